@@ -1,0 +1,1 @@
+//! An event-sourced ledger of what AI agents do and ask.

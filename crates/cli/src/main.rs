@@ -1,0 +1,3 @@
+//! The `interlog` binary.
+
+fn main() {}

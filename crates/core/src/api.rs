@@ -1,0 +1,236 @@
+//! Requests, replies and frames: the same for the engine, each transport and the client.
+#![expect(missing_docs, reason = "each field is documented once, in proto/interlog/v1/ledger.proto")]
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::named::named_enum;
+use crate::{
+    Change, ElicitationKind, Event, EventType, Form, Guidance, Json, NewEvent, Part, PartState, SessionInfo,
+    Time, View,
+};
+
+macro_rules! requests {
+    ($($item:item)+) => {$(
+        #[derive(Debug, Clone, PartialEq)]
+        $item
+    )+};
+}
+
+macro_rules! replies {
+    ($($item:item)+) => {$(
+        #[skip_serializing_none]
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        $item
+    )+};
+}
+
+named_enum! {
+    /// An end of the feed.
+    Origin { Beginning = "beginning", Now = "now" }
+}
+
+named_enum! {
+    /// How to sort sessions.
+    #[derive(Default)]
+    SessionOrder { #[default] Name = "name", Newest = "newest" }
+}
+
+named_enum! {
+    /// Why a watch is over.
+    EndReason { Closed = "closed", Erased = "erased", Shutdown = "shutdown" }
+}
+
+requests! {
+    #[derive(Default)]
+    pub struct AppendRequest {
+        pub session: String,
+        pub events: Vec<NewEvent>,
+        pub expected_seq: Option<u64>,
+        pub turn: Option<u64>,
+    }
+
+    #[derive(Default)]
+    pub struct GetSessionRequest {
+        pub session: String,
+        pub at_seq: Option<u64>,
+        pub limit: Option<u32>,
+        pub page_token: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct ReadEventsRequest {
+        pub session: String,
+        pub after_seq: u64,
+        pub limit: Option<u32>,
+    }
+
+    #[derive(Default)]
+    pub struct LookupRequest {
+        pub session: String,
+        pub tool: String,
+        pub args: Option<Json>,
+        pub occurrence: u64,
+        pub turn: Option<u64>,
+    }
+
+    #[derive(Default)]
+    pub struct WaitPartRequest {
+        pub session: String,
+        pub part: u64,
+        pub wait_ms: u64,
+    }
+
+    #[derive(Default)]
+    pub struct WatchRequest {
+        pub session: String,
+        pub after_seq: Option<u64>,
+    }
+
+    #[derive(Default)]
+    pub struct TailRequest {
+        pub cursor: Option<String>,
+        pub checkpoint: Option<String>,
+        pub from: Option<Origin>,
+        pub types: Vec<EventType>,
+        pub session_prefix: String,
+        pub include_values: bool,
+    }
+
+    #[derive(Default)]
+    pub struct ListPendingRequest {
+        pub root: Option<String>,
+        pub session_prefix: String,
+        pub limit: Option<u32>,
+        pub page_token: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct ListSessionsRequest {
+        pub session_prefix: String,
+        pub order: Option<SessionOrder>,
+        pub limit: Option<u32>,
+        pub page_token: Option<String>,
+    }
+
+    pub struct CheckFormRequest {
+        pub kind: Option<ElicitationKind>,
+        pub payload: Json,
+    }
+}
+
+impl AppendRequest {
+    /// A batch with no guard.
+    pub fn new(session: impl Into<String>, events: impl IntoIterator<Item = NewEvent>) -> Self {
+        Self { session: session.into(), events: events.into_iter().collect(), expected_seq: None, turn: None }
+    }
+}
+
+replies! {
+    pub struct AppendResponse {
+        pub results: Vec<AppendResult>,
+        pub last_seq: u64,
+    }
+
+    pub struct AppendResult {
+        pub seq: u64,
+        pub turn: u64,
+        pub part: Option<u64>,
+        pub state: Option<PartState>,
+        pub duplicate: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub guidance: Vec<Guidance>,
+    }
+
+    pub struct ReadEventsResponse {
+        pub events: Vec<Event>,
+        pub last_seq: u64,
+    }
+
+    #[derive(Default)]
+    pub struct LookupResponse {
+        pub part: Option<Part>,
+        pub approval: Option<Approval>,
+    }
+
+    #[derive(Copy)]
+    pub struct Approval {
+        pub approved: bool,
+        pub part: u64,
+        pub turn: u64,
+    }
+
+    pub struct ListPendingResponse {
+        pub parts: Vec<Part>,
+        pub next_page_token: Option<String>,
+    }
+
+    pub struct ListSessionsResponse {
+        pub sessions: Vec<SessionInfo>,
+        pub next_page_token: Option<String>,
+    }
+
+    pub struct Tool {
+        pub name: String,
+        pub description: String,
+        pub input_schema: Json,
+    }
+
+    pub struct CheckFormResponse {
+        pub form: Option<Form>,
+        pub error: Option<String>,
+    }
+
+    /// An event and its effect.
+    pub struct Update {
+        pub event: Event,
+        pub change: Change,
+    }
+
+    /// A session's tombstone.
+    pub struct Erasure {
+        pub session: String,
+        pub time: Time,
+        pub actor: String,
+    }
+}
+
+/// One frame of a watch. In JSON it is an object with one key, the variant's name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WatchFrame {
+    Snapshot(Box<View>),
+    Update(Box<Update>),
+    CaughtUp { seq: u64 },
+    Heartbeat { seq: u64 },
+    End { reason: EndReason },
+}
+
+impl WatchFrame {
+    /// The `after_seq` that resumes after this frame, if the frame moves it on.
+    pub fn resume_point(&self) -> Option<u64> {
+        match self {
+            Self::Snapshot(page) if page.next_page_token.is_none() => Some(page.last_seq),
+            Self::Update(update) => Some(update.event.seq),
+            _ => None,
+        }
+    }
+}
+
+/// One frame of the feed. In JSON it is `cursor` beside one key, the item's name.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct TailFrame {
+    pub cursor: String,
+    #[serde(flatten)]
+    pub item: TailItem,
+}
+
+/// What a frame of the feed carries.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TailItem {
+    Event(Box<Event>),
+    Erased(Erasure),
+    CaughtUp {},
+    Heartbeat {},
+}

@@ -1,0 +1,189 @@
+//! JSON that keeps its key order and its exact numbers.
+//!
+//! A [`Json`] is valid, compact text. To look inside, parse it into a [`Node`]. Neither goes through
+//! `serde_json::Value`, which rounds big numbers and drops repeated keys.
+
+mod canonical;
+mod node;
+mod scan;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+pub(crate) use canonical::{Strings, hash_node};
+pub use node::{Flaw, MAX_DEPTH, Node};
+
+use crate::{Error, Reason, Result};
+
+/// A JSON value as compact text. `==` compares the text.
+#[derive(Clone)]
+pub struct Json(Box<RawValue>);
+
+impl Json {
+    /// Checks the text and drops its spacing.
+    pub fn new(text: String) -> serde_json::Result<Self> {
+        RawValue::from_string(text).and_then(Self::from_raw)
+    }
+
+    /// The JSON of any serialisable value.
+    pub fn of<T: Serialize + ?Sized>(value: &T) -> serde_json::Result<Self> {
+        serde_json::value::to_raw_value(value).and_then(Self::from_raw)
+    }
+
+    /// A JSON string that holds this text.
+    pub fn string(text: &str) -> Self {
+        Self::from(&Node::from(text))
+    }
+
+    /// `{}`
+    pub fn empty_object() -> Self {
+        Self::from(&Node::Object(Vec::new()))
+    }
+
+    /// The text as JSON if it is JSON, or else as a JSON string: what a model wrote is never lost.
+    pub fn or_string(text: &str) -> Self {
+        text.parse().unwrap_or_else(|_| Self::string(text))
+    }
+
+    fn from_raw(raw: Box<RawValue>) -> serde_json::Result<Self> {
+        scan::without_spacing(raw.get()).map_or(Ok(raw), RawValue::from_string).map(Self)
+    }
+
+    /// The compact text.
+    pub fn as_str(&self) -> &str {
+        self.0.get()
+    }
+
+    /// Whether it is `null`.
+    pub fn is_null(&self) -> bool {
+        self.as_str() == "null"
+    }
+
+    /// The value as a tree.
+    pub fn node(&self) -> Result<Node<'_>, Flaw> {
+        Node::read(self.as_str(), MAX_DEPTH)
+    }
+
+    /// Reads the value into a type of the caller's.
+    pub fn read<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
+        serde_json::from_str(self.as_str())
+    }
+
+    /// A string's own text, and any other value's JSON.
+    pub fn to_plain_text(&self) -> String {
+        self.read().unwrap_or_else(|_| self.as_str().to_owned())
+    }
+
+    /// The value indented by two spaces a level, with its numbers and escapes as they are.
+    pub fn pretty(&self) -> String {
+        scan::indented(self.as_str())
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        scan::depth(self.as_str())
+    }
+
+    /// The value with U+FFFD for each half of a surrogate pair, if it has any.
+    pub(crate) fn mended(&self) -> Option<Self> {
+        Self::new(scan::with_whole_characters(self.as_str())?).ok()
+    }
+}
+
+impl From<&Node<'_>> for Json {
+    fn from(node: &Node) -> Self {
+        // A node is written as valid JSON unless its number was made by hand from something else.
+        Self(RawValue::from_string(node.to_string()).unwrap_or_default())
+    }
+}
+
+impl From<Json> for String {
+    fn from(json: Json) -> Self {
+        Box::<str>::from(json.0).into()
+    }
+}
+
+impl FromStr for Json {
+    type Err = serde_json::Error;
+
+    fn from_str(text: &str) -> serde_json::Result<Self> {
+        Self::new(text.to_owned())
+    }
+}
+
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+/// Key order and the spelling of numbers and escapes do not count.
+impl Hash for Json {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.node() {
+            Ok(node) => hash_node(&node, Strings::Verbatim, state),
+            Err(_) => self.as_str().hash(state),
+        }
+    }
+}
+
+impl fmt::Display for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_raw(Box::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+/// For a field in which null differs from absence.
+pub(crate) fn null_is_a_value<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Json>, D::Error> {
+    Json::deserialize(from).map(Some)
+}
+
+/// Reads a JSON object into a struct. An error has the given reason and names the field at fault.
+pub fn read_object<'a, T: Deserialize<'a>>(text: &'a str, reason: Reason) -> Result<T> {
+    // Serde would also take an array as a struct's fields in order.
+    if !text.trim_start().starts_with('{') {
+        return Err(Error::new(reason, "expected a JSON object"));
+    }
+    serde_json::from_str(text).map_err(|plain| {
+        // Tracking the path is slow, so it is done only to explain a failure.
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        let path =
+            tracked.err().map(|error| error.path().to_string()).filter(|path| path != "." && path != "?");
+        let whole = plain.to_string();
+        let fault = whole.rsplit_once(" at line ").map_or(whole.as_str(), |(fault, _)| fault);
+        let named = fault.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`'));
+        match (path, named) {
+            (None, Some(field)) => Error::field(reason, field, "is required"),
+            (Some(path), _) if fault.contains("surrogate") || fault.contains("end of hex escape") => {
+                Error::field(reason, &path, Flaw::HalfSurrogate.to_string())
+            }
+            (Some(path), _) if plain.is_data() => Error::field(reason, &path, fault),
+            _ if plain.is_data() => Error::new(reason, fault),
+            _ => Error::new(reason, format!("not valid JSON: {whole}")),
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,77 @@
+//! Single passes over text that is known to be valid JSON. None recurses, so depth is no danger.
+
+/// Each byte, and whether it is outside every string.
+fn bytes(text: &str) -> impl Iterator<Item = (u8, bool)> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.bytes().map(move |byte| {
+        let structural = !in_string && byte != b'"';
+        in_string ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        (byte, structural)
+    })
+}
+
+/// The text with no spacing, if it has any.
+pub(super) fn without_spacing(text: &str) -> Option<String> {
+    let is_spacing = |&(byte, structural): &(u8, bool)| structural && byte.is_ascii_whitespace();
+    bytes(text).find(is_spacing)?;
+    String::from_utf8(bytes(text).filter(|item| !is_spacing(item)).map(|(byte, _)| byte).collect()).ok()
+}
+
+pub(super) fn depth(text: &str) -> usize {
+    let (mut level, mut deepest) = (0_usize, 0);
+    for item in bytes(text) {
+        match item {
+            (b'{' | b'[', true) => level += 1,
+            (b'}' | b']', true) => level = level.saturating_sub(1),
+            _ => continue,
+        }
+        deepest = deepest.max(level);
+    }
+    deepest
+}
+
+pub(super) fn indented(compact: &str) -> String {
+    let mut out = Vec::with_capacity(compact.len() * 2);
+    let (mut level, mut just_opened) = (0_usize, false);
+    let new_line = |out: &mut Vec<u8>, level: usize| {
+        out.push(b'\n');
+        out.resize(out.len() + 2 * level.min(super::MAX_DEPTH), b' ');
+    };
+    for (byte, structural) in bytes(compact) {
+        let closes = structural && matches!(byte, b'}' | b']');
+        level = level.saturating_sub(usize::from(closes));
+        if closes != just_opened {
+            new_line(&mut out, level);
+        }
+        out.push(byte);
+        just_opened = structural && matches!(byte, b'{' | b'[');
+        level += usize::from(just_opened);
+        match (byte, structural) {
+            (b',', true) => new_line(&mut out, level),
+            (b':', true) => out.push(b' '),
+            _ => {}
+        }
+    }
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+/// The text with `\ufffd` for each escape that is half a surrogate pair, if it has any.
+pub(super) fn with_whole_characters(text: &str) -> Option<String> {
+    const ESCAPE: usize = r"\ud83d".len();
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + ESCAPE)?.strip_prefix(r"\u")?, 16).ok();
+    let mut mended = None;
+    let mut at = 0;
+    while let Some(offset) = text.get(at..).and_then(|rest| rest.find('\\')) {
+        at += offset;
+        at += match (unit(at), unit(at + ESCAPE)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 2 * ESCAPE,
+            (Some(0xD800..=0xDFFF), _) => {
+                mended.get_or_insert_with(|| text.to_owned()).replace_range(at..at + ESCAPE, r"\ufffd");
+                ESCAPE
+            }
+            _ => 2,
+        };
+    }
+    mended
+}

@@ -1,0 +1,87 @@
+//! What a store keeps about each session, so that lists and deadlines need no replay.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Data, Event, SessionInfo, Settings, Time};
+
+/// A fold of a session's events. It holds names and numbers but no values, so erasure need not reach it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The session's name.
+    pub session: String,
+    /// Its last event.
+    pub last_seq: u64,
+    /// Its current turn.
+    pub turn: u64,
+    /// The time of its first event.
+    pub created_at: Time,
+    /// The time of its last event.
+    pub updated_at: Time,
+    /// It has ended.
+    pub closed: bool,
+    /// The session of the agent that started it.
+    pub parent: Option<String>,
+    /// The event whose ruling has the current settings.
+    pub settings_seq: Option<u64>,
+    /// The parts that wait for a person or a claim, by number.
+    pub held: BTreeMap<u64, Held>,
+}
+
+/// A part that waits for a person or a claim.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    /// When it was opened.
+    pub since: Time,
+    /// It waits for a person.
+    pub waiting: bool,
+    /// Its deadline.
+    pub expires_at: Option<Time>,
+}
+
+impl Summary {
+    /// Folds in the session's next event.
+    pub fn apply(&mut self, event: &Event) {
+        if self.last_seq == 0 {
+            self.session.clone_from(&event.session);
+            self.created_at = event.time;
+        }
+        self.last_seq = event.seq;
+        self.turn = event.turn;
+        self.updated_at = event.time;
+        self.closed |= matches!(event.data, Data::SessionClosed(_));
+        if let Some(settings) = &event.ruling().settings {
+            self.parent.clone_from(&settings.parent);
+            self.settings_seq = Some(event.seq);
+        }
+        let (Some(part), Some(state)) = (event.part, event.state) else { return };
+        if state.is_held() {
+            let opened = Held { since: event.time, waiting: true, expires_at: event.ruling().expires_at };
+            self.held.entry(part).or_insert(opened).waiting = state.is_waiting();
+        } else {
+            self.held.remove(&part);
+        }
+    }
+
+    /// The earliest deadline of its parts.
+    pub fn next_deadline(&self) -> Option<Time> {
+        self.held.values().filter_map(|held| held.expires_at).min()
+    }
+
+    /// The session as a list shows it, given the settings at `settings_seq`.
+    pub fn into_info(self, settings: Settings) -> SessionInfo {
+        SessionInfo {
+            waiting: self.held.values().filter(|held| held.waiting).count() as u64,
+            session: self.session,
+            title: settings.title,
+            parent: self.parent,
+            labels: settings.labels,
+            last_seq: self.last_seq,
+            turn: self.turn,
+            closed: self.closed,
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The Interlog ledger as a library: one writer, cached sessions, live streams.

@@ -1,0 +1,84 @@
+//! Protobuf for tonic, except that a batch with an unknown field is refused.
+//!
+//! Protobuf drops what it does not know. A newer client's field might be a guard, and the call must not
+//! run without it.
+
+use std::marker::PhantomData;
+use std::sync::LazyLock;
+
+use bytes::Buf;
+use interlog_core::{Error, Reason};
+use prost::{Message, Name};
+use prost_reflect::{DescriptorPool, DynamicMessage, ReflectMessage, Value};
+use tonic::Status;
+use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder};
+use tonic_prost::ProstEncoder;
+
+use crate::v1::{AppendRequest, AppendStreamRequest};
+use crate::{DESCRIPTOR, status_from_error};
+
+pub struct StrictCodec<Out, In>(PhantomData<(Out, In)>);
+
+pub struct StrictDecoder<In>(PhantomData<In>);
+
+impl<Out, In> Default for StrictCodec<Out, In> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<Out: Message + 'static, In: Name + Default + 'static> Codec for StrictCodec<Out, In> {
+    type Encode = Out;
+    type Decode = In;
+    type Encoder = ProstEncoder<Out>;
+    type Decoder = StrictDecoder<In>;
+
+    fn encoder(&mut self) -> Self::Encoder {
+        ProstEncoder::new(BufferSettings::default())
+    }
+
+    fn decoder(&mut self) -> Self::Decoder {
+        StrictDecoder(PhantomData)
+    }
+}
+
+impl<In: Name + Default> Decoder for StrictDecoder<In> {
+    type Item = In;
+    type Error = Status;
+
+    fn decode(&mut self, source: &mut DecodeBuf<'_>) -> Result<Option<In>, Status> {
+        let bytes = source.copy_to_bytes(source.remaining());
+        let refuse = |reason, message| status_from_error(Error::new(reason, message));
+        let message =
+            In::decode(bytes.clone()).map_err(|error| refuse(Reason::InvalidRequest, error.to_string()))?;
+        // A dropped field makes the message shorter. So can an unusual encoding, hence the closer look.
+        if [AppendRequest::NAME, AppendStreamRequest::NAME].contains(&In::NAME)
+            && message.encoded_len() != bytes.len()
+            && let Some(unknown) = reflect::<In>(&bytes).as_ref().and_then(unknown_field)
+        {
+            return Err(refuse(
+                Reason::InvalidEvent,
+                format!("{unknown}; the server may be older than the client"),
+            ));
+        }
+        Ok(Some(message))
+    }
+}
+
+fn reflect<In: Name>(bytes: &[u8]) -> Option<DynamicMessage> {
+    static POOL: LazyLock<Option<DescriptorPool>> = LazyLock::new(|| DescriptorPool::decode(DESCRIPTOR).ok());
+    DynamicMessage::decode(POOL.as_ref()?.get_message_by_name(&In::full_name())?, bytes).ok()
+}
+
+fn unknown_field(message: &DynamicMessage) -> Option<String> {
+    if let Some(field) = message.unknown_fields().next() {
+        return Some(format!("{} has no field number {}", message.descriptor().name(), field.number()));
+    }
+    message.fields().find_map(|(field, value)| match value {
+        Value::Message(inner) => unknown_field(inner),
+        Value::List(items) => items.iter().enumerate().find_map(|(index, item)| {
+            Some(format!("{}[{index}]: {}", field.name(), unknown_field(item.as_message()?)?))
+        }),
+        _ => None,
+    })
+}

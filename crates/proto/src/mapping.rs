@@ -1,0 +1,270 @@
+//! Which core type is which message.
+
+use std::collections::BTreeMap;
+
+use interlog_core::{self as core, Data, Json, Reason, TailFrame, TailItem, WatchFrame};
+
+use crate::convert::{Convert, Malformed, enums, messages, required};
+use crate::v1::{self, append_stream_response, tail_response, watch_response};
+
+enums! {
+    Action { Accept Decline Cancel }
+    Capture { Full KeysOnly }
+    Channel { Text Reasoning }
+    ElicitationKind { Form Questions Prompt Url }
+    EndReason { Closed Erased Shutdown }
+    FieldFormat { Date DateTime Email Uri Multiline Cron }
+    FieldType { String Number Integer Boolean }
+    OptionKind { AllowOnce AllowAlways RejectOnce RejectAlways }
+    Origin { Beginning Now }
+    PartKind { Text Tool Form Questions Prompt Url }
+    PartState {
+        Pending Parked Approved Running Submitted Declined Cancelled Succeeded Failed Skipped
+        Expired Superseded Withdrawn Unavailable Degraded NotHandled Unknown
+    }
+    Rating { Worked Partly Failed }
+    SessionOrder { Name Newest }
+}
+
+messages! {
+    Form { message context url fields warnings }
+    Field {
+        name label description r#type format required nullable default choices multiple allow_other decimal
+        minimum maximum exclusive_minimum exclusive_maximum multiple_of min_length max_length
+        min_items max_items unique_items patterns hints
+    }
+    Choice { value label description }
+
+    Event { id data session seq turn time actor part state continues ruling }
+    NewEvent { id data }
+    Ruling { form output error expires_at reused_from approved_by duration_ms guidance values_dropped settings edited }
+    SessionConfigured { title parent labels headless capture mode tool_modes meta_tools }
+    Settings { title parent labels headless capture mode tool_modes meta_tools }
+    TurnStarted { text supersede attributes }
+    TurnEnded { reason }
+    Text { message_id delta channel agent }
+    RenderHint { call_id part render }
+    ToolStarted {
+        call_id tool args arg_keys via agent attributes render client require_confirmation
+        input_schema options reuse_approval expires_in_ms occurrence
+    }
+    PermissionOption { id name kind }
+    ToolClaimed { call_id part args worker }
+    ToolEnded { call_id part ok skipped cancelled output error duration_ms worker }
+    Elicitation { call_id kind payload tool agent expires_in_ms occurrence attributes }
+    Answer { part action content option message }
+    PartClosed { part state reason }
+    Feedback { rating tool part note }
+    ToolRequested { name description example_call }
+    SessionClosed { reason }
+    Guidance { tool reason when }
+
+    Part {
+        session part turn kind state agent opened_at opened_by message_id channel text
+        call_id tool args arg_keys via attributes render_kind render client values_dropped
+        require_confirmation input_schema options option approved_args edited approved_by approved_at
+        reused_from claimed_at worker message context url fields warnings expires_at
+        output error guidance settled_by settled_at reason wait_ms ended_at duration_ms
+    }
+    Turn { turn text started_at ended_at end_reason render_map }
+    View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token }
+    Change { part delta turns settings awaiting_human resume_due }
+    TextDelta { part text }
+    SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at }
+    Error { reason message part fields event }
+
+    AppendResponse { results last_seq }
+    AppendResult { seq turn part state duplicate guidance }
+    GetSessionRequest { session at_seq limit page_token }
+    ReadEventsRequest { session after_seq limit }
+    ReadEventsResponse { events last_seq }
+    LookupRequest { session tool args occurrence turn }
+    LookupResponse { part approval }
+    Approval { approved part turn }
+    WaitPartRequest { session part wait_ms }
+    WatchRequest { session after_seq }
+    Update { event change }
+    TailRequest { cursor checkpoint from types session_prefix include_values }
+    Erasure { session time actor }
+    ListPendingRequest { root session_prefix limit page_token }
+    ListPendingResponse { parts next_page_token }
+    ListSessionsRequest { session_prefix order limit page_token }
+    ListSessionsResponse { sessions next_page_token }
+    Tool { name description input_schema }
+    CheckFormResponse { form error }
+}
+
+required!(core::Event => v1::Event);
+required!(core::Change => v1::Change);
+required!(core::Settings => v1::Settings);
+required!(core::Part => v1::Part);
+required!(core::View => v1::View);
+required!(core::AppendRequest => v1::AppendRequest);
+
+macro_rules! wrapped {
+    ($($core:ty => $proto:ident),+) => {$(
+        impl Convert<v1::$proto> for $core {
+            fn into_proto(self) -> v1::$proto {
+                v1::$proto { values: self.into_proto() }
+            }
+
+            fn from_proto(proto: v1::$proto) -> Result<Self, Malformed> {
+                Self::from_proto(proto.values)
+            }
+        }
+    )+};
+}
+
+wrapped!(Vec<String> => Names, core::TextMap => Labels, BTreeMap<String, Vec<String>> => ToolModes);
+
+/// `NewEvent` and `Event` each have a oneof with the same cases.
+macro_rules! event_data {
+    ($($case:ident)+) => {
+        event_data!(new_event: $($case)+);
+        event_data!(event: $($case)+);
+
+        fn event_type(data: &v1::new_event::Data) -> core::EventType {
+            match data {
+                $(v1::new_event::Data::$case(_) => core::EventType::$case),+
+            }
+        }
+    };
+    ($oneof:ident: $($case:ident)+) => {
+        impl Convert<Option<v1::$oneof::Data>> for Data {
+            fn into_proto(self) -> Option<v1::$oneof::Data> {
+                Some(match self {
+                    $(Self::$case(data) => v1::$oneof::Data::$case(data.into_proto())),+
+                })
+            }
+
+            fn from_proto(proto: Option<v1::$oneof::Data>) -> Result<Self, Malformed> {
+                match proto.ok_or_else(Malformed::missing)? {
+                    $(v1::$oneof::Data::$case(data) => Convert::from_proto(data).map(Self::$case)),+
+                }
+            }
+        }
+    };
+}
+
+event_data! {
+    SessionConfigured TurnStarted TurnEnded Text RenderHint ToolStarted ToolClaimed ToolEnded
+    Elicitation Answer PartClosed Feedback ToolRequested SessionClosed
+}
+
+impl Convert<v1::AppendRequest> for core::AppendRequest {
+    fn into_proto(self) -> v1::AppendRequest {
+        let Self { session, events, expected_seq, turn } = self;
+        v1::AppendRequest { session, events: events.into_proto(), expected_seq, turn }
+    }
+
+    fn from_proto(proto: v1::AppendRequest) -> Result<Self, Malformed> {
+        let v1::AppendRequest { session, events, expected_seq, turn } = proto;
+        let read = |(index, mut event): (usize, v1::NewEvent)| {
+            // A payload that is not JSON is the model's mistake, to be recorded as degraded.
+            if let Some(v1::new_event::Data::Elicitation(v1::Elicitation { payload: Some(text), .. })) =
+                &mut event.data
+            {
+                *text = Json::or_string(text).into();
+            }
+            let kind = event.data.as_ref().map(event_type);
+            let (id, data) = (event.id, Data::from_proto(event.data));
+            let data = data.map_err(|fault| if kind.is_some() { fault } else { fault.in_field("data") });
+            Ok(core::NewEvent { id, data: data.map_err(|fault| fault.in_event(index, kind))? })
+        };
+        let events = events.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
+        Ok(Self { session, events, expected_seq, turn })
+    }
+}
+
+impl Convert<v1::CheckFormRequest> for core::CheckFormRequest {
+    fn into_proto(self) -> v1::CheckFormRequest {
+        v1::CheckFormRequest { kind: self.kind.into_proto(), payload: self.payload.into() }
+    }
+
+    fn from_proto(proto: v1::CheckFormRequest) -> Result<Self, Malformed> {
+        let kind = Convert::from_proto(proto.kind).map_err(|fault| fault.in_field("kind"))?;
+        Ok(Self { kind, payload: Json::or_string(&proto.payload) })
+    }
+}
+
+const REASON_PREFIX: &str = "ERROR_REASON_";
+
+impl Convert<i32> for Reason {
+    fn into_proto(self) -> i32 {
+        v1::ErrorReason::from_str_name(&format!("{REASON_PREFIX}{self}")).unwrap_or_default().into()
+    }
+
+    fn from_proto(number: i32) -> Result<Self, Malformed> {
+        let known = v1::ErrorReason::try_from(number).ok();
+        // A newer server's reason must not hide its message.
+        Ok(known
+            .and_then(|known| known.as_str_name().strip_prefix(REASON_PREFIX)?.parse().ok())
+            .unwrap_or(Self::Internal))
+    }
+}
+
+impl Convert<v1::AppendStreamResponse> for core::Result<core::AppendResponse> {
+    fn into_proto(self) -> v1::AppendStreamResponse {
+        let outcome = match self {
+            Ok(reply) => append_stream_response::Outcome::Reply(reply.into_proto()),
+            Err(error) => append_stream_response::Outcome::Error(error.into_proto()),
+        };
+        v1::AppendStreamResponse { outcome: Some(outcome) }
+    }
+
+    fn from_proto(proto: v1::AppendStreamResponse) -> Result<Self, Malformed> {
+        Ok(match proto.outcome.ok_or_else(|| Malformed::missing().in_field("outcome"))? {
+            append_stream_response::Outcome::Reply(reply) => Ok(Convert::from_proto(reply)?),
+            append_stream_response::Outcome::Error(error) => Err(Convert::from_proto(error)?),
+        })
+    }
+}
+
+impl Convert<watch_response::Frame> for WatchFrame {
+    fn into_proto(self) -> watch_response::Frame {
+        use watch_response::Frame;
+        match self {
+            Self::Snapshot(page) => Frame::Snapshot(page.into_proto()),
+            Self::Update(update) => Frame::Update(update.into_proto()),
+            Self::CaughtUp { seq } => Frame::CaughtUp(v1::Mark { seq }),
+            Self::Heartbeat { seq } => Frame::Heartbeat(v1::Mark { seq }),
+            Self::End { reason } => Frame::End(v1::End { reason: reason.into_proto() }),
+        }
+    }
+
+    fn from_proto(proto: watch_response::Frame) -> Result<Self, Malformed> {
+        use watch_response::Frame;
+        Ok(match proto {
+            Frame::Snapshot(page) => Self::Snapshot(Convert::from_proto(page)?),
+            Frame::Update(update) => Self::Update(Convert::from_proto(update)?),
+            Frame::CaughtUp(v1::Mark { seq }) => Self::CaughtUp { seq },
+            Frame::Heartbeat(v1::Mark { seq }) => Self::Heartbeat { seq },
+            Frame::End(end) => Self::End { reason: Convert::from_proto(end.reason)? },
+        })
+    }
+}
+
+impl Convert<v1::TailResponse> for TailFrame {
+    fn into_proto(self) -> v1::TailResponse {
+        use tail_response::Frame;
+        let frame = match self.item {
+            TailItem::Event(event) => Frame::Event(event.into_proto()),
+            TailItem::Erased(erasure) => Frame::Erased(erasure.into_proto()),
+            TailItem::CaughtUp {} => Frame::CaughtUp(v1::Progress {}),
+            TailItem::Heartbeat {} => Frame::Heartbeat(v1::Progress {}),
+        };
+        v1::TailResponse { cursor: self.cursor, frame: Some(frame) }
+    }
+
+    fn from_proto(proto: v1::TailResponse) -> Result<Self, Malformed> {
+        use tail_response::Frame;
+        let item = match proto.frame {
+            Some(Frame::Event(event)) => TailItem::Event(Convert::from_proto(event)?),
+            Some(Frame::Erased(erasure)) => TailItem::Erased(Convert::from_proto(erasure)?),
+            Some(Frame::CaughtUp(_)) => TailItem::CaughtUp {},
+            // Of a newer server's kind of frame, only the cursor is of use.
+            Some(Frame::Heartbeat(_)) | None => TailItem::Heartbeat {},
+        };
+        Ok(Self { cursor: proto.cursor, item })
+    }
+}

@@ -1,0 +1,1 @@
+//! Interlog over gRPC, gRPC-Web and HTTP, on one port.

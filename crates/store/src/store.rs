@@ -1,0 +1,195 @@
+//! What the engine needs of a store. It speaks of sessions and events, never of files or keys.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use interlog_core::{Erasure, Event, SessionOrder, Summary, Time};
+use tokio::sync::mpsc;
+
+use crate::{Identity, Position, StoreResult, Token};
+
+/// A durable, ordered home for events.
+///
+/// Every read shows whole commits only, and only those that are synced: all that had returned before the
+/// read began, and none that could still be lost.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// Which ledger this is.
+    fn identity(&self) -> Identity;
+
+    /// Stores a group of writes, each for another session, and syncs once. Returns an outcome for each.
+    ///
+    /// After an error, any of the writes may or may not be stored, each of them whole.
+    async fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>>;
+
+    /// What is known of a session.
+    async fn session(&self, session: &str) -> StoreResult<Presence>;
+
+    /// A session's events with these seqs, in order, as far as they exist and the budget goes.
+    /// Fails with `Erased` for an erased session.
+    async fn read(&self, session: &str, seqs: RangeInclusive<u64>, budget: Budget)
+    -> StoreResult<Vec<Event>>;
+
+    /// A session's events with these ascending seqs, all of which exist.
+    /// Fails with `Erased` for an erased session.
+    async fn fetch(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>>;
+
+    /// Live sessions. Fewer than `query.limit` means that there are no more.
+    async fn sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>>;
+
+    /// The live sessions whose parent is this one.
+    async fn children(&self, parent: &str) -> StoreResult<Vec<String>>;
+
+    /// Parts that wait for a person, in order. Fewer than `query.limit` means that there are no more.
+    async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>>;
+
+    /// The earliest deadlines, one for each session that has any, in order.
+    async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>>;
+
+    /// The end of the feed. Never inside a commit.
+    async fn head(&self) -> StoreResult<Position>;
+
+    /// The feed after a position that is not past the head. An erased session's events are left out.
+    async fn feed(&self, after: &Position, budget: Budget) -> StoreResult<FeedPage>;
+
+    /// Every named place in the feed, by name.
+    async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>>;
+
+    /// Durably sets a named place, or with `None` forgets it.
+    async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()>;
+
+    /// Every token ever made, revoked ones too. Called for each request, so it must be cheap.
+    async fn tokens(&self) -> StoreResult<Arc<[Token]>>;
+
+    /// Leaves a tombstone for each session and removes its events from the disk. Returns, for each,
+    /// whether the session is now erased; it is not if it is absent or has moved on from `if_last_seq`.
+    async fn erase(&self, erasures: Vec<Erase>) -> StoreResult<Vec<bool>>;
+
+    /// Sends a consistent copy of the ledger, in chunks. Stops early if the receiver is dropped.
+    async fn backup(&self, chunks: mpsc::Sender<Bytes>) -> StoreResult<()>;
+
+    /// Figures for monitoring. Fails while the store cannot take writes.
+    async fn health(&self) -> StoreResult<Health>;
+
+    /// Finishes background work and lets go of the storage. Later writes fail.
+    async fn close(&self) -> StoreResult<()>;
+}
+
+/// The next events of one session.
+#[derive(Debug, Clone)]
+pub struct Write {
+    /// The session.
+    pub session: String,
+    /// The last seq that the events were decided on; zero for a new session.
+    pub after_seq: u64,
+    /// With seqs from `after_seq + 1`. With none, the write only checks `after_seq`.
+    pub events: Vec<Event>,
+}
+
+/// What became of a write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Written {
+    /// It is on disk.
+    Stored,
+    /// Nothing was stored: the session has another last seq, or is erased. Load it and decide again.
+    Conflict,
+}
+
+/// What is known of a session.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Presence {
+    /// It has no event yet.
+    Absent,
+    /// It has events.
+    Live(Summary),
+    /// Only its tombstone is left.
+    Erased,
+}
+
+/// How much one read may return. There is always room for one item.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Budget {
+    /// The most items.
+    pub items: usize,
+    /// The most bytes, as stored.
+    pub bytes: usize,
+}
+
+/// Which sessions to list.
+#[derive(Debug, Clone, Default)]
+pub struct SessionQuery {
+    /// Only names that start with this.
+    pub prefix: String,
+    /// By ascending name, or by descending time of creation and then descending name.
+    pub order: SessionOrder,
+    /// The time of creation and the name of the last session already listed.
+    pub after: Option<(Time, String)>,
+    /// The most to return.
+    pub limit: usize,
+}
+
+/// A part that waits for a person. The order of the fields is the order of the list.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Waiting {
+    /// When it was opened.
+    pub since: Time,
+    /// Its session.
+    pub session: String,
+    /// Its number.
+    pub part: u64,
+}
+
+/// Which waiting parts to list.
+#[derive(Debug, Clone, Default)]
+pub struct WaitingQuery {
+    /// Only sessions whose name starts with this.
+    pub prefix: String,
+    /// Only these sessions.
+    pub among: Option<Vec<String>>,
+    /// The last part already listed.
+    pub after: Option<Waiting>,
+    /// The most to return.
+    pub limit: usize,
+}
+
+/// A stretch of the feed.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FeedPage {
+    /// Each entry, with the position just after it.
+    pub entries: Vec<(Position, Entry)>,
+    /// Where to go on from. It is past the last entry where erased events follow that.
+    pub next: Position,
+    /// `next` was the head when the read began.
+    pub at_head: bool,
+}
+
+/// One item of the feed.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Entry {
+    /// An event.
+    Event(Box<Event>),
+    /// A tombstone.
+    Erased(Erasure),
+}
+
+/// A session to erase.
+#[derive(Debug, Clone)]
+pub struct Erase {
+    /// What the feed will be told.
+    pub tombstone: Erasure,
+    /// Spares a session that has had an event since it was found idle.
+    pub if_last_seq: Option<u64>,
+}
+
+/// Figures for monitoring.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Health {
+    /// Parts that wait for a person.
+    pub waiting_parts: u64,
+    /// When the oldest of them was opened.
+    pub oldest_waiting: Option<Time>,
+    /// Entries of the log that a restart would have to index again.
+    pub unindexed_entries: u64,
+}
