@@ -1,1 +1,51 @@
-//! An event-sourced ledger of what AI agents do and ask.
+//! The `interlog` command: the server, its clients and its bridges in one binary.
+
+mod commands;
+mod connection;
+pub mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+
+/// The ledger of what AI agents do and ask.
+#[derive(Parser)]
+#[command(name = "interlog", bin_name = "interlog", version, max_term_width = 110)]
+#[command(after_help = "New here? Run `interlog demo`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(code) => code,
+        // The reader has what it wanted, as in `interlog tail | head`.
+        Err(error) if error.is::<output::ClosedPipe>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::report(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(command.run());
+    // Dropping the runtime would wait for a read of stdin that may never return.
+    runtime.shutdown_background();
+    outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_of_every_command_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,3 +1,5 @@
 //! The `interlog` binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    interlog::main()
+}

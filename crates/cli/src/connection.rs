@@ -1,0 +1,55 @@
+//! The options by which every client command finds the ledger.
+
+use std::time::Duration;
+
+use interlog_client::{Builder, Client, DEFAULT_SERVER};
+
+/// A wrong address shows quickly, and a restart in the middle of a command does no harm.
+const FIRST_RETRY_TIME: Duration = Duration::from_secs(2);
+const RETRY_TIME: Duration = Duration::from_secs(60);
+
+/// Add to a command's arguments with `#[command(flatten)]`.
+#[derive(clap::Args, Clone)]
+pub struct Connection {
+    /// The ledger's URL
+    #[arg(long, env = "INTERLOG_SERVER", default_value = DEFAULT_SERVER, value_name = "URL", help_heading = "Connection")]
+    pub server: String,
+    /// A token, if the ledger has any. The variable keeps it out of the process list
+    #[arg(long, env = "INTERLOG_TOKEN", hide_env_values = true, help_heading = "Connection")]
+    pub token: Option<String>,
+    /// A PEM file of certificates to trust in place of the system's
+    #[arg(long, env = "INTERLOG_CA_CERT", value_name = "FILE", help_heading = "Connection")]
+    pub ca_cert: Option<String>,
+    /// How long to retry while the ledger is out of reach [default: 2s, and 1m once it has answered]
+    #[arg(long, value_name = "DURATION", value_parser = duration, help_heading = "Connection")]
+    pub retry_for: Option<Duration>,
+}
+
+impl Connection {
+    /// A client, which connects on its first call.
+    pub fn client(&self) -> anyhow::Result<Client> {
+        Ok(self.builder().build()?)
+    }
+
+    /// The client's settings, for a command that changes some.
+    pub fn builder(&self) -> Builder {
+        // CI systems set a variable to nothing where they have no value for it.
+        let server = if self.server.is_empty() { DEFAULT_SERVER } else { &self.server };
+        let builder = Client::builder(server)
+            .token(self.token.as_deref().unwrap_or_default())
+            .first_retry_time(self.retry_for.unwrap_or(FIRST_RETRY_TIME))
+            .retry_time(self.retry_for.unwrap_or(RETRY_TIME));
+        match self.ca_cert.as_deref() {
+            None | Some("") => builder,
+            Some(file) => builder.ca_cert(file),
+        }
+    }
+}
+
+/// Reads a flag such as `90s`, `10m` or `1h30m`. A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().map(Duration::from_secs);
+    seconds
+        .or_else(|_| humantime::parse_duration(text))
+        .map_err(|_| "expected one like 90s, 10m or 2h".into())
+}

@@ -1,0 +1,133 @@
+//! Keeps other people's text from steering the terminal or hiding from the reader.
+
+use std::fmt::Write;
+
+use unicode_general_category::{GeneralCategory, get_general_category};
+use unicode_width::UnicodeWidthChar;
+
+/// The text on one line, with control, bidi and invisible characters as escapes.
+pub fn safe(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    let mut after_glyph = false;
+    for character in text.chars() {
+        let hidden = is_hidden(character);
+        if hidden && !(after_glyph && shapes_a_glyph(character)) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+        after_glyph = !hidden && !character.is_ascii();
+    }
+    shown
+}
+
+/// As [`safe`], but line breaks stay, and a tab is four spaces.
+pub fn safe_lines(text: &str) -> String {
+    let text = text.replace("\r\n", "\n").replace('\t', "    ");
+    text.split('\n').map(safe).collect::<Vec<_>>().join("\n")
+}
+
+/// JSON text that has the same value, with every hidden character as a `\u` escape.
+pub fn safe_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        // In valid JSON a line break is spacing, and any other hidden character is inside a string.
+        if character != '\n' && is_hidden(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(shown, "\\u{unit:04x}");
+            }
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// As [`safe`], cut to this many columns with an ellipsis.
+pub fn clip(text: &str, columns: usize) -> String {
+    let start: String = text.chars().take(columns * 4).collect();
+    let mut shown = safe(&start);
+    let mut width = 0;
+    let end = shown.find(|character: char| {
+        width += character.width().unwrap_or(0);
+        width > columns
+    });
+    if end.is_some() || start.len() < text.len() {
+        shown.truncate(end.unwrap_or(shown.len()));
+        shown.pop();
+        shown.push('…');
+    }
+    shown
+}
+
+/// The text as one word of a POSIX shell command that is shown for copying.
+pub fn shell_word(text: &str) -> String {
+    let plain = |character: char| character.is_ascii_alphanumeric() || "-_./:=@,+".contains(character);
+    if !text.is_empty() && text.chars().all(plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", safe(text).replace('\'', r"'\''"))
+}
+
+fn is_hidden(character: char) -> bool {
+    use GeneralCategory::*;
+    if character.is_ascii() {
+        return character.is_ascii_control();
+    }
+    // Marks, letters and symbols by category, which draw nothing all the same.
+    let blank = matches!(character,
+        '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{2065}'
+        | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}' | '\u{fff0}'..='\u{fff8}'
+        | '\u{e0000}'..='\u{e0fff}');
+    blank
+        || matches!(
+            get_general_category(character),
+            Control | Format | LineSeparator | ParagraphSeparator | SpaceSeparator | PrivateUse
+        )
+}
+
+/// Emoji, Persian and the Indic scripts need one of these after a visible character.
+const fn shapes_a_glyph(character: char) -> bool {
+    matches!(character, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hidden_characters_become_visible() {
+        assert_eq!(safe("a\x1b[2J\r\n\u{9b}\x7f"), r"a\u{1b}[2J\r\n\u{9b}\u{7f}");
+        assert_eq!(safe("pay\u{202e}\u{200b}\u{200d}\u{e0041}"), r"pay\u{202e}\u{200b}\u{200d}\u{e0041}");
+        assert_eq!(safe_lines("one\r\n\ttwo\rthree"), "one\n    two\\rthree");
+    }
+
+    #[test]
+    fn ordinary_writing_stays_as_it_is() {
+        for text in ["Zoë paid 40 €", "日本語", "❤\u{fe0f}", "👩\u{200d}💻", "می\u{200c}خواهم", r"C:\new"]
+        {
+            assert_eq!(safe(text), text);
+        }
+    }
+
+    #[test]
+    fn escaped_json_has_the_same_value() {
+        let text = "é\u{200d}\u{202e}\u{e0041}\u{7f}\n";
+        let shown = safe_json(&serde_json::to_string(text).unwrap());
+        assert_eq!(shown, r#""é\u200d\u202e\udb40\udc41\u007f\n""#);
+        assert_eq!(serde_json::from_str::<String>(&shown).unwrap(), text);
+    }
+
+    #[test]
+    fn clipping_counts_columns() {
+        assert_eq!(clip("abcdef", 6), "abcdef");
+        assert_eq!(clip("abcdefg", 6), "abcde…");
+        assert_eq!(clip("日本語の本", 6), "日本…");
+    }
+
+    #[test]
+    fn a_shell_word_runs_nothing() {
+        assert_eq!(shell_word("ticket-42"), "ticket-42");
+        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+    }
+}

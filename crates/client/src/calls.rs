@@ -1,0 +1,139 @@
+//! The calls that have one reply.
+
+use interlog_core::{
+    AppendRequest, AppendResponse, AppendResult, CheckFormRequest, CheckFormResponse, Data, Error,
+    GetSessionRequest, ListPendingRequest, ListPendingResponse, ListSessionsRequest, ListSessionsResponse,
+    LookupRequest, LookupResponse, NewEvent, Part, ReadEventsRequest, ReadEventsResponse, Reason, Result,
+    Tool, View, WaitPartRequest,
+};
+use interlog_proto::{Convert, v1};
+use uuid::Uuid;
+
+use crate::Client;
+use crate::retry::{Retry, read};
+
+/// Half the server's default limit, and below the idle time of most proxies.
+const WAIT_MS: u64 = 30_000;
+
+/// Makes one unary call, with retries.
+macro_rules! call {
+    ($client:ident.$service:ident.$method:ident($request:expr)) => {
+        call!(reading, $client.$service.$method($request))
+    };
+    ($kind:ident, $client:ident.$service:ident.$method:ident($request:expr)) => {{
+        let request = &$request;
+        Retry::$kind($client).call(|| async move { $client.$service().$method(request.clone()).await }).await
+    }};
+}
+
+impl Client {
+    /// Appends a batch, all or nothing. Events get their ids before the first try, so retries store
+    /// nothing twice. Give ids of your own to be as safe across a crash or an `OUTCOME_UNKNOWN`.
+    pub async fn append(&self, batch: AppendRequest) -> Result<AppendResponse> {
+        read(call!(writing, self.ledger.append(with_ids(batch)))?)
+    }
+
+    /// Appends one event.
+    pub async fn append_event(&self, session: &str, event: NewEvent) -> Result<AppendResult> {
+        only_result(self.append(AppendRequest::new(session, [event])).await?)
+    }
+
+    /// Appends one event that has no id of its own.
+    pub async fn record(&self, session: &str, data: impl Into<Data>) -> Result<AppendResult> {
+        self.append_event(session, NewEvent::new(data)).await
+    }
+
+    /// One page of a session's view. [`Client::view`] fetches them all.
+    pub async fn get_session(&self, request: GetSessionRequest) -> Result<View> {
+        let request: v1::GetSessionRequest = request.into_proto();
+        read(call!(self.ledger.get_session(request))?.view)
+    }
+
+    /// One page of a session's events. [`Client::events`] goes through them all.
+    pub async fn read_events(&self, request: ReadEventsRequest) -> Result<ReadEventsResponse> {
+        let request: v1::ReadEventsRequest = request.into_proto();
+        read(call!(self.ledger.read_events(request))?)
+    }
+
+    /// Finds a call of the current turn by tool and arguments, and the newest decision on it.
+    pub async fn lookup(&self, request: LookupRequest) -> Result<LookupResponse> {
+        let request: v1::LookupRequest = request.into_proto();
+        read(call!(self.ledger.lookup(request))?)
+    }
+
+    /// A part once it stops waiting for a person, or at the time limit.
+    pub async fn wait_part(&self, request: WaitPartRequest) -> Result<Part> {
+        let request: v1::WaitPartRequest = request.into_proto();
+        read(call!(self.ledger.wait_part(request))?.part)
+    }
+
+    /// A part as it stands.
+    pub async fn part(&self, session: &str, part: u64) -> Result<Part> {
+        self.wait_part(WaitPartRequest { session: session.into(), part, wait_ms: 0 }).await
+    }
+
+    /// A part once it stops waiting for a person, however long that takes.
+    /// Dropping the future leaves the question open.
+    pub async fn wait(&self, session: &str, part: u64) -> Result<Part> {
+        let mut wait_ms = WAIT_MS;
+        loop {
+            match self.wait_part(WaitPartRequest { session: session.into(), part, wait_ms }).await {
+                Ok(part) if part.is_waiting() => {}
+                // The server's limit on one wait is a setting.
+                Err(error) if error.reason == Reason::TooLarge && wait_ms > 100 => wait_ms /= 2,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Stores a reader's place in the feed under a name.
+    pub async fn commit_checkpoint(&self, name: &str, cursor: &str) -> Result<()> {
+        let request = v1::CommitCheckpointRequest { name: name.into(), cursor: cursor.into() };
+        call!(self.ledger.commit_checkpoint(request)).map(drop)
+    }
+
+    /// Forgets a named place.
+    pub async fn delete_checkpoint(&self, name: &str) -> Result<()> {
+        call!(self.ledger.delete_checkpoint(v1::DeleteCheckpointRequest { name: name.into() })).map(drop)
+    }
+
+    /// One page of the parts that wait for a person. [`Client::pending`] goes through them all.
+    pub async fn list_pending(&self, request: ListPendingRequest) -> Result<ListPendingResponse> {
+        let request: v1::ListPendingRequest = request.into_proto();
+        read(call!(self.ledger.list_pending(request))?)
+    }
+
+    /// One page of sessions. [`Client::sessions`] goes through them all.
+    pub async fn list_sessions(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
+        let request: v1::ListSessionsRequest = request.into_proto();
+        read(call!(self.ledger.list_sessions(request))?)
+    }
+
+    /// The built-in tools to hand to a session's model.
+    pub async fn list_tools(&self, session: &str) -> Result<Vec<Tool>> {
+        read(call!(self.ledger.list_tools(v1::ListToolsRequest { session: session.into() }))?.tools)
+    }
+
+    /// Says how a question would be shown, or why it would degrade. Stores nothing.
+    pub async fn check_form(&self, request: CheckFormRequest) -> Result<CheckFormResponse> {
+        let request: v1::CheckFormRequest = request.into_proto();
+        read(call!(self.ledger.check_form(request))?)
+    }
+
+    /// Removes a whole session for good. Needs the admin role.
+    pub async fn erase_session(&self, session: &str) -> Result<()> {
+        call!(self.admin.erase_session(v1::EraseSessionRequest { session: session.into() })).map(drop)
+    }
+}
+
+/// The batch as it is sent on every try.
+pub(crate) fn with_ids(mut batch: AppendRequest) -> v1::AppendRequest {
+    for event in &mut batch.events {
+        event.id.get_or_insert_with(|| Uuid::now_v7().to_string());
+    }
+    batch.into_proto()
+}
+
+pub(crate) fn only_result(mut reply: AppendResponse) -> Result<AppendResult> {
+    reply.results.pop().ok_or_else(|| Error::new(Reason::Internal, "the server's reply has no result"))
+}
