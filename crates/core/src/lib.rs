@@ -9,11 +9,13 @@ mod data;
 mod error;
 mod event;
 pub mod form;
+pub mod input_schema;
 pub mod json;
 mod limits;
 mod named;
 mod summary;
 mod time;
+pub mod tools;
 mod view;
 
 pub use access::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Operation, Role};

@@ -1,0 +1,138 @@
+//! Patterns, with a bound on the work of compiling and of matching them.
+//!
+//! Work is counted from sizes and never timed, and a cached pattern is charged like a new one, so
+//! the same input always gets the same verdict.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use regex_automata::nfa::thompson::pikevm::PikeVM;
+use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_syntax::hir::{Hir, HirKind};
+
+use super::ecma;
+
+const SOURCE_BYTES: usize = 4096;
+const PROGRAM_BYTES: usize = 1 << 20;
+/// What parsing one byte of source is charged, in bytes of program.
+const SOURCE_WEIGHT: usize = 128;
+/// Bytes of program for one form or schema.
+const COMPILE_BUDGET: usize = 4 << 20;
+/// Steps of matching for one answer.
+const MATCH_BUDGET: usize = 16 << 20;
+/// Bytes of program that a thread keeps.
+const CACHE_BYTES: usize = 8 << 20;
+
+thread_local! {
+    static CACHE: RefCell<Cache> = RefCell::default();
+}
+
+/// Why a text was not matched against a pattern.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unmatched {
+    /// The pattern cannot be compiled, or not within the budget.
+    Pattern,
+    /// The text is too long for a pattern of this size.
+    Text,
+}
+
+/// The patterns of one form or schema, and the work that they have taken.
+#[derive(Default)]
+pub(crate) struct Patterns {
+    programs: HashMap<String, Option<Program>>,
+    compile_work: usize,
+    match_work: usize,
+}
+
+impl Patterns {
+    /// Whether the pattern can be enforced.
+    pub(crate) fn admit(&mut self, source: &str) -> bool {
+        self.program(source).is_some()
+    }
+
+    /// Whether the pattern matches anywhere in the text.
+    pub(crate) fn is_match(&mut self, source: &str, text: &str) -> Result<bool, Unmatched> {
+        let Program { machine, width } = self.program(source).ok_or(Unmatched::Pattern)?;
+        let setup = source.len() + machine.get_nfa().states().len() + 64;
+        let work = width.saturating_mul(text.len() + 1).saturating_add(setup).saturating_add(self.match_work);
+        if work > MATCH_BUDGET {
+            return Err(Unmatched::Text);
+        }
+        self.match_work = work;
+        Ok(machine.is_match(&mut machine.create_cache(), text))
+    }
+
+    fn program(&mut self, source: &str) -> Option<Program> {
+        if source.len() > SOURCE_BYTES {
+            return None;
+        }
+        if let Some(known) = self.programs.get(source) {
+            return known.clone();
+        }
+        if self.compile_work >= COMPILE_BUDGET {
+            return None;
+        }
+        let Compiled { program, work } = CACHE.with_borrow_mut(|cache| cache.get(source));
+        self.compile_work += work;
+        self.programs.insert(source.to_owned(), program.clone());
+        program
+    }
+}
+
+#[derive(Clone)]
+struct Program {
+    /// The slowest of the engines, but the cheapest to build, and its worst case is known.
+    machine: PikeVM,
+    /// The most steps that one byte of text can take.
+    width: usize,
+}
+
+#[derive(Clone)]
+struct Compiled {
+    program: Option<Program>,
+    work: usize,
+}
+
+#[derive(Default)]
+struct Cache {
+    entries: HashMap<String, Compiled>,
+    bytes: usize,
+}
+
+impl Cache {
+    fn get(&mut self, source: &str) -> Compiled {
+        if let Some(known) = self.entries.get(source) {
+            return known.clone();
+        }
+        if self.bytes > CACHE_BYTES {
+            *self = Self::default();
+        }
+        let compiled = compile(source);
+        self.bytes += compiled.work;
+        self.entries.insert(source.to_owned(), compiled.clone());
+        compiled
+    }
+}
+
+fn compile(source: &str) -> Compiled {
+    let parsing = (source.len() + 1) * SOURCE_WEIGHT;
+    let Some(tree) = ecma::translate(source).and_then(|pattern| regex_syntax::parse(&pattern).ok()) else {
+        return Compiled { program: None, work: parsing };
+    };
+    let config =
+        thompson::Config::new().nfa_size_limit(Some(PROGRAM_BYTES)).which_captures(WhichCaptures::Implicit);
+    let automaton = thompson::Compiler::new().configure(config).build_from_hir(&tree).ok();
+    let work = parsing + automaton.as_ref().map_or(PROGRAM_BYTES, thompson::NFA::memory_usage);
+    let machine = automaton.and_then(|automaton| PikeVM::new_from_nfa(automaton).ok());
+    Compiled { program: machine.map(|machine| Program { machine, width: width(&tree) }), work }
+}
+
+/// The size of a pattern with its repetitions written out. The parser bounds the depth.
+fn width(tree: &Hir) -> usize {
+    let parts = tree.kind().subs().iter().map(width).fold(1, usize::saturating_add);
+    match tree.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Repetition(times) => parts.saturating_mul(times.max.unwrap_or(times.min).max(1) as usize),
+        _ => parts,
+    }
+}

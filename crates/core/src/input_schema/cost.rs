@@ -1,0 +1,112 @@
+//! A dry run that takes every branch. If it stays within bounds of depth and work, so will the library.
+
+use super::graph::{Graph, Subschema, Target, items, members};
+use super::{Checked, numbers, unchecked, unmatched};
+use crate::form::pattern::{Patterns, Unmatched};
+use crate::form::walk::{VALUE_WEIGHT, weight};
+use crate::json::Node;
+
+/// Subschemas within or behind one another.
+const LEVELS: usize = 96;
+/// In bytes of schema and arguments gone over.
+const BUDGET: usize = 32 << 20;
+/// What applying a subschema is charged, whatever its size.
+const VISIT_WEIGHT: usize = 256;
+/// A pattern in `patternProperties`, which the library translates at a cost that is not ours to count.
+const NAME_PATTERN_BYTES: usize = 256;
+
+pub(super) fn check(graph: &Graph, args: &Node) -> Checked<()> {
+    let mut run = DryRun { graph, budget: BUDGET, patterns: Patterns::default() };
+    // With no value, which finds a loop or a fan-out even where these arguments do not lead.
+    for index in 0..graph.subschemas.len() {
+        run.apply(index, None, Path::START)?;
+    }
+    run.apply(0, Some(args), Path::START)
+}
+
+#[derive(Clone, Copy)]
+struct Path {
+    depth: usize,
+    /// How often the library may come this way.
+    passes: usize,
+}
+
+impl Path {
+    const START: Self = Self { depth: 0, passes: 1 };
+}
+
+struct DryRun<'g, 'a> {
+    graph: &'g Graph<'a>,
+    budget: usize,
+    patterns: Patterns,
+}
+
+impl DryRun<'_, '_> {
+    fn apply(&mut self, index: usize, value: Option<&Node>, path: Path) -> Checked<()> {
+        let Some(Subschema { node, children }) = self.graph.subschemas.get(index) else { return Ok(()) };
+        if path.depth == LEVELS {
+            return unchecked(
+                "the tool's input_schema has a `$ref` loop, or it or the arguments nest too deeply",
+            );
+        }
+        // These keywords go over the schema's other branches again.
+        let repeats = node.get("unevaluatedProperties").or(node.get("unevaluatedItems")).is_some();
+        let path =
+            Path { depth: path.depth + 1, passes: path.passes.saturating_mul(if repeats { 3 } else { 1 }) };
+        let work = VISIT_WEIGHT + own_weight(node) + children.len() * VALUE_WEIGHT + value.map_or(0, weight);
+        self.spend(work.saturating_mul(path.passes))?;
+        value.map_or(Ok(()), |value| numbers::check_exact(node, value))?;
+        children.iter().try_for_each(|&(target, child)| self.descend(target, child, value, path))
+    }
+
+    fn descend(&mut self, target: Target, child: usize, value: Option<&Node>, path: Path) -> Checked<()> {
+        if let Target::Matching(pattern) = target {
+            self.match_names(pattern, value)?;
+        }
+        let value = match (target, value) {
+            (Target::Itself, value) => return self.apply(child, value, path),
+            (_, Some(value)) => value,
+            (_, None) => return Ok(()),
+        };
+        self.spend(members(value).size_hint().0)?;
+        let mut apply = |value: &Node| self.apply(child, Some(value), path);
+        match target {
+            Target::Member(name) => value.get(name).map_or(Ok(()), apply),
+            Target::Members | Target::Matching(_) => members(value).try_for_each(|(_, member)| apply(member)),
+            Target::Names => members(value).try_for_each(|(name, _)| apply(&name.into())),
+            Target::Item(index) => items(value).get(index).map_or(Ok(()), apply),
+            Target::Items => items(value).iter().try_for_each(apply),
+            Target::Itself | Target::Nothing => Ok(()),
+        }
+    }
+
+    fn match_names(&mut self, pattern: &str, value: Option<&Node>) -> Checked<()> {
+        if pattern.len() > NAME_PATTERN_BYTES || !self.patterns.admit(pattern) {
+            return Err(unmatched(pattern, Unmatched::Pattern));
+        }
+        for (name, _) in value.into_iter().flat_map(members) {
+            self.patterns.is_match(pattern, name).map_err(|why| unmatched(pattern, why))?;
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, work: usize) -> Checked<()> {
+        let Some(left) = self.budget.checked_sub(work) else {
+            return unchecked("the tool's input_schema would take too much work for these arguments");
+        };
+        self.budget = left;
+        Ok(())
+    }
+}
+
+/// What applying a schema goes over, apart from its subschemas.
+fn own_weight(schema: &Node) -> usize {
+    let keyword = |(key, value): (&str, &Node)| match key {
+        "enum" | "const" | "required" | "dependentRequired" | "type" | "pattern" => weight(value),
+        _ if matches!(value, Node::Number(_)) => weight(value),
+        _ => VALUE_WEIGHT,
+    };
+    // Such as the list of names that `dependencies` may have in a schema's place.
+    let list: usize = items(schema).iter().map(weight).sum();
+    list + members(schema).map(keyword).sum::<usize>()
+}
