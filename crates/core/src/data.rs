@@ -263,6 +263,19 @@ strict! {
     }
 }
 
+impl Data {
+    /// The call id and the tool, if this opens a tool call or a question.
+    pub fn call(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::ToolStarted(call) => Some((&call.call_id, &call.tool)),
+            Self::Elicitation(question) => {
+                Some((&question.call_id, question.tool.as_deref().unwrap_or_default()))
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Answer {
     /// A decision with no content, option or message.
     pub const fn new(part: u64, action: Action) -> Self {

@@ -83,6 +83,16 @@ impl Json {
         scan::indented(self.as_str())
     }
 
+    /// The `kind` of a render.
+    pub(crate) fn render_kind(&self) -> Option<String> {
+        Some(self.node().ok()?.get("kind")?.as_str()?.to_owned())
+    }
+
+    /// A render that has only its kind.
+    pub(crate) fn render_of_kind(kind: &str) -> Self {
+        Self::from(&Node::object([("kind", kind.into())]))
+    }
+
     pub(crate) fn depth(&self) -> usize {
         scan::depth(self.as_str())
     }

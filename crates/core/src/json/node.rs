@@ -80,8 +80,17 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn decoded_within(&self, depth: usize) -> Option<Node<'_>> {
-        let text = self.as_str().filter(|text| text.trim_start().starts_with(['{', '[']))?;
-        Node::parse_within(text, depth).ok()
+        Node::parse_within(self.as_str().filter(|_| self.may_hold_json())?, depth).ok()
+    }
+
+    /// Whether any string in the tree starts as a JSON object or array does.
+    pub(crate) fn may_hold_json(&self) -> bool {
+        match self {
+            Self::String(text) => text.trim_start().starts_with(['{', '[']),
+            Self::Array(items) => items.iter().any(Self::may_hold_json),
+            Self::Object(entries) => entries.iter().any(|(_, value)| value.may_hold_json()),
+            _ => false,
+        }
     }
 
     /// A key that some object in the tree has twice.

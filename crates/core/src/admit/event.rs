@@ -1,0 +1,222 @@
+//! What each type of event must look like, and the defaults and trimming done once on entry.
+
+use std::collections::BTreeSet;
+
+use crate::json::{Flaw, Node};
+use crate::limits::within;
+use crate::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
+use crate::{
+    Data, Elicitation, ElicitationKind, Error, Json, Limits, PartState, Reason, Result, SessionConfigured,
+    TextMap, ToolStarted,
+};
+
+const META_NAME_CHARS: usize = 64;
+const META_TEXT_CHARS: usize = 500;
+const META_EXAMPLE_CHARS: usize = 200;
+
+pub(super) fn normalise(data: &mut Data, limits: &Limits) -> Result<()> {
+    match data {
+        Data::SessionConfigured(change) => check_settings(change, limits),
+        Data::TurnStarted(turn) => check_keys("attributes", &turn.attributes, limits),
+        Data::TurnEnded(_) | Data::SessionClosed(_) => Ok(()),
+        Data::Text(text) => {
+            check_name("message_id", &text.message_id, limits)?;
+            check_length("agent", &text.agent, limits)
+        }
+        Data::RenderHint(hint) => {
+            check_reference(&hint.call_id, hint.part, limits)?;
+            normalise_render(&mut hint.render, limits)
+        }
+        Data::ToolStarted(call) => normalise_call(call, limits),
+        Data::ToolClaimed(claim) => {
+            check_reference(&claim.call_id, claim.part, limits)?;
+            check_length("worker", &claim.worker, limits)?;
+            claim.args.take_if(|args| args.is_null());
+            claim
+                .args
+                .iter()
+                .try_for_each(|args| check_args("args", args, Reason::InvalidEvent, limits).map(drop))
+        }
+        Data::ToolEnded(end) => {
+            check_reference(&end.call_id, end.part, limits)?;
+            check_length("worker", &end.worker, limits)?;
+            end.output.iter_mut().try_for_each(|output| normalise_value("output", output, limits))
+        }
+        Data::Elicitation(question) => normalise_question(question, limits),
+        Data::Answer(answer) => {
+            check_length("option", &answer.option, limits)?;
+            answer.content.take_if(|content| content.is_null());
+            answer.content.iter().try_for_each(|content| {
+                check_args("content", content, Reason::InvalidAnswer, limits).map(drop)
+            })
+        }
+        Data::PartClosed(closed) => match closed.state {
+            PartState::Withdrawn | PartState::Degraded | PartState::NotHandled => Ok(()),
+            other => {
+                Err(invalid("state", format!("must be withdrawn, degraded or not_handled, not {other}")))
+            }
+        },
+        Data::Feedback(feedback) => {
+            feedback.tool.iter_mut().for_each(|tool| trim_and_cut(tool, META_NAME_CHARS));
+            feedback.note.iter_mut().for_each(|note| trim_and_cut(note, META_TEXT_CHARS));
+            Ok(())
+        }
+        Data::ToolRequested(request) => {
+            trim_and_cut(&mut request.name, META_NAME_CHARS);
+            trim_and_cut(&mut request.description, META_TEXT_CHARS);
+            request.example_call.iter_mut().for_each(|call| trim_and_cut(call, META_EXAMPLE_CHARS));
+            check_present("name", &request.name)?;
+            check_present("description", &request.description)
+        }
+    }
+}
+
+fn check_settings(change: &SessionConfigured, limits: &Limits) -> Result<()> {
+    check_length("mode", &change.mode, limits)?;
+    change.labels.iter().try_for_each(|labels| check_keys("labels", labels, limits))?;
+    for (tool, modes) in change.tool_modes.iter().flatten() {
+        std::iter::once(tool).chain(modes).try_for_each(|name| check_name("tool_modes", name, limits))?;
+    }
+    if change.meta_tools.iter().flatten().any(|name| name != REQUEST_TOOL && name != AGENT_FEEDBACK) {
+        return Err(invalid("meta_tools", format!("may name only {REQUEST_TOOL} and {AGENT_FEEDBACK}")));
+    }
+    Ok(())
+}
+
+fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<()> {
+    check_name("call_id", &call.call_id, limits)?;
+    check_name("tool", &call.tool, limits)?;
+    check_length("via", &call.via, limits)?;
+    check_length("agent", &call.agent, limits)?;
+    check_keys("attributes", &call.attributes, limits)?;
+    check_gating(call, limits)?;
+    for value in [&mut call.args, &mut call.render, &mut call.input_schema] {
+        value.take_if(|value| value.is_null());
+    }
+    call.render.iter_mut().try_for_each(|render| normalise_render(render, limits))?;
+    call.input_schema.iter_mut().try_for_each(|schema| normalise_value("input_schema", schema, limits))?;
+    let Some(args) = &call.args else { return Ok(()) };
+    let args = check_args("args", args, Reason::InvalidEvent, limits)?;
+    if call.arg_keys.is_empty()
+        && let Node::Object(entries) = args.decoded().as_ref().unwrap_or(&args)
+    {
+        call.arg_keys = entries.iter().map(|(key, _)| key.to_string()).collect();
+    }
+    Ok(())
+}
+
+/// Whoever sends the trappings of an approval expects a gate, and must not get a call that just runs.
+fn check_gating(call: &ToolStarted, limits: &Limits) -> Result<()> {
+    if call.client && call.require_confirmation {
+        return Err(invalid("client", "cannot go with require_confirmation"));
+    }
+    for (field, given) in [("options", !call.options.is_empty()), ("reuse_approval", call.reuse_approval)] {
+        if given && !call.require_confirmation {
+            return Err(invalid(field, "needs require_confirmation"));
+        }
+    }
+    within("options", call.options.len(), limits.field_choices, "options")?;
+    let mut ids = BTreeSet::new();
+    for option in &call.options {
+        check_name("options.id", &option.id, limits)?;
+        if !ids.insert(&option.id) {
+            return Err(invalid("options", format!("has the id {:?} twice", option.id)));
+        }
+    }
+    Ok(())
+}
+
+fn normalise_question(question: &mut Elicitation, limits: &Limits) -> Result<()> {
+    check_name("call_id", &question.call_id, limits)?;
+    check_length("agent", &question.agent, limits)?;
+    check_keys("attributes", &question.attributes, limits)?;
+    let usual = if question.kind == ElicitationKind::Questions { ASK_USER_QUESTION } else { REQUEST_INPUT };
+    check_name("tool", question.tool.get_or_insert_with(|| usual.to_owned()), limits)?;
+    let Some(payload) = &mut question.payload else { return Ok(()) };
+    check_depth("payload", payload, limits)?;
+    // Kept as the text that the model wrote, which any reader can parse and the form reader will explain.
+    if payload.mended().is_some() {
+        *payload = Json::string(payload.as_str());
+    }
+    Ok(())
+}
+
+fn normalise_render(render: &mut Json, limits: &Limits) -> Result<()> {
+    normalise_value("render", render, limits)?;
+    let kind =
+        render.render_kind().ok_or_else(|| invalid("render", "must be an object with a string `kind`"))?;
+    check_name("render.kind", &kind, limits)
+}
+
+/// For a value that is only shown. Many JSON readers reject half a surrogate pair, and one cut emoji
+/// must not make a session unreadable to them.
+fn normalise_value(field: &str, value: &mut Json, limits: &Limits) -> Result<()> {
+    check_depth(field, value, limits)?;
+    if let Some(mended) = value.mended() {
+        *value = mended;
+    }
+    Ok(())
+}
+
+/// For a value that is acted on. Readers disagree on what a repeated key or half a character means, so
+/// a person could approve one thing and a tool get another.
+pub(crate) fn check_args<'a>(
+    field: &str,
+    args: &'a Json,
+    reason: Reason,
+    limits: &Limits,
+) -> Result<Node<'a>> {
+    check_depth(field, args, limits)?;
+    let node = args.node().map_err(|flaw| {
+        Error::field(if flaw == Flaw::TooDeep { Reason::TooLarge } else { reason }, field, flaw.to_string())
+    })?;
+    if let Some(key) = node.repeated_key() {
+        let key: String = key.chars().take(META_NAME_CHARS).collect();
+        return Err(Error::field(reason, field, format!("has the key {key:?} twice")));
+    }
+    Ok(node)
+}
+
+fn check_depth(field: &str, value: &Json, limits: &Limits) -> Result<()> {
+    within(field, value.depth(), limits.json_depth, "levels of nesting")
+}
+
+fn check_reference(call_id: &Option<String>, part: Option<u64>, limits: &Limits) -> Result<()> {
+    match (call_id, part) {
+        (Some(call_id), _) => check_name("call_id", call_id, limits),
+        (None, Some(_)) => Ok(()),
+        (None, None) => Err(invalid("call_id", "is required, unless `part` is given")),
+    }
+}
+
+fn check_keys(field: &str, map: &TextMap, limits: &Limits) -> Result<()> {
+    map.keys().try_for_each(|key| within(field, key.len(), limits.name_bytes, "bytes in a name"))
+}
+
+pub(super) fn check_name(field: &str, name: &str, limits: &Limits) -> Result<()> {
+    check_present(field, name)?;
+    within(field, name.len(), limits.name_bytes, "bytes")
+}
+
+fn check_length(field: &str, name: &Option<String>, limits: &Limits) -> Result<()> {
+    within(field, name.as_ref().map_or(0, String::len), limits.name_bytes, "bytes")
+}
+
+fn check_present(field: &str, text: &str) -> Result<()> {
+    if text.is_empty() { Err(invalid(field, "is required, and must not be empty")) } else { Ok(()) }
+}
+
+pub(super) fn invalid(field: &str, fault: impl Into<String>) -> Error {
+    Error::field(Reason::InvalidEvent, field, fault)
+}
+
+fn trim_and_cut(text: &mut String, chars: usize) {
+    *text = text.trim().to_owned();
+    cut(text, chars);
+}
+
+pub(crate) fn cut(text: &mut String, chars: usize) {
+    if let Some((end, _)) = text.char_indices().nth(chars) {
+        text.truncate(end);
+    }
+}

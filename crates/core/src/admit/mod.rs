@@ -1,0 +1,184 @@
+//! The checks and the costly work that need no session, done before a batch is queued.
+
+mod event;
+mod review;
+
+use crate::digest::{Prints, json_bytes};
+use crate::form::{self, Unreadable};
+use crate::limits::within;
+use crate::session::Gating;
+use crate::{
+    AppendRequest, Caller, Data, Error, Event, Form, Limits, NewEvent, Operation, Reason, Result, Ruling,
+};
+
+pub(crate) use event::{check_args, cut};
+pub(crate) use review::review;
+
+/// A batch that is permitted, well-formed, within limits, and in the form in which it will be stored.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    pub(crate) session: String,
+    pub(crate) actor: String,
+    pub(crate) events: Vec<Admitted>,
+    pub(crate) expected_seq: Option<u64>,
+    pub(crate) turn: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Admitted {
+    pub id: String,
+    pub data: Data,
+    pub prints: Prints,
+    pub finding: Finding,
+}
+
+/// What was found out ahead of the decision.
+#[derive(Debug, Clone)]
+pub(crate) enum Finding {
+    None,
+    /// A question's fields, or why it has none.
+    Form(Result<Box<Form>, String>),
+    /// The verdict on an answer, which counts only if its part still waits.
+    Review(Box<Result<Ruling>>),
+}
+
+impl AppendRequest {
+    /// Whether [`Batch::admit`] may take long enough to hold up other work on the same thread.
+    pub fn is_costly(&self) -> bool {
+        const QUICK_BYTES: usize = 128 * 1024;
+        let has_patterns = |event: &NewEvent| match &event.data {
+            Data::Elicitation(question) => {
+                question.payload.iter().any(|payload| payload.as_str().contains("pattern"))
+            }
+            _ => false,
+        };
+        self.events.iter().any(has_patterns)
+            || self.events.iter().map(|event| json_bytes(&event.data)).sum::<usize>() > QUICK_BYTES
+    }
+}
+
+impl Batch {
+    /// Checks a request. `new_id` names the events that have no id.
+    pub fn admit(
+        request: AppendRequest,
+        caller: &Caller,
+        limits: &Limits,
+        new_id: fn() -> String,
+    ) -> Result<Self> {
+        let AppendRequest { session, events, expected_seq, turn } = request;
+        limits.check_name("session", &session)?;
+        caller.may_reach(&session)?;
+        if events.is_empty() {
+            return Err(Error::field(Reason::InvalidEvent, "events", "a batch needs at least one event"));
+        }
+        within("events", events.len(), limits.batch_events, "events")?;
+        let mut bytes = 0;
+        let mut admitted = Vec::with_capacity(events.len());
+        for (index, event) in events.into_iter().enumerate() {
+            let kind = event.data.event_type();
+            let event = admit(event, &session, caller, limits, new_id)
+                .map_err(|error| error.in_event(index, Some(kind)))?;
+            bytes += event.prints.bytes;
+            within("events", bytes, limits.batch_bytes, "bytes or more")?;
+            admitted.push(event);
+        }
+        Ok(Self { session, actor: caller.actor.clone(), events: admitted, expected_seq, turn })
+    }
+
+    /// The session that it is for.
+    pub fn session(&self) -> &str {
+        &self.session
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.events.iter().map(|event| event.prints.bytes + size_of::<Admitted>()).sum()
+    }
+
+    /// The parent that it gives its session, if it gives one.
+    pub fn new_parent(&self) -> Option<&str> {
+        self.events.iter().rev().find_map(|event| match &event.data {
+            Data::SessionConfigured(change) => change.parent.as_deref(),
+            _ => None,
+        })
+    }
+
+    /// Whether it may open a part that waits.
+    pub fn may_ask(&self) -> bool {
+        self.events.iter().any(|event| Gating::of(&event.data).needs_a_person())
+    }
+
+    /// Whether it closes its session.
+    pub fn closes_session(&self) -> bool {
+        self.events.iter().any(|event| matches!(event.data, Data::SessionClosed(_)))
+    }
+
+    /// The parts whose answers still need [`Batch::review`], in order and each once.
+    pub fn unreviewed_parts(&self) -> Vec<u64> {
+        let mut parts: Vec<u64> = (self.events.iter())
+            .filter_map(|event| match (&event.data, &event.finding) {
+                (Data::Answer(answer), Finding::None) => Some(answer.part),
+                _ => None,
+            })
+            .collect();
+        parts.sort_unstable();
+        parts.dedup();
+        parts
+    }
+
+    /// Checks the answers to the part that this event opened. What was asked never changes, so this
+    /// needs no lock and can be done ahead of the decision.
+    pub fn review(&mut self, opening: &Event) {
+        for event in &mut self.events {
+            if let Data::Answer(answer) = &event.data
+                && answer.part == opening.seq
+            {
+                event.finding = Finding::Review(Box::new(review(opening, answer)));
+            }
+        }
+    }
+}
+
+fn admit(
+    event: NewEvent,
+    session: &str,
+    caller: &Caller,
+    limits: &Limits,
+    new_id: fn() -> String,
+) -> Result<Admitted> {
+    let NewEvent { id, mut data } = event;
+    caller.may(Operation::Append(&data))?;
+    within("data", json_bytes(&data), limits.event_bytes, "bytes")?;
+    let id = id.unwrap_or_else(new_id);
+    event::check_name("id", &id, limits)?;
+    event::normalise(&mut data, limits)?;
+    let finding = match &data {
+        Data::SessionConfigured(change) => {
+            change
+                .parent
+                .as_deref()
+                .map_or(Ok(()), |parent| check_parent(parent, session, caller, limits))?;
+            Finding::None
+        }
+        Data::Elicitation(question) => {
+            let payload =
+                question.payload.as_ref().ok_or_else(|| event::invalid("payload", "is required"))?;
+            Finding::Form(match form::read(question.kind, payload, limits) {
+                Ok(form) => Ok(Box::new(form)),
+                Err(Unreadable::Unsupported(reason)) => Err(reason),
+                Err(Unreadable::TooLarge(error)) => return Err(error),
+            })
+        }
+        _ => Finding::None,
+    };
+    Ok(Admitted { prints: Prints::of(&id, &caller.actor, &data), id, data, finding })
+}
+
+fn check_parent(parent: &str, session: &str, caller: &Caller, limits: &Limits) -> Result<()> {
+    event::check_name("parent", parent, limits)?;
+    limits.check_name("parent", parent).map_err(|error| Error { reason: Reason::InvalidEvent, ..error })?;
+    if parent == session {
+        return Err(event::invalid("parent", "a session cannot be its own parent"));
+    }
+    caller.may_reach(parent)
+}

@@ -1,0 +1,228 @@
+//! A batch as a whole: retries, guards, and storing all of it or none.
+
+use super::{Closure, Context, Refusal, Verdict, closing, decide, opening};
+use crate::admit::Admitted;
+use crate::digest::Prints;
+use crate::limits::within;
+use crate::session::Marks;
+use crate::{
+    AppendResponse, AppendResult, Batch, Data, Error, Event, LEDGER_ACTOR, PartClosed, PartState, Reason,
+    Result, Session, Time, redact, wording,
+};
+
+/// A batch that the state has taken in. None of it may leave the process until `events` are on disk.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Accepted {
+    /// To be stored in one commit. Empty if every event was a duplicate.
+    pub events: Vec<Event>,
+    /// For the caller.
+    pub response: AppendResponse,
+}
+
+impl Session {
+    /// Decides and applies each event of a batch in turn, or leaves the state as it was.
+    ///
+    /// Call [`Session::sweep`] first, so that an answer cannot get in after its deadline.
+    pub fn append(&mut self, batch: &Batch, context: &Context) -> Result<Accepted, Refusal> {
+        let mut retries = 0;
+        for (index, event) in batch.events.iter().enumerate() {
+            let first = self
+                .first_sending(event, &batch.actor)
+                .map_err(|error| located(error.into(), index, event))?;
+            retries += usize::from(first.is_some());
+        }
+        // A winner's retry must never hear that it lost. An occurrence is no retry: it could find another turn's call.
+        if retries < batch.events.len() {
+            self.check_turn(batch.turn)?;
+        }
+        self.all_or_nothing(|session| {
+            let mut commit = Commit::new(session, context);
+            let placed = (batch.events.iter().enumerate())
+                .map(|(index, event)| commit.take(batch, index, event))
+                .collect::<Result<Vec<_>, _>>()?;
+            let events = commit.finish();
+            let results = placed.into_iter().map(|(seq, duplicate)| session.result(seq, duplicate)).collect();
+            Ok(Accepted { events, response: AppendResponse { results, last_seq: session.last_seq() } })
+        })
+    }
+
+    /// Closes the parts whose deadline has passed or whose root has ended, and returns the events to store.
+    pub fn sweep(&mut self, context: &Context) -> Vec<Event> {
+        let now = context.now.max(self.head.time);
+        if !context.orphaned && self.head.earliest_deadline.is_none_or(|deadline| now < deadline) {
+            return Vec::new();
+        }
+        let Ok::<_, std::convert::Infallible>(events) = self.all_or_nothing(|session| {
+            let mut commit = Commit::new(session, context);
+            commit.close(closing::overdue(commit.session, &commit.context));
+            Ok(commit.finish())
+        });
+        let held = self.open_parts().filter(|part| part.is(PartState::is_held));
+        self.head.earliest_deadline =
+            held.map(|part| part.deadline).min().filter(|&deadline| deadline < Time::MAX);
+        events
+    }
+
+    pub(crate) fn check_turn(&self, turn: Option<u64>) -> Result<()> {
+        match turn {
+            Some(turn) if turn != self.turn() => Err(Error::new(
+                Reason::StaleTurn,
+                format!("the session is in turn {}, not turn {turn}", self.turn()),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// The seq under which this very event is stored already.
+    fn first_sending(&self, event: &Admitted, actor: &str) -> Result<Option<u64>> {
+        let Some((&seq, row)) = self.ids.get(event.prints.id).and_then(|seq| Some((seq, self.event(*seq)?)))
+        else {
+            return Ok(None);
+        };
+        let prints =
+            if row.marks.has(Marks::VALUES_DROPPED) { as_captured(event, actor).1 } else { event.prints };
+        if prints.content == row.content {
+            return Ok(Some(seq));
+        }
+        let fault =
+            format!("{:?} belongs to event {seq}, which has other content or another actor", event.id);
+        Err(Error::field(Reason::IdConflict, "id", fault))
+    }
+
+    fn result(&self, seq: u64, duplicate: bool) -> AppendResult {
+        let row = self.event(seq);
+        let part = row.map(|row| row.part).filter(|&part| part != 0);
+        let is_guided = row.is_some_and(|row| row.marks.has(Marks::GUIDED));
+        let guidance = if is_guided { wording::failure_guidance() } else { Vec::new() };
+        let state = part.and_then(|part| self.state_of(part));
+        AppendResult { seq, turn: self.turn_at(seq), part, state, duplicate, guidance }
+    }
+}
+
+/// The events of one commit, each applied as soon as it is decided.
+struct Commit<'a> {
+    session: &'a mut Session,
+    context: Context<'a>,
+    events: Vec<Event>,
+}
+
+impl<'a> Commit<'a> {
+    fn new(session: &'a mut Session, context: &Context<'a>) -> Self {
+        let context = Context { now: context.now.max(session.head.time), ..*context };
+        Self { session, context, events: Vec::new() }
+    }
+
+    /// Returns the event's seq, and whether it was there already.
+    fn take(&mut self, batch: &Batch, index: usize, event: &Admitted) -> Result<(u64, bool), Refusal> {
+        let in_event = |refusal| located(refusal, index, event);
+        if let Some(seq) =
+            self.session.first_sending(event, &batch.actor).map_err(|error| in_event(error.into()))?
+        {
+            return Ok((seq, true));
+        }
+        let earlier = opening::earlier_occurrence(self.session, event);
+        if let Ok(Some(part)) = earlier {
+            return Ok((part.number, true));
+        }
+        self.check_expected_seq(batch.expected_seq)?;
+        earlier.map_err(|error| in_event(error.into()))?;
+        let verdict = decide(self.session, event, &self.events, &self.context).map_err(in_event)?;
+        self.check_room(&event.data, &verdict).map_err(|error| in_event(error.into()))?;
+
+        let Verdict { before, part, state, ruling, after } = verdict;
+        let (data, prints) = if ruling.values_dropped {
+            as_captured(event, &batch.actor)
+        } else {
+            (event.data.clone(), event.prints)
+        };
+        self.close(before);
+        let stamped = self.stamp(event.id.clone(), &batch.actor, data);
+        let seq = stamped.seq;
+        self.push(Event { part, state, ruling: ruling.boxed(), ..stamped }, &prints);
+        self.close(after);
+        Ok((seq, false))
+    }
+
+    fn check_expected_seq(&self, expected: Option<u64>) -> Result<()> {
+        let last_seq = self.session.last_seq() - self.events.len() as u64;
+        match expected {
+            Some(expected) if expected != last_seq => Err(Error::new(
+                Reason::SeqConflict,
+                format!("the session's last seq is {last_seq}, not {expected}"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// A full session can still be brought to an end. Each such event has something to end, so they are bounded.
+    fn check_room(&self, data: &Data, verdict: &Verdict) -> Result<()> {
+        let settles = match data {
+            Data::SessionClosed(_) => true,
+            Data::TurnEnded(_) => self.session.current_turn().end.is_none(),
+            _ => verdict.state.is_some() && verdict.part.is_some_and(|part| part <= self.session.last_seq()),
+        };
+        if settles {
+            return Ok(());
+        }
+        within(
+            "session",
+            self.session.last_seq() + 1,
+            self.context.limits.session_events,
+            "events with this one",
+        )
+    }
+
+    fn close(&mut self, closures: Vec<Closure>) {
+        for Closure { part, state, reason } in closures {
+            let data = Data::from(PartClosed { part, state, reason: reason.map(str::to_owned) });
+            let event = self.stamp((self.context.new_id)(), LEDGER_ACTOR, data);
+            let prints = Prints::of(&event.id, &event.actor, &event.data);
+            let ruling = wording::closure(state, reason).boxed();
+            self.push(Event { part: Some(part), state: Some(state), ruling, ..event }, &prints);
+        }
+    }
+
+    fn stamp(&self, id: String, actor: &str, data: Data) -> Event {
+        Event {
+            session: self.session.name().to_owned(),
+            seq: self.session.last_seq() + 1,
+            turn: self.session.turn() + u64::from(matches!(data, Data::TurnStarted(_))),
+            time: self.context.now,
+            actor: actor.to_owned(),
+            id,
+            data,
+            part: None,
+            state: None,
+            continues: true,
+            ruling: None,
+        }
+    }
+
+    fn push(&mut self, event: Event, prints: &Prints) {
+        self.session.apply(&event, prints);
+        self.events.push(event);
+    }
+
+    fn finish(mut self) -> Vec<Event> {
+        if let Some(last) = self.events.last_mut() {
+            last.continues = false;
+        }
+        self.events
+    }
+}
+
+/// The event as `keys_only` capture stores it.
+fn as_captured(event: &Admitted, actor: &str) -> (Data, Prints) {
+    let data = redact::keys_only(event.data.clone());
+    let prints = Prints::of(&event.id, actor, &data);
+    (data, prints)
+}
+
+fn located(refusal: Refusal, index: usize, event: &Admitted) -> Refusal {
+    match refusal {
+        Refusal::Rule { error, part } => {
+            Refusal::Rule { error: Box::new(error.in_event(index, Some(event.data.event_type()))), part }
+        }
+        unreviewed @ Refusal::Unreviewed(_) => unreviewed,
+    }
+}

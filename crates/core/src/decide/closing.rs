@@ -1,0 +1,53 @@
+//! Endings that the ledger brings about itself.
+
+use super::{Closure, Context, Refusal, Verdict, refuse};
+use crate::session::PartRow;
+use crate::{PartState, Reason, Ruling, Session, SessionConfigured, TurnStarted};
+
+pub(super) const ORPHANED: &str = "the parent session has ended";
+
+pub(super) fn start_turn(session: &Session, turn: &TurnStarted) -> Result<Verdict, Refusal> {
+    if !turn.supersede
+        && let Some(part) = session.open_parts().find(|part| part.is(PartState::is_waiting))
+    {
+        let message =
+            format!("part {} waits for a person; settle it first, or send `supersede`", part.number);
+        return refuse(Reason::AwaitingHuman, part.number, message);
+    }
+    Ok(close_all(session, PartState::Superseded, None))
+}
+
+pub(super) fn end_run(session: &Session, reason: &'static str) -> Verdict {
+    close_all(session, PartState::Withdrawn, Some(reason))
+}
+
+fn close_all(session: &Session, held_becomes: PartState, reason: Option<&'static str>) -> Verdict {
+    let mut parts: Vec<_> = session.open_parts().collect();
+    // Approved parts first: with only those left, the session would look due to resume.
+    parts.sort_by_key(|part| part.state != Some(PartState::Approved));
+    let close = |part: &PartRow| match part.state {
+        Some(PartState::Running) => Closure { part: part.number, state: PartState::Unknown, reason: None },
+        _ => Closure { part: part.number, state: held_becomes, reason },
+    };
+    Verdict { before: parts.into_iter().map(close).collect(), ..Verdict::default() }
+}
+
+pub(super) fn configure(session: &Session, change: &SessionConfigured) -> Verdict {
+    let settings = session.settings().changed_by(change);
+    let stranded = session.open_parts().filter(|part| settings.headless && part.is(PartState::is_waiting));
+    let after = stranded
+        .map(|part| Closure { part: part.number, state: PartState::Unavailable, reason: None })
+        .collect();
+    Verdict { after, ruling: Ruling { settings: Some(settings), ..Ruling::NONE }, ..Verdict::default() }
+}
+
+/// The held parts whose deadline has passed, or whose root has ended.
+pub(super) fn overdue(session: &Session, context: &Context) -> Vec<Closure> {
+    let held = session.open_parts().filter(|part| part.is(PartState::is_held));
+    held.filter_map(|part| match (part.deadline <= context.now, context.orphaned) {
+        (true, _) => Some(Closure { part: part.number, state: PartState::Expired, reason: None }),
+        (_, true) => Some(Closure { part: part.number, state: PartState::Withdrawn, reason: Some(ORPHANED) }),
+        _ => None,
+    })
+    .collect()
+}

@@ -1,0 +1,113 @@
+//! What the ledger makes of an event, given the session's state and the time.
+//!
+//! [`decide`] reads the state and returns the events to store. `batch` stamps and applies them.
+
+mod batch;
+mod closing;
+mod opening;
+mod reference;
+mod running;
+mod settling;
+
+pub use batch::Accepted;
+pub(crate) use reference::numbered;
+
+use crate::admit::Admitted;
+use crate::{Data, Error, Event, Limits, PartState, Reason, Ruling, Session, Time};
+
+/// What a decision depends on beside the session and the event.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    /// The time, read once for a whole group.
+    pub now: Time,
+    /// The limits in force.
+    pub limits: &'a Limits,
+    /// The session is a subagent's, and a session above it has ended.
+    pub orphaned: bool,
+    /// Names the ledger's own events.
+    pub new_id: fn() -> String,
+}
+
+/// Why a batch was not taken. The state is as it was.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Refusal {
+    /// It breaks a rule.
+    Rule {
+        /// What to tell the caller.
+        error: Box<Error>,
+        /// The part to show with the error.
+        part: Option<u64>,
+    },
+    /// It answers this part, and needs [`Batch::review`](crate::Batch::review) with the event that opened it.
+    Unreviewed(u64),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Rule { error: Box::new(error), part: None }
+    }
+}
+
+fn refuse<T>(reason: Reason, part: u64, message: impl Into<String>) -> Result<T, Refusal> {
+    Err(Refusal::Rule { error: Box::new(Error::new(reason, message)), part: Some(part) })
+}
+
+/// The ledger's decision on one event.
+#[derive(Debug, Default)]
+struct Verdict {
+    /// Parts that the ledger closes just before the event.
+    before: Vec<Closure>,
+    part: Option<u64>,
+    state: Option<PartState>,
+    ruling: Ruling,
+    /// Parts that the ledger closes because of the event.
+    after: Vec<Closure>,
+}
+
+impl Verdict {
+    fn moves(part: u64, state: PartState, ruling: Ruling) -> Self {
+        Self { part: Some(part), state: Some(state), ruling, ..Self::default() }
+    }
+}
+
+/// A `part_closed` of the ledger's own.
+#[derive(Debug, Clone, Copy)]
+struct Closure {
+    part: u64,
+    state: PartState,
+    reason: Option<&'static str>,
+}
+
+/// `staged` holds the events of the same batch that come before this one.
+fn decide(
+    session: &Session,
+    event: &Admitted,
+    staged: &[Event],
+    context: &Context,
+) -> Result<Verdict, Refusal> {
+    if session.closed_at().is_some() && !running::ends_an_unknown_call(session, &event.data) {
+        return Err(Error::new(Reason::SessionClosed, "the session is closed; start another").into());
+    }
+    match &event.data {
+        Data::SessionConfigured(change) => Ok(closing::configure(session, change)),
+        Data::TurnStarted(turn) => closing::start_turn(session, turn),
+        Data::TurnEnded(_) => Ok(closing::end_run(session, "the turn ended")),
+        Data::SessionClosed(_) => Ok(closing::end_run(session, "the session was closed")),
+        Data::Text(text) => opening::add_text(session, text, context),
+        Data::ToolStarted(call) => opening::start_call(session, call, event, context),
+        Data::Elicitation(question) => opening::ask(session, question, event, context),
+        Data::RenderHint(hint) => reference::place_hint(session, hint),
+        Data::Answer(answer) => settling::answer(session, answer, event, staged),
+        Data::PartClosed(closed) => settling::close(session, closed),
+        Data::ToolClaimed(claim) => running::claim(session, claim, event),
+        Data::ToolEnded(end) => running::end(session, end, context),
+        Data::Feedback(feedback) => {
+            feedback.part.map(|part| reference::numbered(session, part)).transpose()?;
+            Ok(Verdict { part: feedback.part, ..Verdict::default() })
+        }
+        Data::ToolRequested(_) => {
+            session.settings().check_mode(crate::tools::REQUEST_TOOL)?;
+            Ok(Verdict::default())
+        }
+    }
+}

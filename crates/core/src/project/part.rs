@@ -1,0 +1,200 @@
+//! A part as the fold of its events.
+
+use super::Events;
+use crate::session::PartRow;
+use crate::{
+    Answer, Data, ElicitationKind, Event, EventType, Json, LEDGER_ACTOR, Part, PartKind, PartState, Session,
+    ToolEnded, ToolStarted,
+};
+
+/// The events that make a part as of some seq.
+pub(super) struct PartPlan {
+    number: u64,
+    /// The hint that counts, unless the part has a render of its own.
+    hint: Option<u64>,
+    /// Ascending, with the hint among them.
+    pub seqs: Vec<u64>,
+}
+
+impl PartPlan {
+    pub fn new(session: &Session, part: &PartRow, at_seq: u64) -> Self {
+        let (mut seqs, mut hint) = (Vec::new(), None);
+        let mut seq = part.latest;
+        while let Some(row) = session.event(seq) {
+            match row.kind {
+                _ if seq > at_seq => {}
+                EventType::RenderHint => hint = hint.or(Some(seq)),
+                _ => seqs.push(seq),
+            }
+            seq = row.previous;
+        }
+        let hint = hint.or(Some(part.early_hint)).filter(|&seq| seq != 0 && !part.has_own_render);
+        seqs.extend(hint);
+        seqs.sort_unstable();
+        Self { number: part.number, hint, seqs }
+    }
+
+    /// A part as its first event leaves it. For a text, this saves walking back through its deltas.
+    pub fn opening_text(number: u64) -> Self {
+        Self { number, hint: None, seqs: vec![number] }
+    }
+
+    pub fn build(&self, events: &Events) -> Option<Part> {
+        let mut part = open(events.get(self.number)?);
+        if let Some(text) = &mut part.text {
+            text.push_str(events.later_text.get(&self.number).map_or("", String::as_str));
+            return Some(part);
+        }
+        for &seq in self.seqs.iter().filter(|&&seq| seq > self.number && Some(seq) != self.hint) {
+            advance(&mut part, events.get(seq)?);
+        }
+        if let Some(seq) = self.hint {
+            part.render = render_of(events.get(seq)?);
+        }
+        part.render_kind = part.render.as_ref().and_then(Json::render_kind);
+        Some(part)
+    }
+}
+
+/// What an event puts into a render map.
+pub(super) fn render_of(event: &Event) -> Option<Json> {
+    match &event.data {
+        Data::RenderHint(hint) => Some(hint.render.clone()),
+        Data::ToolStarted(call) => call.render.clone(),
+        Data::Elicitation(question) if question.kind == ElicitationKind::Form => {
+            Some(Json::render_of_kind("elicitation"))
+        }
+        Data::Elicitation(question) => Some(Json::render_of_kind(question.kind.as_str())),
+        _ => None,
+    }
+}
+
+fn open(event: &Event) -> Part {
+    let ruling = event.ruling();
+    let opened = Part {
+        session: event.session.clone(),
+        part: event.seq,
+        turn: event.turn,
+        state: event.state,
+        opened_at: event.time,
+        opened_by: event.actor.clone(),
+        render: render_of(event),
+        expires_at: ruling.expires_at,
+        values_dropped: ruling.values_dropped,
+        ..Part::default()
+    };
+    let mut part = match event.data.clone() {
+        Data::Text(text) => {
+            let (message_id, channel) = (Some(text.message_id), Some(text.channel.unwrap_or_default()));
+            Part { message_id, channel, text: Some(text.delta), agent: text.agent, ..opened }
+        }
+        Data::ToolStarted(call) => open_call(call, opened),
+        Data::Elicitation(question) => {
+            let form = ruling.form.clone();
+            let message = form.as_ref().map(|form| form.message.clone());
+            let crate::Form { context, url, fields, warnings, .. } = form.unwrap_or_default();
+            let crate::Elicitation { call_id, kind, payload, tool, agent, attributes, .. } = question;
+            let asked = Part { message, context, url, fields, warnings, ..opened };
+            Part {
+                kind: kind.into(),
+                call_id: Some(call_id),
+                args: payload,
+                tool,
+                agent,
+                attributes,
+                ..asked
+            }
+        }
+        _ => opened,
+    };
+    match event.state {
+        Some(PartState::Parked) => part.warnings.extend(ruling.error.clone()),
+        Some(PartState::Approved) => {
+            settle(&mut part, event, LEDGER_ACTOR);
+            approve(&mut part, event, ruling.approved_by.clone(), None);
+            part.reused_from = ruling.reused_from;
+        }
+        Some(state) if !state.is_open() => settle(&mut part, event, LEDGER_ACTOR),
+        _ => {}
+    }
+    part
+}
+
+fn open_call(call: ToolStarted, opened: Part) -> Part {
+    let ToolStarted { call_id, tool, args, arg_keys, via, agent, attributes, .. } = call;
+    let ToolStarted { client, require_confirmation, input_schema, options, .. } = call;
+    let gated = Part { kind: PartKind::Tool, client, require_confirmation, input_schema, options, ..opened };
+    Part { call_id: Some(call_id), tool: Some(tool), args, arg_keys, via, agent, attributes, ..gated }
+}
+
+fn advance(part: &mut Part, event: &Event) {
+    // The end of a call that was settled without running leaves it as it is.
+    if event.state == part.state {
+        return;
+    }
+    let was_waiting = part.is_waiting();
+    if was_waiting {
+        part.wait_ms = Some(event.time.millis_since(part.opened_at));
+    }
+    match &event.data {
+        Data::Answer(answer) => answered(part, event, answer),
+        Data::ToolClaimed(claim) => (part.claimed_at, part.worker) = (Some(event.time), claim.worker.clone()),
+        Data::ToolEnded(end) if !was_waiting => ended(part, event, end),
+        Data::PartClosed(_) if part.claimed_at.is_some() => part.error.clone_from(&event.ruling().error),
+        Data::PartClosed(closed) => {
+            settle(part, event, &event.actor);
+            part.reason.clone_from(&closed.reason);
+        }
+        _ => settle(part, event, &event.actor),
+    }
+    part.state = event.state;
+}
+
+fn answered(part: &mut Part, event: &Event, answer: &Answer) {
+    settle(part, event, &event.actor);
+    part.option.clone_from(&answer.option);
+    part.reason.clone_from(&answer.message);
+    if event.state == Some(PartState::Approved) {
+        approve(
+            part,
+            event,
+            Some(event.actor.clone()),
+            answer.content.clone().filter(|_| event.ruling().edited),
+        );
+    }
+}
+
+fn approve(part: &mut Part, event: &Event, by: Option<String>, edit: Option<Json>) {
+    part.edited = edit.is_some();
+    part.approved_args = Some(edit.or_else(|| part.args.clone()).unwrap_or_else(Json::empty_object));
+    (part.approved_by, part.approved_at) = (by, Some(event.time));
+}
+
+fn ended(part: &mut Part, event: &Event, end: &ToolEnded) {
+    if !part.require_confirmation {
+        settle(part, event, &event.actor);
+    }
+    let ruling = event.ruling();
+    part.output = ruling.output.clone().or_else(|| end.output.clone());
+    part.error = ruling.error.clone().or_else(|| end.error.clone());
+    part.guidance.clone_from(&ruling.guidance);
+    part.values_dropped |= ruling.values_dropped;
+    part.ended_at = Some(event.time);
+    part.duration_ms = end.duration_ms.or(ruling.duration_ms);
+}
+
+fn settle(part: &mut Part, event: &Event, by: &str) {
+    (part.settled_by, part.settled_at) = (Some(by.to_owned()), Some(event.time));
+    (part.output, part.error) = (event.ruling().output.clone(), event.ruling().error.clone());
+}
+
+impl From<ElicitationKind> for PartKind {
+    fn from(kind: ElicitationKind) -> Self {
+        match kind {
+            ElicitationKind::Form => Self::Form,
+            ElicitationKind::Questions => Self::Questions,
+            ElicitationKind::Prompt => Self::Prompt,
+            ElicitationKind::Url => Self::Url,
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! How an event changes the state. Everything that was decided is in the event; nothing is checked here.
+
+use std::sync::Arc;
+
+use super::{Decision, EventRow, Gate, Gating, Marks, PartRow, Session, TurnRow};
+use crate::digest::{ArgsPrint, Digest, Prints};
+use crate::{Action, Answer, Data, Event, LEDGER_ACTOR, OptionKind, PartState, Time, ToolStarted};
+
+impl Session {
+    pub(crate) fn apply(&mut self, event: &Event, prints: &Prints) {
+        self.head.time = event.time;
+        self.ids.set(prints.id, event.seq);
+        self.apply_to_turns(event);
+        if let Some(settings) = &event.ruling().settings {
+            self.head.settings = Arc::new(settings.clone());
+            self.head.settings_bytes = self.head.settings_bytes.max(prints.bytes);
+            self.configured.push(event.seq);
+        }
+        let previous = self.apply_to_part(event, prints);
+        let enters_render_map = self.apply_to_render_map(event);
+
+        let awaiting_human = self.head.waiting > 0;
+        let has_news = self.head.approved > 0 || self.head.unheeded;
+        let marks = Marks::default()
+            .with(Marks::AWAITING_HUMAN, awaiting_human)
+            .with(Marks::RESUME_DUE, !awaiting_human && self.current_turn().end.is_none() && has_news)
+            .with(Marks::VALUES_DROPPED, event.ruling().values_dropped)
+            .with(Marks::GUIDED, !event.ruling().guidance.is_empty())
+            .with(Marks::ENTERS_RENDER_MAP, enters_render_map);
+        let (part, kind, bytes) = (event.part.unwrap_or(0), event.data.event_type(), saturate(prints.bytes));
+        self.events.push(EventRow { content: prints.content, part, previous, bytes, kind, marks });
+    }
+
+    fn apply_to_turns(&mut self, event: &Event) {
+        if matches!(event.data, Data::TurnStarted(_) | Data::TurnEnded(_) | Data::SessionClosed(_))
+            && let Some(turn) = self.turns.last_mut()
+        {
+            turn.end.get_or_insert(event.seq);
+        }
+        match event.data {
+            Data::TurnStarted(_) => {
+                self.turns.push(TurnRow { start: event.seq, end: None });
+                (self.head.unheeded, self.head.degraded_in_turn) = (false, false);
+            }
+            Data::SessionClosed(_) => self.head.closed_at = Some(event.seq),
+            Data::Text(_) | Data::ToolStarted(_) | Data::Elicitation(_) => self.head.unheeded = false,
+            _ => {}
+        }
+    }
+
+    /// Returns the part's previous event, or zero.
+    fn apply_to_part(&mut self, event: &Event, prints: &Prints) -> u64 {
+        let before = match event.part {
+            _ if event.opens_part() => self.open_part(event, prints),
+            Some(number) if !matches!(event.data, Data::Feedback(_)) => {
+                let Some(&part) = self.part(number) else { return 0 };
+                self.parts_undo.push(part);
+                part
+            }
+            _ => return 0,
+        };
+        let mut part = PartRow { latest: event.seq, ..before };
+        part.values_dropped |= event.ruling().values_dropped;
+        match &event.data {
+            Data::Text(text) => part.text_bytes = part.text_bytes.saturating_add(saturate(text.delta.len())),
+            Data::Answer(answer) => self.record_decision(event, answer, prints.args),
+            Data::ToolClaimed(claim) => {
+                self.gates.update(part.number, |gate| gate.worker = claim.worker.as_ref().map(Digest::of));
+            }
+            Data::ToolEnded(_) => part.has_ended = true,
+            _ => {}
+        }
+        if let Some(state) = event.state.filter(|&state| Some(state) != part.state) {
+            self.move_part(&mut part, state, event);
+        }
+        self.put_part(part);
+        before.latest
+    }
+
+    fn open_part(&mut self, event: &Event, prints: &Prints) -> PartRow {
+        let mut part = PartRow {
+            number: event.seq,
+            gating: Gating::of(&event.data),
+            state: None,
+            call: Digest::default(),
+            latest: 0,
+            early_hint: 0,
+            since: event.time,
+            deadline: event.ruling().expires_at.unwrap_or(Time::MAX),
+            text_bytes: 0,
+            has_own_render: false,
+            has_ended: false,
+            values_dropped: false,
+        };
+        if let Data::Text(text) = &event.data {
+            self.texts.set(self.text_key(text), event.seq);
+        }
+        let Some((call_id, tool)) = event.data.call() else { return part };
+        let (tool, args) = (Digest::of(tool), prints.args.unwrap_or_default());
+        part.call = Digest::of(call_id);
+        self.calls.update(part.call, |call| call.newest = event.seq);
+        if !event.ruling().values_dropped {
+            self.count_occurrence(event.seq, self.call_key(tool, args.loose));
+        }
+        if let Data::ToolStarted(call) = &event.data {
+            part.has_own_render = call.render.is_some();
+            part.early_hint =
+                self.renders.get(Digest::of((event.turn, part.call))).map_or(0, |slot| slot.hint);
+            if call.require_confirmation {
+                self.gates.set(event.seq, gate(call, tool, args, event.ruling().reused_from.is_some()));
+            }
+        }
+        part
+    }
+
+    fn count_occurrence(&mut self, part: u64, key: Digest) {
+        let (newest, count) = self.repeats.get(key).copied().unwrap_or_default();
+        if let Some(nth) = count.checked_sub(1) {
+            self.occurrences.set((key, nth), newest);
+        }
+        self.repeats.set(key, (part, count + 1));
+    }
+
+    fn move_part(&mut self, part: &mut PartRow, to: PartState, event: &Event) {
+        let (was_held, was_open) = (part.is(PartState::is_held), part.is(PartState::is_open));
+        let is_claim = part.state == Some(PartState::Approved)
+            && matches!(event.data, Data::ToolClaimed(_) | Data::ToolEnded(_));
+        if let Some(count) = part.state.and_then(|from| self.count_of(from)) {
+            *count = count.saturating_sub(1);
+        }
+        if let Some(count) = self.count_of(to) {
+            *count += 1;
+        }
+        if was_open != to.is_open() {
+            self.calls.update(part.call, |call| {
+                call.open = call.open.saturating_add_signed(if was_open { -1 } else { 1 })
+            });
+        }
+        if is_claim {
+            self.gates.update(part.number, |gate| gate.claimed = true);
+            self.head.unheeded = false;
+        } else if was_held && !ends_with_its_run(event, to) {
+            self.head.unheeded = true;
+        }
+        if to.is_held() && part.deadline < self.head.earliest_deadline.unwrap_or(Time::MAX) {
+            self.head.earliest_deadline = Some(part.deadline);
+        }
+        if matches!(to, PartState::Approved | PartState::Running) {
+            part.since = event.time;
+        }
+        self.head.degraded_in_turn |= to == PartState::Degraded;
+        part.state = Some(to);
+    }
+
+    fn count_of(&mut self, state: PartState) -> Option<&mut usize> {
+        match state {
+            PartState::Pending | PartState::Parked => Some(&mut self.head.waiting),
+            PartState::Approved => Some(&mut self.head.approved),
+            PartState::Running => Some(&mut self.head.running),
+            _ => None,
+        }
+    }
+
+    fn record_decision(&mut self, event: &Event, answer: &Answer, content: Option<ArgsPrint>) {
+        let Some(mut gate) = self.gates.get(answer.part).cloned() else { return };
+        let key = |args: ArgsPrint| Digest::of((gate.tool, args.loose));
+        // An edit refuses the original arguments, and then approves the new ones.
+        self.decisions.set(key(gate.args), Decision { part: answer.part, approved: false, reusable: None });
+        if answer.action != Action::Accept {
+            return;
+        }
+        let args = content.unwrap_or(gate.args);
+        // Where options are offered, a plain `accept` is the cautious one: allow once.
+        let chosen = answer.option.as_ref().map(Digest::of);
+        let lasts =
+            gate.lasting_options.as_ref().is_none_or(|ids| chosen.is_some_and(|id| ids.contains(&id)));
+        let reusable = lasts.then(|| (args.exact, event.actor.as_str().into()));
+        self.decisions.set(key(args), Decision { part: answer.part, approved: true, reusable });
+        gate.approved_args = Some(args.exact);
+        self.gates.set(answer.part, gate);
+    }
+
+    /// Returns whether the event's render is now the one in the map.
+    fn apply_to_render_map(&mut self, event: &Event) -> bool {
+        let part = event.part.and_then(|number| self.part(number));
+        let (is_hint, enters) = match &event.data {
+            Data::RenderHint(_) => (true, !part.is_some_and(|part| part.has_own_render)),
+            Data::ToolStarted(ToolStarted { render: Some(_), .. }) | Data::Elicitation(_) => (false, true),
+            _ => return false,
+        };
+        let key = match (part, &event.data) {
+            (Some(part), _) => Digest::of((self.turn_at(part.number), part.call)),
+            (None, Data::RenderHint(hint)) => {
+                Digest::of((event.turn, Digest::of(hint.call_id.as_deref().unwrap_or_default())))
+            }
+            _ => return false,
+        };
+        let mut slot = self.renders.get(key).copied().unwrap_or_default();
+        if is_hint {
+            slot.hint = event.seq;
+        }
+        if enters && let replaced @ 1.. = std::mem::replace(&mut slot.entry, event.seq) {
+            self.replaced_renders.set(replaced, event.seq);
+        }
+        self.renders.set(key, slot);
+        enters
+    }
+}
+
+fn gate(call: &ToolStarted, tool: Digest, args: ArgsPrint, is_reused: bool) -> Gate {
+    let lasting = call.options.iter().filter(|option| option.kind == OptionKind::AllowAlways);
+    let lasting_options =
+        (!call.options.is_empty()).then(|| lasting.map(|option| Digest::of(&option.id)).collect());
+    Gate { tool, args, lasting_options, approved_args: is_reused.then_some(args.exact), ..Gate::default() }
+}
+
+/// The ledger closes parts just before their turn or session ends. That is no reason to resume the run,
+/// not even for the moment between the two events.
+fn ends_with_its_run(event: &Event, state: PartState) -> bool {
+    event.actor == LEDGER_ACTOR && matches!(state, PartState::Superseded | PartState::Withdrawn)
+}
+
+fn saturate(bytes: usize) -> u32 {
+    bytes.try_into().unwrap_or(u32::MAX)
+}

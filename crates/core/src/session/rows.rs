@@ -1,0 +1,158 @@
+//! What the state remembers of each event, part and turn. None of it is a payload.
+
+use std::sync::Arc;
+
+use crate::digest::{ArgsPrint, Digest};
+use crate::{Data, ElicitationKind, EventType, PartState, Settings, Time};
+
+/// What is true of the session as a whole. Small enough to copy before each batch.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Head {
+    pub time: Time,
+    pub closed_at: Option<u64>,
+    pub settings: Arc<Settings>,
+    pub settings_bytes: usize,
+    pub waiting: usize,
+    pub approved: usize,
+    pub running: usize,
+    /// A part has stopped waiting, and the runtime has done nothing since.
+    pub unheeded: bool,
+    pub degraded_in_turn: bool,
+    /// No held part's deadline is earlier.
+    pub earliest_deadline: Option<Time>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct EventRow {
+    pub content: u64,
+    /// Zero for none.
+    pub part: u64,
+    /// The part's event before this one; zero for none.
+    pub previous: u64,
+    pub bytes: u32,
+    pub kind: EventType,
+    pub marks: Marks,
+}
+
+/// Facts about an event, one bit each.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Marks(u8);
+
+impl Marks {
+    pub const AWAITING_HUMAN: Self = Self(1);
+    pub const RESUME_DUE: Self = Self(1 << 1);
+    pub const VALUES_DROPPED: Self = Self(1 << 2);
+    pub const GUIDED: Self = Self(1 << 3);
+    pub const ENTERS_RENDER_MAP: Self = Self(1 << 4);
+
+    pub const fn with(self, mark: Self, holds: bool) -> Self {
+        if holds { Self(self.0 | mark.0) } else { self }
+    }
+
+    pub const fn has(self, mark: Self) -> bool {
+        self.0 & mark.0 != 0
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct PartRow {
+    pub number: u64,
+    pub gating: Gating,
+    pub state: Option<PartState>,
+    pub call: Digest,
+    /// Its last event.
+    pub latest: u64,
+    /// The hint that came before it; zero for none.
+    pub early_hint: u64,
+    /// When it was opened, approved or claimed, whichever was last.
+    pub since: Time,
+    /// [`Time::MAX`] for none.
+    pub deadline: Time,
+    pub text_bytes: u32,
+    pub has_own_render: bool,
+    pub has_ended: bool,
+    pub values_dropped: bool,
+}
+
+impl PartRow {
+    pub fn is(&self, test: fn(PartState) -> bool) -> bool {
+        self.state.is_some_and(test)
+    }
+}
+
+/// Who settles a part.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Gating {
+    Text,
+    Plain,
+    Confirmed,
+    Client,
+    Question(ElicitationKind),
+}
+
+impl Gating {
+    /// Of the part that this event would open.
+    pub fn of(data: &Data) -> Self {
+        match data {
+            Data::ToolStarted(call) if call.require_confirmation => Self::Confirmed,
+            Data::ToolStarted(call) if call.client => Self::Client,
+            Data::ToolStarted(_) => Self::Plain,
+            Data::Elicitation(question) => Self::Question(question.kind),
+            _ => Self::Text,
+        }
+    }
+
+    pub const fn needs_a_person(self) -> bool {
+        !matches!(self, Self::Text | Self::Plain)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct TurnRow {
+    /// Zero for turn 0.
+    pub start: u64,
+    pub end: Option<u64>,
+}
+
+/// The parts that share a call id.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Call {
+    pub newest: u64,
+    pub open: usize,
+}
+
+/// A call id's place in one turn's render map.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct RenderSlot {
+    /// The event whose render is in the map.
+    pub entry: u64,
+    /// The last `render_hint`, which a call that is yet to come takes on.
+    pub hint: u64,
+}
+
+/// The approval of a call that needs confirmation.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Gate {
+    pub tool: Digest,
+    pub args: ArgsPrint,
+    /// The ids of its `allow_always` options, if it offers any options.
+    pub lasting_options: Option<Arc<[Digest]>>,
+    pub approved_args: Option<Digest>,
+    pub claimed: bool,
+    pub worker: Option<Digest>,
+}
+
+impl Gate {
+    pub fn is_edited(&self) -> bool {
+        self.approved_args.is_some_and(|approved| approved != self.args.exact)
+    }
+}
+
+/// A person's newest decision on a tool and its arguments.
+#[derive(Debug, Clone)]
+pub(crate) struct Decision {
+    pub part: u64,
+    pub approved: bool,
+    /// The exact arguments for which the approval may be reused, and who gave it.
+    pub reusable: Option<(Digest, Arc<str>)>,
+}

@@ -1,0 +1,71 @@
+//! What a model reads when a part ends without a result of its own.
+
+use crate::form::DEGRADED_PREFIX;
+use crate::json::Node;
+use crate::tools::AGENT_FEEDBACK;
+use crate::{Action, Answer, Guidance, Json, PartState, Ruling, ToolEnded};
+
+/// The result of a part that ends in this state with no person's decision.
+pub(crate) fn closure(state: PartState, reason: Option<&str>) -> Ruling {
+    let text = match state {
+        PartState::Unavailable => return Ruling { output: Some(nobody_there()), ..Ruling::NONE },
+        PartState::Degraded => {
+            let reason = reason.unwrap_or("the client could not show it");
+            return Ruling { error: Some(format!("{DEGRADED_PREFIX}{reason}")), ..Ruling::NONE };
+        }
+        PartState::Expired => "The deadline passed before this was settled, and nothing was done.",
+        PartState::Superseded => "A new message arrived before this was settled, and nothing was done.",
+        PartState::NotHandled => "The client cannot show this request, so no person saw it.",
+        PartState::Unknown => {
+            "The turn ended while this call was running. It may or may not have taken effect."
+        }
+        _ => "This request was withdrawn, and nothing was done.",
+    };
+    Ruling { error: Some(with_reason(text, "Reason", reason)), ..Ruling::NONE }
+}
+
+fn nobody_there() -> Json {
+    let message = "No person is available in this session, and nothing was answered or approved. \
+                   Do not ask again: go on without it, and state your assumptions.";
+    Json::from(&Node::object([("available", Node::Bool(false)), ("message", message.into())]))
+}
+
+/// The error of a call that a person declined or dismissed.
+pub(crate) fn refused_call(answer: &Answer) -> String {
+    let text = match answer.action {
+        Action::Decline => "The person declined this call, so it was not run.",
+        _ => "The person dismissed this call without approving it, so it was not run.",
+    };
+    with_reason(text, "They said", answer.message.as_deref())
+}
+
+/// The result of a call that ran, where its end leaves the model with none or with a misleading one.
+pub(crate) fn run_result(end: &ToolEnded, state: PartState) -> Ruling {
+    let error = |text: String| Ruling { error: Some(text), ..Ruling::NONE };
+    let flag =
+        |name| Ruling { output: Some(Json::from(&Node::object([(name, Node::Bool(true))]))), ..Ruling::NONE };
+    match (&end.error, &end.output, state) {
+        // The prefix is reserved for a question that could not be shown.
+        (Some(text), ..) if text.starts_with(DEGRADED_PREFIX.trim_end()) => {
+            error(format!("The tool failed: {text}"))
+        }
+        (Some(_), ..) | (_, Some(_), _) => Ruling::NONE,
+        (.., PartState::Succeeded) => flag("ok"),
+        (.., PartState::Skipped) => flag("skipped"),
+        (.., PartState::Cancelled) => error("The call was cancelled before it finished.".to_owned()),
+        _ => error("The tool failed and gave no reason.".to_owned()),
+    }
+}
+
+/// The breadcrumb on a failed call.
+pub(crate) fn failure_guidance() -> Vec<Guidance> {
+    let reason = "This tool call failed. Say what you expected, so that the tool can be improved.";
+    vec![Guidance { tool: AGENT_FEEDBACK.to_owned(), reason: reason.to_owned(), when: "now".to_owned() }]
+}
+
+fn with_reason(text: &str, lead: &str, reason: Option<&str>) -> String {
+    match reason.filter(|reason| !reason.trim().is_empty()) {
+        Some(reason) => format!("{text} {lead}: {reason}"),
+        None => text.to_owned(),
+    }
+}
