@@ -1,1 +1,27 @@
 //! The Interlog ledger as a library: one writer, cached sessions, live streams.
+//!
+//! A [`Ledger`] runs the rules of `interlog-core` over any [`Store`](interlog_store::Store). Each method takes
+//! the [`Caller`](interlog_core::Caller) and checks it, so no transport has a rule of its own.
+
+mod admin;
+mod append;
+mod auth;
+mod cache;
+mod config;
+mod deadlines;
+mod failure;
+mod family;
+mod ledger;
+mod list;
+mod metrics;
+mod read;
+mod slot;
+mod tail;
+mod watch;
+mod writer;
+
+pub use config::Config;
+pub use ledger::{Frames, Ledger};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,42 @@
+//! The timer that expires parts. It keeps nothing of its own, so deadlines hold across restarts.
+//!
+//! It is only there to tell watchers in time: the writer also checks deadlines before each batch.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use crate::Ledger;
+use crate::failure::OrError;
+use crate::ledger::now;
+
+const SESSIONS_AT_A_TIME: usize = 256;
+
+/// The longest sleep, since the wall clock can jump; also the pause after a failure.
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+
+impl Ledger {
+    pub(crate) async fn keep_deadlines(&self) {
+        loop {
+            let pause = self.expire_due().await;
+            tokio::time::timeout(pause, self.0.new_deadline.notified()).await.ok();
+        }
+    }
+
+    /// Expires what is due, and returns how long to sleep.
+    pub(crate) async fn expire_due(&self) -> Duration {
+        let Ok(next) = self.0.store.deadlines(1).await.or_error() else { return LONGEST_SLEEP };
+        let now = now();
+        match next.first() {
+            Some((deadline, _)) if *deadline <= now => {}
+            Some((deadline, _)) => {
+                return Duration::from_millis(deadline.millis_since(now)).min(LONGEST_SLEEP);
+            }
+            None => return LONGEST_SLEEP,
+        }
+        let deadlines = self.0.store.deadlines(SESSIONS_AT_A_TIME).await.or_error().unwrap_or_default();
+        let due = deadlines.iter().filter(|(deadline, _)| *deadline <= now);
+        let outcomes = join_all(due.map(|(_, session)| self.sweep(session, false))).await;
+        if outcomes.iter().any(Result::is_ok) { Duration::ZERO } else { LONGEST_SLEEP }
+    }
+}

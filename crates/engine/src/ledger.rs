@@ -1,0 +1,125 @@
+//! Starting and stopping a ledger.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use futures_util::stream::BoxStream;
+use interlog_core::{Error, Limits, Reason, Result, Time};
+use interlog_store::Store;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::Config;
+use crate::cache::Cache;
+use crate::failure::{OrError, stopping};
+use crate::family::Chores;
+use crate::metrics::Metrics;
+use crate::writer::{self, Job};
+
+/// A stream of frames. An error is its last item.
+pub type Frames<T> = BoxStream<'static, Result<T>>;
+
+/// A running ledger. Clones share it.
+#[derive(Clone)]
+pub struct Ledger(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub store: Arc<dyn Store>,
+    pub config: Config,
+    pub cache: Cache,
+    /// Bounded by `queue_room`, which counts bytes.
+    pub queue: mpsc::UnboundedSender<Job>,
+    pub queue_room: Arc<Semaphore>,
+    pub stream_room: Arc<Semaphore>,
+    /// Changes whenever the feed grows. It only wakes readers; they read the log.
+    pub feed: watch::Sender<()>,
+    pub new_deadline: Notify,
+    pub chores: Chores,
+    pub metrics: Metrics,
+    /// Ends streams, waits and background work.
+    pub draining: CancellationToken,
+    /// Ends the writer, once it has finished what is queued.
+    pub closing: CancellationToken,
+    pub tasks: TaskTracker,
+}
+
+impl Ledger {
+    /// Starts the writer and the timers on the current runtime. Call [`Ledger::close`] to stop them.
+    pub async fn start(store: Arc<dyn Store>, config: Config) -> Self {
+        let (queue, jobs) = mpsc::unbounded_channel();
+        let ledger = Self(Arc::new(Shared {
+            store,
+            cache: Cache::new(config.cache_bytes),
+            queue,
+            queue_room: Arc::new(Semaphore::new(config.queue_bytes.min(Semaphore::MAX_PERMITS))),
+            stream_room: Arc::new(Semaphore::new(config.max_streams.min(Semaphore::MAX_PERMITS))),
+            feed: watch::Sender::new(()),
+            new_deadline: Notify::new(),
+            chores: Chores::default(),
+            metrics: Metrics::new(),
+            draining: CancellationToken::new(),
+            closing: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            config,
+        }));
+        ledger.0.tasks.spawn(writer::run(ledger.clone(), jobs));
+        // So that the first reader does not see a question whose deadline passed while the ledger was down.
+        ledger.expire_due().await;
+        ledger.in_background(|ledger| async move { ledger.keep_deadlines().await });
+        ledger.in_background(|ledger| async move { ledger.do_chores().await });
+        ledger.in_background(|ledger| async move { ledger.keep_retention().await });
+        ledger.in_background(|ledger| async move { ledger.0.cache.keep_budget().await });
+        ledger
+    }
+
+    /// The limits in force.
+    pub fn limits(&self) -> &Limits {
+        &self.0.config.limits
+    }
+
+    /// Fails unless the ledger can take appends.
+    pub async fn check_health(&self) -> Result<()> {
+        if self.0.draining.is_cancelled() {
+            return Err(stopping());
+        }
+        self.0.store.health().await.or_error().map(drop)
+    }
+
+    /// Ends every stream and wait. Other calls go on working, so that those under way can finish.
+    pub fn drain(&self) {
+        self.0.draining.cancel();
+    }
+
+    /// Finishes the queued batches and closes the store.
+    pub async fn close(&self) -> Result<()> {
+        self.drain();
+        self.0.closing.cancel();
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
+        self.0.store.close().await.or_error()
+    }
+
+    fn in_background<F: Future<Output = ()> + Send + 'static>(&self, task: impl FnOnce(Self) -> F) {
+        self.0.tasks.spawn(self.0.draining.clone().run_until_cancelled_owned(task(self.clone())));
+    }
+
+    /// A place for one stream or wait, until the permit is dropped.
+    pub(crate) fn stream_permit(&self) -> Result<OwnedSemaphorePermit> {
+        self.0.stream_room.clone().try_acquire_owned().map_err(|_| {
+            let limit = self.0.config.max_streams;
+            Error::new(
+                Reason::ResourceExhausted,
+                format!("the server has its limit of {limit} open streams and waits; try again"),
+            )
+        })
+    }
+}
+
+pub(crate) fn now() -> Time {
+    SystemTime::now().into()
+}
+
+pub(crate) fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}

@@ -1,0 +1,143 @@
+//! Reading one session.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use interlog_core::{
+    Caller, CheckFormRequest, CheckFormResponse, Error, GetSessionRequest, Lookup, LookupRequest,
+    LookupResponse, Operation, PageRequest, PageSize, Part, PartState, Projection, ReadEventsRequest,
+    ReadEventsResponse, Reason, Result, Session, Tool, View, WaitPartRequest, form,
+};
+use interlog_store::{Budget, Presence};
+
+use crate::Ledger;
+use crate::failure::{OrError, erased, off_thread};
+use crate::slot::Slot;
+
+/// Events read at a time for a view.
+const FETCH_STEP: usize = 2_048;
+
+impl Ledger {
+    /// One page of a session's view, now or as of any event.
+    pub async fn get_session(&self, caller: &Caller, request: GetSessionRequest) -> Result<View> {
+        let slot = self.readable(caller, &request.session)?;
+        let page = PageRequest::new(request.at_seq, request.page_token.as_deref())?;
+        let size =
+            PageSize { items: self.limits().page_size(request.limit)?, bytes: self.limits().page_bytes };
+        self.project(&slot, |session| existing(session)?.project_page(page, size)).await
+    }
+
+    /// One page of a session's events.
+    pub async fn read_events(
+        &self,
+        caller: &Caller,
+        request: ReadEventsRequest,
+    ) -> Result<ReadEventsResponse> {
+        self.check_reader(caller, &request.session)?;
+        let budget =
+            Budget { items: self.limits().page_size(request.limit)?, bytes: self.limits().page_bytes };
+        let last_seq = match self.0.store.session(&request.session).await.or_error()? {
+            Presence::Live(summary) => summary.last_seq,
+            Presence::Absent => return Err(not_found(&request.session)),
+            Presence::Erased => return Err(erased()),
+        };
+        if request.after_seq >= last_seq {
+            return Ok(ReadEventsResponse { events: Vec::new(), last_seq });
+        }
+        let events =
+            self.0.store.read(&request.session, request.after_seq + 1..=last_seq, budget).await.or_error()?;
+        Ok(ReadEventsResponse { events, last_seq })
+    }
+
+    /// A call of the current turn, and the newest decision on its arguments from any turn.
+    pub async fn lookup(&self, caller: &Caller, request: LookupRequest) -> Result<LookupResponse> {
+        let slot = self.readable(caller, &request.session)?;
+        let lookup = Lookup::admit(&request, self.limits())?;
+        self.project(&slot, |session| existing(session)?.project_lookup(&lookup)).await
+    }
+
+    /// A part, once it stops waiting for a person or the time is up.
+    pub async fn wait_part(&self, caller: &Caller, request: WaitPartRequest) -> Result<Part> {
+        let slot = self.readable(caller, &request.session)?;
+        self.limits().check_wait(request.wait_ms)?;
+        if request.wait_ms > 0 {
+            let _permit = self.stream_permit()?;
+            let settled = self.0.draining.run_until_cancelled(self.until_settled(&slot, request.part));
+            tokio::time::timeout(Duration::from_millis(request.wait_ms), settled)
+                .await
+                .ok()
+                .flatten()
+                .transpose()?;
+        }
+        self.part(&slot, request.part).await
+    }
+
+    /// The built-in tools that a session offers. A session with no event yet has the default settings.
+    pub async fn list_tools(&self, caller: &Caller, session: &str) -> Result<Vec<Tool>> {
+        self.readable(caller, session)?.settled(&*self.0.store, |session| session.settings().tools()).await
+    }
+
+    /// How a question would be shown, or why it would degrade.
+    pub async fn check_form(&self, caller: &Caller, request: CheckFormRequest) -> Result<CheckFormResponse> {
+        caller.may(Operation::Read)?;
+        let ledger = self.clone();
+        off_thread(move || form::check(&request, ledger.limits())).await?
+    }
+
+    async fn until_settled(&self, slot: &Slot, part: u64) -> Result<()> {
+        let mut progress = slot.subscribe();
+        while slot
+            .settled(&*self.0.store, |session| session.state_of(part).is_some_and(PartState::is_waiting))
+            .await?
+        {
+            progress.changed().await.ok();
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn part(&self, slot: &Slot, part: u64) -> Result<Part> {
+        self.project(slot, |session| existing(session)?.project_part(part)).await
+    }
+
+    /// Plans a view on the session's state, and builds it from the log.
+    pub(crate) async fn project<T>(
+        &self,
+        slot: &Slot,
+        plan: impl Fn(&Session) -> Result<Projection<T>>,
+    ) -> Result<T> {
+        self.build(slot, slot.settled(&*self.0.store, plan).await??).await
+    }
+
+    pub(crate) async fn build<T>(&self, slot: &Slot, mut projection: Projection<T>) -> Result<T> {
+        let steps: Vec<_> = projection.needs().chunks(FETCH_STEP).map(<[u64]>::to_vec).collect();
+        for seqs in steps {
+            self.0
+                .store
+                .fetch(&slot.name, seqs)
+                .await
+                .or_error()?
+                .into_iter()
+                .for_each(|event| projection.absorb(event));
+        }
+        projection.finish()
+    }
+
+    pub(crate) fn readable(&self, caller: &Caller, session: &str) -> Result<Arc<Slot>> {
+        self.check_reader(caller, session)?;
+        Ok(self.0.cache.slot(session))
+    }
+
+    pub(crate) fn check_reader(&self, caller: &Caller, session: &str) -> Result<()> {
+        caller.may(Operation::Read)?;
+        self.limits().check_name("session", session)?;
+        caller.may_reach(session)
+    }
+}
+
+fn existing(session: &Session) -> Result<&Session> {
+    if session.last_seq() == 0 { Err(not_found(session.name())) } else { Ok(session) }
+}
+
+pub(crate) fn not_found(session: &str) -> Error {
+    Error::new(Reason::SessionNotFound, format!("there is no session {session:?}"))
+}

@@ -1,0 +1,114 @@
+//! The feed of all sessions, and readers' named places in it.
+
+use std::time::Instant;
+
+use interlog_core::{Caller, Error, Operation, Origin, Reason, Result, TailFrame, TailItem, TailRequest};
+use interlog_store::{Budget, Entry, Position};
+
+use crate::failure::{OrError, stopping};
+use crate::metrics::Subscriber;
+use crate::{Frames, Ledger};
+
+/// What a stalled reader can hold on to.
+const STEP: Budget = Budget { items: 512, bytes: 256 << 10 };
+
+impl Ledger {
+    /// Every session's events from some place on, without values unless they are asked for.
+    pub async fn tail(&self, caller: &Caller, mut request: TailRequest) -> Result<Frames<TailFrame>> {
+        caller.may(if request.include_values { Operation::Read } else { Operation::Observe })?;
+        request.session_prefix = caller.narrow(&request.session_prefix)?;
+        let permit = self.stream_permit()?;
+        let mut position = self.starting_point(caller, &request).await?;
+        let ledger = self.clone();
+        Ok(Box::pin(async_stream::try_stream! {
+            let shared = &*ledger.0;
+            let _held = (permit, shared.metrics.subscriber(Subscriber::Tail));
+            let identity = shared.store.identity();
+            let frame = |position: &Position, item| TailFrame { cursor: identity.cursor(position), item };
+            let mut feed = shared.feed.subscribe();
+            let (mut caught_up, mut last_sent) = (false, Instant::now());
+            yield frame(&position, TailItem::Heartbeat {});
+            while !shared.draining.is_cancelled() {
+                feed.mark_unchanged();
+                let page = shared.store.feed(&position, STEP).await.or_error()?;
+                for (after, entry) in page.entries {
+                    if let Some(item) = select(&request, entry) {
+                        yield frame(&after, item);
+                        last_sent = Instant::now();
+                    }
+                }
+                position = page.next;
+                if page.at_head && !std::mem::replace(&mut caught_up, true) {
+                    yield frame(&position, TailItem::CaughtUp {});
+                }
+                // A filter can pass over events for ever, and its reader's checkpoint should still move.
+                let is_overdue = last_sent.elapsed() >= shared.config.heartbeat;
+                if is_overdue || (page.at_head && ledger.is_silent(feed.changed()).await) {
+                    yield frame(&position, TailItem::Heartbeat {});
+                    last_sent = Instant::now();
+                }
+            }
+            Err(stopping())?;
+        }))
+    }
+
+    /// Durably stores the place that a cursor names.
+    pub async fn commit_checkpoint(&self, caller: &Caller, name: &str, cursor: &str) -> Result<()> {
+        caller.may(Operation::Checkpoint)?;
+        self.check_checkpoint_name(caller, name)?;
+        let position = self.0.store.identity().position(cursor, &self.0.store.head().await.or_error()?)?;
+        self.0.store.set_checkpoint(name, Some(position)).await.or_error()
+    }
+
+    /// Forgets a named place.
+    pub async fn delete_checkpoint(&self, caller: &Caller, name: &str) -> Result<()> {
+        caller.may(Operation::Checkpoint)?;
+        if self.checkpoint(caller, name).await?.is_none() {
+            return Err(Error::new(Reason::NotFound, format!("there is no checkpoint {name:?}")));
+        }
+        self.0.store.set_checkpoint(name, None).await.or_error()
+    }
+
+    async fn starting_point(&self, caller: &Caller, request: &TailRequest) -> Result<Position> {
+        let head = self.0.store.head().await.or_error()?;
+        if let Some(cursor) = &request.cursor {
+            return self.0.store.identity().position(cursor, &head);
+        }
+        if let Some(name) = &request.checkpoint
+            && let Some(position) = self.checkpoint(caller, name).await?
+        {
+            return Ok(position);
+        }
+        Ok(if request.from == Some(Origin::Now) { head } else { head.beginning() })
+    }
+
+    async fn checkpoint(&self, caller: &Caller, name: &str) -> Result<Option<Position>> {
+        self.check_checkpoint_name(caller, name)?;
+        let checkpoints = self.0.store.checkpoints().await.or_error()?;
+        Ok(checkpoints.into_iter().find(|(known, _)| known == name).map(|(_, position)| position))
+    }
+
+    /// A token with a prefix must not move the place of a reader that sees other sessions.
+    fn check_checkpoint_name(&self, caller: &Caller, name: &str) -> Result<()> {
+        self.limits().check_name("checkpoint", name)?;
+        caller.may_reach(name)
+    }
+}
+
+fn select(request: &TailRequest, entry: Entry) -> Option<TailItem> {
+    match entry {
+        Entry::Erased(erasure) => {
+            erasure.session.starts_with(&request.session_prefix).then_some(TailItem::Erased(erasure))
+        }
+        Entry::Event(mut event) => {
+            let has_type = request.types.is_empty() || request.types.contains(&event.data.event_type());
+            if !has_type || !event.session.starts_with(&request.session_prefix) {
+                return None;
+            }
+            if !request.include_values {
+                *event = event.without_values();
+            }
+            Some(TailItem::Event(event))
+        }
+    }
+}
