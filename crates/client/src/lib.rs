@@ -9,11 +9,17 @@ mod builder;
 mod calls;
 mod client;
 mod pages;
+mod question;
 mod retry;
+mod run;
 mod streams;
+mod turn;
 
 pub use appender::{Ack, Appender};
 pub use builder::{Builder, DEFAULT_SERVER};
 pub use client::Client;
 pub use interlog_core::{self as types, Error, Json, Reason, Result};
+pub use question::{Question, Reply};
+pub use run::{Call, Claim, OpenCall, RunError};
 pub use streams::{Frames, LiveView};
+pub use turn::{Session, Turn};
