@@ -21,7 +21,7 @@ pub struct Connection {
     #[arg(long, env = "INTERLOG_CA_CERT", value_name = "FILE", help_heading = "Connection")]
     pub ca_cert: Option<String>,
     /// How long to retry while the ledger is out of reach [default: 2s, and 1m once it has answered]
-    #[arg(long, value_name = "DURATION", value_parser = duration, help_heading = "Connection")]
+    #[arg(long, value_name = "DURATION", value_parser = crate::flags::duration, help_heading = "Connection")]
     pub retry_for: Option<Duration>,
 }
 
@@ -44,12 +44,4 @@ impl Connection {
             Some(file) => builder.ca_cert(file),
         }
     }
-}
-
-/// Reads a flag such as `90s`, `10m` or `1h30m`. A bare number is seconds.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim().parse().map(Duration::from_secs);
-    seconds
-        .or_else(|_| humantime::parse_duration(text))
-        .map_err(|_| "expected one like 90s, 10m or 2h".into())
 }

@@ -2,7 +2,12 @@
 
 mod commands;
 mod connection;
+pub mod flags;
+pub mod input;
+mod interrupt;
 pub mod output;
+pub mod terminal;
+mod values;
 
 use std::process::ExitCode;
 

@@ -1,25 +1,65 @@
 //! One file for each command, with its `Args` and its `run`.
 
+mod answer;
+mod append;
+mod ask;
+mod backup;
+mod erase;
+mod inbox;
 mod pending;
+mod replay;
 mod sessions;
+mod show;
+mod tail;
+mod watch;
 
 use std::process::ExitCode;
 
 /// The commands, in the order of the help.
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Append events from a file or stdin
+    Append(append::Args),
+    /// Print a session, now or as of any event
+    Show(show::Args),
+    /// Follow one session as it happens
+    Watch(watch::Args),
+    /// Follow the events of all sessions
+    Tail(tail::Args),
     /// List sessions
     Sessions(sessions::Args),
     /// List what waits for a person
     Pending(pending::Args),
+    /// Ask a person from a script, and wait for the answer
+    Ask(ask::Args),
+    /// Answer a question or an approval by flags
+    Answer(answer::Args),
+    /// Answer what waits, in a terminal form
+    Inbox(inbox::Args),
+    /// Play a session back
+    Replay(replay::Args),
+    /// Save a consistent copy of a running ledger
+    Backup(backup::Args),
+    /// Remove a session for good
+    Erase(erase::Args),
 }
 
 impl Command {
     /// A command with exit codes of its own returns early.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Append(args) => append::run(args).await?,
+            Self::Show(args) => show::run(args).await?,
+            Self::Watch(args) => watch::run(args).await?,
+            Self::Tail(args) => tail::run(args).await?,
             Self::Sessions(args) => sessions::run(args).await?,
             Self::Pending(args) => pending::run(args).await?,
+            Self::Ask(args) => return ask::run(args).await,
+            Self::Answer(args) => answer::run(args).await?,
+            Self::Inbox(args) => inbox::run(args).await?,
+            Self::Replay(args) => replay::run(args).await?,
+            Self::Backup(args) => backup::run(args).await?,
+            Self::Erase(args) => erase::run(args).await?,
         }
         Ok(ExitCode::SUCCESS)
     }

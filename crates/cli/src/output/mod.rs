@@ -6,6 +6,7 @@
 mod escape;
 pub mod part;
 mod table;
+mod transcript;
 mod units;
 
 use std::fmt::Display;
@@ -15,6 +16,7 @@ use anyhow::Context;
 pub use escape::{clip, safe, safe_json, safe_lines, shell_word};
 use serde::Serialize;
 pub use table::{Cell, Table};
+pub use transcript::Transcript;
 pub use units::{ago, count, millis, now, until};
 
 /// The palette.
@@ -79,6 +81,11 @@ pub fn written<T>(outcome: io::Result<T>) -> anyhow::Result<T> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ClosedPipe.into()),
         other => other.context("cannot write to standard output"),
     }
+}
+
+/// For `or_else`, where a command must go on although nobody reads its output.
+pub fn unless_closed(error: anyhow::Error) -> anyhow::Result<()> {
+    if error.is::<ClosedPipe>() { Ok(()) } else { Err(error) }
 }
 
 /// Prints a line on stderr. If that fails, there is nowhere left to say so.

@@ -1,13 +1,17 @@
-//! A part in words.
+//! A part in words. Every function returns text that is safe to print.
 
-use interlog_core::{Json, Part, PartKind, PartState};
+use anstyle::Style;
+use interlog_core::{Channel, Field, Json, Part, PartKind, PartState};
 
-use super::clip;
+use super::{clip, millis, paint, safe, safe_json, safe_lines, style, until};
+
+/// The width of the margin that holds a part's number. What agents write never starts in it.
+pub const MARGIN: &str = "       ";
+const VALUE_COLUMNS: usize = 200;
 
 /// What sort of thing it is.
 pub fn kind(part: &Part) -> &'static str {
     match part.kind {
-        _ if part.state == Some(PartState::Parked) => "unreadable",
         PartKind::Tool if part.require_confirmation => "approval",
         PartKind::Tool if part.client => "client tool",
         kind => kind.as_str(),
@@ -17,6 +21,175 @@ pub fn kind(part: &Part) -> &'static str {
 /// What it is about, cut to fit a line of a list.
 pub fn subject(part: &Part) -> String {
     let tool = part.tool.as_deref().unwrap_or_default();
-    let call = format!("{tool} {}", part.args.as_ref().map_or("", Json::as_str));
-    clip(part.message.as_deref().unwrap_or(&call), 70)
+    let call = || format!("{tool} {}", part.args.as_ref().map_or("", Json::as_str));
+    let asked = part.message.clone().filter(|message| !message.is_empty());
+    let first_field =
+        || part.fields.first().map(|field| field.description.as_ref().unwrap_or(&field.label).clone());
+    clip(&asked.or_else(first_field).unwrap_or_else(call), 70)
+}
+
+/// The colour of a state.
+pub fn state_style(state: PartState) -> Style {
+    use PartState::*;
+    match state {
+        Pending | Parked | Unknown => style::WAITING,
+        Approved | Running => style::ACCENT,
+        Submitted | Succeeded => style::GOOD,
+        Declined | Failed | Degraded => style::BAD,
+        _ => style::DIM,
+    }
+}
+
+/// The whole part: what was said or asked, and what came of it.
+pub fn card(part: &Part) -> String {
+    if part.kind == PartKind::Text {
+        return text_start(part)
+            + &text_piece(part.channel, part.text.as_deref().unwrap_or_default().trim_end());
+    }
+    let fields = part.fields.iter().filter(|_| part.is_waiting()).map(field_summary);
+    block(part, request(part).into_iter().chain(fields).chain(result(part)))
+}
+
+/// What a person must see before deciding, without the fields that a form goes on to show.
+pub fn question(part: &Part) -> String {
+    block(part, request(part))
+}
+
+/// Where it stands now, for a reader who has seen what was asked.
+pub fn outcome(part: &Part) -> String {
+    block(part, result(part))
+}
+
+/// Who settled it, how and when, as plain words.
+pub fn winner(part: &Part) -> String {
+    let (state, who, when) = match (&part.approved_by, part.state) {
+        (Some(_), Some(PartState::Expired | PartState::Superseded | PartState::Withdrawn)) | (None, _) => {
+            (part.state.map_or("settled", PartState::as_str), &part.settled_by, part.settled_at)
+        }
+        (Some(_), _) => ("approved", &part.approved_by, part.approved_at),
+    };
+    let who = who.as_deref().map(|who| format!(" by {}", safe(who))).unwrap_or_default();
+    let when = when.map(|when| format!(" at {when}")).unwrap_or_default();
+    format!("part {} was {state}{who}{when}", part.part)
+}
+
+/// The margin of a text part, and its speaker.
+pub fn text_start(part: &Part) -> String {
+    let thinking = (part.channel == Some(Channel::Reasoning)).then_some("thinking");
+    let voice: Vec<_> = part.agent.as_deref().into_iter().chain(thinking).map(safe).collect();
+    let voice =
+        if voice.is_empty() { String::new() } else { paint(style::DIM, format!("({}) ", voice.join(", "))) };
+    number(part.part) + &voice
+}
+
+/// Some of a text part.
+pub fn text_piece(channel: Option<Channel>, text: &str) -> String {
+    let style = if channel == Some(Channel::Reasoning) { style::DIM.italic() } else { Style::new() };
+    paint(style, indented(&safe_lines(text)))
+}
+
+/// A number in the margin.
+pub fn number(number: u64) -> String {
+    paint(style::DIM, format!("{number:>5}  "))
+}
+
+/// The text with its later lines moved past the margin.
+pub fn indented(text: &str) -> String {
+    text.replace('\n', &format!("\n{MARGIN}"))
+}
+
+/// A value on one line if it is short, or else indented; never cut.
+pub fn whole(value: &Json) -> String {
+    safe_json(&if value.as_str().len() <= 60 { value.to_string() } else { value.pretty() })
+}
+
+fn brief(value: &Json) -> String {
+    let start: String = value.as_str().chars().take(VALUE_COLUMNS * 4).collect();
+    clip(&safe_json(&start), VALUE_COLUMNS)
+}
+
+fn block(part: &Part, lines: impl IntoIterator<Item = String>) -> String {
+    indented(&std::iter::once(heading(part)).chain(lines).collect::<Vec<_>>().join("\n"))
+}
+
+fn heading(part: &Part) -> String {
+    let mut words = vec![paint(style::DIM, kind(part))];
+    if part.kind == PartKind::Tool {
+        words.push(paint(style::NAME, safe(part.tool.as_deref().unwrap_or_default())));
+    }
+    words.extend(part.agent.as_deref().map(|agent| paint(style::DIM, format!("from {}", safe(agent)))));
+    let state = part.state.map(|state| paint(state_style(state), state)).unwrap_or_default();
+    let details: String = details(part).iter().map(|detail| format!(" · {}", safe(detail))).collect();
+    format!("{}{}  {state}{}", number(part.part), words.join(" "), paint(style::DIM, details))
+}
+
+fn details(part: &Part) -> Vec<String> {
+    let verb = if part.edited { "edited and approved" } else { "approved" };
+    let decider = match (&part.approved_by, &part.settled_by, part.state) {
+        (Some(person), ..) => Some(format!("{verb} by {person}")),
+        (_, Some(person), Some(PartState::Submitted | PartState::Declined | PartState::Cancelled)) => {
+            Some(format!("by {person}"))
+        }
+        _ => None,
+    };
+    let option = part.options.iter().find(|option| Some(&option.id) == part.option.as_ref());
+    let deadline =
+        part.expires_at.filter(|&time| part.state.is_some_and(PartState::is_held) && time > super::now());
+    [
+        decider,
+        option.map(|option| option.name.clone()),
+        part.reused_from.map(|earlier| format!("reused from part {earlier}")),
+        part.wait_ms.filter(|&wait| wait > 0).map(|wait| format!("waited {}", millis(wait))),
+        part.duration_ms.map(|duration| format!("ran {}", millis(duration))),
+        deadline.map(|time| format!("expires {}", until(time))),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+fn request(part: &Part) -> Vec<String> {
+    let mut lines = Vec::new();
+    if part.kind == PartKind::Tool {
+        // A person decides on these, so nothing of them is left out.
+        let shown = if part.require_confirmation || part.client { whole } else { brief };
+        lines.extend(part.args.as_ref().map(shown));
+    }
+    let message = part.message.as_deref().filter(|message| !message.is_empty());
+    lines.extend(message.map(|message| paint(style::NAME, safe_lines(message))));
+    lines.extend(part.context.as_deref().map(safe_lines));
+    lines.extend(part.url.as_deref().map(|url| paint(style::ACCENT, safe(url))));
+    lines.extend(part.warnings.iter().map(|warning| paint(style::WAITING, format!("! {}", safe(warning)))));
+    lines
+}
+
+fn result(part: &Part) -> Vec<String> {
+    let edit = part.approved_args.as_ref().filter(|_| part.edited);
+    let options = part.options.iter().filter(|_| part.is_waiting());
+    let mut lines: Vec<_> =
+        options.map(|option| format!("- {}: {}", safe(&option.id), safe(&option.name))).collect();
+    lines.extend(edit.map(|args| format!("{} {}", paint(style::WAITING, "edited to"), whole(args))));
+    lines.extend(part.output.as_ref().map(|output| format!("{} {}", paint(style::DIM, "→"), brief(output))));
+    lines.extend(
+        part.error.as_deref().map(|error| paint(style::BAD, format!("→ {}", clip(error, VALUE_COLUMNS * 2)))),
+    );
+    lines.extend(part.guidance.iter().map(|hint| paint(style::DIM, format!("next: {}", safe(&hint.tool)))));
+    lines
+}
+
+/// Enough to write `--set name=value`.
+fn field_summary(field: &Field) -> String {
+    let mut values: Vec<_> = field.choices.iter().map(|choice| choice.value.to_plain_text()).collect();
+    if values.is_empty() || field.allow_other {
+        values.push(format!("<{}>", field.format.map_or(field.r#type.as_str(), |format| format.as_str())));
+    }
+    let notes = [
+        field.multiple.then(|| "several".to_owned()),
+        (!field.required).then(|| "optional".to_owned()),
+        field.default.as_ref().map(|default| format!("default {default}")),
+    ];
+    let notes: String = notes.iter().flatten().map(|note| format!(" · {note}")).collect();
+    let about = field.description.as_deref().unwrap_or(&field.label);
+    let values = clip(&values.join(" | "), VALUE_COLUMNS);
+    format!("- {}: {values}  {}", safe(&field.name), paint(style::DIM, safe(&format!("{about}{notes}"))))
 }

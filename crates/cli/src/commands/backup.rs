@@ -1,0 +1,58 @@
+//! `interlog backup`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use futures_util::TryStreamExt;
+use interlog_client::Client;
+
+use crate::connection::Connection;
+use crate::interrupt::Interrupts;
+use crate::output::{self, count, safe};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write the backup. It appears only once it is whole and on disk
+    file: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+    /// Print the file's name and size as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let (client, name) = (args.connection.client()?, args.file.display().to_string());
+    if let Ok(there) = args.file.metadata() {
+        ensure!(there.is_file(), "{name} is not a regular file; name the file to write");
+        ensure!(args.force, "{name} exists; name another file, or replace it with --force");
+    }
+    let saved = Interrupts::catch()?.or(save(&client, &args.file, args.force)).await;
+    let bytes = saved.with_context(|| format!("no backup was written to {name}"))?;
+    if args.json {
+        return output::json(&serde_json::json!({ "file": name, "bytes": bytes }));
+    }
+    output::line(format_args!("Wrote {} to {}.", count(bytes, "byte"), safe(&name)))
+}
+
+async fn save(client: &Client, file: &Path, replace: bool) -> anyhow::Result<u64> {
+    let folder = file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Readable by its owner alone, and removed if it is dropped.
+    let mut draft = tempfile::Builder::new().prefix(".interlog-backup-").tempfile_in(folder)?;
+    let mut chunks = client.backup().await?;
+    let mut bytes = 0;
+    while let Some(chunk) = chunks.try_next().await? {
+        draft.write_all(&chunk)?;
+        bytes += chunk.len() as u64;
+    }
+    draft.as_file().sync_all()?;
+    if replace { draft.persist(file) } else { draft.persist_noclobber(file) }
+        .map_err(|failed| failed.error)?;
+    #[cfg(unix)]
+    std::fs::File::open(folder)?.sync_all()?;
+    Ok(bytes)
+}

@@ -1,0 +1,127 @@
+//! `interlog inbox`
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal};
+
+use anyhow::ensure;
+use futures_util::{StreamExt, TryStreamExt, future};
+use interlog_client::{Client, Frames};
+use interlog_core::{
+    EventType, ListPendingRequest, Origin, Part, PartState, Reason, TailFrame, TailItem, TailRequest,
+};
+
+use super::pending::Scope;
+use crate::connection::Connection;
+use crate::interrupt::Interrupts;
+use crate::output::{self, count, paint, style};
+use crate::terminal::{self, Outcome};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Arrows move, Space toggles, Enter advances, Shift-Tab goes back, Esc dismisses, Ctrl-C quits."
+)]
+pub struct Args {
+    #[command(flatten)]
+    scope: Scope,
+    /// Stop once nothing waits
+    #[arg(long)]
+    no_follow: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal() && terminal::is_available(),
+        "the inbox needs a terminal; in a script, use `interlog pending` and `interlog answer`"
+    );
+    let inbox =
+        Inbox { client: args.connection.client()?, scope: args.scope.request(), skipped: HashSet::new() };
+    let mut interrupts = Interrupts::catch()?;
+    // Dropping the work takes the terminal out of raw mode.
+    tokio::select! {
+        outcome = inbox.work(!args.no_follow) => outcome,
+        _ = interrupts.next() => Ok(()),
+    }
+}
+
+struct Inbox {
+    client: Client,
+    scope: ListPendingRequest,
+    skipped: HashSet<(String, u64)>,
+}
+
+impl Inbox {
+    async fn work(mut self, follow: bool) -> anyhow::Result<()> {
+        let mut said_idle = false;
+        loop {
+            // Its place in the feed is fixed before the list is read, so nothing falls between the two.
+            let mut news = self.news().await?;
+            let Some(shown) = self.show_all().await? else { return Ok(()) };
+            if shown > 0 {
+                said_idle = false;
+                continue;
+            }
+            if !std::mem::replace(&mut said_idle, true) {
+                self.say_idle(follow)?;
+            }
+            if !follow {
+                return Ok(());
+            }
+            news.try_next().await?;
+        }
+    }
+
+    /// Shows what waits now, and says how many parts that was; none if the person quit.
+    async fn show_all(&mut self) -> anyhow::Result<Option<u64>> {
+        let mut parts = self.client.pending(self.scope.clone());
+        let mut shown = 0;
+        while let Some(listed) = parts.try_next().await? {
+            let name = (listed.session.clone(), listed.part);
+            if self.skipped.contains(&name) {
+                continue;
+            }
+            match self.show(&listed).await {
+                Ok(Some(Outcome::Quit)) => return Ok(None),
+                Ok(Some(Outcome::Skipped)) => drop(self.skipped.insert(name)),
+                Ok(_) => {}
+                Err(error) if is_erasure(&error) => output::report(&error),
+                Err(error) => return Err(error),
+            }
+            shown += 1;
+        }
+        Ok(Some(shown))
+    }
+
+    async fn show(&self, listed: &Part) -> anyhow::Result<Option<Outcome>> {
+        // The list is as old as the time spent on the parts before this one.
+        let part = self.client.part(&listed.session, listed.part).await?;
+        if part.is_waiting() { terminal::prompt(&self.client, &part).await.map(Some) } else { Ok(None) }
+    }
+
+    /// The events from now on that open a waiting part.
+    async fn news(&self) -> anyhow::Result<Frames<TailFrame>> {
+        let mut frames = self.client.tail(TailRequest {
+            from: Some(Origin::Now),
+            types: vec![EventType::ToolStarted, EventType::Elicitation],
+            session_prefix: self.scope.session_prefix.clone(),
+            ..TailRequest::default()
+        });
+        frames.try_next().await?;
+        let asks = |item: &TailItem| matches!(item, TailItem::Event(event) if event.state.is_some_and(PartState::is_waiting));
+        Ok(frames.try_filter(move |frame| future::ready(asks(&frame.item))).boxed())
+    }
+
+    fn say_idle(&self, follow: bool) -> anyhow::Result<()> {
+        let state = match self.skipped.len() as u64 {
+            0 => "Nothing waits for you.".into(),
+            skipped => format!("Nothing else waits; you skipped {}.", count(skipped, "part")),
+        };
+        let next = if follow { " Watching for more; Ctrl-C quits." } else { "" };
+        output::line(paint(style::DIM, format!("\n{state}{next}")))
+    }
+}
+
+fn is_erasure(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|error: &interlog_core::Error| error.reason == Reason::SessionErased)
+}

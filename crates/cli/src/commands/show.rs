@@ -1,0 +1,52 @@
+//! `interlog show`
+
+use anyhow::bail;
+use futures_util::{TryStreamExt, future};
+use interlog_client::Client;
+use interlog_core::Time;
+
+use crate::connection::Connection;
+use crate::output::{self, Transcript};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The session
+    session: String,
+    /// As of this event, or of a time: a date (UTC), RFC 3339, or an age such as 2h
+    #[arg(long, value_name = "SEQ|TIME", value_parser = moment)]
+    at: Option<Moment>,
+    /// Print the view as one JSON object, with nothing cut short
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Clone, Copy)]
+enum Moment {
+    Seq(u64),
+    Time(Time),
+}
+
+fn moment(text: &str) -> Result<Moment, String> {
+    text.parse().map(Moment::Seq).or_else(|_| crate::flags::time(text).map(Moment::Time))
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let client = args.connection.client()?;
+    let at_seq = match args.at {
+        None => None,
+        Some(Moment::Seq(seq)) => Some(seq),
+        Some(Moment::Time(time)) => Some(seq_at(&client, &args.session, time).await?),
+    };
+    let view = client.view(&args.session, at_seq).await?;
+    if args.json { output::json(&view) } else { Transcript::view(&view) }
+}
+
+async fn seq_at(client: &Client, session: &str, time: Time) -> anyhow::Result<u64> {
+    let earlier = client.events(session, 0).try_take_while(|event| future::ok(event.time <= time));
+    match earlier.try_fold(0, |_, event| future::ok(event.seq)).await? {
+        0 => bail!("the session had no event yet at {time}; give a later time"),
+        seq => Ok(seq),
+    }
+}

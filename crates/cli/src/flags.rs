@@ -1,0 +1,40 @@
+//! Values of flags that several commands take.
+
+use std::time::Duration;
+
+use interlog_core::Time;
+
+use crate::output::now;
+
+/// Reads `90s`, `10m` or `1h30m`. A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().map(Duration::from_secs);
+    seconds
+        .or_else(|_| humantime::parse_duration(text))
+        .map_err(|_| "expected one like 90s, 10m or 2h".into())
+}
+
+/// Reads RFC 3339, a date (its first moment in UTC), or an age such as `2h`.
+pub fn time(text: &str) -> Result<Time, String> {
+    let text = text.trim();
+    let age = || {
+        let age = u64::try_from(humantime::parse_duration(text).ok()?.as_millis()).ok()?;
+        Some(Time::from_millis(now().as_millis().saturating_sub(age)))
+    };
+    let exact = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
+    exact.or_else(age).ok_or_else(|| "expected a time like 2026-03-01, 2026-03-01T09:30:00Z or 2h".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_a_date_an_instant_or_an_age() {
+        assert_eq!(time("2026-03-01").unwrap().to_string(), "2026-03-01T00:00:00.000Z");
+        assert_eq!(time("2026-03-01T09:30:00+01:00").unwrap().to_string(), "2026-03-01T08:30:00.000Z");
+        let two_hours_ago = time("2h").unwrap();
+        assert_eq!(now().millis_since(two_hours_ago) / 3_600_000, 2);
+        assert!(time("01/02/2026").is_err() && time("2026-03-01T09:30:00").is_err());
+    }
+}

@@ -1,0 +1,123 @@
+//! A session as people read it: whole, or event by event.
+
+use interlog_core::{Channel, Data, Event, PartKind, Turn, Update, View};
+
+use super::part::{self, indented};
+use super::{count, line, paint, print, safe, safe_lines, style};
+
+/// Prints a session, and keeps streamed text flowing on its line.
+#[derive(Default)]
+pub struct Transcript {
+    /// The text part at the end of the unfinished last line.
+    flowing: Option<u64>,
+}
+
+impl Transcript {
+    /// Prints a whole view.
+    pub fn view(view: &View) -> anyhow::Result<()> {
+        line(title(view))?;
+        let mut parts = view.parts.iter().peekable();
+        let mut notes = view.meta_events.iter().peekable();
+        let mut turns = view.turns.iter().peekable();
+        loop {
+            let next_part = parts.peek().map(|part| (part.turn, part.part));
+            let next_note = notes.peek().map(|event| (event.turn, event.seq));
+            let next = next_part.into_iter().chain(next_note).min();
+            if let Some(turn) = turns.next_if(|turn| next.is_none_or(|(number, _)| turn.turn <= number)) {
+                line(turn_heading(turn))?;
+            } else if let Some(part) = parts.next_if(|_| next == next_part) {
+                line(part::card(part))?;
+            } else if let Some(event) = notes.next() {
+                remark(event).map_or(Ok(()), line)?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Prints what one event did.
+    pub fn update(&mut self, Update { event, change }: &Update) -> anyhow::Result<()> {
+        let text = match (&event.data, &change.part) {
+            (Data::Text(text), opened) => {
+                let number = event.part.unwrap_or(event.seq);
+                let start = || opened.as_ref().map_or_else(|| part::number(number), part::text_start);
+                return self.flow(number, start, text.channel, &text.delta);
+            }
+            (Data::TurnStarted(started), _) => {
+                Some(turn_heading(&Turn { turn: event.turn, text: started.text.clone(), ..Turn::default() }))
+            }
+            (Data::RenderHint(_), _) => None,
+            (_, Some(part)) if event.opens_part() => Some(part::card(part)),
+            (_, Some(part)) if part.kind != PartKind::Text => Some(part::outcome(part)),
+            _ => remark(event),
+        };
+        text.map_or(Ok(()), |text| self.finish().and_then(|()| line(text)))
+    }
+
+    /// Ends an unfinished line.
+    pub fn finish(&mut self) -> anyhow::Result<()> {
+        self.flowing.take().map_or(Ok(()), |_| line(""))
+    }
+
+    fn flow(
+        &mut self,
+        number: u64,
+        start: impl FnOnce() -> String,
+        channel: Option<Channel>,
+        delta: &str,
+    ) -> anyhow::Result<()> {
+        if self.flowing != Some(number) {
+            self.finish()?;
+            print(&start())?;
+            self.flowing = Some(number);
+        }
+        print(&part::text_piece(channel, delta))
+    }
+}
+
+fn title(view: &View) -> String {
+    let settings = &view.settings;
+    let facts = [
+        settings.title.as_ref().map(|_| view.session.clone()),
+        Some(count(view.last_seq, "event")),
+        settings.parent.as_ref().map(|parent| format!("subagent of {parent}")),
+        settings.mode.as_ref().map(|mode| format!("{mode} mode")),
+        settings.headless.then(|| "headless".into()),
+        view.awaiting_human.then(|| "waits for a person".into()),
+        view.resume_due.then(|| "due to resume".into()),
+        view.closed.then(|| "closed".into()),
+    ];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    let name = settings.title.as_ref().unwrap_or(&view.session);
+    format!("{}  {}", paint(style::NAME, safe(name)), paint(style::DIM, safe(&facts)))
+}
+
+fn turn_heading(turn: &Turn) -> String {
+    let heading = paint(style::NAME, format!("Turn {:<2}", turn.turn));
+    let gap = if turn.turn < 10 { "" } else { " " };
+    format!("\n{heading}{gap}{}", indented(&safe_lines(turn.text.as_deref().unwrap_or_default())))
+}
+
+/// An event that is no part.
+fn remark(event: &Event) -> Option<String> {
+    let words = match &event.data {
+        Data::Feedback(feedback) => {
+            let tool = feedback.tool.as_ref().map(|tool| format!(" on {tool}")).unwrap_or_default();
+            with_reason(format!("feedback{tool}, {}", feedback.rating), feedback.note.as_ref())
+        }
+        Data::ToolRequested(wish) => {
+            with_reason(format!("tool requested, {}", wish.name), Some(&wish.description))
+        }
+        Data::TurnEnded(ended) => with_reason("turn ended".into(), ended.reason.as_ref()),
+        Data::SessionClosed(closed) => with_reason("session closed".into(), closed.reason.as_ref()),
+        Data::SessionConfigured(settings) => {
+            with_reason("session configured".into(), settings.title.as_ref())
+        }
+        _ => return None,
+    };
+    Some(part::number(event.seq) + &paint(style::DIM, safe(&words)))
+}
+
+fn with_reason(what: String, reason: Option<&String>) -> String {
+    reason.map(|reason| format!("{what}: {reason}")).unwrap_or(what)
+}

@@ -1,0 +1,90 @@
+//! A form in the terminal for one waiting part.
+//!
+//! It is drawn on the controlling terminal, not on stdout, so a bridge whose stdio carries a protocol can
+//! use it. It is not built on a prompt library because those block until a key comes, and this form must
+//! give way as soon as its part is settled elsewhere.
+
+mod form;
+mod input;
+mod menu;
+mod screen;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use interlog_client::Client;
+use interlog_core::{Part, Reason};
+
+use self::form::{Form, Verdict};
+use self::screen::Screen;
+pub use self::screen::is_available;
+use crate::output::{ago, paint, part, safe, style};
+
+/// Keys that were meant for a part that has just gone must not reach the next one.
+const PAUSE_AFTER_LOSS: Duration = Duration::from_millis(1_500);
+
+/// How a form ended.
+#[derive(Debug)]
+pub enum Outcome {
+    /// The part no longer waits, by this person's answer or otherwise.
+    Settled(Box<Part>),
+    /// The person left it for later.
+    Skipped,
+    /// The person pressed Ctrl-C. The part still waits.
+    Quit,
+}
+
+/// Shows the part and records the person's answer. The ledger checks it, and its objections are shown
+/// in the form. Calls take turns at the terminal, and dropping the future restores it.
+pub async fn prompt(client: &Client, asked: &Part) -> anyhow::Result<Outcome> {
+    let mut screen = Screen::open().await?;
+    let origin = format!("· asked by {} {}", safe(&asked.opened_by), ago(asked.opened_at));
+    screen.print(&format!("\n{} {}", paint(style::NAME, safe(&asked.session)), paint(style::DIM, origin)))?;
+    screen.print(&part::question(asked))?;
+    let mut form = Form::new(asked);
+    let mut elsewhere = std::pin::pin!(client.wait(&asked.session, asked.part));
+    loop {
+        screen.draw(&form.lines())?;
+        let key = tokio::select! {
+            key = screen.key() => key?,
+            settled = &mut elsewhere => return lost(screen, settled?).await,
+        };
+        let answer = match key.and_then(|key| form.press(key)) {
+            None => continue,
+            Some(Verdict::Skip) => return Ok(Outcome::Skipped),
+            Some(Verdict::Quit) => return Ok(Outcome::Quit),
+            Some(Verdict::Answer(answer)) => answer,
+        };
+        screen.draw(&[(style::DIM, "Sending…".into())])?;
+        let sent = tokio::select! {
+            sent = client.record(&asked.session, answer) => sent,
+            () = screen.quit() => anyhow::bail!("interrupted; see with `interlog show` whether the answer arrived"),
+        };
+        match sent {
+            Ok(_) => {
+                let settled = client.part(&asked.session, asked.part).await?;
+                screen.print(&part::outcome(&settled))?;
+                return Ok(Outcome::Settled(settled.into()));
+            }
+            Err(error) if matches!(error.reason, Reason::AlreadySettled | Reason::SessionClosed) => {
+                return lost(screen, client.part(&asked.session, asked.part).await?).await;
+            }
+            Err(error) if matches!(error.reason, Reason::PermissionDenied | Reason::Unauthenticated) => {
+                return Err(error.into());
+            }
+            // What the person typed is kept, to correct or to send again.
+            Err(error) => form.refused(&error),
+        }
+    }
+}
+
+async fn lost(mut screen: Screen, settled: Part) -> anyhow::Result<Outcome> {
+    screen.print(&paint(
+        style::WAITING,
+        format!("{}Settled elsewhere: {}.", part::MARGIN, part::winner(&settled)),
+    ))?;
+    screen.print(&part::outcome(&settled))?;
+    let quit = tokio::time::timeout(PAUSE_AFTER_LOSS, screen.quit()).await.is_ok();
+    Ok(if quit { Outcome::Quit } else { Outcome::Settled(settled.into()) })
+}
