@@ -1,6 +1,7 @@
 //! How a store fails.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 /// The result of a call to a store.
 pub type StoreResult<T> = Result<T, StoreError>;
@@ -25,4 +26,79 @@ pub enum StoreError {
     /// An earlier write or sync failed, or the store was closed, so nothing was tried.
     #[error("the store takes no more writes: {0}")]
     Stopped(String),
+    /// A later version of Interlog wrote this.
+    #[error("{} has format {found}, which is newer than this program reads. Upgrade Interlog", .file.display())]
+    NewerFormat {
+        /// The file.
+        file: PathBuf,
+        /// The version of its format.
+        found: u32,
+    },
+    /// Another process has the data folder open.
+    #[error("{} is locked by another Interlog process. Stop that one, or choose another data folder", .0.display())]
+    Locked(PathBuf),
+    /// A file or folder may not be read or changed.
+    #[error(
+        "{} is read-only, or belongs to another user. Give this user write access, or choose another data folder",
+        .0.display()
+    )]
+    ReadOnly(PathBuf),
+    /// The operating system refused.
+    #[error("cannot use {}: {cause}. {}", .file.display(), cure(.cause))]
+    Io {
+        /// The file or folder.
+        file: PathBuf,
+        /// What the operating system said.
+        cause: io::Error,
+    },
+    /// A folder does not hold what the operation needs.
+    #[error("{} {fault}", .dir.display())]
+    WrongFolder {
+        /// The folder.
+        dir: PathBuf,
+        /// What is wrong with it, and the cure.
+        fault: &'static str,
+    },
+    /// The index failed. No event is lost.
+    #[error("the index failed: {0}. Restart Interlog, which rebuilds it from the log")]
+    Index(String),
+    /// The tokens cannot be read, so nobody is let in.
+    #[error(
+        "{} {fault}, so no request is let in. Put a copy back, or remove it and run `interlog token create`",
+        .file.display()
+    )]
+    TokensLost {
+        /// The file.
+        file: PathBuf,
+        /// What is wrong with it.
+        fault: String,
+    },
+    /// A backup is not whole.
+    #[error("the backup cannot be restored: {0}. Use another copy, or take a new one with `interlog backup`")]
+    BadBackup(String),
+    /// The call itself is wrong. Nothing was changed.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl StoreError {
+    pub(crate) fn io(file: &Path, cause: io::Error) -> Self {
+        match cause.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                Self::ReadOnly(file.into())
+            }
+            _ => Self::Io { file: file.into(), cause },
+        }
+    }
+
+    pub(crate) fn damaged(file: &Path, offset: u64, cause: impl Into<String>) -> Self {
+        Self::Damaged { file: file.into(), offset, cause: cause.into() }
+    }
+}
+
+fn cure(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space, then restart Interlog",
+        _ => "Check the path and the disk",
+    }
 }

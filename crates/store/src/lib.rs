@@ -1,6 +1,9 @@
 //! Durable storage for the Interlog ledger: the [`Store`] trait, and stores that keep its contract.
 
+#[cfg(test)]
+mod contract;
 mod cursor;
+pub mod embedded;
 mod error;
 mod store;
 mod token;

@@ -1,0 +1,144 @@
+//! The lists that a store keeps across sessions.
+
+use interlog_core::{Event, PartState, SessionOrder};
+
+use super::Harness;
+use super::sample::*;
+use crate::{SessionQuery, Store, WaitingQuery};
+
+async fn names(store: &impl Store, order: SessionOrder, prefix: &str, limit: usize) -> Vec<String> {
+    let (mut query, mut names) =
+        (SessionQuery { prefix: prefix.into(), order, after: None, limit }, Vec::new());
+    loop {
+        let page = store.sessions(query.clone()).await.unwrap();
+        assert!(page.len() <= limit);
+        names.extend(page.iter().map(|summary| summary.session.clone()));
+        match page.last() {
+            Some(last) if page.len() == limit => query.after = Some((last.created_at, last.session.clone())),
+            _ => return names,
+        }
+    }
+}
+
+/// Each part as `session#part`, fetched two at a time.
+async fn waiting(store: &impl Store, prefix: &str, among: Option<&[&str]>) -> Vec<String> {
+    let among = among.map(|names| names.iter().map(ToString::to_string).collect());
+    let (mut query, mut parts) =
+        (WaitingQuery { prefix: prefix.into(), among, after: None, limit: 2 }, Vec::new());
+    loop {
+        let page = store.waiting(query.clone()).await.unwrap();
+        parts.extend(page.iter().map(|waiting| format!("{}#{}", waiting.session, waiting.part)));
+        query.after = page.get(1).cloned();
+        if query.after.is_none() {
+            return parts;
+        }
+    }
+}
+
+pub async fn sessions_are_listed_in_pages(harness: impl Harness) {
+    let mut store = harness.open().await;
+    let mut made: Vec<_> =
+        (0..400).map(|n| (n * 7 % 50, format!("{}/{n}", ["a", "ab", "é"][n as usize % 3]))).collect();
+    for half in made.chunks(200) {
+        store = harness.reopen(store).await;
+        let first = |(time, name): &(u64, String)| write(vec![Event { time: at(*time), ..event(name, 1) }]);
+        store.commit(half.iter().map(first).collect()).await.unwrap();
+    }
+    let erased = made.drain(100..250).map(|(_, name)| erasure(&name));
+    store.erase(erased.collect()).await.unwrap();
+    made.sort();
+    for (prefix, limit) in [("", 1_000), ("", 7), ("a", 30), ("é/", 5), ("none", 5)] {
+        let mut expected: Vec<_> =
+            made.iter().rev().map(|it| it.1.clone()).filter(|it| it.starts_with(prefix)).collect();
+        assert_eq!(names(&store, SessionOrder::Newest, prefix, limit).await, expected);
+        expected.sort();
+        assert_eq!(names(&store, SessionOrder::Name, prefix, limit).await, expected);
+    }
+    let past_the_prefix =
+        SessionQuery { prefix: "a".into(), after: Some((at(0), "z".into())), limit: 5, ..Default::default() };
+    assert_eq!(store.sessions(past_the_prefix).await.unwrap(), []);
+}
+
+pub async fn children_follow_their_parent(harness: impl Harness) {
+    let mut store = harness.open().await;
+    assert!(store.children("p").await.unwrap().is_empty());
+    for (child, parent) in [("a", "p"), ("b", "p"), ("c", "pp")] {
+        put(&store, vec![adoption(child, 1, parent)]).await;
+    }
+    assert_eq!(store.children("p").await.unwrap(), ["a", "b"]);
+    put(&store, vec![adoption("a", 2, "pp"), event("a", 3)]).await;
+    for _ in 0..2 {
+        assert_eq!(store.children("p").await.unwrap(), ["b"]);
+        assert_eq!(store.children("pp").await.unwrap(), ["a", "c"]);
+        store = harness.reopen(store).await;
+    }
+}
+
+pub async fn waiting_parts_are_listed_oldest_first(harness: impl Harness) {
+    let mut store = harness.open().await;
+    put(
+        &store,
+        vec![question("x/a", 1, 30, None), question("x/a", 2, 30, None), question("x/a", 3, 5, None)],
+    )
+    .await;
+    put(&store, vec![question("x/b", 1, 10, None), question("x/b", 2, 40, None)]).await;
+    put(&store, vec![question("y", 1, 30, None), change("y", 2, 1, PartState::Parked)]).await;
+    put(&store, vec![change("x/a", 4, 3, PartState::Submitted)]).await;
+    put(&store, vec![change("x/b", 3, 2, PartState::Approved)]).await;
+    for _ in 0..2 {
+        assert_eq!(waiting(&store, "", None).await, ["x/b#1", "x/a#1", "x/a#2", "y#1"]);
+        assert_eq!(waiting(&store, "x/", None).await, ["x/b#1", "x/a#1", "x/a#2"]);
+        assert_eq!(waiting(&store, "", Some(&["y", "x", "x/b", "y"])).await, ["x/b#1", "y#1"]);
+        assert_eq!(waiting(&store, "x", Some(&["y", "x/b"])).await, ["x/b#1"]);
+        let health = store.health().await.unwrap();
+        assert_eq!((health.waiting_parts, health.oldest_waiting), (4, Some(at(10))));
+        store = harness.reopen(store).await;
+    }
+}
+
+pub async fn a_prefix_finds_its_parts_among_thousands(harness: impl Harness) {
+    let store = harness.open().await;
+    put(&store, vec![question("few", 1, 1, None)]).await;
+    for session in ["many/a", "many/b", "many/c"] {
+        put(&store, (1..=900).map(|seq| question(session, seq, seq, None)).collect()).await;
+    }
+    assert_eq!(waiting(&store, "f", None).await, ["few#1"]);
+    let page =
+        store.waiting(WaitingQuery { prefix: "m".into(), limit: 4, ..Default::default() }).await.unwrap();
+    let page: Vec<_> = page.iter().map(|waiting| (waiting.session.as_str(), waiting.part)).collect();
+    assert_eq!(page, [("many/a", 1), ("many/b", 1), ("many/c", 1), ("many/a", 2)]);
+}
+
+pub async fn each_session_has_its_earliest_deadline(harness: impl Harness) {
+    let store = harness.open().await;
+    put(
+        &store,
+        vec![question("a", 1, 1, Some(70)), question("a", 2, 1, Some(20)), question("a", 3, 1, None)],
+    )
+    .await;
+    put(&store, vec![question("b", 1, 1, Some(50)), change("b", 2, 1, PartState::Approved)]).await;
+    assert_eq!(store.deadlines(9).await.unwrap(), [(at(20), "a".into()), (at(50), "b".into())]);
+    put(&store, vec![change("a", 4, 2, PartState::Expired)]).await;
+    assert_eq!(store.deadlines(1).await.unwrap(), [(at(50), "b".into())]);
+    let store = harness.reopen(store).await;
+    put(&store, vec![change("b", 3, 1, PartState::Running)]).await;
+    assert_eq!(store.deadlines(9).await.unwrap(), [(at(70), "a".into())]);
+}
+
+pub async fn an_erased_session_leaves_every_list(harness: impl Harness) {
+    let mut store = harness.open().await;
+    for session in ["gone", "kept"] {
+        put(&store, vec![adoption(session, 1, "p"), question(session, 2, 5, Some(9))]).await;
+    }
+    store = harness.reopen(store).await;
+    assert_eq!(store.children("p").await.unwrap(), ["gone", "kept"]);
+    erase(&store, "gone").await;
+    for _ in 0..2 {
+        assert_eq!(names(&store, SessionOrder::Name, "", 1).await, ["kept"]);
+        assert_eq!(names(&store, SessionOrder::Newest, "", 1).await, ["kept"]);
+        assert_eq!(store.children("p").await.unwrap(), ["kept"]);
+        assert_eq!(waiting(&store, "", None).await, ["kept#2"]);
+        assert_eq!(store.deadlines(9).await.unwrap(), [(at(9), "kept".into())]);
+        store = harness.reopen(store).await;
+    }
+}

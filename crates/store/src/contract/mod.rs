@@ -1,0 +1,58 @@
+//! What every [`Store`] must do. A store's tests implement [`Harness`] and call [`contract!`].
+
+pub mod feed;
+pub mod lists;
+pub mod sample;
+pub mod sessions;
+
+use crate::{Store, Token};
+
+/// The storage of one test, empty at first.
+pub trait Harness: Default {
+    type Store: Store;
+
+    async fn open(&self) -> Self::Store;
+
+    /// As an operator would, beside the running store.
+    async fn add_token(&self, token: Token);
+
+    async fn reopen(&self, store: Self::Store) -> Self::Store {
+        store.close().await.unwrap();
+        self.open().await
+    }
+}
+
+/// Makes a test of each part of the contract, for a [`Harness`].
+macro_rules! contract {
+    ($harness:ty) => {
+        $crate::contract::contract! { $harness:
+            sessions::events_come_back_as_they_went_in
+            sessions::a_stale_write_conflicts_and_spares_its_group
+            sessions::of_racing_writes_one_is_stored
+            sessions::reads_keep_to_their_range_and_budget
+            sessions::an_erased_session_is_gone_for_good
+            sessions::erasure_spares_a_session_that_moved_on
+            sessions::a_read_that_races_an_erasure_is_whole_or_refused
+            sessions::a_new_token_shows_at_once
+            sessions::a_closed_store_takes_no_writes
+            lists::sessions_are_listed_in_pages
+            lists::children_follow_their_parent
+            lists::waiting_parts_are_listed_oldest_first
+            lists::a_prefix_finds_its_parts_among_thousands
+            lists::each_session_has_its_earliest_deadline
+            lists::an_erased_session_leaves_every_list
+            feed::the_feed_resumes_from_any_position
+            feed::the_head_is_never_inside_a_commit
+            feed::erasure_leaves_a_tombstone_and_moves_no_position
+            feed::checkpoints_are_kept_until_forgotten
+        }
+    };
+    ($harness:ty: $($module:ident::$test:ident)+) => {$(
+        #[tokio::test]
+        async fn $test() {
+            $crate::contract::$module::$test(<$harness>::default()).await;
+        }
+    )+};
+}
+
+pub(crate) use contract;

@@ -1,0 +1,76 @@
+//! A backup: one stream with the live entries up to one head, and all else that cannot be derived.
+
+use bytes::BufMut;
+use serde::{Deserialize, Serialize};
+
+use super::checkpoints::Checkpoints;
+use super::disk::At;
+use super::folder::FORMAT;
+use super::ledger::Ledger;
+use super::log::{Place, frame};
+use crate::{Budget, StoreResult, Token};
+
+pub(super) const MAGIC: &[u8; 16] = b"INTERLOG-BACKUP\n";
+
+/// The kinds of the first frame and the last. Those between are entries.
+pub(super) const MANIFEST: u8 = 16;
+pub(super) const END: u8 = 17;
+
+const PAGE: Budget = Budget { items: usize::MAX, bytes: 1 << 20 };
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Manifest {
+    pub ledger: String,
+    #[serde(flatten)]
+    pub checkpoints: Checkpoints,
+    pub tokens: Vec<Token>,
+}
+
+/// A backup under way. It holds no lock, so a slow receiver delays nobody.
+pub(super) struct Backup {
+    position: u64,
+    head: Place,
+    checksum: crc32fast::Hasher,
+    pub is_done: bool,
+}
+
+impl Backup {
+    /// Also returns the first bytes.
+    pub fn begin(ledger: &Ledger) -> StoreResult<(Self, Vec<u8>)> {
+        // Before the head is read, so that no checkpoint is past it.
+        let checkpoints = ledger.checkpoints.lock().clone();
+        let tokens = ledger.tokens.reload()?.to_vec();
+        let manifest = Manifest { ledger: ledger.identity.ledger.to_string(), checkpoints, tokens };
+        let manifest = serde_json::to_vec(&manifest).map_err(std::io::Error::other).at(&ledger.data.path)?;
+        let mut bytes = MAGIC.to_vec();
+        bytes.put_u32_le(FORMAT);
+        frame::put(&mut bytes, MANIFEST, |body| body.extend(manifest));
+        let mut checksum = crc32fast::Hasher::new();
+        checksum.update(&bytes);
+        Ok((Self { position: 0, head: ledger.index.memory().head, checksum, is_done: false }, bytes))
+    }
+
+    pub fn next(&mut self, ledger: &Ledger) -> StoreResult<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.position = ledger.page(self.position, self.head, PAGE, |scanned, _| {
+            bytes.extend(scanned.bytes);
+            Ok(())
+        })?;
+        self.checksum.update(&bytes);
+        if self.position < self.head.position {
+            return Ok(bytes);
+        }
+        let memory = ledger.index.memory();
+        if memory.last_tombstone > self.head.position {
+            // A session was erased meanwhile, and may be here in part. Go on to take in its tombstone.
+            self.head = memory.head;
+            return Ok(bytes);
+        }
+        self.is_done = true;
+        frame::put(&mut bytes, END, |body| {
+            body.put_u64_le(self.position);
+            body.put_u32_le(self.checksum.clone().finalize());
+        });
+        Ok(bytes)
+    }
+}

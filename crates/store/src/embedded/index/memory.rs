@@ -1,0 +1,201 @@
+//! The part of the index that is in memory, and how an entry of the log changes it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem;
+use std::sync::Arc;
+
+use interlog_core::Event;
+use serde::{Deserialize, Serialize};
+
+use super::board::Board;
+use super::keys::{self, HOLDING, Key, LIVE};
+use super::record::{CHUNK_EVENTS, Record, encode_locations};
+use crate::Entry;
+use crate::embedded::log::{Location, Place};
+
+/// The feed can start reading about this often in a segment.
+const LANDMARK_BYTES: u32 = 128 << 10;
+
+/// Erased sessions whose events may still be in the log.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remains {
+    pub sessions: BTreeSet<String>,
+    pub segments: BTreeSet<u32>,
+}
+
+/// A checkpoint: the table holds all that the log says up to this place.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub place: Place,
+    pub remains: Remains,
+}
+
+impl Default for Mark {
+    fn default() -> Self {
+        Self { place: Place::BEGINNING, remains: Remains::default() }
+    }
+}
+
+/// A synced entry of the log.
+pub struct Stored {
+    pub entry: Entry,
+    pub position: u64,
+    pub location: Location,
+    /// The session's record before it. Only a session's first entry in a commit needs one.
+    pub record: Option<Arc<Record>>,
+}
+
+/// The changes between two checkpoints.
+#[derive(Default)]
+pub struct Layer {
+    pub records: HashMap<Arc<str>, Arc<Record>>,
+    /// Every other key. `None` removes it.
+    pub keys: BTreeMap<Key, Option<Vec<u8>>>,
+    pub entries: u64,
+    pub bytes: u64,
+}
+
+pub struct Memory {
+    pub recent: Layer,
+    /// The layer that is being written to the table. It stays afterwards, as a cache of active sessions.
+    pub previous: Arc<Layer>,
+    pub head: Place,
+    pub mark: Mark,
+    pub remains: Arc<Remains>,
+    /// The position of the newest tombstone since the store was opened.
+    pub last_tombstone: u64,
+    pub board: Board,
+    /// The children of sessions that were asked about.
+    pub families: HashMap<String, Vec<String>>,
+    /// Goes up whenever a session gains or loses a child.
+    pub family_changes: u64,
+}
+
+impl Memory {
+    pub fn new(mark: Mark) -> Self {
+        Self {
+            recent: Layer::default(),
+            previous: Arc::default(),
+            head: mark.place,
+            remains: Arc::new(mark.remains.clone()),
+            mark,
+            last_tombstone: 0,
+            board: Board::default(),
+            families: HashMap::new(),
+            family_changes: 0,
+        }
+    }
+
+    pub fn record(&self, session: &str) -> Option<Arc<Record>> {
+        self.recent.records.get(session).or_else(|| self.previous.records.get(session)).cloned()
+    }
+
+    /// Applying an entry that the record already holds changes nothing, so a replay may start early.
+    pub fn apply(&mut self, Stored { entry, position, location, record }: Stored) {
+        self.recent.entries += 1;
+        self.recent.bytes += u64::from(location.size);
+        if location.offset / LANDMARK_BYTES != location.end() / LANDMARK_BYTES {
+            self.recent.keys.insert(keys::landmark(position - 1), Some(encode_locations(&[location])));
+        }
+        let recent = self.recent.records.remove_entry(entry.session());
+        let (session, mut shared) = match (recent, record) {
+            (Some(recent), _) => recent,
+            (None, loaded) => (entry.session().into(), loaded.unwrap_or_default()),
+        };
+        if shared.position < position {
+            let record = Arc::make_mut(&mut shared);
+            record.position = position;
+            match &entry {
+                Entry::Event(event) => self.add_event(&session, record, event, location),
+                Entry::Erased(_) => self.erase(&session, record),
+            }
+        }
+        if let Entry::Erased(_) = entry {
+            self.note_remains(&session, &shared);
+        }
+        self.recent.records.insert(session, shared);
+    }
+
+    fn add_event(&mut self, session: &Arc<str>, record: &mut Record, event: &Event, location: Location) {
+        if event.seq == 1 {
+            self.set(keys::named(LIVE, session), true);
+            self.set(keys::created(event.time, session), true);
+        }
+        self.summarise(session, record, event);
+        if record.segments.last() != Some(&location.segment) {
+            record.segments.push(location.segment);
+        }
+        record.tail.push(location);
+        if event.seq.is_multiple_of(CHUNK_EVENTS) {
+            let chunk = encode_locations(&mem::take(&mut record.tail));
+            self.recent.keys.insert(keys::chunk(session, event.seq / CHUNK_EVENTS - 1), Some(chunk));
+        }
+    }
+
+    /// Folds an event into the summary, and brings in line all that follows from the summary.
+    fn summarise(&mut self, session: &Arc<str>, Record { summary, .. }: &mut Record, event: &Event) {
+        let part = event.part.unwrap_or_default();
+        let (held, was_holding) = (summary.held.get(&part).copied(), !summary.held.is_empty());
+        let has_deadline = held.map_or(event.ruling().expires_at, |held| held.expires_at).is_some();
+        let deadline = has_deadline.then(|| summary.next_deadline());
+        let parent = event.ruling().settings.is_some().then(|| summary.parent.clone());
+        summary.apply(event);
+
+        for (held, open) in [(held, false), (summary.held.get(&part).copied(), true)] {
+            held.into_iter().for_each(|held| self.board.set_part(session, part, held, open));
+        }
+        if let Some(deadline) = deadline {
+            self.board.set_deadline(session, deadline, false);
+            self.board.set_deadline(session, summary.next_deadline(), true);
+        }
+        if was_holding == summary.held.is_empty() {
+            self.set(keys::named(HOLDING, session), !was_holding);
+        }
+        if let Some(parent) = parent.filter(|parent| *parent != summary.parent) {
+            self.set_child(parent.as_deref(), session, false);
+            self.set_child(summary.parent.as_deref(), session, true);
+        }
+    }
+
+    fn erase(&mut self, session: &str, record: &mut Record) {
+        let summary = mem::take(&mut record.summary);
+        (record.erased, record.tail) = (true, Vec::new());
+        self.board.set_session(&summary, false);
+        self.set_child(summary.parent.as_deref(), session, false);
+        self.set(keys::named(LIVE, session), false);
+        self.set(keys::named(HOLDING, session), false);
+        self.set(keys::created(summary.created_at, session), false);
+        for chunk in 0..summary.last_seq / CHUNK_EVENTS {
+            self.set(keys::chunk(session, chunk), false);
+        }
+    }
+
+    fn note_remains(&mut self, session: &str, record: &Record) {
+        self.last_tombstone = record.position;
+        if !record.segments.is_empty() {
+            let remains = Arc::make_mut(&mut self.remains);
+            remains.sessions.insert(session.into());
+            remains.segments.extend(&record.segments);
+        }
+    }
+
+    fn set_child(&mut self, parent: Option<&str>, child: &str, present: bool) {
+        let Some(parent) = parent else { return };
+        self.set(keys::child(parent, child), present);
+        self.families.remove(parent);
+        self.family_changes += 1;
+    }
+
+    fn set(&mut self, key: Key, present: bool) {
+        self.recent.keys.insert(key, present.then(Vec::new));
+    }
+}
+
+impl Entry {
+    pub(in crate::embedded) fn session(&self) -> &str {
+        match self {
+            Self::Event(event) => &event.session,
+            Self::Erased(tombstone) => &tombstone.session,
+        }
+    }
+}

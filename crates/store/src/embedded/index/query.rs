@@ -1,0 +1,107 @@
+//! The questions that the index answers.
+
+use interlog_core::{SessionOrder, Summary};
+
+use super::Index;
+use super::keys::{self, CREATED, LIVE};
+use super::record::{CHUNK_EVENTS, Record, decode_locations};
+use crate::embedded::log::{Location, Place};
+use crate::{Budget, SessionQuery, StoreResult};
+
+/// How many sessions' children are remembered.
+const FAMILIES: usize = 50_000;
+
+impl Index {
+    /// Where a session's events with these ascending seqs are, as far as the budget goes.
+    pub fn locate(
+        &self,
+        record: &Record,
+        seqs: impl Iterator<Item = u64>,
+        budget: Budget,
+    ) -> StoreResult<Option<Vec<Location>>> {
+        let Summary { session, last_seq, .. } = &record.summary;
+        let (mut locations, mut bytes) = (Vec::new(), 0);
+        let (mut loaded, mut chunk) = (None, Vec::new());
+        for seq in seqs {
+            let (number, slot) = ((seq - 1) / CHUNK_EVENTS, ((seq - 1) % CHUNK_EVENTS) as usize);
+            let in_tail = number == last_seq / CHUNK_EVENTS;
+            if !in_tail && loaded.replace(number) != Some(number) {
+                let stored = self.get(&keys::chunk(session, number))?;
+                chunk = stored.and_then(|bytes| decode_locations(&bytes)).unwrap_or_default();
+            }
+            let Some(location) = if in_tail { &record.tail } else { &chunk }.get(slot) else {
+                return Ok(None);
+            };
+            bytes += location.size as usize;
+            if !budget.has_room(locations.len(), bytes) {
+                break;
+            }
+            locations.push(*location);
+        }
+        Ok(Some(locations))
+    }
+
+    pub fn sessions(&self, query: &SessionQuery) -> StoreResult<Vec<Summary>> {
+        let by_name = query.order == SessionOrder::Name;
+        let mut range = keys::under(if by_name { keys::named(LIVE, &query.prefix) } else { vec![CREATED] });
+        match &query.after {
+            Some((_, name)) if by_name => {
+                range.start = range.start.max(keys::after(&keys::named(LIVE, name)))
+            }
+            Some((time, name)) => range.end = keys::created(*time, name),
+            None => {}
+        }
+        let mut found = Vec::new();
+        self.scan(range, !by_name, |key, _| {
+            let session = keys::name(key, if by_name { 1 } else { 9 });
+            if found.len() < query.limit && session.starts_with(&query.prefix) {
+                found.extend(self.record(&session)?.filter(|it| !it.erased).map(|it| it.summary.clone()));
+            }
+            Ok(found.len() < query.limit)
+        })?;
+        Ok(found)
+    }
+
+    /// Looks a session's children up, and remembers them for the next caller.
+    pub fn children(&self, parent: &str) -> StoreResult<Vec<String>> {
+        let changes = self.memory().family_changes;
+        let range = keys::under(keys::child(parent, ""));
+        let (start, mut children) = (range.start.len(), Vec::new());
+        self.scan(range, false, |key, _| {
+            children.push(keys::name(key, start));
+            Ok(true)
+        })?;
+        let mut memory = self.memory.write();
+        if memory.families.len() >= FAMILIES {
+            memory.families.clear();
+        }
+        if memory.family_changes == changes {
+            memory.families.insert(parent.into(), children.clone());
+        }
+        Ok(children)
+    }
+
+    /// Offers places from `position` back to `start`, nearest first, until `visit` says `false`.
+    pub fn landmarks(
+        &self,
+        start: u64,
+        position: u64,
+        mut visit: impl FnMut(Place) -> StoreResult<bool>,
+    ) -> StoreResult<()> {
+        self.scan(keys::landmark(start)..keys::after(&keys::landmark(position)), true, |key, value| {
+            let location = decode_locations(value).and_then(|mut locations| locations.pop());
+            let (Some(position), Some(Location { segment, offset, .. })) = (key.last_chunk(), location)
+            else {
+                return Err(self.fail("a landmark cannot be decoded"));
+            };
+            visit(Place { position: u64::from_be_bytes(*position), segment, offset })
+        })
+    }
+}
+
+impl Budget {
+    /// Whether one more item fits after `items` others, if with it they have `bytes`.
+    pub(in crate::embedded) fn has_room(self, items: usize, bytes: usize) -> bool {
+        items == 0 || items < self.items && bytes <= self.bytes
+    }
+}

@@ -1,0 +1,215 @@
+//! The store's blocking heart: everything that changes the log.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::Options;
+use super::checkpoints::Checkpoints;
+use super::disk::Lock;
+use super::folder::Folder;
+use super::index::home::Home;
+use super::index::{Index, Record, Stored};
+use super::log::check::Extent;
+use super::log::{Log, Place, Writer};
+use super::tokens::TokenCache;
+use crate::{Entry, Erase, Identity, StoreError, StoreResult, Write, Written};
+
+/// Locks are taken in the order of the fields.
+pub(super) struct Ledger {
+    pub data: Folder,
+    pub options: Options,
+    pub identity: Identity,
+    pub log: Log,
+    pub index: Index,
+    pub home: Home,
+    pub tokens: TokenCache,
+    /// Why nothing more is written.
+    pub stopped: OnceLock<String>,
+    /// Where the feed's latest pages ended, by position.
+    pub bookmarks: Mutex<BTreeMap<u64, Place>>,
+    pub erasing: Mutex<()>,
+    pub writer: Mutex<Writer>,
+    pub indexing: Mutex<()>,
+    pub checkpoints: Mutex<Checkpoints>,
+    /// Let go last, after the index's table.
+    pub lock: Mutex<Option<Lock>>,
+}
+
+/// An entry to be stored, and if it is its session's first in the commit, the session's record.
+type Pending = (Entry, Option<Arc<Record>>);
+
+impl Ledger {
+    pub fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
+        check_shape(&writes)?;
+        let mut writer = self.writer.lock();
+        self.check_running()?;
+        let (mut outcomes, mut pending) = (Vec::with_capacity(writes.len()), Vec::new());
+        for Write { session, after_seq, events } in writes {
+            let mut record = self.index.record(&session)?;
+            if record.as_ref().map_or(after_seq != 0, |it| it.erased || it.summary.last_seq != after_seq) {
+                outcomes.push(Written::Conflict);
+                continue;
+            }
+            outcomes.push(Written::Stored);
+            pending.extend(events.into_iter().map(|event| (Entry::Event(Box::new(event)), record.take())));
+        }
+        self.store(&mut writer, pending)?;
+        Ok(outcomes)
+    }
+
+    fn store(&self, writer: &mut Writer, pending: Vec<Pending>) -> StoreResult<()> {
+        if pending.is_empty() {
+            return Ok(());
+        }
+        // Writes wait when the index falls behind, which bounds both memory and the next start's replay.
+        self.index_backlog(2)?;
+        if writer.is_full() {
+            self.roll_over(writer)?;
+        }
+        let (mut commit, mut stored) = (writer.begin(), Vec::with_capacity(pending.len()));
+        for (entry, record) in pending {
+            let location = commit.push(&entry)?;
+            stored.push(Stored { entry, position: commit.position(), location, record });
+        }
+        self.or_stop(writer.append(commit))?;
+        self.index.apply(stored, writer.end());
+        Ok(())
+    }
+
+    fn roll_over(&self, writer: &mut Writer) -> StoreResult<()> {
+        self.or_stop(
+            writer.roll_over(Some(&self.log)).and_then(|()| Extent::record(&self.data, writer.end())),
+        )?;
+        self.index.apply([], writer.end());
+        Ok(())
+    }
+
+    pub fn erase(&self, erasures: Vec<Erase>) -> StoreResult<Vec<bool>> {
+        let _erasing = self.erasing.lock();
+        let mut writer = self.writer.lock();
+        self.check_running()?;
+        let (mut erased, mut names, mut pending) = (HashMap::new(), Vec::new(), Vec::new());
+        for Erase { tombstone, if_last_seq } in erasures {
+            names.push(tombstone.session.clone());
+            let Some(record) = self.index.record(&tombstone.session)? else { continue };
+            let gone = erased.entry(tombstone.session.clone()).or_insert(record.erased);
+            if !*gone && if_last_seq.is_none_or(|seq| seq == record.summary.last_seq) {
+                *gone = true;
+                pending.push((Entry::Erased(tombstone), Some(record)));
+            }
+        }
+        self.store(&mut writer, pending)?;
+        drop(writer);
+        self.scrub()?;
+        Ok(names.iter().map(|name| erased.get(name) == Some(&true)).collect())
+    }
+
+    /// Removes the events of erased sessions from the log, while commits go on.
+    pub fn scrub(&self) -> StoreResult<()> {
+        let remains = self.index.memory().remains.clone();
+        let mut writer = self.writer.lock();
+        if remains.segments.contains(&writer.end().segment) {
+            self.check_running()?;
+            self.roll_over(&mut writer)?;
+        }
+        drop(writer);
+        // A gap could swallow the place where the next start would resume.
+        let indexing = self.indexing.lock();
+        if remains.segments.contains(&{ self.index.memory().mark.place.segment }) {
+            self.checkpoint()?;
+        }
+        drop(indexing);
+        // Newest first: what a crash leaves of a session is then its beginning, which still replays.
+        for segment in remains.segments.iter().rev() {
+            match self.log.scrub(*segment, &remains.sessions) {
+                Err(damage @ StoreError::Damaged { .. }) => return Err(damage),
+                result => self.or_stop(result)?,
+            }
+        }
+        self.index.forget_remains();
+        Ok(())
+    }
+
+    /// Writes the index's recent changes to its table if they are at least this many checkpoints' worth.
+    pub fn index_backlog(&self, at_least: u64) -> StoreResult<()> {
+        if self.index.backlog(&self.options) < at_least {
+            return Ok(());
+        }
+        let _indexing = self.indexing.lock();
+        self.check_running()?;
+        if self.index.backlog(&self.options) < at_least { Ok(()) } else { self.checkpoint() }
+    }
+
+    /// The caller holds `indexing`.
+    fn checkpoint(&self) -> StoreResult<()> {
+        self.or_stop(self.index.checkpoint().and_then(|mark| self.home.note_open(mark)))
+    }
+
+    /// If the index has failed, sees to it that the next start rebuilds it.
+    pub fn discard_failed_index(&self) {
+        if self.index.check().is_ok() {
+            return;
+        }
+        let (_indexing, lock) = (self.indexing.lock(), self.lock.lock());
+        if let Some(Err(error)) = lock.as_ref().map(|_| self.home.distrust()) {
+            tracing::error!(%error, "cannot discard the failed index; delete its folder");
+        }
+    }
+
+    pub fn set_checkpoint(&self, name: String, position: Option<u64>) -> StoreResult<()> {
+        let mut checkpoints = self.checkpoints.lock();
+        self.check_running()?;
+        self.or_stop(checkpoints.set(&self.data, name, position))
+    }
+
+    /// A store that has stopped is closed without a write.
+    pub fn close(&self) -> StoreResult<()> {
+        self.discard_failed_index();
+        let (_erasing, mut writer) = (self.erasing.lock(), self.writer.lock());
+        let (_indexing, _checkpoints) = (self.indexing.lock(), self.checkpoints.lock());
+        let was_running = self.check_running().is_ok();
+        self.stopped.get_or_init(|| "it is closed".into());
+        let closed = if was_running { self.finish(&mut writer) } else { Ok(()) };
+        self.index.close();
+        self.lock.lock().take();
+        closed
+    }
+
+    fn finish(&self, writer: &mut Writer) -> StoreResult<()> {
+        writer.finish()?;
+        Extent::record(&self.data, writer.end())?;
+        let mark = self.index.checkpoint()?;
+        self.index.close();
+        self.home.note_closed(mark)
+    }
+
+    pub fn check_running(&self) -> StoreResult<()> {
+        match self.stopped.get() {
+            Some(why) => Err(StoreError::Stopped(why.clone())),
+            None => self.index.check().map_err(|error| StoreError::Stopped(error.to_string())),
+        }
+    }
+
+    /// A second sync can succeed although the first one's pages are lost, so one failure ends all writing.
+    fn or_stop<T>(&self, result: StoreResult<T>) -> StoreResult<T> {
+        result.inspect_err(|error| {
+            tracing::error!(%error, "the store takes no more writes");
+            self.stopped.get_or_init(|| error.to_string());
+        })
+    }
+}
+
+/// A log with events out of order could never be replayed.
+fn check_shape(writes: &[Write]) -> StoreResult<()> {
+    let mut sessions = HashSet::with_capacity(writes.len());
+    let is_sound = writes.iter().all(|Write { session, after_seq, events }| {
+        let follow_on = (1..).zip(events).all(|(step, event)| {
+            event.session == *session && after_seq.checked_add(step) == Some(event.seq) && !session.is_empty()
+        });
+        follow_on && sessions.insert(session)
+    });
+    let fault = "each write of a commit must be for another session, with events whose seqs follow on";
+    if is_sound { Ok(()) } else { Err(StoreError::Refused(fault.into())) }
+}

@@ -1,0 +1,113 @@
+//! Reads a segment frame by frame, checking checksums and that positions follow on.
+
+use std::sync::Arc;
+
+use super::frame::{self, Body, Frame, PREFIX_BYTES};
+use super::{Location, Place};
+use crate::embedded::disk::File;
+use crate::{Entry, StoreError, StoreResult};
+
+const READ_BYTES: u64 = 128 << 10;
+
+pub struct Scanner {
+    file: Arc<dyn File>,
+    place: Place,
+    end: u64,
+    buffer: Vec<u8>,
+    buffer_offset: u64,
+}
+
+/// A frame, and where it is.
+pub struct Scanned<'a> {
+    pub frame: Frame<'a>,
+    pub bytes: &'a [u8],
+    pub before: Place,
+    pub after: Place,
+    file: &'a dyn File,
+}
+
+impl Scanned<'_> {
+    pub fn location(&self) -> Location {
+        Location { segment: self.before.segment, offset: self.before.offset, size: self.bytes.len() as u32 }
+    }
+
+    pub fn decode(&self, body: Body) -> StoreResult<Entry> {
+        body.entry().map_err(|cause| self.damaged(cause))
+    }
+
+    pub fn damaged(&self, cause: impl Into<String>) -> StoreError {
+        StoreError::damaged(self.file.path(), self.before.offset.into(), cause)
+    }
+}
+
+impl Scanner {
+    /// Scans from the start of a frame to the offset `end`.
+    pub fn new(file: Arc<dyn File>, place: Place, end: u64) -> Self {
+        Self { file, place, end, buffer: Vec::new(), buffer_offset: 0 }
+    }
+
+    /// Just after the last good frame.
+    pub fn place(&self) -> Place {
+        self.place
+    }
+
+    /// Whether a good frame comes next.
+    pub fn is_at_a_frame(&mut self) -> bool {
+        let place = self.place;
+        let found = matches!(self.next(), Ok(Some(_)));
+        self.place = place;
+        found
+    }
+
+    pub fn next(&mut self) -> StoreResult<Option<Scanned<'_>>> {
+        let before = self.place;
+        if u64::from(before.offset) >= self.end {
+            return Ok(None);
+        }
+        self.fill(PREFIX_BYTES as u64)?;
+        let size = frame::size(self.buffered()).unwrap_or(u64::MAX);
+        self.fill(size)?;
+        let start = (u64::from(before.offset) - self.buffer_offset) as usize;
+        let bytes = self.buffer.get(start..start + size as usize).unwrap_or_default();
+        let damaged = |cause| StoreError::damaged(self.file.path(), before.offset.into(), cause);
+        let frame = Frame::parse(bytes).map_err(damaged)?;
+        let after = step(before, frame, size as u32).ok_or_else(|| damaged("positions do not follow on"))?;
+        self.place = after;
+        Ok(Some(Scanned { frame, bytes, before, after, file: &*self.file }))
+    }
+
+    fn buffered(&self) -> &[u8] {
+        let start = u64::from(self.place.offset).checked_sub(self.buffer_offset);
+        start.and_then(|start| self.buffer.get(start as usize..)).unwrap_or_default()
+    }
+
+    /// Has the next `size` bytes in the buffer.
+    fn fill(&mut self, size: u64) -> StoreResult<()> {
+        let offset = u64::from(self.place.offset);
+        let left = self.end - offset;
+        if size > left {
+            return Err(StoreError::damaged(
+                self.file.path(),
+                offset,
+                "a frame runs past the end of the file",
+            ));
+        }
+        if size > self.buffered().len() as u64 {
+            self.buffer = self.file.read(offset, size.max(READ_BYTES).min(left))?;
+            self.buffer_offset = offset;
+        }
+        Ok(())
+    }
+}
+
+/// The place after a frame, if the frame belongs at `before`.
+fn step(before: Place, frame: Frame, size: u32) -> Option<Place> {
+    let (span, entries, claimed) = match frame {
+        Frame::Entry(body) => (size, 1, Some(body.position()?)),
+        Frame::Trailer(trailer) => (size, 0, Some(trailer.position)),
+        Frame::Gap(gap) => (gap.span, gap.entries, None),
+    };
+    let position = before.position.checked_add(entries)?;
+    let after = Place { position, segment: before.segment, offset: before.offset.checked_add(span)? };
+    claimed.is_none_or(|claimed| claimed == position).then_some(after)
+}
