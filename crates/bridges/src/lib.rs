@@ -1,0 +1,5 @@
+//! Bridges that let agents which have never heard of Interlog use it.
+//!
+//! Each is a client of the ledger's public API and holds no rule of its own.
+
+pub mod child;
