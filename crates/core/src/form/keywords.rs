@@ -34,7 +34,7 @@ pub(super) fn read(schema: &Node, entries: &[Entry]) -> Reading<Shape> {
         if key.starts_with("x-") {
             shape.hints.push((key.to_string().into(), value.clone().into_owned()));
         } else if *value != Node::Null {
-            keyword(&mut shape, key, value).map_err(|fault| fault.at(format_args!("has a `{key}` that")))?;
+            keyword(&mut shape, key, value).map_err(|fault| fault.at(format_args!("has `{key}`, which")))?;
         }
     }
     // As in draft 4 and OpenAPI 3.0, where exclusiveness is a flag on the bound.

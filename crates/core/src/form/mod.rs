@@ -102,3 +102,6 @@ pub(crate) fn clipped(text: &str, characters: usize) -> Cow<'_, str> {
 pub(crate) fn quoted(text: &str) -> Json {
     Json::string(&clipped(text, 64))
 }
+
+#[cfg(test)]
+mod tests;

@@ -74,6 +74,8 @@ impl Patterns {
         }
         let Compiled { program, work } = CACHE.with_borrow_mut(|cache| cache.get(source));
         self.compile_work += work;
+        // What is admitted fits the budget in any order, so an answer's check can compile it all again.
+        let program = program.filter(|_| self.compile_work <= COMPILE_BUDGET);
         self.programs.insert(source.to_owned(), program.clone());
         program
     }

@@ -22,8 +22,13 @@ pub(super) fn decode(payload: &Json) -> Reading<Node<'_>> {
     }
 }
 
+/// A string that is meant as JSON text.
+fn json_text<'n>(node: &'n Node) -> Option<&'n str> {
+    node.as_str().filter(|text| text.trim_start().starts_with(['{', '[', '"']))
+}
+
 fn decode_text(node: &mut Node) {
-    let Some(text) = node.as_str() else { return };
+    let Some(text) = json_text(node) else { return };
     let decoded = match Node::parse(text) {
         Ok(twice_encoded @ Node::String(_)) => twice_encoded.decoded().map(Node::into_owned),
         Ok(tree @ (Node::Object(_) | Node::Array(_))) => Some(tree.into_owned()),
@@ -74,8 +79,7 @@ fn explain(flaw: Flaw, text: &str) -> String {
 
 /// The fault of a value that should have been an object or a list.
 fn mismatch<T>(node: &Node, expected: &str) -> Reading<T> {
-    let json_text = node.as_str().filter(|text| text.trim_start().starts_with(['{', '[', '"']));
-    match json_text.and_then(|text| Node::parse(text).err().map(|flaw| explain(flaw, text))) {
+    match json_text(node).and_then(|text| Node::parse(text).err().map(|flaw| explain(flaw, text))) {
         Some(flaw) => unsupported(flaw),
         None => unsupported(format!("must be {expected}, not {}", kind_of(node))),
     }

@@ -11,7 +11,7 @@ pub(crate) enum Unresolved {
     Missing,
 }
 
-/// The value that a reference names, and the number of keys compared on the way to it.
+/// The value that a reference names, and the work of comparing keys on the way to it.
 pub(crate) fn resolve<'a>(root: &'a Node<'a>, reference: &str) -> Result<(&'a Node<'a>, usize), Unresolved> {
     let path = reference.strip_prefix('#').filter(|path| path.is_empty() || path.starts_with('/'));
     let path = percent_encoding::percent_decode_str(path.ok_or(Unresolved::Remote)?).decode_utf8_lossy();
@@ -20,9 +20,14 @@ pub(crate) fn resolve<'a>(root: &'a Node<'a>, reference: &str) -> Result<(&'a No
         Node::Object(entries) => {
             let name = segment.replace("~1", "/").replace("~0", "~");
             let (count, (_, value)) = (1..).zip(entries).find(|(_, (key, _))| *key == name)?;
-            Some((value, compared + count))
+            Some((value, compared + count * comparison_weight(&name)))
         }
         _ => None,
     };
     path.split('/').skip(1).try_fold((root, 0), descend).ok_or(Unresolved::Missing)
+}
+
+/// The work of comparing a name with one key.
+pub(crate) const fn comparison_weight(name: &str) -> usize {
+    1 + name.len() / 32
 }

@@ -70,15 +70,19 @@ pub(super) struct Shape {
 impl Shape {
     /// Adds a schema that must hold too. Where the two describe the value differently, `self` wins.
     pub(super) fn and(&mut self, other: Self) -> Reading<()> {
+        match other.choices {
+            Some(choices) if self.choices.is_none() || self.field.allow_other => {
+                (self.choices, self.field.allow_other) = (Some(choices), other.field.allow_other);
+            }
+            Some(choices) if !other.field.allow_other => self.restrict(choices),
+            _ => {}
+        }
         tighten(&mut self.field, other.field)?;
         keep_first(&mut self.title, other.title);
         keep_first(&mut self.ignored, other.ignored);
         self.types = self.types.into_iter().chain(other.types).reduce(Types::and);
         self.secret_title |= other.secret_title;
         self.hints.extend(other.hints);
-        if let Some(choices) = other.choices {
-            self.restrict(choices);
-        }
         match (&mut self.items, other.items) {
             (Some(items), Some(more)) => items.and(*more)?,
             (items, more) => keep_first(items, more),
@@ -114,16 +118,16 @@ impl Shape {
         let nullable = branches.iter().any(|branch| branch.field.nullable);
         branches.retain(|branch| !branch.has_no_value());
         let is_whole = matches!(branches.as_slice(), [only] if !only.is_constant());
-        let (listed, open): (Vec<_>, Vec<_>) =
-            branches.into_iter().partition(|branch| !is_whole && branch.choices.is_some());
+        let is_listed = |branch: &Self| !is_whole && branch.choices.is_some() && !branch.field.allow_other;
+        let (listed, open): (Vec<_>, Vec<_>) = branches.into_iter().partition(is_listed);
         let is_open = !open.is_empty();
         let mut shape = Self::either_type(open)?;
         if !listed.is_empty() || !is_open {
             if shape.items.is_some() || shape.types == Some(Types::ARRAY) {
                 return unsupported(MIXED_TYPES);
             }
-            shape.field.allow_other = is_open || listed.iter().any(|branch| branch.field.allow_other);
-            shape.choices = Some(listed.into_iter().flat_map(Self::into_choices).collect());
+            shape.field.allow_other = is_open;
+            shape.choices.get_or_insert_default().extend(listed.into_iter().flat_map(Self::into_choices));
         }
         shape.field.nullable = nullable;
         Ok(shape)
@@ -196,7 +200,6 @@ fn tighten(field: &mut Field, other: Field) -> Reading<()> {
     field.max_items = field.max_items.into_iter().chain(other.max_items).min();
     field.required |= other.required;
     field.nullable |= other.nullable;
-    field.allow_other |= other.allow_other;
     field.unique_items |= other.unique_items;
     field.patterns.extend(other.patterns);
     let step = |step: &Option<Json>| step.as_ref().and_then(Number::of);

@@ -40,7 +40,7 @@ impl<'a> Walk<'a> {
     /// The schema that a `$ref` names.
     pub(super) fn resolve(&mut self, reference: &str) -> Reading<&'a Node<'a>> {
         let cure = match pointer::resolve(self.root, reference) {
-            Ok((target, keys_passed)) => return self.spend(keys_passed).map(|()| target),
+            Ok((target, work)) => return self.spend(work).map(|()| target),
             Err(Unresolved::Remote) => "is not a path within this schema, and nothing is ever fetched",
             Err(Unresolved::Missing) => "names nothing in this schema",
         };

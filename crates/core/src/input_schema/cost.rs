@@ -3,6 +3,7 @@
 use super::graph::{Graph, Subschema, Target, items, members};
 use super::{Checked, numbers, unchecked, unmatched};
 use crate::form::pattern::{Patterns, Unmatched};
+use crate::form::pointer::comparison_weight;
 use crate::form::walk::{VALUE_WEIGHT, weight};
 use crate::json::Node;
 
@@ -68,7 +69,9 @@ impl DryRun<'_, '_> {
             (_, Some(value)) => value,
             (_, None) => return Ok(()),
         };
-        self.spend(members(value).size_hint().0)?;
+        if let Target::Member(name) = target {
+            self.spend(members(value).len() * comparison_weight(name))?;
+        }
         let mut apply = |value: &Node| self.apply(child, Some(value), path);
         match target {
             Target::Member(name) => value.get(name).map_or(Ok(()), apply),

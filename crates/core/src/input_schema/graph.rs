@@ -110,7 +110,7 @@ impl<'a> Graph<'a> {
         let has_name = |node: &Node, key| node.get(key).and_then(Node::as_str) == Some(name);
         let mut named = nodes().filter(|node| has_name(node, "$anchor") || has_name(node, "$dynamicAnchor"));
         let only = named.next().filter(|_| named.next().is_none()).ok_or(Unresolved::Missing)?;
-        Ok((only, nodes().map(|node| 1 + members(node).count()).sum()))
+        Ok((only, nodes().map(|node| 1 + members(node).len()).sum()))
     }
 
     /// Whether a subschema has a base URI of its own, under which the library would resolve references elsewhere.
@@ -123,7 +123,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-pub(super) fn members<'n, 'a>(node: &'n Node<'a>) -> impl Iterator<Item = (&'n str, &'n Node<'a>)> {
+pub(super) fn members<'n, 'a>(node: &'n Node<'a>) -> impl ExactSizeIterator<Item = (&'n str, &'n Node<'a>)> {
     let entries = if let Node::Object(entries) = node { entries.as_slice() } else { &[] };
     entries.iter().map(|(key, value)| (key.as_ref(), value))
 }

@@ -145,3 +145,6 @@ fn unmatched(pattern: &str, why: Unmatched) -> Unchecked {
         Unmatched::Text => format!("a text is too long for the pattern {pattern}"),
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -28,3 +28,6 @@ pub fn built_in() -> Vec<Tool> {
     };
     DEFINITIONS.map(tool).into()
 }
+
+#[cfg(test)]
+mod tests;
