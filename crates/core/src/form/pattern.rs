@@ -14,7 +14,7 @@ use super::ecma;
 
 const SOURCE_BYTES: usize = 4096;
 const PROGRAM_BYTES: usize = 1 << 20;
-/// What parsing one byte of source is charged, in bytes of program.
+/// What parsing a byte of source, or four of its translation, is charged in bytes of program.
 const SOURCE_WEIGHT: usize = 128;
 /// Bytes of program for one form or schema.
 const COMPILE_BUDGET: usize = 4 << 20;
@@ -117,8 +117,9 @@ impl Cache {
 }
 
 fn compile(source: &str) -> Compiled {
-    let parsing = (source.len() + 1) * SOURCE_WEIGHT;
-    let Some(tree) = ecma::translate(source).and_then(|pattern| regex_syntax::parse(&pattern).ok()) else {
+    let translated = ecma::translate(source);
+    let parsing = (1 + source.len() + translated.as_ref().map_or(0, String::len) / 4) * SOURCE_WEIGHT;
+    let Some(tree) = translated.and_then(|pattern| regex_syntax::parse(&pattern).ok()) else {
         return Compiled { program: None, work: parsing };
     };
     let config =

@@ -17,7 +17,7 @@ const KEY_WORDS: &[&str] = &["word", "board", "note", "frame", "pad"];
 /// Whether a field's name or title holds the word for a secret, in any case and with any separator.
 pub(super) fn is_named_in(name: &str) -> bool {
     let words = Words::of(name);
-    SECRETS.iter().any(|(secret, endings)| {
+    SECRETS.iter().filter(|(secret, _)| words.letters.contains(secret)).any(|(secret, endings)| {
         words.letters.match_indices(secret).any(|(start, _)| {
             let end = start + secret.len();
             let is_ordinary = endings.iter().any(|ending| words.goes_on_with(end, ending));

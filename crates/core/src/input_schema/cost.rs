@@ -13,8 +13,6 @@ const LEVELS: usize = 96;
 const BUDGET: usize = 32 << 20;
 /// What applying a subschema is charged, whatever its size.
 const VISIT_WEIGHT: usize = 256;
-/// A pattern in `patternProperties`, which the library translates at a cost that is not ours to count.
-const NAME_PATTERN_BYTES: usize = 256;
 
 pub(super) fn check(graph: &Graph, args: &Node) -> Checked<()> {
     let mut run = DryRun { graph, budget: BUDGET, patterns: Patterns::default() };
@@ -30,10 +28,12 @@ struct Path {
     depth: usize,
     /// How often the library may come this way.
     passes: usize,
+    /// Of the names on the way, which each fault found here would repeat.
+    bytes: usize,
 }
 
 impl Path {
-    const START: Self = Self { depth: 0, passes: 1 };
+    const START: Self = Self { depth: 0, passes: 1, bytes: 0 };
 }
 
 struct DryRun<'g, 'a> {
@@ -44,17 +44,21 @@ struct DryRun<'g, 'a> {
 
 impl DryRun<'_, '_> {
     fn apply(&mut self, index: usize, value: Option<&Node>, path: Path) -> Checked<()> {
-        let Some(Subschema { node, children }) = self.graph.subschemas.get(index) else { return Ok(()) };
+        let Some(subschema @ Subschema { node, children, .. }) = self.graph.subschemas.get(index) else {
+            return Ok(());
+        };
         if path.depth == LEVELS {
             return unchecked(
                 "the tool's input_schema has a `$ref` loop, or it or the arguments nest too deeply",
             );
         }
-        // These keywords go over the schema's other branches again.
-        let repeats = node.get("unevaluatedProperties").or(node.get("unevaluatedItems")).is_some();
-        let path =
-            Path { depth: path.depth + 1, passes: path.passes.saturating_mul(if repeats { 3 } else { 1 }) };
-        let work = VISIT_WEIGHT + own_weight(node) + children.len() * VALUE_WEIGHT + value.map_or(0, weight);
+        let repeats = if subschema.has_unevaluated() { 3 } else { 1 };
+        let path = Path { depth: path.depth + 1, passes: path.passes.saturating_mul(repeats), ..path };
+        let work = VISIT_WEIGHT
+            + path.bytes
+            + own_weight(node)
+            + children.len() * VALUE_WEIGHT
+            + value.map_or(0, weight);
         self.spend(work.saturating_mul(path.passes))?;
         value.map_or(Ok(()), |value| numbers::check_exact(node, value))?;
         children.iter().try_for_each(|&(target, child)| self.descend(target, child, value, path))
@@ -72,19 +76,21 @@ impl DryRun<'_, '_> {
         if let Target::Member(name) = target {
             self.spend(members(value).len() * comparison_weight(name))?;
         }
-        let mut apply = |value: &Node| self.apply(child, Some(value), path);
+        let mut apply = |(name, value): (&str, &Node)| {
+            self.apply(child, Some(value), Path { bytes: path.bytes + name.len(), ..path })
+        };
         match target {
-            Target::Member(name) => value.get(name).map_or(Ok(()), apply),
-            Target::Members | Target::Matching(_) => members(value).try_for_each(|(_, member)| apply(member)),
-            Target::Names => members(value).try_for_each(|(name, _)| apply(&name.into())),
-            Target::Item(index) => items(value).get(index).map_or(Ok(()), apply),
-            Target::Items => items(value).iter().try_for_each(apply),
+            Target::Member(name) => value.get(name).map_or(Ok(()), |member| apply((name, member))),
+            Target::Members | Target::Matching(_) => members(value).try_for_each(apply),
+            Target::Names => members(value).try_for_each(|(name, _)| apply(("", &name.into()))),
+            Target::Item(index) => items(value).get(index).map_or(Ok(()), |item| apply(("", item))),
+            Target::Items => items(value).iter().try_for_each(|item| apply(("", item))),
             Target::Itself | Target::Nothing => Ok(()),
         }
     }
 
     fn match_names(&mut self, pattern: &str, value: Option<&Node>) -> Checked<()> {
-        if pattern.len() > NAME_PATTERN_BYTES || !self.patterns.admit(pattern) {
+        if !self.patterns.admit(pattern) {
             return Err(unmatched(pattern, Unmatched::Pattern));
         }
         for (name, _) in value.into_iter().flat_map(members) {

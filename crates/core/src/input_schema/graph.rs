@@ -1,6 +1,6 @@
 //! A schema as a graph: its subschemas, and what each applies the others to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Checked, unchecked};
 use crate::form::pointer::{self, Unresolved};
@@ -8,6 +8,14 @@ use crate::form::quoted;
 use crate::json::Node;
 
 const SUBSCHEMAS: usize = 10_000;
+/// Subschemas written in one another.
+const NESTING: usize = 24;
+/// Definitions that the library compiles one inside another, on the call stack, before it defers the next.
+const STACKED_DEFINITIONS: usize = 8;
+/// The levels that those and the root may have in all. One takes up to 20 KiB of stack in a debug build.
+const STACKED_LEVELS: usize = 56;
+/// The library copies a name into the location of every subschema below it.
+const NAME_BYTES: usize = 256;
 /// Keys compared in resolving all references.
 const LOOKUP_STEPS: usize = 4 << 20;
 
@@ -36,6 +44,15 @@ pub(super) struct Subschema<'a> {
     pub(super) node: &'a Node<'a>,
     /// Each with its index in the graph.
     pub(super) children: Vec<(Target<'a>, usize)>,
+    /// Levels of subschemas written in it.
+    height: usize,
+}
+
+impl Subschema<'_> {
+    /// Whether it has a keyword that goes over its other branches again.
+    pub(super) fn has_unevaluated(&self) -> bool {
+        self.node.get("unevaluatedProperties").or(self.node.get("unevaluatedItems")).is_some()
+    }
 }
 
 /// The subschemas, with the root first.
@@ -49,7 +66,7 @@ impl<'a> Graph<'a> {
     pub(super) fn of(root: &'a Node<'a>) -> Checked<Self> {
         let mut graph = Self { subschemas: Vec::new(), indexes: HashMap::new(), lookup_steps: 0 };
         graph.add(root)?;
-        let (mut next, mut has_references) = (0, false);
+        let (mut next, mut definitions) = (0, HashSet::new());
         while let Some(&Subschema { node, .. }) = graph.subschemas.get(next) {
             if node.get("$dynamicRef").or(node.get("$recursiveRef")).is_some() {
                 return unchecked("the tool's input_schema has a dynamic reference");
@@ -58,11 +75,14 @@ impl<'a> Graph<'a> {
                 let target = graph.resolve(root, reference)?;
                 let child = (Target::Itself, graph.add(target)?);
                 graph.subschemas.get_mut(next).into_iter().for_each(|parent| parent.children.push(child));
-                has_references = true;
+                definitions.insert(child.1);
             }
             next += 1;
         }
-        if has_references && graph.has_inner_base() {
+        if graph.stacked_levels(&definitions) > STACKED_LEVELS {
+            return unchecked("the tool's input_schema has too many deeply nested definitions");
+        }
+        if !definitions.is_empty() && graph.has_inner_base() {
             return unchecked("the tool's input_schema has both `$ref` and an inner `$id`");
         }
         Ok(graph)
@@ -78,11 +98,21 @@ impl<'a> Graph<'a> {
         if index == SUBSCHEMAS {
             return unchecked(format!("the tool's input_schema has over {SUBSCHEMAS} subschemas"));
         }
-        self.subschemas.push(Subschema { node, children: Vec::new() });
-        let children = written_in(node).into_iter().map(|(target, child)| Ok((target, self.add(child)?)));
-        let children = children.collect::<Checked<_>>()?;
+        self.subschemas.push(Subschema { node, children: Vec::new(), height: 0 });
+        let (mut children, mut height) = (Vec::new(), 0);
+        for (target, child) in written_in(node) {
+            let child = self.add(child)?;
+            height = height.max(self.subschemas.get(child).map_or(0, |child| child.height + 1));
+            children.push((target, child));
+        }
+        if height > NESTING {
+            return unchecked(format!("the tool's input_schema nests over {NESTING} subschemas"));
+        }
+        if has_long_name(node) {
+            return unchecked(format!("the tool's input_schema has a name of over {NAME_BYTES} bytes"));
+        }
         if let Some(subschema) = self.subschemas.get_mut(index) {
-            subschema.children = children;
+            (subschema.children, subschema.height) = (children, height);
         }
         Ok(index)
     }
@@ -113,6 +143,18 @@ impl<'a> Graph<'a> {
         Ok((only, nodes().map(|node| 1 + members(node).len()).sum()))
     }
 
+    /// The levels of the root and of the tallest definitions, were each to refer to the next.
+    fn stacked_levels(&self, definitions: &HashSet<usize>) -> usize {
+        let definitions = definitions.iter().filter_map(|&index| self.subschemas.get(index));
+        let mut heights: Vec<_> = definitions.map(|definition| definition.height + 1).collect();
+        heights.sort_unstable();
+        // Under these keywords the library stacks many times as deep, so every definition counts.
+        let has_unevaluated = self.subschemas.iter().any(Subschema::has_unevaluated);
+        let stacked = if has_unevaluated { heights.len() } else { STACKED_DEFINITIONS };
+        let root = self.subschemas.first().map_or(0, |root| root.height);
+        root + heights.iter().rev().take(stacked).sum::<usize>()
+    }
+
     /// Whether a subschema has a base URI of its own, under which the library would resolve references elsewhere.
     fn has_inner_base(&self) -> bool {
         let texts =
@@ -121,6 +163,14 @@ impl<'a> Graph<'a> {
         let is_inner = |key| texts(key).skip(1).any(|id| id.is_some());
         is_inner("$id") || (is_draft_4 && is_inner("id"))
     }
+}
+
+fn has_long_name(schema: &Node) -> bool {
+    members(schema).any(|(keyword, value)| match keyword {
+        "$ref" | "$id" | "id" => value.as_str().is_some_and(|uri| uri.len() > NAME_BYTES),
+        "const" | "default" | "example" => false,
+        _ => members(value).any(|(name, _)| name.len() > NAME_BYTES),
+    })
 }
 
 pub(super) fn members<'n, 'a>(node: &'n Node<'a>) -> impl ExactSizeIterator<Item = (&'n str, &'n Node<'a>)> {

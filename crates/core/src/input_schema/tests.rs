@@ -140,6 +140,7 @@ fn a_schema_that_is_unsafe_or_invalid_fails_closed() {
         r#"{"maximum":1,"maximum":2}"#,
         r#"{"title":"\ud83d"}"#,
         "7",
+        &format!(r#"{{"properties":{{"{}":{{}}}}}}"#, "k".repeat(300)),
         &chain(40, r#"{"allOf":[NEXT,NEXT]}"#),
         &chain(4_000, "NEXT"),
         &chain(30, r#"{"anyOf":[NEXT],"unevaluatedProperties":false}"#),
@@ -158,13 +159,23 @@ fn work_that_grows_with_the_arguments_is_bounded() {
 #[test]
 fn the_deepest_that_is_checked_fits_the_stack() {
     assert_eq!(verdict(&chain(90, "NEXT"), "{}"), Valid);
-    assert_eq!(verdict(&chain(3_000, r#"{"properties":{"a":NEXT}}"#), r#"{"a":{"a":1}}"#), Valid);
-    assert_eq!(verdict(&chain(100, &nested(40, r#"{"items":"#, "NEXT", "}")), "[]"), Valid);
-    assert_eq!(verdict(&nested(127, r#"{"items":"#, "{}", "}"), "[]"), Valid);
+    assert_eq!(verdict(&chain(2_000, r#"{"properties":{"a":NEXT}}"#), r#"{"a":{"a":1}}"#), Valid);
+    for (open, close) in [
+        (r#"{"items":"#, "}"),
+        (r#"{"additionalProperties":false,"properties":{"a":"#, "}}"),
+        (r#"{"unevaluatedProperties":"#, "}"),
+        (r#"{"unevaluatedItems":false,"contains":"#, "}"),
+    ] {
+        let stacked = |links, levels| verdict(&chain(links, &nested(levels, open, "NEXT", close)), "1");
+        assert_eq!([stacked(12, 3), stacked(7, 5), stacked(1, 23)], [Valid, Valid, Valid], "{open}");
+        assert_eq!([stacked(20, 23), stacked(1, 24)], [Closed, Closed], "{open}");
+    }
+    let unevaluated = r#"{"unevaluatedProperties":{"unevaluatedProperties":false,"allOf":[NEXT]}}"#;
+    assert_eq!([17, 1_000].map(|links| verdict(&chain(links, unevaluated), "1")), [Valid, Closed]);
     let recursive = r##"{"anyOf":[{"type":"array","items":{"$ref":"#"}},{"type":"null"}]}"##;
     assert_eq!(verdict(recursive, &nested(30, "[", "1", "]")), Invalid);
     assert_eq!(verdict(recursive, &nested(120, "[", "1", "]")), Closed);
     for keyword in ["unevaluatedProperties", "unevaluatedItems"] {
-        assert_eq!(verdict(&nested(60, &format!(r#"{{"{keyword}":"#), "{}", "}"), "1"), Valid);
+        assert_eq!(verdict(&nested(24, &format!(r#"{{"{keyword}":"#), "{}", "}"), "1"), Valid);
     }
 }
