@@ -17,6 +17,15 @@ macro_rules! requests {
     )+};
 }
 
+/// Requests that HTTP spells as a query or a body. What is skipped there comes from the path.
+macro_rules! http_requests {
+    ($($item:item)+) => {$(
+        #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        $item
+    )+};
+}
+
 macro_rules! replies {
     ($($item:item)+) => {$(
         #[skip_serializing_none]
@@ -51,43 +60,6 @@ requests! {
     }
 
     #[derive(Default)]
-    pub struct GetSessionRequest {
-        pub session: String,
-        pub at_seq: Option<u64>,
-        pub limit: Option<u32>,
-        pub page_token: Option<String>,
-    }
-
-    #[derive(Default)]
-    pub struct ReadEventsRequest {
-        pub session: String,
-        pub after_seq: u64,
-        pub limit: Option<u32>,
-    }
-
-    #[derive(Default)]
-    pub struct LookupRequest {
-        pub session: String,
-        pub tool: String,
-        pub args: Option<Json>,
-        pub occurrence: u64,
-        pub turn: Option<u64>,
-    }
-
-    #[derive(Default)]
-    pub struct WaitPartRequest {
-        pub session: String,
-        pub part: u64,
-        pub wait_ms: u64,
-    }
-
-    #[derive(Default)]
-    pub struct WatchRequest {
-        pub session: String,
-        pub after_seq: Option<u64>,
-    }
-
-    #[derive(Default)]
     pub struct TailRequest {
         pub cursor: Option<String>,
         pub checkpoint: Option<String>,
@@ -97,7 +69,54 @@ requests! {
         pub include_values: bool,
     }
 
-    #[derive(Default)]
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    pub struct CheckFormRequest {
+        pub kind: Option<ElicitationKind>,
+        pub payload: Json,
+    }
+}
+
+http_requests! {
+    pub struct GetSessionRequest {
+        #[serde(skip)]
+        pub session: String,
+        pub at_seq: Option<u64>,
+        pub limit: Option<u32>,
+        pub page_token: Option<String>,
+    }
+
+    pub struct ReadEventsRequest {
+        #[serde(skip)]
+        pub session: String,
+        pub after_seq: u64,
+        pub limit: Option<u32>,
+    }
+
+    pub struct LookupRequest {
+        #[serde(skip)]
+        pub session: String,
+        pub tool: String,
+        pub args: Option<Json>,
+        #[serde(deserialize_with = "crate::data::or_default")]
+        pub occurrence: u64,
+        pub turn: Option<u64>,
+    }
+
+    pub struct WaitPartRequest {
+        #[serde(skip)]
+        pub session: String,
+        #[serde(skip)]
+        pub part: u64,
+        pub wait_ms: u64,
+    }
+
+    pub struct WatchRequest {
+        #[serde(skip)]
+        pub session: String,
+        pub after_seq: Option<u64>,
+    }
+
     pub struct ListPendingRequest {
         pub root: Option<String>,
         pub session_prefix: String,
@@ -105,17 +124,11 @@ requests! {
         pub page_token: Option<String>,
     }
 
-    #[derive(Default)]
     pub struct ListSessionsRequest {
         pub session_prefix: String,
         pub order: Option<SessionOrder>,
         pub limit: Option<u32>,
         pub page_token: Option<String>,
-    }
-
-    pub struct CheckFormRequest {
-        pub kind: Option<ElicitationKind>,
-        pub payload: Json,
     }
 }
 

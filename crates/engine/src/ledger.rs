@@ -78,12 +78,20 @@ impl Ledger {
         &self.0.config.limits
     }
 
+    /// How the ledger runs.
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
     /// Fails unless the ledger can take appends.
     pub async fn check_health(&self) -> Result<()> {
         if self.0.draining.is_cancelled() {
             return Err(stopping());
         }
-        self.0.store.health().await.or_error().map(drop)
+        // Not logged: the failure was when it happened, and health is polled.
+        let failed =
+            |_| Error::new(Reason::Unavailable, "the store takes no writes; the server's log says why");
+        self.0.store.health().await.map(drop).map_err(failed)
     }
 
     /// Ends every stream and wait. Other calls go on working, so that those under way can finish.

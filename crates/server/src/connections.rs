@@ -1,0 +1,104 @@
+//! Accepting connections, and letting go of them.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::ConnectInfo;
+use hyper::Request;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
+
+/// How long a new connection may take to say something.
+const GREETING: Duration = Duration::from_secs(30);
+/// How often an idle HTTP/2 peer is pinged, so that a dead one does not hold its streams.
+const KEEPALIVE: Duration = Duration::from_secs(30);
+/// How long calls get to finish at shutdown. A reader that has stalled would otherwise hold it up for ever.
+const GRACE: Duration = Duration::from_secs(3);
+const STREAMS_PER_CONNECTION: u32 = 4_096;
+/// What is buffered for a reader that has stalled.
+const SEND_BUFFER: usize = 64 << 10;
+
+#[derive(Clone)]
+pub(crate) struct Connections {
+    router: Router,
+    tls: Option<TlsAcceptor>,
+    room: Arc<Semaphore>,
+    stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Connections {
+    pub fn new(router: Router, tls: Option<TlsAcceptor>, most: usize) -> Self {
+        let room = Arc::new(Semaphore::new(most.min(Semaphore::MAX_PERMITS)));
+        Self { router, tls, room, stopping: CancellationToken::new(), tasks: TaskTracker::new() }
+    }
+
+    pub async fn accept(&self, listener: TcpListener) {
+        while let Ok(place) = self.room.clone().acquire_owned().await {
+            match listener.accept().await {
+                Ok((socket, peer)) => {
+                    let connections = self.clone();
+                    self.tasks.spawn(async move {
+                        connections.greet(socket, peer).await;
+                        drop(place);
+                    });
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+    }
+
+    pub async fn finish(self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    async fn greet(&self, socket: TcpStream, peer: SocketAddr) -> Option<()> {
+        socket.set_nodelay(true).ok()?;
+        match &self.tls {
+            Some(tls) => self.serve(self.in_time(tls.accept(socket)).await?, peer).await,
+            None => {
+                self.in_time(socket.readable()).await?;
+                self.serve(socket, peer).await;
+            }
+        }
+        Some(())
+    }
+
+    async fn in_time<T>(&self, greeting: impl Future<Output = std::io::Result<T>>) -> Option<T> {
+        self.stopping.run_until_cancelled(timeout(GREETING, greeting)).await?.ok()?.ok()
+    }
+
+    async fn serve(&self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: SocketAddr) {
+        let mut builder = Builder::new(TokioExecutor::new());
+        builder.http1().timer(TokioTimer::new()).header_read_timeout(GREETING).max_buf_size(SEND_BUFFER);
+        (builder.http2().timer(TokioTimer::new()).keep_alive_interval(KEEPALIVE))
+            .max_concurrent_streams(STREAMS_PER_CONNECTION)
+            .max_send_buf_size(SEND_BUFFER);
+        let router = self.router.clone();
+        let service = service_fn(move |mut request: Request<_>| {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            router.clone().oneshot(request)
+        });
+        let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service));
+        if self.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            timeout(GRACE, connection).await.ok();
+        }
+    }
+}

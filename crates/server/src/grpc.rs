@@ -1,0 +1,216 @@
+//! The gRPC services.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::response::IntoResponse;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
+use interlog_core::{AppendRequest, Error, Reason};
+use interlog_engine::Frames;
+use interlog_proto::v1::admin_service_server::{AdminService, AdminServiceServer};
+use interlog_proto::v1::ledger_service_server::{LedgerService, LedgerServiceServer};
+use interlog_proto::{Convert, DESCRIPTOR, error_from_status, v1};
+use tokio::sync::oneshot;
+use tonic::server::NamedService;
+use tonic::{Request, Response, Status, Streaming};
+use tower::Service;
+
+use crate::pass::Pass;
+use crate::refusal::status;
+
+type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = BoxStream<'static, Result<T, Status>>;
+
+pub(crate) fn routes() -> Router {
+    // `intake` bounds messages, with an error that a client can act on.
+    let mut router =
+        add_service(Router::new(), LedgerServiceServer::new(Grpc).max_decoding_message_size(usize::MAX));
+    router = add_service(router, AdminServiceServer::new(Grpc));
+    let reflection = || {
+        let descriptors =
+            [DESCRIPTOR, tonic_health::pb::FILE_DESCRIPTOR_SET, tonic_types::pb::FILE_DESCRIPTOR_SET];
+        let builder = tonic_reflection::server::Builder::configure();
+        descriptors
+            .into_iter()
+            .fold(builder, |builder, set| builder.register_encoded_file_descriptor_set(set))
+    };
+    match (reflection().build_v1(), reflection().build_v1alpha()) {
+        (Ok(current), Ok(older)) => add_service(add_service(router, current), older),
+        (Err(error), _) | (_, Err(error)) => {
+            tracing::error!(%error, "gRPC reflection is off");
+            router
+        }
+    }
+}
+
+pub(crate) fn add_service<S>(router: Router, service: S) -> Router
+where
+    S: Service<axum::extract::Request, Error = Infallible, Response: IntoResponse, Future: Send>,
+    S: NamedService + Clone + Send + Sync + 'static,
+{
+    router.route_service(&format!("/{}/{{method}}", S::NAME), service)
+}
+
+/// Has no state: the ledger comes with each request's [`Pass`].
+struct Grpc;
+
+fn open<P>(request: Request<P>) -> Result<(Arc<Pass>, P), Status> {
+    let (_, mut extensions, message) = request.into_parts();
+    Ok((Pass::take(&mut extensions).map_err(status)?, message))
+}
+
+fn read<P, T: Convert<P>>(request: Request<P>) -> Result<(Arc<Pass>, T), Status> {
+    let (pass, message) = open(request)?;
+    Ok((pass, T::from_proto(message).map_err(|fault| status(fault.into()))?))
+}
+
+fn reply<T, P>(outcome: interlog_core::Result<T>, wrap: impl FnOnce(T) -> P) -> Reply<P> {
+    outcome.map(|value| Response::new(wrap(value))).map_err(status)
+}
+
+fn replies<T: Send + 'static, P: 'static>(
+    pass: Arc<Pass>,
+    frames: interlog_core::Result<Frames<T>>,
+    wrap: fn(T) -> P,
+) -> Reply<Replies<P>> {
+    reply(frames, |frames| pass.while_valid(frames).map_ok(wrap).map_err(status).boxed())
+}
+
+#[tonic::async_trait]
+impl LedgerService for Grpc {
+    type AppendStreamStream = Replies<v1::AppendStreamResponse>;
+    type WatchStream = Replies<v1::WatchResponse>;
+    type TailStream = Replies<v1::TailResponse>;
+
+    async fn append(&self, request: Request<v1::AppendRequest>) -> Reply<v1::AppendResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.ledger.append(&pass.caller, request).await, Convert::into_proto)
+    }
+
+    async fn append_stream(
+        &self,
+        request: Request<Streaming<v1::AppendStreamRequest>>,
+    ) -> Reply<Self::AppendStreamStream> {
+        let (pass, messages) = open(request)?;
+        let mut messages = pass.clone().while_valid(messages.map_err(|status| error_from_status(&status)));
+        // What ends the requests ends the call, but only after the earlier batches are acknowledged.
+        let (ended, ending) = oneshot::channel();
+        let batches = async_stream::stream! {
+            let outcome = loop {
+                match messages.try_next().await {
+                    Ok(Some(message)) => yield AppendRequest::from_proto(message.batch).map_err(Error::from),
+                    outcome => break outcome.err(),
+                }
+            };
+            ended.send(outcome).ok();
+        };
+        let cut_short = |_| {
+            Some(Error::new(
+                Reason::Unavailable,
+                "the server stopped reading; send the unacknowledged batches again",
+            ))
+        };
+        let last = stream::once(ending)
+            .filter_map(move |ending| async move { ending.unwrap_or_else(cut_short).map(status).map(Err) });
+        reply(pass.ledger.append_stream(pass.caller.clone(), batches), |outcomes| {
+            outcomes.map(|outcome| Ok(outcome.into_proto())).chain(last).boxed()
+        })
+    }
+
+    async fn get_session(&self, request: Request<v1::GetSessionRequest>) -> Reply<v1::GetSessionResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.ledger.get_session(&pass.caller, request).await, |view| v1::GetSessionResponse {
+            view: view.into_proto(),
+        })
+    }
+
+    async fn read_events(&self, request: Request<v1::ReadEventsRequest>) -> Reply<v1::ReadEventsResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.ledger.read_events(&pass.caller, request).await, Convert::into_proto)
+    }
+
+    async fn lookup(&self, request: Request<v1::LookupRequest>) -> Reply<v1::LookupResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.ledger.lookup(&pass.caller, request).await, Convert::into_proto)
+    }
+
+    async fn wait_part(&self, request: Request<v1::WaitPartRequest>) -> Reply<v1::WaitPartResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.wait_part(request).await, |part| v1::WaitPartResponse { part: part.into_proto() })
+    }
+
+    async fn watch(&self, request: Request<v1::WatchRequest>) -> Reply<Self::WatchStream> {
+        let (pass, request) = read(request)?;
+        let frames = pass.ledger.watch(&pass.caller, request).await;
+        replies(pass, frames, |frame| v1::WatchResponse { frame: Some(frame.into_proto()) })
+    }
+
+    async fn tail(&self, request: Request<v1::TailRequest>) -> Reply<Self::TailStream> {
+        let (pass, request) = read(request)?;
+        let frames = pass.ledger.tail(&pass.caller, request).await;
+        replies(pass, frames, Convert::into_proto)
+    }
+
+    async fn commit_checkpoint(
+        &self,
+        request: Request<v1::CommitCheckpointRequest>,
+    ) -> Reply<v1::CommitCheckpointResponse> {
+        let (pass, request) = open(request)?;
+        reply(pass.ledger.commit_checkpoint(&pass.caller, &request.name, &request.cursor).await, |()| {
+            Default::default()
+        })
+    }
+
+    async fn delete_checkpoint(
+        &self,
+        request: Request<v1::DeleteCheckpointRequest>,
+    ) -> Reply<v1::DeleteCheckpointResponse> {
+        let (pass, request) = open(request)?;
+        reply(pass.ledger.delete_checkpoint(&pass.caller, &request.name).await, |()| Default::default())
+    }
+
+    async fn list_pending(&self, request: Request<v1::ListPendingRequest>) -> Reply<v1::ListPendingResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.ledger.list_pending(&pass.caller, request).await, Convert::into_proto)
+    }
+
+    async fn list_sessions(
+        &self,
+        request: Request<v1::ListSessionsRequest>,
+    ) -> Reply<v1::ListSessionsResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.ledger.list_sessions(&pass.caller, request).await, Convert::into_proto)
+    }
+
+    async fn list_tools(&self, request: Request<v1::ListToolsRequest>) -> Reply<v1::ListToolsResponse> {
+        let (pass, request) = open(request)?;
+        let tools = pass.ledger.list_tools(&pass.caller, &request.session).await;
+        reply(tools, |tools| v1::ListToolsResponse { tools: tools.into_proto() })
+    }
+
+    async fn check_form(&self, request: Request<v1::CheckFormRequest>) -> Reply<v1::CheckFormResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.ledger.check_form(&pass.caller, request).await, Convert::into_proto)
+    }
+}
+
+#[tonic::async_trait]
+impl AdminService for Grpc {
+    type BackupStream = Replies<v1::BackupResponse>;
+
+    async fn erase_session(
+        &self,
+        request: Request<v1::EraseSessionRequest>,
+    ) -> Reply<v1::EraseSessionResponse> {
+        let (pass, request) = open(request)?;
+        reply(pass.ledger.erase_session(&pass.caller, &request.session).await, |()| Default::default())
+    }
+
+    async fn backup(&self, request: Request<v1::BackupRequest>) -> Reply<Self::BackupStream> {
+        let (pass, _) = open(request)?;
+        let chunks = pass.ledger.backup(&pass.caller);
+        replies(pass, chunks, |chunk| v1::BackupResponse { chunk })
+    }
+}

@@ -1,0 +1,76 @@
+//! Keeping an open ledger to its own machine.
+//!
+//! Binding to loopback is not enough: any web page can send requests there, or have its own name resolve to it.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderValue, Uri, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use interlog_core::{Error, Reason};
+use interlog_engine::Ledger;
+
+use crate::refusal::refuse;
+
+#[derive(Clone)]
+pub(crate) struct Guard {
+    ledger: Ledger,
+    allowed_origins: Arc<[HeaderValue]>,
+}
+
+impl Guard {
+    pub fn new(ledger: &Ledger, allowed_origins: &[HeaderValue]) -> Self {
+        Self { ledger: ledger.clone(), allowed_origins: allowed_origins.into() }
+    }
+
+    /// What makes a request one from elsewhere, if anything does.
+    fn foreign_trait(&self, request: &Request) -> Option<&'static str> {
+        let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+        if !peer.is_some_and(|peer| peer.ip().to_canonical().is_loopback()) {
+            return Some("callers on its own machine");
+        }
+        let headers = request.headers();
+        let host = request
+            .uri()
+            .authority()
+            .cloned()
+            .or_else(|| headers.get(header::HOST)?.as_bytes().try_into().ok());
+        let Some(host) = host.filter(is_loopback) else {
+            return Some("requests whose Host is a loopback name");
+        };
+        let is_own = |origin: &HeaderValue| {
+            Uri::try_from(origin.as_bytes()).is_ok_and(|uri| uri.authority() == Some(&host))
+        };
+        let origin = headers.get(header::ORIGIN)?;
+        (!is_own(origin) && !self.allowed_origins.contains(origin))
+            .then_some("its own Origin and those of --allow-origin")
+    }
+}
+
+pub(crate) async fn guard(State(guard): State<Guard>, request: Request, next: Next) -> Response {
+    match guard.foreign_trait(&request) {
+        Some(served) if guard.ledger.is_open().await.unwrap_or(true) => {
+            let message =
+                format!("a ledger with no token serves only {served}; make one with `interlog token create`");
+            refuse(request.headers(), Error::new(Reason::PermissionDenied, message))
+        }
+        _ => next.run(request).await,
+    }
+}
+
+fn is_loopback(authority: &Authority) -> bool {
+    let host = authority.host().trim_start_matches('[').trim_end_matches(']');
+    host.eq_ignore_ascii_case("localhost")
+        || host.parse().is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback())
+}
+
+/// An origin as a browser would send it.
+pub(crate) fn parse_origin(text: &str) -> Option<HeaderValue> {
+    let uri: Uri = text.to_ascii_lowercase().parse().ok()?;
+    let (scheme, authority) = (uri.scheme_str()?, uri.authority()?);
+    let is_bare = uri.path() == "/" && uri.query().is_none() && !authority.as_str().contains(['*', '@']);
+    is_bare.then(|| format!("{scheme}://{authority}").try_into().ok())?
+}

@@ -1,0 +1,65 @@
+//! Axum's extractors, failing with the ledger's own errors.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use axum::extract::{self, FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use interlog_core::{Error, Reason, json};
+use serde::de::DeserializeOwned;
+
+use crate::intake::Intake;
+use crate::pass::Pass;
+use crate::refusal::Refusal;
+
+pub(super) struct Authenticated(pub Arc<Pass>);
+
+pub(super) struct Path<T>(pub T);
+
+pub(super) struct Query<T>(pub T);
+
+/// Read as JSON whatever the content type says, so that `curl -d` works.
+pub(super) struct JsonBody<T>(pub T);
+
+impl Deref for Authenticated {
+    type Target = Pass;
+
+    fn deref(&self) -> &Pass {
+        &self.0
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Authenticated {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        Ok(Self(Pass::take(&mut parts.extensions)?))
+    }
+}
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        let path = extract::Path::from_request_parts(parts, state).await;
+        Ok(Self(path.map_err(|fault| Error::new(Reason::InvalidRequest, fault.body_text()))?.0))
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let query = extract::Query::try_from_uri(&parts.uri);
+        Ok(Self(query.map_err(|fault| Error::new(Reason::InvalidRequest, fault.body_text()))?.0))
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest<Intake> for JsonBody<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, intake: &Intake) -> Result<Self, Refusal> {
+        let (text, _share) = intake.read(request.into_body()).await?;
+        Ok(Self(json::read_object(&text, Reason::InvalidRequest)?))
+    }
+}

@@ -1,0 +1,182 @@
+//! The same operations as HTTP/JSON.
+
+mod extract;
+mod streams;
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post, put};
+use axum::{Json, Router};
+use interlog_core::{
+    AppendRequest, CheckFormRequest, Error, GetSessionRequest, ListPendingRequest, ListSessionsRequest,
+    LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool, WaitPartRequest, json,
+};
+use interlog_engine::Ledger;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use self::extract::{Authenticated, JsonBody, Path, Query};
+use crate::intake::Intake;
+use crate::refusal::Refusal;
+
+type Reply = Result<Response, Refusal>;
+
+/// Above this a body is parsed off the runtime's threads.
+const QUICK_BYTES: usize = 128 << 10;
+
+pub(crate) fn routes(intake: Intake) -> Router {
+    Router::new()
+        .route("/v1/sessions", get(list_sessions))
+        .route("/v1/sessions/{session}", get(get_session).delete(erase_session))
+        .route("/v1/sessions/{session}/events", get(read_events).post(append))
+        .route("/v1/sessions/{session}/lookup", post(lookup))
+        .route("/v1/sessions/{session}/parts/{part}", get(wait_part))
+        .route("/v1/sessions/{session}/tools", get(list_tools))
+        .route("/v1/sessions/{session}/watch", get(streams::watch))
+        .route("/v1/pending", get(list_pending))
+        .route("/v1/tail", get(streams::tail))
+        .route("/v1/checkpoints/{name}", put(commit_checkpoint).delete(delete_checkpoint))
+        .route("/v1/forms/check", post(check_form))
+        .route("/v1/backup", get(streams::backup))
+        .route("/metrics", get(metrics))
+        .method_not_allowed_fallback(wrong_method)
+        .fallback(no_route)
+        .with_state(intake)
+}
+
+/// The one route that needs no token.
+pub(crate) fn health(ledger: &Ledger) -> Router {
+    let check = |State(ledger): State<Ledger>| async move {
+        ledger.check_health().await.map(|()| "ok\n").map_err(Refusal::from)
+    };
+    Router::new().route("/healthz", get(check)).with_state(ledger.clone())
+}
+
+fn reply(outcome: interlog_core::Result<impl Serialize>) -> Reply {
+    Ok(Json(outcome?).into_response())
+}
+
+#[derive(Serialize)]
+struct Done {}
+
+async fn append(
+    pass: Authenticated,
+    Path(session): Path<String>,
+    State(intake): State<Intake>,
+    body: Body,
+) -> Reply {
+    let (text, _share) = intake.read(body).await?;
+    let request = if text.len() > QUICK_BYTES {
+        let read = tokio::task::spawn_blocking(move || read_batch(session, &text));
+        read.await.map_err(|_| Error::new(Reason::Internal, "reading the batch failed"))?
+    } else {
+        read_batch(session, &text)
+    };
+    reply(pass.ledger.append(&pass.caller, request?).await)
+}
+
+fn read_batch(session: String, text: &str) -> interlog_core::Result<AppendRequest> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Batch<'a> {
+        #[serde(borrow)]
+        events: Vec<&'a RawValue>,
+        expected_seq: Option<u64>,
+        turn: Option<u64>,
+    }
+    let Batch { events, expected_seq, turn } = json::read_object(text, Reason::InvalidEvent)?;
+    let read = |(index, event): (usize, &RawValue)| {
+        NewEvent::from_json(event.get()).map_err(|error| error.in_event(index, None))
+    };
+    let events = events.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
+    Ok(AppendRequest { session, events, expected_seq, turn })
+}
+
+async fn get_session(
+    pass: Authenticated,
+    Path(session): Path<String>,
+    Query(query): Query<GetSessionRequest>,
+) -> Reply {
+    reply(pass.ledger.get_session(&pass.caller, GetSessionRequest { session, ..query }).await)
+}
+
+async fn read_events(
+    pass: Authenticated,
+    Path(session): Path<String>,
+    Query(query): Query<ReadEventsRequest>,
+) -> Reply {
+    reply(pass.ledger.read_events(&pass.caller, ReadEventsRequest { session, ..query }).await)
+}
+
+async fn lookup(
+    pass: Authenticated,
+    Path(session): Path<String>,
+    JsonBody(body): JsonBody<LookupRequest>,
+) -> Reply {
+    reply(pass.ledger.lookup(&pass.caller, LookupRequest { session, ..body }).await)
+}
+
+async fn wait_part(
+    pass: Authenticated,
+    Path((session, part)): Path<(String, u64)>,
+    Query(query): Query<WaitPartRequest>,
+) -> Reply {
+    reply(pass.wait_part(WaitPartRequest { session, part, ..query }).await)
+}
+
+async fn list_tools(pass: Authenticated, Path(session): Path<String>) -> Reply {
+    #[derive(Serialize)]
+    struct Tools {
+        tools: Vec<Tool>,
+    }
+    reply(pass.ledger.list_tools(&pass.caller, &session).await.map(|tools| Tools { tools }))
+}
+
+async fn list_pending(pass: Authenticated, Query(query): Query<ListPendingRequest>) -> Reply {
+    reply(pass.ledger.list_pending(&pass.caller, query).await)
+}
+
+async fn list_sessions(pass: Authenticated, Query(query): Query<ListSessionsRequest>) -> Reply {
+    reply(pass.ledger.list_sessions(&pass.caller, query).await)
+}
+
+async fn check_form(pass: Authenticated, JsonBody(body): JsonBody<CheckFormRequest>) -> Reply {
+    reply(pass.ledger.check_form(&pass.caller, body).await)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Checkpoint {
+    cursor: String,
+}
+
+async fn commit_checkpoint(
+    pass: Authenticated,
+    Path(name): Path<String>,
+    JsonBody(body): JsonBody<Checkpoint>,
+) -> Reply {
+    reply(pass.ledger.commit_checkpoint(&pass.caller, &name, &body.cursor).await.map(|()| Done {}))
+}
+
+async fn delete_checkpoint(pass: Authenticated, Path(name): Path<String>) -> Reply {
+    reply(pass.ledger.delete_checkpoint(&pass.caller, &name).await.map(|()| Done {}))
+}
+
+async fn erase_session(pass: Authenticated, Path(session): Path<String>) -> Reply {
+    reply(pass.ledger.erase_session(&pass.caller, &session).await.map(|()| Done {}))
+}
+
+async fn metrics(pass: Authenticated) -> Reply {
+    let content_type = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    Ok((content_type, pass.ledger.metrics(&pass.caller).await?).into_response())
+}
+
+async fn no_route(method: Method, uri: Uri) -> Refusal {
+    Error::new(Reason::NotFound, format!("there is no route {method} {}", uri.path())).into()
+}
+
+async fn wrong_method(method: Method, uri: Uri) -> impl IntoResponse {
+    (StatusCode::METHOD_NOT_ALLOWED, no_route(method, uri).await)
+}

@@ -1,0 +1,87 @@
+//! Streams over HTTP: server-sent events that honour `Last-Event-ID`, and the backup as a download.
+
+use axum::body::Body;
+use axum::http::{HeaderMap, header};
+use axum::response::sse::{Event, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
+use interlog_core::{
+    Error, Origin, Reason, Result, TailFrame, TailRequest, UnknownName, WatchFrame, WatchRequest,
+};
+use interlog_engine::Frames;
+use serde::{Deserialize, Serialize};
+
+use super::Reply;
+use super::extract::{Authenticated, Path, Query};
+use crate::refusal::Refusal;
+
+pub(super) async fn watch(
+    pass: Authenticated,
+    Path(session): Path<String>,
+    Query(query): Query<WatchRequest>,
+    headers: HeaderMap,
+) -> Reply {
+    let not_a_seq = |_| Error::field(Reason::InvalidRequest, "Last-Event-ID", "must be the seq of an event");
+    let resumed = last_event_id(&headers).map(|id| id.parse().map_err(not_a_seq)).transpose()?;
+    let frames = pass
+        .ledger
+        .watch(&pass.caller, WatchRequest { session, after_seq: resumed.or(query.after_seq) })
+        .await?;
+    Ok(events(pass, frames, |frame: &WatchFrame| frame.resume_point().map(|seq| seq.to_string())))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct TailQuery {
+    cursor: Option<String>,
+    checkpoint: Option<String>,
+    from: Option<Origin>,
+    /// Separated by commas.
+    types: String,
+    session_prefix: String,
+    include_values: bool,
+}
+
+pub(super) async fn tail(pass: Authenticated, Query(query): Query<TailQuery>, headers: HeaderMap) -> Reply {
+    let TailQuery { cursor, checkpoint, from, types, session_prefix, include_values } = query;
+    let unknown = |name: UnknownName| Error::field(Reason::InvalidRequest, "types", name.to_string());
+    let types = types
+        .split_terminator(',')
+        .map(|name| name.trim().parse().map_err(unknown))
+        .collect::<Result<_>>()?;
+    let request = TailRequest {
+        cursor: last_event_id(&headers).or(cursor),
+        checkpoint,
+        from,
+        types,
+        session_prefix,
+        include_values,
+    };
+    let frames = pass.ledger.tail(&pass.caller, request).await?;
+    Ok(events(pass, frames, |frame: &TailFrame| Some(frame.cursor.clone())))
+}
+
+pub(super) async fn backup(Authenticated(pass): Authenticated) -> Reply {
+    let chunks = pass.ledger.backup(&pass.caller)?;
+    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(pass.while_valid(chunks)))
+        .into_response())
+}
+
+fn last_event_id(headers: &HeaderMap) -> Option<String> {
+    Some(String::from_utf8_lossy(headers.get("last-event-id")?.as_bytes()).into_owned())
+        .filter(|id| !id.is_empty())
+}
+
+/// No event is named, so that `EventSource.onmessage` gets them all; the key in the data says what each is.
+fn events<T: Serialize + Send + 'static>(
+    pass: Authenticated,
+    frames: Frames<T>,
+    id: fn(&T) -> Option<String>,
+) -> Response {
+    let events = pass.0.while_valid(frames).map(move |frame| match frame {
+        Ok(frame) => id(&frame).into_iter().fold(Event::default(), Event::id).json_data(frame),
+        Err(error) => Event::default().json_data(Refusal { error }),
+    });
+    // Without the header, nginx holds frames back until its buffer is full.
+    ([("x-accel-buffering", "no")], Sse::new(events)).into_response()
+}

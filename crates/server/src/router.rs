@@ -1,0 +1,74 @@
+//! Which request goes where, and through which checks.
+
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{HeaderName, HeaderValue, Method};
+use axum::middleware::from_fn_with_state;
+use interlog_engine::Ledger;
+use interlog_proto::v1::ledger_service_server;
+use tonic_health::ServingStatus;
+use tonic_health::server::{HealthReporter, health_reporter};
+use tonic_web::GrpcWebLayer;
+use tower_http::cors::{AllowHeaders, CorsLayer};
+
+use crate::guard::{Guard, guard};
+use crate::intake::{Intake, meter};
+use crate::pass::require_pass;
+use crate::{grpc, http};
+
+const HEALTH_POLL: Duration = Duration::from_secs(1);
+
+/// Returns the router, and a task that keeps its gRPC health current.
+pub(crate) fn build(
+    ledger: &Ledger,
+    pages: Router,
+    origins: Vec<HeaderValue>,
+) -> (Router, impl Future<Output = ()> + use<>) {
+    let intake = Intake::new(ledger.config());
+    let (reporter, health) = health_reporter();
+    // The token is checked before any of the body is read.
+    let pass = from_fn_with_state(ledger.clone(), require_pass);
+    let grpc =
+        grpc::routes().route_layer(from_fn_with_state(intake.clone(), meter)).route_layer(pass.clone());
+    let grpc = grpc::add_service(grpc, health).route_layer(GrpcWebLayer::new());
+    let mut router = http::routes(intake)
+        .layer(pass)
+        .merge(http::health(ledger))
+        .merge(grpc)
+        .merge(pages)
+        .layer(from_fn_with_state(Guard::new(ledger, &origins), guard));
+    if !origins.is_empty() {
+        router = router.layer(cors(origins));
+    }
+    (router, report_health(ledger.clone(), reporter))
+}
+
+/// Credentials are not allowed, so another origin can send a token of its own but never the pages' cookie.
+fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(origins)
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers(
+            ["grpc-status", "grpc-message", "grpc-status-details-bin"].map(HeaderName::from_static),
+        )
+        .max_age(Duration::from_secs(600))
+}
+
+async fn report_health(ledger: Ledger, reporter: HealthReporter) {
+    let mut reported = None;
+    loop {
+        let status = if ledger.check_health().await.is_ok() {
+            ServingStatus::Serving
+        } else {
+            ServingStatus::NotServing
+        };
+        if reported.replace(status) != Some(status) {
+            for service in ["", ledger_service_server::SERVICE_NAME] {
+                reporter.set_service_status(service, status).await;
+            }
+        }
+        tokio::time::sleep(HEALTH_POLL).await;
+    }
+}

@@ -1,0 +1,113 @@
+//! Taking a port, and serving a ledger on it.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use axum::Router;
+use axum::http::HeaderValue;
+use interlog_engine::Ledger;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio_rustls::TlsAcceptor;
+
+use crate::connections::Connections;
+use crate::{TlsFiles, guard, router};
+
+/// Enough for a thousand clients that all reconnect at once.
+const BACKLOG: u32 = 4_096;
+
+/// How a server listens.
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// The address. Port 0 takes a free one.
+    pub listen: SocketAddr,
+    /// Serve TLS, and nothing else.
+    pub tls: Option<TlsFiles>,
+    /// Web origins, such as `https://app.example.com`, whose pages may call the API.
+    pub allowed_origins: Vec<String>,
+    /// Further connections wait to be accepted.
+    pub max_connections: usize,
+}
+
+/// Why a server cannot start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// The address cannot be had.
+    #[error("cannot listen on {address}: {cause}. {}", listen_cure(.cause))]
+    Listen {
+        /// The address.
+        address: SocketAddr,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A certificate or key is unusable.
+    #[error("cannot use {} for TLS: {cause}. Give a PEM certificate chain and its PEM private key", .file.display())]
+    Tls {
+        /// The file.
+        file: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// An allowed origin is not an origin.
+    #[error(
+        "{0:?} is not a web origin. Write a scheme, a host and any port, such as https://app.example.com"
+    )]
+    Origin(String),
+}
+
+fn listen_cure(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::AddrInUse => "Stop the program that has the port, or choose another with --listen",
+        _ => "Choose another address with --listen",
+    }
+}
+
+/// A port that is taken and not yet served. Binding comes first, so that a failure leaves the data untouched.
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    tls: Option<TlsAcceptor>,
+    allowed_origins: Vec<HeaderValue>,
+    max_connections: usize,
+}
+
+impl Server {
+    /// Checks the settings and takes the port. Needs a tokio runtime.
+    pub fn bind(config: Config) -> Result<Self, StartError> {
+        let tls = config.tls.as_ref().map(TlsFiles::acceptor).transpose()?;
+        let origin = |text: String| guard::parse_origin(&text).ok_or(StartError::Origin(text));
+        let allowed_origins = config.allowed_origins.into_iter().map(origin).collect::<Result<_, _>>()?;
+        let (listener, address) =
+            listen(config.listen).map_err(|cause| StartError::Listen { address: config.listen, cause })?;
+        Ok(Self { listener, address, tls, allowed_origins, max_connections: config.max_connections })
+    }
+
+    /// Where clients reach it.
+    pub fn url(&self) -> String {
+        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    /// Serves the API, and `pages` beside it, until `stop`. Then it ends the streams and lets calls finish.
+    pub async fn serve(self, ledger: Ledger, pages: Router, stop: impl Future<Output = ()>) {
+        let (router, health) = router::build(&ledger, pages, self.allowed_origins);
+        let connections = Connections::new(router, self.tls, self.max_connections);
+        tokio::select! {
+            () = connections.accept(self.listener) => {}
+            () = health => {}
+            () = stop => {}
+        }
+        ledger.drain();
+        connections.finish().await;
+    }
+}
+
+fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // A restart must not wait for the last run's connections to time out.
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    let listener = socket.listen(BACKLOG)?;
+    let address = listener.local_addr()?;
+    Ok((listener, address))
+}
