@@ -7,6 +7,8 @@ use interlog_core::{
     Tool, View, WaitPartRequest,
 };
 use interlog_proto::{Convert, v1};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
 use uuid::Uuid;
 
 use crate::Client;
@@ -118,6 +120,16 @@ impl Client {
     pub async fn check_form(&self, request: CheckFormRequest) -> Result<CheckFormResponse> {
         let request: v1::CheckFormRequest = request.into_proto();
         read(call!(self.ledger.check_form(request))?)
+    }
+
+    /// Fails unless the ledger can take appends. Needs no token.
+    pub async fn check_health(&self) -> Result<()> {
+        match call!(self.health.check(HealthCheckRequest::default()))?.status() {
+            ServingStatus::Serving => Ok(()),
+            _ => {
+                Err(Error::new(Reason::Unavailable, "the ledger takes no appends; the server's log says why"))
+            }
+        }
     }
 
     /// Removes a whole session for good. Needs the admin role.

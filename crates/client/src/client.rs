@@ -12,6 +12,7 @@ use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
+use tonic_health::pb::health_client::HealthClient;
 
 use crate::Builder;
 use crate::retry::Patience;
@@ -90,6 +91,10 @@ impl Client {
 
     pub(crate) fn admin(&self) -> AdminServiceClient<Transport> {
         AdminServiceClient::new(self.transport()).max_decoding_message_size(REPLY_BYTES)
+    }
+
+    pub(crate) fn health(&self) -> HealthClient<Transport> {
+        HealthClient::new(self.transport())
     }
 
     fn transport(&self) -> Transport {

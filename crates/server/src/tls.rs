@@ -30,7 +30,10 @@ impl TlsFiles {
             return Err(unusable(&self.cert, "it holds no certificate"));
         }
         let key = PrivateKeyDer::from_pem_file(&self.key).map_err(|cause| unusable(&self.key, cause))?;
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but the alternative is a large C build")]
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but the alternative is a large C build"
+        )]
         let provider = Arc::new(ring::default_provider());
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()

@@ -5,12 +5,17 @@ mod append;
 mod ask;
 mod backup;
 mod erase;
+mod health;
 mod inbox;
 mod pending;
 mod replay;
+mod restore;
+mod serve;
 mod sessions;
 mod show;
 mod tail;
+mod token;
+mod verify;
 mod watch;
 
 use std::process::ExitCode;
@@ -18,6 +23,8 @@ use std::process::ExitCode;
 /// The commands, in the order of the help.
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run the ledger
+    Serve(Box<serve::ServeArgs>),
     /// Append events from a file or stdin
     Append(append::Args),
     /// Print a session, now or as of any event
@@ -40,6 +47,14 @@ pub enum Command {
     Replay(replay::Args),
     /// Save a consistent copy of a running ledger
     Backup(backup::Args),
+    /// Make a data folder from a backup
+    Restore(restore::Args),
+    /// Check every checksum of a stopped ledger, and its index against a replay
+    Verify(verify::Args),
+    /// Create, list and revoke access tokens
+    Token(token::Args),
+    /// Exit with 0 if the ledger is ready
+    Health(health::Args),
     /// Remove a session for good
     Erase(erase::Args),
 }
@@ -48,6 +63,7 @@ impl Command {
     /// A command with exit codes of its own returns early.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Serve(args) => serve::run(*args).await?,
             Self::Append(args) => append::run(args).await?,
             Self::Show(args) => show::run(args).await?,
             Self::Watch(args) => watch::run(args).await?,
@@ -59,6 +75,10 @@ impl Command {
             Self::Inbox(args) => inbox::run(args).await?,
             Self::Replay(args) => replay::run(args).await?,
             Self::Backup(args) => backup::run(args).await?,
+            Self::Restore(args) => restore::run(&args)?,
+            Self::Verify(args) => verify::run(&args)?,
+            Self::Token(args) => token::run(args)?,
+            Self::Health(args) => health::run(args).await?,
             Self::Erase(args) => erase::run(args).await?,
         }
         Ok(ExitCode::SUCCESS)

@@ -1,0 +1,144 @@
+//! `interlog serve`
+
+mod limits;
+mod logs;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::bail;
+use interlog_engine::Ledger;
+use interlog_server::{Server, TlsFiles};
+use interlog_store::embedded::{Embedded, tokens};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::interrupt::Interrupts;
+use crate::{flags, output};
+
+/// Where the commands that work on a data folder look for it.
+pub const DEFAULT_DATA: &str = "interlog-data";
+
+#[derive(clap::Parser)]
+pub struct ServeArgs {
+    /// The data folder, which is made if it is missing
+    #[arg(long, env = "INTERLOG_DATA", default_value = DEFAULT_DATA, value_name = "DIR")]
+    pub data: PathBuf,
+    /// The address to listen on. Any but loopback needs a token
+    #[arg(long, env = "INTERLOG_LISTEN", default_value = "127.0.0.1:7420", value_name = "ADDR", value_parser = address)]
+    pub listen: SocketAddr,
+    /// Serve TLS with this PEM certificate chain
+    #[arg(long, env = "INTERLOG_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, env = "INTERLOG_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// A web origin whose pages may call the API. Repeat it, or separate with commas
+    #[arg(long, env = "INTERLOG_ALLOW_ORIGIN", value_name = "URL", value_delimiter = ',')]
+    allow_origin: Vec<String>,
+    /// Erase each session once it has had no event for this long, such as 90d
+    #[arg(long, env = "INTERLOG_RETAIN", value_name = "DURATION", value_parser = retention)]
+    retain: Option<Duration>,
+    /// How long a stream stays silent
+    #[arg(long, env = "INTERLOG_HEARTBEAT", default_value = "15s", value_name = "DURATION", value_parser = period)]
+    heartbeat: Duration,
+    /// What to log on stderr: off, error, warn, info or debug. Logs never hold payloads
+    #[arg(long, env = "INTERLOG_LOG", default_value = "info", value_name = "LEVEL")]
+    pub log: tracing::level_filters::LevelFilter,
+    #[command(flatten)]
+    limits: limits::Limits,
+}
+
+/// A ledger that is being served.
+pub struct Running {
+    url: String,
+    ledger: Ledger,
+    interrupts: Interrupts,
+    stop: CancellationToken,
+    serving: JoinHandle<()>,
+}
+
+pub async fn run(args: ServeArgs) -> anyhow::Result<()> {
+    let running = start(args).await?;
+    output::line(format_args!("interlog listening on {}", running.url())).or_else(output::unless_closed)?;
+    running.run_until_signal().await
+}
+
+/// Everything that can fail without the data folder comes first, so that such a failure leaves it untouched.
+pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
+    logs::init(args.log);
+    let is_open = tokens::list(&args.data)?.is_empty();
+    if is_open && !args.listen.ip().is_loopback() {
+        bail!(
+            "a ledger with no token serves loopback only, and {} is not. Make a token first:\n\
+             interlog token create --data {} --name NAME --role admin",
+            args.listen.ip(),
+            output::shell_word(&args.data.to_string_lossy()),
+        );
+    }
+    let server = Server::bind(interlog_server::Config {
+        listen: args.listen,
+        tls: args.tls_cert.zip(args.tls_key).map(|(cert, key)| TlsFiles { cert, key }),
+        allowed_origins: args.allow_origin.into_iter().filter(|origin| !origin.is_empty()).collect(),
+        max_connections: args.limits.connections(),
+    })?;
+    let data = args.data.clone();
+    let store = tokio::task::spawn_blocking(move || Embedded::open(&data)).await??;
+    let interrupts = Interrupts::catch()?;
+    let config =
+        interlog_engine::Config { retain: args.retain, heartbeat: args.heartbeat, ..args.limits.engine() };
+    let ledger = Ledger::start(Arc::new(store), config).await;
+
+    let url = server.url();
+    tracing::info!(%url, data = %args.data.display(), "serving");
+    if is_open {
+        tracing::warn!(
+            "this ledger has no token: it is open to every program on this machine, and serves loopback only"
+        );
+    }
+    let stop = CancellationToken::new();
+    let pages = axum::Router::new();
+    let serving = tokio::spawn(server.serve(ledger.clone(), pages, stop.clone().cancelled_owned()));
+    Ok(Running { url, ledger, interrupts, stop, serving })
+}
+
+impl Running {
+    /// Where clients reach it.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Serves until Ctrl-C or SIGTERM, and then stops.
+    pub async fn run_until_signal(mut self) -> anyhow::Result<()> {
+        self.interrupts.next().await;
+        self.stop().await
+    }
+
+    /// Ends the streams, lets calls finish, and closes the store.
+    pub async fn stop(self) -> anyhow::Result<()> {
+        self.stop.cancel();
+        self.serving.await?;
+        self.ledger.close().await?;
+        tracing::info!("stopped");
+        Ok(())
+    }
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let numeric =
+        text.strip_prefix("localhost:").map_or_else(|| text.to_owned(), |port| format!("127.0.0.1:{port}"));
+    numeric.parse().map_err(|_| "expected an IP address and a port, such as 127.0.0.1:7420".into())
+}
+
+fn period(text: &str) -> Result<Duration, String> {
+    Some(flags::duration(text)?)
+        .filter(|period| !period.is_zero())
+        .ok_or_else(|| "must be more than zero".into())
+}
+
+/// Whoever writes `--retain 30` means days, and must not lose everything older than half a minute.
+fn retention(text: &str) -> Result<Duration, String> {
+    if text.trim().parse::<u64>().is_ok() { Err("needs a unit, as in 30d".into()) } else { period(text) }
+}

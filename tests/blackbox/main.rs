@@ -1,0 +1,3 @@
+//! Tests of the real binary, in one test binary so that it links once.
+
+mod cases;
