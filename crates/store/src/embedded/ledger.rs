@@ -109,18 +109,15 @@ impl Ledger {
     /// Removes the events of erased sessions from the log, while commits go on.
     pub fn scrub(&self) -> StoreResult<()> {
         let remains = self.index.memory().remains.clone();
+        if remains.segments.is_empty() {
+            return Ok(());
+        }
         let mut writer = self.writer.lock();
         if remains.segments.contains(&writer.end().segment) {
             self.check_running()?;
             self.roll_over(&mut writer)?;
         }
         drop(writer);
-        // A gap could swallow the place where the next start would resume.
-        let indexing = self.indexing.lock();
-        if remains.segments.contains(&{ self.index.memory().mark.place.segment }) {
-            self.checkpoint()?;
-        }
-        drop(indexing);
         // Newest first: what a crash leaves of a session is then its beginning, which still replays.
         for segment in remains.segments.iter().rev() {
             match self.log.scrub(*segment, &remains.sessions) {
@@ -129,7 +126,9 @@ impl Ledger {
             }
         }
         self.index.forget_remains();
-        Ok(())
+        // Or the next start would do it all again, and might find its mark swallowed by a gap.
+        let _indexing = self.indexing.lock();
+        self.checkpoint()
     }
 
     /// Writes the index's recent changes to its table if they are at least this many checkpoints' worth.

@@ -6,12 +6,16 @@ mod backup;
 mod checkpoints;
 mod disk;
 mod folder;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 mod index;
 mod ledger;
 mod log;
 mod open;
 mod read;
 mod restore;
+#[cfg(test)]
+mod simulation;
 #[cfg(test)]
 mod tests;
 pub mod tokens;

@@ -42,7 +42,8 @@ impl Ledger {
             );
         }
         let writer = Writer::recover(data.child(log::DIR), identity, tail, options.segment_bytes)?;
-        // This also syncs the data folder, where a killed process may have left a rename unsynced.
+        // A killed process may have left a new name here unsynced.
+        data.sync()?;
         Extent::record(&data, writer.end())?;
         let log = Log::new(data.child(log::DIR), survey.starts);
         let index = load_index(&home, identity, mark, (&log, writer.end()), &options)?;

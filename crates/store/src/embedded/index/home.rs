@@ -86,22 +86,25 @@ impl Home {
     }
 
     pub fn note_open(&self, mark: Mark) -> StoreResult<()> {
-        self.note(mark, State::Open { cache: self.folder.disk.cache_id(&self.folder.path) })
+        self.note(mark, || Ok(State::Open { cache: self.folder.disk.cache_id(&self.folder.path) }))
     }
 
     /// The table has been dropped.
     pub fn note_closed(&self, mark: Mark) -> StoreResult<()> {
         let (disk, table) = (&self.folder.disk, self.table_path());
-        disk.sync_table(&table)?;
-        self.note(mark, State::Closed { checksum: disk.table_checksum(&table)? })
+        self.note(mark, || {
+            disk.sync_table(&table)?;
+            Ok(State::Closed { checksum: disk.table_checksum(&table)? })
+        })
     }
 
-    fn note(&self, mark: Mark, state: State) -> StoreResult<()> {
+    fn note(&self, mark: Mark, state: impl FnOnce() -> StoreResult<State>) -> StoreResult<()> {
         // Someone may have deleted the folder meanwhile, which must cost no more than a rebuild.
         if !self.folder.has(TABLE)? {
             return Ok(());
         }
-        self.folder.write_json(NOTE, &Note { layout: LAYOUT, ledger: self.ledger.clone(), mark, state })
+        let note = Note { layout: LAYOUT, ledger: self.ledger.clone(), mark, state: state()? };
+        self.folder.write_json(NOTE, &note)
     }
 }
 

@@ -1,12 +1,22 @@
 //! The embedded store on real files.
 
-use std::path::PathBuf;
+mod backup;
+mod erasure;
+mod format;
+mod index;
+mod recovery;
+mod tokens;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::{Embedded, Options, tokens};
-use crate::Token;
+use super::{Embedded, Options};
+use crate::contract::sample::{events, put};
 use crate::contract::{Harness, contract};
+use crate::{Store, StoreError, Token};
 
 /// A data folder. If `SMALL`, segments and index checkpoints come every few events.
 struct Data<const SMALL: bool = true> {
@@ -26,6 +36,66 @@ impl<const SMALL: bool> Data<SMALL> {
         let usual = Options::default();
         if SMALL { Options { segment_bytes: 2_000, index_entries: 25, ..usual } } else { usual }
     }
+
+    /// Opens the store, and gives session `a` this many commits of one event.
+    async fn with_events(count: u64) -> (Self, Embedded) {
+        let data = Self::default();
+        let store = data.open().await;
+        for seq in 1..=count {
+            put(&store, events("a", [seq])).await;
+        }
+        (data, store)
+    }
+
+    async fn closed_with_events(count: u64) -> Self {
+        let (data, store) = Self::with_events(count).await;
+        store.close().await.unwrap();
+        data
+    }
+
+    fn segment(&self, number: u32) -> PathBuf {
+        self.path.join("log").join(super::log::segment_name(number))
+    }
+
+    fn newest_segment(&self) -> PathBuf {
+        files(&self.path.join("log")).pop_last().unwrap().0
+    }
+
+    /// Why the store does not open. It must have changed nothing.
+    fn refusal(&self) -> StoreError {
+        let before = files(&self.path);
+        let error = Embedded::open_with(&self.path, self.options()).unwrap_err();
+        assert!(files(&self.path) == before, "the folder changed before: {error}");
+        error
+    }
+
+    fn holds(&self, text: &str) -> bool {
+        files(&self.path).values().any(|bytes| String::from_utf8_lossy(bytes).contains(text))
+    }
+}
+
+/// Every file under a folder, with its content.
+fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut found = BTreeMap::new();
+    for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            found.extend(files(&path));
+        } else if let Ok(bytes) = fs::read(&path) {
+            found.insert(path, bytes);
+        }
+    }
+    found
+}
+
+fn copy_dir(from: &Path, to: &Path) {
+    fs::remove_dir_all(to).ok();
+    super::index::sled_table::copy(from, to).unwrap();
+}
+
+fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(path).unwrap();
+    change(&mut bytes);
+    fs::write(path, bytes).unwrap();
 }
 
 impl<const SMALL: bool> Harness for Data<SMALL> {
@@ -36,7 +106,7 @@ impl<const SMALL: bool> Harness for Data<SMALL> {
     }
 
     async fn add_token(&self, token: Token) {
-        tokens::add(&self.path, token).unwrap();
+        super::tokens::add(&self.path, token).unwrap();
     }
 }
 
