@@ -1,0 +1,29 @@
+//! `cargo xtask lint`
+
+use anyhow::Result;
+use xshell::cmd;
+
+use crate::task::{NODE, Task};
+use crate::workspace::Workspace;
+
+pub const ALL: &[Task] = &[
+    Task { name: "rustfmt", needs: &[], run: rustfmt },
+    Task { name: "clippy", needs: &[], run: clippy },
+    Task { name: "buf", needs: &[NODE], run: buf },
+];
+
+fn rustfmt(workspace: &Workspace) -> Result<()> {
+    Ok(workspace.cargo().args(["fmt", "--check"]).run()?)
+}
+
+fn clippy(workspace: &Workspace) -> Result<()> {
+    Ok(workspace.cargo().args(["clippy", "--locked", "--all-targets", "--", "--deny", "warnings"]).run()?)
+}
+
+/// `released.binpb` is the contract as it was last released. Nothing in it may break.
+fn buf(workspace: &Workspace) -> Result<()> {
+    let buf = ["--yes", "@bufbuild/buf@1.76.0"];
+    cmd!(workspace.sh, "npx {buf...} lint proto").run()?;
+    cmd!(workspace.sh, "npx {buf...} format --diff --exit-code proto").run()?;
+    Ok(cmd!(workspace.sh, "npx {buf...} breaking proto --against tests/fixtures/released.binpb").run()?)
+}

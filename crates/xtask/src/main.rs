@@ -1,0 +1,31 @@
+//! `cargo xtask`: everything that is done to the workspace beside building it.
+
+mod generate;
+mod lints;
+mod package;
+mod suites;
+mod task;
+mod workspace;
+
+use anyhow::{Result, bail};
+
+use crate::workspace::Workspace;
+
+const USAGE: &str = "\
+cargo xtask test [SUITE...]    run the tests: cargo's, then those that need Python, Node or a browser
+cargo xtask lint [LINT...]     run the linters and type checkers
+cargo xtask generate [WHAT...] write the SDKs' generated code again
+cargo xtask package            install the binary from git and from its packages, and run the demo with each";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let Some((command, names)) = arguments.split_first() else { bail!("{USAGE}") };
+    let workspace = Workspace::new()?;
+    match command.as_str() {
+        "test" => task::run_all(&workspace, suites::ALL, names),
+        "lint" => task::run_all(&workspace, lints::ALL, names),
+        "generate" => task::run_all(&workspace, generate::ALL, names),
+        "package" => package::check(&workspace),
+        _ => bail!("{USAGE}"),
+    }
+}
