@@ -73,6 +73,16 @@ pub enum StoreError {
         /// What is wrong with it.
         fault: String,
     },
+    /// A file that the ledger can do without is damaged.
+    #[error("{} is damaged: {cause}. Put a copy back, or remove it, which {loss}", .file.display())]
+    Dispensable {
+        /// The file.
+        file: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+        /// What removing it costs.
+        loss: &'static str,
+    },
     /// A backup is not whole.
     #[error("the backup cannot be restored: {0}. Use another copy, or take a new one with `interlog backup`")]
     BadBackup(String),

@@ -16,7 +16,7 @@ pub(super) struct Checkpoints {
 
 impl Checkpoints {
     pub fn load(data: &Folder) -> StoreResult<Self> {
-        Ok(data.read_json(FILE)?.unwrap_or_default())
+        data.read_dispensable(FILE, "forgets the place of every exporter")
     }
 
     pub fn save(&self, data: &Folder) -> StoreResult<()> {

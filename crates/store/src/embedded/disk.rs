@@ -221,3 +221,20 @@ impl File for RealFile {
         self.file.sync_data().at(&self.path)
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    /// The simulation replaces this disk, so it cannot tell. Linux refuses to sync the null device.
+    #[test]
+    fn syncs_reach_the_kernel() {
+        let null = Path::new("/dev/null");
+        let file = RealDisk.open(null, Access::Read).unwrap();
+        for outcome in [file.sync(), RealDisk.sync_dir(null), RealDisk.sync_table(null)] {
+            assert!(
+                matches!(outcome, Err(StoreError::Io { cause, .. }) if cause.kind() == io::ErrorKind::InvalidInput)
+            );
+        }
+    }
+}

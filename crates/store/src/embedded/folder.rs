@@ -88,6 +88,20 @@ impl Folder {
         self.replace(name, |file| file.write_at(0, text.as_bytes()))
     }
 
+    /// Reads a file that may be missing, at the cost of `loss`.
+    pub fn read_dispensable<T: DeserializeOwned + Default>(
+        &self,
+        name: &str,
+        loss: &'static str,
+    ) -> StoreResult<T> {
+        match self.read_json(name) {
+            Err(StoreError::Damaged { file, cause, .. }) => {
+                Err(StoreError::Dispensable { file, cause, loss })
+            }
+            content => Ok(content?.unwrap_or_default()),
+        }
+    }
+
     /// `None` if there is no such file.
     pub fn read_json<T: DeserializeOwned>(&self, name: &str) -> StoreResult<Option<T>> {
         if !self.has(name)? {

@@ -78,6 +78,9 @@ fn create(data: &Folder, options: &Options) -> StoreResult<Survey> {
     if data.has(restore::STAGING_DIR)? {
         return Err(data.unfit("holds a restore that was cut short. Empty it, and restore again"));
     }
+    if !Checkpoints::load(data)?.checkpoints.is_empty() {
+        return Err(data.unfit("has checkpoints but no log. Restore a backup, or empty it to start anew"));
+    }
     if Home::is_taken(data)? {
         return Err(data.unfit("has an `index` folder that is not Interlog's. Choose another data folder"));
     }

@@ -50,7 +50,7 @@ pub struct Tail {
 impl Survey {
     /// `None` if the data folder holds no ledger.
     pub fn take(data: &Folder) -> StoreResult<Option<Self>> {
-        let extent: Extent = data.read_json(EXTENT_FILE)?.unwrap_or_default();
+        let extent: Extent = data.read_dispensable(EXTENT_FILE, "loses no event")?;
         let folder = data.child(DIR);
         let newest = folder.list()?.iter().filter_map(|name| segment_number(name)).max();
         let (mut identity, mut starts, mut sizes) = (None, Vec::new(), Vec::new());

@@ -14,7 +14,7 @@ const MAX_SEGMENT_BYTES: u64 = 1 << 30;
 
 /// A sync is quicker when the file need not grow, so small commits land on zeros written ahead of them.
 /// Large ones gain less than writing each byte twice would cost.
-const SMALL_COMMIT_BYTES: usize = 64 << 10;
+const SMALL_COMMIT_BYTES: usize = 32 << 10;
 const ZEROS_AHEAD: u64 = 1 << 20;
 
 /// Frames that will be stored together or not at all.

@@ -178,3 +178,25 @@ async fn a_malformed_call_is_refused_and_the_store_goes_on() {
     assert!(files(&data.path.join("log")) == before);
     put(&store, events("a", [2])).await;
 }
+
+#[tokio::test]
+async fn a_damaged_file_that_can_be_spared_says_so() {
+    let data: Data = Data::closed_with_events(1).await;
+    for name in ["ledger.json", "checkpoints.json"] {
+        fs::write(data.path.join(name), "{").unwrap();
+        let message = data.refusal().to_string();
+        assert!(message.contains(name) && message.contains("or remove it"), "{message}");
+        fs::remove_file(data.path.join(name)).unwrap();
+    }
+    assert_eq!(read_all(&data.open().await, "a").await, events("a", [1]));
+}
+
+#[tokio::test]
+async fn a_new_log_does_not_inherit_the_checkpoints_of_a_lost_one() {
+    let (data, store) = Data::<true>::with_events(1).await;
+    store.set_checkpoint("exporter", Some(Position(vec![1]))).await.unwrap();
+    drop(store);
+    fs::remove_dir_all(data.path.join("log")).unwrap();
+    fs::remove_file(data.path.join("ledger.json")).unwrap();
+    assert!(data.refusal().to_string().contains("no log"));
+}
