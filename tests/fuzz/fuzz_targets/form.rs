@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = interlog_store::embedded::fuzz::form(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    interlog_store::embedded::fuzz::form(bytes);
+});
