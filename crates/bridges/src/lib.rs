@@ -2,4 +2,9 @@
 //!
 //! Each is a client of the ledger's public API and holds no rule of its own.
 
+pub mod acp;
 pub mod child;
+pub mod connectors;
+mod lines;
+#[cfg(unix)]
+pub mod port;

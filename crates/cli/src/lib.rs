@@ -6,6 +6,7 @@ pub mod flags;
 pub mod input;
 mod interrupt;
 pub mod output;
+mod responder;
 pub mod terminal;
 mod values;
 

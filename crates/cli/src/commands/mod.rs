@@ -1,13 +1,17 @@
 //! One file for each command, with its `Args` and its `run`.
 
+mod acp;
 mod answer;
 mod append;
 mod ask;
 mod backup;
+mod connectors;
 mod erase;
 mod health;
 mod inbox;
 mod pending;
+#[cfg(unix)]
+mod port;
 mod replay;
 mod restore;
 mod serve;
@@ -45,6 +49,13 @@ pub enum Command {
     Inbox(inbox::Args),
     /// Play a session back
     Replay(replay::Args),
+    /// Run an ACP agent, with its work recorded and its requests held for a person
+    Acp(acp::Args),
+    /// List the ACP agents that can be run
+    Connectors(connectors::Args),
+    /// Take questions as JSON lines on a Unix socket
+    #[cfg(unix)]
+    Port(port::Args),
     /// Save a consistent copy of a running ledger
     Backup(backup::Args),
     /// Make a data folder from a backup
@@ -74,6 +85,10 @@ impl Command {
             Self::Answer(args) => answer::run(args).await?,
             Self::Inbox(args) => inbox::run(args).await?,
             Self::Replay(args) => replay::run(args).await?,
+            Self::Acp(args) => return acp::run(args).await,
+            Self::Connectors(args) => connectors::run(&args)?,
+            #[cfg(unix)]
+            Self::Port(args) => port::run(args).await?,
             Self::Backup(args) => backup::run(args).await?,
             Self::Restore(args) => restore::run(&args)?,
             Self::Verify(args) => verify::run(&args)?,

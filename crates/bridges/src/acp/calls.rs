@@ -1,0 +1,157 @@
+//! Which messages are about the same tool call, and when a call is recorded.
+//!
+//! A part is gated or not from its first event, and an agent may ask for permission at any point before
+//! it ends a call. So a call is held back until it is asked about, ends, or has plainly been at work.
+
+use std::time::Duration;
+
+use agent_client_protocol::v1::schema::ToolCallStatus;
+use tokio::time::Instant;
+
+use super::update::Facts;
+
+/// Agents ask before they work. A call in progress for this long is taken to need no permission.
+const AT_WORK: Duration = Duration::from_secs(10);
+
+pub(super) struct Call {
+    pub facts: Facts,
+    /// Its parts that wait for a person.
+    pub waiting: Vec<u64>,
+    /// Its parts that end when it does. There are several if the agent asked about it more than once.
+    pub running: Vec<u64>,
+    pub stage: Stage,
+    /// When it was first mentioned, or first in progress.
+    pub since: Instant,
+    announced: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stage {
+    /// Not in the ledger yet.
+    Held,
+    Recorded,
+    /// The agent was told not to run it.
+    Refused,
+    Ended,
+    /// Left running by an earlier turn, so only its end can still come.
+    Left,
+}
+
+/// How a message mentions a call.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mention {
+    Announcement,
+    Progress,
+    Permission,
+}
+
+/// The calls of one of the agent's sessions, oldest first.
+#[derive(Default)]
+pub(super) struct Calls(Vec<Call>);
+
+impl Calls {
+    /// Adds what a message says to its call. Agents reuse ids, so that may be a new one.
+    pub fn note(&mut self, facts: Facts, mention: Mention, now: Instant) -> Option<&mut Call> {
+        let known = self.0.iter().rposition(|call| call.facts.tool_call_id == facts.tool_call_id);
+        let index =
+            known.filter(|&index| self.0.get(index).is_some_and(|call| call.goes_on(&facts, mention)));
+        let index = index.unwrap_or_else(|| {
+            self.0.push(Call::new(now));
+            self.0.len() - 1
+        });
+        let call = self.0.get_mut(index)?;
+        let was_at_work = call.is_in_progress();
+        call.facts.merge(facts);
+        call.announced |= mention == Mention::Announcement;
+        if call.is_in_progress() && !was_at_work {
+            call.since = now;
+        }
+        Some(call)
+    }
+
+    /// Notes the outcome of a request, whose part then waits no longer.
+    pub fn decided(&mut self, part: u64, allowed: bool, now: Instant) {
+        for call in &mut self.0 {
+            if call.waiting.extract_if(.., |waiting| *waiting == part).count() > 0 {
+                call.decided(allowed.then_some(part));
+            } else if call.stage == Stage::Held && call.is_in_progress() {
+                // It may have been queued behind this request.
+                call.since = now;
+            }
+        }
+    }
+
+    /// When the next held call will count as being at work. Never while a person is being asked.
+    pub fn next_due(&self) -> Option<Instant> {
+        let due = self.0.iter().filter_map(Call::due).min();
+        due.filter(|_| self.0.iter().all(|call| call.waiting.is_empty()))
+    }
+
+    /// The held calls that are due at this time, or with no time all of them.
+    pub fn held(&mut self, now: Option<Instant>) -> impl Iterator<Item = &mut Call> {
+        let is_due = move |call: &Call| now.is_none_or(|now| call.due().is_some_and(|due| due <= now));
+        self.0.iter_mut().filter(move |call| call.stage == Stage::Held && is_due(call))
+    }
+
+    /// Forgets the earlier turn's calls, but for those that may yet end.
+    pub fn start_turn(&mut self) {
+        self.0.retain(|call| !call.running.is_empty());
+        self.0.iter_mut().for_each(|call| call.stage = Stage::Left);
+    }
+}
+
+impl Call {
+    fn new(since: Instant) -> Self {
+        let (waiting, running) = Default::default();
+        Self { facts: Facts::default(), waiting, running, stage: Stage::Held, since, announced: false }
+    }
+
+    /// With the part under which it may run, or none if it may not.
+    pub fn decided(&mut self, running: Option<u64>) {
+        self.running.extend(running);
+        self.stage = if running.is_some() { Stage::Recorded } else { Stage::Refused };
+    }
+
+    fn goes_on(&self, facts: &Facts, mention: Mention) -> bool {
+        match (self.stage, mention) {
+            (Stage::Held | Stage::Recorded, _) | (_, Mention::Progress) => true,
+            (Stage::Refused, Mention::Announcement) => !self.announced,
+            (Stage::Refused, Mention::Permission) => facts.is_bare(),
+            (Stage::Ended | Stage::Left, _) => false,
+        }
+    }
+
+    fn is_in_progress(&self) -> bool {
+        self.facts.status == Some(ToolCallStatus::InProgress)
+    }
+
+    fn due(&self) -> Option<Instant> {
+        (self.stage == Stage::Held && self.is_in_progress()).then(|| self.since + AT_WORK)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn facts(id: &str, status: &str) -> Facts {
+        serde_json::from_str(&format!(r#"{{"toolCallId":"{id}","title":"t","status":"{status}"}}"#)).unwrap()
+    }
+
+    #[test]
+    fn only_a_call_in_progress_falls_due_and_never_while_a_person_is_asked() {
+        let (mut calls, start) = (Calls::default(), Instant::now());
+        calls.note(facts("a", "pending"), Mention::Announcement, start);
+        assert_eq!(calls.next_due(), None);
+        calls.note(facts("b", "in_progress"), Mention::Announcement, start);
+        assert_eq!(calls.next_due(), Some(start + AT_WORK));
+
+        let asked = calls.note(facts("a", "pending"), Mention::Permission, start).unwrap();
+        (asked.stage, asked.waiting) = (Stage::Recorded, vec![7]);
+        assert_eq!(calls.next_due(), None);
+        let later = start + AT_WORK * 6;
+        calls.decided(7, true, later);
+        assert_eq!(calls.held(Some(later)).count(), 0);
+        assert_eq!(calls.held(Some(later + AT_WORK)).count(), 1);
+    }
+}

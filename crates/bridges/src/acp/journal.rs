@@ -1,0 +1,79 @@
+//! Writes one session of the ledger, in order.
+
+use std::collections::{HashSet, VecDeque};
+
+use futures_util::FutureExt;
+use interlog_client::{Ack, Appender};
+use interlog_core::{AppendRequest, AppendResult, Data, Error, EventType, NewEvent, Reason, Result};
+
+use super::{Notice, Notify};
+
+/// An `Err` from any method means that the ledger stayed out of reach, and the bridge must stop.
+pub(super) struct Journal {
+    pub session: String,
+    /// The turn that this bridge has open. It fences the bridge off if another starts a newer one.
+    pub turn: Option<u64>,
+    appender: Appender,
+    /// Of the events that nothing waits for.
+    unheard: VecDeque<Ack>,
+    warned: HashSet<(EventType, Reason)>,
+    notify: Notify,
+}
+
+impl Journal {
+    pub fn new(session: String, appender: Appender, notify: Notify) -> Self {
+        Self { session, turn: None, appender, unheard: VecDeque::new(), warned: HashSet::new(), notify }
+    }
+
+    /// Queues text, so that a stream is not slowed to one chunk a round trip.
+    pub async fn stream(&mut self, text: interlog_core::Text) -> Result<()> {
+        let ack = self.send(text.into()).await;
+        self.unheard.push_back(ack);
+        self.hear()
+    }
+
+    /// Appends an event. A refusal comes back as the inner error.
+    pub async fn try_append(&mut self, data: impl Into<Data>) -> Result<Result<AppendResult>> {
+        let reply = self.send(data.into()).await.await;
+        self.hear()?;
+        let no_result = || Error::new(Reason::Internal, "the ledger's reply has no result");
+        match reply {
+            Err(error) if error.reason.is_transient() => Err(error),
+            reply => Ok(reply.and_then(|mut reply| reply.results.pop().ok_or_else(no_result))),
+        }
+    }
+
+    /// Appends an event. A refusal is reported to the host.
+    pub async fn append(&mut self, data: impl Into<Data>) -> Result<Option<AppendResult>> {
+        let data = data.into();
+        let kind = data.event_type();
+        Ok(self.try_append(data).await?.inspect_err(|error| self.warn(kind, error)).ok())
+    }
+
+    async fn send(&self, data: Data) -> Ack {
+        // A late end still settles its call.
+        let turn = self.turn.filter(|_| !matches!(data, Data::ToolEnded(_) | Data::TurnStarted(_)));
+        self.appender
+            .send(AppendRequest { turn, ..AppendRequest::new(&self.session, [NewEvent::new(data)]) })
+            .await
+    }
+
+    fn hear(&mut self) -> Result<()> {
+        while let Some(reply) = self.unheard.front_mut().and_then(FutureExt::now_or_never) {
+            self.unheard.pop_front();
+            match reply {
+                Err(error) if error.reason.is_transient() => return Err(error),
+                Err(error) => self.warn(EventType::Text, &error),
+                Ok(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A refused text would otherwise be reported for every chunk.
+    fn warn(&mut self, kind: EventType, error: &Error) {
+        if self.warned.insert((kind, error.reason)) || kind != EventType::Text {
+            (self.notify)(Notice::Warning(format!("the ledger refused a `{kind}` event: {}", error.reason)));
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Runs an ACP agent, records what it does, and holds its requests for a person.
+//!
+//! The bridge always stands between an editor and the agent. With no editor, a [`Conversation`] plays
+//! that part. What the bridge has no business with is relayed byte for byte.
+
+mod asks;
+mod calls;
+mod conversation;
+mod elicitation;
+mod journal;
+mod permission;
+mod relay;
+mod settings;
+mod thread;
+mod threads;
+mod update;
+mod wire;
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use interlog_client::Client;
+use interlog_core::SessionConfigured;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+pub use self::conversation::Conversation;
+use self::relay::Relay;
+use crate::child::Child;
+use crate::connectors::Connector;
+use crate::lines;
+
+/// A prompt may carry images.
+const MESSAGE_BYTES: usize = 64 << 20;
+const LOG_LINE_BYTES: usize = 64 << 10;
+/// How long each step of stopping may take while the ledger or the editor does not answer.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+/// Who decides on the agent's permission requests.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Permissions {
+    /// A person, through the ledger.
+    #[default]
+    Ask,
+    /// Nobody: each is allowed, once.
+    Allow,
+    /// Nobody: each is rejected.
+    Reject,
+}
+
+/// What the bridge tells its host. The texts may hold the agent's own, so escape them for a terminal.
+#[derive(Debug)]
+pub enum Notice {
+    /// The agent has answered `initialize`.
+    Connected,
+    /// Something was passed over or refused.
+    Warning(String),
+    /// A line of the agent's stderr.
+    AgentLog(String),
+}
+
+/// Takes each [`Notice`].
+pub type Notify = Arc<dyn Fn(Notice) + Send + Sync>;
+
+/// Why a bridge stopped early.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The agent's program did not start.
+    #[error("cannot start `{0}`")]
+    Start(String, #[source] io::Error),
+    /// The agent left by itself.
+    #[error("the agent exited{}", .0.map(|status| format!(" ({status})")).unwrap_or_default())]
+    Exited(Option<ExitStatus>),
+    /// The agent's stdout held something else than ACP.
+    #[error("the agent wrote a line that {0}; its stdout must carry only ACP, and its logs go to stderr")]
+    Garbage(String),
+    /// A request of a [`Conversation`] failed.
+    #[error("{0}")]
+    Refused(String),
+    /// The ledger is out of reach, or refuses the token or the session.
+    #[error(transparent)]
+    Ledger(#[from] interlog_core::Error),
+}
+
+/// One agent, and where its work is recorded.
+pub struct Bridge {
+    /// Holds the agent token.
+    pub ledger: Client,
+    /// Records the editor's answers. With none, the editor is not asked.
+    pub responder: Option<Client>,
+    /// The ledger's session for the agent's first session.
+    pub session: String,
+    /// The agent to start.
+    pub connector: Connector,
+    /// Who decides on permission requests.
+    pub permissions: Permissions,
+    /// Hears what a person at the host should know.
+    pub notify: Notify,
+}
+
+impl Bridge {
+    /// Checks that the session takes events, and returns the `seq` after which the bridge's own will come.
+    pub async fn check(&self) -> Result<u64, Error> {
+        Ok(self.ledger.record(&self.session, SessionConfigured::default()).await?.seq)
+    }
+
+    /// Starts the agent and relays until the editor's input ends or `stop` is cancelled.
+    /// However it ends, open turns are ended and the agent's processes are gone.
+    pub async fn run(
+        self,
+        from_editor: impl AsyncRead + Unpin + Send + 'static,
+        to_editor: impl AsyncWrite + Unpin + Send + 'static,
+        stop: &CancellationToken,
+    ) -> Result<(), Error> {
+        let mut command = self.connector.to_command();
+        command.stderr(Stdio::piped());
+        let (agent, pipes) =
+            Child::spawn(command).map_err(|error| Error::Start(self.connector.command.clone(), error))?;
+        let logged = pipes.stderr.map(|stderr| tokio::spawn(pass_on_log(stderr, Arc::clone(&self.notify))));
+        let (to_editor, written) = lines::write(to_editor);
+        let mut relay = Relay::new(self, lines::write(pipes.stdin).0, to_editor);
+        let work =
+            relay.run(lines::read(pipes.stdout, MESSAGE_BYTES), lines::read(from_editor, MESSAGE_BYTES));
+        let (outcome, reason) = match stop.run_until_cancelled(work).await {
+            None => (Ok(()), "the bridge was stopped".into()),
+            Some(Ok(())) => (Ok(()), "the editor disconnected".into()),
+            Some(Err(error)) => {
+                let error = with_status(error, &agent).await;
+                let reason = error.to_string();
+                (Err(error), reason)
+            }
+        };
+        relay.close(&reason).await;
+        agent.stop().await;
+        for task in logged.into_iter().chain([written]) {
+            let _ = timeout(FAREWELL, task).await;
+        }
+        outcome
+    }
+}
+
+/// The end of the agent's output comes a moment before its exit status.
+async fn with_status(error: Error, agent: &Child) -> Error {
+    match error {
+        Error::Exited(None) => Error::Exited(timeout(FAREWELL, agent.exited()).await.ok().flatten()),
+        other => other,
+    }
+}
+
+async fn pass_on_log(stderr: tokio::process::ChildStderr, notify: Notify) {
+    let mut log = lines::read(stderr, LOG_LINE_BYTES);
+    while let Some(line) = log.next().await {
+        notify(Notice::AgentLog(line.unwrap_or_else(|fault| format!("(a line that {fault})"))));
+    }
+}

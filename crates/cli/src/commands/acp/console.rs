@@ -1,0 +1,154 @@
+//! The conversation on a terminal. What it prints comes from the ledger, as any other reader sees it.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use interlog_bridges::acp::{Bridge, Conversation};
+use interlog_client::{Client, Frames};
+use interlog_core::{GetSessionRequest, Part, Update, WatchFrame, WatchRequest};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::output::{self, Transcript, paint, part, style};
+use crate::terminal::{self, Outcome};
+
+/// How long the last events are waited for while the ledger is out of reach.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+pub struct Console {
+    ledger: Client,
+    session: String,
+    /// Answers for the person at the terminal.
+    responder: Option<Client>,
+    stop: CancellationToken,
+    frames: Frames<WatchFrame>,
+    transcript: Transcript,
+    /// The last event printed.
+    seq: u64,
+    /// The parts whose outcome a form has printed, ahead of the event that settled them.
+    settled: Vec<u64>,
+}
+
+impl Console {
+    pub fn new(bridge: &Bridge, seq: u64, responder: Option<Client>, stop: &CancellationToken) -> Self {
+        let (ledger, session) = (bridge.ledger.clone(), bridge.session.clone());
+        let frames = ledger.watch(WatchRequest { session: session.clone(), after_seq: Some(seq) });
+        let (transcript, settled) = Default::default();
+        Self { ledger, session, responder, stop: stop.clone(), frames, transcript, seq, settled }
+    }
+
+    /// Runs these prompts, or with none those of stdin.
+    pub async fn run(mut self, bridge: Bridge, prompts: Vec<String>) -> anyhow::Result<()> {
+        let stop = self.stop.clone();
+        let outcome =
+            bridge.converse(&stop, async |conversation| self.talk(conversation, prompts).await).await;
+        let _ = timeout(FAREWELL, self.catch_up()).await;
+        outcome?.unwrap_or(Ok(()))
+    }
+
+    async fn talk(&mut self, mut conversation: Conversation, prompts: Vec<String>) -> anyhow::Result<()> {
+        self.during(conversation.open(std::env::current_dir()?)).await??;
+        for prompt in &prompts {
+            self.during(conversation.prompt(prompt)).await??;
+        }
+        while prompts.is_empty()
+            && let Some(line) = read_line("\n> ").await?
+        {
+            if line.trim().is_empty() {
+                continue;
+            }
+            match self.during(conversation.prompt(&line)).await? {
+                // A person can try again. A script must not go on as if the turn had been done.
+                Err(error) if io::stdin().is_terminal() => output::report(&error.into()),
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Prints the session while the agent works, and to the end of that work.
+    async fn during<T>(&mut self, work: impl Future<Output = T>) -> anyhow::Result<T> {
+        let mut work = std::pin::pin!(work);
+        let outcome = tokio::select! {
+            outcome = &mut work => outcome,
+            followed = self.follow() => {
+                followed?;
+                work.await
+            }
+        };
+        self.catch_up().await?;
+        Ok(outcome)
+    }
+
+    async fn follow(&mut self) -> anyhow::Result<()> {
+        while let Some(update) = self.next().await? {
+            let asked =
+                update.change.part.as_ref().filter(|part| update.event.opens_part() && part.is_waiting());
+            match asked.zip(self.responder.clone()) {
+                Some((asked, responder)) => self.ask(&responder, asked).await?,
+                None => self.print(&update)?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn catch_up(&mut self) -> anyhow::Result<()> {
+        let head = GetSessionRequest { session: self.session.clone(), limit: Some(1), ..Default::default() };
+        let last_seq = self.ledger.get_session(head).await?.last_seq;
+        while self.seq < last_seq
+            && let Some(update) = self.next().await?
+        {
+            self.print(&update)?;
+        }
+        self.transcript.finish().or_else(output::unless_closed)
+    }
+
+    async fn next(&mut self) -> anyhow::Result<Option<Box<Update>>> {
+        while let Some(frame) = self.frames.try_next().await? {
+            if let WatchFrame::Update(update) = frame {
+                self.seq = update.event.seq;
+                return Ok(Some(update));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The agent goes on whether or not anyone reads this.
+    fn print(&mut self, update: &Update) -> anyhow::Result<()> {
+        if self.settled.extract_if(.., |part| Some(*part) == update.event.part).count() > 0 {
+            return Ok(());
+        }
+        let waiting = update.change.part.as_ref().filter(|part| part.is_waiting());
+        let printed = self.transcript.update(update);
+        printed
+            .and_then(|()| waiting.map_or(Ok(()), |part| self.point_to(part)))
+            .or_else(output::unless_closed)
+    }
+
+    async fn ask(&mut self, responder: &Client, asked: &Part) -> anyhow::Result<()> {
+        self.transcript.finish().or_else(output::unless_closed)?;
+        match terminal::prompt(responder, asked).await? {
+            Outcome::Settled(_) => self.settled.push(asked.part),
+            Outcome::Skipped => self.point_to(asked).or_else(output::unless_closed)?,
+            Outcome::Quit => self.stop.cancel(),
+        }
+        Ok(())
+    }
+
+    fn point_to(&self, asked: &Part) -> anyhow::Result<()> {
+        let link = paint(style::ACCENT, self.ledger.part_link(&self.session, asked.part));
+        output::line(format_args!("{}Answer with `interlog inbox`, or at {link}", part::MARGIN))
+    }
+}
+
+/// The next line of stdin, after this cue if a person types it.
+pub async fn read_line(cue: &'static str) -> anyhow::Result<Option<String>> {
+    let read = move || {
+        if io::stdin().is_terminal() {
+            let _ = io::stderr().write_all(cue.as_bytes());
+        }
+        io::stdin().lines().next().transpose()
+    };
+    Ok(tokio::task::spawn_blocking(read).await??)
+}
