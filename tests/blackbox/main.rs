@@ -2,6 +2,11 @@
 
 mod cases;
 #[cfg(unix)]
+mod cli;
+mod client;
+#[cfg(unix)]
 mod connectors;
 #[cfg(unix)]
 mod port;
+#[cfg(unix)]
+mod terminal;

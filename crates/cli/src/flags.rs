@@ -25,6 +25,11 @@ pub fn time(text: &str) -> Result<Time, String> {
     exact.or_else(age).ok_or_else(|| "expected a time like 2026-03-01, 2026-03-01T09:30:00Z or 2h".into())
 }
 
+/// Reads a factor such as `2`, `0.5` or `10x`.
+pub fn speed(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('x').parse().ok().filter(|&speed| speed > 0.0).ok_or("expected a number above 0")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

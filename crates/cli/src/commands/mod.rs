@@ -6,6 +6,7 @@ mod append;
 mod ask;
 mod backup;
 mod connectors;
+mod demo;
 mod erase;
 mod health;
 mod inbox;
@@ -29,6 +30,8 @@ use std::process::ExitCode;
 pub enum Command {
     /// Run the ledger
     Serve(Box<serve::ServeArgs>),
+    /// Serve, with a scripted agent that goes through every kind of interaction
+    Demo(demo::Args),
     /// Append events from a file or stdin
     Append(append::Args),
     /// Print a session, now or as of any event
@@ -75,6 +78,7 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Serve(args) => serve::run(*args).await?,
+            Self::Demo(args) => demo::run(args).await?,
             Self::Append(args) => append::run(args).await?,
             Self::Show(args) => show::run(args).await?,
             Self::Watch(args) => watch::run(args).await?,

@@ -14,7 +14,7 @@ pub struct Args {
     /// The session
     session: String,
     /// How many times faster than it happened
-    #[arg(long, value_name = "N", default_value = "1", value_parser = speed)]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = flags::speed)]
     speed: f64,
     /// Shorten any longer pause to this
     #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = flags::duration)]
@@ -24,10 +24,6 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     connection: Connection,
-}
-
-fn speed(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('x').parse().ok().filter(|&speed| speed > 0.0).ok_or("expected a number above 0")
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -76,6 +72,6 @@ mod tests {
     fn pauses_follow_the_speed_up_to_a_limit() {
         let args = Line::parse_from(["replay", "s", "--speed", "4"]).args;
         assert_eq!([0, 1_000, 3_600_000].map(|gap| args.pause(gap).as_millis()), [0, 250, 2_000]);
-        assert!(["0", "-1", "NaN", "fast"].iter().all(|text| speed(text).is_err()));
+        assert!(["0", "-1", "NaN", "fast"].iter().all(|text| flags::speed(text).is_err()));
     }
 }
