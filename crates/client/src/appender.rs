@@ -103,10 +103,7 @@ impl Pipeline {
             match self.stream(client, &mut retry).await {
                 Ok(()) => return Ok(()),
                 Err(_) if self.window.is_empty() => {}
-                // A message too large to decode ends the stream, after the replies to those before it.
-                Err(failure) if failure.error.reason == Reason::TooLarge => {
-                    self.acknowledge(Err(failure.error))
-                }
+                Err(failure) if failure.error.reason == Reason::TooLarge => self.send_singly(client).await?,
                 Err(failure) => retry.failed(failure).await?,
             }
         }
@@ -139,6 +136,17 @@ impl Pipeline {
                         self.acknowledge(outcome);
                     }
                 },
+            }
+        }
+        Ok(())
+    }
+
+    /// A batch too large to read ends the whole stream, and the error does not say which one it was.
+    async fn send_singly(&mut self, client: &Client) -> Result<()> {
+        while let Some(request) = self.window.front().and_then(|batch| batch.request.batch.as_ref()) {
+            match client.send_batch(request).await {
+                Err(error) if error.reason.is_transient() => return Err(error),
+                outcome => self.acknowledge(outcome),
             }
         }
         Ok(())

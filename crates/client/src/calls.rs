@@ -32,7 +32,11 @@ impl Client {
     /// Appends a batch, all or nothing. Events get their ids before the first try, so retries store
     /// nothing twice. Give ids of your own to be as safe across a crash or an `OUTCOME_UNKNOWN`.
     pub async fn append(&self, batch: AppendRequest) -> Result<AppendResponse> {
-        read(call!(writing, self.ledger.append(with_ids(batch)))?)
+        self.send_batch(&with_ids(batch)).await
+    }
+
+    pub(crate) async fn send_batch(&self, batch: &v1::AppendRequest) -> Result<AppendResponse> {
+        read(call!(writing, self.ledger.append(*batch))?)
     }
 
     /// Appends one event.
