@@ -63,3 +63,16 @@ fn the_losers_of_a_race_see_who_won() {
         assert_has(&loser.failed(), "part 1 was approved by local at ");
     }
 }
+
+#[test]
+fn the_token_says_who_answers() {
+    let server = Server::start();
+    server.put("s", APPROVAL);
+    let (agent, person) = (server.token("bot", "agent"), server.token("ops", "responder"));
+    interlog_tests::eventually("the ledger needs a token", || {
+        (server.sh(&["pending"]).code == Some(1)).then_some(())
+    });
+    assert_has(&answer(&server, &["--accept", "--token", &agent]).failed(), "PERMISSION_DENIED");
+    let approved = Job::start(server.line(&["answer", "s", "1", "--accept"]).env("INTERLOG_TOKEN", person));
+    assert_has(&approved.finish().ok(), "approved · by ops");
+}

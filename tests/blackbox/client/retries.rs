@@ -82,7 +82,7 @@ async fn an_appenders_refusal_concerns_its_batch_alone() {
     let server = Server::start();
     let appender = server.client().appender();
     let stale = AppendRequest { turn: Some(9), ..batch("s", [text("m", "b")]) };
-    let huge = batch("s", [text("m", "x".repeat(70 << 20))]);
+    let huge = batch("s", [text("m", "x".repeat(40 << 20))]);
     let mut acks = Vec::new();
     for batch in [batch("s", [text("m", "a")]), stale, huge, batch("s", [text("m", "c")])] {
         acks.push(appender.send(batch).await);

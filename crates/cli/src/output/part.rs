@@ -126,6 +126,7 @@ fn heading(part: &Part) -> String {
 fn details(part: &Part) -> Vec<String> {
     let verb = if part.edited { "edited and approved" } else { "approved" };
     let decider = match (&part.approved_by, &part.settled_by, part.state) {
+        (Some(person), _, Some(PartState::Approved)) if !part.edited => Some(format!("by {person}")),
         (Some(person), ..) => Some(format!("{verb} by {person}")),
         (_, Some(person), Some(PartState::Submitted | PartState::Declined | PartState::Cancelled)) => {
             Some(format!("by {person}"))

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use interlog_client::{Call, Client, DEFAULT_SERVER, Question, Reply, RunError, Turn};
 use interlog_core::{
-    Action, Answer, Channel, Data, Json, Part, PartKind, Reason, RenderHint, SessionConfigured, Text,
-    TurnStarted,
+    Action, Answer, Channel, Data, Json, Part, PartKind, PartState, Reason, RenderHint, SessionConfigured,
+    Text, TurnStarted,
 };
 use uuid::Uuid;
 
-use crate::output::{self, part, safe, shell_word, style};
-use crate::output::{paint, part::MARGIN};
+use crate::output::part::{self, MARGIN};
+use crate::output::{self, paint, safe, shell_word, style};
 use crate::values;
 
 /// What all the demo's sessions share.
@@ -134,10 +134,12 @@ impl Stage {
         work: impl FnOnce(Json) -> Result<Json, String>,
     ) -> anyhow::Result<Option<Json>> {
         let call = self.turn.start(call).await?;
-        let number = call.part().part;
+        let (number, open) = (call.part().part, call.part().state.is_some_and(PartState::is_open));
         self.invite(call.part(), Some(suggestion)).await?;
         let result = ended(call.run(|args, _| async { work(args) }).await)?;
-        self.show(number, part::outcome).await?;
+        if open {
+            self.show(number, part::outcome).await?;
+        }
         Ok(result)
     }
 

@@ -105,12 +105,14 @@ async fn write_back(stage: &Stage, replaced: bool) -> anyhow::Result<()> {
     let payload = Some(json(props::REPLY_QUESTIONS));
     let questions = Elicitation { kind: ElicitationKind::Questions, payload, ..Elicitation::default() };
     let picks = Suggestion::Content(r#"{"q1": "Warm (Recommended)", "q2": ["Tracking link", "Voucher"]}"#);
-    let reply = stage.ask(questions, Some(picks)).await?;
-    if !reply.accepted() {
+    let styled = stage.ask(questions, Some(picks)).await?.accepted();
+    if !styled {
         stage.say("I'll keep it plain, then.").await?;
     }
     let subject = if replaced { "Your new espresso machine is on its way" } else { "About order 1042" };
-    let args = Json::of(&serde_json::json!({ "subject": subject, "style": reply.content() }))?;
+    let args = Json::of(
+        &serde_json::json!({ "subject": subject, "template": if styled { "custom" } else { "plain" } }),
+    )?;
     let draft = ToolStarted {
         tool: "open_mail_draft".into(),
         args: Some(args),
