@@ -45,3 +45,6 @@ pub use session::Session;
 pub use summary::{Held, Summary};
 pub use time::Time;
 pub use view::{Change, Part, PartKind, PartState, SessionInfo, Settings, TextDelta, Turn, View};
+
+#[cfg(test)]
+mod tests;

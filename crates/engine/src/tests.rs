@@ -1,1 +1,280 @@
+//! What only the engine can get wrong, over the real embedded store behind a gate.
 
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::future::join_all;
+use futures_util::{FutureExt, StreamExt, stream};
+use interlog_core::*;
+use interlog_store::embedded::Embedded;
+use interlog_store::*;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::sync::{RwLock, mpsc};
+
+use crate::{Config, Ledger};
+
+/// A store whose commits can be held back or made to fail.
+struct Gated {
+    inner: Embedded,
+    gate: RwLock<()>,
+    commits: AtomicUsize,
+    fails: AtomicBool,
+    _folder: TempDir,
+}
+
+#[async_trait]
+impl Store for Gated {
+    async fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
+        self.commits.fetch_add(1, SeqCst);
+        let _open = self.gate.read().await;
+        if self.fails.load(SeqCst) {
+            Err(StoreError::Stopped("a test".into()))
+        } else {
+            self.inner.commit(writes).await
+        }
+    }
+    fn identity(&self) -> Identity {
+        self.inner.identity()
+    }
+    async fn session(&self, session: &str) -> StoreResult<Presence> {
+        self.inner.session(session).await
+    }
+    async fn read(
+        &self,
+        session: &str,
+        seqs: RangeInclusive<u64>,
+        budget: Budget,
+    ) -> StoreResult<Vec<Event>> {
+        self.inner.read(session, seqs, budget).await
+    }
+    async fn fetch(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>> {
+        self.inner.fetch(session, seqs).await
+    }
+    async fn sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>> {
+        self.inner.sessions(query).await
+    }
+    async fn children(&self, parent: &str) -> StoreResult<Vec<String>> {
+        self.inner.children(parent).await
+    }
+    async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>> {
+        self.inner.waiting(query).await
+    }
+    async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
+        self.inner.deadlines(limit).await
+    }
+    async fn head(&self) -> StoreResult<Position> {
+        self.inner.head().await
+    }
+    async fn feed(&self, after: &Position, budget: Budget) -> StoreResult<FeedPage> {
+        self.inner.feed(after, budget).await
+    }
+    async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {
+        self.inner.checkpoints().await
+    }
+    async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()> {
+        self.inner.set_checkpoint(name, position).await
+    }
+    async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
+        self.inner.tokens().await
+    }
+    async fn erase(&self, erasures: Vec<Erase>) -> StoreResult<Vec<bool>> {
+        self.inner.erase(erasures).await
+    }
+    async fn backup(&self, chunks: mpsc::Sender<Bytes>) -> StoreResult<()> {
+        self.inner.backup(chunks).await
+    }
+    async fn health(&self) -> StoreResult<Health> {
+        self.inner.health().await
+    }
+    async fn close(&self) -> StoreResult<()> {
+        self.inner.close().await
+    }
+}
+
+async fn start(config: Config) -> (Ledger, Arc<Gated>) {
+    let folder = TempDir::new().unwrap();
+    let inner = Embedded::open(folder.path()).unwrap();
+    let store = Arc::new(Gated {
+        inner,
+        gate: RwLock::new(()),
+        commits: 0.into(),
+        fails: false.into(),
+        _folder: folder,
+    });
+    (Ledger::start(store.clone(), config).await, store)
+}
+
+fn batch(session: &str, events: &Value) -> AppendRequest {
+    AppendRequest::new(
+        session,
+        events.as_array().unwrap().iter().map(|event| NewEvent::from_json(&event.to_string()).unwrap()),
+    )
+}
+
+/// The append goes on whether or not it is awaited.
+fn append(
+    ledger: &Ledger,
+    session: &str,
+    events: Value,
+) -> impl Future<Output = Result<AppendResponse>> + Unpin + use<> {
+    let (ledger, request) = (ledger.clone(), batch(session, &events));
+    tokio::spawn(async move { ledger.append(&Caller::local(), request).await }).map(Result::unwrap)
+}
+
+async fn part(ledger: &Ledger, session: &str, part: u64, wait_ms: u64) -> Part {
+    ledger
+        .wait_part(&Caller::local(), WaitPartRequest { session: session.into(), part, wait_ms })
+        .await
+        .unwrap()
+}
+
+async fn until(holds: impl Fn() -> bool) {
+    let polling = async {
+        while !holds() {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), polling).await.unwrap();
+}
+
+fn question() -> Value {
+    json!({"type": "elicitation", "data": {"call_id": "q", "kind": "prompt", "payload": {"question": "?"}}})
+}
+
+fn answer(action: &str) -> Value {
+    json!({"type": "answer", "data": {"part": 1, "action": action}})
+}
+
+#[tokio::test]
+async fn no_reply_refusal_read_or_frame_gets_out_before_the_sync() {
+    let (ledger, store) = start(Config::DEFAULT).await;
+    append(&ledger, "s", json!([question()])).await.unwrap();
+    let mut frames = ledger
+        .watch(&Caller::local(), WatchRequest { session: "s".into(), after_seq: Some(1) })
+        .await
+        .unwrap();
+    assert_eq!(frames.next().await, Some(Ok(WatchFrame::CaughtUp { seq: 1 })));
+
+    let closed = store.gate.write().await;
+    let (mut winner, mut loser) =
+        (append(&ledger, "s", json!([answer("decline")])), append(&ledger, "s", json!([answer("cancel")])));
+    until(|| store.commits.load(SeqCst) == 2).await;
+    let mut read = Box::pin(part(&ledger, "s", 1, 0));
+    tokio::select! {
+        _ = &mut winner => panic!("a reply got out"),
+        _ = &mut loser => panic!("a refusal got out"),
+        _ = &mut read => panic!("a read got out"),
+        _ = frames.next() => panic!("a frame got out"),
+        () = tokio::time::sleep(Duration::from_millis(200)) => {}
+    }
+    drop(closed);
+    assert_ne!(winner.await.is_ok(), loser.await.is_ok());
+    assert!(!read.await.is_waiting());
+    assert!(matches!(frames.next().await, Some(Ok(WatchFrame::Update(_)))));
+}
+
+#[tokio::test]
+async fn a_failed_commit_is_an_unknown_outcome_and_is_never_seen() {
+    let (ledger, store) = start(Config::DEFAULT).await;
+    append(&ledger, "s", json!([question()])).await.unwrap();
+    store.fails.store(true, SeqCst);
+    assert_eq!(
+        append(&ledger, "s", json!([answer("decline")])).await.unwrap_err().reason,
+        Reason::OutcomeUnknown
+    );
+    assert!(part(&ledger, "s", 1, 0).await.is_waiting());
+}
+
+#[tokio::test]
+async fn all_that_queues_behind_a_commit_shares_the_next() {
+    let (ledger, store) = start(Config::DEFAULT).await;
+    let closed = store.gate.write().await;
+    let first = append(&ledger, "first", json!([question()]));
+    until(|| store.commits.load(SeqCst) == 1).await;
+    let room = || ledger.0.queue_room.available_permits();
+    let one = Config::DEFAULT.queue_bytes - room();
+    let caller = Caller::local();
+    let sessions: Vec<_> = (0..50).map(|n| n.to_string()).collect();
+    join_all(sessions.iter().map(|session| ledger.list_tools(&caller, session).map(Result::unwrap))).await;
+    let rest = join_all(sessions.iter().map(|session| append(&ledger, session, json!([question()]))));
+    until(|| Config::DEFAULT.queue_bytes - room() == 51 * one).await;
+    drop(closed);
+    assert!(first.await.is_ok() && rest.await.iter().all(Result::is_ok));
+    assert_eq!(store.commits.load(SeqCst), 2);
+}
+
+#[tokio::test]
+async fn a_full_queue_refuses_and_recovers() {
+    let (ledger, store) = start(Config { queue_bytes: 1, ..Config::DEFAULT }).await;
+    let closed = store.gate.write().await;
+    let queued = append(&ledger, "s", json!([question()]));
+    until(|| store.commits.load(SeqCst) == 1).await;
+    assert_eq!(
+        append(&ledger, "s", json!([question()])).await.unwrap_err().reason,
+        Reason::ResourceExhausted
+    );
+    drop(closed);
+    queued.await.unwrap();
+    assert_eq!(append(&ledger, "s", json!([question()])).await.unwrap().last_seq, 2);
+}
+
+#[tokio::test]
+async fn a_stream_may_answer_a_question_that_is_not_yet_stored() {
+    let (ledger, _store) = start(Config::DEFAULT).await;
+    let requests =
+        [question(), answer("accept"), answer("decline")].map(|event| Ok(batch("s", &json!([event]))));
+    let outcomes = ledger.append_stream(Caller::local(), stream::iter(requests)).unwrap();
+    let states = outcomes
+        .map(|outcome| outcome.map(|reply| reply.results[0].state.unwrap()).map_err(|error| error.reason));
+    assert_eq!(
+        states.collect::<Vec<_>>().await,
+        [Ok(PartState::Pending), Err(Reason::InvalidAnswer), Ok(PartState::Declined)]
+    );
+}
+
+#[tokio::test]
+async fn a_decision_on_a_stale_state_is_made_again() {
+    let (first, store) = start(Config::DEFAULT).await;
+    let second = Ledger::start(store, Config::DEFAULT).await;
+    append(&first, "s", json!([question()])).await.unwrap();
+    append(&second, "s", json!([answer("decline")])).await.unwrap();
+    let refusal = append(&first, "s", json!([answer("cancel")])).await.unwrap_err();
+    assert_eq!(refusal.part.unwrap().state, Some(PartState::Declined));
+}
+
+#[tokio::test]
+async fn an_evicted_session_comes_back_whole() {
+    let (ledger, _store) = start(Config { cache_bytes: 0, ..Config::DEFAULT }).await;
+    let mut retried = question();
+    retried["id"] = "q".into();
+    append(&ledger, "s", json!([retried])).await.unwrap();
+    until(|| ledger.0.cache.bytes() == 0).await;
+    assert!(append(&ledger, "s", json!([retried, answer("decline")])).await.unwrap().results[0].duplicate);
+}
+
+#[tokio::test]
+async fn start_up_finishes_a_withdrawal_that_a_crash_cut_short() {
+    let (before, store) = start(Config::DEFAULT).await;
+    append(&before, "child", json!([question(), {"type": "session_configured", "data": {"parent": "root"}}]))
+        .await
+        .unwrap();
+    // With no background work and no caller left to do it, the root closes alone.
+    before.drain();
+    let closed = store.gate.write().await;
+    let caller = Caller::local();
+    let mut closing = Box::pin(before.append(&caller, batch("root", &json!([{"type": "session_closed"}]))));
+    tokio::select! {
+        _ = &mut closing => panic!("the gate is shut"),
+        () = until(|| store.commits.load(SeqCst) == 2) => drop((closing, closed)),
+    }
+    before.list_tools(&caller, "root").await.unwrap();
+    assert!(part(&before, "child", 1, 0).await.is_waiting());
+
+    let after = Ledger::start(store, Config::DEFAULT).await;
+    assert_eq!(part(&after, "child", 1, 60_000).await.state, Some(PartState::Withdrawn));
+}
