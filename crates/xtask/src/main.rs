@@ -1,5 +1,6 @@
 //! `cargo xtask`: everything that is done to the workspace beside building it.
 
+mod bench;
 mod generate;
 mod lints;
 mod package;
@@ -15,6 +16,7 @@ const USAGE: &str = "\
 cargo xtask test [SUITE...]    run the tests: cargo's, then those that need Python, Node or a browser
 cargo xtask lint [LINT...]     run the linters and type checkers
 cargo xtask generate [WHAT...] write the SDKs' generated code again
+cargo xtask bench [--quick]    measure the release binary; --help lists the other flags
 cargo xtask package            install the binary from git and from its packages, and run the demo with each";
 
 fn main() -> Result<()> {
@@ -25,6 +27,7 @@ fn main() -> Result<()> {
         "test" => task::run_all(&workspace, suites::ALL, names),
         "lint" => task::run_all(&workspace, lints::ALL, names),
         "generate" => task::run_all(&workspace, generate::ALL, names),
+        "bench" => bench::run(&workspace, names),
         "package" => package::check(&workspace),
         _ => bail!("{USAGE}"),
     }

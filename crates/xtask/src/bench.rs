@@ -1,0 +1,20 @@
+//! `cargo xtask bench`
+
+use std::env::consts::EXE_SUFFIX;
+
+use anyhow::Result;
+use xshell::cmd;
+
+use crate::workspace::Workspace;
+
+pub fn run(workspace: &Workspace, flags: &[String]) -> Result<()> {
+    workspace
+        .cargo()
+        .args(["build", "--release", "--locked", "--bin", "interlog", "--bin", "interlog-bench"])
+        .run()?;
+    let [bench, binary] = ["interlog-bench", "interlog"]
+        .map(|name| workspace.target.join(format!("release/{name}{EXE_SUFFIX}")));
+    // Not the system's temporary folder, which is often in memory, where a sync costs nothing.
+    let scratch = &workspace.target;
+    Ok(cmd!(workspace.sh, "{bench} --binary {binary} --scratch {scratch} {flags...}").run()?)
+}
