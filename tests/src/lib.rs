@@ -3,7 +3,8 @@
 mod http;
 mod server;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -61,4 +62,20 @@ pub fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
 pub fn batch(session: &str, events: serde_json::Value) -> AppendRequest {
     let read = |event: &serde_json::Value| NewEvent::from_json(&event.to_string()).unwrap();
     AppendRequest::new(session, events.as_array().unwrap().iter().map(read))
+}
+
+/// Every file under a folder, with its bytes. One that is renamed away meanwhile is left out.
+pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let read = |path: PathBuf| match std::fs::read(&path) {
+        Ok(bytes) => BTreeMap::from([(path, bytes)]),
+        Err(_) => files(&path),
+    };
+    std::fs::read_dir(folder).into_iter().flatten().flat_map(|entry| read(entry.unwrap().path())).collect()
+}
+
+/// The files under a folder that hold this text.
+pub fn files_holding(folder: &Path, text: &str) -> Vec<String> {
+    let holding =
+        files(folder).into_iter().filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text));
+    holding.map(|(path, _)| path.display().to_string()).collect()
 }

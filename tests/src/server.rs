@@ -101,6 +101,13 @@ impl Server {
         self.child.as_ref().expect("the server is stopped").id()
     }
 
+    /// The most bytes that it has had resident, where the system tells.
+    pub fn peak_memory(&self) -> Option<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).ok()?;
+        let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
+        Some(kib.parse::<u64>().ok()? << 10)
+    }
+
     pub fn data(&self) -> PathBuf {
         self.path("data")
     }
