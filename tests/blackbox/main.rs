@@ -17,3 +17,4 @@ mod races;
 mod start_up;
 mod streams;
 mod waiting;
+mod wire;
