@@ -1,0 +1,147 @@
+"""Protobuf messages to plain objects and back. Fields have the same names on both sides."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from datetime import timezone
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from . import events, forms, replies, views
+from ._json import dumps, loads
+from .v1 import events_pb2
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+
+_CLASSES: dict[str, Any] = {
+    name: value
+    for module in (events, forms, replies, views)
+    for name, value in vars(module).items()
+    if dataclasses.is_dataclass(value)
+} | {"Turn": views.TurnInfo}
+
+# Messages that exist only so that "empty" differs from "not given".
+_WRAPPERS = ("Labels", "Names", "ToolModes")
+
+_EVENT_FIELDS = {
+    field.message_type.name: field.name
+    for field in events_pb2.NewEvent.DESCRIPTOR.fields
+    if field.message_type
+}
+
+
+class _Shape(NamedTuple):
+    names: frozenset[str]
+    json: frozenset[str]
+    required: tuple[str, ...]
+
+
+@cache
+def _shape(cls: Any) -> _Shape:
+    fields = dataclasses.fields(cls)
+    return _Shape(
+        names=frozenset(field.name for field in fields),
+        json=frozenset(field.name for field in fields if "Json" in str(field.type)),
+        required=tuple(
+            field.name for field in fields if field.default is field.default_factory is dataclasses.MISSING
+        ),
+    )
+
+
+def decode(cls: type[T], message: Message) -> T:
+    """The plain object for a message."""
+    shape = _shape(cls)  # type: ignore[arg-type]
+    values: dict[str, Any] = {}
+    for field, value in message.ListFields():
+        if field.name in shape.names:
+            values[field.name] = _read(field, value, field.name in shape.json)
+        elif cls is views.Event:
+            values.update(type=field.name, data=_read(field, value))
+    for name in shape.required:
+        if name not in values:  # Protobuf leaves out a zero.
+            values[name] = None if name in shape.json else getattr(message, name)
+    return cls(**values)
+
+
+def _read(field: FieldDescriptor, value: Any, is_json: bool = False) -> Any:
+    if isinstance(value, str):
+        return loads(value) if is_json else value
+    if isinstance(value, int):
+        return _enum_name(field.enum_type, value) if field.enum_type else value
+    if isinstance(value, Message):
+        return _read_message(value)
+    if isinstance(value, Mapping):
+        return {key: _read(field, value[key], is_json) for key in sorted(value)}
+    return [_read(field, item) for item in value]
+
+
+def _read_message(message: Any) -> Any:
+    name = message.DESCRIPTOR.name
+    if name == "Timestamp":
+        return message.ToDatetime(timezone.utc)
+    if name in _WRAPPERS:
+        return _read(message.DESCRIPTOR.fields[0], message.values)
+    return decode(_CLASSES[name], message)
+
+
+@cache
+def _enum_numbers(enum: EnumDescriptor) -> dict[str, int]:
+    prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
+    return {
+        value.name.removeprefix(prefix).lower().replace("date_time", "date-time"): value.number
+        for value in enum.values
+        if value.number
+    }
+
+
+@cache
+def _enum_name(enum: EnumDescriptor, number: int) -> str:
+    names = (name for name, known in _enum_numbers(enum).items() if known == number)
+    return next(names, "unrecognized")
+
+
+def build(cls: type[M], **values: object) -> M:
+    """A message from plain values. `None` leaves a field out."""
+    fields: Any = cls.DESCRIPTOR.fields_by_name
+    written = {name: _write(fields[name], value) for name, value in values.items() if value is not None}
+    try:
+        return cls(**written)
+    except TypeError as error:
+        given = ", ".join(f"{name}: {type(value).__name__}" for name, value in written.items())
+        raise TypeError(f"a field of {cls.__name__}({given}) has the wrong type") from error
+
+
+def _write(field: Any, value: Any) -> Any:
+    if field.enum_type:
+        numbers = _enum_numbers(field.enum_type)
+        if value not in numbers:
+            raise ValueError(f"{field.name} must be one of {', '.join(numbers)}, not {value!r}")
+        return numbers[value]
+    if field.message_type is None:
+        return value
+    if field.message_type.GetOptions().map_entry:
+        entry = field.message_type.fields_by_name["value"]
+        return {key: _write(entry, item) for key, item in value.items()}
+    cls = GetMessageClass(field.message_type)
+    if field.message_type.name in _WRAPPERS:
+        return build(cls, values=value)
+    if isinstance(value, list | tuple):
+        return [_encode(cls, item) for item in value]
+    return _encode(cls, value)
+
+
+def _encode(cls: type[M], value: Any) -> M:
+    if isinstance(value, events.NewEvent):
+        field = _EVENT_FIELDS.get(type(value.data).__name__)
+        if field is None:
+            raise TypeError(f"expected an event from interlog.events, not {type(value.data)}")
+        return build(cls, id=value.id, **{field: value.data})
+    json = _shape(value.__class__).json
+    given = {name: item for name, item in vars(value).items() if item is not None}
+    return build(cls, **given | {name: dumps(given[name]) for name in json & given.keys()})

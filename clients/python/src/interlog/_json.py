@@ -1,0 +1,137 @@
+"""JSON text to Python values and back, with exact numbers and keys in order."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Callable, Hashable, Mapping
+from datetime import date, time
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any, NoReturn, TypeAlias
+from uuid import UUID
+
+Json: TypeAlias = Any
+"""A JSON value. A number that no `int` or `float` holds exactly is a `Decimal`."""
+
+
+class JsonText(str):
+    """JSON that is already text, to be sent as it is. `JsonText("null")` is an explicit null."""
+
+    __slots__ = ()
+
+
+def dumps(value: object, other: Callable[[object], Json] | None = None) -> JsonText:
+    """Writes compact JSON. `other` gives a stand-in for a value that has no JSON form."""
+    try:
+        # Half a surrogate pair has no UTF-8; this turns it into its JSON escape.
+        return JsonText(_write(value, other).encode(errors="backslashreplace").decode())
+    except RecursionError:
+        raise ValueError("the value contains itself, or is nested too deeply for JSON") from None
+
+
+def _write(value: object, other: Callable[[object], Json] | None) -> str:
+    try:
+        match value:
+            case JsonText():
+                return value
+            case None | str() | int() | float():
+                return json.dumps(value, ensure_ascii=False, allow_nan=False)
+            case Decimal() if value.is_finite():
+                return str(value)
+            case Mapping():
+                entries = (f"{_key(key)}:{_write(item, other)}" for key, item in value.items())
+                return "{" + ",".join(entries) + "}"
+            case list() | tuple():
+                return "[" + ",".join(_write(item, other) for item in value) + "]"
+            case _:
+                return _write(_plain(value), other)
+    except (TypeError, ValueError):
+        if other is None:
+            raise
+        return _write(other(value), None)
+
+
+def _key(key: object) -> str:
+    if not isinstance(key, str):
+        raise TypeError(f"a key in JSON must be a str, not {type(key).__name__}")
+    return json.dumps(key, ensure_ascii=False)
+
+
+def _plain(value: object) -> Json:
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, UUID | PurePath):
+        return str(value)
+    if not isinstance(value, type):
+        if hasattr(value, "model_dump"):
+            return value.model_dump(mode="json")
+        if dataclasses.is_dataclass(value):
+            return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    raise TypeError(f"this {type(value).__name__} has no JSON form")
+
+
+def loads(text: str) -> Json:
+    """Reads JSON without rounding any number."""
+    return json.loads(text, parse_int=_integer, parse_float=_fraction)
+
+
+def _integer(text: str) -> int | Decimal:
+    try:
+        return int(text)
+    except ValueError:  # More digits than Python converts.
+        return Decimal(text)
+
+
+def _fraction(text: str) -> float | Decimal:
+    nearest = float(text)
+    try:
+        exact = Decimal(text)
+    except ArithmeticError:  # An exponent of 19 digits must not make a session unreadable.
+        return nearest
+    return nearest if Decimal(repr(nearest)) == exact else exact
+
+
+def with_decimals(value: Json, model: object) -> Json:
+    """Makes each number a `Decimal` where `model` has one, so that money never becomes a float."""
+    if isinstance(model, Decimal) and type(value) in (int, float):
+        number = Decimal(repr(value))
+        return model if model == number else number
+    if isinstance(model, Mapping) and isinstance(value, dict):
+        return {key: with_decimals(item, model.get(key)) for key, item in value.items()}
+    if isinstance(model, list | tuple) and model and isinstance(value, list):
+        last = len(model) - 1
+        return [with_decimals(item, model[min(n, last)]) for n, item in enumerate(value)]
+    return value
+
+
+def canonical(value: Json) -> Hashable:
+    """Equal for two values that the ledger counts as the same arguments."""
+    match value:
+        case dict():
+            return frozenset((key, canonical(item)) for key, item in value.items())
+        case list():
+            return tuple(map(canonical, value))
+        case bool():
+            return b"true" if value else b"false"  # Python holds that True == 1.
+        case str() if value.lstrip().startswith(("{", "[")):
+            return _canonical_text(value)
+        case _:
+            return Decimal(repr(value)) if isinstance(value, float) else value
+
+
+def _canonical_text(text: str) -> Hashable:
+    def refuse(_: object) -> NoReturn:
+        raise ValueError
+
+    def unique(pairs: list[tuple[str, Json]]) -> Json:
+        return dict(pairs) if len(dict(pairs)) == len(pairs) else refuse(pairs)
+
+    try:
+        held = json.loads(text, parse_float=_fraction, parse_constant=refuse, object_pairs_hook=unique)
+        return canonical(held)
+    except (ValueError, RecursionError):
+        return text

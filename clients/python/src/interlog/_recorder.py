@@ -1,0 +1,71 @@
+"""Recording a tool's start and end, without changing what it does."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar, cast
+
+from ._connection import Connection, random_id
+from ._json import JsonText, dumps
+from ._replay import Pass
+from ._run import describe, end, end_with_result
+from ._runtime import ASYNCIO, BLOCKING, finish
+from .errors import InterlogError
+from .events import ToolEnded, ToolStarted
+from .views import Part
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def recorded(replay: Pass, function: F, tool: str | None) -> F:
+    """The function, recording each call. Whether it is async decides how the ledger is awaited."""
+    name = tool or getattr(function, "__name__", type(function).__name__)
+    is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+    connection = replace(replay.connection, runtime=ASYNCIO if is_async else BLOCKING)
+
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        started = ToolStarted(call_id=random_id(), tool=name, args=_named(function, args, kwargs))
+        opened = await connection.record(replay.session, started, replay.turn)
+        part = await connection.part(replay.session, opened.seq)
+        try:
+            result = await function(*args, **kwargs) if is_async else function(*args, **kwargs)
+        except BaseException as error:
+            await _record_failure(connection, part, error)
+            raise
+        await end_with_result(connection, part, result, _loosely)
+        return result
+
+    def blocking_call(*args: Any, **kwargs: Any) -> Any:
+        return finish(call(*args, **kwargs))
+
+    return cast(F, functools.wraps(function)(call if is_async else blocking_call))
+
+
+async def _record_failure(connection: Connection, part: Part, error: BaseException) -> None:
+    with suppress(InterlogError):  # The tool's own exception matters more.
+        if isinstance(error, Exception):
+            await end(connection, part, error=describe(error))
+        elif not isinstance(error, GeneratorExit):
+            cancelled = ToolEnded(part=part.part, ok=False, cancelled=True)
+            await replace(connection, retry_for=0).record(part.session, cancelled)
+
+
+def _named(function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> JsonText:
+    positional: Mapping[str, Any] = {"args": args} if args else {}
+    with suppress(TypeError, ValueError):
+        positional = inspect.signature(function).bind_partial(*args).arguments
+    values = {name: value for name, value in positional.items() if not _is_context(name)}
+    return _loosely({**values, **kwargs})
+
+
+def _is_context(name: str) -> bool:
+    """What a framework passes to a tool is no argument of the model's, and may hold secrets."""
+    return name in ("self", "cls", "ctx")
+
+
+def _loosely(value: object) -> JsonText:
+    return dumps(value, lambda other: f"<{type(other).__name__}>")

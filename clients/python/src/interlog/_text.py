@@ -1,0 +1,73 @@
+"""Streaming a model's text into the ledger without waiting for each piece."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import Future
+from dataclasses import replace
+
+from ._replay import Pass
+from .events import Text
+
+_EVENT_CHARS = 100_000
+
+
+class AsyncTextStream:
+    """One text part. Pieces written while an append is under way join into the next one."""
+
+    def __init__(self, replay: Pass, template: Text) -> None:
+        self._replay = replay
+        self._template = template
+        self._lock = threading.Lock()
+        self._unsent = ""
+        self._opened = False
+        self._error: BaseException | None = None
+        self._sending: Future[None] | None = None
+        self._sender: object = None
+
+    async def write(self, delta: str) -> None:
+        """Adds to the text. It waits only for the first piece, or when the ledger lags far behind."""
+        with self._lock:
+            if self._error:
+                raise self._error
+            self._unsent += delta
+            if not self._unsent:
+                return
+            # The first piece fixes the part's place among whatever the caller records next.
+            must_wait = not self._opened or len(self._unsent) > _EVENT_CHARS
+            self._opened = True
+            if self._sending is None:
+                self._sending = Future()
+                self._sender = self._replay.connection.runtime.spawn(self._send(self._sending))
+        if must_wait:
+            await self.flush()
+
+    async def flush(self) -> None:
+        """Returns once all that was written is stored, or raises why it is not."""
+        if sending := self._sending:
+            await self._replay.connection.runtime.wait(sending)
+        if self._error:
+            raise self._error
+
+    async def _send(self, done: Future[None]) -> None:
+        # One append at a time, so that a retry cannot overtake later text.
+        try:
+            while delta := self._take():
+                await self._replay.record(replace(self._template, delta=delta))
+        except BaseException as error:
+            self._error = error
+        finally:
+            done.set_result(None)
+
+    def _take(self) -> str:
+        with self._lock:
+            delta, self._unsent = self._unsent[:_EVENT_CHARS], self._unsent[_EVENT_CHARS:]
+            if not delta:
+                self._sending = None
+        return delta.encode(errors="replace").decode()
+
+    async def __aenter__(self) -> AsyncTextStream:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.flush()

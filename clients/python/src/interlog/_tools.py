@@ -1,0 +1,48 @@
+"""Carrying out a model's calls to the built-in tools."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ._json import Json, loads
+from ._questions import ask, question
+from ._replay import CallOptions, Pass, check_options
+from ._run import Pending
+from .errors import LedgerError
+from .events import Feedback, ToolRequested
+from .forms import QuestionKind
+
+_QUESTIONS: dict[str, QuestionKind] = {"request_input": "form", "AskUserQuestion": "questions"}
+_REPORTS: dict[str, Any] = {"request_tool": ToolRequested, "agent_feedback": Feedback}
+
+BUILT_IN_TOOLS = frozenset(_QUESTIONS) | frozenset(_REPORTS)
+"""The names that `dispatch` takes."""
+
+_MODEL_MISTAKES = ("INVALID_EVENT", "PART_NOT_FOUND", "TOOL_NOT_IN_MODE", "TOO_LARGE")
+
+
+async def dispatch(replay: Pass, name: str, args: Json, options: CallOptions) -> Json:
+    """The result for the model. Its own mistakes come back as `{"error": ...}`."""
+    check_options(options)
+    if name not in BUILT_IN_TOOLS:
+        raise ValueError(f"{name!r} is none of the built-in tools {sorted(BUILT_IN_TOOLS)}")
+    try:
+        if name in _REPORTS:
+            return await _report(replay, name, args, options.get("key"))
+        reply = await ask(replay, question(_QUESTIONS[name], args), options)
+    except LedgerError as error:
+        if error.reason not in _MODEL_MISTAKES:
+            raise
+        return {"error": error.message}
+    if reply.waiting:
+        return Pending(reply.part, reply.link)
+    return reply.part.output if reply.part.error is None else {"error": reply.part.error}
+
+
+async def _report(replay: Pass, name: str, args: Json, key: str | None) -> Json:
+    try:
+        data = _REPORTS[name](**(loads(args) if isinstance(args, str) else args))
+        await replay.record_once(data, replay.next_id([data, key]))
+    except (TypeError, ValueError) as error:
+        return {"error": f"the arguments do not fit the schema of {name}: {error}"}
+    return {"recorded": True}

@@ -1,0 +1,117 @@
+"""What can go wrong. Every exception survives pickling, as task queues need."""
+
+from __future__ import annotations
+
+from .views import Part
+
+
+class InterlogError(Exception):
+    """The base of this package's exceptions."""
+
+
+class LedgerError(InterlogError):
+    """The ledger refused a request or was out of reach. From `run`: the function was not called."""
+
+    def __init__(
+        self,
+        reason: str,
+        message: str,
+        part: Part | None = None,
+        fields: dict[str, str] | None = None,
+        event: int | None = None,
+    ) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        """For programs, such as `ALREADY_SETTLED`."""
+        self.message = message
+        """For people. It may quote a value."""
+        self.part = part
+        """The part concerned, as it stands."""
+        self.fields = fields or {}
+        """A field's name, and what is wrong with it."""
+        self.event = event
+        """The index in the batch of the event at fault."""
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.reason})"
+
+
+class Unavailable(LedgerError):
+    """The ledger gave no service for as long as the client retried."""
+
+
+class StaleTurn(LedgerError):
+    """A later turn has begun. Stop working on this one."""
+
+
+class CallError(InterlogError):
+    """A call has no result to return."""
+
+    def __init__(self, part: Part) -> None:
+        super().__init__(part)
+        self.part = part
+        """The call. Its `error` or `output` is worded for a model."""
+
+    def __str__(self) -> str:
+        return f"{self.part.tool} (part {self.part.part} of {self.part.session}) {self._fate()}"
+
+    def _fate(self) -> str:
+        return f"has no result: it is {self.part.state}"
+
+
+class NotRun(CallError):
+    """The call was closed without running. `part.state` says how: `expired`, say."""
+
+    @property
+    def reason(self) -> str | None:
+        """The person's words, or the reason for which the call was closed."""
+        return self.part.reason
+
+    def _fate(self) -> str:
+        return f"was not run: it is {self.part.state}" + (f": {self.reason}" if self.reason else "")
+
+
+class Declined(NotRun):
+    """A person rejected or dismissed the call."""
+
+
+class ToolFailed(CallError):
+    """The function raised, now (see `__cause__`) or in an earlier pass."""
+
+    def _fate(self) -> str:
+        return f"failed: {self.part.error}"
+
+
+class OutcomeUnknown(CallError):
+    """Another attempt began the call and has recorded no end: it died, or it still runs."""
+
+    @property
+    def idempotency_key(self) -> str:
+        """The key that the function was offered."""
+        return idempotency_key(self.part)
+
+    def _fate(self) -> str:
+        return (
+            "was begun by another attempt and has no recorded end. "
+            "Find out whether it took effect, and record that with `Ledger.resolve`"
+        )
+
+
+class ResultNotRecorded(CallError):
+    """The function ran, but the ledger does not have its result. Do not run it again."""
+
+    def __init__(self, part: Part, result: object = None) -> None:
+        super().__init__(part)
+        self.result = result
+        """What the function returned, if it ran in this attempt."""
+
+    def __reduce__(self) -> tuple[type[ResultNotRecorded], tuple[Part]]:
+        return type(self), (self.part,)  # The result may be anything.
+
+    def _fate(self) -> str:
+        return f"ran, but its result is not in the ledger: {self.__cause__ or self.part.error}"
+
+
+def idempotency_key(part: Part) -> str:
+    """Names a call for good, in the same way as the other SDKs."""
+    return f"{part.session}:{part.part}"

@@ -1,0 +1,360 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from interlog.v1 import errors_pb2 as _errors_pb2
+from interlog.v1 import events_pb2 as _events_pb2
+from interlog.v1 import forms_pb2 as _forms_pb2
+from interlog.v1 import views_pb2 as _views_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class EndReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    END_REASON_UNSPECIFIED: _ClassVar[EndReason]
+    END_REASON_CLOSED: _ClassVar[EndReason]
+    END_REASON_ERASED: _ClassVar[EndReason]
+    END_REASON_SHUTDOWN: _ClassVar[EndReason]
+
+class Origin(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ORIGIN_UNSPECIFIED: _ClassVar[Origin]
+    ORIGIN_BEGINNING: _ClassVar[Origin]
+    ORIGIN_NOW: _ClassVar[Origin]
+
+class SessionOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SESSION_ORDER_UNSPECIFIED: _ClassVar[SessionOrder]
+    SESSION_ORDER_NAME: _ClassVar[SessionOrder]
+    SESSION_ORDER_NEWEST: _ClassVar[SessionOrder]
+END_REASON_UNSPECIFIED: EndReason
+END_REASON_CLOSED: EndReason
+END_REASON_ERASED: EndReason
+END_REASON_SHUTDOWN: EndReason
+ORIGIN_UNSPECIFIED: Origin
+ORIGIN_BEGINNING: Origin
+ORIGIN_NOW: Origin
+SESSION_ORDER_UNSPECIFIED: SessionOrder
+SESSION_ORDER_NAME: SessionOrder
+SESSION_ORDER_NEWEST: SessionOrder
+
+class AppendRequest(_message.Message):
+    __slots__ = ("session", "events", "expected_seq", "turn")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_SEQ_FIELD_NUMBER: _ClassVar[int]
+    TURN_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    events: _containers.RepeatedCompositeFieldContainer[_events_pb2.NewEvent]
+    expected_seq: int
+    turn: int
+    def __init__(self, session: _Optional[str] = ..., events: _Optional[_Iterable[_Union[_events_pb2.NewEvent, _Mapping]]] = ..., expected_seq: _Optional[int] = ..., turn: _Optional[int] = ...) -> None: ...
+
+class AppendResponse(_message.Message):
+    __slots__ = ("results", "last_seq")
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    LAST_SEQ_FIELD_NUMBER: _ClassVar[int]
+    results: _containers.RepeatedCompositeFieldContainer[AppendResult]
+    last_seq: int
+    def __init__(self, results: _Optional[_Iterable[_Union[AppendResult, _Mapping]]] = ..., last_seq: _Optional[int] = ...) -> None: ...
+
+class AppendResult(_message.Message):
+    __slots__ = ("seq", "turn", "part", "state", "duplicate", "guidance")
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    TURN_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    GUIDANCE_FIELD_NUMBER: _ClassVar[int]
+    seq: int
+    turn: int
+    part: int
+    state: _events_pb2.PartState
+    duplicate: bool
+    guidance: _containers.RepeatedCompositeFieldContainer[_events_pb2.Guidance]
+    def __init__(self, seq: _Optional[int] = ..., turn: _Optional[int] = ..., part: _Optional[int] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., duplicate: bool = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ...) -> None: ...
+
+class AppendStreamRequest(_message.Message):
+    __slots__ = ("batch",)
+    BATCH_FIELD_NUMBER: _ClassVar[int]
+    batch: AppendRequest
+    def __init__(self, batch: _Optional[_Union[AppendRequest, _Mapping]] = ...) -> None: ...
+
+class AppendStreamResponse(_message.Message):
+    __slots__ = ("reply", "error")
+    REPLY_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    reply: AppendResponse
+    error: _errors_pb2.Error
+    def __init__(self, reply: _Optional[_Union[AppendResponse, _Mapping]] = ..., error: _Optional[_Union[_errors_pb2.Error, _Mapping]] = ...) -> None: ...
+
+class GetSessionRequest(_message.Message):
+    __slots__ = ("session", "at_seq", "limit", "page_token")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    AT_SEQ_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    at_seq: int
+    limit: int
+    page_token: str
+    def __init__(self, session: _Optional[str] = ..., at_seq: _Optional[int] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class GetSessionResponse(_message.Message):
+    __slots__ = ("view",)
+    VIEW_FIELD_NUMBER: _ClassVar[int]
+    view: _views_pb2.View
+    def __init__(self, view: _Optional[_Union[_views_pb2.View, _Mapping]] = ...) -> None: ...
+
+class ReadEventsRequest(_message.Message):
+    __slots__ = ("session", "after_seq", "limit")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    after_seq: int
+    limit: int
+    def __init__(self, session: _Optional[str] = ..., after_seq: _Optional[int] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class ReadEventsResponse(_message.Message):
+    __slots__ = ("events", "last_seq")
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    LAST_SEQ_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]
+    last_seq: int
+    def __init__(self, events: _Optional[_Iterable[_Union[_events_pb2.Event, _Mapping]]] = ..., last_seq: _Optional[int] = ...) -> None: ...
+
+class LookupRequest(_message.Message):
+    __slots__ = ("session", "tool", "args", "occurrence", "turn")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    ARGS_FIELD_NUMBER: _ClassVar[int]
+    OCCURRENCE_FIELD_NUMBER: _ClassVar[int]
+    TURN_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    tool: str
+    args: str
+    occurrence: int
+    turn: int
+    def __init__(self, session: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., occurrence: _Optional[int] = ..., turn: _Optional[int] = ...) -> None: ...
+
+class LookupResponse(_message.Message):
+    __slots__ = ("part", "approval")
+    PART_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    part: _views_pb2.Part
+    approval: Approval
+    def __init__(self, part: _Optional[_Union[_views_pb2.Part, _Mapping]] = ..., approval: _Optional[_Union[Approval, _Mapping]] = ...) -> None: ...
+
+class Approval(_message.Message):
+    __slots__ = ("approved", "part", "turn")
+    APPROVED_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    TURN_FIELD_NUMBER: _ClassVar[int]
+    approved: bool
+    part: int
+    turn: int
+    def __init__(self, approved: bool = ..., part: _Optional[int] = ..., turn: _Optional[int] = ...) -> None: ...
+
+class WaitPartRequest(_message.Message):
+    __slots__ = ("session", "part", "wait_ms")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    WAIT_MS_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    part: int
+    wait_ms: int
+    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., wait_ms: _Optional[int] = ...) -> None: ...
+
+class WaitPartResponse(_message.Message):
+    __slots__ = ("part",)
+    PART_FIELD_NUMBER: _ClassVar[int]
+    part: _views_pb2.Part
+    def __init__(self, part: _Optional[_Union[_views_pb2.Part, _Mapping]] = ...) -> None: ...
+
+class WatchRequest(_message.Message):
+    __slots__ = ("session", "after_seq")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    after_seq: int
+    def __init__(self, session: _Optional[str] = ..., after_seq: _Optional[int] = ...) -> None: ...
+
+class WatchResponse(_message.Message):
+    __slots__ = ("snapshot", "update", "caught_up", "heartbeat", "end")
+    SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_FIELD_NUMBER: _ClassVar[int]
+    CAUGHT_UP_FIELD_NUMBER: _ClassVar[int]
+    HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    snapshot: _views_pb2.View
+    update: Update
+    caught_up: Mark
+    heartbeat: Mark
+    end: End
+    def __init__(self, snapshot: _Optional[_Union[_views_pb2.View, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., caught_up: _Optional[_Union[Mark, _Mapping]] = ..., heartbeat: _Optional[_Union[Mark, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ...) -> None: ...
+
+class Update(_message.Message):
+    __slots__ = ("event", "change")
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    CHANGE_FIELD_NUMBER: _ClassVar[int]
+    event: _events_pb2.Event
+    change: _views_pb2.Change
+    def __init__(self, event: _Optional[_Union[_events_pb2.Event, _Mapping]] = ..., change: _Optional[_Union[_views_pb2.Change, _Mapping]] = ...) -> None: ...
+
+class Mark(_message.Message):
+    __slots__ = ("seq",)
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    seq: int
+    def __init__(self, seq: _Optional[int] = ...) -> None: ...
+
+class End(_message.Message):
+    __slots__ = ("reason",)
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    reason: EndReason
+    def __init__(self, reason: _Optional[_Union[EndReason, str]] = ...) -> None: ...
+
+class TailRequest(_message.Message):
+    __slots__ = ("cursor", "checkpoint", "types", "session_prefix", "include_values")
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    CHECKPOINT_FIELD_NUMBER: _ClassVar[int]
+    FROM_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_VALUES_FIELD_NUMBER: _ClassVar[int]
+    cursor: str
+    checkpoint: str
+    types: _containers.RepeatedScalarFieldContainer[str]
+    session_prefix: str
+    include_values: bool
+    def __init__(self, cursor: _Optional[str] = ..., checkpoint: _Optional[str] = ..., types: _Optional[_Iterable[str]] = ..., session_prefix: _Optional[str] = ..., include_values: bool = ..., **kwargs) -> None: ...
+
+class TailResponse(_message.Message):
+    __slots__ = ("cursor", "event", "erased", "caught_up", "heartbeat")
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    ERASED_FIELD_NUMBER: _ClassVar[int]
+    CAUGHT_UP_FIELD_NUMBER: _ClassVar[int]
+    HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
+    cursor: str
+    event: _events_pb2.Event
+    erased: Erasure
+    caught_up: Progress
+    heartbeat: Progress
+    def __init__(self, cursor: _Optional[str] = ..., event: _Optional[_Union[_events_pb2.Event, _Mapping]] = ..., erased: _Optional[_Union[Erasure, _Mapping]] = ..., caught_up: _Optional[_Union[Progress, _Mapping]] = ..., heartbeat: _Optional[_Union[Progress, _Mapping]] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Erasure(_message.Message):
+    __slots__ = ("session", "time", "actor")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    time: _timestamp_pb2.Timestamp
+    actor: str
+    def __init__(self, session: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ...) -> None: ...
+
+class CommitCheckpointRequest(_message.Message):
+    __slots__ = ("name", "cursor")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    cursor: str
+    def __init__(self, name: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class CommitCheckpointResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DeleteCheckpointRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class DeleteCheckpointResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListPendingRequest(_message.Message):
+    __slots__ = ("root", "session_prefix", "limit", "page_token")
+    ROOT_FIELD_NUMBER: _ClassVar[int]
+    SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    root: str
+    session_prefix: str
+    limit: int
+    page_token: str
+    def __init__(self, root: _Optional[str] = ..., session_prefix: _Optional[str] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListPendingResponse(_message.Message):
+    __slots__ = ("parts", "next_page_token")
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    parts: _containers.RepeatedCompositeFieldContainer[_views_pb2.Part]
+    next_page_token: str
+    def __init__(self, parts: _Optional[_Iterable[_Union[_views_pb2.Part, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListSessionsRequest(_message.Message):
+    __slots__ = ("session_prefix", "order", "limit", "page_token")
+    SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    session_prefix: str
+    order: SessionOrder
+    limit: int
+    page_token: str
+    def __init__(self, session_prefix: _Optional[str] = ..., order: _Optional[_Union[SessionOrder, str]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListSessionsResponse(_message.Message):
+    __slots__ = ("sessions", "next_page_token")
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    sessions: _containers.RepeatedCompositeFieldContainer[_views_pb2.SessionInfo]
+    next_page_token: str
+    def __init__(self, sessions: _Optional[_Iterable[_Union[_views_pb2.SessionInfo, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListToolsRequest(_message.Message):
+    __slots__ = ("session",)
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    def __init__(self, session: _Optional[str] = ...) -> None: ...
+
+class ListToolsResponse(_message.Message):
+    __slots__ = ("tools",)
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    tools: _containers.RepeatedCompositeFieldContainer[Tool]
+    def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ...) -> None: ...
+
+class Tool(_message.Message):
+    __slots__ = ("name", "description", "input_schema")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    INPUT_SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    description: str
+    input_schema: str
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., input_schema: _Optional[str] = ...) -> None: ...
+
+class CheckFormRequest(_message.Message):
+    __slots__ = ("kind", "payload")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    kind: _forms_pb2.ElicitationKind
+    payload: str
+    def __init__(self, kind: _Optional[_Union[_forms_pb2.ElicitationKind, str]] = ..., payload: _Optional[str] = ...) -> None: ...
+
+class CheckFormResponse(_message.Message):
+    __slots__ = ("form", "error")
+    FORM_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    form: _forms_pb2.Form
+    error: str
+    def __init__(self, form: _Optional[_Union[_forms_pb2.Form, _Mapping]] = ..., error: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,83 @@
+import asyncio
+import threading
+import uuid
+
+import pytest
+from support import Bank, OnLoop, Person, Server
+
+from interlog import AsyncLedger, Ledger
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    for name in ("INTERLOG_SERVER", "INTERLOG_TOKEN", "INTERLOG_CA_CERT"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    # Small pages and short waits, so that ordinary tests go through several of each.
+    server = Server(tmp_path_factory.mktemp("data"), "--max-page-items", "3", "--max-wait-ms", "200").start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def own_server(tmp_path):
+    """One to stop and start."""
+    server = Server(tmp_path / "data", "--max-page-items", "3").start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def loop():
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    yield loop
+    loop.call_soon_threadsafe(loop.stop)
+
+
+@pytest.fixture(params=["blocking", "asyncio"])
+def connect(request, loop):
+    """Makes clients. A test that uses it runs once for each API."""
+    made = []
+
+    def connect(*args, **kwargs):
+        blocking = request.param == "blocking"
+        made.append(Ledger(*args, **kwargs) if blocking else OnLoop(AsyncLedger(*args, **kwargs), loop))
+        return made[-1]
+
+    yield connect
+    for ledger in made:
+        ledger.close()
+
+
+@pytest.fixture
+def ledger(connect, server):
+    return connect(server.url)
+
+
+@pytest.fixture
+def name():
+    return f"s-{uuid.uuid4()}"
+
+
+@pytest.fixture
+def session(ledger, name):
+    return ledger.session(name)
+
+
+@pytest.fixture
+def turn(session):
+    return session.turn("m1")
+
+
+@pytest.fixture
+def person(ledger, name):
+    return Person(ledger, name)
+
+
+@pytest.fixture
+def bank():
+    return Bank()

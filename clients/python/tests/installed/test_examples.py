@@ -1,0 +1,132 @@
+"""The package as users install it, outside the checkout, running its examples against the real binary."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from support import PATIENCE, Person
+
+from interlog import Ledger
+
+HERE = Path(__file__).parent
+SDK = HERE.parents[1]
+
+
+def call(*command, **options):
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout
+
+
+def install(folder, requirement):
+    """A new environment that has only the requirement. Returns its Python."""
+    python = folder / "venv/bin/python"
+    call(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
+    pinned = ["--constraint", SDK / "requirements/newest.txt"]
+    call(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", *pinned, requirement)
+    return python
+
+
+def lend_frameworks(python):
+    """Lets an environment import the frameworks that this one has, which has no `interlog`."""
+    packages = call(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip()
+    Path(packages, "frameworks.pth").write_text(sysconfig.get_path("purelib"))
+    return python
+
+
+@pytest.fixture(scope="module")
+def from_wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, SDK)  # By way of the sdist.
+    python = install(folder, *folder.glob("*.whl"))
+    check = "import interlog, importlib.resources as r; assert (r.files(interlog) / 'py.typed').is_file()"
+    call(python, "-c", check, cwd=folder)
+    return lend_frameworks(python)
+
+
+@pytest.fixture(scope="module")
+def from_git(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("git")
+    shutil.copytree(SDK, folder / "repo/clients/python", ignore=shutil.ignore_patterns("__pycache__"))
+    git = ["git", "-C", folder / "repo", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Copy"]):
+        call(*git, *command)
+    return lend_frameworks(install(folder, f"git+file://{folder}/repo#subdirectory=clients/python"))
+
+
+@pytest.fixture(params=["from_wheel", "from_git"])
+def python(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def ledger(own_server, tmp_path, monkeypatch):
+    shutil.copytree(SDK / "examples", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(os.environ, "INTERLOG_SERVER", own_server.url)
+    with Ledger() as ledger:
+        yield ledger
+
+
+@pytest.mark.parametrize(
+    ("script", "session", "result"),
+    [
+        (["refund.py"], "ticket-42", "{'paid': 12.0}"),
+        (["pydantic_ai_refund.py", "t"], "t", "Refunded 12."),
+    ],
+)
+def test_an_example_asks_pays_and_replays(python, ledger, script, session, result):
+    person = Person(ledger, session)
+    with subprocess.Popen([python, *script], stdout=subprocess.PIPE, text=True) as first:
+        try:
+            person.answer(content={"amount": 12})
+            person.answer()
+            paying, outcome = first.communicate(timeout=PATIENCE)[0].splitlines()[-2:]
+        finally:
+            first.kill()
+    assert (paying[:9], outcome) == ("paying 12", result)
+    last_seq = ledger.session(session).view().last_seq
+    assert call(python, *script, timeout=PATIENCE).splitlines() == [result]
+    assert ledger.session(session).view().last_seq == last_seq
+
+
+def test_the_snippet_in_the_manual_is_the_example():
+    def code(text):
+        return [line.split("#")[0].rstrip() for line in text.splitlines() if "turn" in line.split("#")[0]]
+
+    for page in (SDK / "README.md", SDK / "../../docs/python.md"):
+        snippet = page.read_text().split("```python")[1].split("```")[0]
+        assert code(snippet) == code((SDK / "examples/refund.py").read_text())[1:]
+
+
+def test_the_langgraph_example_pauses_and_resumes(python, ledger):
+    assert call(python, "langgraph_refund.py", "t").endswith("/sessions/t/parts/2\n")
+    Person(ledger, "t").answer(content={"amount": 30})
+    assert call(python, "langgraph_refund.py", "t") == "paid 30\n"
+    assert Path("payments.txt").read_text() == "t:2 30\n"
+
+
+def scenario(python, name):
+    shutil.copy(HERE / "workers.py", ".")
+    return json.loads(call(python, "workers.py", name))
+
+
+def test_two_langgraph_workers_that_resume_one_approval_pay_once(from_wheel, ledger):
+    found = scenario(from_wheel, "race")
+    assert (found["early"][:7], found["payments"], found["claims_sent"]) == ("waiting", 1, 2)
+    assert sorted(found["outcomes"]) in (["paid 40", "paid 40"], ["paid 40", "unknown"])
+
+
+def test_a_langgraph_worker_killed_at_each_step_never_pays_twice(from_wheel, ledger):
+    runs = scenario(from_wheel, "kill")
+    assert {run["approvals"] for run in runs} == {1}
+    # Only a death between the claim and the recorded end leaves a doubt, with or without a payment.
+    doubts = {(run["step"], run["payments"]) for run in runs if run["outcome"] == "unknown"}
+    assert doubts == {("after ToolClaimed", 0), ("before pay", 0), ("after pay", 1), ("before ToolEnded", 1)}
+    others = [run for run in runs if run["outcome"] != "unknown"]
+    assert {(run["outcome"], run["payments"]) for run in others} == {("paid 40", 1)}
+    steps = {"before TurnStarted", "after ToolStarted", "before ToolClaimed", "after ToolEnded", "after put"}
+    assert steps <= {run["step"] for run in others}

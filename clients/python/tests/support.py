@@ -1,0 +1,123 @@
+"""A real server, and what the tests need to drive both APIs alike."""
+
+import asyncio
+import inspect
+import os
+import subprocess
+import threading
+import time
+from concurrent.futures import Future
+
+import interlog
+
+BINARY = os.environ["INTERLOG_BIN"]
+PATIENCE = 60
+BIG = 9007199254740993
+
+
+class Server:
+    def __init__(self, data, *flags):
+        self.data, self.flags, self.url = data, flags, "http://127.0.0.1:0"
+
+    def token(self, name, role):
+        command = ["token", "create", "--data", self.data, "--name", name, "--role", role]
+        return subprocess.check_output([BINARY, *command], text=True).strip()
+
+    def start(self):
+        command = ["serve", "--data", self.data, "--listen", self.url.split("//")[1], "--log", "error"]
+        self.process = subprocess.Popen([BINARY, *command, *self.flags], stdout=subprocess.PIPE, text=True)
+        self.url = self.process.stdout.readline().split()[-1]
+        return self
+
+    def stop(self, gently=False):
+        self.process.terminate() if gently else self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return found
+
+
+def background(function, *args, **kwargs):
+    """Returns a function that waits for the result."""
+    future = Future()
+
+    def work():
+        try:
+            future.set_result(function(*args, **kwargs))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return lambda: future.result(PATIENCE)
+
+
+class Person:
+    def __init__(self, ledger, session):
+        self.ledger, self.session = ledger, session
+
+    def answer(self, action="accept", content=None, **more):
+        """Answers the session's oldest question, as soon as there is one."""
+        part = until(lambda: self.ledger.pending(root=self.session))[0]
+        return self.ledger.answer(part, action, content, **more)
+
+    def will(self, *args, **kwargs):
+        return background(self.answer, *args, **kwargs)
+
+
+class Crash(BaseException):
+    """Like the death of the process, it lets nothing be recorded."""
+
+
+class Bank:
+    def __init__(self):
+        self.calls = []
+
+    def pay(self, **args):
+        self.calls.append(args)
+        return {"receipt": len(self.calls)}
+
+    def pay_and_crash(self, **args):
+        self.pay(**args)
+        raise Crash
+
+
+class OnLoop:
+    """An object of the asyncio API, run on a real event loop and called as its blocking twin is."""
+
+    WRAPPED = (interlog.AsyncSession, interlog.AsyncTurn, interlog.AsyncTextStream)
+
+    def __init__(self, target, loop):
+        self._target, self._loop = target, loop
+
+    def __getattr__(self, name):
+        member = getattr(self._target, name)
+        return (lambda *args, **kwargs: self._adapt(member(*args, **kwargs))) if callable(member) else member
+
+    def __enter__(self):
+        return self.__getattr__("__aenter__")()
+
+    def __exit__(self, *error):
+        return self.__getattr__("__aexit__")(*error)
+
+    def _adapt(self, value):
+        if inspect.isasyncgen(value):
+            return self._items(value)
+        if inspect.isawaitable(value):
+            value = self._await(value)
+        return OnLoop(value, self._loop) if isinstance(value, self.WRAPPED) else value
+
+    def _await(self, awaitable):
+        async def wait():
+            return await awaitable
+
+        return asyncio.run_coroutine_threadsafe(wait(), self._loop).result(PATIENCE)
+
+    def _items(self, source):
+        while (item := self._await(anext(source, None))) is not None:
+            yield item

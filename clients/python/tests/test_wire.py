@@ -1,0 +1,86 @@
+"""The golden fixtures that the Rust and TypeScript tests assert too."""
+
+import dataclasses
+import json
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from google.protobuf import descriptor_pool, message_factory
+
+from interlog import JsonText, _codec, events
+from interlog._json import dumps, loads
+from interlog._status import error_from_message
+from interlog.v1.ledger_pb2 import AppendRequest
+
+FILES = sorted((Path(__file__).parents[3] / "tests/wire").glob("*.json"))
+FIXTURES = [fixture for file in FILES for fixture in json.loads(file.read_text(encoding="utf-8"))]
+NEW = [fixture for fixture in FIXTURES if fixture["message"] == "interlog.v1.NewEvent"]
+POOL = descriptor_pool.Default()
+
+
+def each(fixtures):
+    assert fixtures
+    return pytest.mark.parametrize("fixture", fixtures, ids=lambda fixture: fixture["name"])
+
+
+def assert_same(value, form):
+    """The JSON form leaves out what is empty. Values inside it must match with their keys in order."""
+    if dataclasses.is_dataclass(value) or isinstance(value, Exception):
+        assert form.keys() <= vars(value).keys()
+        for name, item in vars(value).items():
+            if name in form:
+                assert_same(item, form[name])
+            else:
+                assert item is None or item is False or item in ([], {}), name
+    elif isinstance(value, list):
+        for pair in zip(value, form, strict=True):
+            assert_same(*pair)
+    elif isinstance(value, datetime):
+        assert value == datetime.fromisoformat(form.replace("Z", "+00:00"))
+    else:
+        assert repr(value) == repr(form)
+
+
+@each([fixture for fixture in FIXTURES if fixture not in NEW])
+def test_what_is_read(fixture):
+    descriptor = POOL.FindMessageTypeByName(fixture["message"])
+    message = message_factory.GetMessageClass(descriptor).FromString(bytes.fromhex(fixture["hex"]))
+    is_error = descriptor.name == "Error"
+    value = (
+        error_from_message(message) if is_error else _codec.decode(_codec._CLASSES[descriptor.name], message)
+    )
+    assert_same(value, fixture["json"])
+
+
+@each(NEW)
+def test_what_is_written(fixture):
+    form = fixture["json"]
+    data = {name: JsonText("null") if item is None else item for name, item in form["data"].items()}
+    if "options" in data:
+        data["options"] = [events.PermissionOption(**option) for option in data["options"]]
+    event = events.NewEvent(getattr(events, form["type"].title().replace("_", ""))(**data), form["id"])
+    assert _codec.build(AppendRequest, events=[event]).events[0].SerializeToString().hex() == fixture["hex"]
+
+
+@pytest.mark.parametrize("name", sorted(_codec._CLASSES.keys() - {"Lookup", "FeedItem", "TurnInfo"}))
+def test_no_field_of_the_contract_is_missing(name):
+    fields = POOL.FindMessageTypeByName(f"interlog.v1.{name}").fields
+    wanted = {"data" if getattr(f.containing_oneof, "name", "") == "data" else f.name for f in fields}
+    assert wanted <= {field.name for field in dataclasses.fields(_codec._CLASSES[name])}
+
+
+@pytest.mark.parametrize(
+    "text", ["9007199254740993", "0.1", "1.0", "1e400", "1e-400", "9" * 5000, "0." + "3" * 40]
+)
+def test_no_number_is_rounded(text):
+    assert Decimal(dumps(loads(text))) == Decimal(text)
+
+
+def test_values_that_json_cannot_hold():
+    assert dumps("\ud83d") == '"\\ud83d"'
+    cycle = []
+    cycle.append(cycle)
+    with pytest.raises(ValueError, match="contains itself"):
+        dumps(cycle)
