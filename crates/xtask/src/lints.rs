@@ -3,13 +3,17 @@
 use anyhow::Result;
 use xshell::cmd;
 
-use crate::task::{NODE, Task};
+use crate::python;
+use crate::task::{NODE, PYTHON, Task};
 use crate::workspace::Workspace;
 
 pub const ALL: &[Task] = &[
     Task { name: "rustfmt", needs: &[], run: rustfmt },
     Task { name: "clippy", needs: &[], run: clippy },
     Task { name: "buf", needs: &[NODE], run: buf },
+    Task { name: "ruff", needs: &[PYTHON], run: python::ruff },
+    Task { name: "mypy", needs: &[PYTHON], run: python::mypy },
+    Task { name: "python-stubs", needs: &[PYTHON], run: python::check_generated },
 ];
 
 fn rustfmt(workspace: &Workspace) -> Result<()> {

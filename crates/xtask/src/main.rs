@@ -4,6 +4,7 @@ mod bench;
 mod generate;
 mod lints;
 mod package;
+mod python;
 mod suites;
 mod task;
 mod workspace;

@@ -1,0 +1,72 @@
+//! The tasks of the Python SDK, and of the third-party clients that pytest drives.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use xshell::cmd;
+
+use crate::task::Program;
+use crate::workspace::Workspace;
+
+pub const GRPCURL: Program =
+    Program { probe: &["grpcurl", "-version"], install: "conda install --channel conda-forge grpcurl" };
+
+const SDK: &str = "clients/python";
+const INSTALLED: &str = "clients/python/tests/installed";
+
+fn newest(workspace: &Workspace) -> Result<PathBuf> {
+    workspace.venv("python-newest", &["clients/python/requirements/newest.txt"])
+}
+
+fn oldest(workspace: &Workspace) -> Result<PathBuf> {
+    workspace.venv("python-oldest", &["clients/python/requirements/oldest.txt"])
+}
+
+fn pytest(workspace: &Workspace, bin: PathBuf, arguments: &[&str]) -> Result<()> {
+    workspace.binary()?;
+    Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider {arguments...}").run()?)
+}
+
+pub fn test(workspace: &Workspace) -> Result<()> {
+    pytest(workspace, newest(workspace)?, &[SDK, "--ignore", INSTALLED])
+}
+
+/// Shows that the lower bounds of its dependencies are true, and that Pydantic is optional.
+pub fn test_oldest(workspace: &Workspace) -> Result<()> {
+    pytest(workspace, oldest(workspace)?, &[SDK, "--ignore", INSTALLED, "--ignore-glob", "*pydantic*"])
+}
+
+pub fn test_installed(workspace: &Workspace) -> Result<()> {
+    pytest(workspace, newest(workspace)?, &[INSTALLED])
+}
+
+pub fn test_grpcio(workspace: &Workspace) -> Result<()> {
+    pytest(workspace, oldest(workspace)?, &["tests/foreign/test_grpcio.py"])
+}
+
+pub fn test_grpcurl(workspace: &Workspace) -> Result<()> {
+    pytest(workspace, oldest(workspace)?, &["tests/foreign/test_grpcurl.py"])
+}
+
+/// Covers all Python in the repository.
+pub fn ruff(workspace: &Workspace) -> Result<()> {
+    let bin = newest(workspace)?;
+    cmd!(workspace.sh, "{bin}/ruff check").run()?;
+    Ok(cmd!(workspace.sh, "{bin}/ruff format --check").run()?)
+}
+
+pub fn mypy(workspace: &Workspace) -> Result<()> {
+    let bin = newest(workspace)?;
+    let _in_sdk = workspace.sh.push_dir(SDK);
+    Ok(cmd!(workspace.sh, "{bin}/mypy").run()?)
+}
+
+pub fn generate(workspace: &Workspace) -> Result<()> {
+    let bin = oldest(workspace)?;
+    Ok(cmd!(workspace.sh, "{bin}/python {SDK}/generate.py").run()?)
+}
+
+pub fn check_generated(workspace: &Workspace) -> Result<()> {
+    let bin = oldest(workspace)?;
+    Ok(cmd!(workspace.sh, "{bin}/python {SDK}/generate.py --check").run()?)
+}
