@@ -99,7 +99,7 @@ pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
         );
     }
     let stop = CancellationToken::new();
-    let pages = axum::Router::new();
+    let pages = interlog_web::routes(ledger.clone());
     let serving = tokio::spawn(server.serve(ledger.clone(), pages, stop.clone().cancelled_owned()));
     Ok(Running { url, ledger, interrupts, stop, serving })
 }

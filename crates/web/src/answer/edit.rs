@@ -1,0 +1,39 @@
+//! A person's change to a call's arguments.
+
+use interlog_core::{Error, Json, Part, Reason, Result};
+
+use super::{DISCARD, INTENT, Posted};
+use crate::digest::digest;
+use crate::widgets::json;
+
+/// The name of the editor.
+pub const ARGS: &str = "args";
+/// The name of the input that says which edit the person has seen as a diff.
+pub const REVIEWED: &str = "reviewed";
+
+/// Arguments that differ from the call's own.
+pub struct Edit {
+    pub args: Json,
+}
+
+/// The text with which the editor starts.
+pub fn editable(part: &Part) -> String {
+    json::source(part.args.as_ref().unwrap_or(&Json::empty_object()))
+}
+
+impl Edit {
+    /// The edit that a form holds, if any.
+    pub fn of(part: &Part, posted: &Posted) -> Result<Option<Self>> {
+        let Some(text) = posted.get(ARGS).filter(|_| posted.get(INTENT) != Some(DISCARD)) else {
+            return Ok(None);
+        };
+        let args: Json = text.parse().map_err(|flaw| {
+            Error::field(Reason::InvalidAnswer, "content", format!("this is not valid JSON: {flaw}"))
+        })?;
+        Ok((json::source(&args) != editable(part)).then_some(Self { args }))
+    }
+
+    pub fn stamp(&self) -> String {
+        digest(self.args.as_str())
+    }
+}

@@ -1,0 +1,115 @@
+//! From a posted form to an event. Whether the answer is a good one is for the ledger to say.
+
+mod content;
+mod edit;
+
+use std::str::FromStr;
+
+use interlog_core::{
+    Action, Answer, Data, Error, Json, NewEvent, Part, PartKind, Reason, Result, UnknownName,
+};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+pub use content::{OTHER, field_input, other_input};
+pub use edit::{ARGS, Edit, REVIEWED, editable};
+
+use crate::digest::digest;
+
+/// The name of the buttons. A value is an action, an option's index, [`REVIEW`] or [`DISCARD`].
+pub const INTENT: &str = "intent";
+pub const REVIEW: &str = "review";
+pub const DISCARD: &str = "discard";
+/// The name of the input with a reason or a note.
+pub const MESSAGE: &str = "message";
+/// The name of the input with a client tool's result.
+pub const RESULT: &str = "result";
+const NONCE: &str = "nonce";
+
+/// A form's inputs, in order.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct Posted(Vec<(String, String)>);
+
+/// A post that settled nothing, to be shown again.
+pub struct Attempt {
+    pub posted: Posted,
+    pub error: Option<Error>,
+}
+
+/// What a post asks for.
+pub enum Step {
+    Answer(Answer),
+    /// The card again, with the edit's diff or without the edit.
+    Show,
+}
+
+/// What every form that appends starts with.
+pub fn preamble() -> Markup {
+    html! {
+        // Enter in an input presses a form's first button. This one does nothing.
+        button disabled hidden {}
+        input type="hidden" name=(NONCE) value=(uuid::Uuid::new_v4());
+    }
+}
+
+impl Posted {
+    pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    /// An input's text, with the line breaks that were typed: browsers post each as CR LF.
+    pub fn text(&self, name: &str) -> String {
+        self.get(name).unwrap_or_default().replace("\r\n", "\n")
+    }
+
+    /// An input's text, unless it is blank.
+    pub fn words(&self, name: &str) -> Option<String> {
+        Some(self.text(name)).filter(|text| !text.trim().is_empty())
+    }
+
+    /// An input that names a variant.
+    pub fn choice<T: FromStr<Err = UnknownName>>(&self, name: &str) -> Result<T> {
+        let parsed = self.get(name).unwrap_or_default().parse();
+        parsed.map_err(|unknown: UnknownName| Error::field(Reason::InvalidRequest, name, unknown.to_string()))
+    }
+
+    /// The same form sent twice has the same id, so a double click or a retry is a duplicate and not a lost race.
+    pub fn event(&self, data: impl Into<Data>) -> NewEvent {
+        let data = data.into();
+        let id = self.get(NONCE).map(|nonce| format!("web-{}", digest(&format!("{nonce} {data:?}"))));
+        NewEvent { id, data }
+    }
+
+    pub fn step(&self, part: &Part) -> Result<Step> {
+        let intent = self.get(INTENT).unwrap_or_default();
+        let option = intent.parse().ok().and_then(|index: usize| part.options.get(index));
+        let action = match (intent, option) {
+            (DISCARD, _) => return Ok(Step::Show),
+            (REVIEW, _) => return Edit::of(part, self).map(|_| Step::Show),
+            (_, Some(option)) if option.kind.allows() => Action::Accept,
+            (_, Some(_)) => Action::Decline,
+            (_, None) => self.choice(INTENT)?,
+        };
+        let content = match part.kind {
+            _ if action != Action::Accept => None,
+            PartKind::Tool if part.client => self.words(RESULT).map(|text| Json::or_string(&text)),
+            PartKind::Tool => match Edit::of(part, self)? {
+                // An approval covers what the person saw, so an edit is approved only from beside its diff.
+                Some(edit) if self.get(REVIEWED) != Some(&edit.stamp()) => return Ok(Step::Show),
+                edit => edit.map(|edit| edit.args),
+            },
+            PartKind::Text | PartKind::Url => None,
+            PartKind::Form | PartKind::Questions | PartKind::Prompt => Some(content::of(&part.fields, self)),
+        };
+        let (option, message) = (option.map(|option| option.id.clone()), self.words(MESSAGE));
+        Ok(Step::Answer(Answer { part: part.part, action, content, option, message }))
+    }
+}
+
+#[cfg(test)]
+mod tests;

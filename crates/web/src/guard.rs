@@ -1,0 +1,79 @@
+//! What every request passes: the check against forged posts, and the headers that confine a page.
+
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, Uri};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use interlog_core::{Error, Reason};
+
+use crate::problem::Problem;
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                      connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; \
+                      require-trusted-types-for 'script'; trusted-types interlog";
+
+const HEADERS: [(&str, &str); 6] = [
+    ("content-security-policy", POLICY),
+    ("x-content-type-options", "nosniff"),
+    // Under `no-referrer` a browser would post with `Origin: null`.
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+pub async fn protect(request: Request, next: Next) -> Response {
+    let mut response = if request.method().is_safe() || is_from_own_page(request.headers(), request.uri()) {
+        next.run(request).await
+    } else {
+        let message = "this form was not sent from one of this ledger's pages; programs use the API at /v1";
+        Problem::from(Error::new(Reason::PermissionDenied, message)).into_response()
+    };
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// A page can set neither header. Unlike a token in the form, this needs no secret, so it also guards an open
+/// ledger and the sign-in form, and holds across restarts and servers.
+fn is_from_own_page(headers: &HeaderMap, uri: &Uri) -> bool {
+    if let Some(site) = header(headers, "sec-fetch-site") {
+        return site == "same-origin";
+    }
+    // Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback.
+    let origin = header(headers, "origin").and_then(|origin| origin.split_once("://"));
+    origin.is_some_and(|(_, origin)| host(headers, uri).is_some_and(|host| host.eq_ignore_ascii_case(origin)))
+}
+
+/// The host and port that the browser asked for.
+pub fn host<'a>(headers: &'a HeaderMap, uri: &'a Uri) -> Option<&'a str> {
+    uri.authority().map(|authority| authority.as_str()).or_else(|| header(headers, "host"))
+}
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn passes(sent: &[(&'static str, &'static str)]) -> bool {
+        let mut headers = HeaderMap::new();
+        for (name, value) in [("host", "ledger.test:7420")].iter().chain(sent) {
+            headers.insert(*name, HeaderValue::from_static(value));
+        }
+        is_from_own_page(&headers, &Uri::from_static("/"))
+    }
+
+    #[test]
+    fn only_a_post_from_the_same_origin_passes() {
+        assert!(passes(&[("sec-fetch-site", "same-origin"), ("origin", "https://proxy.test")]));
+        assert!(passes(&[("origin", "http://ledger.test:7420")]));
+        assert!(!passes(&[("sec-fetch-site", "same-site"), ("origin", "http://ledger.test:7420")]));
+        assert!(!passes(&[("origin", "http://ledger.test:8000")]));
+        assert!(!passes(&[("origin", "null")]));
+        assert!(!passes(&[]));
+    }
+}

@@ -1,0 +1,92 @@
+//! The frame around every page.
+
+use std::time::SystemTime;
+
+use axum::response::{Html, IntoResponse, Response};
+use interlog_core::Time;
+use maud::{DOCTYPE, Markup, html};
+
+use crate::assets::{ICON, SCRIPT, STYLE};
+use crate::viewer::Viewer;
+use crate::widgets::text::exact;
+
+/// An entry in the navigation.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Section {
+    name: &'static str,
+    path: &'static str,
+}
+
+pub const INBOX: Section = Section { name: "Inbox", path: "/" };
+pub const SESSIONS: Section = Section { name: "Sessions", path: "/sessions" };
+const NAVIGATION: &[Section] = &[INBOX, SESSIONS];
+
+/// A page, less its content.
+pub struct Page<'a> {
+    title: &'a str,
+    place: Option<(&'a Viewer, Section)>,
+    live: Option<(String, String)>,
+}
+
+impl<'a> Page<'a> {
+    pub const fn new(title: &'a str) -> Self {
+        Self { title, place: None, live: None }
+    }
+
+    /// Adds the navigation, and who is signed in.
+    pub fn within(self, section: Section, viewer: &'a Viewer) -> Self {
+        Self { place: Some((viewer, section)), ..self }
+    }
+
+    /// Has the script ask this address for the changes after this cursor.
+    pub fn live(self, address: String, cursor: String) -> Self {
+        Self { live: Some((address, cursor)), ..self }
+    }
+
+    pub fn render(self, content: Markup) -> Response {
+        let (address, cursor) = self.live.unzip();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" data-now=(Time::from(SystemTime::now()).as_millis()) {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta name="color-scheme" content="light dark";
+                    title { (self.title) " · Interlog" }
+                    link rel="icon" href=(ICON.link());
+                    link rel="stylesheet" href=(STYLE.link());
+                    script type="module" src=(SCRIPT.link()) {}
+                }
+                body {
+                    a.skip href="#main" { "Skip to the content" }
+                    (masthead(self.place))
+                    main #main data-live=[address] data-cursor=[cursor] { (content) }
+                    #banner role="alert" {}
+                    #announcer.unseen role="status" {}
+                }
+            }
+        };
+        Html(page.into_string()).into_response()
+    }
+}
+
+fn masthead(place: Option<(&Viewer, Section)>) -> Markup {
+    html! {
+        header.masthead {
+            a.brand href="/" aria-label="Interlog" { img src=(ICON.link()) alt="" width="22" height="22"; span { "Interlog" } }
+            @if let Some((viewer, current)) = place {
+                nav aria-label="Main" {
+                    @for section in NAVIGATION {
+                        a href=(section.path) aria-current=[(*section == current).then_some("page")] { (section.name) }
+                    }
+                }
+                @if viewer.is_signed_in() {
+                    form #sign-out method="post" action="/sign-out" {
+                        span title={ "Role: " (viewer.caller.role) } { (exact(&viewer.caller.actor)) }
+                        button.quiet { "Sign out" }
+                    }
+                }
+            }
+        }
+    }
+}

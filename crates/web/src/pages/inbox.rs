@@ -1,0 +1,163 @@
+//! Everything that waits for a person, oldest first, so that what is new moves nothing.
+
+use std::time::Duration;
+
+use axum::Form;
+use axum::extract::Query;
+use futures_util::{StreamExt, future};
+use interlog_core::{
+    Error, ListPendingRequest, ListPendingResponse, Origin, Part, Reason, Result, TailItem, TailRequest,
+};
+use maud::{Markup, html};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::{page_limit, read_info, read_part};
+use crate::layout::{INBOX, Page};
+use crate::links;
+use crate::live::{Changes, Patch, Poll};
+use crate::problem::Reply;
+use crate::viewer::Viewer;
+use crate::widgets::text::exact;
+use crate::widgets::{self, Card};
+
+const PAGE: usize = 25;
+
+/// However busy the ledger is, an inbox rests this long between two looks, or `REST_FACTOR` times as long as
+/// its last look took.
+const REST: Duration = Duration::from_millis(250);
+const REST_FACTOR: u32 = 10;
+
+/// Which part of the inbox.
+#[derive(Deserialize)]
+pub struct Scope {
+    root: Option<String>,
+    page: Option<String>,
+}
+
+impl Scope {
+    async fn list(&self, viewer: &Viewer) -> Result<ListPendingResponse> {
+        let (root, page_token, limit) = (self.root.clone(), self.page.clone(), page_limit(viewer, PAGE));
+        let request = ListPendingRequest { root, page_token, limit, ..Default::default() };
+        viewer.ledger.list_pending(&viewer.caller, request).await
+    }
+
+    fn link(&self, path: &str, page: Option<&str>) -> String {
+        links::with(path, &[("root", self.root.as_deref()), ("page", page)])
+    }
+}
+
+/// The cursor: what a page shows as waiting.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Shown {
+    parts: Vec<(String, u64)>,
+    next_page: Option<String>,
+}
+
+impl Shown {
+    fn of(listed: &ListPendingResponse) -> Self {
+        let parts = listed.parts.iter().map(|part| (part.session.clone(), part.part)).collect();
+        Self { parts, next_page: listed.next_page_token.clone() }
+    }
+
+    fn read(cursor: &str) -> Result<Self> {
+        let shown = serde_json::from_str(cursor).ok().filter(|shown: &Self| shown.parts.len() <= PAGE);
+        shown.ok_or_else(|| {
+            Error::field(Reason::InvalidRequest, "cursor", "is not an inbox's; reload the page")
+        })
+    }
+
+    fn cursor(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    fn has(&self, session: &str, part: u64) -> bool {
+        self.parts.iter().any(|shown| shown.0 == session && shown.1 == part)
+    }
+}
+
+pub async fn show(viewer: Viewer, Query(scope): Query<Scope>) -> Reply {
+    let listed = scope.list(&viewer).await?;
+    let shown = Shown::of(&listed);
+    let cards = future::try_join_all(listed.parts.iter().map(|part| card(&viewer, part))).await?;
+    let content = html! {
+        .heading { h1 { "Inbox" } (count(&shown)) }
+        @if let Some(root) = &scope.root {
+            p.lede {
+                "Only " a href=(links::session(root)) { (exact(root)) } " and its subagents. "
+                a href="/" { "Show everything" }
+            }
+        }
+        ol #items.inbox aria-label="Requests" { @for card in cards { (card) } }
+        (footer(&scope, &shown))
+    };
+    let address = scope.link(&links::live(""), scope.page.as_deref());
+    Ok(Page::new("Inbox").within(INBOX, &viewer).live(address, shown.cursor()).render(content))
+}
+
+/// The feed is only a doorbell: it is opened before each look and dropped at its first event.
+pub async fn changes(viewer: Viewer, Query(scope): Query<Scope>, Form(poll): Form<Poll<String>>) -> Reply {
+    let (before, deadline) = (Shown::read(&poll.cursor)?, poll.deadline());
+    loop {
+        let from_now = TailRequest { from: Some(Origin::Now), ..Default::default() };
+        let feed = viewer.ledger.tail(&viewer.caller, from_now).await?;
+        let began = Instant::now();
+        let listed = scope.list(&viewer).await?;
+        let rest = REST.max(began.elapsed() * REST_FACTOR);
+        let now = Shown::of(&listed);
+        if now != before || began >= deadline {
+            let mut patches = differences(&viewer, &before, &now, &listed.parts).await?;
+            patches.extend([count(&now), footer(&scope, &now)].map(Patch::replace));
+            return Changes::new(now.cursor(), patches, rest).send(&viewer).await;
+        }
+        let is_news = |item: &TailItem| matches!(item, TailItem::Event(_) | TailItem::Erased(_));
+        let news = feed.filter(|frame| future::ready(frame.as_ref().ok().is_none_or(|it| is_news(&it.item))));
+        if let Ok(Some(frame)) = timeout_at(deadline, async { { news }.next().await }).await {
+            frame?;
+        }
+        viewer.confirm().await?;
+        sleep_until(deadline.min(began + rest)).await;
+    }
+}
+
+async fn differences(viewer: &Viewer, before: &Shown, now: &Shown, parts: &[Part]) -> Result<Vec<Patch>> {
+    let mut patches = Vec::new();
+    for (session, number) in before.parts.iter().filter(|(session, part)| !now.has(session, *part)) {
+        patches.push(Patch::replace(match read_part(viewer, session, *number).await {
+            Ok(part) => card(viewer, &part).await?,
+            Err(error) if error.reason.is_transient() => return Err(error),
+            Err(error) => widgets::gone(session, *number, &error),
+        }));
+    }
+    for part in parts.iter().filter(|part| !before.has(&part.session, part.part)) {
+        patches.push(Patch::add(card(viewer, part).await?));
+    }
+    Ok(patches)
+}
+
+async fn card(viewer: &Viewer, part: &Part) -> Result<Markup> {
+    let origin = read_info(viewer, &part.session).await?;
+    Ok(Card { origin: origin.as_ref(), ..Card::new(part, viewer) }.render())
+}
+
+fn count(shown: &Shown) -> Markup {
+    let count = format!("{}{}", shown.parts.len(), if shown.next_page.is_some() { "+" } else { "" });
+    html! { p #count data-count=(count) { @if count != "0" { (count) " waiting" } } }
+}
+
+fn footer(scope: &Scope, shown: &Shown) -> Markup {
+    html! {
+        #footer {
+            @if shown.parts.is_empty() {
+                .empty {
+                    h2 { @if scope.page.is_some() { "Nothing more is waiting" } @else { "Nothing is waiting" } }
+                    p { "When an agent asks a question or needs an approval, it appears here at once." }
+                }
+            }
+            nav.pager aria-label="Pages" {
+                @if scope.page.is_some() { a.button href=(scope.link("/", None)) { "Back to the oldest" } }
+                @if let Some(page) = &shown.next_page { a.button href=(scope.link("/", Some(page))) { "Newer requests" } }
+            }
+        }
+    }
+}

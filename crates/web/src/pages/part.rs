@@ -1,0 +1,80 @@
+//! One part on a page of its own, and the answer to it.
+
+use axum::Form;
+use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect};
+use interlog_core::{AppendRequest, Error};
+use maud::html;
+
+use super::{read_info, read_part};
+use crate::answer::{Attempt, Posted, Step};
+use crate::layout::{INBOX, Page};
+use crate::links;
+use crate::live::{News, Patch, Poll};
+use crate::problem::{Reply, status};
+use crate::viewer::Viewer;
+use crate::widgets::Card;
+
+pub async fn show(viewer: Viewer, Path((session, number)): Path<(String, u64)>) -> Reply {
+    page(&viewer, &session, number, None).await
+}
+
+/// Replies with the part's page, from which the script takes the card.
+pub async fn answer(
+    viewer: Viewer,
+    Path((session, number)): Path<(String, u64)>,
+    Form(posted): Form<Posted>,
+) -> Reply {
+    let part = read_part(&viewer, &session, number).await?;
+    let error: Option<Error> = match posted.step(&part) {
+        Ok(Step::Answer(answer)) => {
+            let request = AppendRequest::new(&session, [posted.event(answer)]);
+            match viewer.ledger.append(&viewer.caller, request).await {
+                Ok(_) => return Ok(Redirect::to(&links::part(&session, number)).into_response()),
+                // The form stays as it is, so that sending it again repeats the event's id.
+                Err(error) if error.reason.is_transient() => return Err(error.into()),
+                Err(error) => Some(error),
+            }
+        }
+        Ok(Step::Show) => None,
+        Err(error) => Some(error),
+    };
+    let status = error.as_ref().map_or(StatusCode::OK, status);
+    Ok((status, page(&viewer, &session, number, Some(&Attempt { posted, error })).await?).into_response())
+}
+
+pub async fn changes(
+    viewer: Viewer,
+    Path((session, number)): Path<(String, u64)>,
+    Form(poll): Form<Poll<u64>>,
+) -> Reply {
+    let news = News::gather(&viewer, &session, &poll).await?;
+    let mut patches = Vec::new();
+    if news.updates.iter().any(|update| update.event.part == Some(number)) {
+        let (origin, part) =
+            (read_info(&viewer, &session).await?, read_part(&viewer, &session, number).await?);
+        let card = Card { origin: origin.as_ref(), is_open: true, ..Card::new(&part, &viewer) };
+        patches.push(Patch::replace(card.render()));
+    }
+    news.into_changes(patches).send(&viewer).await
+}
+
+async fn page(viewer: &Viewer, session: &str, number: u64, attempt: Option<&Attempt>) -> Reply {
+    // The cursor is read first, so that no change falls between it and the part.
+    let origin = read_info(viewer, session).await?;
+    let part = read_part(viewer, session, number).await?;
+    let cursor = origin.as_ref().map_or(number, |info| info.last_seq);
+    let title = format!("Part {number} of {session}");
+    let card = Card { origin: origin.as_ref(), attempt, is_open: true, ..Card::new(&part, viewer) };
+    let content = html! {
+        h1.unseen { (title) }
+        ol #items.single { (card.render()) }
+        nav.pager aria-label="Related" {
+            a.button href="/" { "Inbox" }
+            a.button href={ (links::session(session)) "#" (card.id()) } { "See it in its session" }
+        }
+    };
+    let address = links::live(&links::part(session, number));
+    Ok(Page::new(&title).within(INBOX, viewer).live(address, cursor.to_string()).render(content))
+}

@@ -1,0 +1,160 @@
+//! A call or question that no longer waits: what came of it, who decided and when.
+
+use interlog_core::json::Node;
+use interlog_core::{Field, Json, LEDGER_ACTOR, Part, PartKind, PartState};
+use maud::{Markup, html};
+
+use super::card::Card;
+use super::field::is_same;
+use super::text::{exact, gist, prose};
+use super::{json, registry, time};
+use crate::links;
+
+pub fn render(card: &Card) -> Markup {
+    let part = card.part;
+    let (word, tone) = outcome(part);
+    let answers = answers(part);
+    let said = answers.iter().map(|(_, answer)| answer.as_str()).collect::<Vec<_>>().join(" · ");
+    let remark =
+        part.error.as_ref().filter(|_| matches!(part.state, Some(PartState::Failed | PartState::Degraded)));
+    let remark = remark.or(Some(&said).filter(|said| !said.is_empty())).or(part.reason.as_ref());
+    html! {
+        details class={ "chip " (tone) } open[card.is_open] data-widget=(registry::widget(part).name) {
+            summary {
+                span.what { (title(part)) }
+                span.facts { span { b.outcome { (word) } (how(part)) } (who_and_when(part)) }
+                @if let Some(remark) = remark { span.remark dir="auto" { (prose(&gist(remark))) } }
+            }
+            .stack {
+                @if let Some(message) = part.message.as_ref().filter(|&message| gist(message) != *message) {
+                    p.prose dir="auto" { (prose(message)) }
+                }
+                (registry::body(part))
+                (result(part, &answers))
+                p.facts {
+                    span { "From " (exact(part.agent.as_ref().unwrap_or(&part.opened_by))) }
+                    (card.whence())
+                    @if let Some(via) = &part.via { span { "via " (exact(via)) } }
+                    @if let Some(worker) = &part.worker { span { "run by " (exact(worker)) } }
+                    @if let Some(wait) = part.wait_ms { span { "waited " (time::duration(wait)) } }
+                    @if let Some(earlier) = part.reused_from {
+                        span { a href=(links::part(&part.session, earlier)) { "the approval that was reused" } }
+                    }
+                    span { a href=(links::part(&part.session, part.part)) { "Part " (part.part) } }
+                }
+            }
+        }
+    }
+}
+
+fn title(part: &Part) -> Markup {
+    html! {
+        @match &part.message {
+            Some(message) => bdi { (prose(&gist(message))) },
+            None => code { (exact(part.tool.as_deref().unwrap_or_default())) },
+        }
+    }
+}
+
+/// A word for the state, and its colour.
+fn outcome(part: &Part) -> (&'static str, &'static str) {
+    let is_call = part.kind == PartKind::Tool;
+    match part.state.unwrap_or(PartState::Unknown) {
+        PartState::Pending | PartState::Parked => ("Waiting", "busy"),
+        PartState::Approved => ("Approved", "good"),
+        PartState::Running => ("Running", "busy"),
+        PartState::Submitted if part.kind == PartKind::Url => ("Accepted", "good"),
+        PartState::Submitted => ("Answered", "good"),
+        PartState::Declined if is_call => ("Rejected", "bad"),
+        PartState::Declined => ("Declined", "plain"),
+        PartState::Cancelled if part.ended_at.is_some() => ("Cancelled", "plain"),
+        PartState::Cancelled => ("Dismissed", "plain"),
+        PartState::Succeeded => ("Succeeded", "good"),
+        PartState::Failed => ("Failed", "bad"),
+        PartState::Skipped => ("Skipped", "plain"),
+        PartState::Expired => ("Expired", "plain"),
+        PartState::Superseded => ("Superseded by a new message", "plain"),
+        PartState::Withdrawn => ("Withdrawn", "plain"),
+        PartState::Unavailable => ("Not asked: the session is headless", "plain"),
+        PartState::Degraded => ("Could not be shown", "warning"),
+        PartState::NotHandled => ("Not handled", "warning"),
+        PartState::Unknown => ("Outcome unknown", "warning"),
+    }
+}
+
+/// What follows the word: how long it ran, or who settled it.
+fn how(part: &Part) -> Markup {
+    let settler = part.settled_by.as_ref().filter(|&by| by != LEDGER_ACTOR && part.approved_by.is_none());
+    html! {
+        @if let Some(millis) = part.duration_ms {
+            " in " (time::duration(millis))
+        } @else if part.state == Some(PartState::Approved) {
+            (approver(part))
+        } @else if let Some(by) = settler {
+            " by " (exact(by))
+        }
+    }
+}
+
+fn who_and_when(part: &Part) -> Markup {
+    let option = part.options.iter().find(|option| Some(&option.id) == part.option.as_ref());
+    html! {
+        @if part.approved_by.is_some() && part.state != Some(PartState::Approved) { span { "approved" (approver(part)) } }
+        @if let Some(option) = option { span { bdi { (prose(&option.name)) } } }
+        span { (time::clock(part.settled_at.unwrap_or(part.opened_at))) }
+    }
+}
+
+fn approver(part: &Part) -> Markup {
+    html! {
+        @if part.edited { " with changes" }
+        @if part.reused_from.is_some() { " earlier" }
+        @if let Some(by) = &part.approved_by { " by " (exact(by)) }
+    }
+}
+
+fn result(part: &Part, answers: &[(&str, String)]) -> Markup {
+    html! {
+        @if !answers.is_empty() {
+            dl.values { @for (label, answer) in answers { dt { (prose(label)) } dd.prose dir="auto" { (prose(answer)) } } }
+        }
+        @if let Some(reason) = &part.reason { section { h3 { "Reason" } p.prose dir="auto" { (prose(reason)) } } }
+        @if let Some(output) = part.output.as_ref().filter(|_| part.kind == PartKind::Tool) {
+            section { h3 { "Output" } (json::value(output)) }
+        }
+        @if let Some(error) = &part.error {
+            section { h3 { "The agent was told" } p.prose dir="auto" { (prose(error)) } }
+        }
+    }
+}
+
+/// Each answered field's label, and its value in words.
+fn answers(part: &Part) -> Vec<(&str, String)> {
+    let Some(output) = part.output.as_ref().and_then(|output| output.node().ok()) else { return Vec::new() };
+    let answer = |index: usize, field: &Field| match (part.kind, output.get("answers")) {
+        (PartKind::Questions, Some(Node::Array(answers))) => {
+            let picks = ["selectedLabels", "otherText"].iter().filter_map(|key| answers.get(index)?.get(key));
+            let picks: Vec<_> = picks.map(|pick| in_words(field, pick)).filter(|it| !it.is_empty()).collect();
+            Some(picks.join(", "))
+        }
+        (PartKind::Form, _) => Some(in_words(field, output.get("content")?.get(&field.name)?)),
+        _ => Some(in_words(field, output.get(&field.name)?)),
+    };
+    (0..)
+        .zip(&part.fields)
+        .filter_map(|(index, field)| Some((&*field.label, answer(index, field)?)))
+        .collect()
+}
+
+fn in_words(field: &Field, value: &Node) -> String {
+    match (field.choices.iter().find(|choice| is_same(&choice.value, value)), value) {
+        (Some(choice), _) => choice.label.clone(),
+        (_, Node::Array(items)) => {
+            items.iter().map(|item| in_words(field, item)).collect::<Vec<_>>().join(", ")
+        }
+        (_, Node::Bool(true)) => "Yes".to_owned(),
+        (_, Node::Bool(false)) => "No".to_owned(),
+        (_, Node::Null) => "No answer".to_owned(),
+        _ => Json::from(value).to_plain_text(),
+    }
+}

@@ -1,0 +1,153 @@
+//! The inputs and buttons of a part that waits.
+
+use interlog_core::{Action, OptionKind, Part, PartKind, PartState};
+use maud::{Markup, html};
+
+use super::card::{Card, Lock};
+use super::text::{exact, prose, sentence};
+use super::{field, json};
+use crate::answer::{ARGS, DISCARD, Edit, INTENT, MESSAGE, RESULT, REVIEW, REVIEWED, editable, preamble};
+use crate::links;
+
+pub fn render(card: &Card) -> Markup {
+    let part = card.part;
+    let fields = html! { @for (index, field) in part.fields.iter().enumerate() { (field::render(card, index, field)) } };
+    if let Some(lock) = card.lock {
+        return html! {
+            @if !part.fields.is_empty() { fieldset.stack disabled { (fields) } }
+            p.locked {
+                @match lock {
+                    Lock::Role(role) => { "Waiting for an answer. A token with the " (role) " role cannot give one." }
+                    Lock::Past => "At this point it was waiting for an answer.",
+                }
+            }
+        };
+    }
+    html! {
+        // The browser's own checks are off: the ledger is the one validator.
+        form.stack method="post" action=(links::part(&part.session, part.part)) novalidate autocomplete="off"
+            data-draft={ (card.id()) " " (part.opened_at) } {
+            (preamble())
+            @if part.require_confirmation {
+                (approval(card))
+            } @else {
+                (fields)
+                @if part.client { (result(card)) }
+                (question(card))
+            }
+        }
+    }
+}
+
+fn question(card: &Card) -> Markup {
+    let note = typed(card, MESSAGE);
+    html! {
+        details.more open[!note.is_empty()] {
+            summary { "Add a note" }
+            input type="text" name=(MESSAGE) value=(note) aria-label="Note for the agent";
+        }
+        (faults(card))
+        .actions {
+            @if card.part.state != Some(PartState::Parked) { (button("primary", Action::Accept, "Accept")) }
+            (button("", Action::Decline, "Decline"))
+            (button("quiet", Action::Cancel, "Dismiss"))
+        }
+    }
+}
+
+fn result(card: &Card) -> Markup {
+    let id = format!("{}-result", card.id());
+    html! {
+        .field {
+            label for=(id) { "Result" }
+            p.hint id={ (id) "-hint" } { "What the tool returns to the agent: JSON, or plain text." }
+            textarea.code id=(id) name=(RESULT) rows="3" aria-describedby={ (id) "-hint" } { "\n" (typed(card, RESULT)) }
+        }
+    }
+}
+
+fn approval(card: &Card) -> Markup {
+    let part = card.part;
+    let edit = card.attempt.map_or(Ok(None), |attempt| Edit::of(part, &attempt.posted));
+    let is_edited = !matches!(edit, Ok(None));
+    let text = if is_edited { typed(card, ARGS) } else { editable(part) };
+    let edit = edit.ok().flatten();
+    html! {
+        details.more.editor open[is_edited] {
+            summary { "Edit the arguments" }
+            textarea.code name=(ARGS) rows=(text.lines().count().clamp(3, 20)) spellcheck="false" autocapitalize="off"
+                aria-label="Arguments as JSON" aria-invalid=[card.error().map(|_| "true")]
+                aria-describedby={ (card.id()) "-faults" } { (text) }
+            .actions.small { (button("", REVIEW, "Review changes")) (button("quiet", DISCARD, "Discard changes")) }
+        }
+        @if let Some(edit) = &edit {
+            section.review tabindex="-1" aria-label="Your changes" {
+                h3 { "Your changes" }
+                (json::diff(part.args.as_ref(), &edit.args))
+                input type="hidden" name=(REVIEWED) value=(edit.stamp());
+            }
+        }
+        (faults(card))
+        .actions {
+            (decisions(part, true, edit.is_some()))
+            (decisions(part, false, false))
+            input type="text" name=(MESSAGE) value=(typed(card, MESSAGE)) placeholder="Reason (optional)" aria-label="Reason";
+        }
+    }
+}
+
+/// The buttons that approve, or those that reject: the call's own options, or else a plain one.
+fn decisions(part: &Part, allows: bool, is_edited: bool) -> Markup {
+    let options: Vec<_> =
+        part.options.iter().enumerate().filter(|(_, it)| it.kind.allows() == allows).collect();
+    let (class, action, plain) =
+        if allows { ("primary", Action::Accept, "Approve") } else { ("danger", Action::Decline, "Reject") };
+    let changes = html! { @if is_edited { span.with-changes { " with changes" } } };
+    html! {
+        @if options.is_empty() { button class=(class) name=(INTENT) value=(action) { (plain) (changes) } }
+        @for (index, option) in options {
+            // An agent names its options, so the button also says what it does unless the name is the plain truth.
+            @let meaning = meaning(option.kind);
+            button class=[(option.kind != OptionKind::AllowAlways).then_some(class)] name=(INTENT) value=(index) {
+                bdi { (prose(&option.name)) } (changes)
+                @if !option.name.eq_ignore_ascii_case(meaning) { " " small { (meaning) } }
+            }
+        }
+    }
+}
+
+const fn meaning(kind: OptionKind) -> &'static str {
+    match kind {
+        OptionKind::AllowOnce => "allow once",
+        OptionKind::AllowAlways => "allow always",
+        OptionKind::RejectOnce => "reject",
+        OptionKind::RejectAlways => "reject always",
+    }
+}
+
+/// The faults that belong beside no field. The script also reports here.
+fn faults(card: &Card) -> Markup {
+    let is_field = |name: &String| card.part.fields.iter().any(|field| field.name == *name);
+    html! {
+        .fault.faults id={ (card.id()) "-faults" } role="alert" {
+            @if let Some(error) = card.error() {
+                @if error.fields.is_empty() { p { (prose(&sentence(&error.message))) } }
+                @for (name, fault) in error.fields.iter().filter(|(name, _)| !is_field(name)) {
+                    @if name == "content" && card.part.kind == PartKind::Tool {
+                        p { (prose(&sentence(fault))) }
+                    } @else {
+                        p { code { (exact(name)) } " " (prose(fault)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn typed(card: &Card, name: &str) -> String {
+    card.attempt.map(|attempt| attempt.posted.text(name)).unwrap_or_default()
+}
+
+fn button(class: &str, intent: impl std::fmt::Display, label: &str) -> Markup {
+    html! { button class=(class) name=(INTENT) value=(intent) { (label) } }
+}

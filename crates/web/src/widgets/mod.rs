@@ -1,0 +1,13 @@
+//! Parts as HTML.
+
+mod card;
+mod chip;
+mod controls;
+mod field;
+pub mod json;
+mod registry;
+pub mod session;
+pub mod text;
+pub mod time;
+
+pub use card::{Card, gone, part_id};
