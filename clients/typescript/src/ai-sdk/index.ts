@@ -1,0 +1,14 @@
+export { submitAnswers, type Submitted } from "./answers.js";
+export { chatHandler, type ChatContext, type ChatOptions } from "./handler.js";
+export { toUIMessages } from "./messages.js";
+export { hasAnswers } from "./page.js";
+export { streamTurn, type StreamOptions } from "./stream.js";
+export type {
+  DataParts,
+  MessageMetadata,
+  PageMessage,
+  QuestionData,
+  RenderData,
+  UIMessage,
+  Version,
+} from "./types.js";

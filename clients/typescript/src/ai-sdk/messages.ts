@@ -1,0 +1,169 @@
+// A view as UI messages. The stream is built from the same pieces, so the two agree.
+
+import { Decimal, isObject, stringifyJson } from "../json.js";
+import { isRefused, isWaiting, type Part, type View } from "../views.js";
+import type { DataPart, Decision, MessageMetadata, QuestionData, RenderData } from "./types.js";
+import type { TextPart, ToolPart, ToolState, UIMessage } from "./types.js";
+
+/** A session as stored messages: for each turn, the user's text and one assistant message. */
+export function toUIMessages(view: View): UIMessage[] {
+  const byTurn = new Map<number, Part[]>(view.turns.map(({ turn }) => [turn, []]));
+  for (const part of view.parts) byTurn.get(part.turn)?.push(part);
+  return view.turns.flatMap(({ turn, text }) => {
+    const parts = byTurn.get(turn) ?? [];
+    const messages: UIMessage[] = [];
+    if (text !== undefined) {
+      messages.push({ id: `user-${turn}`, role: "user", parts: [{ type: "text", text, state: "done" }] });
+    }
+    if (parts.length > 0) messages.push(assistantMessage(turn, parts, isOver(view, turn)));
+    return messages;
+  });
+}
+
+function assistantMessage(turn: number, parts: Part[], hasEnded: boolean): UIMessage {
+  const starts = stepStarts(parts);
+  const shown = parts.flatMap((part): UIMessage["parts"] => [
+    ...(starts.has(part.part) ? [{ type: "step-start" } as const] : []),
+    ...(part.kind === "text" ? [textPart(part)] : [toolPart(part), ...dataParts(part)]),
+  ]);
+  if (hasEnded && endsInCalls(parts, starts)) shown.push({ type: "step-start" });
+  return { id: messageIdOf(turn), role: "assistant", metadata: metadataOf(turn, parts), parts: shown };
+}
+
+export function messageIdOf(turn: number): string {
+  return `turn-${turn}`;
+}
+
+export function turnOf(messageId: string): number | undefined {
+  return /^turn-\d{1,15}$/.test(messageId) ? Number(messageId.slice("turn-".length)) : undefined;
+}
+
+export function metadataOf(turn: number, parts: Part[]): MessageMetadata {
+  return { interlog: { turn, waiting: parts.filter(isWaiting).map(({ part }) => String(part)) } };
+}
+
+/** Whether a turn has ended, or can no longer go on. */
+export function isOver(view: View, turn: number): boolean {
+  return view.closed || view.turn > turn || view.turns.some((known) => known.turn === turn && known.endedAt);
+}
+
+/**
+ * The parts that begin a step: the first, and each that opened once all calls of the step before were done.
+ * So a call that is still open is always in the last step, which is the only one that the SDK updates freely.
+ */
+export function stepStarts(parts: Part[]): Set<number> {
+  const starts = new Set<number>();
+  let doneAt: number | undefined;
+  for (const part of parts) {
+    if (starts.size === 0 || (doneAt !== undefined && doneAt <= Date.parse(part.openedAt))) {
+      starts.add(part.part);
+      doneAt = undefined;
+    }
+    if (part.kind !== "text") doneAt = Math.max(doneAt ?? 0, doneTime(part));
+  }
+  return starts;
+}
+
+/** The SDK's own `sendAutomaticallyWhen` rules would post such a message for ever, unless a step follows. */
+export function endsInCalls(parts: Part[], starts: Set<number>): boolean {
+  const last = parts.findLastIndex(({ part }) => starts.has(part));
+  return parts.slice(last).some(({ kind }) => kind !== "text");
+}
+
+function doneTime(part: Part): number {
+  const time = isOpen(part) ? undefined : (part.endedAt ?? part.settledAt);
+  return time === undefined ? Infinity : Date.parse(time);
+}
+
+function isOpen(part: Part): boolean {
+  return isWaiting(part) || part.state === "approved" || part.state === "running";
+}
+
+export function textPart({ part, channel = "text", text = "" }: Part): TextPart {
+  return { type: channel, text, state: "done", providerMetadata: { interlog: { part } } };
+}
+
+/** Call ids are reused, so the part's number is the `toolCallId`. */
+export function toolPart(part: Part): ToolPart {
+  const input = forPage(part.approvedArgs ?? part.args ?? {});
+  return { type: `tool-${part.tool ?? ""}`, toolCallId: String(part.part), input, ...toolState(part) };
+}
+
+function toolState(part: Part): ToolState {
+  const id = String(part.part);
+  const decision = <Approved extends boolean>(approved: Approved, reason?: string): Decision<Approved> =>
+    reason === undefined ? { id, approved } : { id, approved, reason };
+  const approved = part.approvedAt ? { approval: decision(true) } : undefined;
+  if (part.requireConfirmation) {
+    if (isWaiting(part)) return { state: "approval-requested", approval: { id } };
+    if (isRefused(part)) return { state: "output-denied", approval: decision(false, part.reason) };
+  }
+  if (isOpen(part))
+    return approved ? { state: "approval-responded", ...approved } : { state: "input-available" };
+  const output = resultOf(part);
+  if (output !== undefined) return { state: "output-available", output: forPage(output), ...approved };
+  return { state: "output-error", errorText: part.error ?? textOf(part.output), ...approved };
+}
+
+/** The output, if a page should take it for a result. A person's action always is one. */
+function resultOf(part: Part): unknown {
+  if (part.client && isRefused(part)) {
+    return { action: part.state === "declined" ? "decline" : "cancel", message: part.error };
+  }
+  if (part.kind !== "tool") return part.output;
+  const hasResult = part.state === "succeeded" || part.state === "submitted" || part.state === "skipped";
+  return hasResult ? (part.output ?? null) : undefined;
+}
+
+function textOf(output: unknown): string {
+  return isObject(output) && typeof output.message === "string" ? output.message : stringifyJson(output);
+}
+
+/** The siblings of a tool part. Each has the part's number as its id, so a later one replaces it. */
+export function dataParts(part: Part, errors?: Record<string, string>): DataPart[] {
+  const { kind, message, context, url, warnings } = part;
+  const toolCallId = String(part.part);
+  const parts: DataPart[] = [];
+  if (part.render) {
+    const safe = forPage(part.render);
+    const render = (isObject(safe) ? safe : { kind: part.render.kind }) as RenderData["render"];
+    parts.push({ type: "data-render", id: toolCallId, data: { toolCallId, render } });
+  }
+  if (kind !== "tool" && kind !== "text") {
+    const fields = part.fields.map((field) => mapValues(field, forPage));
+    const faults =
+      errors && Object.fromEntries(Object.entries(errors).filter(([name]) => name !== "__proto__"));
+    const data = { toolCallId, kind, message, context, url, fields, warnings, errors: faults };
+    parts.push({ type: "data-question", id: toolCallId, data: data as unknown as QuestionData });
+  }
+  return parts;
+}
+
+/**
+ * A value that the page's parser will neither change nor refuse. It would round a big number, and a person
+ * would approve what they never saw, so those go as strings. It throws on keys that could pollute a
+ * prototype, so a value with one goes as its JSON text.
+ */
+function forPage(value: unknown): unknown {
+  return hasRefusedKey(value) ? stringifyJson(value) : withoutBigNumbers(value);
+}
+
+function hasRefusedKey(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some(hasRefusedKey);
+  if (!isObject(value)) return false;
+  const refused = ([key, member]: [string, unknown]): boolean =>
+    key === "__proto__" ||
+    (key === "constructor" && isObject(member) && Object.hasOwn(member, "prototype")) ||
+    hasRefusedKey(member);
+  return Object.entries(value).some(refused);
+}
+
+function withoutBigNumbers(value: unknown): unknown {
+  if (typeof value === "bigint" || value instanceof Decimal) return value.toString();
+  if (Array.isArray(value)) return value.map(withoutBigNumbers);
+  return isObject(value) ? mapValues(value, withoutBigNumbers) : value;
+}
+
+function mapValues(object: object, map: (value: unknown) => unknown): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value)]));
+}

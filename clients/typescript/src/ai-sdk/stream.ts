@@ -1,0 +1,123 @@
+// A turn as a UI message stream.
+
+import { invalid, LedgerError } from "../errors.js";
+import type { Abortable } from "../options.js";
+import type { Session } from "../session.js";
+import { isWaiting, type View } from "../views.js";
+import { isOver, messageIdOf, metadataOf } from "./messages.js";
+import { Mirror } from "./mirror.js";
+import type { Chunk, PageMessage, Version } from "./types.js";
+
+/** Below the idle time of most proxies. */
+const KEEPALIVE_MS = 15_000;
+const HEADERS = {
+  "content-type": "text/event-stream",
+  "cache-control": "no-store, no-transform",
+  "x-accel-buffering": "no",
+  "x-vercel-ai-ui-message-stream": "v1",
+};
+
+/** A turn that ends for this reason shows as an error on the page. */
+export const ERROR_REASON = "error";
+
+/** What to stream. */
+export interface StreamOptions extends Abortable {
+  /** The major version of `ai` on the page. Defaults to 6. */
+  version?: Version;
+  /** Without it, the current turn, or 204 if that is over. */
+  turn?: number;
+  /** The page's copy of the turn's message. The stream continues it, and repeats none of its text. */
+  message?: PageMessage;
+  /** From `submitAnswers`. Each goes to the page in its question's `errors`. */
+  errors?: ReadonlyMap<number, Record<string, string>>;
+  /** Hears why the stream broke off. The page is told only the reason's name. */
+  onError?: (error: unknown) => void;
+}
+
+/** Streams a turn until it is over or a part of it waits for a person. */
+export async function streamTurn(session: Session, options: StreamOptions = {}): Promise<Response> {
+  const stop = new AbortController();
+  const signal = options.signal ? AbortSignal.any([options.signal, stop.signal]) : stop.signal;
+  const views = session.watch({ signal });
+  const first = await views.next();
+  if (first.done || (options.turn === undefined && !isActive(first.value))) {
+    await views.return(undefined);
+    return new Response(null, { status: 204 });
+  }
+  if (options.turn !== undefined && !first.value.turns.some(({ turn }) => turn === options.turn)) {
+    await views.return(undefined);
+    throw invalid("INVALID_REQUEST", "turn", `the session has no turn ${options.turn}`);
+  }
+  const chunks = follow(first.value, views, { ...options, signal });
+  return new Response(serverSentEvents(chunks, stop), { headers: HEADERS });
+}
+
+function isActive(view: View): boolean {
+  return view.turns.length > 0 && !isOver(view, view.turn);
+}
+
+/** The chunks for each view. */
+async function* follow(
+  first: View,
+  later: AsyncGenerator<View>,
+  options: StreamOptions,
+): AsyncGenerator<Chunk[]> {
+  const { turn = first.turn, version = 6, message, errors = new Map(), signal, onError } = options;
+  const mirror = new Mirror(version, message?.parts ?? [], errors);
+  let view = first;
+  let parts = view.parts.filter((part) => part.turn === turn);
+  try {
+    yield [{ type: "start", messageId: messageIdOf(turn) }, ...mirror.begin(parts), ...mirror.sync(parts)];
+    while (!isOver(view, turn) && !parts.some(isWaiting)) {
+      const next = await later.next();
+      if (next.done) break;
+      view = next.value;
+      parts = view.parts.filter((part) => part.turn === turn);
+      yield [...mirror.sync(parts)];
+    }
+    const hasFailed = view.turns.some((known) => known.turn === turn && known.endReason === ERROR_REASON);
+    const finishReason = hasFailed ? "error" : isOver(view, turn) ? "stop" : "tool-calls";
+    yield [
+      ...mirror.endTexts(),
+      ...(isOver(view, turn) ? mirror.endTurn(parts) : []),
+      { type: "finish", finishReason, messageMetadata: metadataOf(turn, parts) },
+      ...(hasFailed ? [{ type: "error", errorText: "The agent failed." }] : []),
+    ];
+  } catch (error) {
+    if (signal?.aborted) return;
+    onError?.(error);
+    const reason = error instanceof LedgerError ? error.reason : "INTERNAL";
+    yield [...mirror.endTexts(), { type: "error", errorText: `The ledger's stream broke off: ${reason}.` }];
+  } finally {
+    await later.return(undefined);
+  }
+}
+
+/** Reads at the page's pace, and stops the watch when the page leaves. */
+function serverSentEvents(
+  chunks: AsyncGenerator<Chunk[]>,
+  stop: AbortController,
+): ReadableStream<Uint8Array> {
+  const encoder = new TextEncoder();
+  return new ReadableStream({
+    async pull(controller) {
+      const send = (text: string): void => {
+        if (!stop.signal.aborted) controller.enqueue(encoder.encode(text));
+      };
+      const keepalive = setInterval(() => send(":\n\n"), KEEPALIVE_MS);
+      try {
+        let next = await chunks.next();
+        while (!next.done && next.value.length === 0) next = await chunks.next();
+        const lines = next.done ? ["[DONE]"] : next.value.map((chunk) => JSON.stringify(chunk));
+        send(lines.map((line) => `data: ${line}\n\n`).join(""));
+        if (next.done && !stop.signal.aborted) controller.close();
+      } finally {
+        clearInterval(keepalive);
+      }
+    },
+    async cancel() {
+      stop.abort();
+      await chunks.return(undefined);
+    },
+  });
+}

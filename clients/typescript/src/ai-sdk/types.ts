@@ -1,0 +1,85 @@
+// The part of the AI SDK's protocol that the ledger speaks. These types fit `UIMessage` in v6 and v7.
+
+import type { Field, QuestionKind } from "../views.js";
+
+/** The major version of `ai` on the page. What is sent for 6 works on 7 too, with less detail on approvals. */
+export type Version = 6 | 7;
+
+/** On each assistant message. */
+export interface MessageMetadata {
+  interlog: {
+    turn: number;
+    /** The `toolCallId`s that wait for a person. */
+    waiting: string[];
+  };
+}
+
+/** How to show the tool part with this id. */
+export interface RenderData {
+  toolCallId: string;
+  render: { kind: string } & Record<string, unknown>;
+}
+
+/** A question as the ledger read it, so that the page parses no schema. */
+export interface QuestionData {
+  toolCallId: string;
+  kind: QuestionKind;
+  message?: string;
+  context?: string;
+  url?: string;
+  fields: Field[];
+  warnings: string[];
+  /** What was wrong with the page's last answer, by field. */
+  errors?: Record<string, string>;
+}
+
+/** The data parts, by name. Use it as `UIMessage<MessageMetadata, DataParts>`. */
+// eslint-disable-next-line @typescript-eslint/consistent-type-definitions -- an interface is no `Record`
+export type DataParts = { render: RenderData; question: QuestionData };
+
+export type DataPart =
+  | { type: "data-render"; id: string; data: RenderData }
+  | { type: "data-question"; id: string; data: QuestionData };
+
+/** A tool part's state, with what belongs to it. */
+export type ToolState =
+  | { state: "input-available" }
+  | { state: "approval-requested"; approval: { id: string } }
+  | { state: "approval-responded"; approval: Decision<true> }
+  | { state: "output-denied"; approval: Decision<false> }
+  | { state: "output-available"; output: unknown; approval?: Decision<true> }
+  | { state: "output-error"; errorText: string; approval?: Decision<true> };
+
+export interface Decision<Approved extends boolean = boolean> {
+  id: string;
+  approved: Approved;
+  reason?: string;
+}
+
+export type ToolPart = ToolState & { type: `tool-${string}`; toolCallId: string; input: unknown };
+
+export interface TextPart {
+  type: "text" | "reasoning";
+  text: string;
+  state: "done";
+  providerMetadata?: { interlog: { part: number } };
+}
+
+/** A stored message. */
+export interface UIMessage {
+  id: string;
+  role: "user" | "assistant";
+  metadata?: MessageMetadata;
+  parts: (TextPart | ToolPart | DataPart | { type: "step-start" })[];
+}
+
+/** A message from a page. Nothing in it is trusted beyond this shape. */
+export interface PageMessage {
+  id: string;
+  role: string;
+  metadata?: unknown;
+  parts: readonly object[];
+}
+
+/** One chunk of a UI message stream. */
+export type Chunk = { type: string } & Record<string, unknown>;

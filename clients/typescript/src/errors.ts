@@ -1,0 +1,124 @@
+import type { ErrorReason } from "./gen/interlog/v1/errors_pb.js";
+import { idempotencyKey } from "./ids.js";
+import type { Part } from "./views.js";
+
+/** Why a request failed, such as `ALREADY_SETTLED`. */
+export type Reason = Exclude<keyof typeof ErrorReason, "UNSPECIFIED">;
+
+/** What an error says beside its reason and message. */
+export interface ErrorDetails {
+  part?: Part;
+  fields?: Record<string, string>;
+  event?: number;
+  cause?: unknown;
+}
+
+/** The ledger refused a request or was out of reach. Unless the reason is `OUTCOME_UNKNOWN`, it stored nothing. */
+export class LedgerError extends Error {
+  override readonly name = "LedgerError";
+  /** The part concerned, as it stands. Large values are left out. */
+  readonly part?: Part;
+  /** Field name to what is wrong with it. */
+  readonly fields: Record<string, string>;
+  /** The index in the batch of the event at fault. */
+  readonly event?: number;
+
+  constructor(
+    readonly reason: Reason,
+    message: string,
+    details: ErrorDetails = {},
+  ) {
+    super(message, details);
+    this.part = details.part;
+    this.fields = details.fields ?? {};
+    this.event = details.event;
+  }
+}
+
+/** A call has no result. Its `part` says why, and `part.error` says it to a model. */
+export abstract class CallError extends Error {
+  constructor(
+    readonly part: Part,
+    fate: string,
+    options?: ErrorOptions,
+  ) {
+    super(`${String(part.tool)} (part ${part.part} of ${part.session}) ${fate}`, options);
+  }
+}
+
+/** The call was closed without running. `part.state` says how: `expired`, say. */
+export class NotRun extends CallError {
+  override readonly name: string = "NotRun";
+  /** The person's words, or the reason for which the call was closed. */
+  readonly reason?: string;
+
+  constructor(part: Part) {
+    super(part, `was not run: it is ${String(part.state)}${part.reason ? `: ${part.reason}` : ""}`);
+    this.reason = part.reason;
+  }
+}
+
+/** A person rejected or dismissed the call. */
+export class Declined extends NotRun {
+  override readonly name = "Declined";
+}
+
+/** The function threw, now or in an earlier pass. In the pass that ran it, `cause` is what it threw. */
+export class ToolFailed extends CallError {
+  override readonly name = "ToolFailed";
+
+  constructor(part: Part, options?: ErrorOptions) {
+    super(part, `failed: ${part.error ?? "no reason given"}`, options);
+  }
+}
+
+/** Another attempt began the call and has recorded no end: it died, or it still runs. It is not run again. */
+export class OutcomeUnknown extends CallError {
+  override readonly name = "OutcomeUnknown";
+  /** The key that the function was offered. */
+  readonly idempotencyKey: string;
+
+  constructor(part: Part) {
+    const cure = "Find out whether it took effect, and record that with `Ledger.resolve`";
+    super(part, `was begun by another attempt and has no recorded end. ${cure}`);
+    this.idempotencyKey = idempotencyKey(part);
+  }
+}
+
+/** The function ran, but the ledger does not have its result. Do not run it again. */
+export class ResultNotRecorded extends CallError {
+  override readonly name = "ResultNotRecorded";
+  /** What the function returned, if it ran in this attempt. */
+  readonly result: unknown;
+
+  constructor(part: Part, options: ErrorOptions & { result?: unknown } = {}) {
+    super(
+      part,
+      `ran, but its result is not in the ledger: ${messageOf(options.cause ?? part.error)}`,
+      options,
+    );
+    this.result = options.result;
+  }
+}
+
+/** Whether this is the ledger's error with one of these reasons. */
+export function hasReason(error: unknown, ...reasons: Reason[]): error is LedgerError {
+  return error instanceof LedgerError && reasons.includes(error.reason);
+}
+
+/** An error about one field. */
+export function invalid(reason: Reason, field: string, fault: string): LedgerError {
+  return new LedgerError(reason, `${field}: ${fault}`, { fields: { [field]: fault } });
+}
+
+/** What a thrown value says, whatever it is. */
+export function messageOf(thrown: unknown): string {
+  try {
+    if (thrown instanceof Error) return thrown.message || thrown.name;
+    return typeof thrown === "object"
+      ? JSON.stringify(thrown)
+      : (thrown as { toString(): string }).toString();
+  } catch {
+    return "an error that cannot be shown";
+  }
+}

@@ -1,0 +1,63 @@
+// How a reader keeps a view current. A view is never changed in place, so a UI can compare by identity.
+
+import type { LedgerEvent } from "./events.js";
+import type { Part, Settings, TurnInfo, View } from "./views.js";
+
+/** One page of a view. */
+export type Page = View & { nextPageToken?: string };
+
+/** An event, and what it changed in the view. */
+export interface Update {
+  event: LedgerEvent;
+  change: {
+    part?: Part;
+    delta?: { part: number; text: string };
+    turns: TurnInfo[];
+    settings?: Settings;
+    awaitingHuman: boolean;
+    resumeDue: boolean;
+  };
+}
+
+/** The view with its next page. */
+export function addPage(view: View | undefined, page: Page): View {
+  const joined = {
+    ...page,
+    parts: (view?.parts ?? []).concat(page.parts),
+    turns: page.turns.reduce(mergeTurn, view?.turns ?? []),
+    metaEvents: (view?.metaEvents ?? []).concat(page.metaEvents),
+  };
+  delete joined.nextPageToken;
+  return joined;
+}
+
+/** The view after the next event. */
+export function applyUpdate(view: View, { event, change }: Update): View {
+  const isMeta = event.type === "feedback" || event.type === "tool_requested";
+  return {
+    ...view,
+    lastSeq: event.seq,
+    turn: event.turn,
+    awaitingHuman: change.awaitingHuman,
+    resumeDue: change.resumeDue,
+    closed: view.closed || event.type === "session_closed",
+    settings: change.settings ?? view.settings,
+    parts: changeParts(view.parts, change),
+    turns: change.turns.reduce(mergeTurn, view.turns),
+    metaEvents: isMeta ? [...view.metaEvents, event] : view.metaEvents,
+  };
+}
+
+function changeParts(parts: Part[], { part, delta }: Update["change"]): Part[] {
+  const index = (part ?? delta) ? parts.findLastIndex((known) => known.part === (part ?? delta)?.part) : -1;
+  const known = parts[index];
+  if (part) return known ? parts.with(index, part) : [...parts, part];
+  return known && delta ? parts.with(index, { ...known, text: (known.text ?? "") + delta.text }) : parts;
+}
+
+function mergeTurn(turns: TurnInfo[], turn: TurnInfo): TurnInfo[] {
+  const index = turns.findLastIndex((known) => known.turn <= turn.turn);
+  const known = turns[index];
+  if (known?.turn !== turn.turn) return turns.toSpliced(index + 1, 0, turn);
+  return turns.with(index, { ...turn, renderMap: { ...known.renderMap, ...turn.renderMap } });
+}

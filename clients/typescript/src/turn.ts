@@ -1,0 +1,204 @@
+import { dispatch, type BuiltInTool } from "./builtins.js";
+import type { AppendResult, Feedback, NewEvent, ToolRequest } from "./events.js";
+import type { AsJson, JsonObject, JsonValue } from "./json.js";
+import type { Abortable, AskOptions, RecordOptions, RenderHint, RunOptions, TextOptions } from "./options.js";
+import { Pass } from "./pass.js";
+import { delegate, elicit, parsed, type Question, type Reply, type Selection } from "./question.js";
+import { runRecorded } from "./recording.js";
+import { run, type Claim, type Progress } from "./run.js";
+import { jsonSchemaOf, type Infer, type Schema } from "./schema.js";
+import type { Session } from "./session.js";
+import { pieces, TextWriter } from "./text.js";
+import type { QuestionKind } from "./views.js";
+
+/** A tool's function. */
+export type ToolFunction<Args, Result> = (args: AsJson<Args>, claim: Claim) => Result;
+
+/**
+ * One pass through a turn. Its nth call with some tool and arguments is the ledger's nth such call of the
+ * turn, so a second pass finds what the first one did. Once a later turn has started, it gets `STALE_TURN`.
+ * Get one from `Session.turn`.
+ */
+export class Turn {
+  readonly session: Session;
+  /** The ledger's number for the turn. */
+  readonly number: number;
+  readonly #pass: Pass;
+
+  /** @internal */
+  constructor(session: Session, number: number) {
+    this.session = session;
+    this.number = number;
+    this.#pass = new Pass(session, number);
+  }
+
+  /**
+   * Waits for any approval, claims the call, calls the function with the approved arguments and records its
+   * result. A replay gets the recorded result, and the function is not called again.
+   *
+   * @throws `Declined`, `NotRun`, `ToolFailed`, `OutcomeUnknown` or `ResultNotRecorded` if the call has no result.
+   */
+  run<Args, Result>(
+    tool: string,
+    args: Args,
+    work: ToolFunction<Args, Result>,
+    options?: RunOptions & { wait?: true },
+  ): Promise<AsJson<Awaited<Result>>>;
+  /** As above, but returns at once with a link while the call waits for its approval. */
+  run<Args, Result>(
+    tool: string,
+    args: Args,
+    work: ToolFunction<Args, Result>,
+    options: RunOptions & { wait: false },
+  ): Promise<Progress<AsJson<Awaited<Result>>>>;
+  async run(
+    tool: string,
+    args: unknown,
+    work: ToolFunction<never, unknown>,
+    options: RunOptions = {},
+  ): Promise<unknown> {
+    if (typeof work !== "function") throw new TypeError("run needs a function as its third argument");
+    return unwrap(await run(this.#pass, tool, args, work, options), options);
+  }
+
+  /**
+   * Wraps a function so that each call's start and end are recorded, with its first argument as the
+   * arguments. It returns and throws what the function does. It asks nobody, and a replay calls it again.
+   */
+  recorded<Args extends unknown[], Result>(
+    tool: string,
+    work: (...args: Args) => Result,
+    options: RecordOptions = {},
+  ): (...args: Args) => Promise<Awaited<Result>> {
+    return (...args) => runRecorded(this.#pass, tool, args[0], () => work(...args), options);
+  }
+
+  /** Asks with a form, given as a flat Zod object or JSON Schema; with neither, yes or no. */
+  async ask<S extends Schema = object>(
+    message: string,
+    schema?: S,
+    options?: AskOptions,
+  ): Promise<Reply<Infer<S>>> {
+    const form = schema ?? { type: "object", properties: {} };
+    return parsed(form, await this.elicit("form", { message, requestedSchema: jsonSchemaOf(form) }, options));
+  }
+
+  /** Asks for free text. `choices` are suggestions. */
+  prompt(
+    question: string,
+    { context, choices, ...options }: AskOptions & { context?: string; choices?: string[] } = {},
+  ): Promise<Reply<string>> {
+    return elicit(this.#pass, "prompt", { question, context, choices }, options);
+  }
+
+  /** Asks one to four multiple-choice questions. A session with a mode allows these in `plan` only, by default. */
+  questions(questions: Question[], options: AskOptions = {}): Promise<Reply<Selection[]>> {
+    return elicit(this.#pass, "questions", { questions }, options);
+  }
+
+  /** Asks for consent to open a link, for secrets and sign-ins that must bypass the ledger. */
+  askUrl(message: string, url: string, options: AskOptions = {}): Promise<Reply<JsonObject>> {
+    return elicit(this.#pass, "url", { message, url }, options);
+  }
+
+  /** Asks with a payload of any kind, as it is. */
+  elicit(
+    kind: QuestionKind,
+    payload: unknown,
+    options: AskOptions & { tool?: string } = {},
+  ): Promise<Reply<JsonValue>> {
+    return elicit(this.#pass, kind, payload, options);
+  }
+
+  /** Calls a tool that a UI fulfils, such as a map on which a person picks a place. */
+  askClient(
+    tool: string,
+    args: unknown,
+    options: AskOptions & RecordOptions = {},
+  ): Promise<Reply<JsonValue>> {
+    return delegate(this.#pass, tool, args, options);
+  }
+
+  /** The built-in tools that the session offers, ready to hand to a model. */
+  async tools(options?: Abortable): Promise<BuiltInTool[]> {
+    return (await this.session.tools(options)).map((tool) => ({
+      ...tool,
+      // Frameworks pass a context of their own as the second argument.
+      execute: (args, { signal, callId, expiresInMs, key } = {}) =>
+        this.dispatch(tool.name, args, { signal, callId, expiresInMs, key }),
+    }));
+  }
+
+  /** Answers a model's call to a built-in tool with the result to hand back. `args` may be JSON text. */
+  dispatch(tool: string, args: unknown, options?: AskOptions & { wait?: true }): Promise<JsonValue>;
+  /** As above, but returns at once with a link while a question waits. */
+  dispatch(tool: string, args: unknown, options: AskOptions & { wait: false }): Promise<Progress<JsonValue>>;
+  async dispatch(tool: string, args: unknown, options: AskOptions = {}): Promise<unknown> {
+    return unwrap(await dispatch(this, tool, args, options), options);
+  }
+
+  /** Adds a finished text. A replay that says the same adds nothing. */
+  async say(text: string, { signal, messageId, ...voice }: TextOptions = {}): Promise<void> {
+    for (const delta of pieces(text)) {
+      const id = this.#pass.nextId(["text", delta, messageId, voice]);
+      messageId ??= id;
+      await this.#pass.recordOnce({ id, type: "text", data: { ...voice, messageId, delta } }, signal);
+    }
+  }
+
+  /** Adds a text as it is generated, and returns all of it. A replay adds it again. */
+  async streamText(deltas: AsyncIterable<string> | Iterable<string>, options?: TextOptions): Promise<string> {
+    const writer = this.writer(options);
+    let text = "";
+    try {
+      for await (const delta of deltas) {
+        writer.write(delta);
+        text += delta;
+      }
+    } catch (error) {
+      await writer.close().catch(() => undefined);
+      throw error;
+    }
+    await writer.close();
+    return text;
+  }
+
+  /** As `streamText`, for text that arrives through callbacks. */
+  writer(options: TextOptions = {}): TextWriter {
+    return new TextWriter(this.#pass, options);
+  }
+
+  /** Says how to show a call, named by its part or its call id. The hint may come before the call. */
+  render(call: number | string, render: RenderHint, options?: Abortable): Promise<void> {
+    const data = typeof call === "number" ? { part: call, render } : { callId: call, render };
+    return this.#once({ type: "render_hint", data }, options);
+  }
+
+  /** Rates a tool or a result. A replay that says the same adds nothing. */
+  feedback(feedback: Feedback, options?: Abortable): Promise<void> {
+    return this.#once({ type: "feedback", data: feedback }, options);
+  }
+
+  /** Names a tool that the agent missed. A replay that says the same adds nothing. */
+  requestTool(request: ToolRequest, options?: Abortable): Promise<void> {
+    return this.#once({ type: "tool_requested", data: request }, options);
+  }
+
+  /** Appends any event unless the turn is over. Without an id, a replay appends it again. */
+  record(event: NewEvent, { signal }: Abortable = {}): Promise<AppendResult> {
+    return this.#pass.record(event, signal);
+  }
+
+  /** Ends the run, which withdraws whatever still waits. Safe to replay; the first reason stands. */
+  end({ signal, ...data }: Abortable & { reason?: string } = {}): Promise<void> {
+    return this.#pass.recordOnce({ id: `turn-ended:${this.number}`, type: "turn_ended", data }, signal);
+  }
+
+  async #once(event: NewEvent, { signal }: Abortable = {}): Promise<void> {
+    await this.#pass.recordOnce({ ...event, id: this.#pass.nextId(event) }, signal);
+  }
+}
+
+function unwrap(progress: Progress<JsonValue>, { wait }: AskOptions): unknown {
+  return wait === false || progress.waiting ? progress : progress.value;
+}

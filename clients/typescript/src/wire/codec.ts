@@ -1,0 +1,136 @@
+// Plain objects to protobuf messages and back, driven by the descriptors.
+
+import { create, ScalarType } from "@bufbuild/protobuf";
+import type { DescEnum, DescField, DescMessage, MessageShape } from "@bufbuild/protobuf";
+import { timestampDate, TimestampSchema, type Timestamp } from "@bufbuild/protobuf/wkt";
+import { invalid, messageOf, type LedgerError } from "../errors.js";
+import { isObject, parseJson, stringifyJson } from "../json.js";
+
+type Members = Record<string, unknown>;
+
+/** The string fields that hold JSON text. A test holds this list to the contract's comments. */
+export const JSON_FIELDS: ReadonlySet<string> = new Set([
+  ...["args", "approved_args", "content", "input_schema", "output", "payload", "render", "render_map"],
+  ...["default", "value", "hints", "multiple_of"],
+  ...["minimum", "maximum", "exclusive_minimum", "exclusive_maximum"],
+]);
+
+/** A message as a plain object. A oneof becomes `type` and `data`, as in an event. */
+export function decode<Desc extends DescMessage>(desc: Desc, message: MessageShape<Desc>): unknown {
+  if (desc.typeName === TimestampSchema.typeName) {
+    return timestampDate(message as unknown as Timestamp).toISOString();
+  }
+  const members = message as Members;
+  const plain: Members = {};
+  for (const member of desc.members) {
+    const value = members[member.localName];
+    if (member.kind === "field") {
+      if (value !== undefined) plain[member.localName] = decodeField(member, value);
+      continue;
+    }
+    const chosen = value as { case?: string; value?: unknown };
+    const field = member.fields.find(({ localName }) => localName === chosen.case);
+    if (field) Object.assign(plain, { type: field.name, data: decodeField(field, chosen.value) });
+  }
+  return isWrapper(desc) ? plain.values : plain;
+}
+
+/** A plain object as a message. An unknown key is refused: a misspelt gate must not let a call run ungated. */
+export function encode<Desc extends DescMessage>(desc: Desc, plain: unknown, path = ""): MessageShape<Desc> {
+  const given = isWrapper(desc) ? { values: plain } : plain;
+  if (!isObject(given)) throw misfit(path, "must be an object");
+  const members: Members = {};
+  const oneof = desc.oneofs[0];
+  for (const [key, value] of Object.entries(given)) {
+    if (value === undefined || (oneof && key === "data")) continue;
+    const at = path ? `${path}.${key}` : key;
+    if (oneof && key === "type") {
+      const field = oneof.fields.find(({ name }) => name === value);
+      if (!field) throw misfit(at, `must be one of ${oneof.fields.map(({ name }) => name).join(", ")}`);
+      const data = encodeField(field, given.data ?? {}, path && `${path}.data`);
+      members[oneof.localName] = { case: field.localName, value: data };
+      continue;
+    }
+    const field = desc.fields.find((known) => known.localName === key && !known.oneof);
+    if (!field) throw misfit(at, "is not a known field");
+    members[key] = encodeField(field, value, at);
+  }
+  return Object.assign(create(desc), members);
+}
+
+/** These exist on the wire only so that "none" differs from "unchanged". */
+function isWrapper(desc: DescMessage): boolean {
+  return desc.fields.length === 1 && desc.fields[0]?.name === "values";
+}
+
+function decodeField(field: DescField, value: unknown): unknown {
+  const one = (item: unknown): unknown => decodeOne(field, item);
+  if (field.fieldKind === "list") return (value as unknown[]).map(one);
+  if (field.fieldKind !== "map") return one(value);
+  return Object.fromEntries(Object.entries(value as Members).map(([key, item]) => [key, one(item)]));
+}
+
+function decodeOne(field: DescField, value: unknown): unknown {
+  if (field.message) return decode(field.message, value as MessageShape<DescMessage>);
+  if (field.enum) return enumName(field.enum, value as number);
+  if (typeof value === "bigint") return Number(value);
+  // The feed without values leaves a required JSON field empty.
+  if (JSON_FIELDS.has(field.name)) return value === "" ? undefined : parseJson(value as string);
+  return value;
+}
+
+function encodeField(field: DescField, value: unknown, path: string): unknown {
+  if (field.fieldKind === "list") {
+    if (!Array.isArray(value)) throw misfit(path, "must be an array");
+    return value.map((item, index) => encodeOne(field, item, `${path}[${index}]`));
+  }
+  if (field.fieldKind !== "map") return encodeOne(field, value, path);
+  if (!isObject(value)) throw misfit(path, "must be an object");
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  return Object.fromEntries(entries.map(([key, item]) => [key, encodeOne(field, item, `${path}.${key}`)]));
+}
+
+function encodeOne(field: DescField, value: unknown, path: string): unknown {
+  if (field.message) return encode(field.message, value, path);
+  if (field.enum) return enumNumber(field.enum, value, path);
+  if (JSON_FIELDS.has(field.name)) return jsonText(value, path);
+  if (field.scalar === ScalarType.STRING || field.scalar === ScalarType.BOOL) {
+    const type = field.scalar === ScalarType.STRING ? "string" : "boolean";
+    if (typeof value !== type) throw misfit(path, `must be a ${type}`);
+    return value;
+  }
+  const isLong = field.scalar === ScalarType.UINT64;
+  const most = isLong ? Number.MAX_SAFE_INTEGER : 0xffff_ffff;
+  if (typeof value !== "number" || !Number.isInteger(value) || value < 0 || value > most) {
+    throw misfit(path, `must be a whole number from 0 to ${most}`);
+  }
+  return isLong ? BigInt(value) : value;
+}
+
+/** A value as JSON text, or an error that names the field. */
+export function jsonText(value: unknown, path: string): string {
+  try {
+    return stringifyJson(value);
+  } catch (error) {
+    throw misfit(path, messageOf(error));
+  }
+}
+
+/** Spelt as over HTTP. A value from a newer ledger is `unspecified`. */
+function enumName(desc: DescEnum, number: number): string {
+  const name = desc.value[number]?.localName ?? "UNSPECIFIED";
+  if (desc.name === "ErrorReason") return name;
+  return name.toLowerCase().replaceAll("_", desc.name === "FieldFormat" ? "-" : "_");
+}
+
+function enumNumber(desc: DescEnum, name: unknown, path: string): number {
+  const numbers = desc.values.map(({ number }) => number).filter((number) => number !== 0);
+  const found = numbers.find((number) => enumName(desc, number) === name);
+  if (found) return found;
+  throw misfit(path, `must be one of ${numbers.map((number) => enumName(desc, number)).join(", ")}`);
+}
+
+function misfit(path: string, fault: string): LedgerError {
+  const inEvent = /^events\[\d+\]\.(?:data\.)?/;
+  return invalid(inEvent.test(path) ? "INVALID_EVENT" : "INVALID_REQUEST", path.replace(inEvent, ""), fault);
+}

@@ -1,0 +1,151 @@
+// Appends over one AppendStream. The stream is open only while there is work, so it never keeps Node alive.
+
+import { hasReason } from "../errors.js";
+import type { AppendRequest, AppendResponse, AppendStreamResponse } from "../gen/interlog/v1/ledger_pb.js";
+import type { Connection } from "./connection.js";
+import { cutOff, isTransient, readError, refusalIn, Retry, unlessAborted } from "./retry.js";
+
+/** How long an empty stream stays open for the next batch. */
+const LINGER_MS = 25;
+
+interface Batch {
+  request: AppendRequest;
+  signal?: AbortSignal;
+  resolve: (reply: AppendResponse) => void;
+  reject: (error: unknown) => void;
+}
+
+/** Sends batches in order without waiting for replies, and the unacknowledged ones again after a reconnect. */
+export class Pipeline {
+  /** Not yet acknowledged, oldest first. */
+  #queue: Batch[] = [];
+  #stream?: Stream;
+  #running = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly replyMs: number,
+  ) {}
+
+  /** The reply to a batch whose events all have ids. */
+  send(request: AppendRequest, signal?: AbortSignal): Promise<AppendResponse> {
+    const reply = new Promise<AppendResponse>((resolve, reject) => {
+      this.#queue.push({ request, signal, resolve, reject });
+    });
+    this.#stream?.wake();
+    if (!this.#running) void this.#run();
+    return unlessAborted(reply, signal);
+  }
+
+  async #run(): Promise<void> {
+    this.#running = true;
+    const retry = new Retry(this.connection, { writes: true });
+    try {
+      while (this.#dropAborted() > 0) {
+        await this.#converse(retry).catch((thrown: unknown) => this.#recover(thrown, retry));
+      }
+    } catch (error) {
+      for (const batch of this.#queue.splice(0)) batch.reject(error);
+    } finally {
+      this.#running = false;
+    }
+  }
+
+  #dropAborted(): number {
+    this.#queue = this.#queue.filter(({ signal }) => !signal?.aborted);
+    return this.#queue.length;
+  }
+
+  /** Works through one stream, until it fails or has been idle for a moment. */
+  async #converse(retry: Retry): Promise<void> {
+    const stream = (this.#stream = new Stream(this.#queue, this.replyMs));
+    const { client, headers } = this.connection;
+    try {
+      for await (const { outcome } of client.appendStream(stream.requests(), {
+        headers,
+        signal: stream.signal,
+      })) {
+        this.#acknowledge(outcome, stream);
+        retry.succeeded();
+      }
+      if (stream.unanswered > 0 || !stream.isDrained) throw cutOff();
+    } finally {
+      this.#stream = undefined;
+      stream.stop();
+    }
+  }
+
+  #acknowledge(outcome: AppendStreamResponse["outcome"], stream: Stream): void {
+    if (outcome.case === undefined) throw cutOff();
+    if (outcome.case === "reply") return stream.answered()?.resolve(outcome.value);
+    const error = readError(outcome.value);
+    if (isTransient(error)) throw error;
+    stream.answered()?.reject(error);
+  }
+
+  async #recover(thrown: unknown, retry: Retry): Promise<void> {
+    // A message too large to decode ends the stream, after the replies to those before it.
+    const refusal = refusalIn(thrown);
+    if (hasReason(refusal, "TOO_LARGE")) this.#queue.shift()?.reject(refusal);
+    else if (this.#queue.length > 0) await retry.failed(thrown);
+  }
+}
+
+/** One stream's place in the queue. */
+class Stream {
+  /** How many batches at the head of the queue have been sent. */
+  unanswered = 0;
+  /** The requests have ended for lack of work. */
+  isDrained = false;
+  readonly #abort = new AbortController();
+  readonly signal = this.#abort.signal;
+  readonly #stall: ReturnType<typeof setInterval>;
+  #hasProgressed = false;
+  wake: () => void = () => undefined;
+
+  constructor(
+    private readonly queue: Batch[],
+    replyMs: number,
+  ) {
+    this.#stall = setInterval(() => {
+      if (!this.#hasProgressed) this.#abort.abort(new Error(`no reply in ${replyMs} ms`));
+      this.#hasProgressed = false;
+    }, replyMs);
+  }
+
+  async *requests(): AsyncGenerator<{ batch: AppendRequest }> {
+    while (!this.signal.aborted) {
+      const next = this.queue[this.unanswered];
+      if (next) {
+        this.unanswered += 1;
+        yield { batch: next.request };
+      } else if (await this.#staysIdle()) {
+        this.isDrained = true;
+        return;
+      }
+    }
+  }
+
+  /** Takes the batch that the next reply belongs to. */
+  answered(): Batch | undefined {
+    const batch = this.queue.shift();
+    this.unanswered -= 1;
+    this.#hasProgressed = true;
+    if (this.queue.length === 0) this.wake();
+    return batch;
+  }
+
+  stop(): void {
+    clearInterval(this.#stall);
+    this.#abort.abort();
+    this.wake();
+  }
+
+  /** Waits for news. True if the queue is empty and has stayed so. */
+  async #staysIdle(): Promise<boolean> {
+    const timer = this.queue.length === 0 ? setTimeout(() => this.wake(), LINGER_MS) : undefined;
+    await new Promise<void>((resolve) => (this.wake = resolve));
+    clearTimeout(timer);
+    return timer !== undefined && this.queue.length === 0;
+  }
+}

@@ -1,0 +1,111 @@
+// When to try again, and what to say on giving up.
+
+import { Code, ConnectError } from "@connectrpc/connect";
+import { platform } from "#platform";
+import { hasReason, LedgerError, messageOf, type ErrorDetails, type Reason } from "../errors.js";
+import { ErrorSchema, type Error as ErrorMessage } from "../gen/interlog/v1/errors_pb.js";
+import { decode } from "./codec.js";
+
+const FIRST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 2_000;
+
+/** What a status means if the ledger did not make it. Any other code is taken for a broken connection. */
+const REASONS: Partial<Record<Code, Reason>> = {
+  [Code.OutOfRange]: "TOO_LARGE",
+  [Code.ResourceExhausted]: "RESOURCE_EXHAUSTED",
+  [Code.Unauthenticated]: "UNAUTHENTICATED",
+  [Code.PermissionDenied]: "PERMISSION_DENIED",
+  [Code.Unimplemented]: "NOT_FOUND",
+};
+
+/** The ledger's own error. */
+export function readError(error: ErrorMessage): LedgerError {
+  const plain = decode(ErrorSchema, error) as ErrorDetails & { reason: Reason | "UNSPECIFIED" };
+  return new LedgerError(plain.reason === "UNSPECIFIED" ? "INTERNAL" : plain.reason, error.message, plain);
+}
+
+/** The refusal behind a failed try, or nothing if the try got no answer. */
+export function refusalIn(thrown: unknown): LedgerError | undefined {
+  if (thrown instanceof LedgerError) return thrown;
+  const status = ConnectError.from(thrown);
+  const [own] = status.findDetails(ErrorSchema);
+  if (own) return readError(own);
+  const reason = status.rawMessage.startsWith("protocol error") ? undefined : REASONS[status.code];
+  return reason && new LedgerError(reason, status.rawMessage, { cause: thrown });
+}
+
+/** Whether a later try may do better. */
+export function isTransient(error: LedgerError): boolean {
+  return hasReason(error, "UNAVAILABLE", "OUTCOME_UNKNOWN", "RESOURCE_EXHAUSTED");
+}
+
+/** A stream ended without saying why. */
+export function cutOff(): ConnectError {
+  return new ConnectError("the stream ended", Code.Unavailable);
+}
+
+/** A run of failures of one request. */
+export class Retry {
+  #since?: number;
+  #pauseMs = FIRST_PAUSE_MS;
+  #inDoubt = false;
+
+  constructor(
+    private readonly target: { server: string; retryMs: number },
+    private readonly options: { writes?: boolean; signal?: AbortSignal },
+  ) {}
+
+  /** The next failure starts a new run. */
+  succeeded(): void {
+    this.#since = undefined;
+    this.#pauseMs = FIRST_PAUSE_MS;
+    this.#inDoubt = false;
+  }
+
+  /** Pauses before the next try, or throws the error to give up with. */
+  async failed(thrown: unknown): Promise<void> {
+    const { writes = false, signal } = this.options;
+    signal?.throwIfAborted();
+    const refusal = refusalIn(thrown);
+    if (refusal && !isTransient(refusal)) throw refusal;
+    this.#inDoubt ||= refusal ? refusal.reason === "OUTCOME_UNKNOWN" : writes && !platform.isUnsent(thrown);
+    this.#since ??= performance.now();
+    const leftMs = this.target.retryMs - (performance.now() - this.#since);
+    if (leftMs <= 0) throw this.#giveUp(thrown, refusal);
+    // Jitter keeps the clients of a restarted server from coming back in step.
+    await sleep(Math.min(this.#pauseMs * (0.5 + Math.random() / 2), leftMs), signal);
+    this.#pauseMs = Math.min(this.#pauseMs * 2, LONGEST_PAUSE_MS);
+  }
+
+  #giveUp(cause: unknown, refusal?: LedgerError): LedgerError {
+    const { server } = this.target;
+    const said = (refusal?.message ?? (ConnectError.from(cause).rawMessage || messageOf(cause))).trim();
+    const message = refusal
+      ? `got no service from the ledger at ${server}: ${said}. Try again later, or see the server's log`
+      : `cannot reach the ledger at ${server}: ${said}. ${platform.cure(cause)}`;
+    if (!this.#inDoubt) return new LedgerError(refusal?.reason ?? "UNAVAILABLE", message, { cause });
+    const doubt = "The events may have been stored; sending them again with the same ids is safe";
+    return new LedgerError("OUTCOME_UNKNOWN", `${message}. ${doubt}`, { cause });
+  }
+}
+
+/** A pause that an abort cuts short. */
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  try {
+    await unlessAborted(new Promise((resolve) => (timer = setTimeout(resolve, ms))), signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** The promise's outcome, or the signal's reason if that comes first. */
+export function unlessAborted<T>(promise: Promise<T>, signal?: AbortSignal): Promise<T> {
+  if (!signal) return promise;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    void promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

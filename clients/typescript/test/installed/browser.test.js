@@ -1,0 +1,75 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { delimiter, join } from "node:path";
+import { after, test } from "node:test";
+import { buildSync } from "esbuild";
+import { Ledger } from "interlog";
+import { chromium } from "playwright-core";
+import { Proxy, Server } from "../support/server.js";
+import { install } from "./project.js";
+
+const folder = join(install(), "browser");
+const [bundle] = buildSync({
+  entryPoints: [join(folder, "page.ts")],
+  bundle: true,
+  format: "esm",
+  write: false,
+}).outputFiles;
+const site = createServer(({ url }, response) => {
+  const [type, body] =
+    url === "/page.js"
+      ? ["text/javascript", bundle.text]
+      : ["text/html", readFileSync(join(folder, "index.html"))];
+  response.writeHead(200, { "content-type": type }).end(body);
+});
+await once(site.listen(0, "127.0.0.1"), "listening");
+const origin = `http://127.0.0.1:${site.address().port}`;
+const server = await new Server("--allow-origin", origin).start();
+const proxy = await new Proxy(server).start();
+after(() => {
+  site.close();
+  proxy.stop();
+  return server.remove();
+});
+
+test("the browser example follows a session across a cut, and answers it over gRPC-Web", async (t) => {
+  const executablePath = process.env.PATH.split(delimiter)
+    .map((path) => join(path, "chromium"))
+    .find(existsSync);
+  const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  t.after(() => browser.close());
+  const page = await browser.newPage();
+  page.setDefaultTimeout(90_000);
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error));
+  await page.goto(`${origin}/?${new URLSearchParams({ server: proxy.url, session: "a/b é" })}`);
+  await page.getByText("Up to event 0").waitFor();
+
+  const turn = await new Ledger({ server: server.url }).session("a/b é").turn("m");
+  const signal = t.signal;
+  const asking = turn.ask(
+    "Which order?",
+    { properties: { order: { type: "integer", title: "Order" } } },
+    { signal },
+  );
+  await page.getByLabel("Order").fill("seven");
+  proxy.cut();
+  await turn.streamText(["<b>Still", " text</b> 😀"]);
+  await page.getByText("<b>Still text</b> 😀", { exact: true }).waitFor();
+  await page.getByRole("button", { name: "Submit" }).click();
+  await page
+    .getByRole("alert")
+    .filter({ hasText: /^order / })
+    .waitFor();
+  await page.getByLabel("Order").fill("9007199254740993");
+  await page.getByRole("button", { name: "Submit" }).click();
+
+  const running = turn.run("refund", (await asking).value, (args) => args, { confirm: true, signal });
+  await page.getByText('refund {"order":9007199254740993}: pending').waitFor();
+  await page.getByRole("button", { name: "Approve" }).click();
+  assert.deepEqual(await running, { order: 9007199254740993n });
+  await page.getByText("}: succeeded").waitFor();
+  assert.deepEqual(errors, []);
+});

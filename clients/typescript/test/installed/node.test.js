@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { cpSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { promisify } from "node:util";
+import { newChat, SDKS } from "../support/chat.js";
+import { end, firstLine, partIn, respond } from "../support/server.js";
+import { ledger, server } from "../support/shared.js";
+import { install, source } from "./project.js";
+
+const cwd = install("zod", "@types/node");
+const options = { cwd, env: { ...process.env, INTERLOG_SERVER: server.url, PORT: "0" } };
+const node = async (...args) => (await promisify(execFile)(process.execPath, args, options)).stdout;
+
+function start(...args) {
+  const child = spawn(process.execPath, args, { ...options, stdio: ["ignore", "pipe", "inherit"] });
+  after(() => end(child));
+  return child;
+}
+
+test("the examples compile against the published types, which fit the AI SDK's", async () => {
+  for (const name of ["ai-v6", "ai-v7"])
+    symlinkSync(join(source, "node_modules", name), join(cwd, "node_modules", name));
+  cpSync(join(source, "test/installed/types.ts"), join(cwd, "types.ts"));
+  const flags = "--strict --skipLibCheck --module nodenext --target es2022 --types node".split(" ");
+  const files = ["refund.ts", "chat-server.ts", "browser/page.ts", "types.ts"];
+  await node(join(source, "node_modules/typescript/bin/tsc"), ...flags, ...files).catch((error) =>
+    assert.fail(error.stdout),
+  );
+});
+
+test("the refund example pays once, though it is killed at each wait and then run twice at once", async () => {
+  const session = ledger.session("ticket-42");
+  for (const content of [{ amount: 50 }, { amount: 40 }]) {
+    const child = start("refund.js");
+    await partIn(session, "pending");
+    await end(child);
+    await respond(session, { action: "accept", content });
+  }
+  const lines = (await Promise.all([node("refund.js"), node("refund.js")])).join("").split("\n");
+  assert.deepEqual(
+    lines.filter((line) => line.startsWith("Paying")),
+    ["Paying 40"],
+  );
+  assert.equal(lines.filter((line) => line === "Receipt ticket-42:4").length, 2);
+});
+
+test("the chat server example serves the real chat class over HTTP", async () => {
+  const api = await firstLine(start("chat-server.js"));
+  for (const [version, ai] of SDKS) {
+    const chat = newChat(ai, undefined, {
+      id: `v${version}`,
+      transport: new ai.DefaultChatTransport({ api }),
+    });
+    await chat.sendMessage({ text: "Refund me" });
+    const output = { action: "accept", content: { amount: 5 } };
+    await chat.after(() => chat.addToolOutput({ tool: "request_input", toolCallId: "2", output }));
+    await chat.after(() =>
+      chat.addToolApprovalResponse({ id: chat.find("tool-refund").approval.id, approved: true }),
+    );
+    assert.equal(chat.find("text").text, "Refunded 5.");
+    assert.equal((await fetch(`${api}/${chat.id}/stream`)).status, 204);
+  }
+});
