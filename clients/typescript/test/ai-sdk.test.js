@@ -66,6 +66,7 @@ for (const [state, uiState, first, ...rest] of STATES) {
     const toolCallId = String((await partIn(session, state)).part);
     // A question makes the stream end with the part as it stands.
     if (state === "approved" || state === "running") await session.record(form());
+    else if (state !== "pending" && state !== "parked") await session.record(event("turn_ended")());
     const stored = JSON.parse(JSON.stringify(toUIMessages(await session.view())));
     const stateIn = ({ parts }) => parts.find((part) => part.toolCallId === toolCallId).state;
     assert.equal(stateIn(stored[1]), uiState);

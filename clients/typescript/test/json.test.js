@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Decimal, parseJson, stringifyJson } from "interlog";
+import { fingerprint } from "../dist/ids.js";
 
 test("no number is rounded", () => {
   const cases = [
@@ -64,4 +65,8 @@ test("what has no JSON form is refused, with its place", () => {
   }
   assert.throws(() => parseJson("[09007199254740993]"), SyntaxError);
   assert.throws(() => new Decimal('1,"x":2'), TypeError);
+});
+
+test("the fingerprint in stored ids stays FNV-1a", () => {
+  assert.deepEqual(["a", "foobar"].map(fingerprint), ["af63dc4c8601ec8c", "85944171f73967e8"]);
 });

@@ -5,6 +5,7 @@ use xshell::cmd;
 
 use crate::python;
 use crate::task::{NODE, PYTHON, Task};
+use crate::typescript;
 use crate::workspace::Workspace;
 
 pub const ALL: &[Task] = &[
@@ -14,6 +15,9 @@ pub const ALL: &[Task] = &[
     Task { name: "ruff", needs: &[PYTHON], run: python::ruff },
     Task { name: "mypy", needs: &[PYTHON], run: python::mypy },
     Task { name: "python-stubs", needs: &[PYTHON], run: python::check_generated },
+    Task { name: "eslint", needs: &[NODE], run: typescript::eslint },
+    Task { name: "tsc", needs: &[NODE], run: typescript::tsc },
+    Task { name: "typescript-stubs", needs: &[NODE], run: typescript::check_generated },
 ];
 
 fn rustfmt(workspace: &Workspace) -> Result<()> {

@@ -7,6 +7,7 @@ mod package;
 mod python;
 mod suites;
 mod task;
+mod typescript;
 mod workspace;
 
 use anyhow::{Result, bail};

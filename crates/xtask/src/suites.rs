@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use crate::python;
-use crate::task::{PYTHON, Task};
+use crate::task::{NODE, PYTHON, Task};
+use crate::typescript;
 use crate::workspace::Workspace;
 
 pub const ALL: &[Task] = &[
@@ -13,6 +14,9 @@ pub const ALL: &[Task] = &[
     Task { name: "python-installed", needs: &[PYTHON], run: python::test_installed },
     Task { name: "grpcio", needs: &[PYTHON], run: python::test_grpcio },
     Task { name: "grpcurl", needs: &[PYTHON, python::GRPCURL], run: python::test_grpcurl },
+    Task { name: "typescript", needs: &[NODE, typescript::OPENSSL], run: typescript::test },
+    Task { name: "typescript-installed", needs: &[NODE], run: typescript::test_installed },
+    Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
 ];
 
 fn rust(workspace: &Workspace) -> Result<()> {

@@ -8,7 +8,11 @@ use crate::workspace::Workspace;
 
 const FOLDER: &str = "clients/typescript";
 
-pub const OPENSSL: Program = Program { probe: &["openssl", "version"], install: "sudo apt-get install openssl" };
+pub const OPENSSL: Program =
+    Program { probe: &["openssl", "version"], install: "sudo apt-get install openssl" };
+
+pub const CHROMIUM: Program =
+    Program { probe: &["chromium", "--version"], install: "sudo apt-get install chromium" };
 
 /// The SDK against the real binary, and its AI SDK routes against the real `ai` packages.
 pub fn test(workspace: &Workspace) -> Result<()> {
