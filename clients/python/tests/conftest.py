@@ -16,8 +16,9 @@ def no_settings_from_outside(monkeypatch):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    # Small pages and short waits, so that ordinary tests go through several of each.
-    server = Server(tmp_path_factory.mktemp("data"), "--max-page-items", "3", "--max-wait-ms", "200").start()
+    # Low limits, so that ordinary tests go through several pages and waits, and large values can be small.
+    limits = "--max-page-items 3 --max-wait-ms 200 --max-event-bytes 262144 --max-batch-bytes 524288"
+    server = Server(tmp_path_factory.mktemp("data"), *limits.split()).start()
     yield server
     server.stop()
 

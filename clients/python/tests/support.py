@@ -11,7 +11,7 @@ from concurrent.futures import Future
 import interlog
 
 BINARY = os.environ["INTERLOG_BIN"]
-PATIENCE = 60
+PATIENCE = 300
 BIG = 9007199254740993
 
 

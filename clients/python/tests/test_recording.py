@@ -10,7 +10,7 @@ from interlog import StaleTurn
 
 
 def test_streamed_text_arrives_whole_and_in_order(session, turn, bank):
-    pieces = [f"{n} " for n in range(500)] + ["é" * 3_000_000]
+    pieces = [f"{n} " for n in range(500)] + ["é" * 140_000]
     with turn.stream_text(channel="reasoning") as text:
         text.write("")
         text.write("Well: ")
@@ -45,7 +45,9 @@ def test_a_recorded_tool_behaves_as_before(session, turn):
 
     tool = turn.recorded(search)
     assert (inspect.signature(tool), tool.__doc__) == (inspect.signature(search), "Finds things.")
-    assert tool("secret", "cats", since=found) == tool("secret", "cats", since=found) == {"hit": found}
+    assert (
+        tool("secret", "cats", since=found) == tool(ctx="secret", query="cats", since=found) == {"hit": found}
+    )
     with pytest.raises(ZeroDivisionError):
         tool("secret", "")
     good = ("search", {"query": "cats", "since": "<object>"}, "succeeded", {"hit": "<object>"})

@@ -183,7 +183,7 @@ def test_the_first_pass_returns_what_a_replay_returns(refund, result, recorded):
 
 
 @pytest.mark.parametrize(
-    "make", [object, lambda: float("nan"), lambda: "x" * (5 << 20), lambda: "x" * (40 << 20)]
+    "make", [object, lambda: float("nan"), lambda: "x" * 300_000, lambda: "x" * (8 << 20)]
 )
 def test_a_result_that_cannot_be_kept_is_still_a_success(refund, session, bank, make):
     result = make()

@@ -58,8 +58,8 @@ def _named(function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[
     positional: Mapping[str, Any] = {"args": args} if args else {}
     with suppress(TypeError, ValueError):
         positional = inspect.signature(function).bind_partial(*args).arguments
-    values = {name: value for name, value in positional.items() if not _is_context(name)}
-    return _loosely({**values, **kwargs})
+    values = {**positional, **kwargs}
+    return _loosely({name: value for name, value in values.items() if not _is_context(name)})
 
 
 def _is_context(name: str) -> bool:

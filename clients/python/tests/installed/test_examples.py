@@ -1,7 +1,6 @@
 """The package as users install it, outside the checkout, running its examples against the real binary."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -37,6 +36,14 @@ def lend_frameworks(python):
     return python
 
 
+@pytest.fixture(scope="module", autouse=True)
+def bytecode_is_kept():
+    """Compiling the frameworks again for each process would take most of the suite's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
 @pytest.fixture(scope="module")
 def from_wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
@@ -66,7 +73,7 @@ def python(request):
 def ledger(own_server, tmp_path, monkeypatch):
     shutil.copytree(SDK / "examples", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(os.environ, "INTERLOG_SERVER", own_server.url)
+    monkeypatch.setenv("INTERLOG_SERVER", own_server.url)
     with Ledger() as ledger:
         yield ledger
 
