@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import langgraph_refund as example
@@ -98,8 +99,14 @@ def race():
 
 def life(ticket, at_step):
     """Asks, is approved and resumes, all in one process."""
-    steps = []
-    work(ticket, lambda step: (steps.append(step), at_step(step, steps.count(step))))
+    steps, lock = [], threading.Lock()
+
+    def count(step):
+        with lock:  # LangGraph writes its checkpoints from other threads.
+            steps.append(step)
+            at_step(step, steps.count(step))
+
+    work(ticket, count)
     approve(ticket)
     example.work(ticket)
     return steps
