@@ -67,11 +67,12 @@ async function claim(session: Session, part: Part, signal?: AbortSignal): Promis
   signal?.throwIfAborted();
   const worker = randomId();
   try {
-    await session.record({
+    const { state } = await session.record({
       type: "tool_claimed",
       data: { part: part.part, args: part.approvedArgs, worker },
     });
-    return { ...part, state: "running", worker };
+    // A retry may hear that it won after someone has resolved the call.
+    return state === "running" || state === "unknown" ? { ...part, state, worker } : undefined;
   } catch (error) {
     if (hasReason(error, "ALREADY_CLAIMED", "NOT_APPROVED", "ALREADY_SETTLED", "SESSION_CLOSED"))
       return undefined;

@@ -59,16 +59,17 @@ test("concurrent appends share a stream, keep their order, and survive a cut", a
   assert.equal((await session.view()).parts[0].text, `${words.join("")}!`);
 });
 
-test("a batch that is too large fails alone", async () => {
-  const session = newSession();
-  const outcomes = await Promise.allSettled(
-    ["a", "x".repeat(40e6), "b"].map((delta) => session.record(text(delta))),
-  );
+test("a batch that is too large fails alone", async (t) => {
+  const { url } = await own(t, "--max-event-bytes", "10000", "--max-batch-bytes", "10000");
+  const session = new Ledger({ server: url }).session("s");
+  const small = Array(50).fill("a");
+  const deltas = [...small, "x".repeat(3e6), "b"];
+  const outcomes = await Promise.allSettled(deltas.map((delta) => session.record(text(delta))));
   assert.deepEqual(
     outcomes.map(({ reason }) => reason?.reason),
-    [undefined, "TOO_LARGE", undefined],
+    [...small.map(() => undefined), "TOO_LARGE", undefined],
   );
-  assert.equal((await session.view()).parts[0].text, "ab");
+  assert.equal((await session.view()).parts[0].text, `${small.join("")}b`);
   await assert.rejects(session.append([text("c")], { expectedSeq: 1 }), { reason: "SEQ_CONFLICT" });
 });
 

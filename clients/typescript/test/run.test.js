@@ -157,6 +157,18 @@ for (const confirm of [true, false]) {
   });
 }
 
+test("a call that was resolved while its claim's reply was lost does not run", async (t) => {
+  const session = newSession();
+  const { proxy, remote } = await proxied(t, session);
+  const running = (await remote.turn("m")).run("pay", { marker: 1 }, never, CONFIRM);
+  await partIn(session, "pending");
+  proxy.loseReplyTo("marker");
+  await respond(session);
+  await ledger.resolve(await partIn(session, "running"), { output: "paid by hand" });
+  proxy.cut();
+  assert.equal(await running, "paid by hand");
+});
+
 test("resolve settles an unknown call for later replays", async () => {
   const session = newSession();
   const dead = slow();

@@ -11,6 +11,8 @@ const LINGER_MS = 25;
 interface Batch {
   request: AppendRequest;
   signal?: AbortSignal;
+  /** It was in flight when some batch proved too large, so nothing follows it until it has its reply. */
+  isSuspect?: boolean;
   resolve: (reply: AppendResponse) => void;
   reject: (error: unknown) => void;
 }
@@ -42,7 +44,8 @@ export class Pipeline {
     const retry = new Retry(this.connection, { writes: true });
     try {
       while (this.#dropAborted() > 0) {
-        await this.#converse(retry).catch((thrown: unknown) => this.#recover(thrown, retry));
+        const stream = new Stream(this.#queue, this.replyMs);
+        await this.#converse(stream, retry).catch((thrown: unknown) => this.#recover(thrown, stream, retry));
       }
     } catch (error) {
       for (const batch of this.#queue.splice(0)) batch.reject(error);
@@ -57,8 +60,8 @@ export class Pipeline {
   }
 
   /** Works through one stream, until it fails or has been idle for a moment. */
-  async #converse(retry: Retry): Promise<void> {
-    const stream = (this.#stream = new Stream(this.#queue, this.replyMs));
+  async #converse(stream: Stream, retry: Retry): Promise<void> {
+    this.#stream = stream;
     const { client, headers } = this.connection;
     try {
       for await (const { outcome } of client.appendStream(stream.requests(), {
@@ -83,11 +86,15 @@ export class Pipeline {
     stream.answered()?.reject(error);
   }
 
-  async #recover(thrown: unknown, retry: Retry): Promise<void> {
-    // A message too large to decode ends the stream, after the replies to those before it.
+  async #recover(thrown: unknown, stream: Stream, retry: Retry): Promise<void> {
     const refusal = refusalIn(thrown);
-    if (hasReason(refusal, "TOO_LARGE")) this.#queue.shift()?.reject(refusal);
-    else if (this.#queue.length > 0) await retry.failed(thrown);
+    if (hasReason(refusal, "TOO_LARGE") && stream.unanswered > 0) {
+      // A message too large to decode ends the stream, and may take the replies to earlier ones with it.
+      if (stream.unanswered === 1) this.#queue.shift()?.reject(refusal);
+      else for (const batch of this.#queue.slice(0, stream.unanswered)) batch.isSuspect = true;
+    } else if (this.#queue.length > 0) {
+      await retry.failed(thrown);
+    }
   }
 }
 
@@ -115,7 +122,7 @@ class Stream {
 
   async *requests(): AsyncGenerator<{ batch: AppendRequest }> {
     while (!this.signal.aborted) {
-      const next = this.queue[this.unanswered];
+      const next = this.queue[this.unanswered - 1]?.isSuspect ? undefined : this.queue[this.unanswered];
       if (next) {
         this.unanswered += 1;
         yield { batch: next.request };
@@ -131,7 +138,7 @@ class Stream {
     const batch = this.queue.shift();
     this.unanswered -= 1;
     this.#hasProgressed = true;
-    if (this.queue.length === 0) this.wake();
+    if (this.unanswered === 0) this.wake();
     return batch;
   }
 
