@@ -9,12 +9,14 @@ mod client;
 mod connectors;
 mod docker;
 mod limits;
+#[cfg(unix)]
+mod mcp;
 mod operations;
 mod port;
-#[cfg(unix)]
-mod terminal;
 mod races;
 mod start_up;
 mod streams;
+#[cfg(unix)]
+mod terminal;
 mod waiting;
 mod wire;

@@ -6,5 +6,6 @@ pub mod acp;
 pub mod child;
 pub mod connectors;
 mod lines;
+pub mod mcp;
 #[cfg(unix)]
 pub mod port;

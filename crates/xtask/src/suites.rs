@@ -1,6 +1,7 @@
 //! `cargo xtask test`
 
 use anyhow::Result;
+use xshell::cmd;
 
 use crate::python;
 use crate::task::{NODE, PYTHON, Task};
@@ -17,8 +18,17 @@ pub const ALL: &[Task] = &[
     Task { name: "typescript", needs: &[NODE, typescript::OPENSSL], run: typescript::test },
     Task { name: "typescript-installed", needs: &[NODE], run: typescript::test_installed },
     Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
+    Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
 ];
 
 fn rust(workspace: &Workspace) -> Result<()> {
     Ok(workspace.cargo().args(["test", "--locked", "--no-fail-fast"]).run()?)
+}
+
+/// The MCP bridge between the official Python client and real servers.
+fn mcp(workspace: &Workspace) -> Result<()> {
+    workspace.binary()?;
+    workspace.npm("tests/peers/mcp")?;
+    let bin = workspace.venv("mcp", &["tests/peers/mcp/requirements.txt"])?;
+    Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/peers/mcp").run()?)
 }

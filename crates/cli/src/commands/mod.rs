@@ -10,6 +10,7 @@ mod demo;
 mod erase;
 mod health;
 mod inbox;
+mod mcp;
 mod pending;
 #[cfg(unix)]
 mod port;
@@ -59,6 +60,8 @@ pub enum Command {
     /// Take questions as JSON lines on a Unix socket
     #[cfg(unix)]
     Port(port::Args),
+    /// Be an MCP server that asks a person, or a proxy that records and gates another
+    Mcp(mcp::Args),
     /// Save a consistent copy of a running ledger
     Backup(backup::Args),
     /// Make a data folder from a backup
@@ -93,6 +96,7 @@ impl Command {
             Self::Connectors(args) => connectors::run(&args)?,
             #[cfg(unix)]
             Self::Port(args) => port::run(args).await?,
+            Self::Mcp(args) => mcp::run(args).await?,
             Self::Backup(args) => backup::run(args).await?,
             Self::Restore(args) => restore::run(&args)?,
             Self::Verify(args) => verify::run(&args)?,

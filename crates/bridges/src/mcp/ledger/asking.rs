@@ -1,0 +1,207 @@
+//! Asking a person so that a repeated request finds the same part, and a later one does not.
+//!
+//! The difference is whether the part's result has reached the host. That must outlive the bridge, so
+//! it is kept in the ledger, as a receipt: a render hint that adds `delivered` to the part's render.
+
+use interlog_core::{
+    Data, Elicitation, Json, LookupRequest, NewEvent, Part, PartClosed, PartKind, PartState, Reason,
+    RenderHint, Result, TextMap, ToolClaimed, ToolStarted,
+};
+use uuid::Uuid;
+
+use super::Ledger;
+use crate::mcp::wire::{Object, fingerprint, json};
+
+/// The attribute of a server's question that names the part of the call behind it.
+const CALL_ATTRIBUTE: &str = "mcp.call";
+const DELIVERED: &str = "delivered";
+
+/// A question or a call to approve, and which earlier parts may stand for it.
+pub struct Ask {
+    opening: Data,
+    kind: PartKind,
+    tool: String,
+    args: Option<Json>,
+    /// An earlier part must have the same, so that one server's approval never serves another.
+    attributes: TextMap,
+    behind: Behind,
+}
+
+enum Behind {
+    /// The host asks.
+    Host,
+    /// A server asks during a call with these arguments. "Are you sure?" means something else in another.
+    Call(u64),
+    /// A server asks, and it is not known why. No earlier part will do.
+    Unknown,
+}
+
+impl Ask {
+    pub fn approval(call: ToolStarted) -> Self {
+        let (tool, args, attributes) = (call.tool.clone(), call.args.clone(), call.attributes.clone());
+        let opening = ToolStarted { require_confirmation: true, ..call }.into();
+        Self { opening, kind: PartKind::Tool, tool, args, attributes, behind: Behind::Host }
+    }
+
+    /// A question of the host's.
+    pub fn question(question: Elicitation) -> Self {
+        Self {
+            kind: question.kind.into(),
+            tool: question.tool.clone().unwrap_or_default(),
+            args: question.payload.clone(),
+            attributes: question.attributes.clone(),
+            opening: question.into(),
+            behind: Behind::Host,
+        }
+    }
+
+    /// A question of a server's, with the call during which it asks if that is known.
+    pub fn server_question(question: Elicitation, call: Option<&Part>) -> Self {
+        let mut ask = Self::question(question);
+        if let (Some(call), Data::Elicitation(question)) = (call, &mut ask.opening) {
+            question.attributes.insert(CALL_ATTRIBUTE.into(), call.part.to_string());
+        }
+        Self { behind: call.and_then(arguments_run).map_or(Behind::Unknown, Behind::Call), ..ask }
+    }
+
+    /// Whether a repeated request would find its part.
+    pub const fn can_be_found_again(&self) -> bool {
+        !matches!(self.behind, Behind::Unknown)
+    }
+
+    fn opening(&self, call_id: &str, occurrence: Option<u64>, expires_in_ms: Option<u64>) -> Data {
+        let call_id = call_id.to_owned();
+        match self.opening.clone() {
+            Data::ToolStarted(call) => ToolStarted { call_id, occurrence, expires_in_ms, ..call }.into(),
+            Data::Elicitation(question) => {
+                Elicitation { call_id, occurrence, expires_in_ms, ..question }.into()
+            }
+            other => other,
+        }
+    }
+}
+
+fn arguments_run(call: &Part) -> Option<u64> {
+    let args = call.approved_args.clone().or_else(|| call.args.clone()).unwrap_or_else(Json::empty_object);
+    (!call.values_dropped).then(|| fingerprint(args))
+}
+
+/// A person's decision or a run's outcome. Any other ending is no loss, and is asked afresh.
+fn is_worth_a_receipt(part: &Part) -> bool {
+    use PartState::{Cancelled, Declined, Submitted};
+    part.claimed_at.is_some() || matches!(part.state, Some(Submitted | Declined | Cancelled))
+}
+
+fn is_of_use(part: &Part) -> bool {
+    let is_delivered = part.render.as_ref().and_then(Object::of).is_some_and(|render| render.has(DELIVERED));
+    part.state.is_some_and(PartState::is_held) || is_worth_a_receipt(part) && !is_delivered
+}
+
+/// Its id makes it the part's only receipt, and its random content tells who wrote it.
+pub(super) fn receipt(part: &Part) -> NewEvent {
+    let render =
+        part.render.as_ref().and_then(Object::of).unwrap_or_else(|| Object::new().with("kind", "tool"));
+    let render = json(&render.with(DELIVERED, &Uuid::new_v4().to_string()));
+    let hint = RenderHint { call_id: None, part: Some(part.part), render };
+    NewEvent::with_id(format!("mcp-delivered:{}", part.part), hint)
+}
+
+impl Ledger {
+    /// The turn's first such part that is open or has an undelivered result, or else a new one.
+    pub async fn find_or_open(&self, ask: &Ask) -> Result<Part> {
+        self.prepare().await?;
+        let mut has_started_a_turn = false;
+        loop {
+            let turn = self.head().await?.turn;
+            match self.find_or_open_in(turn, ask).await {
+                Err(error) if error.reason == Reason::StaleTurn => {}
+                // Someone else has ended the turn.
+                Ok(part) if part.state == Some(PartState::Withdrawn) && part.wait_ms.is_none() => {
+                    if std::mem::replace(&mut has_started_a_turn, true) {
+                        return Ok(part);
+                    }
+                    self.start_turn_after(turn).await?;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn find_or_open_in(&self, turn: u64, ask: &Ask) -> Result<Part> {
+        let call_id = Uuid::now_v7().to_string();
+        let behind = match ask.behind {
+            Behind::Unknown => {
+                let opening = NewEvent::new(ask.opening(&call_id, None, self.expires_in_ms));
+                return self.part(self.append(opening).await?.seq).await;
+            }
+            Behind::Call(arguments) => Some(arguments),
+            Behind::Host => None,
+        };
+        let key = fingerprint((turn, &ask.tool, &ask.args, &ask.attributes, behind));
+        let mut occurrence = self.cursors.lock().get(&key).copied().unwrap_or_default();
+        loop {
+            let (session, tool, args) = (self.session.clone(), ask.tool.clone(), ask.args.clone());
+            let lookup = LookupRequest { session, tool, args, occurrence, turn: Some(turn) };
+            let Some(part) = self.client.lookup(lookup).await?.part else {
+                // If another bridge gets there first, this appends nothing, and the lookup finds its part.
+                self.append_in(turn, ask.opening(&call_id, Some(occurrence), self.expires_in_ms)).await?;
+                continue;
+            };
+            if part.call_id.as_ref() == Some(&call_id) || self.stands_for(&part, ask, behind).await? {
+                self.cursors.lock().insert(key, occurrence);
+                return Ok(part);
+            }
+            occurrence += 1;
+        }
+    }
+
+    async fn stands_for(&self, part: &Part, ask: &Ask, behind: Option<u64>) -> Result<bool> {
+        let mut attributes = part.attributes.clone();
+        let call = attributes.remove(CALL_ATTRIBUTE).and_then(|number| number.parse().ok());
+        let is_alike = part.kind == ask.kind && part.require_confirmation == (ask.kind == PartKind::Tool);
+        if !(is_alike && attributes == ask.attributes && is_of_use(part)) {
+            return Ok(false);
+        }
+        Ok(match call {
+            Some(call) => behind.is_some() && arguments_run(&self.part(call).await?) == behind,
+            None => behind.is_none(),
+        })
+    }
+
+    /// Takes the sole right to deliver a settled part's result. False if another request has it.
+    pub async fn hand_over(&self, part: &Part) -> Result<bool> {
+        if !is_worth_a_receipt(part) {
+            return Ok(true);
+        }
+        match self.append(receipt(part)).await {
+            Err(error) if error.reason == Reason::IdConflict => Ok(false),
+            // A session that is closed or full takes no receipt, and no repeat of the question either.
+            Err(error) if !matches!(error.reason, Reason::SessionClosed | Reason::TooLarge) => Err(error),
+            _ => Ok(true),
+        }
+    }
+
+    /// Claims an approved call. Returns the worker's name, unless the approval is no longer there to take.
+    pub async fn claim(&self, part: &Part) -> Result<Option<String>> {
+        let worker = format!("mcp-{}", Uuid::new_v4());
+        let (args, named) = (part.approved_args.clone(), Some(worker.clone()));
+        let claim = ToolClaimed { call_id: None, part: Some(part.part), args, worker: named };
+        let lost = [Reason::AlreadyClaimed, Reason::NotApproved, Reason::SessionClosed];
+        match self.append(NewEvent::with_id(format!("claim:{worker}"), claim)).await {
+            Ok(_) => Ok(Some(worker)),
+            Err(error) if lost.contains(&error.reason) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Closes a question that nobody will come back for. A person may have been quicker.
+    pub async fn withdraw(&self, part: u64, reason: &str) {
+        let closed = PartClosed { part, state: PartState::Withdrawn, reason: Some(reason.to_owned()) };
+        match self.append(NewEvent::new(closed)).await {
+            Err(error) if !matches!(error.reason, Reason::AlreadySettled | Reason::SessionClosed) => {
+                (self.note)(&format!("Could not withdraw part {part} ({}).", error.reason));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The bridge's session in the ledger.
+
+mod asking;
+mod recording;
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
+
+pub use asking::Ask;
+use interlog_client::Client;
+use interlog_core::tools::{self, AGENT_FEEDBACK, REQUEST_TOOL};
+use interlog_core::{
+    AppendRequest, AppendResult, Data, Error, GetSessionRequest, NewEvent, Part, ReadEventsRequest, Reason,
+    Result, SessionConfigured, Tool, TurnEnded, TurnStarted, View,
+};
+use parking_lot::Mutex;
+pub use recording::Opening;
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+
+/// The tools that the bridge turns on in its session.
+pub const META_TOOLS: [&str; 2] = [REQUEST_TOOL, AGENT_FEEDBACK];
+/// How long work that needs no person waits for the ledger before it goes on without.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Ledger {
+    client: Client,
+    session: String,
+    expires_in_ms: Option<u64>,
+    note: fn(&str),
+    prepared: OnceCell<()>,
+    /// For each thing asked in a turn, the first occurrence that may still be of use.
+    cursors: Mutex<HashMap<u64, u64>>,
+    /// The records that the ledger has yet to take.
+    pub writes: TaskTracker,
+    /// How many of them the bridge has stopped waiting for.
+    overdue: AtomicUsize,
+}
+
+impl Ledger {
+    pub fn new(client: Client, session: String, expires_in: Option<Duration>, note: fn(&str)) -> Self {
+        Self {
+            client,
+            session,
+            expires_in_ms: expires_in.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX).max(1)),
+            note,
+            prepared: OnceCell::new(),
+            cursors: Mutex::default(),
+            writes: TaskTracker::new(),
+            overdue: AtomicUsize::new(0),
+        }
+    }
+
+    /// Turns the meta tools on, and starts a turn if the session has none to go on with.
+    /// A restarted bridge stays in its turn, where its open questions are.
+    async fn prepare(&self) -> Result<()> {
+        let steps = async || {
+            let head = match self.head().await {
+                Err(error) if error.reason == Reason::SessionNotFound => View::default(),
+                head => head?,
+            };
+            let needs_turn = head.last_seq == 0 || self.ends_a_turn(head.last_seq).await?;
+            if !META_TOOLS.iter().all(|tool| head.settings.meta_tools.iter().any(|name| name == tool)) {
+                let meta_tools = Some(META_TOOLS.map(String::from).into());
+                let change = SessionConfigured { meta_tools, ..SessionConfigured::default() };
+                self.client.record(&self.session, change).await?;
+            }
+            if needs_turn { self.start_turn_after(head.turn).await } else { Ok(()) }
+        };
+        self.prepared.get_or_try_init(steps).await.copied()
+    }
+
+    /// The session's settings and its current turn.
+    async fn head(&self) -> Result<View> {
+        let request =
+            GetSessionRequest { session: self.session.clone(), limit: Some(1), ..Default::default() };
+        self.client.get_session(request).await
+    }
+
+    async fn ends_a_turn(&self, seq: u64) -> Result<bool> {
+        let request = ReadEventsRequest { session: self.session.clone(), after_seq: seq - 1, limit: Some(1) };
+        let events = self.client.read_events(request).await?.events;
+        Ok(events.iter().any(|event| matches!(event.data, Data::TurnEnded(_))))
+    }
+
+    /// Another bridge in the session may have been quicker, which is just as good.
+    async fn start_turn_after(&self, turn: u64) -> Result<()> {
+        match self.append_in(turn, TurnStarted::default().into()).await {
+            Err(error) if !matches!(error.reason, Reason::StaleTurn | Reason::AwaitingHuman) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    async fn append_in(&self, turn: u64, data: Data) -> Result<()> {
+        let batch = AppendRequest::new(&self.session, [NewEvent::new(data)]);
+        self.client.append(AppendRequest { turn: Some(turn), ..batch }).await.map(drop)
+    }
+
+    pub async fn append(&self, event: NewEvent) -> Result<AppendResult> {
+        self.prepare().await?;
+        self.client.append_event(&self.session, event).await
+    }
+
+    pub async fn end_turn(&self, reason: String) -> Result<()> {
+        self.append(NewEvent::new(TurnEnded { reason: Some(reason) })).await.map(drop)
+    }
+
+    /// The session's built-in tools. A host lists tools once, so if the ledger is out of reach just
+    /// then, it gets them all, and the ledger rules on each call.
+    pub async fn tools(&self) -> Result<Vec<Tool>> {
+        let listing = async {
+            self.prepare().await?;
+            self.client.list_tools(&self.session).await
+        };
+        let slow = |_| Error::new(Reason::Unavailable, format!("no answer from {}", self.client.server()));
+        timeout(PATIENCE, listing).await.map_err(slow).flatten().or_else(|error| {
+            (self.note)(&format!("Could not read the session's tools: {error}"));
+            if error.reason.is_transient() { Ok(tools::built_in()) } else { Err(error) }
+        })
+    }
+
+    pub async fn part(&self, number: u64) -> Result<Part> {
+        self.client.part(&self.session, number).await
+    }
+
+    pub async fn wait(&self, part: &Part) -> Result<Part> {
+        self.client.wait(&self.session, part.part).await
+    }
+
+    pub fn link(&self, part: &Part) -> String {
+        self.client.part_link(&self.session, part.part)
+    }
+}

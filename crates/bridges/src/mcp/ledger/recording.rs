@@ -1,0 +1,129 @@
+//! Recording what needs no person. The work goes on while the ledger is away, and the records follow.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared, ready};
+use interlog_core::{
+    AppendResult, Data, Error, Guidance, NewEvent, Part, Reason, Result, ToolEnded, ToolStarted,
+};
+use tokio::time::{sleep, timeout};
+use uuid::Uuid;
+
+use super::asking::receipt;
+use super::{Ledger, PATIENCE};
+use crate::mcp::results;
+
+/// Past this many records in memory, calls are refused rather than run unrecorded.
+const MOST_OVERDUE: usize = 1000;
+const PAUSE: Duration = Duration::from_millis(500);
+
+/// The number of a call's part, once the ledger has given it one.
+pub type Opening = Shared<BoxFuture<'static, Result<u64>>>;
+
+fn is_about_a_value(error: &Error) -> bool {
+    matches!(error.reason, Reason::TooLarge | Reason::InvalidEvent)
+}
+
+impl Ledger {
+    /// The opening of a part that is there already.
+    pub fn opened(part: &Part) -> Opening {
+        ready(Ok(part.part)).boxed().shared()
+    }
+
+    /// Records the start of a call. An error means that it must not run.
+    pub async fn start_call(self: &Arc<Self>, call: ToolStarted) -> Result<Opening> {
+        if self.overdue.load(Ordering::Relaxed) >= MOST_OVERDUE {
+            let message =
+                format!("too many calls wait to be recorded at {}; start the ledger", self.client.server());
+            return Err(Error::new(Reason::Unavailable, message));
+        }
+        let ledger = self.clone();
+        let opening = async move {
+            let started = match ledger.persist(call.clone().into()).await {
+                Err(error) if is_about_a_value(&error) => {
+                    let mut call = ToolStarted { args: None, ..call };
+                    call.attributes.insert("mcp.args_refused".into(), error.reason.to_string());
+                    ledger.persist(call.into()).await
+                }
+                started => started,
+            };
+            started.map(|started| started.seq)
+        };
+        let opening = opening.boxed().shared();
+        self.briefly_await(opening.clone()).await.transpose()?;
+        Ok(opening)
+    }
+
+    /// Records the end of a call, and then the receipt of `delivered`. Returns the ledger's guidance.
+    pub async fn end_call(
+        self: &Arc<Self>,
+        opening: Opening,
+        end: ToolEnded,
+        delivered: Option<&Part>,
+    ) -> Vec<Guidance> {
+        let (ledger, receipt) = (self.clone(), delivered.map(receipt));
+        let ending = async move {
+            let ended =
+                async { ledger.persist_end(ToolEnded { part: Some(opening.await?), ..end }).await }.await;
+            if let Some(receipt) = receipt {
+                // If it is refused, another bridge has reported on the call, or the session is over.
+                let _ = ledger.persist_event(receipt).await;
+            }
+            let lost = |error: &Error| {
+                (ledger.note)(&format!("The ledger refused a call's record ({}).", error.reason))
+            };
+            ended.inspect_err(lost).map(|ended| ended.guidance).unwrap_or_default()
+        };
+        self.briefly_await(ending).await.unwrap_or_default()
+    }
+
+    async fn persist_end(&self, end: ToolEnded) -> Result<AppendResult> {
+        match self.persist(end.clone().into()).await {
+            Err(error) if is_about_a_value(&error) => {
+                let output = Some(results::unrecorded(!end.ok, &error.message));
+                self.persist(ToolEnded { output, error: None, ..end }.into()).await
+            }
+            ended => ended,
+        }
+    }
+
+    async fn persist(&self, data: Data) -> Result<AppendResult> {
+        self.persist_event(NewEvent::with_id(Uuid::now_v7().to_string(), data)).await
+    }
+
+    /// Tries for as long as the bridge lives. The event has an id, so it is stored once.
+    async fn persist_event(&self, event: NewEvent) -> Result<AppendResult> {
+        loop {
+            match self.append(event.clone()).await {
+                Err(error) if error.reason.is_transient() => sleep(PAUSE).await,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Runs a write to its end, and returns its outcome if that comes soon.
+    /// While an earlier one is overdue, the ledger is known to be away, and nothing waits for it.
+    async fn briefly_await<T: Send + 'static>(
+        self: &Arc<Self>,
+        write: impl Future<Output = T> + Send + 'static,
+    ) -> Option<T> {
+        let mut write = self.writes.spawn(write);
+        if self.overdue.load(Ordering::Relaxed) == 0
+            && let Ok(outcome) = timeout(PATIENCE, &mut write).await
+        {
+            return outcome.ok();
+        }
+        if self.overdue.fetch_add(1, Ordering::Relaxed) == 0 {
+            let server = self.client.server();
+            (self.note)(&format!(
+                "No answer from the ledger at {server}. Calls are recorded when it is back."
+            ));
+        }
+        let ledger = self.clone();
+        tokio::spawn(write.map(move |_| ledger.overdue.fetch_sub(1, Ordering::Relaxed)));
+        None
+    }
+}

@@ -1,0 +1,148 @@
+//! The Model Context Protocol on stdio: a server that asks a person, or a proxy in front of any server.
+//!
+//! `wire` reads and writes messages without altering them. Each request that the bridge concerns itself
+//! with becomes a `job`, which `bridge` runs against the `ledger`. `docs/mcp.md` is the manual.
+
+mod bridge;
+mod host;
+mod job;
+mod ledger;
+mod proxy;
+mod results;
+mod server;
+mod tools;
+mod wire;
+
+use std::ffi::OsString;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use glob::Pattern;
+use interlog_client::Client;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use self::bridge::Bridge;
+use self::host::Host;
+use self::ledger::Ledger;
+
+const SERVER_NAME: &str = "interlog";
+/// The attribute that says which server a part belongs to.
+const SERVER_ATTRIBUTE: &str = "mcp.server";
+/// How long each step of leaving may take, and how long once the bridge is told to stop.
+const GRACE: Duration = Duration::from_secs(10);
+const SHORT_GRACE: Duration = Duration::from_millis(500);
+
+/// What both modes need.
+pub struct Options {
+    /// The ledger, with an `agent` token if it has tokens.
+    pub client: Client,
+    /// The session to record in and to ask in.
+    pub session: String,
+    /// How long a question or an approval may wait.
+    pub expires_in: Option<Duration>,
+    /// Shows a remark to whoever runs the bridge, anywhere but on the protocol's stream.
+    pub note: fn(&str),
+    /// Tells the bridge to stop. What waits for a person stays open.
+    pub stop: CancellationToken,
+}
+
+/// The server behind a proxy.
+pub struct Upstream {
+    /// The program to start.
+    pub program: OsString,
+    /// Its arguments.
+    pub args: Vec<OsString>,
+    /// The names of the tools whose calls wait for approval.
+    pub confirm: Vec<Pattern>,
+}
+
+/// Why a proxy could not go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProxyError {
+    /// The program did not start.
+    #[error(
+        "cannot start the MCP server {program:?}: {cause}. Check the command after `--`, and the host's PATH"
+    )]
+    Start {
+        /// The program's name.
+        program: OsString,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// It left while the host was still there, or with a failure.
+    #[error("the MCP server ended ({0})")]
+    Exit(String),
+    /// It broke the protocol.
+    #[error("the MCP server wrote a line that {0}. A server must keep its logs on stderr")]
+    Garbage(String),
+}
+
+/// Offers the ledger's built-in tools to the host at the other end of these streams, until it leaves.
+pub async fn serve(
+    options: Options,
+    input: impl AsyncRead + Unpin + Send + 'static,
+    output: impl AsyncWrite + Unpin + Send + 'static,
+) {
+    let (bridge, leaving) = set_up(options, output);
+    let listening = bridge.listen(input, async |message| server::handle(&bridge, message).await);
+    leaving.stop.run_until_cancelled(listening).await;
+    leaving.finish_jobs().await;
+    leaving.flush().await;
+}
+
+/// Stands between the host and a server that it starts, until either leaves.
+pub async fn proxy(
+    options: Options,
+    upstream: Upstream,
+    input: impl AsyncRead + Unpin + Send + 'static,
+    output: impl AsyncWrite + Unpin + Send + 'static,
+) -> Result<(), ProxyError> {
+    let (bridge, leaving) = set_up(options, output);
+    proxy::run(bridge, &leaving, upstream, input).await
+}
+
+fn set_up(options: Options, output: impl AsyncWrite + Unpin + Send + 'static) -> (Arc<Bridge>, Leaving) {
+    let Options { client, session, expires_in, note, stop } = options;
+    let bridge = Bridge::new(Host::new(output), Ledger::new(client, session, expires_in, note), note);
+    (bridge.clone(), Leaving { bridge, stop })
+}
+
+/// The steps by which a bridge leaves. None of them waits for ever.
+struct Leaving {
+    bridge: Arc<Bridge>,
+    stop: CancellationToken,
+}
+
+impl Leaving {
+    async fn step<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let limit = async {
+            self.stop.run_until_cancelled(sleep(GRACE)).await;
+            sleep(SHORT_GRACE).await;
+        };
+        tokio::select! {
+            outcome = work => Some(outcome),
+            () = limit => None,
+        }
+    }
+
+    /// Lets the jobs finish that do not wait for a person.
+    async fn finish_jobs(&self) {
+        self.bridge.stopping.cancel();
+        self.bridge.tasks.close();
+        self.step(self.bridge.tasks.wait()).await;
+    }
+
+    /// Gets the last records to the ledger, and the last responses to the host.
+    async fn flush(&self) {
+        let writes = &self.bridge.ledger.writes;
+        writes.close();
+        if self.step(writes.wait()).await.is_none() {
+            (self.bridge.note)(&format!("{} events never reached the ledger, and are lost.", writes.len()));
+        }
+        self.step(self.bridge.host.outbox.close()).await;
+    }
+}

@@ -1,0 +1,93 @@
+//! A call of one of the server's tools: recorded, and held for approval if it is gated.
+
+use std::sync::Arc;
+
+use interlog_core::{Json, Part, PartState, ToolEnded, ToolStarted};
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use super::exchange::Plan;
+use super::{Proxy, Sent};
+use crate::mcp::job::{Halt, Job};
+use crate::mcp::ledger::{Ask, Ledger, META_TOOLS};
+use crate::mcp::results;
+use crate::mcp::wire::Message;
+
+impl Proxy {
+    fn started(&self, request: &Message) -> ToolStarted {
+        let name = request.params.text("name").unwrap_or_default();
+        ToolStarted {
+            call_id: Uuid::now_v7().to_string(),
+            // The ledger keeps those names for its own tools.
+            tool: if META_TOOLS.contains(&name.as_str()) { format!("mcp/{name}") } else { name },
+            args: request.params.get("arguments").cloned(),
+            via: Some("mcp".into()),
+            attributes: self.attributes.clone(),
+            ..ToolStarted::default()
+        }
+    }
+
+    pub(super) async fn run_plain(&self, job: &Arc<Job>, sent: Sent) -> Result<Message, Halt> {
+        let ledger = &self.bridge.ledger;
+        let opening = ledger.start_call(self.started(&job.request())).await?;
+        let began = Instant::now();
+        let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved: None }, sent).await;
+        let Some(end) = self.ending(&outcome) else { return outcome };
+        // The ledger's own measure would be wrong for a record that reaches it late.
+        let duration_ms = began.elapsed().as_millis().try_into().ok();
+        let guidance = ledger.end_call(opening, ToolEnded { duration_ms, ..end }, None).await;
+        Ok(results::with_guidance(&outcome?, &guidance))
+    }
+
+    pub(super) async fn run_gated(&self, job: &Arc<Job>) -> Result<Message, Halt> {
+        let (ledger, request) = (&self.bridge.ledger, job.request());
+        let input_schema = self.input_schema(&request).await;
+        let approval = Ask::approval(ToolStarted { input_schema, ..self.started(&request) });
+        loop {
+            let part = ledger.find_or_open(&approval).await?;
+            let mut part = self.bridge.settled(std::slice::from_ref(job), part).await?;
+            job.keep()?;
+            if part.state == Some(PartState::Approved) {
+                if self.server.gone.is_cancelled() {
+                    return Err(Halt::Stopping);
+                }
+                if let Some(worker) = ledger.claim(&part).await? {
+                    return self.run_claimed(job, part, worker).await;
+                }
+                part = ledger.part(part.part).await?;
+            }
+            if ledger.hand_over(&part).await? {
+                return Ok(results::of_part(&job.request(), &part));
+            }
+            self.bridge.resume(job).await?;
+        }
+    }
+
+    async fn run_claimed(&self, job: &Arc<Job>, part: Part, worker: String) -> Result<Message, Halt> {
+        let opening = Ledger::opened(&part);
+        let approved = Some(part.approved_args.clone().unwrap_or_else(Json::empty_object));
+        let was_stopping = self.bridge.stopping.is_cancelled();
+        let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved }, None).await;
+        let Some(end) = self.ending(&outcome) else { return outcome };
+        // A host that cancels knows what became of its call. One that has left is told when it is back.
+        let is_unheard = match &outcome {
+            Ok(_) => job.keep().is_err() || self.bridge.stopping.is_cancelled() && !was_stopping,
+            Err(halt) => matches!(halt, Halt::ServerGone | Halt::Stopping),
+        };
+        let end = ToolEnded { worker: Some(worker), ..end };
+        let guidance = self.bridge.ledger.end_call(opening, end, (!is_unheard).then_some(&part)).await;
+        Ok(results::with_guidance(&results::with_edit(&outcome?, &part), &guidance))
+    }
+
+    /// None if the server has crashed: then the end of the turn marks the call as unknown.
+    fn ending(&self, outcome: &Result<Message, Halt>) -> Option<ToolEnded> {
+        match outcome {
+            Ok(response) => Some(results::ending(response)),
+            Err(Halt::ServerGone | Halt::Stopping) if self.server.has_crashed() => None,
+            Err(halt) => {
+                let cancelled = !matches!(halt, Halt::Ledger(_) | Halt::EndlessQuestions);
+                Some(ToolEnded { cancelled, error: Some(halt.to_string()), ..ToolEnded::default() })
+            }
+        }
+    }
+}

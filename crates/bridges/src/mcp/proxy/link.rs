@@ -1,0 +1,108 @@
+//! The way to the server, and the requests that wait for it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use tokio::io::AsyncWrite;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use crate::mcp::job::{Halt, Job};
+use crate::mcp::wire::{Id, Message, Outbox};
+
+pub struct Link {
+    outbox: Outbox,
+    /// No response will come any more.
+    pub gone: CancellationToken,
+    /// From then on its leaving is no crash. A signal that stops the bridge may have reached it too.
+    may_leave: CancellationToken,
+    has_crashed: AtomicBool,
+    pending: Mutex<HashMap<Id, Pending>>,
+}
+
+struct Pending {
+    response: oneshot::Sender<Message>,
+    job: Option<Arc<Job>>,
+}
+
+/// A request that the server has been sent. Dropping this stops waiting for it.
+pub struct InFlight<'a> {
+    link: &'a Link,
+    id: Id,
+    response: oneshot::Receiver<Message>,
+}
+
+impl Link {
+    pub fn new(stdin: impl AsyncWrite + Unpin + Send + 'static, may_leave: CancellationToken) -> Self {
+        Self {
+            outbox: Outbox::new(stdin),
+            gone: CancellationToken::new(),
+            may_leave,
+            has_crashed: AtomicBool::new(false),
+            pending: Mutex::default(),
+        }
+    }
+
+    /// Closes the server's input, which tells it to leave.
+    pub async fn dismiss(&self) {
+        self.may_leave.cancel();
+        self.outbox.close().await;
+    }
+
+    /// Notes that its output has ended, or is no longer read.
+    pub fn hang_up(&self) {
+        self.has_crashed
+            .fetch_or(!self.may_leave.is_cancelled() && !self.gone.is_cancelled(), Ordering::SeqCst);
+        self.gone.cancel();
+    }
+
+    pub fn has_crashed(&self) -> bool {
+        self.has_crashed.load(Ordering::SeqCst)
+    }
+
+    pub async fn send(&self, message: &Message) {
+        self.gone.run_until_cancelled(self.outbox.send(message.line())).await;
+    }
+
+    /// Sends a request whose response is for the bridge. `job` is given if the request may ask questions.
+    pub async fn request(&self, request: &Message, job: Option<&Arc<Job>>) -> InFlight<'_> {
+        let (sender, response) = oneshot::channel();
+        let id = request.id.clone().unwrap_or_else(Id::own);
+        self.pending.lock().insert(id.clone(), Pending { response: sender, job: job.cloned() });
+        let in_flight = InFlight { link: self, id, response };
+        self.send(request).await;
+        in_flight
+    }
+
+    /// Gives a response to whoever waits for it, or returns it if it is the host's.
+    pub fn resolve(&self, response: Message) -> Option<Message> {
+        match response.id.as_ref().and_then(|id| self.pending.lock().remove(id)) {
+            Some(pending) => pending.response.send(response).ok().and(None),
+            None if response.id.as_ref().is_some_and(Id::is_own) => None,
+            None => Some(response),
+        }
+    }
+
+    /// The jobs that the server is working on.
+    pub fn jobs(&self) -> Vec<Arc<Job>> {
+        self.pending.lock().values().filter_map(|pending| pending.job.clone()).collect()
+    }
+}
+
+impl InFlight<'_> {
+    pub async fn response(&mut self) -> Result<Message, Halt> {
+        tokio::select! {
+            biased;
+            response = &mut self.response => response.map_err(|_| Halt::ServerGone),
+            () = self.link.gone.cancelled() => Err(Halt::ServerGone),
+        }
+    }
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.link.pending.lock().remove(&self.id);
+    }
+}

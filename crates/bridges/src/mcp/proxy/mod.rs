@@ -1,0 +1,136 @@
+//! The bridge in front of a server: which messages pass, and which become jobs.
+
+mod call;
+mod catalog;
+mod elicit;
+mod exchange;
+mod life;
+mod link;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use glob::{MatchOptions, Pattern};
+use interlog_core::TextMap;
+pub use life::run;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use self::catalog::Catalog;
+use self::link::Link;
+use super::bridge::Bridge;
+use super::job::{Halt, Job, Repeats};
+use super::ledger::META_TOOLS;
+use super::tools;
+use super::wire::{Id, Message, meta, method};
+
+struct Proxy {
+    bridge: Arc<Bridge>,
+    server: Link,
+    confirm: Vec<Pattern>,
+    /// On every part that this proxy opens.
+    attributes: TextMap,
+    catalog: Mutex<Catalog>,
+    /// The server's open `elicitation/create` requests, each with the way to withdraw it.
+    questions: Mutex<HashMap<Id, CancellationToken>>,
+}
+
+/// Case does not count, since it may not to the server.
+fn matches(pattern: &Pattern, tool: &str) -> bool {
+    let options = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
+    pattern.matches_with(tool, options) || pattern.matches_with(&tool.to_uppercase().to_lowercase(), options)
+}
+
+impl Proxy {
+    async fn on_host_message(self: &Arc<Self>, message: Message) {
+        let proxy = self.clone();
+        match message.method.as_deref().filter(|_| message.is_request()) {
+            Some(method::CALL_TOOL) => self.on_call(message).await,
+            Some(method::INITIALIZE) => {
+                let declaring = message.edit_params(|params| params.edit("capabilities", elicit::declare));
+                self.server.send(&declaring).await;
+            }
+            Some(method::LIST_TOOLS) => {
+                self.start_in_order(message, async move |job, sent| proxy.list_tools(&job, sent).await).await;
+            }
+            // From 2026-07-28 these may return questions too.
+            Some(method::GET_PROMPT | method::READ_RESOURCE) if message.revision().is_some() => {
+                let work =
+                    async move |job, sent| proxy.exchange(&job, &exchange::Plan::default(), sent).await;
+                self.start_in_order(message, work).await;
+            }
+            // Only a person in the ledger answers a question that went there.
+            None if message.is_response() && self.is_asking(message.id.as_ref()) => {}
+            _ => self.server.send(&message).await,
+        }
+    }
+
+    fn is_asking(&self, id: Option<&Id>) -> bool {
+        id.is_some_and(|id| self.questions.lock().contains_key(id))
+    }
+
+    async fn on_call(self: &Arc<Self>, request: Message) {
+        let (proxy, name) = (self.clone(), request.params.text("name").unwrap_or_default());
+        let is_meta = META_TOOLS.contains(&name.as_str());
+        if is_meta && !self.catalog.lock().has(&name) {
+            tools::call(&self.bridge, request).await;
+        } else if self.confirm.iter().any(|pattern| matches(pattern, &name)) {
+            self.bridge.start(request, Repeats::Always, |job| async move { proxy.run_gated(&job).await });
+        } else {
+            self.start_in_order(request, async move |job, sent| proxy.run_plain(&job, sent).await).await;
+        }
+    }
+
+    /// Starts a job, and waits until it drops `sent`, so that the server gets messages in the host's order.
+    async fn start_in_order<F>(&self, request: Message, work: impl FnOnce(Arc<Job>, Sent) -> F)
+    where
+        F: Future<Output = Result<Message, Halt>> + Send + 'static,
+    {
+        let (sent, is_sent) = oneshot::channel();
+        self.bridge.start(request, Repeats::WhileStalled, |job| work(job, Some(sent)));
+        let _ = is_sent.await;
+    }
+
+    async fn on_server_message(self: &Arc<Self>, message: Message) {
+        let passing = match message.method.as_deref() {
+            None => self.server.resolve(message),
+            Some(method::ELICIT) if message.is_request() => return self.start_question(message),
+            Some(method::CANCELLED) => {
+                let question = message.cancelled_id().and_then(|id| self.questions.lock().get(&id).cloned());
+                question.inspect(CancellationToken::cancel).is_none().then_some(message)
+            }
+            Some(method::PROGRESS) => {
+                let token = message.params.get(meta::PROGRESS_TOKEN).and_then(Id::of);
+                let of_a_job =
+                    |token| self.bridge.jobs().iter().find_map(|job| job.server_progress(&token, &message));
+                token.and_then(of_a_job).or(Some(message))
+            }
+            Some(method::TOOLS_CHANGED) => {
+                self.catalog.lock().outdate();
+                Some(message)
+            }
+            Some(_) => Some(message),
+        };
+        if let Some(message) = passing {
+            self.bridge.host.send(&message).await;
+        }
+    }
+}
+
+/// Dropped once a job's request is on its way to the server. None if nothing waits for that.
+type Sent = Option<oneshot::Sender<std::convert::Infallible>>;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_glob_covers_whole_names_in_any_case() {
+        let pattern = Pattern::new("send_*").unwrap();
+        for tool in ["send_mail", "SEND_MAIL", "ſend_mail", "send_a/b", "send_"] {
+            assert!(matches(&pattern, tool), "{tool}");
+        }
+        assert!(!matches(&pattern, "resend_mail"));
+    }
+}

@@ -1,0 +1,63 @@
+//! The ledger's built-in tools, as MCP tools.
+
+use std::sync::Arc;
+
+use interlog_core::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
+use interlog_core::{Data, Elicitation, ElicitationKind, EventType, Json, NewEvent, TextMap, Tool};
+use rmcp::model::ErrorData;
+
+use super::bridge::Bridge;
+use super::job::{Halt, Job, Repeats};
+use super::ledger::Ask;
+use super::wire::{Message, Object, json};
+use super::{SERVER_ATTRIBUTE, SERVER_NAME, results};
+
+/// An entry of `tools/list`.
+pub fn definition(tool: &Tool) -> Json {
+    let named = Object::new().with("name", &tool.name).with("description", &tool.description);
+    json(&named.with("inputSchema", &tool.input_schema))
+}
+
+/// Takes on a `tools/call` of a built-in tool.
+pub async fn call(bridge: &Arc<Bridge>, request: Message) {
+    let (name, shared) = (request.params.text("name").unwrap_or_default(), bridge.clone());
+    let arguments = request.params.get("arguments").cloned().unwrap_or_else(Json::empty_object);
+    match name.as_str() {
+        REQUEST_INPUT | ASK_USER_QUESTION => {
+            let question = Ask::question(Elicitation {
+                kind: if name == REQUEST_INPUT { ElicitationKind::Form } else { ElicitationKind::Questions },
+                payload: Some(arguments),
+                tool: Some(name),
+                attributes: TextMap::from([(SERVER_ATTRIBUTE.into(), SERVER_NAME.into())]),
+                ..Elicitation::default()
+            });
+            bridge.start(request, Repeats::Always, |job| ask(shared, job, question));
+        }
+        REQUEST_TOOL | AGENT_FEEDBACK => {
+            let kind = if name == REQUEST_TOOL { EventType::ToolRequested } else { EventType::Feedback };
+            bridge.start(request, Repeats::WhileStalled, |job| report(shared, job, kind, arguments));
+        }
+        _ => {
+            let message = format!("there is no tool {name:?}; tools/list names the tools");
+            bridge.host.send(&request.refuse(&ErrorData::invalid_params(message, None))).await;
+        }
+    }
+}
+
+async fn ask(bridge: Arc<Bridge>, job: Arc<Job>, question: Ask) -> Result<Message, Halt> {
+    let jobs = [job.clone()];
+    let part = bridge.settled(&jobs, bridge.ledger.find_or_open(&question).await?).await?;
+    job.keep()?;
+    let part = bridge.collect(&jobs, &question, part).await?;
+    Ok(results::of_part(&job.request(), &part))
+}
+
+async fn report(
+    bridge: Arc<Bridge>,
+    job: Arc<Job>,
+    kind: EventType,
+    arguments: Json,
+) -> Result<Message, Halt> {
+    bridge.ledger.append(NewEvent::new(Data::from_json(kind, arguments.as_str())?)).await?;
+    Ok(results::success(&job.request(), &json(&Object::new().with("recorded", &true))))
+}

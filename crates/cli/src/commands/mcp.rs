@@ -1,0 +1,67 @@
+//! `interlog mcp`: an MCP server on stdio, or a proxy in front of one.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::builder::NonEmptyStringValueParser;
+use interlog_bridges::mcp::{self, Options, Pattern, Upstream};
+use tokio::io::{stdin, stdout};
+use tokio_util::sync::CancellationToken;
+
+use crate::connection::Connection;
+use crate::interrupt::Interrupts;
+use crate::{flags, output};
+
+const EXAMPLES: &str = "\
+Examples, as the command of a server in an MCP host's configuration:
+  interlog mcp --session desk
+  interlog mcp --session files --confirm 'write_*' -- npx -y @modelcontextprotocol/server-filesystem .";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The session to record in and to ask in
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+    session: String,
+    /// Hold calls of the server's tools with such a name until a person approves. Repeat it for more
+    #[arg(long, value_name = "GLOB", requires = "command", value_parser = glob)]
+    confirm: Vec<Pattern>,
+    /// Let questions and approvals expire after this long, such as 90s or 2h
+    #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
+    expires_in: Option<Duration>,
+    /// The stdio MCP server to stand in front of. Without one, offer the tools that ask a person
+    #[arg(last = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+/// A list in one value would match no tool, and so gate none.
+fn glob(text: &str) -> Result<Pattern, String> {
+    if text.is_empty() || text.contains([',', '|', '{']) {
+        return Err("expected one glob, such as 'delete_*'; repeat --confirm for each".into());
+    }
+    Pattern::new(text).map_err(|error| error.msg.to_owned())
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let (mut interrupts, stop) = (Interrupts::catch()?, CancellationToken::new());
+    let options = Options {
+        client: args.connection.client()?,
+        session: args.session,
+        expires_in: args.expires_in,
+        note: |text| output::note(format_args!("interlog: {}", output::safe(text))),
+        stop: stop.clone(),
+    };
+    tokio::spawn(async move {
+        interrupts.next().await;
+        stop.cancel();
+    });
+    let mut words = args.command.into_iter();
+    let Some(program) = words.next() else {
+        mcp::serve(options, stdin(), stdout()).await;
+        return Ok(());
+    };
+    let upstream = Upstream { program, args: words.collect(), confirm: args.confirm };
+    Ok(mcp::proxy(options, upstream, stdin(), stdout()).await?)
+}

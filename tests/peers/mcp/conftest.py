@@ -1,0 +1,81 @@
+"""A real ledger with tokens, a person who answers over HTTP, and the official client as the host."""
+
+import json
+import os
+import subprocess
+import uuid
+from urllib.request import ProxyHandler, Request, build_opener
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters
+
+BINARY = os.environ["INTERLOG_BIN"]
+PATIENCE = 60
+
+
+class Session:
+    def __init__(self, url, tokens):
+        self.url, self.tokens, self.name = url, tokens, uuid.uuid4().hex
+
+    def host(self, *arguments, **options):
+        environment = {"INTERLOG_SERVER": self.url, "INTERLOG_TOKEN": self.tokens["agent"]}
+        arguments = ["mcp", "--session", self.name, *arguments]
+        bridge = StdioServerParameters(command=BINARY, args=arguments, env=environment)
+        return Client(bridge, read_timeout_seconds=PATIENCE, **options)
+
+    def request(self, path, body=None):
+        headers = {"authorization": f"Bearer {self.tokens['responder']}", "content-type": "application/json"}
+        request = Request(self.url + path, body and json.dumps(body).encode(), headers)
+        with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as response:
+            return json.load(response)
+
+    def parts(self):
+        return self.request(f"/v1/sessions/{self.name}")["parts"]
+
+    def states(self):
+        return [part["state"] for part in self.parts()]
+
+    async def pending(self):
+        with anyio.fail_after(PATIENCE):
+            while True:
+                if parts := self.request(f"/v1/pending?session_prefix={self.name}")["parts"]:
+                    return parts[0]
+                await anyio.sleep(0.05)
+
+    async def answer(self, action="accept", **data):
+        data = {"part": (await self.pending())["part"], "action": action, **data}
+        self.request(f"/v1/sessions/{self.name}/events", {"events": [{"type": "answer", "data": data}]})
+
+    async def answered(self, call, action="accept", **data):
+        """The result of a call whose one question gets this answer."""
+        async with anyio.create_task_group() as group:
+            group.start_soon(lambda: self.answer(action, **data))
+            return await call
+
+
+@pytest.fixture(scope="session")
+def ledger(tmp_path_factory):
+    data = ["--data", str(tmp_path_factory.mktemp("ledger"))]
+    tokens = {
+        role: subprocess.check_output(
+            [BINARY, "token", "create", *data, "--name", role, "--role", role], text=True
+        ).strip()
+        for role in ("agent", "responder")
+    }
+    serve = [BINARY, "serve", *data, "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1], tokens
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def session(ledger):
+    return Session(*ledger)
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -1,0 +1,126 @@
+import json
+import sys
+from pathlib import Path
+
+import anyio
+import pytest
+from mcp import MCPError
+from mcp.types import ListRootsResult, Root
+
+HERE = Path(__file__).parent
+SHOP = ["--", sys.executable, str(HERE / "shop.py")]
+EVERYTHING = ["--", str(HERE / "node_modules/.bin/mcp-server-everything"), "stdio"]
+FORM = {
+    "message": "How many?",
+    "requestedSchema": {"type": "object", "properties": {"n": {"type": "integer"}}},
+}
+OPTIONS = [{"label": "src", "description": "The code"}, {"label": "docs", "description": "The manual"}]
+QUESTIONS = {"questions": [{"header": "Scope", "question": "Which files?", "options": OPTIONS}]}
+BIG = 9007199254740993
+
+pytestmark = pytest.mark.anyio
+each_revision = pytest.mark.parametrize(
+    ("mode", "revision"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")]
+)
+
+
+async def tool_names(host):
+    return [tool.name for tool in (await host.list_tools()).tools]
+
+
+async def time_out(session, host, tool, arguments):
+    """Lets the client's own time limit end a call that waits for a person."""
+    with pytest.raises(MCPError, match=r"(?i)timed out"):
+        await host.call_tool(tool, arguments, read_timeout_seconds=0.5)
+    async with anyio.create_task_group() as group:
+        # On a slow machine the limit came before the question, so ask until it is there.
+        group.start_soon(host.call_tool, tool, arguments)
+        await session.pending()
+        group.cancel_scope.cancel()
+    # Its response shows that the bridge has read the cancellation.
+    await host.call_tool("agent_feedback", {"rating": "partly"})
+
+
+@each_revision
+async def test_the_python_client_asks_a_person(session, mode, revision):
+    async with session.host(mode=mode) as host:
+        assert host.protocol_version == revision
+        assert await tool_names(host) == [
+            "request_input",
+            "AskUserQuestion",
+            "request_tool",
+            "agent_feedback",
+        ]
+
+        async def answer_on_progress(progress, total, message):
+            if not heard:
+                heard.append(message)
+                await session.answer(content={"q1": "docs"})
+
+        heard = []
+        result = await host.call_tool("AskUserQuestion", QUESTIONS, progress_callback=answer_on_progress)
+        assert result.structured_content["message"] == "[Scope] Which files? -> docs"
+        assert f"{session.url}/sessions/{session.name}/parts/" in heard[0]
+
+        await time_out(session, host, "request_input", FORM)
+
+    await session.answer(content={"n": BIG})
+    async with session.host(mode=mode) as host:
+        result = await host.call_tool("request_input", FORM)
+        assert result.structured_content == {"action": "accept", "content": {"n": BIG}}
+        result = await session.answered(host.call_tool("request_input", FORM), "decline")
+        assert json.loads(result.content[0].text) == {"action": "decline"}
+    assert session.states() == ["submitted", "submitted", "declined"]
+
+
+@each_revision
+async def test_the_python_client_and_server_through_the_proxy(session, mode, revision):
+    async def roots(context):
+        return ListRootsResult(roots=[Root(uri="file:///parcels")])
+
+    async with session.host("--confirm", "pay", *SHOP, mode=mode, list_roots_callback=roots) as host:
+        assert host.protocol_version == revision
+        assert await tool_names(host) == [
+            "pay",
+            "ship",
+            "ship_folder",
+            "jam",
+            "request_tool",
+            "agent_feedback",
+        ]
+
+        result = await session.answered(host.call_tool("pay", {"amount": 1}), "decline", message="Too little")
+        assert result.is_error and "Too little" in result.content[0].text
+        await time_out(session, host, "pay", {"amount": 2})
+        await session.answer(content={"amount": BIG})
+        assert (await host.call_tool("pay", {"amount": 2})).structured_content == {"result": [BIG]}
+        assert session.states() == ["declined", "succeeded"]
+        assert session.parts()[1]["input_schema"]["required"] == ["amount"]
+
+        await time_out(session, host, "ship", {"item": "tea"})
+        await session.answer(content={"city": "Oslo"})
+        assert (await host.call_tool("ship", {"item": "tea"})).content[0].text == "tea to Oslo, floor 0"
+        assert [part["state"] for part in session.parts() if part["kind"] == "form"] == ["submitted"]
+
+        result = await session.answered(host.call_tool("ship_folder"), content={"city": "Rome"})
+        assert result.content[0].text == "file:///parcels to Rome"
+
+        result = await host.call_tool("jam")
+        assert (
+            result.is_error and json.loads(result.content[-1].text)["guidance"][0]["tool"] == "agent_feedback"
+        )
+
+
+async def test_server_everythings_form_is_answered_through_the_ledger(session):
+    async with session.host(*EVERYTHING) as host:
+        assert {"trigger-elicitation-request", "agent_feedback"} <= set(await tool_names(host))
+        result = await session.answered(
+            host.call_tool("trigger-elicitation-request"), content={"name": "Ada"}
+        )
+        assert "- Name: Ada" in result.content[1].text
+        call, form = session.parts()
+        assert (call["state"], form["settled_by"], len(form["fields"])) == ("succeeded", "responder", 13)
+
+        environment = (await host.call_tool("get-env")).content[0].text
+        assert session.url in environment and session.tokens["agent"] not in environment
+        assert (await host.list_prompts()).prompts and (await host.list_resources()).resources
