@@ -274,7 +274,7 @@ document.addEventListener("submit", async (event) => {
   if (!form.dataset.draft) return;
   event.preventDefault();
   const item = form.closest(".item");
-  if (item.ariaBusy || !event.submitter) return;
+  if (item.ariaBusy || !event.submitter?.name) return;
   item.ariaBusy = "true";
   const unreachable = "The server did not reply, so this may not be recorded. It is safe to send it again.";
   form.querySelector(".faults").textContent = await send(form, event.submitter, item).catch(() => unreachable);

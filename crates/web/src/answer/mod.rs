@@ -47,8 +47,9 @@ pub enum Step {
 /// What every form that appends starts with.
 pub fn preamble() -> Markup {
     html! {
-        // Enter in an input presses a form's first button. This one does nothing.
-        button disabled hidden {}
+        // Enter in an input presses a form's first button. Outside a dialog this one does nothing. It cannot
+        // simply be disabled: from a checkbox, Chromium would go on to the next.
+        button.unseen formmethod="dialog" tabindex="-1" aria-hidden="true" {}
         input type="hidden" name=(NONCE) value=(uuid::Uuid::new_v4());
     }
 }

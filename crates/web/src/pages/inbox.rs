@@ -27,6 +27,7 @@ const PAGE: usize = 25;
 /// its last look took.
 const REST: Duration = Duration::from_millis(250);
 const REST_FACTOR: u32 = 10;
+const LONGEST_REST: Duration = Duration::from_secs(5);
 
 /// Which part of the inbox.
 #[derive(Deserialize)]
@@ -103,7 +104,7 @@ pub async fn changes(viewer: Viewer, Query(scope): Query<Scope>, Form(poll): For
         let feed = viewer.ledger.tail(&viewer.caller, from_now).await?;
         let began = Instant::now();
         let listed = scope.list(&viewer).await?;
-        let rest = REST.max(began.elapsed() * REST_FACTOR);
+        let rest = (began.elapsed() * REST_FACTOR).clamp(REST, LONGEST_REST);
         let now = Shown::of(&listed);
         if now != before || began >= deadline {
             let mut patches = differences(&viewer, &before, &now, &listed.parts).await?;

@@ -1,5 +1,6 @@
 //! A call or question that no longer waits: what came of it, who decided and when.
 
+use interlog_core::form::DEGRADED_PREFIX;
 use interlog_core::json::Node;
 use interlog_core::{Field, Json, LEDGER_ACTOR, Part, PartKind, PartState};
 use maud::{Markup, html};
@@ -23,7 +24,7 @@ pub fn render(card: &Card) -> Markup {
             summary {
                 span.what { (title(part)) }
                 span.facts { span { b.outcome { (word) } (how(part)) } (who_and_when(part)) }
-                @if let Some(remark) = remark { span.remark dir="auto" { (prose(&gist(remark))) } }
+                @if let Some(remark) = remark { span.remark dir="auto" { (prose(&gist(remark.trim_start_matches(DEGRADED_PREFIX)))) } }
             }
             .stack {
                 @if let Some(message) = part.message.as_ref().filter(|&message| gist(message) != *message) {

@@ -73,7 +73,7 @@ fn approval(card: &Card) -> Markup {
     let text = if is_edited { typed(card, ARGS) } else { editable(part) };
     let edit = edit.ok().flatten();
     html! {
-        details.more.editor open[is_edited] {
+        details.more.editor open[is_edited && card.error().is_some()] {
             summary { "Edit the arguments" }
             textarea.code name=(ARGS) rows=(text.lines().count().clamp(3, 20)) spellcheck="false" autocapitalize="off"
                 aria-label="Arguments as JSON" aria-invalid=[card.error().map(|_| "true")]

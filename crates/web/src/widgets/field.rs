@@ -140,7 +140,7 @@ impl Input<'_> {
     }
 
     fn fault(&self) -> Markup {
-        html! { p.fault id={ (self.id) "-fault" } { @if let Some(fault) = self.fault { (prose(&sentence(fault))) } } }
+        html! { p.fault id={ (self.id) "-fault" } { @if let Some(fault) = self.fault { bdi { (prose(&self.field.label)) } " " (prose(fault)) "." } } }
     }
 
     fn labelled(&self, control: Markup) -> Markup {

@@ -37,9 +37,11 @@ fn outer(node: &Node) -> Markup {
 fn inner(node: &Node, depth: usize) -> Markup {
     let line = |depth: usize| format!("\n{}", "  ".repeat(depth));
     let is_scalar = |node: &Node| !matches!(node, Node::Array(_) | Node::Object(_));
+    // With its quotes escaped, no text can pass for the structure around it.
+    let escaped = |text: &str| exact(&text.replace('\\', r"\\").replace('"', r#"\""#));
     html! {
         @match node {
-            Node::String(text) => span.string { (exact(text)) },
+            Node::String(text) => span.string { (escaped(text)) },
             Node::Array(items) if items.iter().all(is_scalar) => {
                 "[" @for (index, item) in items.iter().enumerate() { @if index > 0 { ", " } (inner(item, depth)) } "]"
             }
@@ -53,7 +55,7 @@ fn inner(node: &Node, depth: usize) -> Markup {
             Node::Object(entries) if !entries.is_empty() => {
                 "{"
                 @for (index, (key, value)) in entries.iter().enumerate() {
-                    @if index > 0 { "," } (line(depth + 1)) span.key { (exact(key)) } ": " (inner(value, depth + 1))
+                    @if index > 0 { "," } (line(depth + 1)) span.key { "\"" (escaped(key)) "\"" } ": " (inner(value, depth + 1))
                 }
                 (line(depth)) "}"
             }
@@ -109,6 +111,12 @@ mod tests {
         let shown = source(&json);
         assert_eq!(shown, "{\n  \"a\": \"é\\u202e\\udb40\\udc41\\n\",\n  \"n\": 1.10\n}");
         assert_eq!(Node::parse(&shown), json.node());
+    }
+
+    #[test]
+    fn a_nested_string_cannot_pass_for_two() {
+        let shown = value(&r#"[ "a\", \"b" ]"#.parse().unwrap()).into_string();
+        assert!(shown.contains(r"a\&quot;, \&quot;b"), "{shown}");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! A widget only adds to a card. A call's arguments and the controls come from the part itself, so no render
 //! hint can hide the one or take away the other.
 
+use interlog_core::form::DEGRADED_PREFIX;
 use interlog_core::{Part, PartKind, PartState};
 use maud::{Markup, html};
 
@@ -43,7 +44,7 @@ pub fn body(part: &Part) -> Markup {
         @if part.state == Some(PartState::Parked) {
             .notice.warning {
                 p { "The agent sent another question that cannot be shown, and is held here so that it stops retrying." }
-                @for warning in &part.warnings { p.code { (prose(warning)) } }
+                @for warning in &part.warnings { p.code { (prose(warning.trim_start_matches(DEGRADED_PREFIX))) } }
             }
         } @else if part.is_waiting() {
             @for warning in &part.warnings { p.notice { (prose(warning)) } }

@@ -55,8 +55,7 @@ pub fn slider(name: &str, past: Option<&Event>, last_seq: u64) -> Markup {
                     span { code { (event.data.event_type()) } " by " (exact(&event.actor)) }
                     span { (time::clock(event.time)) }
                 } @else {
-                    span { b { "Latest" } }
-                    span { "event " span #last { (last_seq) } }
+                    span { b { "Event " span #last { (last_seq) } } }
                 }
             }
         }

@@ -1,0 +1,11 @@
+// Every test in one process, so that Chromium starts once.
+
+import { after } from "node:test";
+
+import "./answers.js";
+import "./live.js";
+import "./sessions.js";
+import "./safety.js";
+import { closeBrowser } from "./harness.js";
+
+after(closeBrowser);
