@@ -36,7 +36,7 @@ test("markup in every text field is text, live and after a reload, and fits a ph
     text(m("delta")),
     text(m("reasoning"), { channel: "reasoning" }),
     ask("form", { message: m("message"), requestedSchema: { properties } }),
-    ask("questions", { questions: [question] }),
+    ask("questions", { questions: [question] }, { tool: "ask" }),
     ask("prompt", { question: m("prompt"), context: m("context"), choices: [m("choice")] }),
     ask("url", { message: m("link"), url: `${server.url}/"><x-x>` }),
     ask("form", { [m("degraded")]: 1 }),
@@ -107,15 +107,17 @@ test("sign-in returns to the page asked for, and a revoked token ends the live p
   await page.goto(`/sign-in?next=${encodeURIComponent(`//${new URL(server.url).host}/healthz`)}`);
   assert.equal(page.url(), `${server.url}/`);
 
-  const replies = [];
-  page.on("response", (response) => replies.push(response.status()));
+  await page.evaluate(() => {
+    const note = () => document.body.textContent.includes("secret") && sessionStorage.setItem("leaked", "yes");
+    new MutationObserver(note).observe(document.body, { childList: true, subtree: true });
+  });
   server.tokens("revoke", "ana");
   await eventually(async () => {
     assert.equal((await fetch(`${server.url}/v1/pending`, { headers: { authorization: `Bearer ${token}` } })).status, 401);
   });
   await server.append("a/b", approval({ secret: 1 }));
   await shows(page.locator("#token-fault"), /revoked/);
-  assert.equal(replies[0], 401);
+  assert.equal(await page.evaluate(() => sessionStorage.getItem("leaked")), null);
 });
 
 test("a role that cannot answer has no buttons, and signing out forgets the token", async (t) => {

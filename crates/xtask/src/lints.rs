@@ -6,6 +6,7 @@ use xshell::cmd;
 use crate::python;
 use crate::task::{NODE, PYTHON, Task};
 use crate::typescript;
+use crate::web;
 use crate::workspace::Workspace;
 
 pub const ALL: &[Task] = &[
@@ -18,6 +19,7 @@ pub const ALL: &[Task] = &[
     Task { name: "eslint", needs: &[NODE], run: typescript::eslint },
     Task { name: "tsc", needs: &[NODE], run: typescript::tsc },
     Task { name: "typescript-stubs", needs: &[NODE], run: typescript::check_generated },
+    Task { name: "eslint-web", needs: &[NODE], run: web::eslint },
 ];
 
 fn rustfmt(workspace: &Workspace) -> Result<()> {

@@ -8,6 +8,7 @@ mod python;
 mod suites;
 mod task;
 mod typescript;
+mod web;
 mod workspace;
 
 use anyhow::{Result, bail};

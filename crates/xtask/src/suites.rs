@@ -6,6 +6,7 @@ use xshell::cmd;
 use crate::python;
 use crate::task::{NODE, PYTHON, Task};
 use crate::typescript;
+use crate::web;
 use crate::workspace::Workspace;
 
 pub const ALL: &[Task] = &[
@@ -19,6 +20,7 @@ pub const ALL: &[Task] = &[
     Task { name: "typescript-installed", needs: &[NODE], run: typescript::test_installed },
     Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
+    Task { name: "browser", needs: &[NODE, typescript::CHROMIUM], run: web::test },
 ];
 
 fn rust(workspace: &Workspace) -> Result<()> {
