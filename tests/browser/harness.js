@@ -42,8 +42,8 @@ export class Server {
   token;
   #child;
 
-  async start(command = "serve") {
-    const flags = [command, "--data", this.data, "--listen", new URL(this.url).host];
+  async start() {
+    const flags = ["serve", "--data", this.data, "--listen", new URL(this.url).host];
     this.url = await eventually(async () => {
       this.#child = spawn(BINARY, flags, { stdio: ["ignore", "pipe", "ignore"] });
       for await (const line of createInterface(this.#child.stdout)) return line.match(/http:\S+/)[0];

@@ -96,7 +96,7 @@ mod tests {
         let request = Request::builder()
             .header("host", "ledger.test:8443")
             .header("origin", "https://ledger.test:8443")
-            .header("cookie", "é=1; interlog-84431=no; interlog=no; interlog-8443=a%3Bb");
+            .header("cookie", "é=1; interlog-84431=no; interlog=no; interlog-8443=a%3Bb".as_bytes());
         let cookie = Cookie::of(&request.body(()).unwrap().into_parts().0);
         assert_eq!(cookie.token.as_deref(), Some("a;b"));
         assert_eq!(
