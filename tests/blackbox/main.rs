@@ -12,6 +12,7 @@ mod limits;
 #[cfg(unix)]
 mod mcp;
 mod operations;
+#[cfg(unix)]
 mod port;
 mod races;
 mod start_up;

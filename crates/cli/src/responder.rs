@@ -64,7 +64,18 @@ impl Responder {
 
 /// Whether there is a terminal to ask on.
 pub fn is_attended() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal() && terminal::is_available()
+    io::stdin().is_terminal() && io::stderr().is_terminal() && terminal::is_available() && is_in_foreground()
+}
+
+/// A job in the background would be stopped for touching the terminal.
+#[cfg(unix)]
+fn is_in_foreground() -> bool {
+    rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
+}
+
+#[cfg(not(unix))]
+const fn is_in_foreground() -> bool {
+    true
 }
 
 /// Prints a bridge's warning.

@@ -20,6 +20,7 @@ pub const ALL: &[Task] = &[
     Task { name: "tsc", needs: &[NODE], run: typescript::tsc },
     Task { name: "typescript-stubs", needs: &[NODE], run: typescript::check_generated },
     Task { name: "eslint-web", needs: &[NODE], run: web::eslint },
+    Task { name: "acp", needs: &[NODE], run: acp },
 ];
 
 fn rustfmt(workspace: &Workspace) -> Result<()> {
@@ -36,4 +37,9 @@ fn buf(workspace: &Workspace) -> Result<()> {
     cmd!(workspace.sh, "npx {buf...} lint proto").run()?;
     cmd!(workspace.sh, "npx {buf...} format --diff --exit-code proto").run()?;
     Ok(cmd!(workspace.sh, "npx {buf...} breaking proto --against tests/fixtures/released.binpb").run()?)
+}
+
+fn acp(workspace: &Workspace) -> Result<()> {
+    workspace.npm("tests/peers/acp")?;
+    Ok(cmd!(workspace.sh, "npm --prefix tests/peers/acp run lint").run()?)
 }

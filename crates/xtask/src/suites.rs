@@ -21,6 +21,7 @@ pub const ALL: &[Task] = &[
     Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
     Task { name: "browser", needs: &[NODE, typescript::CHROMIUM], run: web::test },
+    Task { name: "acp", needs: &[NODE, PYTHON], run: acp },
 ];
 
 fn rust(workspace: &Workspace) -> Result<()> {
@@ -33,4 +34,11 @@ fn mcp(workspace: &Workspace) -> Result<()> {
     workspace.npm("tests/peers/mcp")?;
     let bin = workspace.venv("mcp", &["tests/peers/mcp/requirements.txt"])?;
     Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/peers/mcp").run()?)
+}
+
+/// Python lends it a pseudo-terminal.
+fn acp(workspace: &Workspace) -> Result<()> {
+    workspace.binary()?;
+    workspace.npm("tests/peers/acp")?;
+    Ok(workspace.sh.cmd("npm").args(["--prefix", "tests/peers/acp", "test"]).run()?)
 }

@@ -114,6 +114,7 @@ impl Call {
 
     fn goes_on(&self, facts: &Facts, mention: Mention) -> bool {
         match (self.stage, mention) {
+            (Stage::Recorded, Mention::Announcement) if self.announced => !self.facts.contradicts(facts),
             (Stage::Held | Stage::Recorded, _) | (_, Mention::Progress) => true,
             (Stage::Refused, Mention::Announcement) => !self.announced,
             (Stage::Refused, Mention::Permission) => facts.is_bare(),

@@ -124,8 +124,8 @@ impl Bridge {
         let logged = pipes.stderr.map(|stderr| tokio::spawn(pass_on_log(stderr, Arc::clone(&self.notify))));
         let (to_editor, written) = lines::write(to_editor);
         let mut relay = Relay::new(self, lines::write(pipes.stdin).0, to_editor);
-        let work =
-            relay.run(lines::read(pipes.stdout, MESSAGE_BYTES), lines::read(from_editor, MESSAGE_BYTES));
+        let mut from_agent = lines::read(pipes.stdout, MESSAGE_BYTES);
+        let work = relay.run(&mut from_agent, lines::read(from_editor, MESSAGE_BYTES));
         let (outcome, reason) = match stop.run_until_cancelled(work).await {
             None => (Ok(()), "the bridge was stopped".into()),
             Some(Ok(())) => (Ok(()), "the editor disconnected".into()),
@@ -135,6 +135,8 @@ impl Bridge {
                 (Err(error), reason)
             }
         };
+        // A broken pipe would kill the agent before it has tidied up.
+        tokio::spawn(from_agent.count());
         relay.close(&reason).await;
         agent.stop().await;
         for task in logged.into_iter().chain([written]) {

@@ -71,7 +71,7 @@ impl Relay {
     }
 
     /// Returns when the editor's input ends.
-    pub async fn run(&mut self, mut from_agent: Lines, mut from_editor: Lines) -> Result<(), Error> {
+    pub async fn run(&mut self, from_agent: &mut Lines, mut from_editor: Lines) -> Result<(), Error> {
         loop {
             let due = self.threads.all().filter_map(|thread| thread.calls.next_due()).min();
             tokio::select! {

@@ -150,6 +150,13 @@ impl Facts {
         self.title.is_none() && self.raw_input.is_none()
     }
 
+    /// Both give an input, and not the same.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let [ours, theirs] =
+            [self, other].map(|facts| facts.raw_input.as_ref().filter(|input| is_filled(input)));
+        ours.zip(theirs).is_some_and(|(ours, theirs)| ours != theirs)
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed))
     }

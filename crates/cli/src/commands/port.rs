@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::connection::Connection;
 use crate::interrupt::Interrupts;
 use crate::output::{self, paint, safe, style};
-use crate::responder::{Responder, warn};
+use crate::responder::{Responder, is_attended, warn};
 use crate::terminal::{self, Outcome};
 
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ async fn offer(mut questions: UnboundedReceiver<Part>, ledger: &Client, responde
     while let Some(asked) = questions.recv().await {
         let link = ledger.part_link(&asked.session, asked.part);
         output::note(format_args!("A question waits at {}", paint(style::ACCENT, link)));
-        let Some(responder) = &responder else { continue };
+        let Some(responder) = responder.as_ref().filter(|_| is_attended()) else { continue };
         // It may have been settled while the person was busy with an earlier one.
         if ledger.part(&asked.session, asked.part).await.is_ok_and(|part| !part.is_waiting()) {
             continue;
