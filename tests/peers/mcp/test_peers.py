@@ -29,11 +29,8 @@ async def tool_names(host):
 
 
 async def time_out(session, host, tool, arguments):
-    """Lets the client's own time limit end a call that waits for a person."""
-    with pytest.raises(MCPError, match=r"(?i)timed out"):
-        await host.call_tool(tool, arguments, read_timeout_seconds=0.5)
+    """Ends a call as the client's time limit does, but only once it waits for a person."""
     async with anyio.create_task_group() as group:
-        # On a slow machine the limit came before the question, so ask until it is there.
         group.start_soon(host.call_tool, tool, arguments)
         await session.pending()
         group.cancel_scope.cancel()
@@ -63,6 +60,8 @@ async def test_the_python_client_asks_a_person(session, mode, revision):
         assert f"{session.url}/sessions/{session.name}/parts/" in heard[0]
 
         await time_out(session, host, "request_input", FORM)
+        with pytest.raises(MCPError, match=r"(?i)timed out"):
+            await host.call_tool("request_input", FORM, read_timeout_seconds=0.2)
 
     await session.answer(content={"n": BIG})
     async with session.host(mode=mode) as host:

@@ -21,7 +21,7 @@ use std::time::Duration;
 pub use glob::Pattern;
 use interlog_client::Client;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::bridge::Bridge;
@@ -140,7 +140,8 @@ impl Leaving {
     async fn flush(&self) {
         let writes = &self.bridge.ledger.writes;
         writes.close();
-        if self.step(writes.wait()).await.is_none() {
+        // A signal does not hurry this: a record that is lost here is lost for good.
+        if timeout(GRACE, writes.wait()).await.is_err() {
             (self.bridge.note)(&format!("{} events never reached the ledger, and are lost.", writes.len()));
         }
         self.step(self.bridge.host.outbox.close()).await;
