@@ -7,5 +7,6 @@ pub mod child;
 pub mod connectors;
 mod lines;
 pub mod mcp;
+pub mod otlp;
 #[cfg(unix)]
 pub mod port;

@@ -11,6 +11,7 @@ mod erase;
 mod health;
 mod inbox;
 mod mcp;
+mod otlp;
 mod pending;
 #[cfg(unix)]
 mod port;
@@ -62,6 +63,8 @@ pub enum Command {
     Port(port::Args),
     /// Be an MCP server that asks a person, or a proxy that records and gates another
     Mcp(mcp::Args),
+    /// Send turns, calls and questions to an OpenTelemetry collector
+    Otlp(otlp::Args),
     /// Save a consistent copy of a running ledger
     Backup(backup::Args),
     /// Make a data folder from a backup
@@ -97,6 +100,7 @@ impl Command {
             #[cfg(unix)]
             Self::Port(args) => port::run(args).await?,
             Self::Mcp(args) => mcp::run(args).await?,
+            Self::Otlp(args) => otlp::run(args).await?,
             Self::Backup(args) => backup::run(args).await?,
             Self::Restore(args) => restore::run(&args)?,
             Self::Verify(args) => verify::run(&args)?,

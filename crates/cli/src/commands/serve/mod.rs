@@ -1,7 +1,7 @@
 //! `interlog serve`
 
 mod limits;
-mod logs;
+pub(super) mod logs;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
