@@ -10,6 +10,8 @@ use crate::workspace::Workspace;
 
 pub const GRPCURL: Program =
     Program { probe: &["grpcurl", "-version"], install: "conda install --channel conda-forge grpcurl" };
+pub const OPENSSL: Program =
+    Program { probe: &["openssl", "version"], install: "sudo apt-get install openssl" };
 
 const SDK: &str = "clients/python";
 const INSTALLED: &str = "clients/python/tests/installed";
@@ -46,6 +48,11 @@ pub fn test_grpcio(workspace: &Workspace) -> Result<()> {
 
 pub fn test_grpcurl(workspace: &Workspace) -> Result<()> {
     pytest(workspace, oldest(workspace)?, &["tests/foreign/test_grpcurl.py"])
+}
+
+pub fn test_otlp(workspace: &Workspace) -> Result<()> {
+    let bin = workspace.venv("otlp", &["tests/peers/otlp/requirements.txt"])?;
+    pytest(workspace, bin, &["tests/peers/otlp"])
 }
 
 /// Covers all Python in the repository.

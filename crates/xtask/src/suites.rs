@@ -22,6 +22,7 @@ pub const ALL: &[Task] = &[
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
     Task { name: "browser", needs: &[NODE, typescript::CHROMIUM], run: web::test },
     Task { name: "acp", needs: &[NODE, PYTHON], run: acp },
+    Task { name: "otlp", needs: &[PYTHON, python::OPENSSL], run: python::test_otlp },
 ];
 
 fn rust(workspace: &Workspace) -> Result<()> {
