@@ -48,14 +48,17 @@ def answer(part, text="yes"):
 class Ledger:
     def __init__(self, folder):
         self.folder, self.processes = folder, []
-        data = ["--data", folder / "data"]
         self.tokens = {}
         for role in ("admin", "telemetry", "reader"):
-            create = [BINARY, "token", "create", *data, "--name", role, "--role", role]
+            create = [BINARY, "token", "create", "--data", folder / "data", "--name", role, "--role", role]
             self.tokens[role] = subprocess.check_output(create, text=True, env=ENVIRONMENT).strip()
-        serve = [BINARY, "serve", *data, "--listen", "127.0.0.1:0", "--heartbeat", "1s"]
-        self.processes.append(subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT))
-        self.url = self.processes[0].stdout.readline().split()[-1]
+        self.serve("127.0.0.1:0")
+
+    def serve(self, address):
+        serve = [BINARY, "serve", "--data", self.folder / "data", "--listen", address, "--heartbeat", "1s"]
+        self.server = subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT)
+        self.processes.append(self.server)
+        self.url = self.server.stdout.readline().split()[-1]
 
     def request(self, method, path, body=None):
         headers = {"authorization": f"Bearer {self.tokens['admin']}", "content-type": "application/json"}

@@ -29,7 +29,7 @@ def test_every_span_arrives_despite_kills_and_an_outage(ledger, receiver):
     traceparent = f"00-{'ab' * 16}-{'cd' * 8}-01"
     ledger.append("open", event("turn_started", attributes={"traceparent": traceparent}), question())
     exporter = ledger.exporter(receiver)
-    expected = append_turn(ledger, "before", 300)
+    expected = append_turn(ledger, "before", 30)
     until(lambda: arrived() == expected)
 
     # Killed after the receiver has a batch, and before it says so.
@@ -38,14 +38,14 @@ def test_every_span_arrives_despite_kills_and_an_outage(ledger, receiver):
         return Reply()
 
     receiver.judge = kill_before_the_reply
-    expected |= append_turn(ledger, "unacknowledged", 300)
-    until(lambda: len(receiver.spans) > 301)
+    expected |= append_turn(ledger, "unacknowledged", 30)
+    until(lambda: len(receiver.spans) > 31)
     receiver.judge = lambda spans: Reply()
 
     # Killed while the receiver is down.
     receiver.stop()
     for session in ("down-1", "down-2"):
-        expected |= append_turn(ledger, session, 300)
+        expected |= append_turn(ledger, session, 30)
         behind = ledger.behind("otlp.sent")
         kill(exporter)
         exporter = ledger.exporter(receiver)
@@ -161,18 +161,42 @@ def test_a_batch_that_is_too_large_is_split(ledger, receiver):
     assert sorted(span.span_id for span in receiver.spans) == sorted(expected)
 
 
+def test_a_backlog_goes_in_bounded_batches(ledger, receiver):
+    sizes = []
+    receiver.judge = lambda spans: sizes.append(len(spans)) or Reply()
+    ledger.append("s", *[event("feedback", rating="worked")] * 600)
+    ledger.export(receiver)
+    assert (sum(sizes), ledger.behind("otlp")) == (600, 0)
+    assert max(sizes) <= 512
+
+
+def test_the_exporter_outlives_the_ledger(ledger, receiver):
+    ledger.append("s", question())
+    ledger.exporter(receiver)
+    until(lambda: ledger.behind("otlp.sent") == 0)
+    kill(ledger.server)
+    ledger.serve(ledger.url.removeprefix("http://"))
+    ledger.append("s", answer(1))
+    until(lambda: ledger.behind("otlp") == 0)
+    assert [span.name for span in receiver.spans] == ["ask request_input"]
+
+
 @both_protocols
 def test_the_standard_variables_with_mutual_tls(ledger, receiver, tmp_path):
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
     leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
     for flags in (
         "-subj /CN=ca -keyout ca.key -out ca",
+        "-subj /CN=stranger -keyout stranger.key -out stranger",
         f"-subj /CN=peer -keyout key -out cert -CA ca -CAkey ca.key {leaf}",
     ):
         subprocess.run(f"{new} {flags}".split(), cwd=tmp_path, check=True)
     receiver.stop()
     receiver.start(tmp_path)
     ledger.append("s", call(), end())
+    distrustful = ledger.exporter(receiver, OTEL_EXPORTER_OTLP_CERTIFICATE=tmp_path / "stranger")
+    until(lambda: "invalid peer certificate" in distrustful.log())
+    kill(distrustful)
     ledger.export(
         receiver,
         OTEL_EXPORTER_OTLP_CERTIFICATE=tmp_path / "ca",

@@ -80,9 +80,10 @@ impl Config {
         })
     }
 
-    /// The collector's URL without its query, which may hold a key.
+    /// The collector's URL without its query, which may hold a key, and the protocol, which is often the fault.
     pub(super) fn address(&self) -> String {
-        self.url.to_string().split('?').next().unwrap_or_default().to_owned()
+        let protocol = if self.protocol == Protocol::Grpc { "grpc" } else { "http/protobuf" };
+        format!("{} ({protocol})", self.url.to_string().split('?').next().unwrap_or_default())
     }
 }
 

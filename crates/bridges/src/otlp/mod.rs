@@ -36,7 +36,7 @@ pub enum Error {
         "the collector at {collector} refused spans: {cause}. {cure}. The checkpoint has not moved past them"
     )]
     Refused {
-        /// Its URL, without the query.
+        /// Its URL, without the query, and the protocol.
         collector: String,
         /// What it answered.
         cause: String,

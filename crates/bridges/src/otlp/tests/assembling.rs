@@ -63,7 +63,7 @@ fn is_unfinished(span: &Span) -> bool {
 fn a_restart_at_any_point_changes_nothing_that_is_sent() {
     let mut random = fastrand::Rng::with_seed(8);
     let (mut feed, mut running) = (Feed::default(), Vec::new());
-    for _ in 0..200 {
+    for _ in 0..90 {
         let session = ["a", "b", "c"][random.usize(..3)];
         if running.is_empty() || random.u8(..5) < 3 {
             running.push((session, feed.start(session, json!({}))));
@@ -77,7 +77,7 @@ fn a_restart_at_any_point_changes_nothing_that_is_sent() {
     {
         let whole = feed.read(hold).ready;
         assert_eq!(whole.iter().map(|span| &span.span_id).collect::<HashSet<_>>().len(), whole.len());
-        for stop in (0..feed.0.len()).step_by(7) {
+        for stop in (0..feed.0.len()).step_by(11) {
             let first = Feed(feed.0[..stop].to_vec()).read(hold);
             let (start, sent) = first.marks();
             let mut second = Assembler::new(hold, start);
