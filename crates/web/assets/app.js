@@ -144,6 +144,8 @@ document.addEventListener("input", ({ target }) => {
 
 /** Readies markup that has just come from the server. */
 function adopt(root) {
+  // The reply to an answer names the session, which its own page does not repeat.
+  all(".timeline .origin", root).forEach((origin) => origin.remove());
   all("time", root).forEach(showTime);
   all("input[data-instant]", root).forEach(makePicker);
   all("form[data-draft]", root).forEach(restoreDraft);
