@@ -8,6 +8,7 @@ mod client;
 #[cfg(unix)]
 mod connectors;
 mod docker;
+mod export;
 mod limits;
 #[cfg(unix)]
 mod mcp;
@@ -16,6 +17,7 @@ mod operations;
 mod port;
 mod races;
 mod start_up;
+mod stats;
 mod streams;
 #[cfg(unix)]
 mod terminal;

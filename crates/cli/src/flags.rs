@@ -3,8 +3,30 @@
 use std::time::Duration;
 
 use interlog_core::Time;
+use interlog_core::analysis::Period;
 
 use crate::output::now;
+
+/// Which sessions, and which stretch of time.
+#[derive(clap::Args, Clone)]
+pub struct Scope {
+    /// Only sessions whose name starts with this
+    #[arg(long, default_value = "", hide_default_value = true)]
+    pub prefix: String,
+    /// From this time on: a date (UTC), RFC 3339, or an age such as 2h
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub since: Option<Time>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub until: Option<Time>,
+}
+
+impl Scope {
+    /// The stretch of time.
+    pub fn period(&self) -> interlog_core::Result<Period> {
+        Period::new(self.since, self.until)
+    }
+}
 
 /// Reads `90s`, `10m` or `1h30m`. A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {

@@ -1,12 +1,14 @@
 //! The calls that have one reply.
 
+use futures_util::stream;
 use interlog_core::{
-    AppendRequest, AppendResponse, AppendResult, CheckFormRequest, CheckFormResponse, Data, Error,
-    GetSessionRequest, ListPendingRequest, ListPendingResponse, ListSessionsRequest, ListSessionsResponse,
-    LookupRequest, LookupResponse, NewEvent, Part, ReadEventsRequest, ReadEventsResponse, Reason, Result,
-    Tool, View, WaitPartRequest,
+    AppendRequest, AppendResponse, AppendResult, CheckFormRequest, CheckFormResponse, Data, Error, Event,
+    GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest,
+    ListPendingResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, NewEvent,
+    Part, ReadEventsRequest, ReadEventsResponse, Reason, Result, Tool, View, WaitPartRequest,
 };
 use interlog_proto::{Convert, v1};
+use prost::Message;
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use uuid::Uuid;
@@ -16,6 +18,9 @@ use crate::retry::{Retry, read};
 
 /// Half the server's default limit, and below the idle time of most proxies.
 const WAIT_MS: u64 = 30_000;
+
+/// Fits any server, whose limit on a message is a setting. A larger event goes alone.
+const IMPORT_MESSAGE_BYTES: usize = 512 << 10;
 
 /// Makes one unary call, with retries.
 macro_rules! call {
@@ -126,6 +131,20 @@ impl Client {
         read(call!(self.ledger.check_form(request))?)
     }
 
+    /// Figures across sessions, over a range of time.
+    pub async fn get_stats(&self, request: GetStatsRequest) -> Result<GetStatsResponse> {
+        let request: v1::GetStatsRequest = request.into_proto();
+        read(call!(self.ledger.get_stats(request))?)
+    }
+
+    /// Stores events that a ledger has stored before, as they are. Needs the admin role.
+    /// A session that is refused has its error in the reply.
+    pub async fn import(&self, events: Vec<Event>) -> Result<ImportResponse> {
+        let messages = &import_messages(events);
+        let send = || async move { self.admin().import(stream::iter(messages.clone())).await };
+        read(Retry::writing(self).call(send).await?)
+    }
+
     /// Fails unless the ledger can take appends. Needs no token.
     pub async fn check_health(&self) -> Result<()> {
         match call!(self.health.check(HealthCheckRequest::default()))?.status() {
@@ -148,6 +167,23 @@ pub(crate) fn with_ids(mut batch: AppendRequest) -> v1::AppendRequest {
         event.id.get_or_insert_with(|| Uuid::now_v7().to_string());
     }
     batch.into_proto()
+}
+
+fn import_messages(events: Vec<Event>) -> Vec<v1::ImportRequest> {
+    let (mut messages, mut bytes) = (Vec::<v1::ImportRequest>::new(), 0);
+    for event in events {
+        let event: v1::Event = event.into_proto();
+        let size = event.encoded_len();
+        bytes += size;
+        match messages.last_mut().filter(|_| bytes <= IMPORT_MESSAGE_BYTES) {
+            Some(message) => message.events.push(event),
+            None => {
+                messages.push(v1::ImportRequest { events: vec![event] });
+                bytes = size;
+            }
+        }
+    }
+    messages
 }
 
 pub(crate) fn only_result(mut reply: AppendResponse) -> Result<AppendResult> {

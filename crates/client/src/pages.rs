@@ -14,7 +14,8 @@ impl Client {
         let mut view = View::default();
         loop {
             let page_token = view.next_page_token.take();
-            let request = GetSessionRequest { session: session.into(), at_seq, limit: None, page_token };
+            let request =
+                GetSessionRequest { session: session.into(), at_seq, page_token, ..Default::default() };
             view.add_page(self.get_session(request).await?);
             if view.next_page_token.is_none() {
                 return Ok(view);

@@ -6,8 +6,8 @@ use serde_with::skip_serializing_none;
 
 use crate::named::named_enum;
 use crate::{
-    Change, ElicitationKind, Event, EventType, Form, Guidance, Json, NewEvent, Part, PartState, SessionInfo,
-    Time, View,
+    Change, ElicitationKind, Error, Event, EventType, Form, Guidance, Json, NewEvent, Part, PartKind,
+    PartState, SessionInfo, Time, View,
 };
 
 macro_rules! requests {
@@ -43,6 +43,11 @@ named_enum! {
     /// How to sort sessions.
     #[derive(Default)]
     SessionOrder { #[default] Name = "name", Newest = "newest" }
+}
+
+named_enum! {
+    /// Where a session stands.
+    SessionState { Open = "open", Waiting = "waiting", Closed = "closed" }
 }
 
 named_enum! {
@@ -82,6 +87,7 @@ http_requests! {
         #[serde(skip)]
         pub session: String,
         pub at_seq: Option<u64>,
+        pub at_time: Option<Time>,
         pub limit: Option<u32>,
         pub page_token: Option<String>,
     }
@@ -129,6 +135,23 @@ http_requests! {
         pub order: Option<SessionOrder>,
         pub limit: Option<u32>,
         pub page_token: Option<String>,
+        pub labels: Vec<String>,
+        pub session_state: Option<SessionState>,
+        pub tool: Option<String>,
+        pub state: Option<PartState>,
+        pub kind: Option<PartKind>,
+        pub require_confirmation: bool,
+        pub degradation: Option<String>,
+        pub feedback_on: Option<String>,
+        pub requested_tool: Option<String>,
+        pub since: Option<Time>,
+        pub until: Option<Time>,
+    }
+
+    pub struct GetStatsRequest {
+        pub session_prefix: String,
+        pub since: Option<Time>,
+        pub until: Option<Time>,
     }
 }
 
@@ -181,6 +204,17 @@ replies! {
     pub struct ListSessionsResponse {
         pub sessions: Vec<SessionInfo>,
         pub next_page_token: Option<String>,
+    }
+
+    pub struct ImportResponse {
+        pub results: Vec<ImportResult>,
+    }
+
+    pub struct ImportResult {
+        pub session: String,
+        pub stored: u64,
+        pub skipped: u64,
+        pub error: Option<Error>,
     }
 
     pub struct Tool {

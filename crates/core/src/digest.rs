@@ -89,7 +89,7 @@ fn content_print(actor: &str, data: &Data) -> u64 {
     Digest::of((actor, data)).0
 }
 
-pub(crate) fn json_bytes(data: &Data) -> usize {
+pub(crate) fn json_bytes(data: &impl serde::Serialize) -> usize {
     struct Counter(usize);
 
     impl io::Write for Counter {

@@ -8,6 +8,7 @@
 
 mod access;
 mod admit;
+pub mod analysis;
 mod api;
 mod data;
 mod decide;
@@ -31,6 +32,7 @@ mod wording;
 
 pub use access::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Operation, Role};
 pub use admit::Batch;
+pub use analysis::figures::*;
 pub use api::*;
 pub use data::*;
 pub use decide::{Accepted, Context, Refusal};

@@ -53,6 +53,11 @@ impl Cache {
         slot
     }
 
+    /// The session's slot if it has one. This does not count as a use.
+    pub fn peek(&self, name: &str) -> Option<Arc<Slot>> {
+        self.slots.lock().get(name).cloned()
+    }
+
     pub fn bytes(&self) -> usize {
         self.usage.bytes.load(Relaxed)
     }

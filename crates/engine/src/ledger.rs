@@ -14,7 +14,9 @@ use crate::Config;
 use crate::cache::Cache;
 use crate::failure::{OrError, stopping};
 use crate::family::Chores;
+use crate::import::LastImport;
 use crate::metrics::Metrics;
+use crate::scan::SCANS_AT_A_TIME;
 use crate::writer::{self, Job};
 
 /// A stream of frames. An error is its last item.
@@ -32,6 +34,11 @@ pub(crate) struct Shared {
     pub queue: mpsc::UnboundedSender<Job>,
     pub queue_room: Arc<Semaphore>,
     pub stream_room: Arc<Semaphore>,
+    /// Bounds the memory and the threads that statistics take.
+    pub scan_room: Semaphore,
+    /// The writer holds this through each group, and an import through its commit.
+    pub writing: tokio::sync::Mutex<()>,
+    pub last_import: LastImport,
     /// Changes whenever the feed grows. It only wakes readers; they read the log.
     pub feed: watch::Sender<()>,
     pub new_deadline: Notify,
@@ -54,6 +61,9 @@ impl Ledger {
             queue,
             queue_room: Arc::new(Semaphore::new(config.queue_bytes.min(Semaphore::MAX_PERMITS))),
             stream_room: Arc::new(Semaphore::new(config.max_streams.min(Semaphore::MAX_PERMITS))),
+            scan_room: Semaphore::new(SCANS_AT_A_TIME),
+            writing: tokio::sync::Mutex::new(()),
+            last_import: LastImport::default(),
             feed: watch::Sender::new(()),
             new_deadline: Notify::new(),
             chores: Chores::default(),

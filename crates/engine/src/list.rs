@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use futures_util::{StreamExt, stream};
+use interlog_core::analysis::Search;
 use interlog_core::{
     Caller, Error, ListPendingRequest, ListPendingResponse, ListSessionsRequest, ListSessionsResponse,
     Operation, Part, Reason, Result, SessionInfo, Summary, Time,
@@ -42,7 +43,7 @@ impl Ledger {
         Ok(ListPendingResponse { parts, next_page_token })
     }
 
-    /// Sessions, by name or newest first.
+    /// Sessions, by name or newest first: all of them, or those that a search finds.
     pub async fn list_sessions(
         &self,
         caller: &Caller,
@@ -50,12 +51,18 @@ impl Ledger {
     ) -> Result<ListSessionsResponse> {
         caller.may(Operation::Read)?;
         let limit = self.limits().page_size(request.limit)?;
+        let search = Search::of(&request)?;
         let query = SessionQuery {
             prefix: caller.narrow(&request.session_prefix)?,
             order: request.order.unwrap_or_default(),
             after: read_token(request.page_token)?.map(|(created_at, _, session)| (created_at, session)),
             limit: limit + 1,
         };
+        if let Some(search) = search {
+            let (sessions, last) = self.search(&search, query, limit).await?;
+            let next_page_token = last.map(|(created_at, session)| token(created_at, 0, &session));
+            return Ok(ListSessionsResponse { sessions, next_page_token });
+        }
         let summaries = self.0.store.sessions(query).await.or_error()?;
         let token = |last: &Summary| token(last.created_at, 0, &last.session);
         let (sessions, next_page_token) =
@@ -104,7 +111,7 @@ impl Ledger {
         Ok(Some(self.build(&slot, projection).await?).filter(Part::is_waiting).map(|part| (part, bytes)))
     }
 
-    async fn session_info(&self, summary: Summary) -> Result<Option<(SessionInfo, usize)>> {
+    pub(crate) async fn session_info(&self, summary: Summary) -> Result<Option<(SessionInfo, usize)>> {
         let configured = match summary.settings_seq {
             Some(seq) => self.0.store.fetch(&summary.session, vec![seq]).await.or_error()?.pop(),
             None => None,

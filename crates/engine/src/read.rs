@@ -6,7 +6,7 @@ use std::time::Duration;
 use interlog_core::{
     Caller, CheckFormRequest, CheckFormResponse, Error, GetSessionRequest, Lookup, LookupRequest,
     LookupResponse, Operation, PageRequest, PageSize, Part, PartState, Projection, ReadEventsRequest,
-    ReadEventsResponse, Reason, Result, Session, Tool, View, WaitPartRequest, form,
+    ReadEventsResponse, Reason, Result, Session, Summary, Tool, View, WaitPartRequest, form,
 };
 use interlog_store::{Budget, Presence};
 
@@ -21,7 +21,7 @@ impl Ledger {
     /// One page of a session's view, now or as of any event.
     pub async fn get_session(&self, caller: &Caller, request: GetSessionRequest) -> Result<View> {
         let slot = self.readable(caller, &request.session)?;
-        let page = PageRequest::new(request.at_seq, request.page_token.as_deref())?;
+        let page = PageRequest::new(self.seq_asked_for(&request).await?, request.page_token.as_deref())?;
         let size =
             PageSize { items: self.limits().page_size(request.limit)?, bytes: self.limits().page_bytes };
         self.project(&slot, |session| existing(session)?.project_page(page, size)).await
@@ -36,11 +36,7 @@ impl Ledger {
         self.check_reader(caller, &request.session)?;
         let budget =
             Budget { items: self.limits().page_size(request.limit)?, bytes: self.limits().page_bytes };
-        let last_seq = match self.0.store.session(&request.session).await.or_error()? {
-            Presence::Live(summary) => summary.last_seq,
-            Presence::Absent => return Err(not_found(&request.session)),
-            Presence::Erased => return Err(erased()),
-        };
+        let last_seq = self.summary(&request.session).await?.last_seq;
         if request.after_seq >= last_seq {
             return Ok(ReadEventsResponse { events: Vec::new(), last_seq });
         }
@@ -82,6 +78,44 @@ impl Ledger {
         caller.may(Operation::Read)?;
         let ledger = self.clone();
         off_thread(move || form::check(&request, ledger.limits())).await?
+    }
+
+    async fn summary(&self, session: &str) -> Result<Summary> {
+        match self.0.store.session(session).await.or_error()? {
+            Presence::Live(summary) => Ok(summary),
+            Presence::Absent => Err(not_found(session)),
+            Presence::Erased => Err(erased()),
+        }
+    }
+
+    /// The event that a view is as of. A later page has it in its token.
+    async fn seq_asked_for(&self, request: &GetSessionRequest) -> Result<Option<u64>> {
+        let invalid = |fault: String| Err(Error::field(Reason::InvalidRequest, "at_time", fault));
+        let Some(time) = request.at_time else { return Ok(request.at_seq) };
+        if request.at_seq.is_some() {
+            return invalid("cannot go with at_seq; give one of them".into());
+        }
+        if request.page_token.as_ref().is_some_and(|token| !token.is_empty()) {
+            return Ok(None);
+        }
+        let Summary { created_at, last_seq, .. } = self.summary(&request.session).await?;
+        if time < created_at {
+            return invalid(format!(
+                "the session had no event yet at {time}; give a later time, from {created_at} on"
+            ));
+        }
+        // Times never go backwards within a session.
+        let (mut low, mut high) = (1, last_seq);
+        while low < high {
+            let middle = high - (high - low) / 2;
+            let found = self.0.store.fetch(&request.session, vec![middle]).await.or_error()?;
+            if found.first().is_some_and(|event| event.time <= time) {
+                low = middle
+            } else {
+                high = middle - 1
+            }
+        }
+        Ok(Some(low))
     }
 
     async fn until_settled(&self, slot: &Slot, part: u64) -> Result<()> {

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use crate::cache::Usage;
 use crate::failure::{OrError, erased, off_thread};
 
-const LOAD_STEP: Budget = Budget { items: 4_096, bytes: 4 << 20 };
+pub(crate) const LOAD_STEP: Budget = Budget { items: 4_096, bytes: 4 << 20 };
 
 /// The writer changes the state ahead of the disk. Readers go by [`Progress`].
 pub(crate) struct Slot {
@@ -137,7 +137,7 @@ impl Drop for Slot {
     }
 }
 
-async fn replay(store: &dyn Store, name: &str) -> Result<Session> {
+pub(crate) async fn replay(store: &dyn Store, name: &str) -> Result<Session> {
     let last_seq = match store.session(name).await.or_error()? {
         Presence::Absent => 0,
         Presence::Live(summary) => summary.last_seq,

@@ -40,6 +40,7 @@ pub(crate) async fn run(ledger: Ledger, mut queue: mpsc::UnboundedReceiver<Job>)
                 () = ledger.0.closing.cancelled() => queue.close(),
             }
         }
+        let _writing = ledger.0.writing.lock().await;
         time = time.max(now());
         let mut group = Group::new(&ledger, time);
         for job in jobs {

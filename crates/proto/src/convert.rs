@@ -75,7 +75,7 @@ macro_rules! unchanged {
     )+};
 }
 
-unchanged!(bool, u32, u64, String);
+unchanged!(bool, f64, u32, u64, String);
 
 impl Convert<String> for Json {
     fn into_proto(self) -> String {

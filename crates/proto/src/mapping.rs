@@ -24,6 +24,7 @@ enums! {
     }
     Rating { Worked Partly Failed }
     SessionOrder { Name Newest }
+    SessionState { Open Waiting Closed }
 }
 
 messages! {
@@ -75,7 +76,7 @@ messages! {
 
     AppendResponse { results last_seq }
     AppendResult { seq turn part state duplicate guidance }
-    GetSessionRequest { session at_seq limit page_token }
+    GetSessionRequest { session at_seq at_time limit page_token }
     ReadEventsRequest { session after_seq limit }
     ReadEventsResponse { events last_seq }
     LookupRequest { session tool args occurrence turn }
@@ -88,12 +89,32 @@ messages! {
     Erasure { session time actor }
     ListPendingRequest { root session_prefix limit page_token }
     ListPendingResponse { parts next_page_token }
-    ListSessionsRequest { session_prefix order limit page_token }
+    ListSessionsRequest {
+        session_prefix order limit page_token labels session_state tool state kind require_confirmation
+        degradation feedback_on requested_tool since until
+    }
     ListSessionsResponse { sessions next_page_token }
     Tool { name description input_schema }
     CheckFormResponse { form error }
+    ImportResponse { results }
+    ImportResult { session stored skipped error }
+
+    GetStatsRequest { session_prefix since until }
+    GetStatsResponse {
+        sessions calls tools questions approvals approvals_by_tool degradations feedback missing_tools truncated
+    }
+    ToolStats { tool calls succeeded failed skipped failure_rate skip_rate duration_p50_ms duration_p95_ms }
+    QuestionStats { kind asked answered outcomes wait_p50_ms wait_p95_ms }
+    StateCount { state count }
+    ApprovalStats {
+        tool asked approved edited declined cancelled reused approval_rate edit_rate wait_p50_ms wait_p95_ms
+    }
+    DegradationStats { reason count }
+    FeedbackStats { tool worked partly failed }
+    MissingTool { name requests sessions description }
 }
 
+required!(core::ApprovalStats => v1::ApprovalStats);
 required!(core::Event => v1::Event);
 required!(core::Change => v1::Change);
 required!(core::Settings => v1::Settings);

@@ -27,7 +27,7 @@ pub(crate) fn routes() -> Router {
     // `intake` bounds messages, with an error that a client can act on.
     let mut router =
         add_service(Router::new(), LedgerServiceServer::new(Grpc).max_decoding_message_size(usize::MAX));
-    router = add_service(router, AdminServiceServer::new(Grpc));
+    router = add_service(router, AdminServiceServer::new(Grpc).max_decoding_message_size(usize::MAX));
     let reflection = || {
         let descriptors =
             [DESCRIPTOR, tonic_health::pb::FILE_DESCRIPTOR_SET, tonic_types::pb::FILE_DESCRIPTOR_SET];
@@ -194,6 +194,11 @@ impl LedgerService for Grpc {
         let (pass, request) = read(request)?;
         reply(pass.ledger.check_form(&pass.caller, request).await, Convert::into_proto)
     }
+
+    async fn get_stats(&self, request: Request<v1::GetStatsRequest>) -> Reply<v1::GetStatsResponse> {
+        let (pass, request) = read(request)?;
+        reply(pass.ledger.get_stats(&pass.caller, request).await, Convert::into_proto)
+    }
 }
 
 #[tonic::async_trait]
@@ -212,5 +217,12 @@ impl AdminService for Grpc {
         let (pass, _) = open(request)?;
         let chunks = pass.ledger.backup(&pass.caller);
         replies(pass, chunks, |chunk| v1::BackupResponse { chunk })
+    }
+
+    async fn import(&self, request: Request<Streaming<v1::ImportRequest>>) -> Reply<v1::ImportResponse> {
+        let (pass, messages) = open(request)?;
+        let messages = pass.clone().while_valid(messages.map_err(|status| error_from_status(&status)));
+        let events = messages.map(|message| Ok(Convert::from_proto(message?.events)?));
+        reply(pass.ledger.import(&pass.caller, events).await, Convert::into_proto)
     }
 }

@@ -19,7 +19,8 @@ pub struct Section {
 
 pub const INBOX: Section = Section { name: "Inbox", path: "/" };
 pub const SESSIONS: Section = Section { name: "Sessions", path: "/sessions" };
-const NAVIGATION: &[Section] = &[INBOX, SESSIONS];
+pub const STATISTICS: Section = Section { name: "Stats", path: "/stats" };
+const NAVIGATION: &[Section] = &[INBOX, SESSIONS, STATISTICS];
 
 /// A page, less its content.
 pub struct Page<'a> {

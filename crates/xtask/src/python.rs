@@ -55,6 +55,11 @@ pub fn test_otlp(workspace: &Workspace) -> Result<()> {
     pytest(workspace, bin, &["tests/peers/otlp"])
 }
 
+/// DuckDB reads the exports, and runs the queries of the docs.
+pub fn test_analysis(workspace: &Workspace) -> Result<()> {
+    pytest(workspace, workspace.venv("analysis", &["tests/analysis/requirements.txt"])?, &["tests/analysis"])
+}
+
 /// Covers all Python in the repository.
 pub fn ruff(workspace: &Workspace) -> Result<()> {
     let bin = newest(workspace)?;

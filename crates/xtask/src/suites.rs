@@ -14,6 +14,7 @@ pub const ALL: &[Task] = &[
     Task { name: "python", needs: &[PYTHON], run: python::test },
     Task { name: "python-oldest", needs: &[PYTHON], run: python::test_oldest },
     Task { name: "python-installed", needs: &[PYTHON], run: python::test_installed },
+    Task { name: "analysis", needs: &[PYTHON], run: python::test_analysis },
     Task { name: "grpcio", needs: &[PYTHON], run: python::test_grpcio },
     Task { name: "grpcurl", needs: &[PYTHON, python::GRPCURL], run: python::test_grpcurl },
     Task { name: "typescript", needs: &[NODE, typescript::OPENSSL], run: typescript::test },

@@ -94,7 +94,7 @@ async fn send(
 }
 
 /// Puts the file and line in place of the event's index in its batch.
-fn at_line(mut error: Error, file: &str, lines: &[u64]) -> Error {
+pub(super) fn at_line(mut error: Error, file: &str, lines: &[u64]) -> Error {
     if let Some(index) = error.event
         && let Some(line) = lines.get(index as usize)
     {

@@ -8,7 +8,9 @@ mod backup;
 mod connectors;
 mod demo;
 mod erase;
+mod export;
 mod health;
+mod import;
 mod inbox;
 mod mcp;
 mod otlp;
@@ -20,6 +22,7 @@ mod restore;
 mod serve;
 mod sessions;
 mod show;
+mod stats;
 mod tail;
 mod token;
 mod verify;
@@ -42,7 +45,7 @@ pub enum Command {
     Watch(watch::Args),
     /// Follow the events of all sessions
     Tail(tail::Args),
-    /// List sessions
+    /// List sessions, or search them
     Sessions(sessions::Args),
     /// List what waits for a person
     Pending(pending::Args),
@@ -65,6 +68,12 @@ pub enum Command {
     Mcp(mcp::Args),
     /// Send turns, calls and questions to an OpenTelemetry collector
     Otlp(otlp::Args),
+    /// Count calls, questions, approvals and feedback over a range of time
+    Stats(stats::Args),
+    /// Write events as JSON Lines, or a table of calls and questions as Parquet or CSV
+    Export(export::Args),
+    /// Load exported events with their seqs, times and actors
+    Import(import::Args),
     /// Save a consistent copy of a running ledger
     Backup(backup::Args),
     /// Make a data folder from a backup
@@ -101,6 +110,9 @@ impl Command {
             Self::Port(args) => port::run(args).await?,
             Self::Mcp(args) => mcp::run(args).await?,
             Self::Otlp(args) => otlp::run(args).await?,
+            Self::Stats(args) => stats::run(args).await?,
+            Self::Export(args) => export::run(args).await?,
+            Self::Import(args) => import::run(args).await?,
             Self::Backup(args) => backup::run(args).await?,
             Self::Restore(args) => restore::run(&args)?,
             Self::Verify(args) => verify::run(&args)?,

@@ -1,16 +1,40 @@
 //! `interlog sessions`
 
 use futures_util::{StreamExt, TryStreamExt};
-use interlog_core::{ListSessionsRequest, SessionInfo, SessionOrder};
+use interlog_core::{ListSessionsRequest, PartKind, PartState, SessionInfo, SessionOrder, SessionState};
 
 use crate::connection::Connection;
+use crate::flags::Scope;
 use crate::output::{self, Cell, Table, style};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only sessions whose name starts with this
-    #[arg(long, default_value = "", hide_default_value = true)]
-    prefix: String,
+    #[command(flatten)]
+    scope: Scope,
+    /// Only sessions with this label. May be repeated
+    #[arg(long = "label", value_name = "NAME[=VALUE]")]
+    labels: Vec<String>,
+    /// Only sessions with a call or question of this tool
+    #[arg(long)]
+    tool: Option<String>,
+    /// Only sessions that are `open`, `waiting` or `closed`, or whose call or question is in a state such as `failed`
+    #[arg(long, value_parser = state)]
+    state: Option<State>,
+    /// Only sessions with a part of this kind: `tool`, `form`, `questions`, `prompt` or `url`
+    #[arg(long)]
+    kind: Option<PartKind>,
+    /// Only sessions with a call that needed confirmation
+    #[arg(long)]
+    require_confirmation: bool,
+    /// Only sessions with a part that could not be shown, for a reason that `interlog stats` names
+    #[arg(long, value_name = "REASON")]
+    degradation: Option<String>,
+    /// Only sessions with feedback on this tool
+    #[arg(long, value_name = "TOOL")]
+    feedback_on: Option<String>,
+    /// Only sessions that asked for this missing tool
+    #[arg(long, value_name = "NAME")]
+    requested_tool: Option<String>,
     /// `newest` or `name`
     #[arg(long, default_value = "newest")]
     order: SessionOrder,
@@ -24,9 +48,34 @@ pub struct Args {
     connection: Connection,
 }
 
+/// A session's state or a part's. No name is both.
+type State = (Option<SessionState>, Option<PartState>);
+
+fn state(name: &str) -> Result<State, String> {
+    match (name.parse().ok(), name.parse::<PartState>()) {
+        (None, Err(unknown)) => Err(format!("{unknown}, open, waiting, closed")),
+        (of_session, of_part) => Ok((of_session, of_part.ok())),
+    }
+}
+
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let request =
-        ListSessionsRequest { session_prefix: args.prefix, order: Some(args.order), ..Default::default() };
+    let (session_state, state) = args.state.unwrap_or_default();
+    let request = ListSessionsRequest {
+        session_prefix: args.scope.prefix,
+        since: args.scope.since,
+        until: args.scope.until,
+        order: Some(args.order),
+        labels: args.labels,
+        session_state,
+        tool: args.tool,
+        state,
+        kind: args.kind,
+        require_confirmation: args.require_confirmation,
+        degradation: args.degradation,
+        feedback_on: args.feedback_on,
+        requested_tool: args.requested_tool,
+        ..Default::default()
+    };
     let mut sessions = args.connection.client()?.sessions(request).take(args.limit.unwrap_or(usize::MAX));
     let mut table = Table::new(["SESSION", "STATE", "TURNS", "EVENTS", "UPDATED", "TITLE"]);
     while let Some(session) = sessions.try_next().await? {

@@ -1,9 +1,7 @@
 //! `interlog show`
 
-use anyhow::bail;
-use futures_util::{TryStreamExt, future};
 use interlog_client::Client;
-use interlog_core::Time;
+use interlog_core::{GetSessionRequest, Time};
 
 use crate::connection::Connection;
 use crate::output::{self, Transcript};
@@ -44,9 +42,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 async fn seq_at(client: &Client, session: &str, time: Time) -> anyhow::Result<u64> {
-    let earlier = client.events(session, 0).try_take_while(|event| future::ok(event.time <= time));
-    match earlier.try_fold(0, |_, event| future::ok(event.seq)).await? {
-        0 => bail!("the session had no event yet at {time}; give a later time"),
-        seq => Ok(seq),
-    }
+    let request = GetSessionRequest {
+        session: session.into(),
+        at_time: Some(time),
+        limit: Some(1),
+        ..Default::default()
+    };
+    Ok(client.get_session(request).await?.last_seq)
 }

@@ -5,6 +5,7 @@
 
 mod escape;
 pub mod part;
+mod progress;
 mod table;
 mod transcript;
 mod units;
@@ -14,6 +15,7 @@ use std::io::{self, Write};
 
 use anyhow::Context;
 pub use escape::{clip, safe, safe_json, safe_lines, shell_word};
+pub use progress::progress;
 use serde::Serialize;
 pub use table::{Cell, Table};
 pub use transcript::Transcript;

@@ -14,7 +14,7 @@ const META_NAME_CHARS: usize = 64;
 const META_TEXT_CHARS: usize = 500;
 const META_EXAMPLE_CHARS: usize = 200;
 
-pub(super) fn normalise(data: &mut Data, limits: &Limits) -> Result<()> {
+pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<()> {
     match data {
         Data::SessionConfigured(change) => check_settings(change, limits),
         Data::TurnStarted(turn) => check_keys("attributes", &turn.attributes, limits),
@@ -193,7 +193,7 @@ fn check_keys(field: &str, map: &TextMap, limits: &Limits) -> Result<()> {
     map.keys().try_for_each(|key| within(field, key.len(), limits.name_bytes, "bytes in a name"))
 }
 
-pub(super) fn check_name(field: &str, name: &str, limits: &Limits) -> Result<()> {
+pub(crate) fn check_name(field: &str, name: &str, limits: &Limits) -> Result<()> {
     check_present(field, name)?;
     within(field, name.len(), limits.name_bytes, "bytes")
 }

@@ -11,7 +11,7 @@ use crate::{
     AppendRequest, Caller, Data, Error, Event, Form, Limits, NewEvent, Operation, Reason, Result, Ruling,
 };
 
-pub(crate) use event::{check_args, cut};
+pub(crate) use event::{check_args, check_name, cut, normalise};
 pub(crate) use review::review;
 
 /// A batch that is permitted, well-formed, within limits, and in the form in which it will be stored.

@@ -4,6 +4,7 @@
 
 mod batch;
 mod closing;
+mod import;
 mod opening;
 mod reference;
 mod running;

@@ -16,6 +16,7 @@ use crate::{
 
 pub use page::{PageRequest, PageSize};
 use part::PartPlan;
+pub(crate) use part::{advance, open};
 
 /// A view that is waiting for its events: read those in [`Projection::needs`], [`Projection::absorb`] them in
 /// order, and [`Projection::finish`].

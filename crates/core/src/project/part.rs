@@ -69,7 +69,8 @@ pub(super) fn render_of(event: &Event) -> Option<Json> {
     }
 }
 
-fn open(event: &Event) -> Part {
+/// A part as its first event leaves it.
+pub(crate) fn open(event: &Event) -> Part {
     let ruling = event.ruling();
     let opened = Part {
         session: event.session.clone(),
@@ -127,7 +128,8 @@ fn open_call(call: ToolStarted, opened: Part) -> Part {
     Part { call_id: Some(call_id), tool: Some(tool), args, arg_keys, via, agent, attributes, ..gated }
 }
 
-fn advance(part: &mut Part, event: &Event) {
+/// Moves a call or question on by an event that gives it a state.
+pub(crate) fn advance(part: &mut Part, event: &Event) {
     // The end of a call that was settled without running leaves it as it is.
     if event.state == part.state {
         return;

@@ -1,5 +1,6 @@
 //! Tests of the rules as a whole, on a ledger that is a `Vec` and a clock that is a number.
 
+mod analysis;
 mod approvals;
 mod batches;
 mod endings;

@@ -10,8 +10,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
 use interlog_core::{
-    AppendRequest, CheckFormRequest, Error, GetSessionRequest, ListPendingRequest, ListSessionsRequest,
-    LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool, WaitPartRequest, json,
+    AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, ListPendingRequest,
+    ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool, WaitPartRequest, json,
 };
 use interlog_engine::Ledger;
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,7 @@ pub(crate) fn routes(intake: Intake) -> Router {
         .route("/v1/sessions/{session}/tools", get(list_tools))
         .route("/v1/sessions/{session}/watch", get(streams::watch))
         .route("/v1/pending", get(list_pending))
+        .route("/v1/stats", get(get_stats))
         .route("/v1/tail", get(streams::tail))
         .route("/v1/checkpoints/{name}", put(commit_checkpoint).delete(delete_checkpoint))
         .route("/v1/forms/check", post(check_form))
@@ -138,7 +139,14 @@ async fn list_pending(pass: Authenticated, Query(query): Query<ListPendingReques
     reply(pass.ledger.list_pending(&pass.caller, query).await)
 }
 
-async fn list_sessions(pass: Authenticated, Query(query): Query<ListSessionsRequest>) -> Reply {
+async fn get_stats(pass: Authenticated, Query(query): Query<GetStatsRequest>) -> Reply {
+    reply(pass.ledger.get_stats(&pass.caller, query).await)
+}
+
+/// `Query` cannot read a key that comes several times, as `labels` may.
+async fn list_sessions(pass: Authenticated, uri: Uri) -> Reply {
+    let query: ListSessionsRequest = serde_html_form::from_str(uri.query().unwrap_or_default())
+        .map_err(|fault| Error::new(Reason::InvalidRequest, format!("the query is not valid: {fault}")))?;
     reply(pass.ledger.list_sessions(&pass.caller, query).await)
 }
 

@@ -2,9 +2,11 @@
 
 pub mod inbox;
 pub mod part;
+mod search;
 pub mod session;
 pub mod sessions;
 pub mod sign_in;
+pub mod stats;
 
 use interlog_core::{ListSessionsRequest, Part, Result, SessionInfo, WaitPartRequest};
 

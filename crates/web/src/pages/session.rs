@@ -93,9 +93,10 @@ async fn ending_at(viewer: &Viewer, name: &str, at: u64) -> Result<(View, u64)> 
     let read = |after: u64| {
         let (session, limit) = (name.to_owned(), page_limit(viewer, PARTS));
         let page_token = Some(format!("{at}-{after}"));
-        viewer
-            .ledger
-            .get_session(&viewer.caller, GetSessionRequest { session, at_seq: Some(at), limit, page_token })
+        viewer.ledger.get_session(
+            &viewer.caller,
+            GetSessionRequest { session, at_seq: Some(at), at_time: None, limit, page_token },
+        )
     };
     let whole = read(0).await?;
     if whole.next_page_token.is_none() {

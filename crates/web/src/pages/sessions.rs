@@ -1,11 +1,11 @@
 //! The list of sessions.
 
-use axum::extract::Query;
+use axum::http::Uri;
 use interlog_core::{ListSessionsRequest, SessionInfo, SessionOrder};
 use maud::{Markup, html};
-use serde::Deserialize;
 
 use super::page_limit;
+use super::search::Search;
 use crate::layout::{Page, SESSIONS};
 use crate::links;
 use crate::problem::Reply;
@@ -15,41 +15,29 @@ use crate::widgets::time::ago;
 
 const PAGE: usize = 50;
 
-#[derive(Deserialize)]
-pub struct Search {
-    #[serde(default)]
-    prefix: String,
-    page: Option<String>,
-}
-
-pub async fn show(viewer: Viewer, Query(search): Query<Search>) -> Reply {
-    let request = ListSessionsRequest {
-        session_prefix: search.prefix.clone(),
-        order: Some(SessionOrder::Newest),
-        limit: page_limit(&viewer, PAGE),
-        page_token: search.page.clone(),
-    };
+pub async fn show(viewer: Viewer, uri: Uri) -> Reply {
+    let search = Search::of(&uri)?;
+    let (order, limit) = (Some(SessionOrder::Newest), page_limit(&viewer, PAGE));
+    let request = ListSessionsRequest { order, limit, ..search.request()? };
     let listed = viewer.ledger.list_sessions(&viewer.caller, request).await?;
-    let prefix = Some(search.prefix.as_str()).filter(|prefix| !prefix.is_empty());
-    let link = |page| links::with("/sessions", &[("prefix", prefix), ("page", page)]);
     let content = html! {
-        .heading {
-            h1 { "Sessions" }
-            form role="search" action="/sessions" {
-                input type="search" name="prefix" value=[prefix] placeholder="Name starts with…" aria-label="Name starts with";
-            }
-        }
-        @if listed.sessions.is_empty() {
+        .heading { h1 { "Sessions" } }
+        (search.form())
+        @if listed.sessions.is_empty() && search.has_conditions() {
             .empty {
-                h2 { @if prefix.is_some() { "No session’s name starts with that" } @else { "No sessions yet" } }
+                h2 { @if listed.next_page_token.is_some() { "No match so far" } @else { "No session matches" } }
+            }
+        } @else if listed.sessions.is_empty() {
+            .empty {
+                h2 { @if search.get("prefix").is_some() { "No session’s name starts with that" } @else { "No sessions yet" } }
                 p { "A session begins with the first event that an agent appends to it." }
             }
         } @else {
             ol.sessions { @for info in &listed.sessions { (row(info)) } }
         }
         nav.pager aria-label="Pages" {
-            @if search.page.is_some() { a.button href=(link(None)) { "Back to the newest" } }
-            @if let Some(page) = &listed.next_page_token { a.button href=(link(Some(page))) { "Older sessions" } }
+            @if search.get("page").is_some() { a.button href=(search.link(None)) { "Back to the newest" } }
+            @if let Some(page) = &listed.next_page_token { a.button href=(search.link(Some(page))) { "Older sessions" } }
         }
     };
     Ok(Page::new("Sessions").within(SESSIONS, &viewer).render(content))

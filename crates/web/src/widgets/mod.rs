@@ -1,6 +1,7 @@
 //! Parts as HTML.
 
 mod card;
+pub mod chart;
 mod chip;
 mod controls;
 mod field;

@@ -12,23 +12,31 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from interlog.v1 import errors_pb2 as interlog_dot_v1_dot_errors__pb2
+from interlog.v1 import events_pb2 as interlog_dot_v1_dot_events__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17interlog/v1/admin.proto\x12\x0binterlog.v1\"&\n\x13\x45raseSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"\x16\n\x14\x45raseSessionResponse\"\x0f\n\rBackupRequest\"\x1f\n\x0e\x42\x61\x63kupResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x32\xa8\x01\n\x0c\x41\x64minService\x12S\n\x0c\x45raseSession\x12 .interlog.v1.EraseSessionRequest\x1a!.interlog.v1.EraseSessionResponse\x12\x43\n\x06\x42\x61\x63kup\x12\x1a.interlog.v1.BackupRequest\x1a\x1b.interlog.v1.BackupResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17interlog/v1/admin.proto\x12\x0binterlog.v1\x1a\x18interlog/v1/errors.proto\x1a\x18interlog/v1/events.proto\"&\n\x13\x45raseSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"\x16\n\x14\x45raseSessionResponse\"\x0f\n\rBackupRequest\"\x1f\n\x0e\x42\x61\x63kupResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"3\n\rImportRequest\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.interlog.v1.Event\"<\n\x0eImportResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.interlog.v1.ImportResult\"c\n\x0cImportResult\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06stored\x18\x02 \x01(\x04\x12\x0f\n\x07skipped\x18\x03 \x01(\x04\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.interlog.v1.Error2\xed\x01\n\x0c\x41\x64minService\x12S\n\x0c\x45raseSession\x12 .interlog.v1.EraseSessionRequest\x1a!.interlog.v1.EraseSessionResponse\x12\x43\n\x06\x42\x61\x63kup\x12\x1a.interlog.v1.BackupRequest\x1a\x1b.interlog.v1.BackupResponse0\x01\x12\x43\n\x06Import\x12\x1a.interlog.v1.ImportRequest\x1a\x1b.interlog.v1.ImportResponse(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'interlog.v1.admin_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_ERASESESSIONREQUEST']._serialized_start=40
-  _globals['_ERASESESSIONREQUEST']._serialized_end=78
-  _globals['_ERASESESSIONRESPONSE']._serialized_start=80
-  _globals['_ERASESESSIONRESPONSE']._serialized_end=102
-  _globals['_BACKUPREQUEST']._serialized_start=104
-  _globals['_BACKUPREQUEST']._serialized_end=119
-  _globals['_BACKUPRESPONSE']._serialized_start=121
-  _globals['_BACKUPRESPONSE']._serialized_end=152
-  _globals['_ADMINSERVICE']._serialized_start=155
-  _globals['_ADMINSERVICE']._serialized_end=323
+  _globals['_ERASESESSIONREQUEST']._serialized_start=92
+  _globals['_ERASESESSIONREQUEST']._serialized_end=130
+  _globals['_ERASESESSIONRESPONSE']._serialized_start=132
+  _globals['_ERASESESSIONRESPONSE']._serialized_end=154
+  _globals['_BACKUPREQUEST']._serialized_start=156
+  _globals['_BACKUPREQUEST']._serialized_end=171
+  _globals['_BACKUPRESPONSE']._serialized_start=173
+  _globals['_BACKUPRESPONSE']._serialized_end=204
+  _globals['_IMPORTREQUEST']._serialized_start=206
+  _globals['_IMPORTREQUEST']._serialized_end=257
+  _globals['_IMPORTRESPONSE']._serialized_start=259
+  _globals['_IMPORTRESPONSE']._serialized_end=319
+  _globals['_IMPORTRESULT']._serialized_start=321
+  _globals['_IMPORTRESULT']._serialized_end=420
+  _globals['_ADMINSERVICE']._serialized_start=423
+  _globals['_ADMINSERVICE']._serialized_end=660
 # @@protoc_insertion_point(module_scope)

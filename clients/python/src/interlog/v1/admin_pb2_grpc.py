@@ -25,6 +25,11 @@ class AdminServiceStub(object):
                 request_serializer=interlog_dot_v1_dot_admin__pb2.BackupRequest.SerializeToString,
                 response_deserializer=interlog_dot_v1_dot_admin__pb2.BackupResponse.FromString,
                 )
+        self.Import = channel.stream_unary(
+                '/interlog.v1.AdminService/Import',
+                request_serializer=interlog_dot_v1_dot_admin__pb2.ImportRequest.SerializeToString,
+                response_deserializer=interlog_dot_v1_dot_admin__pb2.ImportResponse.FromString,
+                )
 
 
 class AdminServiceServicer(object):
@@ -45,6 +50,15 @@ class AdminServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Import(self, request_iterator, context):
+        """Stores events that a ledger has stored before, with their seqs, times, actors and rulings.
+        Nothing is stored until the stream ends, and then each session's share is stored whole or not at all.
+        Events that are there already are skipped, so twice is harmless.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AdminServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -57,6 +71,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.Backup,
                     request_deserializer=interlog_dot_v1_dot_admin__pb2.BackupRequest.FromString,
                     response_serializer=interlog_dot_v1_dot_admin__pb2.BackupResponse.SerializeToString,
+            ),
+            'Import': grpc.stream_unary_rpc_method_handler(
+                    servicer.Import,
+                    request_deserializer=interlog_dot_v1_dot_admin__pb2.ImportRequest.FromString,
+                    response_serializer=interlog_dot_v1_dot_admin__pb2.ImportResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -100,5 +119,22 @@ class AdminService(object):
         return grpc.experimental.unary_stream(request, target, '/interlog.v1.AdminService/Backup',
             interlog_dot_v1_dot_admin__pb2.BackupRequest.SerializeToString,
             interlog_dot_v1_dot_admin__pb2.BackupResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Import(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(request_iterator, target, '/interlog.v1.AdminService/Import',
+            interlog_dot_v1_dot_admin__pb2.ImportRequest.SerializeToString,
+            interlog_dot_v1_dot_admin__pb2.ImportResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

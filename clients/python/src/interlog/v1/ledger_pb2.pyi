@@ -2,6 +2,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from interlog.v1 import errors_pb2 as _errors_pb2
 from interlog.v1 import events_pb2 as _events_pb2
 from interlog.v1 import forms_pb2 as _forms_pb2
+from interlog.v1 import stats_pb2 as _stats_pb2
 from interlog.v1 import views_pb2 as _views_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -24,6 +25,13 @@ class Origin(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ORIGIN_BEGINNING: _ClassVar[Origin]
     ORIGIN_NOW: _ClassVar[Origin]
 
+class SessionState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SESSION_STATE_UNSPECIFIED: _ClassVar[SessionState]
+    SESSION_STATE_OPEN: _ClassVar[SessionState]
+    SESSION_STATE_WAITING: _ClassVar[SessionState]
+    SESSION_STATE_CLOSED: _ClassVar[SessionState]
+
 class SessionOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     SESSION_ORDER_UNSPECIFIED: _ClassVar[SessionOrder]
@@ -36,6 +44,10 @@ END_REASON_SHUTDOWN: EndReason
 ORIGIN_UNSPECIFIED: Origin
 ORIGIN_BEGINNING: Origin
 ORIGIN_NOW: Origin
+SESSION_STATE_UNSPECIFIED: SessionState
+SESSION_STATE_OPEN: SessionState
+SESSION_STATE_WAITING: SessionState
+SESSION_STATE_CLOSED: SessionState
 SESSION_ORDER_UNSPECIFIED: SessionOrder
 SESSION_ORDER_NAME: SessionOrder
 SESSION_ORDER_NEWEST: SessionOrder
@@ -91,16 +103,18 @@ class AppendStreamResponse(_message.Message):
     def __init__(self, reply: _Optional[_Union[AppendResponse, _Mapping]] = ..., error: _Optional[_Union[_errors_pb2.Error, _Mapping]] = ...) -> None: ...
 
 class GetSessionRequest(_message.Message):
-    __slots__ = ("session", "at_seq", "limit", "page_token")
+    __slots__ = ("session", "at_seq", "limit", "page_token", "at_time")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     AT_SEQ_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    AT_TIME_FIELD_NUMBER: _ClassVar[int]
     session: str
     at_seq: int
     limit: int
     page_token: str
-    def __init__(self, session: _Optional[str] = ..., at_seq: _Optional[int] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    at_time: _timestamp_pb2.Timestamp
+    def __init__(self, session: _Optional[str] = ..., at_seq: _Optional[int] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ..., at_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class GetSessionResponse(_message.Message):
     __slots__ = ("view",)
@@ -302,16 +316,38 @@ class ListPendingResponse(_message.Message):
     def __init__(self, parts: _Optional[_Iterable[_Union[_views_pb2.Part, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class ListSessionsRequest(_message.Message):
-    __slots__ = ("session_prefix", "order", "limit", "page_token")
+    __slots__ = ("session_prefix", "order", "limit", "page_token", "labels", "session_state", "tool", "state", "kind", "require_confirmation", "degradation", "feedback_on", "requested_tool", "since", "until")
     SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
     ORDER_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    SESSION_STATE_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    REQUIRE_CONFIRMATION_FIELD_NUMBER: _ClassVar[int]
+    DEGRADATION_FIELD_NUMBER: _ClassVar[int]
+    FEEDBACK_ON_FIELD_NUMBER: _ClassVar[int]
+    REQUESTED_TOOL_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
     session_prefix: str
     order: SessionOrder
     limit: int
     page_token: str
-    def __init__(self, session_prefix: _Optional[str] = ..., order: _Optional[_Union[SessionOrder, str]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    session_state: SessionState
+    tool: str
+    state: _events_pb2.PartState
+    kind: _views_pb2.PartKind
+    require_confirmation: bool
+    degradation: str
+    feedback_on: str
+    requested_tool: str
+    since: _timestamp_pb2.Timestamp
+    until: _timestamp_pb2.Timestamp
+    def __init__(self, session_prefix: _Optional[str] = ..., order: _Optional[_Union[SessionOrder, str]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., session_state: _Optional[_Union[SessionState, str]] = ..., tool: _Optional[str] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., kind: _Optional[_Union[_views_pb2.PartKind, str]] = ..., require_confirmation: bool = ..., degradation: _Optional[str] = ..., feedback_on: _Optional[str] = ..., requested_tool: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListSessionsResponse(_message.Message):
     __slots__ = ("sessions", "next_page_token")

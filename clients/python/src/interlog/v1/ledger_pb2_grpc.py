@@ -3,6 +3,7 @@
 import grpc
 
 from interlog.v1 import ledger_pb2 as interlog_dot_v1_dot_ledger__pb2
+from interlog.v1 import stats_pb2 as interlog_dot_v1_dot_stats__pb2
 
 
 class LedgerServiceStub(object):
@@ -85,6 +86,11 @@ class LedgerServiceStub(object):
                 '/interlog.v1.LedgerService/CheckForm',
                 request_serializer=interlog_dot_v1_dot_ledger__pb2.CheckFormRequest.SerializeToString,
                 response_deserializer=interlog_dot_v1_dot_ledger__pb2.CheckFormResponse.FromString,
+                )
+        self.GetStats = channel.unary_unary(
+                '/interlog.v1.LedgerService/GetStats',
+                request_serializer=interlog_dot_v1_dot_stats__pb2.GetStatsRequest.SerializeToString,
+                response_deserializer=interlog_dot_v1_dot_stats__pb2.GetStatsResponse.FromString,
                 )
 
 
@@ -171,7 +177,7 @@ class LedgerServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListSessions(self, request, context):
-        """Lists sessions.
+        """Lists sessions, or searches them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -186,6 +192,13 @@ class LedgerServiceServicer(object):
 
     def CheckForm(self, request, context):
         """Says how a question would be shown, or why it would degrade. Stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetStats(self, request, context):
+        """Counts calls, questions, approvals, degradations, feedback and tool requests over a range of time.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -263,6 +276,11 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.CheckForm,
                     request_deserializer=interlog_dot_v1_dot_ledger__pb2.CheckFormRequest.FromString,
                     response_serializer=interlog_dot_v1_dot_ledger__pb2.CheckFormResponse.SerializeToString,
+            ),
+            'GetStats': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStats,
+                    request_deserializer=interlog_dot_v1_dot_stats__pb2.GetStatsRequest.FromString,
+                    response_serializer=interlog_dot_v1_dot_stats__pb2.GetStatsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -511,5 +529,22 @@ class LedgerService(object):
         return grpc.experimental.unary_unary(request, target, '/interlog.v1.LedgerService/CheckForm',
             interlog_dot_v1_dot_ledger__pb2.CheckFormRequest.SerializeToString,
             interlog_dot_v1_dot_ledger__pb2.CheckFormResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetStats(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/interlog.v1.LedgerService/GetStats',
+            interlog_dot_v1_dot_stats__pb2.GetStatsRequest.SerializeToString,
+            interlog_dot_v1_dot_stats__pb2.GetStatsResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

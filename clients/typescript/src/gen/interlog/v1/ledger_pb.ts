@@ -14,7 +14,9 @@ import type { Event, Guidance, NewEvent, PartState } from "./events_pb.js";
 import { file_interlog_v1_events } from "./events_pb.js";
 import type { ElicitationKind, Form } from "./forms_pb.js";
 import { file_interlog_v1_forms } from "./forms_pb.js";
-import type { Change, Part, SessionInfo, View } from "./views_pb.js";
+import type { GetStatsRequestSchema, GetStatsResponseSchema } from "./stats_pb.js";
+import { file_interlog_v1_stats } from "./stats_pb.js";
+import type { Change, Part, PartKind, SessionInfo, View } from "./views_pb.js";
 import { file_interlog_v1_views } from "./views_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -22,7 +24,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/ledger.proto.
  */
 export const file_interlog_v1_ledger: GenFile = /*@__PURE__*/
-  fileDesc("ChhpbnRlcmxvZy92MS9sZWRnZXIucHJvdG8SC2ludGVybG9nLnYxIo8BCg1BcHBlbmRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSJQoGZXZlbnRzGAIgAygLMhUuaW50ZXJsb2cudjEuTmV3RXZlbnQSGQoMZXhwZWN0ZWRfc2VxGAMgASgESACIAQESEQoEdHVybhgEIAEoBEgBiAEBQg8KDV9leHBlY3RlZF9zZXFCBwoFX3R1cm4iTgoOQXBwZW5kUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLmludGVybG9nLnYxLkFwcGVuZFJlc3VsdBIQCghsYXN0X3NlcRgCIAEoBCK3AQoMQXBwZW5kUmVzdWx0EgsKA3NlcRgBIAEoBBIMCgR0dXJuGAIgASgEEhEKBHBhcnQYAyABKARIAIgBARIqCgVzdGF0ZRgEIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZUgBiAEBEhEKCWR1cGxpY2F0ZRgFIAEoCBInCghndWlkYW5jZRgGIAMoCzIVLmludGVybG9nLnYxLkd1aWRhbmNlQgcKBV9wYXJ0QggKBl9zdGF0ZSJAChNBcHBlbmRTdHJlYW1SZXF1ZXN0EikKBWJhdGNoGAEgASgLMhouaW50ZXJsb2cudjEuQXBwZW5kUmVxdWVzdCJ0ChRBcHBlbmRTdHJlYW1SZXNwb25zZRIsCgVyZXBseRgBIAEoCzIbLmludGVybG9nLnYxLkFwcGVuZFJlc3BvbnNlSAASIwoFZXJyb3IYAiABKAsyEi5pbnRlcmxvZy52MS5FcnJvckgAQgkKB291dGNvbWUiigEKEUdldFNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoGYXRfc2VxGAIgASgESACIAQESEgoFbGltaXQYAyABKA1IAYgBARIXCgpwYWdlX3Rva2VuGAQgASgJSAKIAQFCCQoHX2F0X3NlcUIICgZfbGltaXRCDQoLX3BhZ2VfdG9rZW4iNQoSR2V0U2Vzc2lvblJlc3BvbnNlEh8KBHZpZXcYASABKAsyES5pbnRlcmxvZy52MS5WaWV3IlUKEVJlYWRFdmVudHNSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEQoJYWZ0ZXJfc2VxGAIgASgEEhIKBWxpbWl0GAMgASgNSACIAQFCCAoGX2xpbWl0IkoKElJlYWRFdmVudHNSZXNwb25zZRIiCgZldmVudHMYASADKAsyEi5pbnRlcmxvZy52MS5FdmVudBIQCghsYXN0X3NlcRgCIAEoBCJ6Cg1Mb29rdXBSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDAoEdG9vbBgCIAEoCRIRCgRhcmdzGAMgASgJSACIAQESEgoKb2NjdXJyZW5jZRgEIAEoBBIRCgR0dXJuGAUgASgESAGIAQFCBwoFX2FyZ3NCBwoFX3R1cm4iWgoOTG9va3VwUmVzcG9uc2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQSJwoIYXBwcm92YWwYAiABKAsyFS5pbnRlcmxvZy52MS5BcHByb3ZhbCI4CghBcHByb3ZhbBIQCghhcHByb3ZlZBgBIAEoCBIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQiQQoPV2FpdFBhcnRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDAoEcGFydBgCIAEoBBIPCgd3YWl0X21zGAMgASgEIjMKEFdhaXRQYXJ0UmVzcG9uc2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQiRQoMV2F0Y2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSFgoJYWZ0ZXJfc2VxGAIgASgESACIAQFCDAoKX2FmdGVyX3NlcSLXAQoNV2F0Y2hSZXNwb25zZRIlCghzbmFwc2hvdBgBIAEoCzIRLmludGVybG9nLnYxLlZpZXdIABIlCgZ1cGRhdGUYAiABKAsyEy5pbnRlcmxvZy52MS5VcGRhdGVIABImCgljYXVnaHRfdXAYAyABKAsyES5pbnRlcmxvZy52MS5NYXJrSAASJgoJaGVhcnRiZWF0GAQgASgLMhEuaW50ZXJsb2cudjEuTWFya0gAEh8KA2VuZBgFIAEoCzIQLmludGVybG9nLnYxLkVuZEgAQgcKBWZyYW1lIlAKBlVwZGF0ZRIhCgVldmVudBgBIAEoCzISLmludGVybG9nLnYxLkV2ZW50EiMKBmNoYW5nZRgCIAEoCzITLmludGVybG9nLnYxLkNoYW5nZSITCgRNYXJrEgsKA3NlcRgBIAEoBCItCgNFbmQSJgoGcmVhc29uGAEgASgOMhYuaW50ZXJsb2cudjEuRW5kUmVhc29uIsUBCgtUYWlsUmVxdWVzdBITCgZjdXJzb3IYASABKAlIAIgBARIXCgpjaGVja3BvaW50GAIgASgJSAGIAQESJgoEZnJvbRgDIAEoDjITLmludGVybG9nLnYxLk9yaWdpbkgCiAEBEg0KBXR5cGVzGAQgAygJEhYKDnNlc3Npb25fcHJlZml4GAUgASgJEhYKDmluY2x1ZGVfdmFsdWVzGAYgASgIQgkKB19jdXJzb3JCDQoLX2NoZWNrcG9pbnRCBwoFX2Zyb20izAEKDFRhaWxSZXNwb25zZRIOCgZjdXJzb3IYASABKAkSIwoFZXZlbnQYAiABKAsyEi5pbnRlcmxvZy52MS5FdmVudEgAEiYKBmVyYXNlZBgDIAEoCzIULmludGVybG9nLnYxLkVyYXN1cmVIABIqCgljYXVnaHRfdXAYBCABKAsyFS5pbnRlcmxvZy52MS5Qcm9ncmVzc0gAEioKCWhlYXJ0YmVhdBgFIAEoCzIVLmludGVybG9nLnYxLlByb2dyZXNzSABCBwoFZnJhbWUiCgoIUHJvZ3Jlc3MiUwoHRXJhc3VyZRIPCgdzZXNzaW9uGAEgASgJEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWFjdG9yGAMgASgJIjcKF0NvbW1pdENoZWNrcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkSDgoGY3Vyc29yGAIgASgJIhoKGENvbW1pdENoZWNrcG9pbnRSZXNwb25zZSInChdEZWxldGVDaGVja3BvaW50UmVxdWVzdBIMCgRuYW1lGAEgASgJIhoKGERlbGV0ZUNoZWNrcG9pbnRSZXNwb25zZSKOAQoSTGlzdFBlbmRpbmdSZXF1ZXN0EhEKBHJvb3QYASABKAlIAIgBARIWCg5zZXNzaW9uX3ByZWZpeBgCIAEoCRISCgVsaW1pdBgDIAEoDUgBiAEBEhcKCnBhZ2VfdG9rZW4YBCABKAlIAogBAUIHCgVfcm9vdEIICgZfbGltaXRCDQoLX3BhZ2VfdG9rZW4iaQoTTGlzdFBlbmRpbmdSZXNwb25zZRIgCgVwYXJ0cxgBIAMoCzIRLmludGVybG9nLnYxLlBhcnQSHAoPbmV4dF9wYWdlX3Rva2VuGAIgASgJSACIAQFCEgoQX25leHRfcGFnZV90b2tlbiKsAQoTTGlzdFNlc3Npb25zUmVxdWVzdBIWCg5zZXNzaW9uX3ByZWZpeBgBIAEoCRItCgVvcmRlchgCIAEoDjIZLmludGVybG9nLnYxLlNlc3Npb25PcmRlckgAiAEBEhIKBWxpbWl0GAMgASgNSAGIAQESFwoKcGFnZV90b2tlbhgEIAEoCUgCiAEBQggKBl9vcmRlckIICgZfbGltaXRCDQoLX3BhZ2VfdG9rZW4idAoUTGlzdFNlc3Npb25zUmVzcG9uc2USKgoIc2Vzc2lvbnMYASADKAsyGC5pbnRlcmxvZy52MS5TZXNzaW9uSW5mbxIcCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAlIAIgBAUISChBfbmV4dF9wYWdlX3Rva2VuIiMKEExpc3RUb29sc1JlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCSI1ChFMaXN0VG9vbHNSZXNwb25zZRIgCgV0b29scxgBIAMoCzIRLmludGVybG9nLnYxLlRvb2wiPwoEVG9vbBIMCgRuYW1lGAEgASgJEhMKC2Rlc2NyaXB0aW9uGAIgASgJEhQKDGlucHV0X3NjaGVtYRgDIAEoCSJdChBDaGVja0Zvcm1SZXF1ZXN0Ei8KBGtpbmQYASABKA4yHC5pbnRlcmxvZy52MS5FbGljaXRhdGlvbktpbmRIAIgBARIPCgdwYXlsb2FkGAIgASgJQgcKBV9raW5kIlIKEUNoZWNrRm9ybVJlc3BvbnNlEh8KBGZvcm0YASABKAsyES5pbnRlcmxvZy52MS5Gb3JtEhIKBWVycm9yGAIgASgJSACIAQFCCAoGX2Vycm9yKm4KCUVuZFJlYXNvbhIaChZFTkRfUkVBU09OX1VOU1BFQ0lGSUVEEAASFQoRRU5EX1JFQVNPTl9DTE9TRUQQARIVChFFTkRfUkVBU09OX0VSQVNFRBACEhcKE0VORF9SRUFTT05fU0hVVERPV04QAypGCgZPcmlnaW4SFgoST1JJR0lOX1VOU1BFQ0lGSUVEEAASFAoQT1JJR0lOX0JFR0lOTklORxABEg4KCk9SSUdJTl9OT1cQAipfCgxTZXNzaW9uT3JkZXISHQoZU0VTU0lPTl9PUkRFUl9VTlNQRUNJRklFRBAAEhYKElNFU1NJT05fT1JERVJfTkFNRRABEhgKFFNFU1NJT05fT1JERVJfTkVXRVNUEAIy1wgKDUxlZGdlclNlcnZpY2USQQoGQXBwZW5kEhouaW50ZXJsb2cudjEuQXBwZW5kUmVxdWVzdBobLmludGVybG9nLnYxLkFwcGVuZFJlc3BvbnNlElcKDEFwcGVuZFN0cmVhbRIgLmludGVybG9nLnYxLkFwcGVuZFN0cmVhbVJlcXVlc3QaIS5pbnRlcmxvZy52MS5BcHBlbmRTdHJlYW1SZXNwb25zZSgBMAESTQoKR2V0U2Vzc2lvbhIeLmludGVybG9nLnYxLkdldFNlc3Npb25SZXF1ZXN0Gh8uaW50ZXJsb2cudjEuR2V0U2Vzc2lvblJlc3BvbnNlEk0KClJlYWRFdmVudHMSHi5pbnRlcmxvZy52MS5SZWFkRXZlbnRzUmVxdWVzdBofLmludGVybG9nLnYxLlJlYWRFdmVudHNSZXNwb25zZRJBCgZMb29rdXASGi5pbnRlcmxvZy52MS5Mb29rdXBSZXF1ZXN0GhsuaW50ZXJsb2cudjEuTG9va3VwUmVzcG9uc2USRwoIV2FpdFBhcnQSHC5pbnRlcmxvZy52MS5XYWl0UGFydFJlcXVlc3QaHS5pbnRlcmxvZy52MS5XYWl0UGFydFJlc3BvbnNlEkAKBVdhdGNoEhkuaW50ZXJsb2cudjEuV2F0Y2hSZXF1ZXN0GhouaW50ZXJsb2cudjEuV2F0Y2hSZXNwb25zZTABEj0KBFRhaWwSGC5pbnRlcmxvZy52MS5UYWlsUmVxdWVzdBoZLmludGVybG9nLnYxLlRhaWxSZXNwb25zZTABEl8KEENvbW1pdENoZWNrcG9pbnQSJC5pbnRlcmxvZy52MS5Db21taXRDaGVja3BvaW50UmVxdWVzdBolLmludGVybG9nLnYxLkNvbW1pdENoZWNrcG9pbnRSZXNwb25zZRJfChBEZWxldGVDaGVja3BvaW50EiQuaW50ZXJsb2cudjEuRGVsZXRlQ2hlY2twb2ludFJlcXVlc3QaJS5pbnRlcmxvZy52MS5EZWxldGVDaGVja3BvaW50UmVzcG9uc2USUAoLTGlzdFBlbmRpbmcSHy5pbnRlcmxvZy52MS5MaXN0UGVuZGluZ1JlcXVlc3QaIC5pbnRlcmxvZy52MS5MaXN0UGVuZGluZ1Jlc3BvbnNlElMKDExpc3RTZXNzaW9ucxIgLmludGVybG9nLnYxLkxpc3RTZXNzaW9uc1JlcXVlc3QaIS5pbnRlcmxvZy52MS5MaXN0U2Vzc2lvbnNSZXNwb25zZRJKCglMaXN0VG9vbHMSHS5pbnRlcmxvZy52MS5MaXN0VG9vbHNSZXF1ZXN0Gh4uaW50ZXJsb2cudjEuTGlzdFRvb2xzUmVzcG9uc2USSgoJQ2hlY2tGb3JtEh0uaW50ZXJsb2cudjEuQ2hlY2tGb3JtUmVxdWVzdBoeLmludGVybG9nLnYxLkNoZWNrRm9ybVJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_timestamp, file_interlog_v1_errors, file_interlog_v1_events, file_interlog_v1_forms, file_interlog_v1_views]);
+  fileDesc("ChhpbnRlcmxvZy92MS9sZWRnZXIucHJvdG8SC2ludGVybG9nLnYxIo8BCg1BcHBlbmRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSJQoGZXZlbnRzGAIgAygLMhUuaW50ZXJsb2cudjEuTmV3RXZlbnQSGQoMZXhwZWN0ZWRfc2VxGAMgASgESACIAQESEQoEdHVybhgEIAEoBEgBiAEBQg8KDV9leHBlY3RlZF9zZXFCBwoFX3R1cm4iTgoOQXBwZW5kUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLmludGVybG9nLnYxLkFwcGVuZFJlc3VsdBIQCghsYXN0X3NlcRgCIAEoBCK3AQoMQXBwZW5kUmVzdWx0EgsKA3NlcRgBIAEoBBIMCgR0dXJuGAIgASgEEhEKBHBhcnQYAyABKARIAIgBARIqCgVzdGF0ZRgEIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZUgBiAEBEhEKCWR1cGxpY2F0ZRgFIAEoCBInCghndWlkYW5jZRgGIAMoCzIVLmludGVybG9nLnYxLkd1aWRhbmNlQgcKBV9wYXJ0QggKBl9zdGF0ZSJAChNBcHBlbmRTdHJlYW1SZXF1ZXN0EikKBWJhdGNoGAEgASgLMhouaW50ZXJsb2cudjEuQXBwZW5kUmVxdWVzdCJ0ChRBcHBlbmRTdHJlYW1SZXNwb25zZRIsCgVyZXBseRgBIAEoCzIbLmludGVybG9nLnYxLkFwcGVuZFJlc3BvbnNlSAASIwoFZXJyb3IYAiABKAsyEi5pbnRlcmxvZy52MS5FcnJvckgAQgkKB291dGNvbWUitwEKEUdldFNlc3Npb25SZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEwoGYXRfc2VxGAIgASgESACIAQESEgoFbGltaXQYAyABKA1IAYgBARIXCgpwYWdlX3Rva2VuGAQgASgJSAKIAQESKwoHYXRfdGltZRgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCCQoHX2F0X3NlcUIICgZfbGltaXRCDQoLX3BhZ2VfdG9rZW4iNQoSR2V0U2Vzc2lvblJlc3BvbnNlEh8KBHZpZXcYASABKAsyES5pbnRlcmxvZy52MS5WaWV3IlUKEVJlYWRFdmVudHNSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSEQoJYWZ0ZXJfc2VxGAIgASgEEhIKBWxpbWl0GAMgASgNSACIAQFCCAoGX2xpbWl0IkoKElJlYWRFdmVudHNSZXNwb25zZRIiCgZldmVudHMYASADKAsyEi5pbnRlcmxvZy52MS5FdmVudBIQCghsYXN0X3NlcRgCIAEoBCJ6Cg1Mb29rdXBSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDAoEdG9vbBgCIAEoCRIRCgRhcmdzGAMgASgJSACIAQESEgoKb2NjdXJyZW5jZRgEIAEoBBIRCgR0dXJuGAUgASgESAGIAQFCBwoFX2FyZ3NCBwoFX3R1cm4iWgoOTG9va3VwUmVzcG9uc2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQSJwoIYXBwcm92YWwYAiABKAsyFS5pbnRlcmxvZy52MS5BcHByb3ZhbCI4CghBcHByb3ZhbBIQCghhcHByb3ZlZBgBIAEoCBIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQiQQoPV2FpdFBhcnRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDAoEcGFydBgCIAEoBBIPCgd3YWl0X21zGAMgASgEIjMKEFdhaXRQYXJ0UmVzcG9uc2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQiRQoMV2F0Y2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSFgoJYWZ0ZXJfc2VxGAIgASgESACIAQFCDAoKX2FmdGVyX3NlcSLXAQoNV2F0Y2hSZXNwb25zZRIlCghzbmFwc2hvdBgBIAEoCzIRLmludGVybG9nLnYxLlZpZXdIABIlCgZ1cGRhdGUYAiABKAsyEy5pbnRlcmxvZy52MS5VcGRhdGVIABImCgljYXVnaHRfdXAYAyABKAsyES5pbnRlcmxvZy52MS5NYXJrSAASJgoJaGVhcnRiZWF0GAQgASgLMhEuaW50ZXJsb2cudjEuTWFya0gAEh8KA2VuZBgFIAEoCzIQLmludGVybG9nLnYxLkVuZEgAQgcKBWZyYW1lIlAKBlVwZGF0ZRIhCgVldmVudBgBIAEoCzISLmludGVybG9nLnYxLkV2ZW50EiMKBmNoYW5nZRgCIAEoCzITLmludGVybG9nLnYxLkNoYW5nZSITCgRNYXJrEgsKA3NlcRgBIAEoBCItCgNFbmQSJgoGcmVhc29uGAEgASgOMhYuaW50ZXJsb2cudjEuRW5kUmVhc29uIsUBCgtUYWlsUmVxdWVzdBITCgZjdXJzb3IYASABKAlIAIgBARIXCgpjaGVja3BvaW50GAIgASgJSAGIAQESJgoEZnJvbRgDIAEoDjITLmludGVybG9nLnYxLk9yaWdpbkgCiAEBEg0KBXR5cGVzGAQgAygJEhYKDnNlc3Npb25fcHJlZml4GAUgASgJEhYKDmluY2x1ZGVfdmFsdWVzGAYgASgIQgkKB19jdXJzb3JCDQoLX2NoZWNrcG9pbnRCBwoFX2Zyb20izAEKDFRhaWxSZXNwb25zZRIOCgZjdXJzb3IYASABKAkSIwoFZXZlbnQYAiABKAsyEi5pbnRlcmxvZy52MS5FdmVudEgAEiYKBmVyYXNlZBgDIAEoCzIULmludGVybG9nLnYxLkVyYXN1cmVIABIqCgljYXVnaHRfdXAYBCABKAsyFS5pbnRlcmxvZy52MS5Qcm9ncmVzc0gAEioKCWhlYXJ0YmVhdBgFIAEoCzIVLmludGVybG9nLnYxLlByb2dyZXNzSABCBwoFZnJhbWUiCgoIUHJvZ3Jlc3MiUwoHRXJhc3VyZRIPCgdzZXNzaW9uGAEgASgJEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWFjdG9yGAMgASgJIjcKF0NvbW1pdENoZWNrcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkSDgoGY3Vyc29yGAIgASgJIhoKGENvbW1pdENoZWNrcG9pbnRSZXNwb25zZSInChdEZWxldGVDaGVja3BvaW50UmVxdWVzdBIMCgRuYW1lGAEgASgJIhoKGERlbGV0ZUNoZWNrcG9pbnRSZXNwb25zZSKOAQoSTGlzdFBlbmRpbmdSZXF1ZXN0EhEKBHJvb3QYASABKAlIAIgBARIWCg5zZXNzaW9uX3ByZWZpeBgCIAEoCRISCgVsaW1pdBgDIAEoDUgBiAEBEhcKCnBhZ2VfdG9rZW4YBCABKAlIAogBAUIHCgVfcm9vdEIICgZfbGltaXRCDQoLX3BhZ2VfdG9rZW4iaQoTTGlzdFBlbmRpbmdSZXNwb25zZRIgCgVwYXJ0cxgBIAMoCzIRLmludGVybG9nLnYxLlBhcnQSHAoPbmV4dF9wYWdlX3Rva2VuGAIgASgJSACIAQFCEgoQX25leHRfcGFnZV90b2tlbiKCBQoTTGlzdFNlc3Npb25zUmVxdWVzdBIWCg5zZXNzaW9uX3ByZWZpeBgBIAEoCRItCgVvcmRlchgCIAEoDjIZLmludGVybG9nLnYxLlNlc3Npb25PcmRlckgAiAEBEhIKBWxpbWl0GAMgASgNSAGIAQESFwoKcGFnZV90b2tlbhgEIAEoCUgCiAEBEg4KBmxhYmVscxgFIAMoCRI1Cg1zZXNzaW9uX3N0YXRlGAYgASgOMhkuaW50ZXJsb2cudjEuU2Vzc2lvblN0YXRlSAOIAQESEQoEdG9vbBgHIAEoCUgEiAEBEioKBXN0YXRlGAggASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSAWIAQESKAoEa2luZBgJIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kSAaIAQESHAoUcmVxdWlyZV9jb25maXJtYXRpb24YCiABKAgSGAoLZGVncmFkYXRpb24YCyABKAlIB4gBARIYCgtmZWVkYmFja19vbhgMIAEoCUgIiAEBEhsKDnJlcXVlc3RlZF90b29sGA0gASgJSAmIAQESKQoFc2luY2UYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGA8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcEIICgZfb3JkZXJCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuQhAKDl9zZXNzaW9uX3N0YXRlQgcKBV90b29sQggKBl9zdGF0ZUIHCgVfa2luZEIOCgxfZGVncmFkYXRpb25CDgoMX2ZlZWRiYWNrX29uQhEKD19yZXF1ZXN0ZWRfdG9vbCJ0ChRMaXN0U2Vzc2lvbnNSZXNwb25zZRIqCghzZXNzaW9ucxgBIAMoCzIYLmludGVybG9nLnYxLlNlc3Npb25JbmZvEhwKD25leHRfcGFnZV90b2tlbhgCIAEoCUgAiAEBQhIKEF9uZXh0X3BhZ2VfdG9rZW4iIwoQTGlzdFRvb2xzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJIjUKEUxpc3RUb29sc1Jlc3BvbnNlEiAKBXRvb2xzGAEgAygLMhEuaW50ZXJsb2cudjEuVG9vbCI/CgRUb29sEgwKBG5hbWUYASABKAkSEwoLZGVzY3JpcHRpb24YAiABKAkSFAoMaW5wdXRfc2NoZW1hGAMgASgJIl0KEENoZWNrRm9ybVJlcXVlc3QSLwoEa2luZBgBIAEoDjIcLmludGVybG9nLnYxLkVsaWNpdGF0aW9uS2luZEgAiAEBEg8KB3BheWxvYWQYAiABKAlCBwoFX2tpbmQiUgoRQ2hlY2tGb3JtUmVzcG9uc2USHwoEZm9ybRgBIAEoCzIRLmludGVybG9nLnYxLkZvcm0SEgoFZXJyb3IYAiABKAlIAIgBAUIICgZfZXJyb3IqbgoJRW5kUmVhc29uEhoKFkVORF9SRUFTT05fVU5TUEVDSUZJRUQQABIVChFFTkRfUkVBU09OX0NMT1NFRBABEhUKEUVORF9SRUFTT05fRVJBU0VEEAISFwoTRU5EX1JFQVNPTl9TSFVURE9XThADKkYKBk9yaWdpbhIWChJPUklHSU5fVU5TUEVDSUZJRUQQABIUChBPUklHSU5fQkVHSU5OSU5HEAESDgoKT1JJR0lOX05PVxACKnoKDFNlc3Npb25TdGF0ZRIdChlTRVNTSU9OX1NUQVRFX1VOU1BFQ0lGSUVEEAASFgoSU0VTU0lPTl9TVEFURV9PUEVOEAESGQoVU0VTU0lPTl9TVEFURV9XQUlUSU5HEAISGAoUU0VTU0lPTl9TVEFURV9DTE9TRUQQAypfCgxTZXNzaW9uT3JkZXISHQoZU0VTU0lPTl9PUkRFUl9VTlNQRUNJRklFRBAAEhYKElNFU1NJT05fT1JERVJfTkFNRRABEhgKFFNFU1NJT05fT1JERVJfTkVXRVNUEAIyoAkKDUxlZGdlclNlcnZpY2USQQoGQXBwZW5kEhouaW50ZXJsb2cudjEuQXBwZW5kUmVxdWVzdBobLmludGVybG9nLnYxLkFwcGVuZFJlc3BvbnNlElcKDEFwcGVuZFN0cmVhbRIgLmludGVybG9nLnYxLkFwcGVuZFN0cmVhbVJlcXVlc3QaIS5pbnRlcmxvZy52MS5BcHBlbmRTdHJlYW1SZXNwb25zZSgBMAESTQoKR2V0U2Vzc2lvbhIeLmludGVybG9nLnYxLkdldFNlc3Npb25SZXF1ZXN0Gh8uaW50ZXJsb2cudjEuR2V0U2Vzc2lvblJlc3BvbnNlEk0KClJlYWRFdmVudHMSHi5pbnRlcmxvZy52MS5SZWFkRXZlbnRzUmVxdWVzdBofLmludGVybG9nLnYxLlJlYWRFdmVudHNSZXNwb25zZRJBCgZMb29rdXASGi5pbnRlcmxvZy52MS5Mb29rdXBSZXF1ZXN0GhsuaW50ZXJsb2cudjEuTG9va3VwUmVzcG9uc2USRwoIV2FpdFBhcnQSHC5pbnRlcmxvZy52MS5XYWl0UGFydFJlcXVlc3QaHS5pbnRlcmxvZy52MS5XYWl0UGFydFJlc3BvbnNlEkAKBVdhdGNoEhkuaW50ZXJsb2cudjEuV2F0Y2hSZXF1ZXN0GhouaW50ZXJsb2cudjEuV2F0Y2hSZXNwb25zZTABEj0KBFRhaWwSGC5pbnRlcmxvZy52MS5UYWlsUmVxdWVzdBoZLmludGVybG9nLnYxLlRhaWxSZXNwb25zZTABEl8KEENvbW1pdENoZWNrcG9pbnQSJC5pbnRlcmxvZy52MS5Db21taXRDaGVja3BvaW50UmVxdWVzdBolLmludGVybG9nLnYxLkNvbW1pdENoZWNrcG9pbnRSZXNwb25zZRJfChBEZWxldGVDaGVja3BvaW50EiQuaW50ZXJsb2cudjEuRGVsZXRlQ2hlY2twb2ludFJlcXVlc3QaJS5pbnRlcmxvZy52MS5EZWxldGVDaGVja3BvaW50UmVzcG9uc2USUAoLTGlzdFBlbmRpbmcSHy5pbnRlcmxvZy52MS5MaXN0UGVuZGluZ1JlcXVlc3QaIC5pbnRlcmxvZy52MS5MaXN0UGVuZGluZ1Jlc3BvbnNlElMKDExpc3RTZXNzaW9ucxIgLmludGVybG9nLnYxLkxpc3RTZXNzaW9uc1JlcXVlc3QaIS5pbnRlcmxvZy52MS5MaXN0U2Vzc2lvbnNSZXNwb25zZRJKCglMaXN0VG9vbHMSHS5pbnRlcmxvZy52MS5MaXN0VG9vbHNSZXF1ZXN0Gh4uaW50ZXJsb2cudjEuTGlzdFRvb2xzUmVzcG9uc2USSgoJQ2hlY2tGb3JtEh0uaW50ZXJsb2cudjEuQ2hlY2tGb3JtUmVxdWVzdBoeLmludGVybG9nLnYxLkNoZWNrRm9ybVJlc3BvbnNlEkcKCEdldFN0YXRzEhwuaW50ZXJsb2cudjEuR2V0U3RhdHNSZXF1ZXN0Gh0uaW50ZXJsb2cudjEuR2V0U3RhdHNSZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_timestamp, file_interlog_v1_errors, file_interlog_v1_events, file_interlog_v1_forms, file_interlog_v1_stats, file_interlog_v1_views]);
 
 /**
  * A batch for one session.
@@ -241,6 +243,13 @@ export type GetSessionRequest = Message<"interlog.v1.GetSessionRequest"> & {
    * @generated from field: optional string page_token = 4;
    */
   pageToken?: string | undefined;
+
+  /**
+   * As of the last event at or before this time. Not together with `at_seq`.
+   *
+   * @generated from field: google.protobuf.Timestamp at_time = 5;
+   */
+  atTime?: Timestamp | undefined;
 };
 
 /**
@@ -977,7 +986,8 @@ export const ListPendingResponseSchema: GenMessage<ListPendingResponse> = /*@__P
   messageDesc(file_interlog_v1_ledger, 28);
 
 /**
- * Which sessions.
+ * Which sessions. Every condition that is given must hold. `tool`, `state`, `kind`, `require_confirmation`
+ * and `degradation` must all hold of one and the same call or question.
  *
  * @generated from message interlog.v1.ListSessionsRequest
  */
@@ -1009,6 +1019,83 @@ export type ListSessionsRequest = Message<"interlog.v1.ListSessionsRequest"> & {
    * @generated from field: optional string page_token = 4;
    */
   pageToken?: string | undefined;
+
+  /**
+   * Has each of these labels: `NAME=VALUE`, or `NAME` for any value.
+   *
+   * @generated from field: repeated string labels = 5;
+   */
+  labels: string[];
+
+  /**
+   * Is in this state.
+   *
+   * @generated from field: optional interlog.v1.SessionState session_state = 6;
+   */
+  sessionState?: SessionState | undefined;
+
+  /**
+   * Has a call or question of this tool.
+   *
+   * @generated from field: optional string tool = 7;
+   */
+  tool?: string | undefined;
+
+  /**
+   * Has a call or question that is now in this state.
+   *
+   * @generated from field: optional interlog.v1.PartState state = 8;
+   */
+  state?: PartState | undefined;
+
+  /**
+   * Has a call or question of this kind.
+   *
+   * @generated from field: optional interlog.v1.PartKind kind = 9;
+   */
+  kind?: PartKind | undefined;
+
+  /**
+   * If true, has a call that needed confirmation.
+   *
+   * @generated from field: bool require_confirmation = 10;
+   */
+  requireConfirmation: boolean;
+
+  /**
+   * Has a part that could not be shown for this kind of fault, as `DegradationStats` names it.
+   *
+   * @generated from field: optional string degradation = 11;
+   */
+  degradation?: string | undefined;
+
+  /**
+   * Has feedback on this tool. The empty name stands for feedback on no tool.
+   *
+   * @generated from field: optional string feedback_on = 12;
+   */
+  feedbackOn?: string | undefined;
+
+  /**
+   * Has asked for a missing tool of this name.
+   *
+   * @generated from field: optional string requested_tool = 13;
+   */
+  requestedTool?: string | undefined;
+
+  /**
+   * Its last event is not before this time, nor is the part, feedback or request that was searched for.
+   *
+   * @generated from field: google.protobuf.Timestamp since = 14;
+   */
+  since?: Timestamp | undefined;
+
+  /**
+   * Its first event is before this time, and so is the part, feedback or request that was searched for.
+   *
+   * @generated from field: google.protobuf.Timestamp until = 15;
+   */
+  until?: Timestamp | undefined;
 };
 
 /**
@@ -1032,7 +1119,7 @@ export type ListSessionsResponse = Message<"interlog.v1.ListSessionsResponse"> &
   sessions: SessionInfo[];
 
   /**
-   * Present if more may follow.
+   * Present if more may follow. A search does bounded work, so a short or empty page can have one.
    *
    * @generated from field: optional string next_page_token = 2;
    */
@@ -1247,6 +1334,45 @@ export const OriginSchema: GenEnum<Origin> = /*@__PURE__*/
   enumDesc(file_interlog_v1_ledger, 1);
 
 /**
+ * Where a session stands.
+ *
+ * @generated from enum interlog.v1.SessionState
+ */
+export enum SessionState {
+  /**
+   * @generated from enum value: SESSION_STATE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * It has not ended.
+   *
+   * @generated from enum value: SESSION_STATE_OPEN = 1;
+   */
+  OPEN = 1,
+
+  /**
+   * It is open, and some part waits for a person.
+   *
+   * @generated from enum value: SESSION_STATE_WAITING = 2;
+   */
+  WAITING = 2,
+
+  /**
+   * It has ended.
+   *
+   * @generated from enum value: SESSION_STATE_CLOSED = 3;
+   */
+  CLOSED = 3,
+}
+
+/**
+ * Describes the enum interlog.v1.SessionState.
+ */
+export const SessionStateSchema: GenEnum<SessionState> = /*@__PURE__*/
+  enumDesc(file_interlog_v1_ledger, 2);
+
+/**
  * How to sort sessions.
  *
  * @generated from enum interlog.v1.SessionOrder
@@ -1276,7 +1402,7 @@ export enum SessionOrder {
  * Describes the enum interlog.v1.SessionOrder.
  */
 export const SessionOrderSchema: GenEnum<SessionOrder> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_ledger, 2);
+  enumDesc(file_interlog_v1_ledger, 3);
 
 /**
  * The ledger. No reply or frame leaves it before the state behind it is on disk.
@@ -1396,7 +1522,7 @@ export const LedgerService: GenService<{
     output: typeof ListPendingResponseSchema;
   },
   /**
-   * Lists sessions.
+   * Lists sessions, or searches them.
    *
    * @generated from rpc interlog.v1.LedgerService.ListSessions
    */
@@ -1424,6 +1550,16 @@ export const LedgerService: GenService<{
     methodKind: "unary";
     input: typeof CheckFormRequestSchema;
     output: typeof CheckFormResponseSchema;
+  },
+  /**
+   * Counts calls, questions, approvals, degradations, feedback and tool requests over a range of time.
+   *
+   * @generated from rpc interlog.v1.LedgerService.GetStats
+   */
+  getStats: {
+    methodKind: "unary";
+    input: typeof GetStatsRequestSchema;
+    output: typeof GetStatsResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_interlog_v1_ledger, 0);

@@ -1,0 +1,212 @@
+//! `interlog export`
+
+mod columns;
+mod csv;
+mod destination;
+mod events;
+mod parquet;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use futures_util::{StreamExt, TryStreamExt};
+use interlog_client::Client;
+use interlog_core::analysis::{Fact, Facts, Period, Row};
+use interlog_core::{Event, ListSessionsRequest, ReadEventsRequest, Reason, SessionInfo};
+
+use self::destination::Destination;
+use crate::connection::Connection;
+use crate::flags::Scope;
+use crate::interrupt::Interrupts;
+use crate::output::{self, count, progress, safe};
+
+/// Sessions whose first page is on its way while another is written.
+const READ_AHEAD: usize = 4;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  interlog export --out events.jsonl.gz
+  interlog export --since 7d --out parts.parquet")]
+pub struct Args {
+    /// What to write [default: as the file's name says, or else jsonl]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Where to write. The file appears, or is replaced, only once it is whole. `.gz` compresses [default: stdout]
+    #[arg(long, short, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    scope: Scope,
+    /// Leave out arguments, outputs, texts and answers. Such a file cannot be imported
+    #[arg(long)]
+    keys_only: bool,
+    /// With --out, print the file's name and what it holds as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Events as they are stored, one a line, for `interlog import`
+    Jsonl,
+    /// A table with one row for each call or question
+    Parquet,
+    /// The same table, safe to open in a spreadsheet
+    Csv,
+}
+
+/// A file being written.
+trait Sink {
+    /// Takes the next event of the session at hand.
+    fn event(&mut self, event: Event) -> anyhow::Result<()>;
+    /// The next event will be another session's.
+    fn end_session(&mut self) -> anyhow::Result<()>;
+    /// Returns how many events or rows it has written.
+    fn finish(self: Box<Self>) -> anyhow::Result<u64>;
+}
+
+/// A format for rows.
+trait TableWriter {
+    fn row(&mut self, row: &Row) -> anyhow::Result<()>;
+    fn finish(self) -> anyhow::Result<()>;
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let (client, period) = (args.connection.client()?, args.scope.period()?);
+    let file = args.out.as_deref().filter(|file| *file != Path::new("-"));
+    let format = args.format.unwrap_or_else(|| Format::named_by(file));
+    ensure!(file.is_some() || !args.json || format == Format::Jsonl, "--json needs --out for a table");
+    let mut destination = Destination::open(file)?;
+    let is_terminal = destination.is_terminal();
+    ensure!(!(is_terminal && format == Format::Parquet), "Parquet is not text; name a file with --out");
+    let export = async {
+        let mut sink = format.sink(destination.writer(), period, args.keys_only, is_terminal)?;
+        copy(&client, &args.scope, &mut *sink, !is_terminal).await?;
+        sink.finish()
+    };
+    let written = Interrupts::catch_if(file.is_some())?.or(export).await;
+    let written = written.and_then(|written| destination.finish().map(|()| written));
+    let Some(name) = file.map(|file| file.display().to_string()) else {
+        return written.map(drop).map_err(destination::as_closed_pipe);
+    };
+    let written = written.with_context(|| format!("no export was written to {name}"))?;
+    let noun = if format == Format::Jsonl { "event" } else { "row" };
+    if args.json {
+        return output::json(&serde_json::json!({ "file": name, format!("{noun}s"): written }));
+    }
+    output::note(format_args!("Wrote {} to {}.", count(written, noun), safe(&name)));
+    Ok(())
+}
+
+impl Format {
+    fn named_by(file: Option<&Path>) -> Self {
+        let name = file.map(|file| file.to_string_lossy().to_lowercase()).unwrap_or_default();
+        match name.trim_end_matches(".gz").rsplit_once('.') {
+            Some((_, "parquet")) => Self::Parquet,
+            Some((_, "csv")) => Self::Csv,
+            _ => Self::Jsonl,
+        }
+    }
+
+    fn sink<'a>(
+        self,
+        out: &'a mut (dyn Write + Send),
+        period: Period,
+        keys_only: bool,
+        is_terminal: bool,
+    ) -> anyhow::Result<Box<dyn Sink + 'a>> {
+        Ok(match self {
+            Self::Jsonl => Box::new(events::Lines { out, period, keys_only, is_terminal, written: 0 }),
+            Self::Csv => Table::boxed(csv::Writer::new(out, is_terminal)?, period, keys_only),
+            Self::Parquet => Table::boxed(parquet::Writer::new(out)?, period, keys_only),
+        })
+    }
+}
+
+/// Hands over each session, by name, as far as it had come when it was listed.
+async fn copy(
+    client: &Client,
+    scope: &Scope,
+    sink: &mut dyn Sink,
+    shows_progress: bool,
+) -> anyhow::Result<()> {
+    let Scope { prefix, since, until } = scope.clone();
+    let listing = ListSessionsRequest { session_prefix: prefix, since, until, ..Default::default() };
+    let bar = progress("Exporting", shows_progress);
+    if !bar.is_hidden() {
+        let sizes = client.sessions(listing.clone()).map_ok(|session| session.last_seq);
+        bar.set_length(sizes.try_fold(0, async |sum, size| Ok(sum + size)).await?);
+    }
+    let first_page = |session: interlog_core::Result<SessionInfo>| async {
+        let session = session?;
+        anyhow::Ok((page(client, &session, 0).await?, session))
+    };
+    let mut sessions = client.sessions(listing).map(first_page).buffered(READ_AHEAD);
+    while let Some((first, session)) = sessions.try_next().await? {
+        let Some(mut events) = first else { continue };
+        while let Some(seq) = events.last().map(|last| last.seq) {
+            bar.inc(events.len() as u64);
+            events.into_iter().try_for_each(|event| sink.event(event))?;
+            let Some(next) = page(client, &session, seq).await? else {
+                bail!(
+                    "the session {:?} was erased while it was being written; export again",
+                    session.session
+                );
+            };
+            events = next;
+        }
+        sink.end_session()?;
+    }
+    Ok(())
+}
+
+/// The next events, which are none at the end. `None` if the session has been erased since it was listed.
+async fn page(client: &Client, session: &SessionInfo, after_seq: u64) -> anyhow::Result<Option<Vec<Event>>> {
+    if after_seq >= session.last_seq {
+        return Ok(Some(Vec::new()));
+    }
+    let request = ReadEventsRequest { session: session.session.clone(), after_seq, limit: None };
+    match client.read_events(request).await {
+        Ok(page) => Ok(Some(page.events.into_iter().filter(|event| event.seq <= session.last_seq).collect())),
+        Err(error) if error.reason == Reason::SessionErased => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Folds events into the rows that statistics count.
+struct Table<W> {
+    writer: W,
+    blank: Facts,
+    facts: Facts,
+    written: u64,
+}
+
+impl<W: TableWriter> Table<W> {
+    fn boxed(writer: W, period: Period, keys_only: bool) -> Box<Self> {
+        let blank = if keys_only { Facts::new(period) } else { Facts::with_values(period) };
+        Box::new(Self { writer, facts: blank.clone(), blank, written: 0 })
+    }
+
+    fn write(&mut self, fact: Fact) -> anyhow::Result<()> {
+        let Fact::Part(row) = fact else { return Ok(()) };
+        self.written += 1;
+        self.writer.row(&row)
+    }
+}
+
+impl<W: TableWriter> Sink for Table<W> {
+    fn event(&mut self, event: Event) -> anyhow::Result<()> {
+        self.facts.absorb(event).map_or(Ok(()), |fact| self.write(fact))
+    }
+
+    fn end_session(&mut self) -> anyhow::Result<()> {
+        std::mem::replace(&mut self.facts, self.blank.clone()).finish().try_for_each(|fact| self.write(fact))
+    }
+
+    fn finish(self: Box<Self>) -> anyhow::Result<u64> {
+        self.writer.finish()?;
+        Ok(self.written)
+    }
+}

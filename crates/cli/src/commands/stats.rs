@@ -1,0 +1,133 @@
+//! `interlog stats`
+
+use interlog_core::analysis::Degradation;
+use interlog_core::{ApprovalStats, GetStatsRequest, GetStatsResponse, QuestionStats};
+
+use crate::connection::Connection;
+use crate::flags::Scope;
+use crate::output::{self, Cell, Table, count, paint, style};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    scope: Scope,
+    /// Print the figures as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let Scope { prefix, since, until } = args.scope;
+    let request = GetStatsRequest { session_prefix: prefix, since, until };
+    let stats = args.connection.client()?.get_stats(request).await?;
+    if args.json {
+        return output::json(&stats);
+    }
+    if stats.sessions == 0 {
+        return output::line("No calls, questions or feedback to count.");
+    }
+    let asked = stats.questions.iter().map(|kind| kind.asked).sum();
+    let (calls, questions) = (count(stats.calls, "call"), count(asked, "question"));
+    output::line(format_args!("{calls} and {questions} in {}.", count(stats.sessions, "session")))?;
+    print_calls(&stats)?;
+    print_people(&stats)?;
+    print_remarks(&stats)?;
+    if stats.truncated {
+        output::note(
+            "\nOnly the largest rows are listed. For all of them, query `interlog export --format parquet`.",
+        );
+    }
+    Ok(())
+}
+
+fn print_calls(stats: &GetStatsResponse) -> anyhow::Result<()> {
+    section("Tools", ["TOOL", "CALLS", "FAILED", "SKIPPED", "P50", "P95"], &stats.tools, |tool| {
+        let [p50, p95] = [tool.duration_p50_ms, tool.duration_p95_ms].map(millis);
+        [
+            Cell::new(&tool.tool),
+            Cell::number(tool.calls),
+            rate(tool.failure_rate),
+            rate(tool.skip_rate),
+            p50,
+            p95,
+        ]
+    })
+}
+
+fn print_people(stats: &GetStatsResponse) -> anyhow::Result<()> {
+    let total = Some(&stats.approvals).filter(|_| stats.approvals_by_tool.len() > 1);
+    let approvals: Vec<_> = stats.approvals_by_tool.iter().chain(total).collect();
+    let headings = ["TOOL", "ASKED", "APPROVED", "EDITED", "REUSED", "WAIT P50", "WAIT P95"];
+    section("Approvals", headings, &approvals, |approvals| approval_row(approvals))?;
+    let headings = ["KIND", "ASKED", "ANSWERED", "WAIT P50", "WAIT P95", "OUTCOMES"];
+    section("Questions", headings, &stats.questions, question_row)?;
+    section("Degradations", ["REASON", "PARTS", "MEANING"], &stats.degradations, |kind| {
+        let meaning = kind.reason.parse().map_or("", Degradation::meaning);
+        [Cell::new(&kind.reason), Cell::number(kind.count), Cell::styled(meaning, style::DIM)]
+    })
+}
+
+fn print_remarks(stats: &GetStatsResponse) -> anyhow::Result<()> {
+    section("Feedback", ["TOOL", "WORKED", "PARTLY", "FAILED"], &stats.feedback, |feedback| {
+        let tool = match feedback.tool.as_str() {
+            "" => Cell::styled("(no tool)", style::DIM),
+            tool => Cell::new(tool),
+        };
+        [tool, Cell::number(feedback.worked), Cell::number(feedback.partly), Cell::number(feedback.failed)]
+    })?;
+    section("Missing tools", ["NAME", "REQUESTS", "SESSIONS", "DESCRIPTION"], &stats.missing_tools, |tool| {
+        let description = Cell::new(output::clip(&tool.description, 60));
+        [Cell::new(&tool.name), Cell::number(tool.requests), Cell::number(tool.sessions), description]
+    })
+}
+
+fn approval_row(approvals: &ApprovalStats) -> [Cell; 7] {
+    [
+        approvals.tool.as_ref().map_or_else(|| Cell::styled("(all)", style::DIM), Cell::new),
+        Cell::number(approvals.asked),
+        rate(approvals.approval_rate),
+        rate(approvals.edit_rate),
+        Cell::number(approvals.reused),
+        millis(approvals.wait_p50_ms),
+        millis(approvals.wait_p95_ms),
+    ]
+}
+
+fn question_row(questions: &QuestionStats) -> [Cell; 6] {
+    let outcomes: Vec<_> =
+        questions.outcomes.iter().map(|outcome| format!("{} {}", outcome.count, outcome.state)).collect();
+    [
+        Cell::new(questions.kind.as_str()),
+        Cell::number(questions.asked),
+        Cell::number(questions.answered),
+        millis(questions.wait_p50_ms),
+        millis(questions.wait_p95_ms),
+        Cell::new(outcomes.join(", ")),
+    ]
+}
+
+/// A table under a title, unless it would be empty.
+fn section<T, const N: usize>(
+    title: &str,
+    headings: [&str; N],
+    items: &[T],
+    row: impl Fn(&T) -> [Cell; N],
+) -> anyhow::Result<()> {
+    if items.is_empty() {
+        return Ok(());
+    }
+    let mut table = Table::new(headings);
+    items.iter().for_each(|item| table.row(row(item)));
+    output::line(format_args!("\n{}", paint(style::NAME, title)))?;
+    table.print_or("")
+}
+
+fn rate(rate: Option<f64>) -> Cell {
+    Cell::number(rate.map_or("-".into(), |rate| format!("{:.1}%", 100.0 * rate)))
+}
+
+fn millis(millis: Option<u64>) -> Cell {
+    Cell::number(millis.map_or("-".into(), output::millis))
+}

@@ -1,0 +1,170 @@
+//! Events that another ledger stored. `apply` trusts the log, so each must be one that the rules could have
+//! produced from the events before it.
+//!
+//! Forms and answers are not read again and wording is not compared: those are history, and a newer reader
+//! must not refuse an older ledger's.
+
+use super::{Context, Refusal, Verdict, decide, numbered};
+use crate::admit::{Admitted, Finding, check_name, normalise};
+use crate::digest::{Digest, Prints, json_bytes};
+use crate::limits::within;
+use crate::{
+    Data, Error, Event, Json, LEDGER_ACTOR, Limits, PartClosed, PartState, Reason, Result, Ruling, Session,
+    Time,
+};
+
+/// How far another machine's clock may be ahead. A session's time never goes back, so one from the far
+/// future would stop its clock.
+const CLOCK_SKEW_MS: u64 = 60 * 60 * 1_000;
+
+impl Event {
+    /// Whether the two differ at most in how their JSON is spelt.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let print = |event: &Self| Json::of(event).ok().map(Digest::of);
+        self == other || print(self).is_some_and(|own| Some(own) == print(other))
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let names = self.session.len() + self.actor.len() + self.id.len();
+        let ruling = self.ruling.as_ref().map_or(0, |ruling| size_of::<Ruling>() + json_bytes(ruling));
+        size_of::<Self>() + names + json_bytes(&self.data) + ruling
+    }
+}
+
+impl Session {
+    /// Checks that a stored event can be the next one, and folds it in.
+    pub fn import(&mut self, event: &Event, limits: &Limits, now: Time) -> Result<()> {
+        check_form(event, limits)?;
+        let prints = Prints::of(&event.id, &event.actor, &event.data);
+        self.check_place(event, &prints, now)?;
+        if event.opens_part() || (event.state.is_none() && !is_ending(&event.data)) {
+            within("session", event.seq, limits.session_events, "events with this one")?;
+        }
+        let verdict = match &event.data {
+            Data::PartClosed(closed) if event.actor == LEDGER_ACTOR => {
+                self.own_closure(closed, event.time)?
+            }
+            _ => self.decide_again(event, prints, limits)?,
+        };
+        check_verdict(event, &verdict)?;
+        self.all_or_nothing(|session| {
+            session.apply(event, &prints);
+            Ok(())
+        })
+    }
+
+    fn check_place(&self, event: &Event, prints: &Prints, now: Time) -> Result<()> {
+        agree("seq", Some(event.seq), Some(self.last_seq() + 1))?;
+        let turn = self.turn() + u64::from(matches!(event.data, Data::TurnStarted(_)));
+        agree("turn", Some(event.turn), Some(turn))?;
+        if event.time < self.head.time {
+            return invalid("time", format!("is before that of the event before it, {}", self.head.time));
+        }
+        if event.time > now.plus_millis(CLOCK_SKEW_MS) {
+            return invalid("time", format!("is in the future; the ledger's clock says {now}"));
+        }
+        match self.ids.get(prints.id) {
+            Some(seq) => invalid("id", format!("belongs to event {seq} already")),
+            None => Ok(()),
+        }
+    }
+
+    fn own_closure(&self, closed: &PartClosed, time: Time) -> Result<Verdict> {
+        let part = numbered(self, closed.part)?;
+        let is_possible = match closed.state {
+            PartState::Expired => part.is(PartState::is_held) && part.deadline <= time,
+            PartState::Superseded | PartState::Withdrawn => part.is(PartState::is_held),
+            PartState::Unavailable => part.is(PartState::is_waiting),
+            PartState::Unknown => part.state == Some(PartState::Running),
+            _ => false,
+        };
+        if !is_possible {
+            return invalid(
+                "state",
+                format!("the ledger cannot close part {} as {} here", closed.part, closed.state),
+            );
+        }
+        Ok(Verdict::moves(closed.part, closed.state, Ruling::NONE))
+    }
+
+    fn decide_again(&self, event: &Event, prints: Prints, limits: &Limits) -> Result<Verdict> {
+        let finding = match &event.data {
+            Data::Elicitation(_) => {
+                Finding::Form(event.ruling().form.clone().map(Box::new).ok_or_else(String::new))
+            }
+            Data::Answer(answer) => {
+                let asked = self.gates.get(answer.part).filter(|_| event.state == Some(PartState::Approved));
+                let edited =
+                    asked.zip(prints.args).is_some_and(|(gate, given)| gate.args.exact != given.exact);
+                Finding::Review(Box::new(Ok(Ruling { edited, ..Ruling::NONE })))
+            }
+            _ => Finding::None,
+        };
+        let admitted = Admitted { id: event.id.clone(), data: event.data.clone(), prints, finding };
+        // Whether a parent had ended by then is in another session's log.
+        let orphaned = event.state == Some(PartState::Withdrawn);
+        let context = Context { now: event.time, limits, orphaned, new_id: String::new };
+        decide(self, &admitted, &[], &context).map_err(|refusal| match refusal {
+            Refusal::Rule { error, .. } => *error,
+            Refusal::Unreviewed(_) => Error::new(Reason::Internal, "an answer was imported unreviewed"),
+        })
+    }
+}
+
+/// The checks of entry, on a copy: what is stored stays as it is.
+fn check_form(event: &Event, limits: &Limits) -> Result<()> {
+    check_name("id", &event.id, limits)?;
+    check_name("actor", &event.actor, limits)?;
+    let mut data = event.data.clone();
+    // What entry added did not count against the limit.
+    match &mut data {
+        Data::PartClosed(_) if event.actor == LEDGER_ACTOR => {
+            return within("data", json_bytes(&data), limits.event_bytes, "bytes");
+        }
+        _ if event.actor == LEDGER_ACTOR => return invalid("actor", "the ledger itself only closes parts"),
+        Data::ToolStarted(call) if call.args.is_some() => call.arg_keys.clear(),
+        Data::Elicitation(question) if question.payload.is_none() => {
+            return invalid("payload", "is missing; events without their values cannot be imported");
+        }
+        Data::Elicitation(question) => check_name("tool", &question.tool.take().unwrap_or_default(), limits)?,
+        _ => {}
+    }
+    within("data", json_bytes(&data), limits.event_bytes, "bytes")?;
+    normalise(&mut data, limits)
+}
+
+fn check_verdict(event: &Event, verdict: &Verdict) -> Result<()> {
+    if let Some(open) = verdict.before.first() {
+        return invalid("type", format!("part {} is still open, and the ledger closes it first", open.part));
+    }
+    let (stored, due) = (event.ruling(), &verdict.ruling);
+    agree("part", event.part, verdict.part)?;
+    agree("state", event.state, verdict.state)?;
+    agree("ruling.expires_at", stored.expires_at, due.expires_at)?;
+    agree("ruling.reused_from", stored.reused_from, due.reused_from)?;
+    agree("ruling.approved_by", stored.approved_by.as_ref(), due.approved_by.as_ref())?;
+    agree("ruling.edited", Some(stored.edited), Some(due.edited))?;
+    agree("ruling.values_dropped", Some(stored.values_dropped), Some(due.values_dropped))?;
+    if stored.settings != due.settings {
+        return invalid("ruling.settings", "are not those that the events so far give");
+    }
+    Ok(())
+}
+
+/// Like those that settle a part, these fit into a full session.
+const fn is_ending(data: &Data) -> bool {
+    matches!(data, Data::TurnEnded(_) | Data::SessionClosed(_))
+}
+
+fn agree<T: PartialEq + ToString>(field: &str, stored: Option<T>, due: Option<T>) -> Result<()> {
+    if stored == due {
+        return Ok(());
+    }
+    let [stored, due] = [stored, due].map(|value| value.map_or("absent".into(), |value| value.to_string()));
+    invalid(field, format!("is {stored}, but the events so far make it {due}"))
+}
+
+fn invalid<T>(field: &str, fault: impl Into<String>) -> Result<T> {
+    Err(Error::field(Reason::InvalidEvent, field, fault))
+}
