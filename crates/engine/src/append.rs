@@ -94,11 +94,13 @@ impl Ledger {
         let slot = self.0.cache.slot(batch.session());
         let (durable, parent) = slot
             .with(&*self.0.store, |session, progress| {
-                let parent = batch.new_parent().or(session.settings().parent.as_deref());
-                (
-                    progress.durable,
-                    parent.filter(|_| session.held_parts() > 0 || batch.may_ask()).map(str::to_owned),
-                )
+                let parent = session.settings().parent.as_deref();
+                // What already waits must not be withdrawn for a new parent that may yet be refused.
+                let parent = match session.held_parts() {
+                    0 => batch.new_parent().or(parent).filter(|_| batch.may_ask()),
+                    _ => parent,
+                };
+                (progress.durable, parent.map(str::to_owned))
             })
             .await?;
         for part in batch.unreviewed_parts().into_iter().filter(|part| (1..=durable).contains(part)) {

@@ -18,10 +18,11 @@ use tokio::sync::{RwLock, mpsc};
 
 use crate::{Config, Ledger};
 
-/// A store whose commits can be held back or made to fail.
+/// A store whose commits can be held back or made to fail, and whose replays can be held back.
 struct Gated {
     inner: Embedded,
     gate: RwLock<()>,
+    read_gate: RwLock<()>,
     commits: AtomicUsize,
     fails: AtomicBool,
     _folder: TempDir,
@@ -50,6 +51,7 @@ impl Store for Gated {
         seqs: RangeInclusive<u64>,
         budget: Budget,
     ) -> StoreResult<Vec<Event>> {
+        let _open = self.read_gate.read().await;
         self.inner.read(session, seqs, budget).await
     }
     async fn fetch(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>> {
@@ -102,6 +104,7 @@ async fn start(config: Config) -> (Ledger, Arc<Gated>) {
     let store = Arc::new(Gated {
         inner,
         gate: RwLock::new(()),
+        read_gate: RwLock::new(()),
         commits: 0.into(),
         fails: false.into(),
         _folder: folder,
@@ -277,4 +280,27 @@ async fn start_up_finishes_a_withdrawal_that_a_crash_cut_short() {
 
     let after = Ledger::start(store, Config::DEFAULT).await;
     assert_eq!(part(&after, "child", 1, 60_000).await.state, Some(PartState::Withdrawn));
+}
+
+#[tokio::test]
+async fn a_session_that_is_slow_to_load_holds_up_no_other() {
+    let (before, store) = start(Config::DEFAULT).await;
+    append(&before, "huge", json!([{"type": "turn_started"}])).await.unwrap();
+    let ledger = Ledger::start(store.clone(), Config::DEFAULT).await;
+    let closed = store.read_gate.write().await;
+    let mut loading = append(&ledger, "huge", json!([question()]));
+    append(&ledger, "small", json!([question(), answer("decline")])).await.unwrap();
+    assert!((&mut loading).now_or_never().is_none());
+    drop(closed);
+    assert_eq!(loading.await.unwrap().last_seq, 2);
+}
+
+#[tokio::test]
+async fn a_refused_change_of_parent_withdraws_nothing() {
+    let (ledger, _store) = start(Config::DEFAULT).await;
+    append(&ledger, "root", json!([{"type": "session_closed"}])).await.unwrap();
+    append(&ledger, "s", json!([question()])).await.unwrap();
+    let adoption = json!([{"type": "session_configured", "data": {"parent": "root"}}, answer("accept")]);
+    assert_eq!(append(&ledger, "s", adoption).await.unwrap_err().reason, Reason::InvalidAnswer);
+    assert!(part(&ledger, "s", 1, 0).await.is_waiting());
 }
