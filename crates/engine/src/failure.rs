@@ -2,6 +2,7 @@
 
 use interlog_core::{Error, Reason, Result};
 use interlog_store::{StoreError, StoreResult};
+use tokio::sync::Semaphore;
 
 /// Turns a store's failure into the caller's error. The details, such as paths, go to the log alone.
 pub(crate) trait OrError<T> {
@@ -38,7 +39,10 @@ pub(crate) fn outcome_unknown() -> Error {
 
 /// Runs work that would hold up the other tasks of a runtime thread.
 pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    joined(tokio::task::spawn_blocking(work)).await
+    // Commits use the same pool of threads, and must never queue behind this work.
+    static THREADS: Semaphore = Semaphore::const_new(32);
+    let thread = THREADS.acquire().await;
+    joined(tokio::task::spawn_blocking(move || (work(), thread).0)).await
 }
 
 pub(crate) async fn joined<T>(task: tokio::task::JoinHandle<T>) -> Result<T> {

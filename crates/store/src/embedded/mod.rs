@@ -31,7 +31,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::{Event, Summary, Time};
 pub use restore::restore;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 pub use verify::{Report, verify};
 
 use self::backup::Backup;
@@ -45,6 +45,9 @@ use crate::{
 
 /// The most bytes in one chunk of a backup, well under what gRPC clients take by default.
 const CHUNK_BYTES: usize = 1 << 20;
+
+/// Reads at a time. Commits use the same pool of threads, and must not queue behind a crowd of watchers.
+const READERS: usize = 32;
 
 /// How the embedded store is tuned. None of it is part of the format, so each start may choose anew.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,6 +79,7 @@ impl Default for Options {
 pub struct Embedded {
     ledger: Arc<Ledger>,
     indexer: Option<(SyncSender<()>, JoinHandle<()>)>,
+    readers: Semaphore,
 }
 
 impl Embedded {
@@ -94,7 +98,7 @@ impl Embedded {
             while woken.recv().is_ok() && indexed.index_backlog(1).is_ok() {}
             indexed.discard_failed_index();
         });
-        Ok(Self { ledger, indexer: Some((wake, indexer.at(dir)?)) })
+        Ok(Self { ledger, indexer: Some((wake, indexer.at(dir)?)), readers: Semaphore::new(READERS) })
     }
 
     /// Runs to its end even if the caller leaves.
@@ -109,6 +113,14 @@ impl Embedded {
             let why = self.ledger.stopped.get_or_init(|| "a call was cut short; restart Interlog".into());
             Err(StoreError::Stopped(why.clone()))
         })
+    }
+
+    async fn reading<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Ledger) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        let _reader = self.readers.acquire().await;
+        self.blocking(work).await
     }
 
     fn wake_indexer(&self) {
@@ -157,7 +169,7 @@ impl Store for Embedded {
         let mut record = self.ledger.index.memory().record(session);
         if record.is_none() {
             let session = session.to_owned();
-            record = self.blocking(move |ledger| ledger.index.record(&session)).await?;
+            record = self.reading(move |ledger| ledger.index.record(&session)).await?;
         }
         Ok(record.map_or(Presence::Absent, |record| record.presence()))
     }
@@ -169,16 +181,16 @@ impl Store for Embedded {
         budget: Budget,
     ) -> StoreResult<Vec<Event>> {
         let session = session.to_owned();
-        self.blocking(move |ledger| ledger.read(&session, seqs, budget)).await
+        self.reading(move |ledger| ledger.read(&session, seqs, budget)).await
     }
 
     async fn fetch(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>> {
         let session = session.to_owned();
-        self.blocking(move |ledger| ledger.fetch(&session, &seqs)).await
+        self.reading(move |ledger| ledger.fetch(&session, &seqs)).await
     }
 
     async fn sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>> {
-        self.blocking(move |ledger| ledger.index.sessions(&query)).await
+        self.reading(move |ledger| ledger.index.sessions(&query)).await
     }
 
     async fn children(&self, parent: &str) -> StoreResult<Vec<String>> {
@@ -186,7 +198,7 @@ impl Store for Embedded {
             return Ok(children.clone());
         }
         let parent = parent.to_owned();
-        self.blocking(move |ledger| ledger.index.children(&parent)).await
+        self.reading(move |ledger| ledger.index.children(&parent)).await
     }
 
     async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>> {
@@ -206,7 +218,7 @@ impl Store for Embedded {
         if after == self.ledger.index.memory().head.position {
             return Ok(FeedPage { entries: Vec::new(), next: Position(vec![after]), at_head: true });
         }
-        self.blocking(move |ledger| ledger.feed(after, budget)).await
+        self.reading(move |ledger| ledger.feed(after, budget)).await
     }
 
     async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {
