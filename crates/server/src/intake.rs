@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::BoxError;
+use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use interlog_core::{Error, Reason, Result};
 
 use crate::refusal::status;
@@ -104,10 +105,9 @@ pub(crate) async fn meter(State(intake): State<Intake>, request: Request, next: 
     let share = Arc::new(intake.share());
     let mut framing = Framing { share: share.clone(), prefix: Vec::new(), remaining: 0 };
     let request = request.map(|body| {
-        Body::from_stream(body.into_data_stream().map(move |chunk| {
-            let chunk = chunk.map_err(axum::Error::into_inner)?;
-            framing.advance(&chunk).map_err(status)?;
-            Ok::<_, axum::BoxError>(chunk)
+        Body::from_stream(body.into_data_stream().flat_map(move |chunk| match chunk {
+            Ok(chunk) => stream::iter(framing.admit(chunk).into_iter().flatten()),
+            Err(error) => stream::iter([None, Some(Err(error.into_inner()))].into_iter().flatten()),
         }))
     });
     let response = next.run(request).await;
@@ -123,11 +123,18 @@ struct Framing {
 }
 
 impl Framing {
-    fn advance(&mut self, mut chunk: &[u8]) -> Result<()> {
+    /// The chunk as far as it may pass, and then any refusal. The messages before a refused one must get
+    /// through, or a stream's client would blame the wrong batch.
+    fn admit(&mut self, chunk: Bytes) -> [Option<Result<Bytes, BoxError>>; 2] {
+        let mut unread = &chunk[..];
+        let refusal = self.advance(&mut unread).err();
+        [Some(Ok(chunk.slice(..chunk.len() - unread.len()))), refusal.map(|error| Err(status(error).into()))]
+    }
+
+    fn advance(&mut self, chunk: &mut &[u8]) -> Result<()> {
         while let Some((&byte, rest)) = chunk.split_first() {
             if self.remaining == 0 {
                 self.prefix.push(byte);
-                chunk = rest;
                 if let [_, a, b, c, d] = *self.prefix {
                     self.remaining = u32::from_be_bytes([a, b, c, d]) as usize;
                     self.share.intake.check_size(self.remaining)?;
@@ -135,11 +142,12 @@ impl Framing {
                     // A stream's last message has gone on to the writer's queue, which counts it.
                     self.share.release();
                 }
+                *chunk = rest;
             } else {
                 let (taken, rest) = chunk.split_at(self.remaining.min(chunk.len()));
                 self.share.grow(taken.len())?;
                 self.remaining -= taken.len();
-                chunk = rest;
+                *chunk = rest;
             }
         }
         // Only a stream outlives its handler. An idle one must hold nothing.
@@ -168,7 +176,7 @@ mod tests {
         let mut framing = stream(&intake);
         for byte in [0, 0, 0, 0, 8, 1, 2, 3, 4, 5, 6, 7, 8].repeat(3).into_iter().chain([0, 0, 0, 0, 9, 1, 2])
         {
-            framing.advance(&[byte]).unwrap();
+            framing.advance(&mut &[byte][..]).unwrap();
         }
         assert_eq!(intake.used.load(Relaxed), 2);
         drop(framing);
@@ -176,13 +184,24 @@ mod tests {
     }
 
     #[test]
+    fn the_messages_before_a_refused_one_get_through() {
+        let [passed, refusal] =
+            stream(&intake(10)).admit(Bytes::from_static(&[0, 0, 0, 0, 1, 7, 0, 0, 0, 0, 101, 7]));
+        assert_eq!(passed.unwrap().unwrap(), [0, 0, 0, 0, 1, 7, 0, 0, 0, 0][..]);
+        assert!(refusal.unwrap().is_err());
+    }
+
+    #[test]
     fn one_message_is_too_large_and_many_exhaust_the_intake() {
         let intake = intake(3);
-        assert_eq!(stream(&intake).advance(&[0, 0, 0, 0, 101]).unwrap_err().reason, Reason::TooLarge);
-        let mut first = stream(&intake);
-        first.advance(&[0, 0, 0, 0, 9, 1, 2]).unwrap();
         assert_eq!(
-            stream(&intake).advance(&[0, 0, 0, 0, 9, 1, 2]).unwrap_err().reason,
+            stream(&intake).advance(&mut &[0, 0, 0, 0, 101][..]).unwrap_err().reason,
+            Reason::TooLarge
+        );
+        let mut first = stream(&intake);
+        first.advance(&mut &[0, 0, 0, 0, 9, 1, 2][..]).unwrap();
+        assert_eq!(
+            stream(&intake).advance(&mut &[0, 0, 0, 0, 9, 1, 2][..]).unwrap_err().reason,
             Reason::ResourceExhausted
         );
     }
