@@ -93,7 +93,7 @@ fn run(transports: &[Transport], session: &str, case: &Case) -> Result<(), Strin
     Ok(())
 }
 
-fn matches(wanted: &Value, got: &Value, at: &str) -> Result<(), String> {
+pub fn matches(wanted: &Value, got: &Value, at: &str) -> Result<(), String> {
     let test = |name| wanted.get(name).and_then(Value::as_str);
     let holds = match (wanted, got) {
         _ if let Some(prefix) = test("$prefix") => got.as_str().is_some_and(|text| text.starts_with(prefix)),

@@ -5,6 +5,7 @@ mod cases;
 #[cfg(unix)]
 mod cli;
 mod client;
+mod compatibility;
 #[cfg(unix)]
 mod connectors;
 mod docker;
