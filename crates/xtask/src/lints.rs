@@ -4,15 +4,19 @@ use anyhow::Result;
 use xshell::cmd;
 
 use crate::python;
-use crate::task::{NODE, PYTHON, Task};
+use crate::task::{NODE, PYTHON, Program, Task};
 use crate::typescript;
 use crate::web;
 use crate::workspace::Workspace;
+
+const COMPOSE: Program =
+    Program { probe: &["docker-compose", "version"], install: "conda install --channel conda-forge docker-compose" };
 
 pub const ALL: &[Task] = &[
     Task { name: "rustfmt", needs: &[], run: rustfmt },
     Task { name: "clippy", needs: &[], run: clippy },
     Task { name: "buf", needs: &[NODE], run: buf },
+    Task { name: "compose", needs: &[COMPOSE], run: compose },
     Task { name: "ruff", needs: &[PYTHON], run: python::ruff },
     Task { name: "mypy", needs: &[PYTHON], run: python::mypy },
     Task { name: "python-stubs", needs: &[PYTHON], run: python::check_generated },
@@ -42,4 +46,7 @@ fn buf(workspace: &Workspace) -> Result<()> {
 fn acp(workspace: &Workspace) -> Result<()> {
     workspace.npm("tests/peers/acp")?;
     Ok(cmd!(workspace.sh, "npm --prefix tests/peers/acp run lint").run()?)
+/// Needs no Docker engine.
+fn compose(workspace: &Workspace) -> Result<()> {
+    Ok(cmd!(workspace.sh, "docker-compose --file docker/compose.yaml config --quiet").run()?)
 }
