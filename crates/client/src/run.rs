@@ -10,8 +10,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
+use crate::Turn;
 use crate::turn::{misfit, whole_millis};
-use crate::{Session, Turn};
+
+/// Begins the `error` of a success that has no output. Every SDK writes and reads the same words.
+const NOT_KEPT: &str = "The call ran to its end, but its result could not be recorded";
 
 /// What to run. For any other field, convert a [`ToolStarted`]; its `call_id` is replaced.
 #[derive(Debug, Clone)]
@@ -76,6 +79,9 @@ pub enum RunError {
         /// Why it was not recorded.
         cause: Error,
     },
+    /// The work was done, now or in an earlier pass, but its result was not JSON or was too large.
+    #[error("{}", .0.error.as_deref().unwrap_or(NOT_KEPT))]
+    ResultLost(Box<Part>),
     /// The result, which is recorded, does not have the type asked for.
     #[error("the call succeeded, but its output does not fit the type asked for: {1}")]
     Unreadable(Box<Part>, serde_json::Error),
@@ -98,7 +104,7 @@ pub struct Claim {
 #[derive(Debug)]
 #[must_use = "a call that needs no approval counts as begun, so only this value can run it"]
 pub struct OpenCall {
-    session: Session,
+    turn: Turn,
     part: Part,
     /// Random, and sent as the call id and the worker's name, to tell this attempt from any other.
     attempt: String,
@@ -127,7 +133,7 @@ impl Turn {
         let started = ToolStarted { call_id: attempt.clone(), ..call.into().0 };
         let nth = |occurrence| ToolStarted { occurrence, ..started.clone() }.into();
         let part = self.open((&started.tool, &started.args), nth).await?;
-        Ok(OpenCall { session: self.session.clone(), part, attempt })
+        Ok(OpenCall { turn: self.clone(), part, attempt })
     }
 }
 
@@ -139,7 +145,7 @@ impl OpenCall {
 
     /// The page on which a person approves it.
     pub fn link(&self) -> String {
-        self.session.client.part_link(&self.part.session, self.part.part)
+        self.turn.session.client.part_link(&self.part.session, self.part.part)
     }
 
     /// The second half of [`Turn::run`].
@@ -150,7 +156,23 @@ impl OpenCall {
         E: Display,
         F: Future<Output = Result<T, E>>,
     {
-        self.part = self.session.wait(self.part).await?;
+        let (turn, part) = (self.turn.clone(), self.part.part);
+        let result = self.settle(work).await.and_then(|()| outcome(self.part));
+        // A caller who tries again must meet this call, not open a second one.
+        if let Err(RunError::OutcomeUnknown(_) | RunError::Unrecorded { .. } | RunError::Ledger(_)) = result {
+            turn.give_back(part).await;
+        }
+        result
+    }
+
+    async fn settle<A, T, E, F>(&mut self, work: impl FnOnce(A, Claim) -> F) -> Result<(), RunError>
+    where
+        A: DeserializeOwned,
+        T: Serialize,
+        E: Display,
+        F: Future<Output = Result<T, E>>,
+    {
+        self.part = self.turn.session.wait(self.part.clone()).await?;
         if self.acquire().await? {
             let key = format!("{}:{}", self.part.session, self.part.part);
             let claim = Claim { idempotency_key: key, part: self.part.part };
@@ -160,7 +182,7 @@ impl OpenCall {
             };
             self.end(result).await?;
         }
-        outcome(self.part)
+        Ok(())
     }
 
     /// Whether this attempt has the sole right to do the work.
@@ -178,32 +200,43 @@ impl OpenCall {
         };
         let lost =
             [Reason::AlreadyClaimed, Reason::NotApproved, Reason::AlreadySettled, Reason::SessionClosed];
-        match self.session.client.append_event(&self.session.name, self.event("claim", claim)).await {
-            Ok(_) => Ok(true),
-            Err(error) if lost.contains(&error.reason) => {
-                self.part = self.session.part(self.part.part).await?;
-                Ok(false)
-            }
-            Err(error) => Err(error),
+        match self.turn.session.client.append_event(&self.turn.session.name, self.event("claim", claim)).await
+        {
+            Ok(claimed) if claimed.state == Some(PartState::Running) => return Ok(true),
+            Err(error) if !lost.contains(&error.reason) => return Err(error),
+            // Also a retry that finds its claim stored, and the call settled meanwhile.
+            _ => self.part = self.turn.session.part(self.part.part).await?,
         }
+        Ok(false)
     }
 
-    /// Records the result. It is not fenced by the turn, since a late end still settles the part.
+    /// A success whose result cannot be kept is still a success, or a model would try the call again.
     async fn end(&mut self, result: Result<impl Serialize, String>) -> Result<(), RunError> {
-        let unwritable = |error| format!("it ran, but its result cannot be written as JSON: {error}");
-        let result = result.and_then(|value| Json::of(&value).map_err(unwritable));
-        let ended = ToolEnded {
-            part: Some(self.part.part),
-            ok: result.is_ok(),
-            error: result.as_ref().err().cloned(),
-            output: result.ok(),
-            worker: self.part.require_confirmation.then(|| self.attempt.clone()),
-            ..ToolEnded::default()
+        let fault = match result.map(|value| Json::of(&value)) {
+            Err(error) => return self.record_end(false, None, Some(error)).await,
+            Ok(Err(error)) => error.to_string(),
+            Ok(Ok(output)) => match self.record_end(true, Some(output), None).await {
+                Err(RunError::Unrecorded { cause, .. }) if cause.reason == Reason::TooLarge => cause.message,
+                recorded => return recorded,
+            },
         };
+        self.record_end(true, None, Some(format!("{NOT_KEPT}: {fault}"))).await
+    }
+
+    /// It is not fenced by the turn, since a late end still settles the part.
+    async fn record_end(
+        &mut self,
+        ok: bool,
+        output: Option<Json>,
+        error: Option<String>,
+    ) -> Result<(), RunError> {
+        let worker = self.part.require_confirmation.then(|| self.attempt.clone());
+        let ended =
+            ToolEnded { part: Some(self.part.part), ok, output, error, worker, ..ToolEnded::default() };
         let end = self.event("end", ended);
         let recorded = async {
-            self.session.client.append_event(&self.session.name, end.clone()).await?;
-            self.session.part(self.part.part).await
+            self.turn.session.client.append_event(&self.turn.session.name, end.clone()).await?;
+            self.turn.session.part(self.part.part).await
         };
         self.part = recorded.await.map_err(|cause| RunError::Unrecorded { end: end.into(), cause })?;
         Ok(())
@@ -227,6 +260,11 @@ impl OpenCall {
 fn outcome<T: DeserializeOwned>(part: Part) -> Result<T, RunError> {
     let dismissed = part.ended_at.is_none() && part.approved_at.is_none();
     let error = match part.state {
+        Some(PartState::Succeeded)
+            if part.error.as_ref().is_some_and(|error| error.starts_with(NOT_KEPT)) =>
+        {
+            RunError::ResultLost
+        }
         Some(PartState::Succeeded | PartState::Submitted) => {
             let output = serde_json::from_str(part.output.as_ref().map_or("null", Json::as_str));
             return output.map_err(|error| RunError::Unreadable(part.into(), error));

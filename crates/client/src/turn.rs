@@ -1,6 +1,7 @@
 //! A turn that a restarted program enters again.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
@@ -33,8 +34,8 @@ struct Pass {
     keys: RandomState,
     /// The next occurrence of each tool and arguments.
     next: HashMap<u64, u64>,
-    /// The parts that this pass has been given.
-    parts: HashSet<u64>,
+    /// The parts that this pass has been given, each with its key and occurrence.
+    parts: HashMap<u64, (u64, u64)>,
 }
 
 impl Client {
@@ -122,13 +123,22 @@ impl Turn {
         loop {
             let opened = self.record(nth(Some(occurrence))).await?;
             let part = self.session.part(opened.part.unwrap_or(opened.seq)).await?;
-            occurrence += 1;
             // Only the ledger knows which spellings of the arguments are one call. A part that comes
             // back a second time shows that this pass has made the call in another spelling.
-            if pass.parts.insert(part.part) {
-                pass.next.insert(key, occurrence);
+            if let Entry::Vacant(given) = pass.parts.entry(part.part) {
+                given.insert((key, occurrence));
+                pass.next.insert(key, occurrence + 1);
                 return Ok(part);
             }
+            occurrence += 1;
+        }
+    }
+
+    /// Makes the next identical call find this part again, where it would open a second one.
+    pub(crate) async fn give_back(&self, part: u64) {
+        let mut pass = self.pass.lock().await;
+        if let Some((key, occurrence)) = pass.parts.remove(&part) {
+            pass.next.entry(key).and_modify(|next| *next = occurrence.min(*next));
         }
     }
 }

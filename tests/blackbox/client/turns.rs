@@ -106,7 +106,10 @@ async fn work_that_died_halfway_is_never_done_again() {
             result = open.run(work) => panic!("{result:?}"),
             _ = has_begun => {}
         }
-        assert!(matches!(bank.refund(&pass(&client).await, call).await, Err(RunError::OutcomeUnknown(_))));
+        let replay = pass(&client).await;
+        for _try in 0..2 {
+            assert!(matches!(bank.refund(&replay, call.clone()).await, Err(RunError::OutcomeUnknown(_))));
+        }
     }
     assert!(bank.paid().is_empty());
 }
@@ -200,4 +203,17 @@ async fn a_failure_is_replayed_and_an_unrecorded_end_is_handed_back() {
     let client = server.client();
     client.append_event("s", *end).await.unwrap();
     assert_eq!(Bank::default().refund(&pass(&client).await, refund(2)).await.unwrap(), "paid 2");
+}
+
+#[tokio::test]
+async fn a_result_that_cannot_be_kept_is_still_a_success() {
+    let server = Server::start_with(&["--max-event-bytes", "1KiB"]);
+    let client = server.client();
+    for length in [2_000, 1] {
+        let result =
+            pass(&client).await.run(refund(1), async |_: Json, _| Ok::<_, String>("x".repeat(length))).await;
+        assert!(
+            matches!(result, Err(RunError::ResultLost(part)) if part.state == Some(PartState::Succeeded))
+        );
+    }
 }

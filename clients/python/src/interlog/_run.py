@@ -107,12 +107,15 @@ async def _claim(connection: Connection, part: Part) -> tuple[Part, bool]:
     worker = f"{socket.gethostname()[:64]}:{os.getpid()}:{random_id()}"
     claim = ToolClaimed(part=part.part, args=dumps(part.approved_args), worker=worker)
     try:
-        await connection.record(part.session, claim)
+        stored = await connection.record(part.session, claim)
     except LedgerError as error:
         if error.reason not in _LOST_CLAIM:
             raise
-        return await connection.part(part.session, part.part), False
-    return replace(part, state="running", worker=worker), True
+    else:
+        # A retry can find its claim stored, and the call settled meanwhile.
+        if stored.state == "running":
+            return replace(part, state="running", worker=worker), True
+    return await connection.part(part.session, part.part), False
 
 
 async def _execute(
