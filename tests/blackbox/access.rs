@@ -1,5 +1,8 @@
 //! Tokens, roles, and who an open ledger talks to.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
 use interlog_client::Client;
 use interlog_core::{NewEvent, Reason};
 use interlog_proto::{Convert, v1};
@@ -236,4 +239,27 @@ async fn tls_serves_a_client_that_trusts_the_certificate() {
     assert!(
         fails(&mut server.command(&["sessions", "--retry-for", "0s"])).to_lowercase().contains("certificate")
     );
+}
+
+#[test]
+fn a_token_that_is_revoked_in_mid_request_approves_nothing() {
+    let server = Server::start();
+    let (ada, admin) =
+        (server.token("ada", "responder"), server.http().with_token(&server.token("ops", "admin")));
+    admin.append("s", json!([pay()]));
+    let body = json!({"events": [approve()]}).to_string();
+    let mut socket = TcpStream::connect(server.address()).unwrap();
+    let head = format!(
+        "host: localhost\r\nauthorization: Bearer {ada}\r\ncontent-length: {}\r\nexpect: 100-continue",
+        body.len()
+    );
+    write!(socket, "POST /v1/sessions/s/events HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
+    let mut statuses =
+        BufReader::new(&socket).lines().map(Result::unwrap).filter(|line| line.starts_with("HTTP/"));
+    assert_eq!(statuses.next().unwrap(), "HTTP/1.1 100 Continue");
+
+    succeeds(&mut server.command(&["token", "revoke", "ada"]));
+    (&socket).write_all(body.as_bytes()).unwrap();
+    assert_eq!(statuses.next().unwrap(), "HTTP/1.1 401 Unauthorized");
+    assert_eq!(admin.get("/v1/sessions/s/parts/1")["state"], "pending");
 }

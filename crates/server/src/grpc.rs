@@ -57,8 +57,8 @@ where
 struct Grpc;
 
 fn open<P>(request: Request<P>) -> Result<(Arc<Pass>, P), Status> {
-    let (_, mut extensions, message) = request.into_parts();
-    Ok((Pass::take(&mut extensions).map_err(status)?, message))
+    let (_, extensions, message) = request.into_parts();
+    Ok((Pass::of(&extensions).map_err(status)?, message))
 }
 
 fn read<P, T: Convert<P>>(request: Request<P>) -> Result<(Arc<Pass>, T), Status> {
@@ -94,7 +94,7 @@ impl LedgerService for Grpc {
         request: Request<Streaming<v1::AppendStreamRequest>>,
     ) -> Reply<Self::AppendStreamStream> {
         let (pass, messages) = open(request)?;
-        let mut messages = pass.clone().while_valid(messages.map_err(|status| error_from_status(&status)));
+        let mut messages = messages.map_err(|status| error_from_status(&status));
         // What ends the requests ends the call, but only after the earlier batches are acknowledged.
         let (ended, ending) = oneshot::channel();
         let batches = async_stream::stream! {

@@ -4,18 +4,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use axum::BoxError;
-use axum::body::{Body, Bytes};
+use axum::body::{Body, BodyDataStream, Bytes};
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt};
 use interlog_core::{Error, Reason, Result};
+use tokio::time::{Instant, timeout_at};
 
+use crate::pass::Pass;
 use crate::refusal::status;
 
 /// Room in a request for what is not its events' data: ids, names and framing.
 const ENVELOPE_BYTES: usize = 1 << 20;
+
+/// How long one body or message may take to arrive.
+const ARRIVAL_TIME: Duration = Duration::from_secs(60);
 
 /// A client that is still sending cannot hear a refusal, so the rest of its body is thrown away for this long.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
@@ -41,11 +45,11 @@ impl Intake {
     }
 
     /// Reads an HTTP body as text. Keep the share until the request is answered.
-    pub async fn read(&self, body: Body) -> Result<(String, Share)> {
-        let (share, mut chunks, mut bytes) = (self.share(), body.into_data_stream(), Vec::new());
-        while let Some(chunk) = chunks.next().await {
-            let chunk =
-                chunk.map_err(|_| Error::new(Reason::InvalidRequest, "the request's body broke off"))?;
+    pub async fn read(&self, request: Request) -> Result<(String, Share)> {
+        let (pass, deadline) = (Pass::of(request.extensions())?, Some(Instant::now() + ARRIVAL_TIME));
+        let (share, mut chunks, mut bytes) =
+            (self.share(), request.into_body().into_data_stream(), Vec::new());
+        while let Some(chunk) = next_chunk(&mut chunks, &pass, deadline).await? {
             if let Err(error) =
                 self.check_size(bytes.len() + chunk.len()).and_then(|()| share.grow(chunk.len()))
             {
@@ -100,15 +104,41 @@ impl Drop for Share {
     }
 }
 
+/// The token is checked again, or one that has been revoked could finish a request that it began before.
+async fn next_chunk(
+    chunks: &mut BodyDataStream,
+    pass: &Pass,
+    deadline: Option<Instant>,
+) -> Result<Option<Bytes>> {
+    let chunk = by(deadline, chunks.try_next()).await?;
+    pass.recheck().await?;
+    chunk.map_err(|_| Error::new(Reason::Unavailable, "the request's body broke off"))
+}
+
+async fn by<T>(deadline: Option<Instant>, arrival: impl Future<Output = T>) -> Result<T> {
+    let Some(deadline) = deadline else { return Ok(arrival.await) };
+    let late =
+        |_| Error::new(Reason::Unavailable, "the request took more than a minute to arrive; send it again");
+    timeout_at(deadline, arrival).await.map_err(late)
+}
+
 /// Counts a gRPC body against the intake, and refuses a message by the length that it announces.
 pub(crate) async fn meter(State(intake): State<Intake>, request: Request, next: Next) -> Response {
     let share = Arc::new(intake.share());
-    let mut framing = Framing { share: share.clone(), prefix: Vec::new(), remaining: 0 };
+    let mut framing = Framing::new(share.clone());
+    let pass = Pass::of(request.extensions());
     let request = request.map(|body| {
-        Body::from_stream(body.into_data_stream().flat_map(move |chunk| match chunk {
-            Ok(chunk) => stream::iter(framing.admit(chunk).into_iter().flatten()),
-            Err(error) => stream::iter([None, Some(Err(error.into_inner()))].into_iter().flatten()),
-        }))
+        let chunks = async_stream::try_stream! {
+            let (pass, mut chunks) = (pass?, body.into_data_stream());
+            while let Some(chunk) = next_chunk(&mut chunks, &pass, framing.deadline()).await? {
+                // The messages before a refused one must get through, or a stream's client would blame the wrong batch.
+                let mut unread = &chunk[..];
+                let outcome = framing.advance(&mut unread);
+                yield chunk.slice(..chunk.len() - unread.len());
+                outcome?;
+            }
+        };
+        Body::from_stream(TryStreamExt::map_err(chunks, |error: Error| status(error)))
     });
     let response = next.run(request).await;
     drop(share);
@@ -120,17 +150,21 @@ struct Framing {
     share: Arc<Share>,
     prefix: Vec<u8>,
     remaining: usize,
+    /// When the last message began.
+    announced: Instant,
 }
 
 impl Framing {
-    /// The chunk as far as it may pass, and then any refusal. The messages before a refused one must get
-    /// through, or a stream's client would blame the wrong batch.
-    fn admit(&mut self, chunk: Bytes) -> [Option<Result<Bytes, BoxError>>; 2] {
-        let mut unread = &chunk[..];
-        let refusal = self.advance(&mut unread).err();
-        [Some(Ok(chunk.slice(..chunk.len() - unread.len()))), refusal.map(|error| Err(status(error).into()))]
+    fn new(share: Arc<Share>) -> Self {
+        Self { share, prefix: Vec::new(), remaining: 0, announced: Instant::now() }
     }
 
+    /// A stream may idle between messages, but nothing may sit on a share of the intake.
+    fn deadline(&self) -> Option<Instant> {
+        (self.share.bytes.load(Relaxed) > 0).then(|| self.announced + ARRIVAL_TIME)
+    }
+
+    /// Leaves in `chunk` what comes from a refusal on.
     fn advance(&mut self, chunk: &mut &[u8]) -> Result<()> {
         while let Some((&byte, rest)) = chunk.split_first() {
             if self.remaining == 0 {
@@ -139,6 +173,7 @@ impl Framing {
                     self.remaining = u32::from_be_bytes([a, b, c, d]) as usize;
                     self.share.intake.check_size(self.remaining)?;
                     self.prefix.clear();
+                    self.announced = Instant::now();
                     // A stream's last message has gone on to the writer's queue, which counts it.
                     self.share.release();
                 }
@@ -167,7 +202,7 @@ mod tests {
     }
 
     fn stream(intake: &Intake) -> Framing {
-        Framing { share: Arc::new(intake.share()), prefix: Vec::new(), remaining: 0 }
+        Framing::new(Arc::new(intake.share()))
     }
 
     #[test]
@@ -185,10 +220,19 @@ mod tests {
 
     #[test]
     fn the_messages_before_a_refused_one_get_through() {
-        let [passed, refusal] =
-            stream(&intake(10)).admit(Bytes::from_static(&[0, 0, 0, 0, 1, 7, 0, 0, 0, 0, 101, 7]));
-        assert_eq!(passed.unwrap().unwrap(), [0, 0, 0, 0, 1, 7, 0, 0, 0, 0][..]);
-        assert!(refusal.unwrap().is_err());
+        let mut unread = &[0, 0, 0, 0, 1, 7, 0, 0, 0, 0, 101, 7][..];
+        assert!(stream(&intake(10)).advance(&mut unread).is_err());
+        assert_eq!(unread, [101, 7]);
+    }
+
+    #[tokio::test]
+    async fn half_a_message_has_a_deadline_and_an_idle_stream_has_none() {
+        let mut framing = stream(&intake(10));
+        framing.advance(&mut &[0, 0, 0, 0, 2, 7][..]).unwrap();
+        let overdue = framing.deadline().map(|deadline| deadline - ARRIVAL_TIME);
+        assert_eq!(by(overdue, std::future::pending::<()>()).await.unwrap_err().reason, Reason::Unavailable);
+        framing.advance(&mut &[7][..]).unwrap();
+        assert_eq!(framing.deadline(), None);
     }
 
     #[test]

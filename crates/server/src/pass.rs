@@ -10,10 +10,11 @@ use axum::response::Response;
 use futures_util::{Stream, StreamExt};
 use interlog_core::{Caller, Error, Part, Reason, Result, WaitPartRequest};
 use interlog_engine::{Frames, Ledger};
+use parking_lot::Mutex;
 
 use crate::refusal::refuse;
 
-/// A busy stream has its token checked this often, and a quiet one before each frame.
+/// A busy request has its token checked this often, and a quiet one whenever it moves.
 const RECHECK: Duration = Duration::from_millis(2);
 
 /// An authenticated caller, with what it takes to check again. Handlers find it among a request's extensions.
@@ -21,13 +22,19 @@ pub(crate) struct Pass {
     pub ledger: Ledger,
     pub caller: Caller,
     secret: Option<String>,
+    checked: Mutex<Instant>,
 }
 
 pub(crate) async fn require_pass(State(ledger): State<Ledger>, mut request: Request, next: Next) -> Response {
     let secret = bearer(request.headers()).map(str::to_owned);
     match ledger.authenticate(secret.as_deref()).await {
         Ok(caller) => {
-            request.extensions_mut().insert(Arc::new(Pass { ledger, caller, secret }));
+            request.extensions_mut().insert(Arc::new(Pass {
+                ledger,
+                caller,
+                secret,
+                checked: Instant::now().into(),
+            }));
             next.run(request).await
         }
         Err(error) => refuse(request.headers(), error),
@@ -40,13 +47,20 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
 }
 
 impl Pass {
-    pub fn take(extensions: &mut Extensions) -> Result<Arc<Self>> {
-        extensions.remove().ok_or_else(|| Error::new(Reason::Internal, "the request was not authenticated"))
+    pub fn of(extensions: &Extensions) -> Result<Arc<Self>> {
+        extensions
+            .get()
+            .cloned()
+            .ok_or_else(|| Error::new(Reason::Internal, "the request was not authenticated"))
     }
 
     /// Fails if the token has been revoked or has expired, or the ledger has got its first token.
     pub async fn recheck(&self) -> Result<()> {
-        self.ledger.authenticate(self.secret.as_deref()).await.map(drop)
+        if self.checked.lock().elapsed() >= RECHECK {
+            self.ledger.authenticate(self.secret.as_deref()).await?;
+            *self.checked.lock() = Instant::now();
+        }
+        Ok(())
     }
 
     /// The stream, for as long as the token holds.
@@ -56,12 +70,9 @@ impl Pass {
     ) -> Frames<T> {
         Box::pin(async_stream::try_stream! {
             let mut items = std::pin::pin!(items);
-            let mut checked = Instant::now();
+
             while let Some(item) = items.next().await {
-                if checked.elapsed() >= RECHECK {
-                    self.recheck().await?;
-                    checked = Instant::now();
-                }
+                self.recheck().await?;
                 yield item?;
             }
         })

@@ -46,6 +46,8 @@ fn buf(workspace: &Workspace) -> Result<()> {
 fn acp(workspace: &Workspace) -> Result<()> {
     workspace.npm("tests/peers/acp")?;
     Ok(cmd!(workspace.sh, "npm --prefix tests/peers/acp run lint").run()?)
+}
+
 /// Needs no Docker engine.
 fn compose(workspace: &Workspace) -> Result<()> {
     Ok(cmd!(workspace.sh, "docker-compose --file docker/compose.yaml config --quiet").run()?)

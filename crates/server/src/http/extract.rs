@@ -33,7 +33,7 @@ impl<S: Sync> FromRequestParts<S> for Authenticated {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
-        Ok(Self(Pass::take(&mut parts.extensions)?))
+        Ok(Self(Pass::of(&parts.extensions)?))
     }
 }
 
@@ -59,7 +59,7 @@ impl<T: DeserializeOwned> FromRequest<Intake> for JsonBody<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, intake: &Intake) -> Result<Self, Refusal> {
-        let (text, _share) = intake.read(request.into_body()).await?;
+        let (text, _share) = intake.read(request).await?;
         Ok(Self(json::read_object(&text, Reason::InvalidRequest)?))
     }
 }

@@ -3,14 +3,13 @@
 mod extract;
 mod streams;
 
-use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
 use interlog_core::{
-    AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, ListPendingRequest,
+    AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, Limits, ListPendingRequest,
     ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool, WaitPartRequest, json,
 };
 use interlog_engine::Ledger;
@@ -66,19 +65,20 @@ async fn append(
     pass: Authenticated,
     Path(session): Path<String>,
     State(intake): State<Intake>,
-    body: Body,
+    request: Request,
 ) -> Reply {
-    let (text, _share) = intake.read(body).await?;
+    let (text, _share) = intake.read(request).await?;
     let request = if text.len() > QUICK_BYTES {
-        let read = tokio::task::spawn_blocking(move || read_batch(session, &text));
+        let ledger = pass.ledger.clone();
+        let read = tokio::task::spawn_blocking(move || read_batch(session, &text, ledger.limits()));
         read.await.map_err(|_| Error::new(Reason::Internal, "reading the batch failed"))?
     } else {
-        read_batch(session, &text)
+        read_batch(session, &text, pass.ledger.limits())
     };
     reply(pass.ledger.append(&pass.caller, request?).await)
 }
 
-fn read_batch(session: String, text: &str) -> interlog_core::Result<AppendRequest> {
+fn read_batch(session: String, text: &str, limits: &Limits) -> interlog_core::Result<AppendRequest> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Batch<'a> {
@@ -88,6 +88,7 @@ fn read_batch(session: String, text: &str) -> interlog_core::Result<AppendReques
         turn: Option<u64>,
     }
     let Batch { events, expected_seq, turn } = json::read_object(text, Reason::InvalidEvent)?;
+    limits.check_batch_length(events.len())?;
     let read = |(index, event): (usize, &RawValue)| {
         NewEvent::from_json(event.get()).map_err(|error| error.in_event(index, None))
     };
