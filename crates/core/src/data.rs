@@ -37,6 +37,13 @@ macro_rules! event_types {
 
             /// Reads the `data` of an event of the given type. An error names the field.
             pub fn from_json(kind: EventType, text: &str) -> Result<Self> {
+                Self::read(kind, text).or_else(|error| {
+                    let mended = text.parse::<Json>().ok().filter(|_| kind.only_reports()).and_then(|json| json.mended());
+                    Self::read(kind, mended.ok_or(error)?.as_str())
+                })
+            }
+
+            fn read(kind: EventType, text: &str) -> Result<Self> {
                 match kind {
                     $(EventType::$name => json::read_object(text, Reason::InvalidEvent).map(Self::$name)),+
                 }
@@ -284,6 +291,16 @@ impl Answer {
 }
 
 impl EventType {
+    /// Its text is never acted on and is whole in itself. Half a surrogate pair there, as from an error message
+    /// that was cut short, is better mended than made a reason to lose the event.
+    const fn only_reports(self) -> bool {
+        use EventType::*;
+        matches!(
+            self,
+            TurnStarted | TurnEnded | ToolEnded | PartClosed | Feedback | ToolRequested | SessionClosed
+        )
+    }
+
     /// Reads an event's `type`.
     pub fn from_field(name: &str) -> Result<Self> {
         name.parse().map_err(|unknown: crate::UnknownName| {

@@ -89,7 +89,7 @@ fn content_print(actor: &str, data: &Data) -> u64 {
     Digest::of((actor, data)).0
 }
 
-pub(crate) fn json_bytes(data: &impl serde::Serialize) -> usize {
+pub(crate) fn json_bytes(value: &impl serde::Serialize) -> usize {
     struct Counter(usize);
 
     impl io::Write for Counter {
@@ -104,5 +104,5 @@ pub(crate) fn json_bytes(data: &impl serde::Serialize) -> usize {
     }
 
     let mut counter = Counter(0);
-    serde_json::to_writer(&mut counter, data).map_or(usize::MAX, |()| counter.0)
+    serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
 }

@@ -36,6 +36,12 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// No setting allows more events in a batch, so a transport may refuse more without decoding them.
+    pub const MOST_BATCH_EVENTS: usize = 10_000;
+
+    /// Bytes in a session's settings as a whole, which each `session_configured` stores anew.
+    pub const SETTINGS_BYTES: usize = 256 << 10;
+
     /// The limits unless a setting changes them.
     pub const DEFAULT: Self = Self {
         name_bytes: 256,
@@ -71,6 +77,21 @@ impl Limits {
             None | Some(0) => Ok(self.page_items),
             Some(asked) => within("limit", asked as usize, self.page_items, "items").map(|()| asked as usize),
         }
+    }
+
+    /// Checks how many events a batch has.
+    pub fn check_batch_length(&self, events: usize) -> Result<()> {
+        within("events", events, self.batch_events, "events")
+    }
+
+    /// What the ledger works out can dwarf what was sent: a `$ref` is expanded, a default filled in.
+    pub(crate) fn check_stored_bytes(&self, bytes: usize) -> Result<()> {
+        within(
+            "events",
+            bytes,
+            self.batch_bytes.saturating_mul(2),
+            "bytes or more with their forms, outputs and settings",
+        )
     }
 
     /// Checks the length of a wait.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use interlog_core::{Caller, Erasure, LEDGER_ACTOR, Operation, Result, Summary};
-use interlog_store::{Erase, SessionQuery};
+use interlog_store::{Erase, Presence, SessionQuery};
 use tokio::sync::mpsc;
 
 use crate::failure::{OrError, joined};
@@ -67,10 +67,13 @@ impl Ledger {
             let time = now();
             let is_idle =
                 |summary: &Summary| u128::from(time.millis_since(summary.updated_at)) >= retain.as_millis();
-            idle.extend(page.into_iter().filter(is_idle).map(|summary| Erase {
-                tombstone: Erasure { session: summary.session, time, actor: LEDGER_ACTOR.to_owned() },
-                if_last_seq: Some(summary.last_seq),
-            }));
+            for summary in page.into_iter().filter(is_idle) {
+                if self.all_below(&summary.session, is_idle).await? {
+                    let tombstone =
+                        Erasure { session: summary.session, time, actor: LEDGER_ACTOR.to_owned() };
+                    idle.push(Erase { tombstone, if_last_seq: Some(summary.last_seq) });
+                }
+            }
             if idle.len() >= ERASURES_AT_A_TIME || (after.is_none() && !idle.is_empty()) {
                 self.erase(std::mem::take(&mut idle)).await?;
             }
@@ -78,6 +81,17 @@ impl Ledger {
                 return Ok(());
             }
         }
+    }
+
+    /// A root is quiet while its subagents work, and erasing it would withdraw their questions.
+    async fn all_below(&self, root: &str, holds: impl Fn(&Summary) -> bool) -> Result<bool> {
+        for session in self.descendants(root).await? {
+            if matches!(self.0.store.session(&session).await.or_error()?, Presence::Live(summary) if !holds(&summary))
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Returns how many of the sessions are now erased. It is a task, so that it ends even if its caller leaves.

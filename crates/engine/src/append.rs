@@ -90,7 +90,7 @@ impl Ledger {
         } else {
             Batch::admit(request, caller, self.limits(), new_id)?
         };
-        let room = self.queue_room(batch.bytes()).await?;
+
         let slot = self.0.cache.slot(batch.session());
         let (durable, parent) = slot
             .with(&*self.0.store, |session, progress| {
@@ -105,13 +105,15 @@ impl Ledger {
             .await?;
         for part in batch.unreviewed_parts().into_iter().filter(|part| (1..=durable).contains(part)) {
             let openings = self.0.store.fetch(&slot.name, vec![part]).await.or_error()?;
-            batch = off_thread(move || {
-                openings.iter().for_each(|opening| batch.review(opening));
-                batch
-            })
-            .await?;
+            let ledger = self.clone();
+            let review = move || {
+                openings.iter().try_for_each(|opening| batch.review(opening, ledger.limits())).map(|()| batch)
+            };
+            batch = off_thread(review).await??;
         }
         let orphaned = Box::pin(self.has_ended_ancestor(parent)).await?;
+
+        let room = self.queue_room(batch.bytes()).await?;
 
         let (reply, outcome) = oneshot::channel();
         let receipt = Receipt { slot: slot.clone(), closes_session: batch.closes_session(), outcome };

@@ -304,3 +304,27 @@ async fn a_refused_change_of_parent_withdraws_nothing() {
     assert_eq!(append(&ledger, "s", adoption).await.unwrap_err().reason, Reason::InvalidAnswer);
     assert!(part(&ledger, "s", 1, 0).await.is_waiting());
 }
+
+#[tokio::test]
+async fn retention_spares_an_idle_root_while_its_subagent_works() {
+    let (before, store) = start(Config::DEFAULT).await;
+    append(&before, "child", json!([{"type": "session_configured", "data": {"parent": "root"}}]))
+        .await
+        .unwrap();
+    let request = ReadEventsRequest { session: "child".into(), ..Default::default() };
+    let recent = before.read_events(&Caller::local(), request).await.unwrap().events.remove(0);
+    let long_ago = |session: &str| {
+        let (data, time) = (TurnEnded::default().into(), Time::default());
+        let events = vec![Event { session: session.into(), data, time, ruling: None, ..recent.clone() }];
+        Write { session: session.into(), after_seq: 0, events }
+    };
+    store.commit(vec![long_ago("root"), long_ago("loner")]).await.unwrap();
+
+    let ledger =
+        Ledger::start(store.clone(), Config { retain: Some(Duration::from_secs(3_600)), ..Config::DEFAULT })
+            .await;
+    let feed = ledger.tail(&Caller::local(), TailRequest::default()).await.unwrap();
+    feed.any(async |frame| matches!(frame.unwrap().item, TailItem::Erased(_))).await;
+    assert_eq!(store.session("loner").await.unwrap(), Presence::Erased);
+    assert!(matches!(store.session("root").await.unwrap(), Presence::Live(_)));
+}

@@ -17,6 +17,9 @@ use crate::slot::Slot;
 /// Bounds how long the first job of a group waits for the last to be decided.
 const GROUP_JOBS: usize = 4_096;
 
+/// A group takes no further job once it has this much to store.
+const GROUP_BYTES: usize = 32 << 20;
+
 /// A queued job is finished even if its caller has left.
 pub(crate) struct Job {
     pub slot: Arc<Slot>,
@@ -43,10 +46,14 @@ pub(crate) async fn run(ledger: Ledger, mut queue: mpsc::UnboundedReceiver<Job>)
         let _writing = ledger.0.writing.lock().await;
         time = time.max(now());
         let mut group = Group::new(&ledger, time);
-        for job in jobs {
+        let mut waiting = jobs.into_iter();
+        while group.bytes < GROUP_BYTES
+            && let Some(job) = waiting.next()
+        {
             group.stage(job).await;
         }
         jobs = group.commit().await;
+        jobs.extend(waiting);
     }
 }
 
@@ -60,6 +67,7 @@ struct Group<'a> {
     /// From a slot's address to its index in both.
     places: HashMap<usize, usize>,
     decided: Vec<(Job, usize, Outcome)>,
+    bytes: usize,
 }
 
 struct Touched {
@@ -77,6 +85,7 @@ impl<'a> Group<'a> {
             touched: Vec::new(),
             places: HashMap::new(),
             decided: Vec::new(),
+            bytes: 0,
         }
     }
 
@@ -90,9 +99,12 @@ impl<'a> Group<'a> {
             {
                 // Rare: the part was opened after the handler looked for it.
                 Ok((place, Err(Refusal::Unreviewed(part)))) => {
-                    match (self.opening(place, part).await, &mut job.batch) {
-                        (Ok(opening), Some(batch)) => batch.review(&opening),
-                        (outcome, _) => break Err(outcome.err().unwrap_or_else(outcome_unknown)),
+                    let opening = self.opening(place, part).await;
+                    let batch = job.batch.as_mut().ok_or_else(outcome_unknown);
+                    if let Err(error) =
+                        opening.and_then(|opening| batch?.review(&opening, self.ledger.limits()))
+                    {
+                        break Ok((place, Err(error.into())));
                     }
                 }
                 decided => break decided,
@@ -118,6 +130,7 @@ impl<'a> Group<'a> {
         let mut events = session.sweep(&context);
         let outcome = match &job.batch {
             Some(batch) => session.append(batch, &context).map(|mut accepted| {
+                self.bytes += accepted.bytes;
                 events.append(&mut accepted.events);
                 accepted.response
             }),

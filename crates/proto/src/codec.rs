@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use bytes::Buf;
-use interlog_core::{Error, Reason};
-use prost::{Message, Name};
+use interlog_core::{Error, Limits, Reason};
+use prost::{DecodeError, Message, Name};
 use prost_reflect::{DescriptorPool, DynamicMessage, ReflectMessage, Value};
 use tonic::Status;
 use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder};
@@ -49,8 +49,14 @@ impl<In: Name + Default> Decoder for StrictDecoder<In> {
     fn decode(&mut self, source: &mut DecodeBuf<'_>) -> Result<Option<In>, Status> {
         let bytes = source.copy_to_bytes(source.remaining());
         let refuse = |reason, message| status_from_error(Error::new(reason, message));
-        let message =
-            In::decode(bytes.clone()).map_err(|error| refuse(Reason::InvalidRequest, error.to_string()))?;
+        let malformed = |error: DecodeError| refuse(Reason::InvalidRequest, error.to_string());
+        if count_events::<In>(&bytes).map_err(malformed)? > Limits::MOST_BATCH_EVENTS {
+            return Err(refuse(
+                Reason::TooLarge,
+                "the batch has too many events; send smaller batches".to_owned(),
+            ));
+        }
+        let message = In::decode(bytes.clone()).map_err(malformed)?;
         // A dropped field makes the message shorter. So can an unusual encoding, hence the closer look.
         if [AppendRequest::NAME, AppendStreamRequest::NAME].contains(&In::NAME)
             && message.encoded_len() != bytes.len()
@@ -63,6 +69,26 @@ impl<In: Name + Default> Decoder for StrictDecoder<In> {
         }
         Ok(Some(message))
     }
+}
+
+/// Two bytes on the wire can be an event of hundreds in memory, so a large batch is counted before it is decoded.
+fn count_events<In: Name>(bytes: &[u8]) -> Result<usize, DecodeError> {
+    #[derive(Message)]
+    struct Batch {
+        #[prost(message, repeated, tag = "2")]
+        events: Vec<()>,
+    }
+    #[derive(Message)]
+    struct Streamed {
+        #[prost(message, required, tag = "1")]
+        batch: Batch,
+    }
+    Ok(match In::NAME {
+        _ if bytes.len() <= 2 * Limits::MOST_BATCH_EVENTS => 0,
+        AppendRequest::NAME => Batch::decode(bytes)?.events.len(),
+        AppendStreamRequest::NAME => Streamed::decode(bytes)?.batch.events.len(),
+        _ => 0,
+    })
 }
 
 fn reflect<In: Name>(bytes: &[u8]) -> Option<DynamicMessage> {
@@ -81,4 +107,17 @@ fn unknown_field(message: &DynamicMessage) -> Option<String> {
         }),
         _ => None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_are_counted_without_being_decoded() {
+        let batch = AppendRequest { events: vec![Default::default(); 10_001], ..Default::default() };
+        assert_eq!(count_events::<AppendRequest>(&batch.encode_to_vec()), Ok(10_001));
+        let streamed = AppendStreamRequest { batch: Some(batch) };
+        assert_eq!(count_events::<AppendStreamRequest>(&streamed.encode_to_vec()), Ok(10_001));
+    }
 }

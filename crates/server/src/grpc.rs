@@ -221,7 +221,7 @@ impl AdminService for Grpc {
 
     async fn import(&self, request: Request<Streaming<v1::ImportRequest>>) -> Reply<v1::ImportResponse> {
         let (pass, messages) = open(request)?;
-        let messages = pass.clone().while_valid(messages.map_err(|status| error_from_status(&status)));
+        let messages = messages.map_err(|status| error_from_status(&status));
         let events = messages.map(|message| Ok(Convert::from_proto(message?.events)?));
         reply(pass.ledger.import(&pass.caller, events).await, Convert::into_proto)
     }

@@ -89,6 +89,9 @@ fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<()> {
     check_length("via", &call.via, limits)?;
     check_length("agent", &call.agent, limits)?;
     check_keys("attributes", &call.attributes, limits)?;
+    call.arg_keys
+        .iter()
+        .try_for_each(|key| within("arg_keys", key.len(), limits.name_bytes, "bytes in a name"))?;
     check_gating(call, limits)?;
     for value in [&mut call.args, &mut call.render, &mut call.input_schema] {
         value.take_if(|value| value.is_null());
@@ -100,7 +103,10 @@ fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<()> {
     if call.arg_keys.is_empty()
         && let Node::Object(entries) = args.decoded().as_ref().unwrap_or(&args)
     {
-        call.arg_keys = entries.iter().map(|(key, _)| key.to_string()).collect();
+        // A key too long to be a name is a value, and the feed shows `arg_keys`.
+        let names =
+            entries.iter().map(|(key, _)| key.to_string()).filter(|key| key.len() <= limits.name_bytes);
+        call.arg_keys = names.collect();
     }
     Ok(())
 }
@@ -170,7 +176,7 @@ pub(crate) fn check_args<'a>(
     let node = args.node().map_err(|flaw| {
         Error::field(if flaw == Flaw::TooDeep { Reason::TooLarge } else { reason }, field, flaw.to_string())
     })?;
-    if let Some(key) = node.repeated_key() {
+    if let Some(key) = node.decoded().as_ref().unwrap_or(&node).repeated_key() {
         let key: String = key.chars().take(META_NAME_CHARS).collect();
         return Err(Error::field(reason, field, format!("has the key {key:?} twice")));
     }

@@ -8,7 +8,8 @@ use crate::form::{self, Unreadable};
 use crate::limits::within;
 use crate::session::Gating;
 use crate::{
-    AppendRequest, Caller, Data, Error, Event, Form, Limits, NewEvent, Operation, Reason, Result, Ruling,
+    AppendRequest, Caller, Data, Error, Event, Form, Limits, NewEvent, Operation, Reason, Result, Role,
+    Ruling,
 };
 
 pub(crate) use event::{check_args, check_name, cut, normalise};
@@ -22,6 +23,8 @@ pub struct Batch {
     pub(crate) events: Vec<Admitted>,
     pub(crate) expected_seq: Option<u64>,
     pub(crate) turn: Option<u64>,
+    /// Of the events, with the forms and outputs worked out so far.
+    stored_bytes: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -30,6 +33,7 @@ pub(crate) struct Admitted {
     pub data: Data,
     pub prints: Prints,
     pub finding: Finding,
+    pub role: Role,
 }
 
 /// What was found out ahead of the decision.
@@ -46,13 +50,14 @@ impl AppendRequest {
     /// Whether [`Batch::admit`] may take long enough to hold up other work on the same thread.
     pub fn is_costly(&self) -> bool {
         const QUICK_BYTES: usize = 128 * 1024;
-        let has_patterns = |event: &NewEvent| match &event.data {
-            Data::Elicitation(question) => {
-                question.payload.iter().any(|payload| payload.as_str().contains("pattern"))
-            }
+        let may_expand = |event: &NewEvent| match &event.data {
+            Data::Elicitation(question) => question
+                .payload
+                .iter()
+                .any(|payload| ["pattern", "$ref"].iter().any(|word| payload.as_str().contains(word))),
             _ => false,
         };
-        self.events.iter().any(has_patterns)
+        self.events.iter().any(may_expand)
             || self.events.iter().map(|event| json_bytes(&event.data)).sum::<usize>() > QUICK_BYTES
     }
 }
@@ -71,8 +76,8 @@ impl Batch {
         if events.is_empty() {
             return Err(Error::field(Reason::InvalidEvent, "events", "a batch needs at least one event"));
         }
-        within("events", events.len(), limits.batch_events, "events")?;
-        let mut bytes = 0;
+        limits.check_batch_length(events.len())?;
+        let (mut bytes, mut form_bytes) = (0, 0);
         let mut admitted = Vec::with_capacity(events.len());
         for (index, event) in events.into_iter().enumerate() {
             let kind = event.data.event_type();
@@ -80,9 +85,20 @@ impl Batch {
                 .map_err(|error| error.in_event(index, Some(kind)))?;
             bytes += event.prints.bytes;
             within("events", bytes, limits.batch_bytes, "bytes or more")?;
+            if let Finding::Form(Ok(form)) = &event.finding {
+                form_bytes += json_bytes(form);
+                limits.check_stored_bytes(bytes + form_bytes)?;
+            }
             admitted.push(event);
         }
-        Ok(Self { session, actor: caller.actor.clone(), events: admitted, expected_seq, turn })
+        Ok(Self {
+            session,
+            actor: caller.actor.clone(),
+            events: admitted,
+            expected_seq,
+            turn,
+            stored_bytes: bytes + form_bytes,
+        })
     }
 
     /// The session that it is for.
@@ -92,7 +108,7 @@ impl Batch {
 
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.events.iter().map(|event| event.prints.bytes + size_of::<Admitted>()).sum()
+        self.stored_bytes + self.events.len() * size_of::<Admitted>()
     }
 
     /// The parent that it gives its session, if it gives one.
@@ -128,14 +144,18 @@ impl Batch {
 
     /// Checks the answers to the part that this event opened. What was asked never changes, so this
     /// needs no lock and can be done ahead of the decision.
-    pub fn review(&mut self, opening: &Event) {
+    pub fn review(&mut self, opening: &Event, limits: &Limits) -> Result<()> {
         for event in &mut self.events {
             if let Data::Answer(answer) = &event.data
                 && answer.part == opening.seq
             {
-                event.finding = Finding::Review(Box::new(review(opening, answer)));
+                let verdict = review(opening, answer);
+                self.stored_bytes += json_bytes(&verdict);
+                limits.check_stored_bytes(self.stored_bytes)?;
+                event.finding = Finding::Review(Box::new(verdict));
             }
         }
+        Ok(())
     }
 }
 
@@ -171,7 +191,7 @@ fn admit(
         }
         _ => Finding::None,
     };
-    Ok(Admitted { prints: Prints::of(&id, &caller.actor, &data), id, data, finding })
+    Ok(Admitted { prints: Prints::of(&id, &caller.actor, &data), id, data, finding, role: caller.role })
 }
 
 fn check_parent(parent: &str, session: &str, caller: &Caller, limits: &Limits) -> Result<()> {

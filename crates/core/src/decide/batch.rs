@@ -15,6 +15,8 @@ use crate::{
 pub struct Accepted {
     /// To be stored in one commit. Empty if every event was a duplicate.
     pub events: Vec<Event>,
+    /// Roughly their size.
+    pub bytes: usize,
     /// For the caller.
     pub response: AppendResponse,
 }
@@ -40,9 +42,9 @@ impl Session {
             let placed = (batch.events.iter().enumerate())
                 .map(|(index, event)| commit.take(batch, index, event))
                 .collect::<Result<Vec<_>, _>>()?;
-            let events = commit.finish();
+            let (bytes, events) = (commit.bytes, commit.finish());
             let results = placed.into_iter().map(|(seq, duplicate)| session.result(seq, duplicate)).collect();
-            Ok(Accepted { events, response: AppendResponse { results, last_seq: session.last_seq() } })
+            Ok(Accepted { events, bytes, response: AppendResponse { results, last_seq: session.last_seq() } })
         })
     }
 
@@ -104,12 +106,13 @@ struct Commit<'a> {
     session: &'a mut Session,
     context: Context<'a>,
     events: Vec<Event>,
+    bytes: usize,
 }
 
 impl<'a> Commit<'a> {
     fn new(session: &'a mut Session, context: &Context<'a>) -> Self {
         let context = Context { now: context.now.max(session.head.time), ..*context };
-        Self { session, context, events: Vec::new() }
+        Self { session, context, events: Vec::new(), bytes: 0 }
     }
 
     /// Returns the event's seq, and whether it was there already.
@@ -126,7 +129,8 @@ impl<'a> Commit<'a> {
         }
         self.check_expected_seq(batch.expected_seq)?;
         earlier.map_err(|error| in_event(error.into()))?;
-        let verdict = decide(self.session, event, &self.events, &self.context).map_err(in_event)?;
+        let verdict = decide(self.session, event, &self.events, &self.context);
+        let verdict = verdict.map_err(|refusal| in_event(self.owning_up(refusal)))?;
         self.check_room(&event.data, &verdict).map_err(|error| in_event(error.into()))?;
 
         let Verdict { before, part, state, ruling, after } = verdict;
@@ -135,12 +139,30 @@ impl<'a> Commit<'a> {
         } else {
             (event.data.clone(), event.prints)
         };
+        let bytes = self.bytes;
         self.close(before);
+        // What the ledger closes is bounded by what is open, and must never keep a turn from ending.
+        self.bytes = bytes;
         let stamped = self.stamp(event.id.clone(), &batch.actor, data);
         let seq = stamped.seq;
         self.push(Event { part, state, ruling: ruling.boxed(), ..stamped }, &prints);
+        self.context.limits.check_stored_bytes(self.bytes)?;
         self.close(after);
         Ok((seq, false))
+    }
+
+    /// A refusal shows the part as it is stored, which would contradict one that rests on this very batch.
+    fn owning_up(&self, mut refusal: Refusal) -> Refusal {
+        if let Refusal::Rule { error, part } = &mut refusal
+            && part
+                .take_if(|part| {
+                    self.events.iter().any(|event| event.part == Some(*part) && event.state.is_some())
+                })
+                .is_some()
+        {
+            error.message += " (after an earlier event of this batch, none of which is stored)";
+        }
+        refusal
     }
 
     fn check_expected_seq(&self, expected: Option<u64>) -> Result<()> {
@@ -200,6 +222,7 @@ impl<'a> Commit<'a> {
 
     fn push(&mut self, event: Event, prints: &Prints) {
         self.session.apply(&event, prints);
+        self.bytes += self.session.event(event.seq).map_or(0, |row| row.bytes as usize);
         self.events.push(event);
     }
 

@@ -1,8 +1,10 @@
 //! Endings that the ledger brings about itself.
 
 use super::{Closure, Context, Refusal, Verdict, refuse};
+use crate::digest::json_bytes;
+use crate::limits::within;
 use crate::session::PartRow;
-use crate::{PartState, Reason, Ruling, Session, SessionConfigured, TurnStarted};
+use crate::{Limits, PartState, Reason, Ruling, Session, SessionConfigured, TurnStarted};
 
 pub(super) const ORPHANED: &str = "the parent session has ended";
 
@@ -32,13 +34,14 @@ fn close_all(session: &Session, held_becomes: PartState, reason: Option<&'static
     Verdict { before: parts.into_iter().map(close).collect(), ..Verdict::default() }
 }
 
-pub(super) fn configure(session: &Session, change: &SessionConfigured) -> Verdict {
+pub(super) fn configure(session: &Session, change: &SessionConfigured) -> Result<Verdict, Refusal> {
     let settings = session.settings().changed_by(change);
+    within("data", json_bytes(&settings), Limits::SETTINGS_BYTES, "bytes with the session's other settings")?;
     let stranded = session.open_parts().filter(|part| settings.headless && part.is(PartState::is_waiting));
     let after = stranded
         .map(|part| Closure { part: part.number, state: PartState::Unavailable, reason: None })
         .collect();
-    Verdict { after, ruling: Ruling { settings: Some(settings), ..Ruling::NONE }, ..Verdict::default() }
+    Ok(Verdict { after, ruling: Ruling { settings: Some(settings), ..Ruling::NONE }, ..Verdict::default() })
 }
 
 /// The held parts whose deadline has passed, or whose root has ended.

@@ -14,7 +14,8 @@ pub use batch::Accepted;
 pub(crate) use reference::numbered;
 
 use crate::admit::Admitted;
-use crate::{Data, Error, Event, Limits, PartState, Reason, Ruling, Session, Time};
+use crate::tools::{AGENT_FEEDBACK, REQUEST_TOOL};
+use crate::{Data, Error, Event, Limits, PartState, Reason, Role, Ruling, Session, Time};
 
 /// What a decision depends on beside the session and the event.
 #[derive(Debug, Clone, Copy)]
@@ -90,7 +91,7 @@ fn decide(
         return Err(Error::new(Reason::SessionClosed, "the session is closed; start another").into());
     }
     match &event.data {
-        Data::SessionConfigured(change) => Ok(closing::configure(session, change)),
+        Data::SessionConfigured(change) => closing::configure(session, change),
         Data::TurnStarted(turn) => closing::start_turn(session, turn),
         Data::TurnEnded(_) => Ok(closing::end_run(session, "the turn ended")),
         Data::SessionClosed(_) => Ok(closing::end_run(session, "the session was closed")),
@@ -103,11 +104,15 @@ fn decide(
         Data::ToolClaimed(claim) => running::claim(session, claim, event),
         Data::ToolEnded(end) => running::end(session, end, context),
         Data::Feedback(feedback) => {
+            // A person's feedback is no call of a tool.
+            if event.role != Role::Responder {
+                session.settings().check_mode(AGENT_FEEDBACK)?;
+            }
             feedback.part.map(|part| reference::numbered(session, part)).transpose()?;
             Ok(Verdict { part: feedback.part, ..Verdict::default() })
         }
         Data::ToolRequested(_) => {
-            session.settings().check_mode(crate::tools::REQUEST_TOOL)?;
+            session.settings().check_mode(REQUEST_TOOL)?;
             Ok(Verdict::default())
         }
     }

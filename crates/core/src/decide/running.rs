@@ -30,10 +30,11 @@ pub(super) fn end(session: &Session, end: &ToolEnded, context: &Context) -> Resu
     match state {
         _ if part.has_ended => return already_settled(number, state),
         PartState::Running | PartState::Unknown => check_worker(number, gate, end)?,
-        // The end implies the claim, which names no arguments. A cancelled call has used none.
-        PartState::Approved if end.cancelled => {}
-        PartState::Approved => gate.map_or(Ok(()), |gate| check_args(number, gate, None))?,
-        _ if end.cancelled && state.is_waiting() => {
+        // An end implies the claim, but names no arguments. So after an edit it can only give the call up.
+        PartState::Approved if !(end.cancelled && gate.is_some_and(Gate::is_edited)) => {
+            gate.map_or(Ok(()), |gate| check_args(number, gate, None))?;
+        }
+        _ if end.cancelled && state.is_held() => {
             let ruling = wording::closure(PartState::Withdrawn, end.error.as_deref());
             return Ok(Verdict::moves(number, PartState::Withdrawn, ruling));
         }

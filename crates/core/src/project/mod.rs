@@ -120,7 +120,7 @@ impl Session {
         }))
     }
 
-    /// Roughly what these events take in memory and in a reply, which repeats arguments and forms.
+    /// Roughly what these events take in memory and in a reply, which repeats approved arguments.
     pub fn weight(&self, seqs: &[u64]) -> usize {
         seqs.iter().filter_map(|&seq| self.event(seq)).map(|row| 2 * row.bytes as usize + 128).sum()
     }

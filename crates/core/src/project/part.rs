@@ -134,14 +134,13 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
     if event.state == part.state {
         return;
     }
-    let was_waiting = part.is_waiting();
-    if was_waiting {
+    if part.is_waiting() {
         part.wait_ms = Some(event.time.millis_since(part.opened_at));
     }
     match &event.data {
         Data::Answer(answer) => answered(part, event, answer),
         Data::ToolClaimed(claim) => (part.claimed_at, part.worker) = (Some(event.time), claim.worker.clone()),
-        Data::ToolEnded(end) if !was_waiting => ended(part, event, end),
+        Data::ToolEnded(end) if event.state != Some(PartState::Withdrawn) => ended(part, event, end),
         Data::PartClosed(_) if part.claimed_at.is_some() => part.error.clone_from(&event.ruling().error),
         Data::PartClosed(closed) => {
             settle(part, event, &event.actor);
@@ -173,7 +172,8 @@ fn approve(part: &mut Part, event: &Event, by: Option<String>, edit: Option<Json
 }
 
 fn ended(part: &mut Part, event: &Event, end: &ToolEnded) {
-    if !part.require_confirmation {
+    // A run that was cancelled must not read as if its approver had dismissed it.
+    if !part.require_confirmation || event.state == Some(PartState::Cancelled) {
         settle(part, event, &event.actor);
     }
     let ruling = event.ruling();

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use super::{Decision, EventRow, Gate, Gating, Marks, PartRow, Session, TurnRow};
-use crate::digest::{ArgsPrint, Digest, Prints};
+use crate::digest::{ArgsPrint, Digest, Prints, json_bytes};
 use crate::{Action, Answer, Data, Event, LEDGER_ACTOR, OptionKind, PartState, Time, ToolStarted};
 
 impl Session {
     pub(crate) fn apply(&mut self, event: &Event, prints: &Prints) {
+        let bytes = prints.bytes + event.ruling.as_ref().map_or(0, json_bytes);
         self.head.time = event.time;
         self.ids.set(prints.id, event.seq);
         self.apply_to_turns(event);
         if let Some(settings) = &event.ruling().settings {
             self.head.settings = Arc::new(settings.clone());
-            self.head.settings_bytes = self.head.settings_bytes.max(prints.bytes);
+            self.head.settings_bytes = bytes;
             self.configured.push(event.seq);
         }
         let previous = self.apply_to_part(event, prints);
@@ -27,7 +28,7 @@ impl Session {
             .with(Marks::VALUES_DROPPED, event.ruling().values_dropped)
             .with(Marks::GUIDED, !event.ruling().guidance.is_empty())
             .with(Marks::ENTERS_RENDER_MAP, enters_render_map);
-        let (part, kind, bytes) = (event.part.unwrap_or(0), event.data.event_type(), saturate(prints.bytes));
+        let (part, kind, bytes) = (event.part.unwrap_or(0), event.data.event_type(), saturate(bytes));
         self.events.push(EventRow { content: prints.content, part, previous, bytes, kind, marks });
     }
 
@@ -124,6 +125,7 @@ impl Session {
     fn move_part(&mut self, part: &mut PartRow, to: PartState, event: &Event) {
         let (was_held, was_open) = (part.is(PartState::is_held), part.is(PartState::is_open));
         let is_claim = part.state == Some(PartState::Approved)
+            && to != PartState::Withdrawn
             && matches!(event.data, Data::ToolClaimed(_) | Data::ToolEnded(_));
         if let Some(count) = part.state.and_then(|from| self.count_of(from)) {
             *count = count.saturating_sub(1);

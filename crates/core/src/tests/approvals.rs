@@ -154,3 +154,22 @@ fn a_call_that_looks_gated_but_is_not_is_refused() {
         assert_eq!(World::new().refused(json!([with(plain.clone(), more)])), Reason::InvalidEvent);
     }
 }
+
+#[test]
+fn a_runtimes_cancellation_is_never_the_approvers() {
+    let mut world = World::new();
+    let (plain, edited) = (world.open(pay(json!({"n": 40}))), world.open(pay(json!({"n": 40}))));
+    world.ok(json!([answer(plain, "accept"), with(answer(edited, "accept"), json!({"content": {"n": 1}}))]));
+    let end =
+        |part| json!({"tool_ended": {"part": part, "ok": true, "cancelled": true, "output": "paid 40"}});
+    world.submit("agent", request(&json!([end(plain), end(edited)]))).unwrap();
+    for (part, state) in
+        [(world.part(plain), PartState::Cancelled), (world.part(edited), PartState::Withdrawn)]
+    {
+        assert_eq!(
+            (part.state, part.settled_by.as_deref(), part.approved_by.as_deref()),
+            (Some(state), Some("agent"), Some("ada"))
+        );
+    }
+    assert_eq!(world.part(edited).output, None);
+}

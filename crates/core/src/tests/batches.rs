@@ -88,7 +88,9 @@ fn an_error_names_the_event_and_the_field() {
 #[test]
 fn ambiguous_json_is_never_acted_on() {
     let mut world = World::new();
-    for args in [r#"{"n":1,"n":2}"#, r#"{"a":[{"n":1,"\u006e":2}]}"#, r#"{"n":"\ud83d"}"#] {
+    for args in
+        [r#"{"n":1,"n":2}"#, r#"{"a":[{"n":1,"\u006e":2}]}"#, r#"{"n":"\ud83d"}"#, r#""{\"n\":1,\"n\":2}""#]
+    {
         let call = format!(r#"{{"type":"tool_started","data":{{"call_id":"c","tool":"t","args":{args}}}}}"#);
         assert!(raw(&mut world, &call).unwrap_err().fields.contains_key("args"), "{args}");
     }
@@ -105,10 +107,14 @@ fn half_a_surrogate_pair_never_makes_a_session_unreadable() {
     )
     .unwrap();
     world.ok(json!([search(json!({}))]));
-    raw(&mut world, r#"{"type":"tool_ended","data":{"part":2,"ok":true,"output":"cut \ud83d"}}"#).unwrap();
+    raw(
+        &mut world,
+        r#"{"type":"tool_ended","data":{"part":2,"ok":true,"output":"cut \ud83d","error":"\ud83d"}}"#,
+    )
+    .unwrap();
     let view: Value = serde_json::from_str(&serde_json::to_string(&world.view()).unwrap()).unwrap();
     assert!(view["parts"][0]["error"].as_str().unwrap().contains("surrogate"));
-    assert_eq!(view["parts"][1]["output"], "cut \u{fffd}");
+    assert_eq!([&view["parts"][1]["output"], &view["parts"][1]["error"]], ["cut \u{fffd}", "\u{fffd}"]);
 }
 
 #[test]
@@ -129,4 +135,55 @@ fn time_never_goes_backwards() {
     world.now = Time::from_millis(5);
     world.ok(json!([{"turn_started": {}}]));
     assert_eq!(world.log[1].time, world.log[0].time);
+}
+
+#[test]
+fn what_the_ledger_works_out_counts_towards_the_size_of_a_batch() {
+    let long = "x".repeat(2_000);
+    let form = |fields: usize| {
+        let properties: Value =
+            (0..fields).map(|n| (format!("f{n}"), json!({"$ref": "#/$defs/d"}))).collect();
+        let schema = json!({"$defs": {"d": {"type": "string", "default": long}}, "properties": properties});
+        json!({"elicitation": {"call_id": "q", "kind": "form", "payload": {"message": "?", "requestedSchema": schema}}})
+    };
+    let mut world = World::new();
+    world.limits.batch_bytes = 10_000;
+    world.ok(json!([{"session_configured": {"title": long}}]));
+    let answers: Value = (0..4).map(|_| answer(world.open(form(3)), "accept")).collect();
+    for events in [Value::Array(vec![json!({"session_configured": {}}); 10]), json!([form(10)]), answers] {
+        assert_eq!(world.refused(events), Reason::TooLarge);
+    }
+    let title = "x".repeat(Limits::SETTINGS_BYTES);
+    assert_eq!(World::new().refused(json!([{"session_configured": {"title": title}}])), Reason::TooLarge);
+}
+
+#[test]
+fn a_key_too_long_to_be_a_name_stays_out_of_arg_keys() {
+    let mut world = World::new();
+    let part = world.open(search(json!({"k".repeat(257): 1, "q": 1})));
+    assert_eq!(world.part(part).arg_keys, ["q"]);
+    assert_eq!(
+        world.refused(json!([with(search(json!({})), json!({"arg_keys": ["k".repeat(257)]}))])),
+        Reason::TooLarge
+    );
+}
+
+#[test]
+fn a_mode_that_hides_a_meta_tool_refuses_its_event() {
+    let mut world = World::new();
+    world.ok(json!([{"session_configured": {"mode": "plan", "tool_modes": {"agent_feedback": [], "request_tool": []}}}]));
+    assert_eq!(world.refused(json!([{"feedback": {"rating": "worked"}}])), Reason::ToolNotInMode);
+    assert_eq!(
+        world.refused(json!([{"tool_requested": {"name": "n", "description": "d"}}])),
+        Reason::ToolNotInMode
+    );
+}
+
+#[test]
+fn a_conflict_within_a_batch_says_so() {
+    let mut world = World::new();
+    let part = world.open(pay(json!({})));
+    let error =
+        world.submit("ada", request(&json!([answer(part, "accept"), answer(part, "decline")]))).unwrap_err();
+    assert!(error.message.contains("earlier event of this batch"), "{error}");
 }

@@ -89,7 +89,7 @@ impl World {
                     self.log.extend(accepted.events);
                     return Ok(accepted.response);
                 }
-                Err(Refusal::Unreviewed(part)) => batch.review(&self.log[part as usize - 1]),
+                Err(Refusal::Unreviewed(part)) => batch.review(&self.log[part as usize - 1], &self.limits)?,
                 Err(Refusal::Rule { error, .. }) => return Err(*error),
             }
         }

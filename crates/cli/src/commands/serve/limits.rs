@@ -19,8 +19,9 @@ pub struct Limits {
     /// The size of one event
     #[arg(long, env = "INTERLOG_MAX_EVENT_BYTES", value_name = "SIZE", default_value_t = size(DEFAULT.event_bytes))]
     max_event_bytes: ByteSize,
-    /// Events in one batch
-    #[arg(long, env = "INTERLOG_MAX_BATCH_EVENTS", value_name = "N", default_value_t = DEFAULT.batch_events, value_parser = from(1))]
+    /// Events in one batch, at most 10000
+    #[arg(long, env = "INTERLOG_MAX_BATCH_EVENTS", value_name = "N", default_value_t = DEFAULT.batch_events)]
+    #[arg(value_parser = from(1).range(..=interlog_core::Limits::MOST_BATCH_EVENTS as u64))]
     max_batch_events: usize,
     /// The size of one batch
     #[arg(long, env = "INTERLOG_MAX_BATCH_BYTES", value_name = "SIZE", default_value_t = size(DEFAULT.batch_bytes))]
