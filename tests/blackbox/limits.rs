@@ -64,7 +64,7 @@ fn each_limit_admits_its_size_and_refuses_one_more() {
             batches(size)
                 .into_iter()
                 .map(|batch| http.try_append(&format!("{name}-{size}"), batch))
-                .last()
+                .reduce(|_, last| last)
                 .unwrap()
         };
         assert_eq!(last_reply(limit).0, 200, "{name}");

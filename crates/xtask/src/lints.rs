@@ -9,8 +9,10 @@ use crate::typescript;
 use crate::web;
 use crate::workspace::Workspace;
 
-const COMPOSE: Program =
-    Program { probe: &["docker-compose", "version"], install: "conda install --channel conda-forge docker-compose" };
+const COMPOSE: Program = Program {
+    probe: &["docker-compose", "version"],
+    install: "conda install --channel conda-forge docker-compose",
+};
 
 pub const ALL: &[Task] = &[
     Task { name: "rustfmt", needs: &[], run: rustfmt },

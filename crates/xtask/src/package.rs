@@ -55,6 +55,6 @@ fn unpack(workspace: &Workspace, into: &Path) -> Result<Vec<(String, String)>> {
 fn install_and_run(workspace: &Workspace, root: &Path, source: &[&str]) -> Result<()> {
     let _outside = workspace.sh.push_dir(workspace.sh.create_dir(root)?);
     let install = workspace.cargo().args(["install", "--debug", "--root", "."]).args(source);
-    install.arg("--target-dir").arg(workspace.target.join("install")).run()?;
+    install.arg("--target-dir").arg(&workspace.target).run()?;
     Ok(cmd!(workspace.sh, "{root}/bin/interlog demo --auto --listen 127.0.0.1:0").run()?)
 }

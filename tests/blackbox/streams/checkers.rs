@@ -22,12 +22,14 @@ pub enum Frame {
     Mark(Option<(String, u64)>),
 }
 
+/// A batch's session, its first seq, and its ids.
+pub type Acknowledged = (String, u64, Vec<String>);
+
 #[derive(Debug, Clone, Default)]
 pub struct History {
     /// Each session's events, read once everything is quiet.
     pub stored: BTreeMap<String, Vec<Seen>>,
-    /// The ids of each batch that was acknowledged, with its session and first seq.
-    pub acknowledged: Vec<(String, u64, Vec<String>)>,
+    pub acknowledged: Vec<Acknowledged>,
     /// The sessions that each reader follows, and its frames.
     pub readers: Vec<(Vec<String>, Vec<Frame>)>,
 }

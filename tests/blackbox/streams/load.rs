@@ -18,7 +18,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tonic::transport::{Channel, Endpoint};
 
-use super::checkers::{Frame, History, Seen};
+use super::checkers::{Acknowledged, Frame, History, Seen};
 
 const SESSIONS: usize = 4;
 const WRITERS: usize = 8;
@@ -30,7 +30,7 @@ pub struct Load {
     sessions: Vec<String>,
     acknowledged: Arc<AtomicUsize>,
     stop: Arc<AtomicBool>,
-    writers: Vec<JoinHandle<Vec<(String, u64, Vec<String>)>>>,
+    writers: Vec<JoinHandle<Vec<Acknowledged>>>,
     readers: Vec<JoinHandle<(Vec<String>, Vec<Frame>)>>,
 }
 
@@ -94,7 +94,7 @@ impl Load {
         history
     }
 
-    fn write(&self, writer: usize) -> impl Future<Output = Vec<(String, u64, Vec<String>)>> + use<> {
+    fn write(&self, writer: usize) -> impl Future<Output = Vec<Acknowledged>> + use<> {
         let (client, sessions) = (self.clients[writer % self.clients.len()].clone(), self.sessions.clone());
         let (count, stop) = (self.acknowledged.clone(), self.stop.clone());
         async move {

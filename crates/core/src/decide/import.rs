@@ -9,8 +9,8 @@ use crate::admit::{Admitted, Finding, check_name, normalise};
 use crate::digest::{Digest, Prints, json_bytes};
 use crate::limits::within;
 use crate::{
-    Data, Error, Event, Json, LEDGER_ACTOR, Limits, PartClosed, PartState, Reason, Result, Role, Ruling, Session,
-    Time,
+    Data, Error, Event, Json, LEDGER_ACTOR, Limits, PartClosed, PartState, Reason, Result, Role, Ruling,
+    Session, Time,
 };
 
 /// How far another machine's clock may be ahead. A session's time never goes back, so one from the far
@@ -102,7 +102,13 @@ impl Session {
             _ => Finding::None,
         };
         // The sender's role is not stored, and a responder's is the one that no mode restricts.
-        let admitted = Admitted { id: event.id.clone(), data: event.data.clone(), prints, finding, role: Role::Responder };
+        let admitted = Admitted {
+            id: event.id.clone(),
+            data: event.data.clone(),
+            prints,
+            finding,
+            role: Role::Responder,
+        };
         // Whether a parent had ended by then is in another session's log.
         let orphaned = event.state == Some(PartState::Withdrawn);
         let context = Context { now: event.time, limits, orphaned, new_id: String::new };

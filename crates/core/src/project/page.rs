@@ -25,6 +25,11 @@ pub struct PageRequest {
 }
 
 impl PageRequest {
+    /// The token of the page of the view at `at_seq` that starts after `after_seq`.
+    pub fn token(at_seq: u64, after_seq: u64) -> String {
+        format!("{at_seq}-{after_seq}")
+    }
+
     /// The first page of the view at `at_seq`, or the page that a token names.
     pub fn new(at_seq: Option<u64>, page_token: Option<&str>) -> Result<Self> {
         let Some(token) = page_token.filter(|token| !token.is_empty()) else {
@@ -62,7 +67,7 @@ impl Session {
             awaiting_human: marks.has(Marks::AWAITING_HUMAN),
             resume_due: marks.has(Marks::RESUME_DUE),
             closed: self.closed_at().is_some_and(|seq| seq <= at_seq),
-            next_page_token: (through < at_seq).then(|| format!("{at_seq}-{through}")),
+            next_page_token: (through < at_seq).then(|| PageRequest::token(at_seq, through)),
             ..View::default()
         };
         let of_parts = page.parts.iter().flat_map(|part| &part.seqs);

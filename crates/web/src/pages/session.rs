@@ -4,7 +4,8 @@ use axum::Form;
 use axum::extract::{Path, Query};
 use axum::response::{IntoResponse, Redirect};
 use interlog_core::{
-    AppendRequest, Data, Event, Feedback, GetSessionRequest, Rating, ReadEventsRequest, Result, Update, View,
+    AppendRequest, Data, Event, Feedback, GetSessionRequest, PageRequest, Rating, ReadEventsRequest, Result,
+    Update, View,
 };
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -92,7 +93,7 @@ async fn events_after(viewer: &Viewer, name: &str, after_seq: u64) -> Result<(Op
 async fn ending_at(viewer: &Viewer, name: &str, at: u64) -> Result<(View, u64)> {
     let read = |after: u64| {
         let (session, limit) = (name.to_owned(), page_limit(viewer, PARTS));
-        let page_token = Some(format!("{at}-{after}"));
+        let page_token = Some(PageRequest::token(at, after));
         viewer.ledger.get_session(
             &viewer.caller,
             GetSessionRequest { session, at_seq: Some(at), at_time: None, limit, page_token },
