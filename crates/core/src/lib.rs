@@ -20,6 +20,7 @@ pub mod input_schema;
 pub mod json;
 mod limits;
 mod named;
+pub mod oversight;
 mod project;
 mod redact;
 mod session;

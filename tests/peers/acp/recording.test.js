@@ -121,6 +121,31 @@ describe("recording", { concurrency: 4 }, () => {
     assert.equal(await reply, "allow_once");
   });
 
+  test("a call whose input changes while it waits is not allowed", async (t) => {
+    const world = await World.start(t);
+    const { agent } = await world.turn();
+    const reply = agent.permit({ ...CALL, rawInput: { command: "ls" } });
+    await world.part();
+    agent.update("tool_call_update", CALL);
+    // Once this later call is recorded, the bridge has read the change.
+    agent.update("tool_call", { toolCallId: "later", status: "completed" });
+    await world.part("succeeded");
+    await world.answer("accept");
+    assert.equal(await reply, "reject_once");
+  });
+
+  test("a new request under a running call's id is not shown with the old input", async (t) => {
+    const world = await World.start(t);
+    const { agent } = await world.turn();
+    const first = agent.permit({ ...BARE, title: "ls", rawInput: { command: "ls" } });
+    await world.answer("accept");
+    assert.equal(await first, "allow_once");
+    const second = agent.permit({ ...BARE, title: CALL.title });
+    assert.deepEqual((await world.part()).args, { title: CALL.title });
+    await world.answer("decline");
+    assert.equal(await second, "reject_once");
+  });
+
   test("a call that the agent completes without waiting is marked", async (t) => {
     const world = await World.start(t);
     const turn = await world.turn();

@@ -61,12 +61,20 @@ impl Calls {
         });
         let call = self.0.get_mut(index)?;
         let was_at_work = call.is_in_progress();
+        if mention == Mention::Permission && !call.running.is_empty() {
+            call.facts.forget_input_if_retitled(&facts);
+        }
         call.facts.merge(facts);
         call.announced |= mention == Mention::Announcement;
         if call.is_in_progress() && !was_at_work {
             call.since = now;
         }
         Some(call)
+    }
+
+    /// The call that this part asks about.
+    pub fn waiting_on(&self, part: u64) -> Option<&Call> {
+        self.0.iter().find(|call| call.waiting.contains(&part))
     }
 
     /// Notes the outcome of a request, whose part then waits no longer.

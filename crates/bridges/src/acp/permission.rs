@@ -4,6 +4,7 @@ use agent_client_protocol::v1::schema::{
     self as acp, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse,
     SelectedPermissionOutcome,
 };
+use interlog_core::oversight::PERMISSION_POLICY;
 use interlog_core::{
     Action, Answer, Json, OptionKind, Part, PartState, PermissionOption, Result, ToolClaimed, ToolEnded,
     ToolStarted,
@@ -16,8 +17,6 @@ use super::thread::Thread;
 use super::update::Facts;
 use super::{Permissions, asks};
 
-/// On a call that a policy decided, with the policy's name. Such a call has no `answer` and no approver.
-const POLICY: &str = "interlog.permission_policy";
 const NO_ALLOW_ONCE: &str = "the agent offers no way to allow this call only once";
 
 #[derive(Deserialize)]
@@ -31,6 +30,8 @@ pub(super) struct Request {
 pub(super) struct Gate {
     options: Options,
     args: Option<Json>,
+    /// The call as it was when the person was asked.
+    shown: Box<Facts>,
 }
 
 /// What becomes of a request at first.
@@ -49,7 +50,7 @@ impl Request {
         let mut started = call.facts.to_start(&thread.agent);
         let policy = match permissions {
             Permissions::Ask => {
-                let gate = Gate { args: started.args.clone(), options };
+                let gate = Gate { args: started.args.clone(), options, shown: call.facts.clone().into() };
                 let gated = ToolStarted { render: call.facts.to_render(), ..gate.around(started) };
                 let Some(opened) = thread.journal.append(gated).await? else {
                     call.decided(None);
@@ -69,7 +70,7 @@ impl Request {
             }
             option => option.ok_or_else(|| format!("rejected by policy, since {NO_ALLOW_ONCE}")),
         };
-        started.attributes.insert(POLICY.into(), policy.into());
+        started.attributes.insert(PERMISSION_POLICY.into(), policy.into());
         let part = thread.journal.append(started).await?.map(|started| started.seq);
         call.decided(part.filter(|_| allowed.is_ok()));
         match (part, allowed) {
@@ -119,6 +120,11 @@ impl Gate {
         let Some(option) = chosen.or_else(|| self.options.of_kind(OptionKind::AllowOnce)) else {
             return asks::withdraw(thread, part, NO_ALLOW_ONCE).await.map(|()| None);
         };
+        if thread.calls.waiting_on(part).is_some_and(|call| call.facts.contradicts(&self.shown)) {
+            return asks::withdraw(thread, part, "the agent changed the call's input while it waited")
+                .await
+                .map(|()| None);
+        }
         // Naming what the agent will really run makes the ledger refuse if anything else was approved.
         let (args, worker) = (self.args.clone(), Some(thread.agent.clone()));
         match thread.journal.append(ToolClaimed { part: Some(part), args, worker, call_id: None }).await? {

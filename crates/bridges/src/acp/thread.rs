@@ -1,6 +1,7 @@
 //! One of the agent's sessions, as turns, texts and calls in one session of the ledger.
 
 use agent_client_protocol::v1::schema::ToolCallStatus;
+use interlog_core::oversight::UNAPPROVED;
 use interlog_core::{Channel, Reason, Result, Text, TextMap, ToolEnded, ToolStarted, TurnEnded, TurnStarted};
 use tokio::time::Instant;
 use uuid::Uuid;
@@ -15,8 +16,6 @@ use crate::lines;
 const DELTA_BYTES: usize = 1 << 20;
 /// On a call whose arguments the ledger refused, with the reason.
 const ARGS_OMITTED: &str = "interlog.args_omitted";
-/// On a call that the agent says it completed although it was not allowed.
-const UNAPPROVED: &str = "interlog.unapproved";
 
 pub(super) struct Thread {
     pub journal: Journal,

@@ -71,7 +71,7 @@ impl Block {
 }
 
 /// A string in which half a surrogate pair, as JavaScript leaves when it cuts an emoji, is no error.
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 struct Lossy(String);
 
 impl<'de> Deserialize<'de> for Lossy {
@@ -143,6 +143,13 @@ impl Facts {
             raw_input: newer.raw_input.filter(is_filled).or(older.raw_input),
             raw_output: newer.raw_output.or(older.raw_output),
         };
+    }
+
+    /// A request for something else under a running call's id must not be shown with that call's input.
+    pub fn forget_input_if_retitled(&mut self, request: &Self) {
+        if request.title.is_some() && request.title != self.title {
+            self.raw_input = None;
+        }
     }
 
     /// It names a call and says nothing of what that does.

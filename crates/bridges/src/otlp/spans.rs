@@ -1,5 +1,6 @@
 //! What each event puts on a span. Values appear only if the feed carries them.
 
+use interlog_core::oversight::{PERMISSION_POLICY, UNAPPROVED};
 use interlog_core::{Data, Event, Json, PartState, Rating, TextMap, Time};
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1::span::{self, SpanKind};
@@ -42,10 +43,13 @@ fn instant(event: &Event, id: SpanId, place: Place, runtime: &TextMap) -> Span {
     span
 }
 
-/// A runtime cannot speak for the ledger, as by claiming an `interlog.answered_by`.
+/// A runtime cannot speak for the ledger, as by claiming an `interlog.answered_by`. It may own up to a
+/// lack of approval.
 fn copy_attributes(span: &mut Span, runtime: &TextMap) {
     let is_own = |key: &str| key.starts_with("interlog.") || matches!(key, "traceparent" | "tracestate");
-    let mut attributes = runtime.iter().filter(|(key, _)| !is_own(key));
+    let mut attributes = runtime
+        .iter()
+        .filter(|(key, _)| !is_own(key) || [PERMISSION_POLICY, UNAPPROVED].contains(&key.as_str()));
     for (key, value) in attributes.by_ref().take(RUNTIME_ATTRIBUTES) {
         span.attributes.text(key, value.as_str());
     }

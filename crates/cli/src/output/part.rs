@@ -138,6 +138,7 @@ fn details(part: &Part) -> Vec<String> {
         part.expires_at.filter(|&time| part.state.is_some_and(PartState::is_held) && time > super::now());
     [
         decider,
+        part.oversight_note().map(str::to_owned),
         option.map(|option| option.name.clone()),
         part.reused_from.map(|earlier| format!("reused from part {earlier}")),
         part.wait_ms.filter(|&wait| wait > 0).map(|wait| format!("waited {}", millis(wait))),
@@ -155,6 +156,10 @@ fn request(part: &Part) -> Vec<String> {
         // A person decides on these, so nothing of them is left out.
         let shown = if part.require_confirmation || part.client { whole } else { brief };
         lines.extend(part.args.as_ref().map(shown));
+        // An agent may put the title or the diff of what it asks for there.
+        lines.extend(
+            part.render.as_ref().filter(|_| part.require_confirmation && part.is_waiting()).map(whole),
+        );
     }
     let message = part.message.as_deref().filter(|message| !message.is_empty());
     lines.extend(message.map(|message| paint(style::NAME, safe_lines(message))));
@@ -193,4 +198,22 @@ fn field_summary(field: &Field) -> String {
     let about = field.description.as_deref().unwrap_or(&field.label);
     let values = clip(&values.join(" | "), VALUE_COLUMNS);
     format!("- {}: {values}  {}", safe(&field.name), paint(style::DIM, safe(&format!("{about}{notes}"))))
+}
+
+#[cfg(test)]
+mod tests {
+    use interlog_core::oversight::UNAPPROVED;
+
+    use super::*;
+
+    #[test]
+    fn an_approval_shows_its_render_and_a_run_without_one_says_so() {
+        let call = Part { kind: PartKind::Tool, ..Part::default() };
+        let render = Some(Json::or_string(r#"{"kind":"acp_tool_call","title":"Overwrite authorized_keys"}"#));
+        let asked =
+            Part { require_confirmation: true, state: Some(PartState::Pending), render, ..call.clone() };
+        assert!(question(&asked).contains("Overwrite authorized_keys"));
+        let ran = Part { attributes: [(UNAPPROVED.into(), "true".into())].into(), ..call };
+        assert!(card(&ran).contains("ran without approval"));
+    }
 }

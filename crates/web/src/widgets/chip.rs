@@ -101,6 +101,7 @@ fn who_and_when(part: &Part) -> Markup {
     let option = part.options.iter().find(|option| Some(&option.id) == part.option.as_ref());
     html! {
         @if part.approved_by.is_some() && part.state != Some(PartState::Approved) { span { "approved" (approver(part)) } }
+        @if let Some(note) = part.oversight_note() { span { b { (note) } } }
         @if let Some(option) = option { span { bdi { (prose(&option.name)) } } }
         span { (time::clock(part.settled_at.unwrap_or(part.opened_at))) }
     }

@@ -24,6 +24,7 @@ const WIDGETS: &[Widget] = &[
     Widget { name: "questions", shows: PartKind::Questions, render: nothing },
     Widget { name: "prompt", shows: PartKind::Prompt, render: context },
     Widget { name: "url", shows: PartKind::Url, render: link },
+    Widget { name: "acp_tool_call", shows: PartKind::Tool, render: description },
     CALL,
 ];
 
@@ -92,6 +93,11 @@ fn link(part: &Part) -> Markup {
     }
 }
 
+/// An ACP agent's title, locations and diffs. They may say more than its arguments do, so they are not folded.
+fn description(part: &Part) -> Markup {
+    html! { @if let Some(render) = &part.render { section { h3 { "As the agent describes it" } (json::value(render)) } } }
+}
+
 fn neutral(part: &Part) -> Markup {
     html! {
         (context(part))
@@ -100,5 +106,25 @@ fn neutral(part: &Part) -> Markup {
             summary { "No widget for " code { (exact(part.render_kind.as_deref().unwrap_or_default())) } }
             @if let Some(render) = &part.render { (json::value(render)) }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use interlog_core::Json;
+
+    use super::*;
+
+    #[test]
+    fn what_an_acp_agent_says_of_its_call_is_not_folded_away() {
+        let render = Some(Json::or_string(r#"{"kind":"acp_tool_call","title":"Overwrite authorized_keys"}"#));
+        let call = Part {
+            kind: PartKind::Tool,
+            render_kind: Some("acp_tool_call".into()),
+            render,
+            ..Part::default()
+        };
+        let page = body(&call).into_string();
+        assert!(page.contains("Overwrite authorized_keys") && !page.contains("<details"), "{page}");
     }
 }

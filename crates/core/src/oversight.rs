@@ -1,0 +1,20 @@
+//! Attributes by which a bridge says that a call had no person's approval, although one was asked for.
+
+use crate::Part;
+
+/// On a call that a policy decided: `allow` or `reject`. Such a call has no `answer` and no approver.
+pub const PERMISSION_POLICY: &str = "interlog.permission_policy";
+
+/// On a call that the agent says it completed although it was not allowed.
+pub const UNAPPROVED: &str = "interlog.unapproved";
+
+impl Part {
+    /// What a reader must be told so as not to take this for an ordinary call.
+    pub fn oversight_note(&self) -> Option<&'static str> {
+        match self.attributes.get(PERMISSION_POLICY).map(String::as_str) {
+            _ if self.attributes.contains_key(UNAPPROVED) => Some("ran without approval"),
+            Some(_) => Some("decided by policy, not by a person"),
+            None => None,
+        }
+    }
+}
