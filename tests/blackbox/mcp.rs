@@ -197,3 +197,13 @@ fn configure(ledger: &Server, data: Value) {
 fn log(ledger: &Server) -> String {
     std::fs::read_to_string(ledger.path("bridge.log")).unwrap()
 }
+
+#[test]
+fn a_servers_log_cannot_steer_the_terminal() {
+    let ledger = Server::start();
+    let mut bridge =
+        Bridge::spawn(Bridge::command(&ledger, &["--", "sh", "-c", r"printf '\033[2Jhello\n' >&2"]));
+    bridge.exit();
+    let log = std::fs::read_to_string(ledger.path("bridge.log")).unwrap();
+    assert!(log.contains(r"server: \u{1b}[2Jhello"), "{log}");
+}

@@ -5,6 +5,7 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -78,6 +79,15 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.group.kill();
+    }
+}
+
+/// Hands on each line of a program's stderr, so that it can be escaped before a terminal sees it.
+pub(crate) async fn pass_on_log(stderr: ChildStderr, show: impl Fn(String)) {
+    const LINE_BYTES: usize = 64 << 10;
+    let mut log = crate::lines::read(stderr, LINE_BYTES);
+    while let Some(line) = log.next().await {
+        show(line.unwrap_or_else(|fault| format!("(a line that {fault})")));
     }
 }
 

@@ -30,13 +30,13 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::conversation::Conversation;
 use self::relay::Relay;
-use crate::child::Child;
+use crate::child::{Child, pass_on_log};
 use crate::connectors::Connector;
 use crate::lines;
 
 /// A prompt may carry images.
 const MESSAGE_BYTES: usize = 64 << 20;
-const LOG_LINE_BYTES: usize = 64 << 10;
+
 /// How long each step of stopping may take while the ledger or the editor does not answer.
 const FAREWELL: Duration = Duration::from_secs(5);
 
@@ -121,7 +121,10 @@ impl Bridge {
         command.stderr(Stdio::piped());
         let (agent, pipes) =
             Child::spawn(command).map_err(|error| Error::Start(self.connector.command.clone(), error))?;
-        let logged = pipes.stderr.map(|stderr| tokio::spawn(pass_on_log(stderr, Arc::clone(&self.notify))));
+        let notify = Arc::clone(&self.notify);
+        let logged = pipes
+            .stderr
+            .map(|stderr| tokio::spawn(pass_on_log(stderr, move |line| notify(Notice::AgentLog(line)))));
         let (to_editor, written) = lines::write(to_editor);
         let mut relay = Relay::new(self, lines::write(pipes.stdin).0, to_editor);
         let mut from_agent = lines::read(pipes.stdout, MESSAGE_BYTES);
@@ -151,12 +154,5 @@ async fn with_status(error: Error, agent: &Child) -> Error {
     match error {
         Error::Exited(None) => Error::Exited(timeout(FAREWELL, agent.exited()).await.ok().flatten()),
         other => other,
-    }
-}
-
-async fn pass_on_log(stderr: tokio::process::ChildStderr, notify: Notify) {
-    let mut log = lines::read(stderr, LOG_LINE_BYTES);
-    while let Some(line) = log.next().await {
-        notify(Notice::AgentLog(line.unwrap_or_else(|fault| format!("(a line that {fault})"))));
     }
 }

@@ -1,6 +1,7 @@
 //! Starting the server, and what follows when it or the host leaves.
 
 use std::path::Path;
+use std::process::Stdio;
 use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt};
@@ -11,7 +12,7 @@ use tokio::io::AsyncRead;
 use tokio::process::{ChildStdout, Command};
 
 use super::{Link, Proxy};
-use crate::child::Child;
+use crate::child::{Child, pass_on_log};
 use crate::lines;
 use crate::mcp::bridge::Bridge;
 use crate::mcp::wire::{LINE_BYTES, Message, batch_items};
@@ -24,9 +25,12 @@ pub async fn run(
     input: impl AsyncRead + Unpin + Send + 'static,
 ) -> Result<(), ProxyError> {
     let mut command = Command::new(&upstream.program);
-    command.args(&upstream.args);
+    command.args(&upstream.args).stderr(Stdio::piped());
     let (child, pipes) = Child::spawn(command)
         .map_err(|cause| ProxyError::Start { program: upstream.program.clone(), cause })?;
+    let note = bridge.note;
+    let logged =
+        pipes.stderr.map(|log| tokio::spawn(pass_on_log(log, move |line| note(&format!("server: {line}")))));
     let proxy = Arc::new(Proxy {
         bridge: bridge.clone(),
         server: Link::new(pipes.stdin, leaving.stop.child_token()),
@@ -47,6 +51,9 @@ pub async fn run(
     // The server may still answer what has passed through.
     leaving.step(proxy.server.gone.cancelled()).await;
     let status = child.stop().await;
+    if let Some(logged) = logged {
+        leaving.step(logged).await;
+    }
     let garbage = leaving.step(relay).await.and_then(Result::ok).flatten();
     proxy.server.hang_up();
     leaving.finish_jobs().await;

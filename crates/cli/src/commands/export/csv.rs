@@ -41,10 +41,17 @@ impl<W: Write> TableWriter for Writer<W> {
     }
 }
 
-/// A spreadsheet may skip spacing and control characters before it looks for a formula.
+/// A spreadsheet may skip spacing and control characters before it looks for a formula. One that is set to
+/// another separator also starts a cell after each semicolon, tab and line break, whatever the quotes say.
 fn as_text(text: String) -> String {
     let is_skipped = |first: char| first.is_whitespace() || first.is_control();
-    if text.starts_with(GUARDED) || text.starts_with(is_skipped) { format!("'{text}") } else { text }
+    let guard = |(index, cell): (usize, &str)| {
+        let is_formula =
+            cell.trim_start_matches(|first| is_skipped(first) || first == '"').starts_with(GUARDED);
+        let apostrophe = if is_formula || (index == 0 && cell.starts_with(is_skipped)) { "'" } else { "" };
+        format!("{apostrophe}{cell}")
+    };
+    text.split_inclusive([';', '\t', '\n', '\r']).enumerate().map(guard).collect()
 }
 
 /// Keeps the kind of a failed write, by which a closed pipe is known.
@@ -52,5 +59,15 @@ fn cause(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => error.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_separator_frees_a_formula() {
+        assert_eq!(as_text("boom;=1+1;x\t \"@a\nplain; text".into()), "boom;'=1+1;x\t' \"@a\nplain; text");
     }
 }
