@@ -128,6 +128,17 @@ def test_the_idempotency_key_names_the_call_for_good(refund, session, name):
     assert keys == [raised.value.idempotency_key] == [f"{name}:2"]
 
 
+def test_a_key_among_the_arguments_is_the_one_reported(session):
+    def pay(idempotency_key):
+        raise Crash
+
+    with pytest.raises(Crash):
+        session.turn("m").run("pay", {"idempotency_key": "mine"}, pay)
+    with pytest.raises(OutcomeUnknown) as raised:
+        session.turn("m").run("pay", {"idempotency_key": "mine"}, pay)
+    assert raised.value.idempotency_key == "mine"
+
+
 @pytest.mark.parametrize("grace", [0, 60])
 def test_of_two_workers_that_both_see_the_approval_one_runs(refund, person, bank, monkeypatch, grace):
     refund(wait=False)

@@ -87,8 +87,10 @@ class OutcomeUnknown(CallError):
 
     @property
     def idempotency_key(self) -> str:
-        """The key that the function was offered."""
-        return idempotency_key(self.part)
+        """The key that the function was given: the call's own argument of that name, if it has one."""
+        args = self.part.approved_args if self.part.require_confirmation else self.part.args
+        own = args.get("idempotency_key") if isinstance(args, dict) else None
+        return idempotency_key(self.part) if own is None else str(own)
 
     def _fate(self) -> str:
         return (

@@ -75,7 +75,14 @@ pub fn run(Args { data, action }: Args) -> anyhow::Result<()> {
                 expires_in.map(|life| now.plus_millis(life.as_millis().try_into().unwrap_or(u64::MAX)));
             let caller = Caller { actor: name, role, session_prefix: session_prefix.unwrap_or_default() };
             let (token, secret) = Token::issue(caller, now, expires_at);
+            let is_new = !data.exists();
             tokens::add(&data, token)?;
+            if is_new {
+                let folder = output::safe(&data.to_string_lossy());
+                output::note(format_args!(
+                    "Made the new data folder {folder}. For a ledger that exists, name its folder with --data."
+                ));
+            }
             output::verbatim(&secret)
         }
         Action::List { json } => list(&tokens::list(&data)?, now, json),
