@@ -130,8 +130,9 @@ impl Bridge {
         let mut from_agent = lines::read(pipes.stdout, MESSAGE_BYTES);
         let work = relay.run(&mut from_agent, lines::read(from_editor, MESSAGE_BYTES));
         let (outcome, reason) = match stop.run_until_cancelled(work).await {
-            None => (Ok(()), "the bridge was stopped".into()),
-            Some(Ok(())) => (Ok(()), "the editor disconnected".into()),
+            // A stop also makes the built-in editor hang up, and either may be seen first.
+            Some(Ok(())) if !stop.is_cancelled() => (Ok(()), "the editor disconnected".into()),
+            None | Some(Ok(())) => (Ok(()), "the bridge was stopped".into()),
             Some(Err(error)) => {
                 let error = with_status(error, &agent).await;
                 let reason = error.to_string();
