@@ -314,7 +314,7 @@ export type Part = Message<"interlog.v1.Part"> & {
   guidance: Guidance[];
 
   /**
-   * Who decided its fate. For an approved call that ran, this is who approved it.
+   * Who decided its fate. For an approved call that ran and was not cancelled, this is who approved it.
    *
    * @generated from field: optional string settled_by = 42;
    */
