@@ -44,13 +44,13 @@ def test_every_span_arrives_despite_kills_and_an_outage(ledger, receiver):
 
     # Killed while the receiver is down.
     receiver.stop()
-    for session in ("down-1", "down-2"):
+    for unsent_turns, session in enumerate(("down-1", "down-2"), start=2):
         expected |= append_turn(ledger, session, 30)
-        behind = ledger.behind("otlp.sent")
         kill(exporter)
         exporter = ledger.exporter(receiver)
         until(lambda log=exporter.log: "trying again" in log())
-        assert ledger.behind("otlp.sent") == behind
+        # A turn has 62 events. The mark may pass the first two, which end no span, and no more.
+        assert ledger.behind("otlp.sent") >= unsent_turns * 62 - 2
 
     receiver.start()
     ledger.append("open", answer(2), event("turn_ended"))
