@@ -14,7 +14,5 @@ pub fn run(workspace: &Workspace, flags: &[String]) -> Result<()> {
         .run()?;
     let [bench, binary] = ["interlog-bench", "interlog"]
         .map(|name| workspace.target.join(format!("release/{name}{EXE_SUFFIX}")));
-    // Not the system's temporary folder, which is often in memory, where a sync costs nothing.
-    let scratch = &workspace.target;
-    Ok(cmd!(workspace.sh, "{bench} --binary {binary} --scratch {scratch} {flags...}").run()?)
+    Ok(cmd!(workspace.sh, "{bench} --binary {binary} {flags...}").run()?)
 }

@@ -32,8 +32,9 @@ pub fn check(workspace: &Workspace) -> Result<()> {
 fn unpack(workspace: &Workspace, into: &Path) -> Result<Vec<(String, String)>> {
     let packages = workspace.target.join("package");
     workspace.sh.remove_path(&packages)?;
-    let unpublished =
-        ["xtask", "interlog-tests", "interlog-bench"].into_iter().flat_map(|name| ["--exclude", name]);
+    let unpublished = ["xtask", "interlog-tests", "interlog-cluster", "interlog-bench"]
+        .into_iter()
+        .flat_map(|name| ["--exclude", name]);
     workspace.cargo().args(["package", "--workspace", "--no-verify"]).args(unpublished).run()?;
     let archives = workspace
         .sh
