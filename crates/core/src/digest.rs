@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use siphasher::sip128::{Hasher128, SipHasher13};
 
 use crate::json::{Node, Strings, hash_node};
-use crate::{Data, Json};
+use crate::{Answer, Data, Elicitation, Json, ToolStarted};
 
 /// 128 bits of a keyed hash. The key is random and never leaves the process, so nobody can craft two
 /// sets of arguments that pass for each other. Digests are never stored; loading a session makes them anew.
@@ -17,6 +17,11 @@ pub(crate) struct Digest(u64, u64);
 impl Digest {
     pub fn of(value: impl Hash) -> Self {
         Self::by(|state| value.hash(state))
+    }
+
+    /// Enough to tell that two digests differ, but not that they are the same.
+    pub const fn short(self) -> u32 {
+        self.0 as u32
     }
 
     fn by(write: impl FnOnce(&mut SipHasher13)) -> Self {
@@ -66,6 +71,10 @@ pub(crate) struct Prints {
 
 impl Prints {
     pub fn of(id: &str, actor: &str, data: &Data) -> Self {
+        Self::of_measured(id, actor, data, json_bytes(data))
+    }
+
+    pub fn of_measured(id: &str, actor: &str, data: &Data, bytes: usize) -> Self {
         let args = match data {
             Data::ToolStarted(call) => Some(ArgsPrint::of(call.args.as_ref())),
             Data::Elicitation(question) => Some(ArgsPrint::of(question.payload.as_ref())),
@@ -73,20 +82,52 @@ impl Prints {
             Data::Answer(answer) => answer.content.as_ref().map(|content| ArgsPrint::of(Some(content))),
             _ => None,
         };
-        Self { id: Digest::of(id), content: content_print(actor, data), args, bytes: json_bytes(data) }
+        Self { id: Digest::of(id), content: content_print(actor, data, args), args, bytes }
     }
 }
 
-fn content_print(actor: &str, data: &Data) -> u64 {
-    // `arg_keys` follows the order of the arguments, which does not count.
-    if let Data::ToolStarted(call) = data
-        && !call.arg_keys.is_sorted()
-    {
-        let mut call = call.clone();
-        call.arg_keys.sort_unstable();
-        return content_print(actor, &call.into());
-    }
-    Digest::of((actor, data)).0
+/// Where `args` is the print of a value already, that value is not parsed again. No pattern here may end in `..`,
+/// so that a new field cannot be left out.
+fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
+    let printed = |value: &Option<Json>| args.filter(|_| value.is_some()).map(|args| args.exact);
+    let print = Digest::by(|state| {
+        (actor, data.event_type()).hash(state);
+        match data {
+            Data::ToolStarted(call) => {
+                #[rustfmt::skip]
+                let ToolStarted {
+                    call_id, tool, args, arg_keys, via, agent, attributes, render, client, require_confirmation,
+                    input_schema, options, reuse_approval, expires_in_ms, occurrence,
+                } = call;
+                // They follow the order of the arguments, which does not count.
+                let mut arg_keys: Vec<_> = arg_keys.iter().collect();
+                arg_keys.sort_unstable();
+                (call_id, tool, printed(args), arg_keys, via, agent, attributes, render, client).hash(state);
+                (require_confirmation, input_schema, options, reuse_approval, expires_in_ms, occurrence)
+                    .hash(state);
+            }
+            Data::Elicitation(question) => {
+                let Elicitation {
+                    call_id,
+                    kind,
+                    payload,
+                    tool,
+                    agent,
+                    expires_in_ms,
+                    occurrence,
+                    attributes,
+                } = question;
+                // As arguments, null is `{}`. As a payload it is not.
+                (printed(payload), payload.as_ref().is_some_and(Json::is_null)).hash(state);
+                (call_id, kind, tool, agent, expires_in_ms, occurrence, attributes).hash(state);
+            }
+            Data::Answer(Answer { part, action, content, option, message }) => {
+                (part, action, printed(content), option, message).hash(state);
+            }
+            _ => data.hash(state),
+        }
+    });
+    print.0
 }
 
 pub(crate) fn json_bytes(value: &impl serde::Serialize) -> usize {

@@ -45,7 +45,7 @@ pub use limits::Limits;
 pub use named::UnknownName;
 pub use project::{Lookup, PageRequest, PageSize, Projection};
 pub use session::Session;
-pub use summary::{Held, Summary};
+pub use summary::{Gist, Held, Summary};
 pub use time::Time;
 pub use view::{Change, Part, PartKind, PartState, SessionInfo, Settings, TextDelta, Turn, View};
 

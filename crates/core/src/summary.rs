@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Data, Event, SessionInfo, Settings, Time};
+use crate::{Data, Event, PartState, SessionInfo, Settings, Time};
 
 /// A fold of a session's events. It holds names and numbers but no values, so erasure need not reach it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,24 +40,61 @@ pub struct Held {
     pub expires_at: Option<Time>,
 }
 
+/// All that a summary takes from an event. A store can keep this while the event itself is on its way to disk.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Gist {
+    /// The event's seq.
+    pub seq: u64,
+    /// Its time.
+    pub time: Time,
+    /// The part that it gives a state, and that state.
+    pub moves: Option<(u64, PartState)>,
+    /// The deadline that it sets.
+    pub expires_at: Option<Time>,
+    /// If it has new settings, the parent in them.
+    pub parent: Option<Option<String>>,
+    turn: u64,
+    closes: bool,
+}
+
+impl Gist {
+    /// The gist of an event.
+    pub fn of(event: &Event) -> Self {
+        Self {
+            seq: event.seq,
+            time: event.time,
+            moves: event.part.zip(event.state),
+            expires_at: event.ruling().expires_at,
+            parent: event.ruling().settings.as_ref().map(|settings| settings.parent.clone()),
+            turn: event.turn,
+            closes: matches!(event.data, Data::SessionClosed(_)),
+        }
+    }
+}
+
 impl Summary {
     /// Folds in the session's next event.
     pub fn apply(&mut self, event: &Event) {
+        self.apply_gist(&event.session, &Gist::of(event));
+    }
+
+    /// As [`Summary::apply`], with no more of the event than is needed.
+    pub fn apply_gist(&mut self, session: &str, event: &Gist) {
         if self.last_seq == 0 {
-            self.session.clone_from(&event.session);
+            session.clone_into(&mut self.session);
             self.created_at = event.time;
         }
         self.last_seq = event.seq;
         self.turn = event.turn;
         self.updated_at = event.time;
-        self.closed |= matches!(event.data, Data::SessionClosed(_));
-        if let Some(settings) = &event.ruling().settings {
-            self.parent.clone_from(&settings.parent);
+        self.closed |= event.closes;
+        if let Some(parent) = &event.parent {
+            self.parent.clone_from(parent);
             self.settings_seq = Some(event.seq);
         }
-        let (Some(part), Some(state)) = (event.part, event.state) else { return };
+        let Some((part, state)) = event.moves else { return };
         if state.is_held() {
-            let opened = Held { since: event.time, waiting: true, expires_at: event.ruling().expires_at };
+            let opened = Held { since: event.time, waiting: true, expires_at: event.expires_at };
             self.held.entry(part).or_insert(opened).waiting = state.is_waiting();
         } else {
             self.held.remove(&part);

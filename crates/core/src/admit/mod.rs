@@ -1,5 +1,6 @@
 //! The checks and the costly work that need no session, done before a batch is queued.
 
+mod cost;
 mod event;
 mod review;
 
@@ -44,22 +45,6 @@ pub(crate) enum Finding {
     Form(Result<Box<Form>, String>),
     /// The verdict on an answer, which counts only if its part still waits.
     Review(Box<Result<Ruling>>),
-}
-
-impl AppendRequest {
-    /// Whether [`Batch::admit`] may take long enough to hold up other work on the same thread.
-    pub fn is_costly(&self) -> bool {
-        const QUICK_BYTES: usize = 128 * 1024;
-        let may_expand = |event: &NewEvent| match &event.data {
-            Data::Elicitation(question) => question
-                .payload
-                .iter()
-                .any(|payload| ["pattern", "$ref"].iter().any(|word| payload.as_str().contains(word))),
-            _ => false,
-        };
-        self.events.iter().any(may_expand)
-            || self.events.iter().map(|event| json_bytes(&event.data)).sum::<usize>() > QUICK_BYTES
-    }
 }
 
 impl Batch {
@@ -157,6 +142,16 @@ impl Batch {
         }
         Ok(())
     }
+
+    /// Takes back each [`Batch::review`], for when the event that it was given may not have been stored after all.
+    pub fn forget_reviews(&mut self) {
+        for event in &mut self.events {
+            if let Finding::Review(verdict) = &event.finding {
+                self.stored_bytes -= json_bytes(verdict);
+                event.finding = Finding::None;
+            }
+        }
+    }
 }
 
 fn admit(
@@ -168,7 +163,8 @@ fn admit(
 ) -> Result<Admitted> {
     let NewEvent { id, mut data } = event;
     caller.may(Operation::Append(&data))?;
-    within("data", json_bytes(&data), limits.event_bytes, "bytes")?;
+    let sent_bytes = json_bytes(&data);
+    within("data", sent_bytes, limits.event_bytes, "bytes")?;
     let id = id.unwrap_or_else(new_id);
     event::check_name("id", &id, limits)?;
     event::normalise(&mut data, limits)?;
@@ -191,7 +187,15 @@ fn admit(
         }
         _ => Finding::None,
     };
-    Ok(Admitted { prints: Prints::of(&id, &caller.actor, &data), id, data, finding, role: caller.role })
+    // Only a call or a question gains anything on entry.
+    let bytes = if data.call().is_some() { json_bytes(&data) } else { sent_bytes };
+    Ok(Admitted {
+        prints: Prints::of_measured(&id, &caller.actor, &data, bytes),
+        id,
+        data,
+        finding,
+        role: caller.role,
+    })
 }
 
 fn check_parent(parent: &str, session: &str, caller: &Caller, limits: &Limits) -> Result<()> {

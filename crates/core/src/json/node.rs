@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::de::IgnoredAny;
 
+use super::scan::string_extent;
+
 /// No tree is deeper than this, whatever the settings, so recursion over one is safe.
 pub const MAX_DEPTH: usize = 128;
 
@@ -132,13 +134,12 @@ impl<'a> From<&'a str> for Node<'a> {
 /// Compact JSON.
 impl fmt::Display for Node<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let quoted = |text: &str| serde_json::to_string(text).map_err(|_| fmt::Error);
         let comma = |index: usize| if index == 0 { "" } else { "," };
         match self {
             Self::Null => f.write_str("null"),
             Self::Bool(value) => write!(f, "{value}"),
             Self::Number(text) => f.write_str(text),
-            Self::String(text) => f.write_str(&quoted(text)?),
+            Self::String(text) => write_quoted(f, text),
             Self::Array(items) => {
                 f.write_str("[")?;
                 for (index, item) in items.iter().enumerate() {
@@ -149,12 +150,22 @@ impl fmt::Display for Node<'_> {
             Self::Object(entries) => {
                 f.write_str("{")?;
                 for (index, (key, value)) in entries.iter().enumerate() {
-                    write!(f, "{}{}:{value}", comma(index), quoted(key)?)?;
+                    f.write_str(comma(index))?;
+                    write_quoted(f, key)?;
+                    write!(f, ":{value}")?;
                 }
                 f.write_str("}")
             }
         }
     }
+}
+
+fn write_quoted(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    // Not `any`, which stops early and so cannot be vectorised.
+    if text.bytes().fold(false, |found, byte| found | matches!(byte, ..b' ' | b'"' | b'\\')) {
+        return f.write_str(&serde_json::to_string(text).map_err(|_| fmt::Error)?);
+    }
+    ["\"", text, "\""].into_iter().try_for_each(|piece| f.write_str(piece))
 }
 
 struct Reader<'a> {
@@ -216,18 +227,11 @@ impl<'a> Reader<'a> {
     }
 
     fn string(&mut self) -> Result<Cow<'a, str>, Flaw> {
-        let (mut end, mut has_escapes) = (1, false);
-        loop {
-            match self.rest.as_bytes().get(end).ok_or(Flaw::Syntax)? {
-                b'"' => break,
-                b'\\' => (end, has_escapes) = (end + 2, true),
-                _ => end += 1,
-            }
-        }
-        let quoted = self.take(end + 1)?;
+        let (length, has_escapes) = string_extent(self.rest.as_bytes()).ok_or(Flaw::Syntax)?;
+        let quoted = self.take(length)?;
         if has_escapes {
             return serde_json::from_str::<String>(quoted).map(Cow::Owned).map_err(|_| Flaw::HalfSurrogate);
         }
-        quoted.get(1..end).map(Cow::Borrowed).ok_or(Flaw::Syntax)
+        quoted.get(1..length - 1).map(Cow::Borrowed).ok_or(Flaw::Syntax)
     }
 }

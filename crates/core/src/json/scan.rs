@@ -11,19 +11,42 @@ fn bytes(text: &str) -> impl Iterator<Item = (u8, bool)> {
     })
 }
 
+/// The length of the string that the text starts with, quotes included, and whether it has escapes.
+pub(super) fn string_extent(text: &[u8]) -> Option<(usize, bool)> {
+    let (mut end, mut has_escapes) = (1, false);
+    loop {
+        end += memchr::memchr2(b'"', b'\\', text.get(end..)?)?;
+        if text.get(end) == Some(&b'"') {
+            return Some((end + 1, has_escapes));
+        }
+        (end, has_escapes) = (end + 2, true);
+    }
+}
+
+/// The bytes that are outside every string. Strings are most of a value, and are skipped whole.
+fn structure(text: &str) -> impl Iterator<Item = u8> {
+    let mut rest = text.as_bytes();
+    std::iter::from_fn(move || {
+        while rest.first() == Some(&b'"') {
+            rest = rest.get(string_extent(rest)?.0..)?;
+        }
+        rest.split_off_first().copied()
+    })
+}
+
 /// The text with no spacing, if it has any.
 pub(super) fn without_spacing(text: &str) -> Option<String> {
     let is_spacing = |&(byte, structural): &(u8, bool)| structural && byte.is_ascii_whitespace();
-    bytes(text).find(is_spacing)?;
+    structure(text).find(u8::is_ascii_whitespace)?;
     String::from_utf8(bytes(text).filter(|item| !is_spacing(item)).map(|(byte, _)| byte).collect()).ok()
 }
 
 pub(super) fn depth(text: &str) -> usize {
     let (mut level, mut deepest) = (0_usize, 0);
-    for item in bytes(text) {
-        match item {
-            (b'{' | b'[', true) => level += 1,
-            (b'}' | b']', true) => level = level.saturating_sub(1),
+    for byte in structure(text) {
+        match byte {
+            b'{' | b'[' => level += 1,
+            b'}' | b']' => level = level.saturating_sub(1),
             _ => continue,
         }
         deepest = deepest.max(level);
