@@ -4,7 +4,7 @@ use super::{Closure, Context, Refusal, Verdict, closing, decide, opening};
 use crate::admit::Admitted;
 use crate::digest::Prints;
 use crate::limits::within;
-use crate::session::Marks;
+use crate::session::{Marks, check_known};
 use crate::{
     AppendResponse, AppendResult, Batch, Data, Error, Event, LEDGER_ACTOR, PartClosed, PartState, Reason,
     Result, Session, Time, redact, wording,
@@ -26,6 +26,7 @@ impl Session {
     ///
     /// Call [`Session::sweep`] first, so that an answer cannot get in after its deadline.
     pub fn append(&mut self, batch: &Batch, context: &Context) -> Result<Accepted, Refusal> {
+        check_known(self.can_decide(batch))?;
         let mut retries = 0;
         for (index, event) in batch.events.iter().enumerate() {
             let first = self
@@ -39,6 +40,7 @@ impl Session {
         }
         self.all_or_nothing(|session| {
             let mut commit = Commit::new(session, context);
+            commit.events.reserve_exact(batch.events.len());
             let placed = (batch.events.iter().enumerate())
                 .map(|(index, event)| commit.take(batch, index, event))
                 .collect::<Result<Vec<_>, _>>()?;

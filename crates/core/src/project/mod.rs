@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use crate::admit::check_args;
 use crate::decide::numbered;
 use crate::digest::{ArgsPrint, Digest};
+use crate::session::check_known;
 use crate::{
     Approval, Data, Error, Event, Limits, LookupRequest, LookupResponse, Part, Reason, Result, Session,
 };
@@ -97,6 +98,7 @@ impl Lookup {
 impl Session {
     /// A part as it stands.
     pub fn project_part(&self, number: u64) -> Result<Projection<Part>> {
+        check_known(self.knows_part(number))?;
         let plan = PartPlan::new(self, numbered(self, number)?, self.last_seq());
         Ok(Projection::new(plan.seqs.clone(), move |events| plan.build(&events)))
     }
@@ -112,7 +114,7 @@ impl Session {
         let approval = (self.decision(lookup.tool, lookup.args)).map(|decision| Approval {
             approved: decision.approved,
             part: decision.part,
-            turn: self.turn_at(decision.part),
+            turn: decision.turn,
         });
         let needs = plan.iter().flat_map(|plan| plan.seqs.clone()).collect();
         Ok(Projection::new(needs, move |events| {

@@ -5,7 +5,7 @@
 use super::part::PartPlan;
 use super::turn::TurnsPlan;
 use super::{Projection, build};
-use crate::session::Marks;
+use crate::session::{Marks, check_known};
 use crate::{Error, EventType, Reason, Result, Session, View};
 
 /// How much a page may hold. There is always room for one item.
@@ -49,6 +49,7 @@ impl PageRequest {
 impl Session {
     /// One page of the view.
     pub fn project_page(&self, request: PageRequest, size: PageSize) -> Result<Projection<View>> {
+        check_known(self.is_whole())?;
         let at_seq = request.at_seq.unwrap_or(self.last_seq());
         self.check_seq("at_seq", at_seq)?;
         let mut page = PagePlan { parts: Vec::new(), turns: TurnsPlan::new(at_seq), meta_events: Vec::new() };

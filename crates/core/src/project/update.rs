@@ -8,6 +8,7 @@ use crate::{Change, Data, Event, EventType, Session, TextDelta, Update};
 
 impl Session {
     /// The events after `after_seq` and up to `until_seq` with their changes, as many as fit.
+    /// The state must be [whole](Session::is_whole).
     pub fn project_updates(&self, after_seq: u64, until_seq: u64, size: PageSize) -> Projection<Vec<Update>> {
         let (mut plans, mut needs, mut bytes) = (Vec::new(), Vec::new(), 0);
         for (seq, row) in

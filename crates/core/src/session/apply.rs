@@ -166,8 +166,9 @@ impl Session {
     fn record_decision(&mut self, event: &Event, answer: &Answer, content: Option<ArgsPrint>) {
         let Some(mut gate) = self.gates.get(answer.part).cloned() else { return };
         let key = |args: ArgsPrint| Digest::of((gate.tool, args.loose));
+        let (part, turn) = (answer.part, self.turn_at(answer.part));
         // An edit refuses the original arguments, and then approves the new ones.
-        self.decisions.set(key(gate.args), Decision { part: answer.part, approved: false, reusable: None });
+        self.decisions.set(key(gate.args), Decision { part, turn, approved: false, reusable: None });
         if answer.action != Action::Accept {
             return;
         }
@@ -177,7 +178,7 @@ impl Session {
         let lasts =
             gate.lasting_options.as_ref().is_none_or(|ids| chosen.is_some_and(|id| ids.contains(&id)));
         let reusable = lasts.then(|| (args.exact, event.actor.as_str().into()));
-        self.decisions.set(key(args), Decision { part: answer.part, approved: true, reusable });
+        self.decisions.set(key(args), Decision { part, turn, approved: true, reusable });
         gate.approved_args = Some(args.exact);
         self.gates.set(answer.part, gate);
     }

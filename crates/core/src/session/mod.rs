@@ -6,9 +6,12 @@
 mod apply;
 mod rows;
 mod table;
+mod trim;
 
 pub(crate) use rows::{Call, Decision, EventRow, Gate, Gating, Head, Marks, PartRow, RenderSlot, TurnRow};
 use table::{Journal, Table};
+use trim::Past;
+pub(crate) use trim::check_known;
 
 use crate::digest::{Digest, Prints};
 use crate::{Event, PartState, Settings};
@@ -18,11 +21,12 @@ use crate::{Event, PartState, Settings};
 pub struct Session {
     name: String,
     pub(crate) head: Head,
-    /// By seq, from 1.
+    past: Past,
+    /// By seq, from the first after `past`.
     events: Vec<EventRow>,
     /// In order of number.
     parts: Vec<PartRow>,
-    /// By number, from 0.
+    /// By number, from the first after `past`.
     turns: Vec<TurnRow>,
     /// The seq of each `session_configured`.
     pub(crate) configured: Vec<u64>,
@@ -54,6 +58,7 @@ impl Session {
         Self {
             name: name.into(),
             head: Head::default(),
+            past: Past::default(),
             events: Vec::new(),
             parts: Vec::new(),
             turns: vec![TurnRow::default()],
@@ -88,12 +93,12 @@ impl Session {
 
     /// The seq of its last event; zero if it has none.
     pub fn last_seq(&self) -> u64 {
-        self.events.len() as u64
+        self.past.events + self.events.len() as u64
     }
 
     /// Its current turn.
     pub fn turn(&self) -> u64 {
-        self.turns.len() as u64 - 1
+        self.past.turns + self.turns.len() as u64 - 1
     }
 
     /// Its current settings.
@@ -120,7 +125,8 @@ impl Session {
     pub fn bytes(&mut self) -> usize {
         let lists = self.events.capacity() * size_of::<EventRow>()
             + self.parts.capacity() * size_of::<PartRow>()
-            + self.turns.capacity() * size_of::<TurnRow>();
+            + self.turns.capacity() * size_of::<TurnRow>()
+            + self.past.ids.capacity() * size_of::<u32>();
         let own = size_of::<Self>() + self.name.len() + self.head.settings_bytes;
         own + lists + self.tables().iter().map(|table| table.bytes()).sum::<usize>()
     }
@@ -145,9 +151,9 @@ impl Session {
         if self.turn() != turn_before {
             // Nothing asks about an earlier turn's calls or messages again.
             let start = self.current_turn().start;
-            self.texts.retain(|&part| part > start);
-            self.repeats.retain(|&(part, _)| part > start);
-            self.occurrences.retain(|&part| part > start);
+            self.texts.retain(|_, &part| part > start);
+            self.repeats.retain(|_, &(part, _)| part > start);
+            self.occurrences.retain(|_, &part| part > start);
         }
     }
 
@@ -157,7 +163,7 @@ impl Session {
         for before in std::mem::take(&mut self.parts_undo).into_iter().rev() {
             self.put_part(before);
         }
-        self.events.truncate(last_seq as usize);
+        self.events.truncate((last_seq - self.past.events) as usize);
         self.parts.truncate(self.parts.partition_point(|part| part.number <= last_seq));
         self.turns.truncate(self.turns.partition_point(|turn| turn.start <= last_seq));
         self.configured.truncate(self.configured.partition_point(|&seq| seq <= last_seq));
@@ -182,7 +188,7 @@ impl Session {
     }
 
     pub(crate) fn event(&self, seq: u64) -> Option<&EventRow> {
-        self.events.get(usize::try_from(seq.checked_sub(1)?).ok()?)
+        self.events.get(usize::try_from(seq.checked_sub(self.past.events + 1)?).ok()?)
     }
 
     pub(crate) fn part(&self, number: u64) -> Option<&PartRow> {
@@ -201,7 +207,10 @@ impl Session {
     }
 
     pub(crate) fn turn_row(&self, turn: u64) -> TurnRow {
-        self.turns.get(turn as usize).copied().unwrap_or_default()
+        turn.checked_sub(self.past.turns)
+            .and_then(|index| self.turns.get(index as usize))
+            .copied()
+            .unwrap_or_default()
     }
 
     pub(crate) fn current_turn(&self) -> TurnRow {
@@ -210,7 +219,7 @@ impl Session {
 
     /// The turn that the session was in after this event.
     pub(crate) fn turn_at(&self, seq: u64) -> u64 {
-        self.turns.partition_point(|turn| turn.start <= seq).saturating_sub(1) as u64
+        self.past.turns + self.turns.partition_point(|turn| turn.start <= seq).saturating_sub(1) as u64
     }
 
     pub(crate) fn text_key(&self, text: &crate::Text) -> Digest {

@@ -152,6 +152,7 @@ impl Gate {
 #[derive(Debug, Clone)]
 pub(crate) struct Decision {
     pub part: u64,
+    pub turn: u64,
     pub approved: bool,
     /// The exact arguments for which the approval may be reused, and who gave it.
     pub reusable: Option<(Digest, Arc<str>)>,

@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use foldhash::fast::FixedState;
+
 /// A batch is applied in place, event by event. If a later event is refused, this undoes the earlier ones.
 #[derive(Debug)]
 pub(crate) struct Table<K, V> {
-    entries: HashMap<K, V>,
+    /// The keys are seqs and keyed digests, so nobody can pick ones that collide.
+    entries: HashMap<K, V, FixedState>,
     undo: Vec<(K, Option<V>)>,
 }
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
-        Self { entries: HashMap::new(), undo: Vec::new() }
+        Self { entries: HashMap::default(), undo: Vec::new() }
     }
 }
 
@@ -34,10 +37,11 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
         self.set(key, value);
     }
 
-    /// Drops entries for good. Only for a table with nothing to undo.
-    pub fn retain(&mut self, keep: impl Fn(&V) -> bool) {
-        self.entries.retain(|_, value| keep(value));
+    /// Drops entries for good, and returns their keys. Only for a table with nothing to undo.
+    pub fn retain(&mut self, keep: impl Fn(&K, &V) -> bool) -> Vec<K> {
+        let dropped = self.entries.extract_if(|key, value| !keep(key, value)).map(|(key, _)| key).collect();
         self.entries.shrink_to(2 * self.entries.len());
+        dropped
     }
 }
 

@@ -6,6 +6,7 @@ mod batches;
 mod endings;
 mod history;
 mod properties;
+mod trimming;
 mod views;
 
 use std::sync::atomic::{AtomicU64, Ordering};
