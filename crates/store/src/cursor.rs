@@ -52,7 +52,9 @@ impl Identity {
         let ledger = self.ledger.as_bytes().to_vec();
         let cursor =
             Cursor { version: CURSOR_VERSION, ledger, epoch: self.epoch, position: position.0.clone() };
-        let mut bytes = cursor.encode_to_vec();
+        // Every frame of the feed has one, so it is worth not growing the buffer.
+        let mut bytes = Vec::with_capacity(48 + 10 * position.0.len());
+        cursor.encode_raw(&mut bytes);
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         BASE64_URL_SAFE_NO_PAD.encode(bytes)
     }

@@ -86,6 +86,28 @@ pub enum StoreError {
     /// A backup is not whole.
     #[error("the backup cannot be restored: {0}. Use another copy, or take a new one with `interlog backup`")]
     BadBackup(String),
+    /// No connection to the database could be had, so nothing was tried.
+    #[error("cannot reach the database {database}: {cause}")]
+    Unreachable {
+        /// Its hosts and its name.
+        database: String,
+        /// What went wrong.
+        cause: String,
+    },
+    /// The database failed, or went away, during a call.
+    #[error("the database {database} failed: {cause}")]
+    Database {
+        /// Its hosts and its name.
+        database: String,
+        /// What went wrong.
+        cause: String,
+    },
+    /// A row of the database is not as this version of Interlog writes it.
+    #[error("a row of the database cannot be read: {0}. Upgrade Interlog, or restore a backup")]
+    BadRow(String),
+    /// This kind of store does not do that. The text says what to do instead.
+    #[error("{0}")]
+    Unsupported(&'static str),
     /// The call itself is wrong. Nothing was changed.
     #[error("{0}")]
     Refused(String),
@@ -98,6 +120,14 @@ impl StoreError {
                 Self::ReadOnly(file.into())
             }
             _ => Self::Io { file: file.into(), cause },
+        }
+    }
+
+    /// The same failure, of a call whose other parts may have had an effect.
+    pub(crate) fn after_a_try(self) -> Self {
+        match self {
+            Self::Unreachable { database, cause } => Self::Database { database, cause },
+            other => other,
         }
     }
 

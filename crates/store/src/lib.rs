@@ -5,6 +5,7 @@ mod contract;
 mod cursor;
 pub mod embedded;
 mod error;
+pub mod postgres;
 mod store;
 mod token;
 

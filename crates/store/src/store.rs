@@ -1,5 +1,6 @@
 //! What the engine needs of a store. It speaks of sessions and events, never of files or keys.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use bytes::Bytes;
 use interlog_core::{Erasure, Event, SessionOrder, Summary, Time};
 use tokio::sync::mpsc;
 
-use crate::{Identity, Position, StoreResult, Token};
+use crate::{Identity, Position, StoreError, StoreResult, Token};
 
 /// A durable, ordered home for events.
 ///
@@ -63,7 +64,7 @@ pub trait Store: Send + Sync + 'static {
     /// Every token ever made, revoked ones too. Called for each request, so it must be cheap.
     async fn tokens(&self) -> StoreResult<Arc<[Token]>>;
 
-    /// Leaves a tombstone for each session and removes its events from the disk. Returns, for each,
+    /// Leaves a tombstone for each session and removes its events. Returns, for each,
     /// whether the session is now erased; it is not if it is absent or has moved on from `if_last_seq`.
     async fn erase(&self, erasures: Vec<Erase>) -> StoreResult<Vec<bool>>;
 
@@ -72,6 +73,21 @@ pub trait Store: Send + Sync + 'static {
 
     /// Figures for monitoring. Fails while the store cannot take writes.
     async fn health(&self) -> StoreResult<Health>;
+
+    /// Fails while the store cannot take writes. Anyone may ask, so it must be cheap.
+    async fn check(&self) -> StoreResult<()> {
+        self.health().await.map(drop)
+    }
+
+    /// Whether other processes write to it too. What this one remembers of a session may then be out of date.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// Waits until others have written, and tells what they have changed since the last call. It may name more.
+    async fn changes(&self) -> Changes {
+        std::future::pending().await
+    }
 
     /// Finishes background work and lets go of the storage. Later writes fail.
     async fn close(&self) -> StoreResult<()>;
@@ -86,6 +102,23 @@ pub struct Write {
     pub after_seq: u64,
     /// With seqs from `after_seq + 1`. With none, the write only checks `after_seq`.
     pub events: Vec<Event>,
+}
+
+impl Write {
+    /// A log with events out of order could never be replayed.
+    pub(crate) fn check_group(writes: &[Self]) -> StoreResult<()> {
+        let mut sessions = HashSet::with_capacity(writes.len());
+        let is_sound = writes.iter().all(|Self { session, after_seq, events }| {
+            let follow_on = (1..).zip(events).all(|(step, event)| {
+                event.session == *session
+                    && after_seq.checked_add(step) == Some(event.seq)
+                    && !session.is_empty()
+            });
+            follow_on && sessions.insert(session)
+        });
+        let fault = "each write of a commit must be for another session, with events whose seqs follow on";
+        if is_sound { Ok(()) } else { Err(StoreError::Refused(fault.into())) }
+    }
 }
 
 /// What became of a write.
@@ -115,6 +148,15 @@ pub struct Budget {
     pub items: usize,
     /// The most bytes, as stored.
     pub bytes: usize,
+}
+
+impl Budget {
+    pub(crate) const ALL: Self = Self { items: usize::MAX, bytes: usize::MAX };
+
+    /// Whether one more item fits after `items` others, if with it they have `bytes`.
+    pub(crate) fn has_room(self, items: usize, bytes: usize) -> bool {
+        items == 0 || items < self.items && bytes <= self.bytes
+    }
 }
 
 /// Which sessions to list.
@@ -181,6 +223,28 @@ pub struct Erase {
     pub tombstone: Erasure,
     /// Spares a session that has had an event since it was found idle.
     pub if_last_seq: Option<u64>,
+}
+
+/// What other processes have done to a shared store.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Changes {
+    /// They have written to these sessions.
+    Sessions(Vec<Change>),
+    /// Anything may have changed, and events may even have been lost.
+    Unknown,
+}
+
+/// A session as another process has left it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    /// Its name.
+    pub session: String,
+    /// `None` if it is erased.
+    pub last_seq: Option<u64>,
+    /// It is closed or erased.
+    pub has_ended: bool,
+    /// It has a parent, and a part that waits for a person or a claim.
+    pub is_an_asking_subagent: bool,
 }
 
 /// Figures for monitoring.

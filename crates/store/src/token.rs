@@ -2,10 +2,12 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use interlog_core::{Caller, Role, Time};
+use interlog_core::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Limits, Role, Time};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
+
+use crate::{StoreError, StoreResult};
 
 /// A credential. A revoked one is kept, so that a ledger never falls open again.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +45,33 @@ impl Token {
     /// Whether it works at this time.
     pub fn is_active(&self, now: Time) -> bool {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|end| now < end)
+    }
+
+    /// Fails unless its name is sound, and none of `others` that is active has it.
+    pub(crate) fn check_name(&self, others: &[Self]) -> StoreResult<()> {
+        let name = &self.name;
+        Limits::DEFAULT
+            .check_name("a token's name", name)
+            .map_err(|error| StoreError::Refused(error.message))?;
+        let fault = if [LEDGER_ACTOR, LOCAL_ACTOR].contains(&name.as_str()) {
+            format!("the name {name:?} is the ledger's own; choose another")
+        } else if others.iter().any(|other| other.name == *name && other.is_active(self.created_at)) {
+            format!("a token named {name:?} is active; revoke it first, or choose another name")
+        } else {
+            return Ok(());
+        };
+        Err(StoreError::Refused(fault))
+    }
+
+    /// Revokes the active token with this name.
+    pub(crate) fn revoke(tokens: &mut [Self], name: &str, now: Time) -> StoreResult<()> {
+        let unknown =
+            || StoreError::Refused(format!("no active token is named {name:?}; see `interlog token list`"));
+        let mut active =
+            tokens.iter_mut().filter(|token| token.name == name && token.is_active(now)).peekable();
+        active.peek().ok_or_else(unknown)?;
+        active.for_each(|token| token.revoked_at = Some(now));
+        Ok(())
     }
 
     /// Who its bearer is.

@@ -24,8 +24,8 @@ pub trait Harness: Default {
 
 /// Makes a test of each part of the contract, for a [`Harness`].
 macro_rules! contract {
-    ($harness:ty) => {
-        $crate::contract::contract! { $harness:
+    ($harness:ty $(, #[$attribute:meta])?) => {
+        $crate::contract::contract! { $harness, [$(#[$attribute])?]:
             sessions::events_come_back_as_they_went_in
             sessions::a_stale_write_conflicts_and_spares_its_group
             sessions::of_racing_writes_one_is_stored
@@ -47,12 +47,16 @@ macro_rules! contract {
             feed::checkpoints_are_kept_until_forgotten
         }
     };
-    ($harness:ty: $($module:ident::$test:ident)+) => {$(
+    ($harness:ty, $attributes:tt: $($module:ident::$test:ident)+) => {
+        $($crate::contract::contract! { @one $harness, $attributes, $module::$test })+
+    };
+    (@one $harness:ty, [$(#[$attribute:meta])?], $module:ident::$test:ident) => {
         #[tokio::test]
+        $(#[$attribute])?
         async fn $test() {
             $crate::contract::$module::$test(<$harness>::default()).await;
         }
-    )+};
+    };
 }
 
 pub(crate) use contract;

@@ -4,7 +4,7 @@ use interlog_core::{Erasure, Event, PartState, Ruling, Settings, Text, Time};
 
 use crate::{Budget, Entry, Erase, Position, Store, Write, Written};
 
-pub const ALL: Budget = Budget { items: usize::MAX, bytes: usize::MAX };
+pub const ALL: Budget = Budget::ALL;
 
 pub fn at(millis: u64) -> Time {
     Time::from_millis(millis)

@@ -45,13 +45,19 @@ fn read_segment(file: Arc<dyn File>) -> StoreResult<usize> {
             && let Ok(entry) = body.entry()
         {
             let mut again = Vec::new();
-            frame::put_entry(&mut again, scanned.after.position, &entry);
+            frame::put_entry(&mut again, scanned.after.position, &content(&entry));
             assert!(matches!(Frame::parse(&again), Ok(Frame::Entry(body)) if body.entry() == Ok(entry)));
             entries += 1;
         }
     }
     assert!(end.ok().is_none_or(|end| end <= scanner.place()), "recovery keeps what cannot be read");
     Ok(entries)
+}
+
+fn content(entry: &crate::Entry) -> Vec<u8> {
+    let mut content = Vec::new();
+    frame::put_content(&mut content, entry.clone());
+    content
 }
 
 /// Reads the bytes as a cursor, as they are and with the right checksum. Returns whether either is one.
@@ -144,10 +150,10 @@ mod tests {
     fn the_segment_reader_takes_any_bytes() {
         let events = [adoption("a", 1, "p"), question("a", 2, 3, Some(4))].map(|it| Entry::Event(it.into()));
         let mut frames = vec![Vec::new(); 5];
-        frame::put_entry(&mut frames[0], 1, &events[0]);
-        frame::put_entry(&mut frames[1], 2, &events[1]);
+        frame::put_entry(&mut frames[0], 1, &content(&events[0]));
+        frame::put_entry(&mut frames[1], 2, &content(&events[1]));
         frame::Gap { span: frame::GAP_BYTES, entries: 2 }.put(&mut frames[2]);
-        frame::put_entry(&mut frames[3], 5, &Entry::Erased(erasure("b").tombstone));
+        frame::put_entry(&mut frames[3], 5, &content(&Entry::Erased(erasure("b").tombstone)));
         frame::Trailer { start: frame::HEADER_BYTES, position: 5 }.put(&mut frames[4]);
 
         let header = Header { identity: IDENTITY, segment: 1, position: 0 }.encode();

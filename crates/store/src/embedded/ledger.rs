@@ -1,6 +1,6 @@
 //! The store's blocking heart: everything that changes the log.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -8,13 +8,17 @@ use parking_lot::Mutex;
 use super::Options;
 use super::checkpoints::Checkpoints;
 use super::disk::Lock;
+use super::encoded::{Encoded, Run};
 use super::folder::Folder;
 use super::index::home::Home;
 use super::index::{Index, Record, Stored};
 use super::log::check::Extent;
 use super::log::{Log, Place, Writer};
 use super::tokens::TokenCache;
-use crate::{Entry, Erase, Identity, StoreError, StoreResult, Write, Written};
+use crate::{Erase, Identity, StoreError, StoreResult, Written};
+
+const FEW_SESSIONS: usize = 2;
+const FEW_BYTES: usize = 64 << 10;
 
 /// Locks are taken in the order of the fields.
 pub(super) struct Ledger {
@@ -37,29 +41,38 @@ pub(super) struct Ledger {
     pub lock: Mutex<Option<Lock>>,
 }
 
-/// An entry to be stored, and if it is its session's first in the commit, the session's record.
-type Pending = (Entry, Option<Arc<Record>>);
+/// A run to be stored, and its session's record before it.
+type Pending<'a> = (&'a Run, Option<Arc<Record>>);
 
 impl Ledger {
-    pub fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
-        check_shape(&writes)?;
+    pub fn commit(&self, encoded: &Encoded) -> StoreResult<Vec<Written>> {
         let mut writer = self.writer.lock();
         self.check_running()?;
-        let (mut outcomes, mut pending) = (Vec::with_capacity(writes.len()), Vec::new());
-        for Write { session, after_seq, events } in writes {
-            let mut record = self.index.record(&session)?;
+        let (mut outcomes, mut pending) = (Vec::with_capacity(encoded.runs.len()), Vec::new());
+        for run @ &Run { after_seq, .. } in &encoded.runs {
+            let record = self.index.record(&run.session)?;
             if record.as_ref().map_or(after_seq != 0, |it| it.erased || it.summary.last_seq != after_seq) {
                 outcomes.push(Written::Conflict);
                 continue;
             }
             outcomes.push(Written::Stored);
-            pending.extend(events.into_iter().map(|event| (Entry::Event(Box::new(event)), record.take())));
+            pending.extend((encoded.entries(run).len() > 0).then_some((run, record)));
         }
-        self.store(&mut writer, pending)?;
+        self.store(&mut writer, encoded, pending)?;
         Ok(outcomes)
     }
 
-    fn store(&self, writer: &mut Writer, pending: Vec<Pending>) -> StoreResult<()> {
+    /// Whether a commit would need one small write and one sync, and wait for nothing else.
+    pub fn is_ready_for(&self, encoded: &Encoded) -> bool {
+        let is_known = |run: &Run| self.index.memory().record(&run.session).is_some();
+        encoded.runs.len() <= FEW_SESSIONS
+            && encoded.bytes() <= FEW_BYTES
+            && encoded.runs.iter().all(is_known)
+            && self.index.backlog(&self.options) < 2
+            && self.writer.try_lock().is_some_and(|writer| !writer.is_full())
+    }
+
+    fn store(&self, writer: &mut Writer, encoded: &Encoded, pending: Vec<Pending>) -> StoreResult<()> {
         if pending.is_empty() {
             return Ok(());
         }
@@ -68,13 +81,18 @@ impl Ledger {
         if writer.is_full() {
             self.roll_over(writer)?;
         }
-        let (mut commit, mut stored) = (writer.begin(), Vec::with_capacity(pending.len()));
-        for (entry, record) in pending {
-            let location = commit.push(&entry)?;
-            stored.push(Stored { entry, position: commit.position(), location, record });
+        let (mut commit, mut stored) = (writer.begin(), Vec::with_capacity(encoded.count()));
+        commit.reserve(encoded.count(), encoded.bytes());
+        for (content, gist) in pending.iter().flat_map(|(run, _)| encoded.entries(run)) {
+            let location = commit.push(content)?;
+            stored.push(Stored { gist, position: commit.position(), location });
         }
         self.or_stop(writer.append(commit))?;
-        self.index.apply(stored, writer.end());
+        let mut rest = stored.as_slice();
+        let runs = pending.into_iter().filter_map(|(run, record)| {
+            Some((run.session.as_str(), record, rest.split_off(..encoded.entries(run).len())?))
+        });
+        self.index.apply(runs, writer.end());
         Ok(())
     }
 
@@ -90,17 +108,19 @@ impl Ledger {
         let _erasing = self.erasing.lock();
         let mut writer = self.writer.lock();
         self.check_running()?;
-        let (mut erased, mut names, mut pending) = (HashMap::new(), Vec::new(), Vec::new());
+        let (mut erased, mut names) = (HashMap::new(), Vec::new());
+        let (mut tombstones, mut records) = (Encoded::default(), Vec::new());
         for Erase { tombstone, if_last_seq } in erasures {
             names.push(tombstone.session.clone());
             let Some(record) = self.index.record(&tombstone.session)? else { continue };
             let gone = erased.entry(tombstone.session.clone()).or_insert(record.erased);
             if !*gone && if_last_seq.is_none_or(|seq| seq == record.summary.last_seq) {
                 *gone = true;
-                pending.push((Entry::Erased(tombstone), Some(record)));
+                tombstones.add_tombstone(record.summary.last_seq, tombstone);
+                records.push(Some(record));
             }
         }
-        self.store(&mut writer, pending)?;
+        self.store(&mut writer, &tombstones, tombstones.runs.iter().zip(records).collect())?;
         drop(writer);
         self.scrub()?;
         Ok(names.iter().map(|name| erased.get(name) == Some(&true)).collect())
@@ -198,17 +218,4 @@ impl Ledger {
             self.stopped.get_or_init(|| error.to_string());
         })
     }
-}
-
-/// A log with events out of order could never be replayed.
-fn check_shape(writes: &[Write]) -> StoreResult<()> {
-    let mut sessions = HashSet::with_capacity(writes.len());
-    let is_sound = writes.iter().all(|Write { session, after_seq, events }| {
-        let follow_on = (1..).zip(events).all(|(step, event)| {
-            event.session == *session && after_seq.checked_add(step) == Some(event.seq) && !session.is_empty()
-        });
-        follow_on && sessions.insert(session)
-    });
-    let fault = "each write of a commit must be for another session, with events whose seqs follow on";
-    if is_sound { Ok(()) } else { Err(StoreError::Refused(fault.into())) }
 }

@@ -5,6 +5,7 @@
 mod backup;
 mod checkpoints;
 mod disk;
+mod encoded;
 mod folder;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
@@ -24,8 +25,10 @@ mod verify;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -36,6 +39,7 @@ pub use verify::{Report, verify};
 
 use self::backup::Backup;
 use self::disk::At;
+use self::encoded::Encoded;
 use self::folder::Folder;
 use self::ledger::Ledger;
 use crate::{
@@ -47,7 +51,13 @@ use crate::{
 const CHUNK_BYTES: usize = 1 << 20;
 
 /// Reads at a time. Commits use the same pool of threads, and must not queue behind a crowd of watchers.
-const READERS: usize = 32;
+const READERS: usize = 6;
+
+/// Erasures, backups and checkpoints at a time, for the same reason.
+const CHORES: usize = 4;
+
+/// While commits are this quick, a small one runs on its caller's thread: two hand-overs would double its time.
+const QUICK_COMMIT: Duration = Duration::from_millis(1);
 
 /// How the embedded store is tuned. None of it is part of the format, so each start may choose anew.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,6 +90,9 @@ pub struct Embedded {
     ledger: Arc<Ledger>,
     indexer: Option<(SyncSender<()>, JoinHandle<()>)>,
     readers: Semaphore,
+    chores: Semaphore,
+    erasing: tokio::sync::Mutex<()>,
+    is_quick: AtomicBool,
 }
 
 impl Embedded {
@@ -98,7 +111,14 @@ impl Embedded {
             while woken.recv().is_ok() && indexed.index_backlog(1).is_ok() {}
             indexed.discard_failed_index();
         });
-        Ok(Self { ledger, indexer: Some((wake, indexer.at(dir)?)), readers: Semaphore::new(READERS) })
+        Ok(Self {
+            ledger,
+            indexer: Some((wake, indexer.at(dir)?)),
+            readers: Semaphore::new(READERS),
+            chores: Semaphore::new(CHORES),
+            erasing: Default::default(),
+            is_quick: false.into(),
+        })
     }
 
     /// Runs to its end even if the caller leaves.
@@ -120,6 +140,14 @@ impl Embedded {
         work: impl FnOnce(&Ledger) -> StoreResult<T> + Send + 'static,
     ) -> StoreResult<T> {
         let _reader = self.readers.acquire().await;
+        self.blocking(work).await
+    }
+
+    async fn chore<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Ledger) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        let _turn = self.chores.acquire().await;
         self.blocking(work).await
     }
 
@@ -162,7 +190,18 @@ impl Store for Embedded {
     }
 
     async fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
-        self.blocking(|ledger| ledger.commit(writes)).await.inspect(|_| self.wake_indexer())
+        let (encoded, started) = (Encoded::of(writes)?, Instant::now());
+        let has_entries = encoded.count() > 0;
+        let written = if self.is_quick.load(Relaxed) && self.ledger.is_ready_for(&encoded) {
+            self.ledger.commit(&encoded)
+        } else {
+            self.blocking(move |ledger| ledger.commit(&encoded)).await
+        };
+        // A commit that only checks has no sync, and says nothing of the disk.
+        if has_entries {
+            self.is_quick.store(started.elapsed() < QUICK_COMMIT, Relaxed);
+        }
+        written.inspect(|_| self.wake_indexer())
     }
 
     async fn session(&self, session: &str) -> StoreResult<Presence> {
@@ -185,6 +224,9 @@ impl Store for Embedded {
     }
 
     async fn fetch(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>> {
+        if let Some(events) = self.ledger.fetch_at_hand(session, &seqs) {
+            return Ok(events);
+        }
         let session = session.to_owned();
         self.reading(move |ledger| ledger.fetch(&session, &seqs)).await
     }
@@ -222,14 +264,14 @@ impl Store for Embedded {
     }
 
     async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {
-        let named = self.blocking(|ledger| Ok(ledger.checkpoints.lock().checkpoints.clone())).await?;
+        let named = self.chore(|ledger| Ok(ledger.checkpoints.lock().checkpoints.clone())).await?;
         Ok(named.into_iter().map(|(name, entries)| (name, Position(vec![entries]))).collect())
     }
 
     async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()> {
         let entries = position.map(|position| self.entries_before(&position)).transpose()?;
         let name = name.to_owned();
-        self.blocking(move |ledger| ledger.set_checkpoint(name, entries)).await
+        self.chore(move |ledger| ledger.set_checkpoint(name, entries)).await
     }
 
     async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
@@ -240,11 +282,13 @@ impl Store for Embedded {
     }
 
     async fn erase(&self, erasures: Vec<Erase>) -> StoreResult<Vec<bool>> {
-        self.blocking(|ledger| ledger.erase(erasures)).await.inspect(|_| self.wake_indexer())
+        // They run one at a time anyway, and must not take every turn while they wait.
+        let _only_erasure = self.erasing.lock().await;
+        self.chore(|ledger| ledger.erase(erasures)).await.inspect(|_| self.wake_indexer())
     }
 
     async fn backup(&self, chunks: mpsc::Sender<Bytes>) -> StoreResult<()> {
-        let (mut backup, mut bytes) = self.blocking(Backup::begin).await?;
+        let (mut backup, mut bytes) = self.chore(Backup::begin).await?;
         loop {
             let mut unsent = Bytes::from(bytes);
             while !unsent.is_empty() {
@@ -255,8 +299,7 @@ impl Store for Embedded {
             if backup.is_done {
                 return Ok(());
             }
-            (backup, bytes) =
-                self.blocking(|ledger| backup.next(ledger).map(|bytes| (backup, bytes))).await?;
+            (backup, bytes) = self.chore(|ledger| backup.next(ledger).map(|bytes| (backup, bytes))).await?;
         }
     }
 

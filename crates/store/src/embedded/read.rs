@@ -8,10 +8,13 @@ use interlog_core::Event;
 use super::index::Record;
 use super::ledger::Ledger;
 use super::log::frame::{Body, Frame};
-use super::log::{Place, Scanned, Scanner};
+use super::log::{Location, Place, Scanned, Scanner};
 use crate::{Budget, Entry, FeedPage, Position, StoreError, StoreResult};
 
 const BOOKMARKS: usize = 1_024;
+
+/// As much as is read in less time than it takes to hand the work to another thread.
+const AT_HAND: Budget = Budget { items: 16, bytes: 32 << 10 };
 
 impl Ledger {
     pub fn read(&self, session: &str, seqs: RangeInclusive<u64>, budget: Budget) -> StoreResult<Vec<Event>> {
@@ -24,7 +27,21 @@ impl Ledger {
         if let Some(seq) = seqs.iter().find(|seq| !(1..=record.summary.last_seq).contains(seq)) {
             return Err(StoreError::Refused(format!("the session has no event {seq}")));
         }
-        self.events(&record, seqs.iter().copied(), Budget { items: usize::MAX, bytes: usize::MAX })
+        self.events(&record, seqs.iter().copied(), Budget::ALL)
+    }
+
+    /// As [`Ledger::fetch`], if the events are few, and so new that the kernel is all but sure to have them cached.
+    pub fn fetch_at_hand(&self, session: &str, seqs: &[u64]) -> Option<Vec<Event>> {
+        let memory = self.index.memory();
+        let record = memory.record(session)?;
+        seqs.iter().all(|seq| (1..=record.summary.last_seq).contains(seq)).then_some(())?;
+        let locations =
+            record.locate(seqs.iter().copied(), AT_HAND, |key| Ok(memory.changed(key).flatten())).ok()??;
+        let is_at_hand =
+            |at: &Location| at.segment + 1 >= memory.head.segment && at.size as usize <= AT_HAND.bytes;
+        (locations.len() == seqs.len() && locations.iter().all(is_at_hand)).then_some(())?;
+        drop(memory);
+        expected(self.log.read(&locations).ok()?, session, seqs.iter().copied())
     }
 
     /// An absent session's record is empty.
@@ -40,13 +57,9 @@ impl Ledger {
         budget: Budget,
     ) -> StoreResult<Vec<Event>> {
         let session = &record.summary.session;
-        let entries =
-            self.index.locate(record, seqs.clone(), budget)?.map(|locations| self.log.read(&locations));
-        let expected = |(entry, seq)| match entry {
-            Entry::Event(event) if event.seq == seq && event.session == *session => Some(*event),
-            _ => None,
-        };
-        let found = entries.transpose().map(|entries| entries?.into_iter().zip(seqs).map(expected).collect());
+        let locations = record.locate(seqs.clone(), budget, |key| self.index.get(key))?;
+        let entries = locations.map(|locations| self.log.read(&locations)).transpose();
+        let found = entries.map(|entries| expected(entries?, session, seqs));
         if let Ok(Some(events)) = found {
             return Ok(events);
         }
@@ -126,4 +139,16 @@ impl Ledger {
         }
         found.map_or_else(|| self.log.scanner(start, head), Ok)
     }
+}
+
+/// The entries as events, if they are the ones that were looked for.
+fn expected(entries: Vec<Entry>, session: &str, seqs: impl Iterator<Item = u64>) -> Option<Vec<Event>> {
+    let mut events = Vec::with_capacity(entries.len());
+    for (entry, seq) in entries.into_iter().zip(seqs) {
+        match entry {
+            Entry::Event(event) if event.seq == seq && event.session == session => events.push(*event),
+            _ => return None,
+        }
+    }
+    Some(events)
 }

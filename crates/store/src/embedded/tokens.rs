@@ -3,9 +3,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use interlog_core::{LEDGER_ACTOR, LOCAL_ACTOR, Limits, Time};
-use parking_lot::RwLock;
+use interlog_core::Time;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::disk::{Lock, Stamp};
@@ -15,6 +16,9 @@ use crate::{StoreError, StoreResult, Token};
 
 const FILE: &str = "tokens.json";
 const LOCK_FILE: &str = "tokens.lock";
+
+/// How long a server goes without looking at the file.
+pub(super) const FRESH: Duration = Duration::from_millis(5);
 
 #[derive(Serialize, Deserialize)]
 struct Content {
@@ -29,37 +33,31 @@ pub fn list(dir: &Path) -> StoreResult<Vec<Token>> {
 
 /// Adds a token. No other token that is active when it is made may have its name.
 pub fn add(dir: &Path, token: Token) -> StoreResult<()> {
-    let name = &token.name;
-    Limits::DEFAULT.check_name("a token's name", name).map_err(|error| StoreError::Refused(error.message))?;
-    if [LEDGER_ACTOR, LOCAL_ACTOR].contains(&name.as_str()) {
-        return Err(StoreError::Refused(format!("the name {name:?} is the ledger's own; choose another")));
-    }
+    token.check_name(&[])?;
     let data = Folder::real(dir);
     data.create()?;
     let _lock = lock(&data)?;
     let mut tokens = read(&data)?.unwrap_or_default();
-    if tokens.iter().any(|other| other.name == *name && other.is_active(token.created_at)) {
-        let message = format!("a token named {name:?} is active; revoke it first, or choose another name");
-        return Err(StoreError::Refused(message));
-    }
+    token.check_name(&tokens)?;
     tokens.push(token);
-    save(&data, tokens)
+    publish(&data, tokens)
 }
 
 /// Revokes the active token with this name.
 pub fn revoke(dir: &Path, name: &str, now: Time) -> StoreResult<()> {
-    let unknown =
-        || StoreError::Refused(format!("no active token is named {name:?}; see `interlog token list`"));
     let data = Folder::real(dir);
     if !data.has(FILE)? {
-        return Err(unknown());
+        return Token::revoke(&mut [], name, now);
     }
     let _lock = lock(&data)?;
     let mut tokens = require(&data)?;
-    let mut active = tokens.iter_mut().filter(|token| token.name == name && token.is_active(now)).peekable();
-    active.peek().ok_or_else(unknown)?;
-    active.for_each(|token| token.revoked_at = Some(now));
-    save(&data, tokens)
+    Token::revoke(&mut tokens, name, now)?;
+    publish(&data, tokens)
+}
+
+/// Returns once a running server is bound to look at the file again.
+fn publish(data: &Folder, tokens: Vec<Token>) -> StoreResult<()> {
+    save(data, tokens).map(|()| std::thread::sleep(FRESH))
 }
 
 /// Gives a new ledger its file, so that "no tokens" is written down and a lost file never means it.
@@ -97,27 +95,39 @@ pub(super) fn require(data: &Folder) -> StoreResult<Vec<Token>> {
 pub(super) struct TokenCache {
     data: Folder,
     path: PathBuf,
-    loaded: RwLock<Option<(Stamp, Arc<[Token]>)>>,
+    loaded: Mutex<Option<Loaded>>,
+}
+
+struct Loaded {
+    tokens: Arc<[Token]>,
+    stamp: Stamp,
+    /// Just before the stamp was last seen.
+    checked: Instant,
 }
 
 impl TokenCache {
     pub fn load(data: &Folder) -> StoreResult<Self> {
-        let cache = Self { data: data.clone(), path: data.path.join(FILE), loaded: RwLock::default() };
+        let cache = Self { data: data.clone(), path: data.path.join(FILE), loaded: Mutex::default() };
         cache.reload()?;
         Ok(cache)
     }
 
-    /// `None` if the file has changed. It costs one `stat`.
+    /// `None` if the file has changed. It costs at most one `stat`.
     pub fn current(&self) -> Option<Arc<[Token]>> {
-        let stamp = self.data.disk.stamp(&self.path).ok()??;
-        self.loaded.read().as_ref().filter(|(loaded, _)| *loaded == stamp).map(|(_, tokens)| tokens.clone())
+        let (now, mut loaded) = (Instant::now(), self.loaded.lock());
+        let loaded = loaded.as_mut()?;
+        if now.duration_since(loaded.checked) >= FRESH {
+            self.data.disk.stamp(&self.path).ok()?.filter(|stamp| *stamp == loaded.stamp)?;
+            loaded.checked = now;
+        }
+        Some(loaded.tokens.clone())
     }
 
     pub fn reload(&self) -> StoreResult<Arc<[Token]>> {
         // The stamp first: a change in between then causes another reload, and is not missed.
-        let stamp = self.data.disk.stamp(&self.path)?;
+        let (checked, stamp) = (Instant::now(), self.data.disk.stamp(&self.path)?);
         let tokens: Arc<[Token]> = require(&self.data)?.into();
-        *self.loaded.write() = stamp.map(|stamp| (stamp, tokens.clone()));
+        *self.loaded.lock() = stamp.map(|stamp| Loaded { tokens: tokens.clone(), stamp, checked });
         Ok(tokens)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;
 use std::sync::Arc;
 
-use interlog_core::Event;
+use interlog_core::Gist;
 use serde::{Deserialize, Serialize};
 
 use super::board::Board;
@@ -37,12 +37,11 @@ impl Default for Mark {
 }
 
 /// A synced entry of the log.
-pub struct Stored {
-    pub entry: Entry,
+pub struct Stored<'a> {
+    /// `None` for a tombstone.
+    pub gist: Option<&'a Gist>,
     pub position: u64,
     pub location: Location,
-    /// The session's record before it. Only a session's first entry in a commit needs one.
-    pub record: Option<Arc<Record>>,
 }
 
 /// The changes between two checkpoints.
@@ -90,33 +89,40 @@ impl Memory {
         self.recent.records.get(session).or_else(|| self.previous.records.get(session)).cloned()
     }
 
-    /// Applying an entry that the record already holds changes nothing, so a replay may start early.
-    pub fn apply(&mut self, Stored { entry, position, location, record }: Stored) {
-        self.recent.entries += 1;
-        self.recent.bytes += u64::from(location.size);
-        if location.offset / LANDMARK_BYTES != location.end() / LANDMARK_BYTES {
-            self.recent.keys.insert(keys::landmark(position - 1), Some(encode_locations(&[location])));
-        }
-        let recent = self.recent.records.remove_entry(entry.session());
-        let (session, mut shared) = match (recent, record) {
+    /// The value of a key other than a record's, if it has changed lately.
+    pub fn changed(&self, key: &[u8]) -> Option<Option<Vec<u8>>> {
+        self.recent.keys.get(key).or_else(|| self.previous.keys.get(key)).cloned()
+    }
+
+    /// Takes in a session's next entries, given its record before them. An entry that the record already holds
+    /// changes nothing, so a replay may start early.
+    pub fn apply(&mut self, session: &str, loaded: Option<Arc<Record>>, entries: &[Stored]) {
+        let (session, mut shared) = match (self.recent.records.remove_entry(session), loaded) {
             (Some(recent), _) => recent,
-            (None, loaded) => (entry.session().into(), loaded.unwrap_or_default()),
+            (None, loaded) => (session.into(), loaded.unwrap_or_default()),
         };
-        if shared.position < position {
-            let record = Arc::make_mut(&mut shared);
-            record.position = position;
-            match &entry {
-                Entry::Event(event) => self.add_event(&session, record, event, location),
-                Entry::Erased(_) => self.erase(&session, record),
+        let record = Arc::make_mut(&mut shared);
+        for &Stored { gist, position, location } in entries {
+            self.recent.entries += 1;
+            self.recent.bytes += u64::from(location.size);
+            if location.offset / LANDMARK_BYTES != location.end() / LANDMARK_BYTES {
+                self.recent.keys.insert(keys::landmark(position - 1), Some(encode_locations(&[location])));
             }
-        }
-        if let Entry::Erased(_) = entry {
-            self.note_remains(&session, &shared);
+            if record.position < position {
+                record.position = position;
+                match gist {
+                    Some(event) => self.add_event(&session, record, event, location),
+                    None => self.erase(&session, record),
+                }
+            }
+            if gist.is_none() {
+                self.note_remains(&session, record);
+            }
         }
         self.recent.records.insert(session, shared);
     }
 
-    fn add_event(&mut self, session: &Arc<str>, record: &mut Record, event: &Event, location: Location) {
+    fn add_event(&mut self, session: &Arc<str>, record: &mut Record, event: &Gist, location: Location) {
         if event.seq == 1 {
             self.set(keys::named(LIVE, session), true);
             self.set(keys::created(event.time, session), true);
@@ -133,13 +139,13 @@ impl Memory {
     }
 
     /// Folds an event into the summary, and brings in line all that follows from the summary.
-    fn summarise(&mut self, session: &Arc<str>, Record { summary, .. }: &mut Record, event: &Event) {
-        let part = event.part.unwrap_or_default();
+    fn summarise(&mut self, session: &Arc<str>, Record { summary, .. }: &mut Record, event: &Gist) {
+        let part = event.moves.map_or(0, |(part, _)| part);
         let (held, was_holding) = (summary.held.get(&part).copied(), !summary.held.is_empty());
-        let has_deadline = held.map_or(event.ruling().expires_at, |held| held.expires_at).is_some();
+        let has_deadline = held.map_or(event.expires_at, |held| held.expires_at).is_some();
         let deadline = has_deadline.then(|| summary.next_deadline());
-        let parent = event.ruling().settings.is_some().then(|| summary.parent.clone());
-        summary.apply(event);
+        let parent = event.parent.is_some().then(|| summary.parent.clone());
+        summary.apply_gist(session, event);
 
         for (held, open) in [(held, false), (summary.held.get(&part).copied(), true)] {
             held.into_iter().for_each(|held| self.board.set_part(session, part, held, open));

@@ -15,6 +15,7 @@ use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use interlog_core::Gist;
 pub use memory::{Mark, Remains, Stored};
 use parking_lot::{RwLock, RwLockReadGuard};
 pub use record::Record;
@@ -87,8 +88,11 @@ impl Index {
                 (Entry::Event(event), (_, false, last_seq)) if event.seq == last_seq + 1 => {}
                 _ => return Err(scanned.damaged("an entry does not follow on from its session's last")),
             }
-            self.apply([Stored { entry, position, location: scanned.location(), record }], scanned.after);
-            if self.backlog(options) > 0 {
+            let gist = if let Entry::Event(event) = &entry { Some(Gist::of(event)) } else { None };
+            let stored = [Stored { gist: gist.as_ref(), position, location: scanned.location() }];
+            self.apply([(entry.session(), record, &stored[..])], scanned.after);
+            // No sooner than a commit would wait for one, so that a start after a crash needs none.
+            if self.backlog(options) > 1 {
                 self.checkpoint()?;
             }
             Ok(true)
@@ -102,10 +106,14 @@ impl Index {
         self.memory.read()
     }
 
-    /// Shows synced entries to readers, all at once.
-    pub fn apply(&self, entries: impl IntoIterator<Item = Stored>, head: Place) {
+    /// Shows synced entries to readers, all at once. Each session's come with its record before them.
+    pub fn apply<'a>(
+        &self,
+        runs: impl IntoIterator<Item = (&'a str, Option<Arc<Record>>, &'a [Stored<'a>])>,
+        head: Place,
+    ) {
         let mut memory = self.memory.write();
-        entries.into_iter().for_each(|stored| memory.apply(stored));
+        runs.into_iter().for_each(|(session, record, entries)| memory.apply(session, record, entries));
         memory.head = head;
     }
 
@@ -192,9 +200,7 @@ impl Index {
     }
 
     pub fn get(&self, key: &[u8]) -> StoreResult<Option<Vec<u8>>> {
-        let memory = self.memory();
-        let changed = memory.recent.keys.get(key).or_else(|| memory.previous.keys.get(key)).cloned();
-        drop(memory);
+        let changed = self.memory().changed(key);
         changed.map_or_else(|| self.with_table(|table| table.get(key)), Ok)
     }
 

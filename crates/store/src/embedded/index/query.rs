@@ -11,25 +11,25 @@ use crate::{Budget, SessionQuery, StoreResult};
 /// How many sessions' children are remembered.
 const FAMILIES: usize = 50_000;
 
-impl Index {
-    /// Where a session's events with these ascending seqs are, as far as the budget goes.
+impl Record {
+    /// Where the events with these ascending seqs are, as far as the budget goes. `get` looks a key up.
     pub fn locate(
         &self,
-        record: &Record,
         seqs: impl Iterator<Item = u64>,
         budget: Budget,
+        get: impl Fn(&[u8]) -> StoreResult<Option<Vec<u8>>>,
     ) -> StoreResult<Option<Vec<Location>>> {
-        let Summary { session, last_seq, .. } = &record.summary;
+        let Summary { session, last_seq, .. } = &self.summary;
         let (mut locations, mut bytes) = (Vec::new(), 0);
         let (mut loaded, mut chunk) = (None, Vec::new());
         for seq in seqs {
             let (number, slot) = ((seq - 1) / CHUNK_EVENTS, ((seq - 1) % CHUNK_EVENTS) as usize);
             let in_tail = number == last_seq / CHUNK_EVENTS;
             if !in_tail && loaded.replace(number) != Some(number) {
-                let stored = self.get(&keys::chunk(session, number))?;
+                let stored = get(&keys::chunk(session, number))?;
                 chunk = stored.and_then(|bytes| decode_locations(&bytes)).unwrap_or_default();
             }
-            let Some(location) = if in_tail { &record.tail } else { &chunk }.get(slot) else {
+            let Some(location) = if in_tail { &self.tail } else { &chunk }.get(slot) else {
                 return Ok(None);
             };
             bytes += location.size as usize;
@@ -40,7 +40,9 @@ impl Index {
         }
         Ok(Some(locations))
     }
+}
 
+impl Index {
     pub fn sessions(&self, query: &SessionQuery) -> StoreResult<Vec<Summary>> {
         let by_name = query.order == SessionOrder::Name;
         let mut range = keys::under(if by_name { keys::named(LIVE, &query.prefix) } else { vec![CREATED] });
@@ -96,12 +98,5 @@ impl Index {
             };
             visit(Place { position: u64::from_be_bytes(*position), segment, offset })
         })
-    }
-}
-
-impl Budget {
-    /// Whether one more item fits after `items` others, if with it they have `bytes`.
-    pub(in crate::embedded) fn has_room(self, items: usize, bytes: usize) -> bool {
-        items == 0 || items < self.items && bytes <= self.bytes
     }
 }

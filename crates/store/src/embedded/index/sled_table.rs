@@ -13,7 +13,7 @@ use crate::embedded::disk::At;
 use crate::{StoreError, StoreResult};
 
 /// sled counts pages as they are on disk, and holds several times as much.
-const CACHE_BYTES: u64 = 8 << 20;
+const CACHE_BYTES: u64 = 4 << 20;
 
 struct SledTable {
     db: sled::Db,

@@ -1,6 +1,9 @@
 //! The bytes of a segment: a header, then frames. `docs/storage.md` describes each byte.
 
+use std::ops::Range;
+
 use bytes::{Buf, BufMut};
+use interlog_core::Event;
 use interlog_proto::{Convert, v1};
 use prost::{Message, Oneof};
 use uuid::Uuid;
@@ -194,13 +197,33 @@ struct SessionOnly {
     session: String,
 }
 
-/// Appends the frame of the entry that brings the log to `position`.
-pub fn put_entry(out: &mut Vec<u8>, position: u64, entry: &Entry) {
-    let content = match entry {
-        Entry::Event(event) => Content::Event((**event).clone().into_proto()),
-        Entry::Erased(tombstone) => Content::Tombstone(tombstone.clone().into_proto()),
-    };
-    put(out, ENTRY, |body| StoredEntry { position, content: Some(content) }.encode_raw(body));
+/// Appends an entry's content, which is all of it but its position, and returns where that is.
+pub fn put_content(out: &mut Vec<u8>, entry: Entry) -> Range<usize> {
+    match entry {
+        Entry::Event(event) => put_event(out, *event),
+        Entry::Erased(tombstone) => Content::Tombstone(tombstone.into_proto()).put(out),
+    }
+}
+
+/// As [`put_content`].
+pub fn put_event(out: &mut Vec<u8>, event: Event) -> Range<usize> {
+    Content::Event(event.into_proto()).put(out)
+}
+
+impl Content {
+    fn put(&self, out: &mut Vec<u8>) -> Range<usize> {
+        let start = out.len();
+        self.encode(out);
+        start..out.len()
+    }
+}
+
+/// Appends the frame of the entry that brings the log to `position`. Two messages in a row read as one.
+pub fn put_entry(out: &mut Vec<u8>, position: u64, content: &[u8]) {
+    put(out, ENTRY, |body| {
+        PositionOnly { position }.encode_raw(body);
+        body.extend_from_slice(content);
+    });
 }
 
 /// The body of an entry's frame.

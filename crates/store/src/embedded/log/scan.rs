@@ -7,7 +7,7 @@ use super::{Location, Place};
 use crate::embedded::disk::File;
 use crate::{Entry, StoreError, StoreResult};
 
-const READ_BYTES: u64 = 128 << 10;
+const READ_BYTES: u64 = 32 << 10;
 
 pub struct Scanner {
     file: Arc<dyn File>,
@@ -93,7 +93,11 @@ impl Scanner {
             ));
         }
         if size > self.buffered().len() as u64 {
-            self.buffer = self.file.read(offset, size.max(READ_BYTES).min(left))?;
+            // Emptied if the read fails, or the old offset would name new bytes.
+            let mut buffer = std::mem::take(&mut self.buffer);
+            buffer.resize(size.max(READ_BYTES).min(left) as usize, 0);
+            self.file.read_at(offset, &mut buffer)?;
+            self.buffer = buffer;
             self.buffer_offset = offset;
         }
         Ok(())

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::check::Tail;
-use super::frame::{self, GAP_BYTES, Gap, HEADER_BYTES, Header, TRAILER_BYTES, Trailer};
+use super::frame::{self, GAP_BYTES, Gap, HEADER_BYTES, Header, PREFIX_BYTES, TRAILER_BYTES, Trailer};
 use super::{Location, Log, Place, segment_name, segment_number};
 use crate::embedded::disk::{Access, File};
 use crate::embedded::folder::{DRAFT, Folder};
-use crate::{Entry, Identity, StoreError, StoreResult};
+use crate::{Identity, StoreError, StoreResult};
 
 /// With this and [`Commit::MAX_BYTES`], every offset fits in 32 bits.
 const MAX_SEGMENT_BYTES: u64 = 1 << 30;
@@ -36,10 +36,16 @@ impl Commit {
         self.position
     }
 
-    pub fn push(&mut self, entry: &Entry) -> StoreResult<Location> {
+    /// Makes room for entries with this much content, and for the trailer.
+    pub fn reserve(&mut self, entries: usize, bytes: usize) {
+        const POSITION_BYTES: usize = 11;
+        self.bytes.reserve(bytes + entries * (PREFIX_BYTES + POSITION_BYTES) + TRAILER_BYTES);
+    }
+
+    pub fn push(&mut self, content: &[u8]) -> StoreResult<Location> {
         let before = self.bytes.len();
         self.position += 1;
-        frame::put_entry(&mut self.bytes, self.position, entry);
+        frame::put_entry(&mut self.bytes, self.position, content);
         if self.bytes.len() > Self::MAX_BYTES {
             return Err(StoreError::Refused(
                 "a commit may hold at most 2 GiB; send fewer events at once".into(),

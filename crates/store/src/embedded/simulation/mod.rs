@@ -17,6 +17,7 @@ use interlog_core::{Event, PartState};
 use self::disk::{Fault, Sabotage, SimulatedDisk};
 use self::model::{Change, Model};
 use super::Options;
+use super::encoded::Encoded;
 use super::folder::Folder;
 use super::ledger::Ledger;
 use crate::contract::sample::{adoption, change, erasure, padded, question, secret, write};
@@ -128,7 +129,7 @@ impl Simulation {
         let batches: Vec<_> = sessions.iter().map(|session| self.batch(session)).collect();
         let entries = batches.iter().flatten().map(|event| Entry::Event(event.clone().into()));
         self.unknown = Some(Change::Commit(entries.collect()));
-        let outcomes = ledger.commit(batches.into_iter().map(write).collect())?;
+        let outcomes = ledger.commit(&Encoded::of(batches.into_iter().map(write).collect())?)?;
         assert!(outcomes.iter().all(|outcome| *outcome == Written::Stored));
         Ok(())
     }
@@ -173,7 +174,7 @@ impl Simulation {
 
     /// After a fault the store writes nothing more, and still serves what it acknowledged.
     fn assert_stopped(&mut self, ledger: &Ledger) {
-        let refused = ledger.commit(vec![write(vec![padded("late", 1, 0)])]);
+        let refused = ledger.commit(&Encoded::of(vec![write(vec![padded("late", 1, 0)])]).unwrap());
         assert!(matches!(refused, Err(StoreError::Stopped(_))), "{refused:?}");
         // An erasure can fail after its tombstone is stored.
         let stored =

@@ -4,7 +4,7 @@ use interlog_core::{Caller, Role};
 
 use super::*;
 use crate::contract::sample::at;
-use crate::embedded::tokens::{add, list, revoke};
+use crate::embedded::tokens::{FRESH, add, list, revoke};
 
 fn token(name: &str, now: u64, expires: Option<u64>) -> Token {
     Token::issue(Caller::new(name, Role::Agent), at(now), expires.map(at)).0
@@ -60,6 +60,7 @@ async fn a_damaged_or_vanished_file_lets_nobody_in() {
         add(&data.path, token("ci", 1, None)).unwrap();
         assert_eq!(store.tokens().await.unwrap().len(), 1);
         harm(&data.path.join("tokens.json"));
+        std::thread::sleep(FRESH);
         assert!(matches!(store.tokens().await, Err(StoreError::TokensLost { .. })));
         assert!(matches!(list(&data.path), Err(StoreError::TokensLost { .. })));
         store.close().await.unwrap();

@@ -1,0 +1,140 @@
+//! Reading one session, and lists across sessions.
+
+use std::ops::RangeInclusive;
+
+use interlog_core::{Event, SessionOrder, Summary, Time};
+
+use super::database::{Lane, Parameters};
+use super::rows::{self, Columns, SUMMARIES, bigint, millis};
+use super::{NAME_BYTES, Postgres};
+use crate::{Budget, Presence, SessionQuery, StoreError, StoreResult, Waiting, WaitingQuery};
+
+impl Postgres {
+    pub(super) async fn presence(&self, session: &str) -> StoreResult<Presence> {
+        let sql = format!(
+            "SELECT * FROM (SELECT EXISTS (SELECT FROM interlog.entries WHERE session = $1 AND seq = 0)) AS t (erased)
+            LEFT JOIN ({SUMMARIES} WHERE name = $1) AS live ON true"
+        );
+        let rows = self.database.query(Lane::Reading, &sql, &[&session]).await?;
+        match rows::only(&rows)? {
+            row if row.column("erased")? => Ok(Presence::Erased),
+            row if row.column::<Option<&str>>("name")?.is_none() => Ok(Presence::Absent),
+            row => rows::summary(row).map(Presence::Live),
+        }
+    }
+
+    pub(super) async fn range(
+        &self,
+        session: &str,
+        seqs: RangeInclusive<u64>,
+        budget: Budget,
+    ) -> StoreResult<Vec<Event>> {
+        let first = bigint(*seqs.start().max(&1));
+        let last = bigint(*seqs.end()).min(first.saturating_add(bigint(budget.items.max(1) - 1)));
+        // A large value's length is known without reading it.
+        let sql = "SELECT body FROM (
+                SELECT seq, body, sum(octet_length(body)) OVER (ORDER BY seq ROWS UNBOUNDED PRECEDING) AS bytes
+                FROM interlog.entries WHERE session = $1 AND seq BETWEEN $2 AND $3
+            ) AS sized WHERE seq = $2 OR bytes <= $4 ORDER BY seq";
+        self.events(session, sql, &[&session, &first, &last, &bigint(budget.bytes)]).await
+    }
+
+    pub(super) async fn pick(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>> {
+        if seqs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let wanted: Vec<_> = seqs.iter().copied().filter(|seq| *seq > 0).map(bigint).collect();
+        // The subquery hides how many there are, or PostgreSQL would plan each call anew.
+        let sql = "SELECT body FROM interlog.entries
+            WHERE session = $1 AND seq = ANY ((SELECT $2::bigint[])::bigint[]) ORDER BY seq";
+        let events = self.events(session, sql, &[&session, &wanted]).await?;
+        if events.len() < seqs.len() {
+            return Err(StoreError::Refused("the session lacks an event that was asked for".into()));
+        }
+        Ok(events)
+    }
+
+    async fn events(&self, session: &str, sql: &str, parameters: Parameters<'_>) -> StoreResult<Vec<Event>> {
+        let rows = self.database.query(Lane::Reading, sql, parameters).await?;
+        // An erasure takes all of a session's events at once.
+        if rows.is_empty() && self.presence(session).await? == Presence::Erased {
+            return Err(StoreError::Erased);
+        }
+        rows::decode(rows, |row| row.json("body")).await
+    }
+
+    pub(super) async fn list_sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>> {
+        let Some((from, to)) = names_under(&query.prefix) else { return Ok(Vec::new()) };
+        let live = format!("{SUMMARIES} WHERE name >= $1 AND name < $2");
+        let (limit, after) = (bigint(query.limit), query.after.as_ref());
+        let name = after.map_or("", |(_, name)| storable(name));
+        let rows = match query.order {
+            SessionOrder::Name => {
+                let sql = format!("{live} AND name > $4 ORDER BY name LIMIT $3");
+                self.database.query(Lane::Reading, &sql, &[&from, &to, &limit, &name]).await?
+            }
+            SessionOrder::Newest => {
+                let sql = format!(
+                    "{live} AND (created_at, name) < ($5, $4) ORDER BY created_at DESC, name DESC LIMIT $3"
+                );
+                let time = after.map_or(i64::MAX, |(time, _)| millis(*time));
+                self.database.query(Lane::Reading, &sql, &[&from, &to, &limit, &name, &time]).await?
+            }
+        };
+        rows::decode(rows, rows::summary).await
+    }
+
+    pub(super) async fn list_children(&self, parent: &str) -> StoreResult<Vec<String>> {
+        let sql = "SELECT name FROM interlog.sessions WHERE parent = $1 ORDER BY name";
+        self.database
+            .query(Lane::Reading, sql, &[&parent])
+            .await?
+            .iter()
+            .map(|row| row.column("name"))
+            .collect()
+    }
+
+    pub(super) async fn list_waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>> {
+        let Some((from, to)) = names_under(&query.prefix) else { return Ok(Vec::new()) };
+        let after = query.after.as_ref();
+        let (since, session, part) = after
+            .map_or((-1, "", 0), |last| (millis(last.since), storable(&last.session), bigint(last.part)));
+        let limit = bigint(query.limit);
+        let (among, count) = if query.among.is_some() { ("AND session = ANY ($7)", 7) } else { ("", 6) };
+        let sql = format!(
+            "SELECT since, session, part FROM interlog.held
+            WHERE waiting AND session >= $1 AND session < $2 AND (since, session, part) > ($3, $4, $5) {among}
+            ORDER BY since, session, part LIMIT $6"
+        );
+        let parameters: Parameters = &[&from, &to, &since, &session, &part, &limit, &query.among];
+        let rows = self.database.query(Lane::Reading, &sql, parameters.split_at(count).0).await?;
+        rows::decode(rows, |row| {
+            Ok(Waiting {
+                since: row.time("since")?,
+                session: row.column("session")?,
+                part: row.number("part")?,
+            })
+        })
+        .await
+    }
+
+    pub(super) async fn list_deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
+        let sql = "SELECT expires_at, session FROM interlog.held AS h
+            WHERE expires_at IS NOT NULL AND NOT EXISTS (
+                SELECT FROM interlog.held WHERE session = h.session AND (expires_at, part) < (h.expires_at, h.part)
+            ) ORDER BY expires_at, session LIMIT $1";
+        let rows = self.database.query(Lane::Urgent, sql, &[&bigint(limit)]).await?;
+        rows.iter().map(|row| Ok((row.time("expires_at")?, row.column("session")?))).collect()
+    }
+}
+
+/// The first name with this prefix, and a text after the last. `None` if there can be no such name.
+fn names_under(prefix: &str) -> Option<(&str, String)> {
+    let past_all = std::iter::repeat_n(char::MAX, NAME_BYTES / char::MAX.len_utf8() + 1);
+    (storable(prefix) == prefix).then(|| (prefix, prefix.chars().chain(past_all).collect()))
+}
+
+/// PostgreSQL's text cannot hold NUL. No name has one, but a request may.
+fn storable(text: &str) -> &str {
+    text.split_once('\0').map_or(text, |(start, _)| start)
+}

@@ -1,0 +1,116 @@
+//! The ledger's own row: which ledger it is, and its tokens. Every request needs it, so it is cached briefly.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use deadpool_postgres::Transaction;
+use interlog_core::Time;
+use tokio_postgres::Error;
+use uuid::Uuid;
+
+use super::Postgres;
+use super::database::{Database, Lane};
+use super::rows::{self, Columns};
+use crate::{Identity, StoreError, StoreResult, Token};
+
+/// How old a server's copy may be. Whoever changes the tokens waits this long, so no later request is let in on
+/// the old ones.
+const FRESH: Duration = Duration::from_millis(100);
+
+#[derive(Clone)]
+pub(super) struct Status {
+    pub identity: Identity,
+    pub tokens: Arc<[Token]>,
+    pub is_writable: bool,
+}
+
+/// The last look at the row, and until when it serves. A failure is shared too, or callers would time out in turn.
+pub(super) type LastLook = tokio::sync::Mutex<Option<(Instant, Result<Status, String>)>>;
+
+impl Status {
+    pub async fn read(database: &Database) -> StoreResult<Self> {
+        let sql = "SELECT uuid_send(id) AS id, uuid_send(epoch) AS epoch, tokens,
+            current_setting('transaction_read_only') = 'off' AS writable FROM interlog.ledger WHERE is_the_one";
+        let rows = database.query(Lane::Urgent, sql, &[]).await?;
+        let row = rows::only(&rows)?;
+        let uuid =
+            |name| Uuid::from_slice(row.column(name)?).map_err(|error| StoreError::BadRow(error.to_string()));
+        let (high, low) = uuid("epoch")?.as_u64_pair();
+        Ok(Self {
+            identity: Identity { ledger: uuid("id")?, epoch: high ^ low },
+            tokens: row.json::<Vec<Token>>("tokens")?.into(),
+            is_writable: row.column("writable")?,
+        })
+    }
+}
+
+impl Postgres {
+    pub(super) async fn status(&self) -> StoreResult<Status> {
+        self.database.check_open()?;
+        let asked = Instant::now();
+        let mut last = self.last_look.lock().await;
+        let status = match last.as_ref().filter(|(until, _)| asked < *until) {
+            Some((_, status)) => status.clone(),
+            None => {
+                let began = Instant::now();
+                let status =
+                    Status::read(&self.database).await.and_then(|status| self.check_identity(status));
+                let status = status.map_err(|error| self.cause_of(error));
+                let until = if status.is_ok() { began + FRESH } else { Instant::now() + FRESH };
+                last.insert((until, status)).1.clone()
+            }
+        };
+        status.map_err(|cause| StoreError::Unreachable { database: self.database.address.to_string(), cause })
+    }
+
+    fn check_identity(&self, status: Status) -> StoreResult<Status> {
+        if status.identity == self.identity {
+            return Ok(status);
+        }
+        Err(StoreError::Stopped(
+            "the database now holds another ledger, or has a new epoch; restart this server".into(),
+        ))
+    }
+
+    fn cause_of(&self, error: StoreError) -> String {
+        match error {
+            StoreError::Unreachable { cause, .. } | StoreError::Database { cause, .. } => cause,
+            error => {
+                self.complaint.call_once(|| tracing::error!(%error, "no request is let in"));
+                error.to_string()
+            }
+        }
+    }
+
+    /// Adds a token. No other token that is active when it is made may have its name.
+    pub async fn add_token(&self, token: Token) -> StoreResult<()> {
+        self.change_tokens(|tokens| token.check_name(tokens).map(|()| tokens.push(token))).await
+    }
+
+    /// Revokes the active token with this name. When this returns, no server takes it any more.
+    pub async fn revoke_token(&self, name: &str, now: Time) -> StoreResult<()> {
+        let name = name.to_owned();
+        self.change_tokens(move |tokens| Token::revoke(tokens, &name, now)).await
+    }
+
+    async fn change_tokens(&self, change: impl Edit) -> StoreResult<()> {
+        self.database.transaction(|transaction| Box::pin(rewrite(transaction, change))).await??;
+        // With a margin for clocks that run at slightly different speeds.
+        tokio::time::sleep(FRESH + FRESH / 10).await;
+        Ok(())
+    }
+}
+
+trait Edit: FnOnce(&mut Vec<Token>) -> StoreResult<()> + Send + 'static {}
+
+impl<F: FnOnce(&mut Vec<Token>) -> StoreResult<()> + Send + 'static> Edit for F {}
+
+async fn rewrite(transaction: &Transaction<'_>, change: impl Edit) -> Result<StoreResult<()>, Error> {
+    let row = transaction.query_one("SELECT tokens FROM interlog.ledger FOR UPDATE", &[]).await?;
+    let changed =
+        row.json("tokens").and_then(|mut tokens| change(&mut tokens).and_then(|()| rows::to_json(&tokens)));
+    if let Ok(tokens) = &changed {
+        transaction.execute("UPDATE interlog.ledger SET tokens = $1", &[tokens]).await?;
+    }
+    Ok(changed.map(drop))
+}

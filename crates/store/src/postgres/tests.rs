@@ -1,0 +1,168 @@
+//! The PostgreSQL store on a real server. `cargo xtask test postgres` runs these.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use interlog_cluster::Cluster;
+
+use super::{Address, Options, Postgres};
+use crate::contract::sample::*;
+use crate::contract::{Harness, contract};
+use crate::{Change, Changes, Entry, SessionQuery, Store, StoreError, Token, WaitingQuery, Written};
+
+struct Database(Cluster);
+
+impl Default for Database {
+    fn default() -> Self {
+        Self(Cluster::start().unwrap())
+    }
+}
+
+impl Database {
+    async fn connect(&self, options: Options) -> Result<Postgres, StoreError> {
+        Postgres::connect(Address::parse(&self.0.url()).unwrap(), options).await
+    }
+
+    /// A connection that has taken a lock, until it is dropped.
+    async fn holding(&self, lock: &str) -> tokio_postgres::Client {
+        let (client, connection) =
+            tokio_postgres::connect(&self.0.url(), tokio_postgres::NoTls).await.unwrap();
+        tokio::spawn(connection);
+        client.batch_execute(&format!("BEGIN; {lock}")).await.unwrap();
+        client
+    }
+}
+
+impl Harness for Database {
+    type Store = Postgres;
+
+    async fn open(&self) -> Postgres {
+        self.connect(Options::default()).await.unwrap()
+    }
+
+    async fn add_token(&self, token: Token) {
+        self.open().await.add_token(token).await.unwrap();
+    }
+}
+
+contract!(Database, #[ignore = "needs PostgreSQL"]);
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn stores_that_start_together_migrate_once_and_refuse_a_newer_schema() {
+    let database = Database::default();
+    // Whatever the defaults, a store must see what the one before it has made.
+    database.0.sql("ALTER SYSTEM SET default_transaction_isolation = serializable").unwrap();
+    database.0.sql("SELECT pg_reload_conf()").unwrap();
+    let stores = join_all((0..6).map(|_| database.open())).await;
+    assert!(stores.iter().all(|store| store.identity() == stores[0].identity()));
+    assert_eq!(database.0.sql("SELECT version FROM interlog.migrations").unwrap(), "1");
+
+    database.0.sql("INSERT INTO interlog.migrations VALUES (99)").unwrap();
+    let refusal = database.connect(Options::default()).await.unwrap_err().to_string();
+    assert!(refusal.contains("schema version 99") && refusal.contains("Upgrade"), "{refusal}");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_commit_waits_for_the_sync_even_where_the_default_is_not_to() {
+    let database = Database::default();
+    database.0.sql("ALTER DATABASE postgres SET synchronous_commit = off").unwrap();
+    let store = database.open().await;
+    let shown = store.database.query(super::Lane::Urgent, "SHOW synchronous_commit", &[]).await.unwrap();
+    assert_eq!(shown[0].get::<_, &str>(0), "on");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_feed_skips_no_commit_that_ends_after_a_later_one() {
+    let database = Database::default();
+    let store = database.open().await;
+    assert_ne!(store.partition("slow"), store.partition("quick"));
+    put(&store, events("slow", [1])).await;
+    let start = store.head().await.unwrap();
+    // The commit has its positions and its number by the time that it needs this row.
+    let lock = database.holding("SELECT FROM interlog.sessions FOR UPDATE").await;
+    let overtake = async {
+        while database.0.sql("SELECT last_value FROM interlog.commits").unwrap() != "2" {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        put(&store, events("quick", [1])).await;
+        let page = store.feed(&start, ALL).await.unwrap();
+        drop(lock);
+        page
+    };
+    let ((), early) = tokio::join!(put(&store, vec![adoption("slow", 2, "p")]), overtake);
+    let late = store.feed(&early.next, ALL).await.unwrap();
+    let seen: Vec<_> = early.entries.into_iter().chain(late.entries).map(|(_, entry)| entry).collect();
+    assert_eq!(seen, [event("quick", 1), adoption("slow", 2, "p")].map(|event| Entry::Event(event.into())));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_large_group_over_every_partition_is_stored_but_for_its_conflicts() {
+    let database = Database::default();
+    let store = database.open().await;
+    let first = |number: u64| if number.is_multiple_of(50) { 2 } else { 1 };
+    let group = (0..300).map(|number| write(events(&number.to_string(), first(number)..6)));
+    let outcome = |number| if first(number) == 1 { Written::Stored } else { Written::Conflict };
+    assert_eq!(store.commit(group.collect()).await.unwrap(), (0..300).map(outcome).collect::<Vec<_>>());
+    let feed = whole_feed(&store).await;
+    assert_eq!(feed.len(), 294 * 5);
+    assert_eq!(feed_after(&store, store.head().await.unwrap().beginning(), 40).await, feed);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_commit_that_cannot_have_its_lock_times_out_and_the_next_one_works() {
+    let database = Database::default();
+    let store =
+        database.connect(Options { timeout: Duration::from_secs(3), ..Options::default() }).await.unwrap();
+    let lock = database.holding("SELECT FROM interlog.heads FOR UPDATE").await;
+    assert!(matches!(store.commit(vec![write(events("a", [1]))]).await, Err(StoreError::Database { .. })));
+    assert_eq!(read_all(&store, "a").await, []);
+    drop(lock);
+    put(&store, events("a", [1])).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_store_hears_what_others_did_and_that_the_database_restarted() {
+    let mut database = Database::default();
+    let (here, there) = (database.open().await, database.open().await);
+    let change = |last_seq, has_ended, is_an_asking_subagent| {
+        Changes::Sessions(vec![Change {
+            session: "child".into(),
+            last_seq,
+            has_ended,
+            is_an_asking_subagent,
+        }])
+    };
+    put(&here, events("own", [1])).await;
+    put(&there, vec![adoption("child", 1, "p"), question("child", 2, 5, None)]).await;
+    assert_eq!(here.changes().await, change(Some(2), false, true));
+    erase(&there, "child").await;
+    assert_eq!(here.changes().await, change(None, true, false));
+    database.0.crash().unwrap();
+    database.0.resume().unwrap();
+    assert_eq!(here.changes().await, Changes::Unknown);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_prefix_is_never_a_pattern() {
+    let database = Database::default();
+    let store = database.open().await;
+    for session in ["a%", "a_b", "a\\", "ab", "a'; --", "a\u{10FFFF}\u{10FFFF}z"] {
+        put(&store, vec![question(session, 1, 1, None)]).await;
+    }
+    for (prefix, count) in
+        [("a", 6), ("a%", 1), ("a_", 1), ("a\\", 1), ("a'", 1), ("a\u{10FFFF}", 1), ("a\0", 0)]
+    {
+        let after = Some((at(0), "\0".to_owned()));
+        let sessions =
+            store.sessions(SessionQuery { prefix: prefix.into(), after, limit: 9, ..Default::default() });
+        let waiting = store.waiting(WaitingQuery { prefix: prefix.into(), limit: 9, ..Default::default() });
+        assert_eq!((sessions.await.unwrap().len(), waiting.await.unwrap().len()), (count, count), "{prefix}");
+    }
+}
