@@ -1,16 +1,19 @@
 //! The way of a batch to the writer. All costly work is done here, so that the writer does none.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::{Either, select};
 use futures_util::{Stream, StreamExt};
 use interlog_core::{AppendRequest, AppendResponse, Batch, Caller, Error, Reason, Refusal, Result};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
-use crate::failure::{OrError, off_thread, outcome_unknown, stopping};
+use crate::failure::{OrError, off_thread, outcome_unknown, stopping, unstalled};
+use crate::family::parent_for;
+use crate::job::{Job, Line, Outcome};
 use crate::ledger::new_id;
 use crate::slot::Slot;
-use crate::writer::{Job, Outcome};
 use crate::{Frames, Ledger};
 
 /// Batches of one stream that may be unacknowledged. Past it the stream is not read, which slows its sender.
@@ -29,14 +32,15 @@ struct Receipt {
 impl Ledger {
     /// Appends a batch, all or nothing, and returns once it is on disk.
     pub async fn append(&self, caller: &Caller, request: AppendRequest) -> Result<AppendResponse> {
-        let receipt = self.submit(caller, request).await;
+        let receipt = self.submit(caller, request, None).await;
         self.redeem(receipt).await
     }
 
     /// Appends batches in order without waiting for each, and yields an outcome for each in the same order.
     ///
     /// A request that is an error is answered with that error. After a transient error no further request is
-    /// read, since a later batch must not overtake one that will be sent again.
+    /// read, since a later batch must not overtake one that will be sent again. On a shared store, batches for
+    /// different sessions may be decided in another order.
     pub fn append_stream(
         &self,
         caller: Caller,
@@ -47,15 +51,17 @@ impl Ledger {
         let ledger = self.clone();
         tokio::spawn(async move {
             let _permit = permit;
-            let mut requests = std::pin::pin!(
-                requests.take_until(ledger.0.draining.cancelled()).take_until(sender.closed())
-            );
-            while let Some(request) = requests.next().await {
+            let (line, draining) = (Line::default(), ledger.0.draining.child_token());
+            let mut requests = pin!(requests);
+            let mut end = pin!(draining.run_until_cancelled(sender.closed()));
+            // The end is looked for only between bursts, since that takes locks.
+            while let Either::Left((Some(request), _)) = select(requests.next(), &mut end).await {
                 let receipt = match request {
-                    Ok(request) => ledger.submit(&caller, request).await,
+                    Ok(request) => ledger.submit(&caller, request, Some(line.clone())).await,
                     Err(error) => Err(error),
                 };
-                let is_last = receipt.as_ref().is_err_and(|error| error.reason.is_transient());
+                let is_last =
+                    line.is_broken() || receipt.as_ref().is_err_and(|error| error.reason.is_transient());
                 if sender.send(receipt).await.is_err() || is_last {
                     return;
                 }
@@ -72,18 +78,19 @@ impl Ledger {
     /// Closes a session's overdue parts, or with `orphaned` all that it holds.
     pub(crate) async fn sweep(&self, session: &str, orphaned: bool) -> Result<()> {
         let slot = self.0.cache.slot(session);
+        self.refresh(&slot).await?;
         if slot.with(&*self.0.store, |session, _| session.held_parts()).await? == 0 {
             return Ok(());
         }
         let (reply, outcome) = oneshot::channel();
         self.0
             .queue
-            .send(Job { slot: slot.clone(), batch: None, orphaned, reply, _room: None })
+            .send(Job { slot: slot.clone(), batch: None, orphaned, line: None, reply, _room: None })
             .map_err(|_| stopping())?;
         self.outcome(&slot, outcome).await.map(drop)
     }
 
-    async fn submit(&self, caller: &Caller, request: AppendRequest) -> Result<Receipt> {
+    async fn submit(&self, caller: &Caller, request: AppendRequest, line: Option<Line>) -> Result<Receipt> {
         let mut batch = if request.is_costly() {
             let (ledger, caller) = (self.clone(), caller.clone());
             off_thread(move || Batch::admit(request, &caller, ledger.limits(), new_id)).await??
@@ -92,26 +99,22 @@ impl Ledger {
         };
 
         let slot = self.0.cache.slot(batch.session());
-        let (durable, parent) = slot
+        if slot.is_contested() {
+            // Cheaper than the conflict that it saves.
+            Box::pin(self.refresh(&slot)).await?;
+        }
+        let (can_decide, durable, parent) = slot
             .with(&*self.0.store, |session, progress| {
-                let parent = session.settings().parent.as_deref();
-                // What already waits must not be withdrawn for a new parent that may yet be refused.
-                let parent = match session.held_parts() {
-                    0 => batch.new_parent().or(parent).filter(|_| batch.may_ask()),
-                    _ => parent,
-                };
-                (progress.durable, parent.map(str::to_owned))
+                (session.can_decide(&batch), progress.durable, parent_for(session, &batch))
             })
             .await?;
-        for part in batch.unreviewed_parts().into_iter().filter(|part| (1..=durable).contains(part)) {
-            let openings = self.0.store.fetch(&slot.name, vec![part]).await.or_error()?;
-            let ledger = self.clone();
-            let review = move || {
-                openings.iter().try_for_each(|opening| batch.review(opening, ledger.limits())).map(|()| batch)
-            };
-            batch = off_thread(review).await??;
+        if !can_decide {
+            Box::pin(self.reload(&slot)).await?;
         }
-        let orphaned = Box::pin(self.has_ended_ancestor(parent)).await?;
+        for part in batch.unreviewed_parts().into_iter().filter(|part| (1..=durable).contains(part)) {
+            batch = Box::pin(self.review(&slot, batch, part)).await?;
+        }
+        let orphaned = parent.is_some() && Box::pin(self.has_ended_ancestor(parent)).await?;
 
         let room = self.queue_room(batch.bytes()).await?;
 
@@ -119,9 +122,28 @@ impl Ledger {
         let receipt = Receipt { slot: slot.clone(), closes_session: batch.closes_session(), outcome };
         self.0
             .queue
-            .send(Job { slot, batch: Some(batch), orphaned, reply, _room: Some(room) })
+            .send(Job { slot, batch: Some(batch), orphaned, line, reply, _room: Some(room) })
             .map_err(|_| stopping())?;
         Ok(receipt)
+    }
+
+    /// Here, or the writer would have to wait for the load.
+    async fn reload(&self, slot: &Slot) -> Result<()> {
+        self.recall(slot).await;
+        slot.with(&*self.0.store, |_, _| ()).await
+    }
+
+    async fn review(&self, slot: &Slot, mut batch: Batch, part: u64) -> Result<Batch> {
+        let opening = match slot.take_question(part) {
+            Some(opening) => Some(opening),
+            None => self.0.store.fetch(&slot.name, vec![part]).await.or_error()?.pop(),
+        };
+        let Some(opening) = opening else { return Ok(batch) };
+        if !batch.is_costly_to_review(&opening) {
+            return batch.review(&opening, self.limits()).map(|()| batch);
+        }
+        let ledger = self.clone();
+        off_thread(move || batch.review(&opening, ledger.limits()).map(|()| batch)).await?
     }
 
     async fn queue_room(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
@@ -147,7 +169,8 @@ impl Ledger {
             let response = self.outcome(&slot, outcome).await?;
             if closes_session {
                 // Also queued as a chore, in case this caller leaves. Done here so that the reply comes after it.
-                Box::pin(self.withdraw_below(&slot.name)).await.ok();
+                let ledger = self.clone();
+                unstalled(async move { ledger.withdraw_below(&slot.name).await }).await.ok();
             }
             Ok(response)
         };
@@ -156,13 +179,15 @@ impl Ledger {
         outcome
     }
 
-    async fn outcome(&self, slot: &Slot, outcome: oneshot::Receiver<Outcome>) -> Result<AppendResponse> {
+    async fn outcome(&self, slot: &Arc<Slot>, outcome: oneshot::Receiver<Outcome>) -> Result<AppendResponse> {
         match outcome.await {
             Ok(Ok(response)) => Ok(response),
             Ok(Err(Refusal::Rule { error, part: None })) => Err(*error),
             Ok(Err(Refusal::Rule { error, part: Some(part) })) => {
                 // The part may have been the refused batch's own, and gone with it.
-                Err(Error { part: Box::pin(self.part(slot, part)).await.ok().map(Box::new), ..*error })
+                let (ledger, slot) = (self.clone(), slot.clone());
+                let part = unstalled(async move { ledger.part(&slot, part).await }).await;
+                Err(Error { part: part.ok().map(Box::new), ..*error })
             }
             Ok(Err(Refusal::Unreviewed(_))) | Err(_) => Err(outcome_unknown()),
         }

@@ -4,7 +4,7 @@ use interlog_core::{Caller, Error, Reason, Result};
 use interlog_store::Token;
 
 use crate::Ledger;
-use crate::failure::OrError;
+use crate::failure::{OrError, unstalled};
 use crate::ledger::now;
 
 impl Ledger {
@@ -15,7 +15,9 @@ impl Ledger {
 
     /// Who holds this token. On an open ledger everyone is [`Caller::local`].
     pub async fn authenticate(&self, secret: Option<&str>) -> Result<Caller> {
-        let tokens = self.0.store.tokens().await.or_error()?;
+        // Streams check their tokens as they go.
+        let store = self.0.store.clone();
+        let tokens = unstalled(async move { store.tokens().await.or_error() }).await?;
         if tokens.is_empty() {
             return Ok(Caller::local());
         }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use crate::slot::Slot;
@@ -13,10 +13,12 @@ use crate::slot::Slot;
 /// Keeps eviction from spinning while every session is in use.
 const EVICTION_PAUSE: Duration = Duration::from_millis(50);
 
+const DORMANT_MILLIS: u64 = 60_000;
+
 /// There is never more than one slot for a session: one is dropped only when nobody else holds it.
 pub(crate) struct Cache {
     slots: Mutex<HashMap<String, Arc<Slot>>>,
-    clock: AtomicU64,
+    started: Instant,
     usage: Arc<Usage>,
 }
 
@@ -39,7 +41,7 @@ impl Usage {
 impl Cache {
     pub fn new(budget: usize) -> Self {
         let usage = Arc::new(Usage { bytes: AtomicUsize::new(0), budget, over_budget: Notify::new() });
-        Self { slots: Mutex::default(), clock: AtomicU64::new(0), usage }
+        Self { slots: Mutex::default(), started: Instant::now(), usage }
     }
 
     pub fn slot(&self, name: &str) -> Arc<Slot> {
@@ -49,7 +51,7 @@ impl Cache {
             slots.insert(name.to_owned(), slot.clone());
             slot
         });
-        slot.last_used.store(self.clock.fetch_add(1, Relaxed), Relaxed);
+        slot.last_used.store(self.now(), Relaxed);
         slot
     }
 
@@ -58,30 +60,55 @@ impl Cache {
         self.slots.lock().get(name).cloned()
     }
 
+    pub fn slots(&self) -> Vec<Arc<Slot>> {
+        self.slots.lock().values().cloned().collect()
+    }
+
     pub fn bytes(&self) -> usize {
         self.usage.bytes.load(Relaxed)
     }
 
-    pub async fn keep_budget(&self) {
+    pub async fn keep_budget(self: Arc<Self>) {
         loop {
             self.usage.over_budget.notified().await;
-            let evicted = self.evict();
-            tokio::task::spawn_blocking(|| drop(evicted));
+            let cache = self.clone();
+            tokio::task::spawn_blocking(move || cache.make_room()).await.ok();
             tokio::time::sleep(EVICTION_PAUSE).await;
         }
     }
 
-    /// Takes out the least recently used idle slots, with a tenth of the budget to spare.
-    fn evict(&self) -> Vec<Arc<Slot>> {
-        let mut excess = self.bytes().saturating_sub(self.usage.budget / 10 * 9);
-        let mut slots = self.slots.lock();
-        let mut idle: Vec<_> = slots.values().filter(|slot| Arc::strong_count(slot) == 1).cloned().collect();
-        idle.sort_unstable_by_key(|slot| slot.last_used.load(Relaxed));
-        idle.retain(|slot| {
-            let goes = excess > 0;
-            excess = excess.saturating_sub(slot.bytes());
-            goes && slots.remove(&slot.name).is_some()
-        });
-        idle
+    /// Gets a tenth of the budget free, least recently used first, and in the order of what is least missed:
+    /// dormant sessions, the earlier turns of the others, and only then those others.
+    fn make_room(&self) {
+        let mut slots = self.slots();
+        slots.sort_by_cached_key(|slot| slot.last_used.load(Relaxed));
+        let is_short = || self.bytes() > self.usage.budget / 10 * 9;
+        let dormant_since = self.now().saturating_sub(DORMANT_MILLIS);
+        let active =
+            slots.split_off(slots.partition_point(|slot| slot.last_used.load(Relaxed) < dormant_since));
+        slots.into_iter().take_while(|_| is_short()).for_each(|slot| self.evict(&slot));
+        for slot in active.iter().take_while(|_| is_short()) {
+            if !slot.is_looked_back_on.swap(false, Relaxed)
+                && let Some(slots) = self.lock_if_idle(slot)
+            {
+                slot.trim(slots);
+            }
+        }
+        active.into_iter().take_while(|_| is_short()).for_each(|slot| self.evict(&slot));
+    }
+
+    fn evict(&self, slot: &Arc<Slot>) {
+        if let Some(mut slots) = self.lock_if_idle(slot) {
+            slots.remove(&slot.name);
+        }
+    }
+
+    /// While the lock is held, a slot that only the cache and the caller have stays so.
+    fn lock_if_idle(&self, slot: &Arc<Slot>) -> Option<MutexGuard<'_, HashMap<String, Arc<Slot>>>> {
+        Some(self.slots.lock()).filter(|_| Arc::strong_count(slot) == 2)
+    }
+
+    fn now(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
     }
 }

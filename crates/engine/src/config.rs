@@ -9,7 +9,7 @@ use interlog_core::Limits;
 pub struct Config {
     /// What a request may hold.
     pub limits: Limits,
-    /// Memory for the state of sessions. Past it, idle ones are dropped, to be loaded again from the log.
+    /// Memory for the state of sessions. Past it, idle ones are trimmed or dropped, to be loaded again from the log.
     pub cache_bytes: usize,
     /// Memory for batches that wait for the writer. Past it, appends get `RESOURCE_EXHAUSTED`.
     pub queue_bytes: usize,
@@ -25,7 +25,7 @@ impl Config {
     /// The settings unless they are changed.
     pub const DEFAULT: Self = Self {
         limits: Limits::DEFAULT,
-        cache_bytes: 512 << 20,
+        cache_bytes: 64 << 20,
         queue_bytes: 128 << 20,
         max_streams: 16_384,
         heartbeat: Duration::from_secs(15),

@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use interlog_core::{Reason, Result};
+use interlog_core::{Batch, Reason, Result, Session};
 use interlog_store::{Presence, WaitingQuery};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -24,6 +24,8 @@ pub(crate) enum Chore {
     WithdrawBelow,
     /// The session is a subagent's, and may have a new question or a new parent.
     CheckAbove,
+    /// Any session with a question may have lost its root unnoticed.
+    CheckAll,
 }
 
 #[derive(Default)]
@@ -39,11 +41,20 @@ impl Chores {
     }
 }
 
+/// The parent whose end would leave this batch's questions, and the session's, with nobody to answer to.
+pub(crate) fn parent_for(session: &Session, batch: &Batch) -> Option<String> {
+    let parent = session.settings().parent.as_deref();
+    // What already waits must not be withdrawn for a new parent that may yet be refused.
+    let parent = match session.held_parts() {
+        0 => batch.new_parent().or(parent).filter(|_| batch.may_ask()),
+        _ => parent,
+    };
+    parent.map(str::to_owned)
+}
+
 impl Ledger {
     pub(crate) async fn do_chores(&self) {
-        while self.check_all_waiting().await.is_err() {
-            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
-        }
+        self.0.chores.add("", Chore::CheckAll);
         loop {
             self.0.chores.added.notified().await;
             let due = std::mem::take(&mut *self.0.chores.due.lock());
@@ -51,6 +62,7 @@ impl Ledger {
                 let done = match chore {
                     Chore::WithdrawBelow => self.withdraw_below(&session).await,
                     Chore::CheckAbove => self.check_above(&session).await,
+                    Chore::CheckAll => self.check_all_waiting().await,
                 };
                 if done.is_err_and(|error| error.reason.is_transient()) {
                     self.0.chores.add(&session, chore);

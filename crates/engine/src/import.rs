@@ -11,7 +11,7 @@ use interlog_store::{Presence, Write, Written};
 use parking_lot::Mutex;
 
 use crate::Ledger;
-use crate::failure::{OrError, erased, joined, off_thread, outcome_unknown};
+use crate::failure::{OrError, committed, erased, joined, off_thread};
 use crate::family::Chore;
 use crate::ledger::now;
 use crate::slot::{LOAD_STEP, replay};
@@ -102,7 +102,9 @@ impl Ledger {
         off_thread(move || {
             for (index, event) in new {
                 let parent = event.ruling().settings.as_ref().and_then(|settings| settings.parent.as_deref());
-                let reached = parent.map_or(Ok(()), |parent| caller.may_reach(parent));
+                let reached = parent.map_or(Ok(()), |parent| {
+                    limits.check_name("parent", parent).and_then(|()| caller.may_reach(parent))
+                });
                 reached.and_then(|()| state.import(&event, &limits, now())).map_err(at(index, &event))?;
                 write.events.push(event);
             }
@@ -164,7 +166,7 @@ impl Ledger {
 
         // The writer must not see a session's state change in the middle of a group.
         let writing = shared.writing.lock().await;
-        let written = shared.store.commit(writes).await.or_error();
+        let written = committed(shared.store.commit(writes).await);
         states
             .iter()
             .filter_map(|(_, state)| shared.cache.peek(state.name()))
@@ -174,9 +176,7 @@ impl Ledger {
         shared.new_deadline.notify_one();
 
         let mut longest: Option<Session> = None;
-        for (((stored, skipped), state), written) in
-            states.into_iter().zip(written.map_err(|_| outcome_unknown())?)
-        {
+        for (((stored, skipped), state), written) in states.into_iter().zip(written?) {
             let session = state.name().to_owned();
             if written == Written::Conflict {
                 results.push(ImportResult {

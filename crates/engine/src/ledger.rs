@@ -15,9 +15,10 @@ use crate::cache::Cache;
 use crate::failure::{OrError, stopping};
 use crate::family::Chores;
 use crate::import::LastImport;
+use crate::job::Job;
 use crate::metrics::Metrics;
 use crate::scan::SCANS_AT_A_TIME;
-use crate::writer::{self, Job};
+use crate::writer;
 
 /// A stream of frames. An error is its last item.
 pub type Frames<T> = BoxStream<'static, Result<T>>;
@@ -29,7 +30,7 @@ pub struct Ledger(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub store: Arc<dyn Store>,
     pub config: Config,
-    pub cache: Cache,
+    pub cache: Arc<Cache>,
     /// Bounded by `queue_room`, which counts bytes.
     pub queue: mpsc::UnboundedSender<Job>,
     pub queue_room: Arc<Semaphore>,
@@ -57,7 +58,7 @@ impl Ledger {
         let (queue, jobs) = mpsc::unbounded_channel();
         let ledger = Self(Arc::new(Shared {
             store,
-            cache: Cache::new(config.cache_bytes),
+            cache: Arc::new(Cache::new(config.cache_bytes)),
             queue,
             queue_room: Arc::new(Semaphore::new(config.queue_bytes.min(Semaphore::MAX_PERMITS))),
             stream_room: Arc::new(Semaphore::new(config.max_streams.min(Semaphore::MAX_PERMITS))),
@@ -78,8 +79,9 @@ impl Ledger {
         ledger.expire_due().await;
         ledger.in_background(|ledger| async move { ledger.keep_deadlines().await });
         ledger.in_background(|ledger| async move { ledger.do_chores().await });
+        ledger.in_background(|ledger| async move { ledger.follow_changes().await });
         ledger.in_background(|ledger| async move { ledger.keep_retention().await });
-        ledger.in_background(|ledger| async move { ledger.0.cache.keep_budget().await });
+        ledger.in_background(|ledger| ledger.0.cache.clone().keep_budget());
         ledger
     }
 
@@ -101,7 +103,7 @@ impl Ledger {
         // Not logged: the failure was when it happened, and health is polled.
         let failed =
             |_| Error::new(Reason::Unavailable, "the store takes no writes; the server's log says why");
-        self.0.store.health().await.map(drop).map_err(failed)
+        self.0.store.check().await.map_err(failed)
     }
 
     /// Ends every stream and wait. Other calls go on working, so that those under way can finish.

@@ -102,6 +102,11 @@ impl Ledger {
 
     async fn waiting_part(&self, waiting: Waiting) -> Result<Option<(Part, usize)>> {
         let slot = self.0.cache.slot(&waiting.session);
+        self.refresh(&slot).await?;
+        if !slot.with(&*self.0.store, |session, _| session.knows_part(waiting.part)).await? {
+            // Its turn has ended since it was listed.
+            return Ok(None);
+        }
         let plan = slot.settled(&*self.0.store, |session| {
             session
                 .project_part(waiting.part)

@@ -1,6 +1,7 @@
 //! Reading one session.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use interlog_core::{
@@ -20,7 +21,8 @@ const FETCH_STEP: usize = 2_048;
 impl Ledger {
     /// One page of a session's view, now or as of any event.
     pub async fn get_session(&self, caller: &Caller, request: GetSessionRequest) -> Result<View> {
-        let slot = self.readable(caller, &request.session)?;
+        let slot = self.readable(caller, &request.session).await?;
+        self.recall(&slot).await;
         let page = PageRequest::new(self.seq_asked_for(&request).await?, request.page_token.as_deref())?;
         let size =
             PageSize { items: self.limits().page_size(request.limit)?, bytes: self.limits().page_bytes };
@@ -47,15 +49,18 @@ impl Ledger {
 
     /// A call of the current turn, and the newest decision on its arguments from any turn.
     pub async fn lookup(&self, caller: &Caller, request: LookupRequest) -> Result<LookupResponse> {
-        let slot = self.readable(caller, &request.session)?;
+        let slot = self.readable(caller, &request.session).await?;
         let lookup = Lookup::admit(&request, self.limits())?;
         self.project(&slot, |session| existing(session)?.project_lookup(&lookup)).await
     }
 
     /// A part, once it stops waiting for a person or the time is up.
     pub async fn wait_part(&self, caller: &Caller, request: WaitPartRequest) -> Result<Part> {
-        let slot = self.readable(caller, &request.session)?;
+        let slot = self.readable(caller, &request.session).await?;
         self.limits().check_wait(request.wait_ms)?;
+        if !slot.with(&*self.0.store, |session, _| session.knows_part(request.part)).await? {
+            self.recall(&slot).await;
+        }
         if request.wait_ms > 0 {
             let _permit = self.stream_permit()?;
             let settled = self.0.draining.run_until_cancelled(self.until_settled(&slot, request.part));
@@ -70,7 +75,10 @@ impl Ledger {
 
     /// The built-in tools that a session offers. A session with no event yet has the default settings.
     pub async fn list_tools(&self, caller: &Caller, session: &str) -> Result<Vec<Tool>> {
-        self.readable(caller, session)?.settled(&*self.0.store, |session| session.settings().tools()).await
+        self.readable(caller, session)
+            .await?
+            .settled(&*self.0.store, |session| session.settings().tools())
+            .await
     }
 
     /// How a question would be shown, or why it would degrade.
@@ -156,9 +164,22 @@ impl Ledger {
         projection.finish()
     }
 
-    pub(crate) fn readable(&self, caller: &Caller, session: &str) -> Result<Arc<Slot>> {
+    /// Has the session's state whole for as long as the slot is held.
+    pub(crate) async fn recall(&self, slot: &Slot) {
+        slot.is_looked_back_on.store(true, Relaxed);
+        if slot.is_trimmed() {
+            // Between groups, the log has all that the state has.
+            let _writing = self.0.writing.lock().await;
+            if slot.is_trimmed() {
+                slot.invalidate();
+            }
+        }
+    }
+
+    pub(crate) async fn readable(&self, caller: &Caller, session: &str) -> Result<Arc<Slot>> {
         self.check_reader(caller, session)?;
-        Ok(self.0.cache.slot(session))
+        let slot = self.0.cache.slot(session);
+        self.refresh(&slot).await.map(|()| slot)
     }
 
     pub(crate) fn check_reader(&self, caller: &Caller, session: &str) -> Result<()> {

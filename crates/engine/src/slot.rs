@@ -1,17 +1,21 @@
 //! One session's place in memory: its state, and how much of that is on disk.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use interlog_core::{Result, Session};
+use interlog_core::{Event, Result, Session};
 use interlog_store::{Budget, Presence, Store};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::cache::Usage;
-use crate::failure::{OrError, erased, off_thread};
+use crate::failure::{OrError, erased, lost_events, off_thread};
+use crate::question::Question;
 
 pub(crate) const LOAD_STEP: Budget = Budget { items: 4_096, bytes: 4 << 20 };
+
+/// How many looks in a row must find no news before a session counts as this server's alone again.
+const CONTESTED_LOOKS: u8 = 16;
 
 /// The writer changes the state ahead of the disk. Readers go by [`Progress`].
 pub(crate) struct Slot {
@@ -20,8 +24,14 @@ pub(crate) struct Slot {
     state: Mutex<Option<Session>>,
     /// Lets one task load while the others wait.
     loading: tokio::sync::Mutex<()>,
+    question: Mutex<Option<Question>>,
     progress: watch::Sender<Progress>,
+    /// In milliseconds of the cache's life.
     pub last_used: AtomicU64,
+    /// Somebody has needed its earlier turns since the cache last thought of trimming them.
+    pub is_looked_back_on: AtomicBool,
+    /// Above zero while other servers write to the session too.
+    contested: AtomicU8,
     bytes: AtomicUsize,
     usage: Arc<Usage>,
 }
@@ -40,8 +50,11 @@ impl Slot {
             name: name.to_owned(),
             state: Mutex::new(None),
             loading: tokio::sync::Mutex::new(()),
+            question: Mutex::new(None),
             progress: watch::Sender::default(),
             last_used: AtomicU64::new(0),
+            is_looked_back_on: AtomicBool::new(false),
+            contested: AtomicU8::new(0),
             bytes: AtomicUsize::new(0),
             usage,
         };
@@ -82,30 +95,104 @@ impl Slot {
         self.progress.subscribe()
     }
 
-    /// Tells readers that the state of this generation is on disk.
-    pub fn publish(&self, generation: u64) {
-        let mut state = self.state.lock();
-        let Some(session) = state.as_mut() else { return };
-        self.progress.send_if_modified(|progress| {
-            let is_news = progress.generation == generation && progress.durable < session.last_seq();
-            if is_news {
-                progress.durable = session.last_seq();
+    pub fn durable(&self) -> u64 {
+        self.progress.borrow().durable
+    }
+
+    /// Whether it has a state, and that ends before this seq.
+    pub fn is_behind(&self, last_seq: u64) -> bool {
+        self.state.lock().as_ref().is_some_and(|session| session.last_seq() < last_seq)
+    }
+
+    pub fn is_contested(&self) -> bool {
+        self.contested.load(Relaxed) > 0
+    }
+
+    /// Only a guide to when looking first is cheaper than a conflict, so a lost update does no harm.
+    pub fn note_contest(&self, has_news: bool) {
+        let looks = if has_news { CONTESTED_LOOKS } else { self.contested.load(Relaxed).saturating_sub(1) };
+        self.contested.store(looks, Relaxed);
+    }
+
+    /// Takes in what other servers have stored, up to a seq that ends a batch.
+    pub async fn catch_up(&self, store: &dyn Store, last_seq: u64) -> Result<()> {
+        loop {
+            // Waits out a commit of our own: it is among those events, or else it conflicts.
+            let known = self.settled(store, Session::last_seq).await?;
+            if known >= last_seq {
+                return Ok(());
             }
-            is_news
-        });
+            let _only_loader = self.loading.lock().await;
+            if self.durable() == known {
+                let generation = self.progress.borrow().generation;
+                self.take_in(generation, &whole_batches(store, &self.name, known, last_seq).await?);
+            }
+        }
+    }
+
+    fn take_in(&self, generation: u64, events: &[Event]) {
+        let mut state = self.state.lock();
+        let follows_on = |session: &&mut Session| {
+            self.progress.borrow().generation == generation
+                && events.first().is_some_and(|first| first.seq == session.last_seq() + 1)
+        };
+        let Some(session) = state.as_mut().filter(follows_on) else { return };
+        if !events.iter().filter_map(|event| event.part).all(|part| session.knows_part(part)) {
+            drop(state);
+            return self.invalidate();
+        }
+        session.replay(events);
+        self.progress.send_modify(|progress| progress.durable = session.last_seq());
         self.weigh(Some(session));
+    }
+
+    /// Tells readers that the writer's events up to this seq are on disk.
+    pub fn publish(&self, generation: u64, last_seq: u64, question: Option<Question>) {
+        let mut state = self.state.lock();
+        if self.progress.borrow().generation != generation {
+            // It was thrown away meanwhile, and may have been loaded again too early to have them.
+            drop(state);
+            return self.invalidate();
+        }
+        self.progress.send_if_modified(|progress| {
+            let is_news = progress.durable < last_seq;
+            progress.durable = progress.durable.max(last_seq);
+            // Waking nobody takes eight locks.
+            is_news && self.progress.receiver_count() > 0
+        });
+        if question.is_some() {
+            *self.question.lock() = question;
+        }
+        self.weigh(state.as_mut());
+    }
+
+    /// The event that opened this part, if it is at hand. Few parts are answered twice, so it is given away.
+    pub fn take_question(&self, part: u64) -> Option<Event> {
+        self.question.lock().take_if(|Question(event)| event.seq == part).map(|Question(event)| *event)
     }
 
     /// Throws the state away, because the store disagrees with it or might.
     pub fn invalidate(&self) {
         let mut state = self.state.lock();
-        *state = None;
+        (*state, *self.question.lock()) = (None, None);
         self.progress.send_modify(|progress| progress.generation += 1);
         self.weigh(None);
     }
 
-    pub fn bytes(&self) -> usize {
-        self.bytes.load(Relaxed)
+    /// Lets go of earlier turns. `exclusion` keeps others from taking the slot until the state is locked, so that
+    /// nobody sees a state shrink while they hold it.
+    pub fn trim(&self, exclusion: impl Sized) {
+        let mut state = self.state.lock();
+        drop(exclusion);
+        if let Some(session) = state.as_mut() {
+            session.trim();
+            *self.question.lock() = None;
+            self.weigh(Some(session));
+        }
+    }
+
+    pub fn is_trimmed(&self) -> bool {
+        self.state.lock().as_ref().is_some_and(|session| !session.is_whole())
     }
 
     async fn load(&self, store: &dyn Store) -> Result<()> {
@@ -126,14 +213,18 @@ impl Slot {
 
     fn weigh(&self, session: Option<&mut Session>) {
         // The channel and the cache's entry are not seen by `size_of`.
-        let bytes = 2 * size_of::<Self>() + session.map_or(0, Session::bytes);
-        self.usage.change(self.bytes.swap(bytes, Relaxed), bytes);
+        let question = self.question.lock().as_ref().map_or(0, |_| Question::BYTES);
+        let bytes = 2 * size_of::<Self>() + question + session.map_or(0, Session::bytes);
+        let before = self.bytes.swap(bytes, Relaxed);
+        if before != bytes {
+            self.usage.change(before, bytes);
+        }
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.usage.change(self.bytes(), 0);
+        self.usage.change(*self.bytes.get_mut(), 0);
     }
 }
 
@@ -147,7 +238,7 @@ pub(crate) async fn replay(store: &dyn Store, name: &str) -> Result<Session> {
     while session.last_seq() < last_seq {
         let events = store.read(name, session.last_seq() + 1..=last_seq, LOAD_STEP).await.or_error()?;
         if events.is_empty() {
-            return Err(erased());
+            return Err(lost_events());
         }
         session = off_thread(move || {
             session.replay(&events);
@@ -156,4 +247,22 @@ pub(crate) async fn replay(store: &dyn Store, name: &str) -> Result<Session> {
         .await?;
     }
     Ok(session)
+}
+
+/// The next events after a seq: about a step's worth, and never part of a batch.
+async fn whole_batches(store: &dyn Store, name: &str, after_seq: u64, last_seq: u64) -> Result<Vec<Event>> {
+    let mut events = Vec::new();
+    loop {
+        let first = after_seq + 1 + events.len() as u64;
+        let more = store.read(name, first..=last_seq, LOAD_STEP).await.or_error()?;
+        if more.is_empty() {
+            return Err(lost_events());
+        }
+        events.extend(more);
+        if let Some(end) = events.iter().rposition(|event: &Event| !event.continues || event.seq == last_seq)
+        {
+            events.truncate(end + 1);
+            return Ok(events);
+        }
+    }
 }

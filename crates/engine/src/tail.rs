@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use interlog_core::{Caller, Error, Operation, Origin, Reason, Result, TailFrame, TailItem, TailRequest};
-use interlog_store::{Budget, Entry, Position};
+use interlog_store::{Budget, Entry, FeedPage, Position};
+use tokio::task::JoinHandle;
 
-use crate::failure::{OrError, stopping};
+use crate::failure::{OrError, joined, stopping, unstalled};
 use crate::metrics::Subscriber;
 use crate::{Frames, Ledger};
 
-/// What a stalled reader can hold on to.
+/// A stalled reader can hold on to two of these.
 const STEP: Budget = Budget { items: 512, bytes: 256 << 10 };
 
 impl Ledger {
@@ -28,9 +29,17 @@ impl Ledger {
             let mut feed = shared.feed.subscribe();
             let (mut caught_up, mut last_sent) = (false, Instant::now());
             yield frame(&position, TailItem::Heartbeat {});
+            let mut ahead: Option<JoinHandle<Result<FeedPage>>> = None;
             while !shared.draining.is_cancelled() {
-                feed.mark_unchanged();
-                let page = shared.store.feed(&position, STEP).await.or_error()?;
+                let page = match ahead.take() {
+                    Some(reading) => joined(reading).await??,
+                    None => {
+                        feed.mark_unchanged();
+                        unstalled(ledger.clone().feed_after(position.clone())).await?
+                    }
+                };
+                // The next page is read while this one is sent.
+                ahead = (!page.at_head).then(|| tokio::spawn(ledger.clone().feed_after(page.next.clone())));
                 for (after, entry) in page.entries {
                     if let Some(item) = select(&request, entry) {
                         yield frame(&after, item);
@@ -50,6 +59,10 @@ impl Ledger {
             }
             Err(stopping())?;
         }))
+    }
+
+    async fn feed_after(self, position: Position) -> Result<FeedPage> {
+        self.0.store.feed(&position, STEP).await.or_error()
     }
 
     /// Durably stores the place that a cursor names.

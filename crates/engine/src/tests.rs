@@ -18,7 +18,7 @@ use tokio::sync::{RwLock, mpsc};
 
 use crate::{Config, Ledger};
 
-/// A store whose commits can be held back or made to fail, and whose replays can be held back.
+/// A store whose next commit can be held back or made to fail, and whose replays can be held back.
 struct Gated {
     inner: Embedded,
     gate: RwLock<()>,
@@ -33,7 +33,7 @@ impl Store for Gated {
     async fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
         self.commits.fetch_add(1, SeqCst);
         let _open = self.gate.read().await;
-        if self.fails.load(SeqCst) {
+        if self.fails.swap(false, SeqCst) {
             Err(StoreError::Stopped("a test".into()))
         } else {
             self.inner.commit(writes).await
@@ -327,4 +327,85 @@ async fn retention_spares_an_idle_root_while_its_subagent_works() {
     feed.any(async |frame| matches!(frame.unwrap().item, TailItem::Erased(_))).await;
     assert_eq!(store.session("loner").await.unwrap(), Presence::Erased);
     assert!(matches!(store.session("root").await.unwrap(), Presence::Live(_)));
+}
+
+#[tokio::test]
+async fn no_batch_of_a_stream_overtakes_one_whose_commit_failed() {
+    let (ledger, store) = start(Config::DEFAULT).await;
+    let (requests, mut queued) = mpsc::unbounded_channel();
+    let outcomes =
+        ledger.append_stream(Caller::local(), stream::poll_fn(move |context| queued.poll_recv(context)));
+    let room = || ledger.0.queue_room.available_permits();
+    let send = || requests.send(Ok(batch("s", &json!([question()])))).unwrap();
+
+    let closed = store.gate.write().await;
+    store.fails.store(true, SeqCst);
+    send();
+    until(|| store.commits.load(SeqCst) == 1).await;
+    let before = room();
+    send();
+    until(|| room() < before).await;
+    drop((closed, requests));
+    let reasons: Vec<_> = outcomes.unwrap().map(|outcome| outcome.unwrap_err().reason).collect().await;
+    assert_eq!(reasons, [Reason::OutcomeUnknown, Reason::Unavailable]);
+    assert_eq!(append(&ledger, "s", json!([question()])).await.unwrap().last_seq, 1);
+}
+
+#[tokio::test]
+async fn a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_demand() {
+    let (ledger, _store) = start(Config { cache_bytes: 20_000, ..Config::DEFAULT }).await;
+    let mut first = question();
+    first["id"] = "first".into();
+    append(&ledger, "s", json!([first, answer("decline")])).await.unwrap();
+    append(&ledger, "s", Value::Array(vec![json!({"type": "turn_started"}); 500])).await.unwrap();
+    let (caller, trim) = (Caller::local(), || ledger.0.cache.slot("s").trim(()));
+    until(|| ledger.0.cache.bytes() < 20_000).await;
+    assert_eq!(append(&ledger, "s", json!([question()])).await.unwrap().last_seq, 503);
+    assert!(ledger.0.cache.peek("s").unwrap().is_trimmed());
+    assert!(append(&ledger, "s", json!([first])).await.unwrap().results[0].duplicate);
+    trim();
+    assert_eq!(part(&ledger, "s", 1, 0).await.state, Some(PartState::Declined));
+    trim();
+    let view = ledger.get_session(&caller, GetSessionRequest { session: "s".into(), ..Default::default() });
+    assert_eq!(view.await.unwrap().parts.len(), 2);
+    trim();
+    let mut frames =
+        ledger.watch(&caller, WatchRequest { session: "s".into(), after_seq: Some(0) }).await.unwrap();
+    assert!(matches!(frames.next().await, Some(Ok(WatchFrame::Update(update))) if update.event.seq == 1));
+}
+
+#[tokio::test]
+async fn after_a_conflict_an_answer_is_checked_against_the_question_that_was_stored() {
+    let (here, store) = start(Config::DEFAULT).await;
+    let there = Ledger::start(store.clone(), Config::DEFAULT).await;
+    let form = |field: &str| {
+        let schema = json!({"properties": {field: {"type": "string"}}, "required": [field]});
+        json!([{"type": "elicitation", "data": {"call_id": field, "kind": "form", "payload": {"message": "?", "requestedSchema": schema}}}])
+    };
+    here.list_tools(&Caller::local(), "s").await.unwrap();
+    append(&there, "s", form("amount")).await.unwrap();
+
+    // Both are in one group, where the answer meets the other form as part 1.
+    let accept =
+        json!([{"type": "answer", "data": {"part": 1, "action": "accept", "content": {"note": "hi"}}}]);
+    let requests = stream::iter([form("note"), accept].map(|events| Ok(batch("s", &events))));
+    let outcomes: Vec<_> = here.append_stream(Caller::local(), requests).unwrap().collect().await;
+    assert_eq!(outcomes[0].as_ref().unwrap().last_seq, 2);
+    assert_eq!(outcomes[1].as_ref().unwrap_err().reason, Reason::InvalidAnswer);
+}
+
+#[tokio::test]
+async fn a_reader_that_stalls_in_the_middle_of_a_load_holds_up_nobody() {
+    let (ledger, store) = start(Config::DEFAULT).await;
+    append(&ledger, "s", json!([question()])).await.unwrap();
+    for after_seq in [None, Some(0)] {
+        let request = WatchRequest { session: "s".into(), after_seq };
+        let mut stalled = ledger.watch(&Caller::local(), request).await.unwrap();
+        ledger.0.cache.slot("s").invalidate();
+        let closed = store.read_gate.write().await;
+        assert!(stalled.next().now_or_never().is_none());
+        drop(closed);
+        let appending = append(&ledger, "s", json!([question()]));
+        tokio::time::timeout(Duration::from_secs(60), appending).await.unwrap().unwrap();
+    }
 }

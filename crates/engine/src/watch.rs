@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use interlog_core::{
-    Caller, EndReason, PageRequest, PageSize, Reason, Result, Update, WatchFrame, WatchRequest,
+    Caller, EndReason, PageRequest, PageSize, Reason, Result, Update, View, WatchFrame, WatchRequest,
 };
 use tokio::sync::OwnedSemaphorePermit;
 
+use crate::failure::{lost_events, unstalled};
 use crate::metrics::Subscriber;
 use crate::slot::Slot;
 use crate::{Frames, Ledger};
@@ -19,8 +20,9 @@ const SNAPSHOT_BYTES: usize = 1 << 20;
 impl Ledger {
     /// A snapshot or the events after `after_seq`, a caught-up mark, and then each event as it is stored.
     pub async fn watch(&self, caller: &Caller, request: WatchRequest) -> Result<Frames<WatchFrame>> {
-        let slot = self.readable(caller, &request.session)?;
+        let slot = self.readable(caller, &request.session).await?;
         let permit = self.stream_permit()?;
+        self.recall(&slot).await;
         slot.settled(&*self.0.store, |session| {
             session.check_seq("after_seq", request.after_seq.unwrap_or(0))
         })
@@ -46,8 +48,7 @@ impl Ledger {
             let mut seq = after_seq.unwrap_or(0);
             let mut next_page = after_seq.is_none().then(PageRequest::default);
             while let Some(page) = next_page {
-                let size = PageSize { items: self.limits().page_items, bytes: SNAPSHOT_BYTES };
-                let view = self.project(&slot, |session| session.project_page(page, size)).await?;
+                let view = unstalled(self.clone().snapshot(slot.clone(), page)).await?;
                 next_page = view.next_page_token.as_deref().map(|token| PageRequest::new(None, Some(token))).transpose()?;
                 seq = view.last_seq;
                 yield WatchFrame::Snapshot(Box::new(view));
@@ -58,7 +59,7 @@ impl Ledger {
                     break EndReason::Shutdown;
                 }
                 progress.mark_unchanged();
-                let Step { updates, head, is_closed } = self.step(&slot, seq).await?;
+                let Step { updates, head, is_closed } = unstalled(self.clone().step(slot.clone(), seq)).await?;
                 for update in updates {
                     seq = update.event.seq;
                     yield WatchFrame::Update(Box::new(update));
@@ -80,13 +81,21 @@ impl Ledger {
         })
     }
 
-    async fn step(&self, slot: &Slot, after_seq: u64) -> Result<Step> {
+    async fn snapshot(self, slot: Arc<Slot>, page: PageRequest) -> Result<View> {
+        let size = PageSize { items: self.limits().page_items, bytes: SNAPSHOT_BYTES };
+        self.project(&slot, |session| session.project_page(page, size)).await
+    }
+
+    async fn step(self, slot: Arc<Slot>, after_seq: u64) -> Result<Step> {
         let plan = slot.with(&*self.0.store, |session, progress| {
             let is_closed = session.closed_at().is_some_and(|seq| seq <= progress.durable);
             (session.project_updates(after_seq, progress.durable, STEP), progress.durable, is_closed)
         });
         let (projection, head, is_closed) = plan.await?;
-        Ok(Step { updates: self.build(slot, projection).await?, head, is_closed })
+        if head < after_seq {
+            return Err(lost_events());
+        }
+        Ok(Step { updates: self.build(&slot, projection).await?, head, is_closed })
     }
 
     /// Waits for news or for the ledger to drain. True if it is time for a heartbeat instead.

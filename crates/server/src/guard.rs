@@ -51,13 +51,15 @@ impl Guard {
 }
 
 pub(crate) async fn guard(State(guard): State<Guard>, request: Request, next: Next) -> Response {
-    match guard.foreign_trait(&request) {
-        Some(served) if guard.ledger.is_open().await.unwrap_or(true) => {
+    let Some(served) = guard.foreign_trait(&request) else { return next.run(request).await };
+    match guard.ledger.is_open().await {
+        Ok(true) => {
             let message =
                 format!("a ledger with no token serves only {served}; make one with `interlog token create`");
             refuse(request.headers(), Error::new(Reason::PermissionDenied, message))
         }
-        _ => next.run(request).await,
+        Ok(false) => next.run(request).await,
+        Err(error) => refuse(request.headers(), error),
     }
 }
 
