@@ -18,7 +18,7 @@ fn expected() -> Value {
 }
 
 /// Later versions may show more, but never less or otherwise.
-fn assert_whole(server: &Server) {
+pub fn assert_whole(server: &Server) {
     let expected = expected();
     let http = server.http().with_token(expected["token"].as_str().unwrap());
     for (session, view) in expected["views"].as_object().unwrap() {

@@ -190,3 +190,13 @@ fn a_formula_stays_text_and_a_failed_export_leaves_the_old_file() {
     assert_eq!(std::fs::read_to_string(&file).unwrap(), table);
     assert_eq!(std::fs::read_dir(server.path("out")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_parent_that_is_no_name_refuses_its_session_and_no_other() {
+    let (source, copy) = (Server::start(), Server::start());
+    source.http().append("child", json!([{"type": "session_configured", "data": {"parent": "ROOT"}}]));
+    source.http().append("other", json!([text("kept")]));
+    let said = fails(&mut import(&copy, &export(&source, &[]).replace("ROOT", r"RO\u0000OT")));
+    assert!(said.contains("parent"), "{said}");
+    assert_eq!(copy.http().get("/v1/sessions")["sessions"][0]["session"], "other");
+}

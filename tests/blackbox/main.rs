@@ -16,6 +16,7 @@ mod mcp;
 mod operations;
 #[cfg(unix)]
 mod port;
+mod postgres;
 mod races;
 mod start_up;
 mod stats;

@@ -154,6 +154,6 @@ fn every_setting_is_a_flag_and_a_variable() {
         .filter_map(|line| line.trim().strip_prefix("--")?.split_once(" <"))
         .map(|(flag, _)| flag);
     let variables: Vec<_> =
-        flags.map(|flag| format!("INTERLOG_{}=", flag.replace('-', "_").to_uppercase())).collect();
+        flags.map(|flag| format!("[env: INTERLOG_{}", flag.replace('-', "_").to_uppercase())).collect();
     assert!(variables.len() > 20 && variables.iter().all(|variable| help.contains(variable)), "{help}");
 }

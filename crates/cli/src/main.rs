@@ -1,5 +1,9 @@
 //! The `interlog` binary.
 
+/// Events are made on one thread and freed on another, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     interlog::main()
 }

@@ -52,5 +52,10 @@ fn acp(workspace: &Workspace) -> Result<()> {
 
 /// Needs no Docker engine.
 fn compose(workspace: &Workspace) -> Result<()> {
-    Ok(cmd!(workspace.sh, "docker-compose --file docker/compose.yaml config --quiet").run()?)
+    for file in ["docker/compose.yaml", "docker/compose.postgres.yaml"] {
+        cmd!(workspace.sh, "docker-compose --file {file} config --quiet")
+            .env("POSTGRES_PASSWORD", "any")
+            .run()?;
+    }
+    Ok(())
 }

@@ -4,13 +4,20 @@ use anyhow::Result;
 use xshell::cmd;
 
 use crate::python;
-use crate::task::{NODE, PYTHON, Task};
+use crate::task::{NODE, PYTHON, Program, Task};
 use crate::typescript;
 use crate::web;
 use crate::workspace::Workspace;
 
+/// Debian keeps the server's programs off the `PATH`.
+const POSTGRES: Program = Program {
+    probe: &["sh", "-c", "command -v initdb || ls /usr/lib/postgresql/*/bin/initdb"],
+    install: "sudo apt-get install postgresql",
+};
+
 pub const ALL: &[Task] = &[
     Task { name: "rust", needs: &[], run: rust },
+    Task { name: "postgres", needs: &[POSTGRES], run: postgres },
     Task { name: "python", needs: &[PYTHON], run: python::test },
     Task { name: "python-oldest", needs: &[PYTHON], run: python::test_oldest },
     Task { name: "python-installed", needs: &[PYTHON], run: python::test_installed },
@@ -28,6 +35,14 @@ pub const ALL: &[Task] = &[
 
 fn rust(workspace: &Workspace) -> Result<()> {
     Ok(workspace.cargo().args(["test", "--locked", "--no-fail-fast"]).run()?)
+}
+
+/// The tests that plain `cargo test` leaves out, since they need more than Rust.
+fn postgres(workspace: &Workspace) -> Result<()> {
+    Ok(workspace
+        .cargo()
+        .args(["test", "--locked", "--no-fail-fast", "--tests", "--", "--ignored", "postgres::"])
+        .run()?)
 }
 
 /// The MCP bridge between the official Python client and real servers.

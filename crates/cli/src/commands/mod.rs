@@ -116,7 +116,7 @@ impl Command {
             Self::Backup(args) => backup::run(args).await?,
             Self::Restore(args) => restore::run(&args)?,
             Self::Verify(args) => verify::run(&args)?,
-            Self::Token(args) => token::run(args)?,
+            Self::Token(args) => token::run(args).await?,
             Self::Health(args) => health::run(args).await?,
             Self::Erase(args) => erase::run(args).await?,
         }

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 use interlog_store::embedded::restore;
 
-use super::serve::DEFAULT_DATA;
 use super::verify;
+use crate::storage::DEFAULT_DATA;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,19 +5,19 @@ use std::time::Duration;
 
 use anyhow::Context;
 use interlog_core::{Caller, Limits, Role, Time};
-use interlog_store::Token;
 use interlog_store::embedded::tokens;
+use interlog_store::postgres::{Options, Postgres};
+use interlog_store::{Store, Token};
 use serde::Serialize;
 
-use super::serve::DEFAULT_DATA;
 use crate::flags;
 use crate::output::{self, Cell, Table, style};
+use crate::storage::{Storage, StorageArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The ledger's data folder. A running server sees a change at once
-    #[arg(long, global = true, env = "INTERLOG_DATA", default_value = DEFAULT_DATA, value_name = "DIR")]
-    data: PathBuf,
+    #[command(flatten)]
+    storage: StorageArgs,
     #[command(subcommand)]
     action: Action,
 }
@@ -66,7 +66,55 @@ struct Listed<'a> {
     revoked_at: Option<Time>,
 }
 
-pub fn run(Args { data, action }: Args) -> anyhow::Result<()> {
+/// Where the tokens are kept. A running server obeys a change by the time that it is made.
+enum Keyring {
+    Folder(PathBuf),
+    Database(Box<Postgres>),
+}
+
+impl Keyring {
+    async fn open(storage: Storage) -> anyhow::Result<Self> {
+        Ok(match storage {
+            Storage::Folder(folder) => Self::Folder(folder),
+            Storage::Database(address) => {
+                Self::Database(Box::new(Postgres::connect(*address, Options::default()).await?))
+            }
+        })
+    }
+
+    async fn add(&self, token: Token) -> anyhow::Result<()> {
+        let folder = match self {
+            Self::Folder(folder) => folder,
+            Self::Database(store) => return Ok(store.add_token(token).await?),
+        };
+        let is_new = !folder.exists();
+        tokens::add(folder, token)?;
+        if is_new {
+            let folder = output::safe(&folder.to_string_lossy());
+            output::note(format_args!(
+                "Made the new data folder {folder}. For a ledger that exists, name its folder with --data."
+            ));
+        }
+        Ok(())
+    }
+
+    async fn list(&self) -> anyhow::Result<Vec<Token>> {
+        Ok(match self {
+            Self::Folder(folder) => tokens::list(folder)?,
+            Self::Database(store) => store.tokens().await?.to_vec(),
+        })
+    }
+
+    async fn revoke(&self, name: &str, now: Time) -> anyhow::Result<()> {
+        Ok(match self {
+            Self::Folder(folder) => tokens::revoke(folder, name, now),
+            Self::Database(store) => store.revoke_token(name, now).await,
+        }?)
+    }
+}
+
+pub async fn run(Args { storage, action }: Args) -> anyhow::Result<()> {
+    let keyring = Keyring::open(storage.storage()?).await?;
     let now = output::now();
     match action {
         Action::Create { name, role, expires_in, session_prefix } => {
@@ -75,20 +123,13 @@ pub fn run(Args { data, action }: Args) -> anyhow::Result<()> {
                 expires_in.map(|life| now.plus_millis(life.as_millis().try_into().unwrap_or(u64::MAX)));
             let caller = Caller { actor: name, role, session_prefix: session_prefix.unwrap_or_default() };
             let (token, secret) = Token::issue(caller, now, expires_at);
-            let is_new = !data.exists();
-            tokens::add(&data, token)?;
-            if is_new {
-                let folder = output::safe(&data.to_string_lossy());
-                output::note(format_args!(
-                    "Made the new data folder {folder}. For a ledger that exists, name its folder with --data."
-                ));
-            }
+            keyring.add(token).await?;
             output::verbatim(&secret)
         }
-        Action::List { json } => list(&tokens::list(&data)?, now, json),
+        Action::List { json } => list(&keyring.list().await?, now, json),
         Action::Revoke { name, flag } => {
             let name = name.or(flag).context("name the token to revoke")?;
-            tokens::revoke(&data, &name, now)?;
+            keyring.revoke(&name, now).await?;
             output::note(format_args!("Revoked {}.", output::safe(&name)));
             Ok(())
         }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use interlog_store::embedded::{Report, verify};
 
-use super::serve::DEFAULT_DATA;
 use crate::output::{self, count, paint, safe, style};
+use crate::storage::DEFAULT_DATA;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,30 +2,29 @@
 
 mod limits;
 pub(super) mod logs;
+mod store;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use anyhow::bail;
 use interlog_engine::Ledger;
 use interlog_server::{Server, TlsFiles};
-use interlog_store::embedded::{Embedded, tokens};
+
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use self::store::Unopened;
 use crate::interrupt::Interrupts;
+use crate::storage::StorageArgs;
 use crate::{flags, output};
-
-/// Where the commands that work on a data folder look for it.
-pub const DEFAULT_DATA: &str = "interlog-data";
 
 #[derive(clap::Parser)]
 pub struct ServeArgs {
-    /// The data folder, which is made if it is missing
-    #[arg(long, env = "INTERLOG_DATA", default_value = DEFAULT_DATA, value_name = "DIR")]
-    pub data: PathBuf,
+    #[command(flatten)]
+    storage: StorageArgs,
     /// The address to listen on. Any but loopback needs a token
     #[arg(long, env = "INTERLOG_LISTEN", default_value = "127.0.0.1:7420", value_name = "ADDR", value_parser = address)]
     pub listen: SocketAddr,
@@ -48,6 +47,8 @@ pub struct ServeArgs {
     #[arg(long, env = "INTERLOG_LOG", default_value = "info", value_name = "LEVEL")]
     pub log: tracing::level_filters::LevelFilter,
     #[command(flatten)]
+    database: store::DatabaseArgs,
+    #[command(flatten)]
     limits: limits::Limits,
 }
 
@@ -69,13 +70,16 @@ pub async fn run(args: ServeArgs) -> anyhow::Result<()> {
 /// Everything that can fail without the data folder comes first, so that such a failure leaves it untouched.
 pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
     logs::init(args.log);
-    let is_open = tokens::list(&args.data)?.is_empty();
+    let config =
+        interlog_engine::Config { retain: args.retain, heartbeat: args.heartbeat, ..args.limits.engine() };
+    let store = Unopened::inspect(args.storage.storage()?, &args.database, &config.limits).await?;
+    let is_open = store.is_open().await?;
     if is_open && !args.listen.ip().is_loopback() {
         bail!(
             "a ledger with no token serves loopback only, and {} is not. Make a token first:\n\
-             interlog token create --data {} --name NAME --role admin",
+             interlog token create {} --name NAME --role admin",
             args.listen.ip(),
-            output::shell_word(&args.data.to_string_lossy()),
+            store.flag(),
         );
     }
     let server = Server::bind(interlog_server::Config {
@@ -84,15 +88,12 @@ pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
         allowed_origins: args.allow_origin.into_iter().filter(|origin| !origin.is_empty()).collect(),
         max_connections: args.limits.connections(),
     })?;
-    let data = args.data.clone();
-    let store = tokio::task::spawn_blocking(move || Embedded::open(&data)).await??;
+    let (data, store) = (store.to_string(), store.open().await?);
     let interrupts = Interrupts::catch()?;
-    let config =
-        interlog_engine::Config { retain: args.retain, heartbeat: args.heartbeat, ..args.limits.engine() };
-    let ledger = Ledger::start(Arc::new(store), config).await;
+    let ledger = Ledger::start(store, config).await;
 
     let url = server.url();
-    tracing::info!(%url, data = %args.data.display(), "serving");
+    tracing::info!(%url, %data, "serving");
     if is_open {
         tracing::warn!(
             "this ledger has no token: it is open to every program on this machine, and serves loopback only"
