@@ -40,6 +40,9 @@ const WORKLOADS: [&str; 18] = [
     "waiting",
 ];
 
+/// What `--quick` leaves out, unless it is named.
+const EXTRAS: [&str; 3] = ["pipelined-singly", "batch-unary", "ack"];
+
 /// Measures Interlog, with every rule on, beside Valkey and PostgreSQL at the same durability.
 #[derive(Parser)]
 struct Args {
@@ -55,7 +58,7 @@ struct Args {
     /// Leave Valkey and PostgreSQL out, as when profiling
     #[arg(long)]
     alone: bool,
-    /// Three runs of half a second, not five of two seconds
+    /// Three runs of 0.3 s, not five of 2 s, and three workloads fewer
     #[arg(long)]
     quick: bool,
     /// Measure large ledgers and busy servers instead. It takes ten minutes and 9 GB of disk
@@ -68,7 +71,11 @@ struct Args {
 
 impl Args {
     fn wants(&self, workload: &str) -> bool {
-        self.only.is_empty() || self.only.iter().any(|name| name == workload)
+        if self.only.is_empty() {
+            !(self.quick && EXTRAS.contains(&workload))
+        } else {
+            self.only.iter().any(|name| name == workload)
+        }
     }
 
     const fn rounds(&self) -> usize {
@@ -76,7 +83,7 @@ impl Args {
     }
 
     const fn run_time(&self) -> Duration {
-        Duration::from_millis(if self.quick { 500 } else { 2_000 })
+        Duration::from_millis(if self.quick { 300 } else { 2_000 })
     }
 }
 

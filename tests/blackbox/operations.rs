@@ -154,6 +154,9 @@ fn every_setting_is_a_flag_and_a_variable() {
         .filter_map(|line| line.trim().strip_prefix("--")?.split_once(" <"))
         .map(|(flag, _)| flag);
     let variables: Vec<_> =
-        flags.map(|flag| format!("[env: INTERLOG_{}", flag.replace('-', "_").to_uppercase())).collect();
-    assert!(variables.len() > 20 && variables.iter().all(|variable| help.contains(variable)), "{help}");
+        flags.map(|flag| format!("INTERLOG_{}", flag.replace('-', "_").to_uppercase())).collect();
+    // One whose value may be secret is shown without it.
+    let is_shown =
+        |variable: &String| ['=', ']'].iter().any(|end| help.contains(&format!("{variable}{end}")));
+    assert!(variables.len() > 20 && variables.iter().all(is_shown), "{help}");
 }

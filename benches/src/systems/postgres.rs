@@ -25,7 +25,9 @@ pub struct Postgres(Cluster);
 impl Postgres {
     pub fn start(scratch: &Path) -> Result<Self> {
         let mut cluster = Cluster::create(scratch)?;
-        cluster.configure(SETTINGS)?;
+        // Each run connects anew, and checking 64 passwords takes longer than a quick run.
+        let access = cluster.put_file("access", "host all all 127.0.0.1/32 trust")?;
+        cluster.configure(&format!("{SETTINGS}\nhba_file = '{}'", access.display()))?;
         cluster.resume()?;
         cluster
             .sql("CREATE TABLE events (session text, seq bigint, event bytea, PRIMARY KEY (session, seq))")?;
