@@ -13,6 +13,8 @@ use crate::slot::Slot;
 /// Keeps eviction from spinning while every session is in use.
 const EVICTION_PAUSE: Duration = Duration::from_millis(50);
 
+const SECOND_LOOK: Duration = Duration::from_secs(1);
+
 const DORMANT_MILLIS: u64 = 60_000;
 
 /// There is never more than one slot for a session: one is dropped only when nobody else holds it.
@@ -70,7 +72,13 @@ impl Cache {
 
     pub async fn keep_budget(self: Arc<Self>) {
         loop {
-            self.usage.over_budget.notified().await;
+            let grown = self.usage.over_budget.notified();
+            if self.bytes() > self.usage.budget {
+                // What was in use may be let go without any change in size.
+                tokio::time::timeout(SECOND_LOOK, grown).await.ok();
+            } else {
+                grown.await;
+            }
             let cache = self.clone();
             tokio::task::spawn_blocking(move || cache.make_room()).await.ok();
             tokio::time::sleep(EVICTION_PAUSE).await;
@@ -87,14 +95,15 @@ impl Cache {
         let active =
             slots.split_off(slots.partition_point(|slot| slot.last_used.load(Relaxed) < dormant_since));
         slots.into_iter().take_while(|_| is_short()).for_each(|slot| self.evict(&slot));
-        for slot in active.iter().take_while(|_| is_short()) {
-            if !slot.is_looked_back_on.swap(false, Relaxed)
-                && let Some(slots) = self.lock_if_idle(slot)
-            {
+        let mut idle = Vec::new();
+        for slot in active.into_iter().take_while(|_| is_short()) {
+            let Some(slots) = self.lock_if_idle(&slot) else { continue };
+            if !slot.is_looked_back_on.swap(false, Relaxed) {
                 slot.trim(slots);
             }
+            idle.push(slot);
         }
-        active.into_iter().take_while(|_| is_short()).for_each(|slot| self.evict(&slot));
+        idle.into_iter().take_while(|_| is_short()).for_each(|slot| self.evict(&slot));
     }
 
     fn evict(&self, slot: &Arc<Slot>) {
