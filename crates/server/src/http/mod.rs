@@ -70,7 +70,11 @@ async fn append(
     let (text, _share) = intake.read(request).await?;
     let request = if text.len() > QUICK_BYTES {
         let ledger = pass.ledger.clone();
-        let read = tokio::task::spawn_blocking(move || read_batch(session, &text, ledger.limits()));
+        // Commits use the same pool of threads, and must never queue behind this work.
+        static THREADS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(3);
+        let thread = THREADS.acquire().await;
+        let read =
+            tokio::task::spawn_blocking(move || (read_batch(session, &text, ledger.limits()), thread).0);
         read.await.map_err(|_| Error::new(Reason::Internal, "reading the batch failed"))?
     } else {
         read_batch(session, &text, pass.ledger.limits())

@@ -6,13 +6,11 @@ mod store;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-
 use std::time::Duration;
 
 use anyhow::bail;
 use interlog_engine::Ledger;
 use interlog_server::{Server, TlsFiles};
-
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
