@@ -1,12 +1,12 @@
 //! Fingerprints, so that a session's state can recognise ids and arguments without holding them.
 
-use std::hash::{BuildHasher, Hash, RandomState};
-use std::io;
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::sync::LazyLock;
 
 use siphasher::sip128::{Hasher128, SipHasher13};
+use smallvec::SmallVec;
 
-use crate::json::{Node, Strings, hash_node};
+use crate::json::{Node, Strings, hash_node, json_bytes};
 use crate::{Answer, Data, Elicitation, Json, ToolStarted};
 
 /// 128 bits of a keyed hash. The key is random and never leaves the process, so nobody can craft two
@@ -24,15 +24,60 @@ impl Digest {
         self.0 as u32
     }
 
-    fn by(write: impl FnOnce(&mut SipHasher13)) -> Self {
+    fn by(write: impl FnOnce(&mut Gathering)) -> Self {
         static KEYED: LazyLock<SipHasher13> = LazyLock::new(|| {
             let random = RandomState::new();
             SipHasher13::new_with_keys(random.hash_one(0), random.hash_one(1))
         });
-        let mut state = *KEYED;
+        let mut state = Gathering { hasher: *KEYED, buffer: [0; _], length: 0 };
         write(&mut state);
-        let hash = state.finish128();
+        state.pass_on(&[]);
+        let hash = state.hasher.finish128();
         Self(hash.h1, hash.h2)
+    }
+}
+
+/// Gathers small writes, each of which would cost SipHash as much as twenty bytes do.
+#[derive(Clone, Copy)]
+struct Gathering {
+    hasher: SipHasher13,
+    buffer: [u8; 128],
+    length: usize,
+}
+
+impl Gathering {
+    fn pass_on(&mut self, more: &[u8]) {
+        self.hasher.write(self.buffer.get(..std::mem::take(&mut self.length)).unwrap_or_default());
+        if !more.is_empty() {
+            self.hasher.write(more);
+        }
+    }
+}
+
+impl Hasher for Gathering {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        let Some(room) = self.buffer.get_mut(self.length..self.length + bytes.len()) else {
+            return self.pass_on(bytes);
+        };
+        room.copy_from_slice(bytes);
+        self.length += bytes.len();
+    }
+
+    /// Lengths and the tags of enums are nearly all small.
+    #[inline]
+    fn write_usize(&mut self, number: usize) {
+        if number < u8::MAX.into() {
+            self.write_u8(number as u8)
+        } else {
+            (u8::MAX, number as u64).hash(self)
+        }
+    }
+
+    fn finish(&self) -> u64 {
+        let mut all = *self;
+        all.pass_on(&[]);
+        all.hasher.finish()
     }
 }
 
@@ -47,11 +92,13 @@ pub(crate) struct ArgsPrint {
 
 impl ArgsPrint {
     pub fn of(args: Option<&Json>) -> Self {
-        let node = match args.filter(|args| !args.is_null()) {
-            Some(args) => args.node().unwrap_or_else(|_| Node::from(args.as_str())),
-            None => Node::Object(Vec::new()),
-        };
-        let digest = |strings| Digest::by(|state| hash_node(&node, strings, state));
+        Self::of_node(&args.map_or(Node::Null, |args| args.node().unwrap_or_else(|_| args.as_str().into())))
+    }
+
+    pub fn of_node(node: &Node) -> Self {
+        let none = Node::Object(Vec::new());
+        let node = if matches!(node, Node::Null) { &none } else { node };
+        let digest = |strings| Digest::by(|state| hash_node(node, strings, state));
         let exact = digest(Strings::Verbatim);
         Self { exact, loose: if node.may_hold_json() { digest(Strings::Decoded) } else { exact } }
     }
@@ -71,17 +118,18 @@ pub(crate) struct Prints {
 
 impl Prints {
     pub fn of(id: &str, actor: &str, data: &Data) -> Self {
-        Self::of_measured(id, actor, data, json_bytes(data))
+        Self::of_measured(id, actor, data, None, json_bytes(data))
     }
 
-    pub fn of_measured(id: &str, actor: &str, data: &Data, bytes: usize) -> Self {
-        let args = match data {
+    /// `args` may be left out, at the price of parsing them.
+    pub fn of_measured(id: &str, actor: &str, data: &Data, args: Option<ArgsPrint>, bytes: usize) -> Self {
+        let args = args.or_else(|| match data {
             Data::ToolStarted(call) => Some(ArgsPrint::of(call.args.as_ref())),
             Data::Elicitation(question) => Some(ArgsPrint::of(question.payload.as_ref())),
             Data::ToolClaimed(claim) => claim.args.as_ref().map(|args| ArgsPrint::of(Some(args))),
             Data::Answer(answer) => answer.content.as_ref().map(|content| ArgsPrint::of(Some(content))),
             _ => None,
-        };
+        });
         Self { id: Digest::of(id), content: content_print(actor, data, args), args, bytes }
     }
 }
@@ -100,7 +148,7 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                     input_schema, options, reuse_approval, expires_in_ms, occurrence,
                 } = call;
                 // They follow the order of the arguments, which does not count.
-                let mut arg_keys: Vec<_> = arg_keys.iter().collect();
+                let mut arg_keys: SmallVec<[_; 8]> = arg_keys.iter().collect();
                 arg_keys.sort_unstable();
                 (call_id, tool, printed(args), arg_keys, via, agent, attributes, render, client).hash(state);
                 (require_confirmation, input_schema, options, reuse_approval, expires_in_ms, occurrence)
@@ -130,20 +178,21 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
     print.0
 }
 
-pub(crate) fn json_bytes(value: &impl serde::Serialize) -> usize {
-    struct Counter(usize);
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
 
-    impl io::Write for Counter {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 += bytes.len();
-            Ok(bytes.len())
-        }
+    use super::*;
 
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
+    #[test]
+    fn every_byte_counts_wherever_the_writes_are_cut() {
+        let digest =
+            |bytes: &[u8], cut| Digest::by(|state| bytes.chunks(cut).for_each(|piece| state.write(piece)));
+        let mut seen = HashSet::new();
+        for changed in 0..300 {
+            let bytes: Vec<_> = (0..300).map(|at| u8::from(at == changed)).collect();
+            assert!([1, 7, 127, 128, 129].iter().all(|&cut| digest(&bytes, cut) == digest(&bytes, 300)));
+            assert!(seen.insert(digest(&bytes, 300)));
         }
     }
-
-    let mut counter = Counter(0);
-    serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
 }

@@ -81,8 +81,7 @@ impl Event {
 
     /// What the ledger worked out about it; empty if nothing.
     pub fn ruling(&self) -> &Ruling {
-        static NONE: Ruling = Ruling::NONE;
-        self.ruling.as_deref().unwrap_or(&NONE)
+        Ruling::or_none(&self.ruling)
     }
 }
 
@@ -125,8 +124,15 @@ impl Ruling {
     };
 
     /// As an event holds it.
+    #[inline]
     pub fn boxed(self) -> Option<Box<Self>> {
         (self != Self::NONE).then(|| Box::new(self))
+    }
+
+    #[inline]
+    pub(crate) fn or_none(boxed: &Option<Box<Self>>) -> &Self {
+        static NONE: Ruling = Ruling::NONE;
+        boxed.as_deref().unwrap_or(&NONE)
     }
 }
 

@@ -182,13 +182,15 @@ impl Convert<v1::AppendRequest> for core::AppendRequest {
         let v1::AppendRequest { session, events, expected_seq, turn } = proto;
         let read = |(index, mut event): (usize, v1::NewEvent)| {
             // A payload that is not JSON is the model's mistake, to be recorded as degraded.
-            if let Some(v1::new_event::Data::Elicitation(v1::Elicitation { payload: Some(text), .. })) =
-                &mut event.data
-            {
-                *text = Json::or_string(text).into();
-            }
+            let payload = match &mut event.data {
+                Some(v1::new_event::Data::Elicitation(question)) => question.payload.take(),
+                _ => None,
+            };
             let kind = event.data.as_ref().map(event_type);
-            let (id, data) = (event.id, Data::from_proto(event.data));
+            let (id, mut data) = (event.id, Data::from_proto(event.data));
+            if let Ok(Data::Elicitation(question)) = &mut data {
+                question.payload = payload.as_deref().map(Json::or_string);
+            }
             let data = data.map_err(|fault| if kind.is_some() { fault } else { fault.in_field("data") });
             Ok(core::NewEvent { id, data: data.map_err(|fault| fault.in_event(index, kind))? })
         };

@@ -1,7 +1,7 @@
 //! Whether a check may take long enough to hold up other work on the same thread. Telling must cost next to nothing.
 
 use super::Batch;
-use crate::digest::json_bytes;
+use crate::json::json_bytes;
 use crate::{AppendRequest, Data, Event, Json, NewEvent, TextMap};
 
 const QUICK_BYTES: usize = 128 << 10;

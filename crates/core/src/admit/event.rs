@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::digest::ArgsPrint;
 use crate::json::{Flaw, Node};
 use crate::limits::within;
 use crate::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
@@ -14,8 +15,9 @@ const META_NAME_CHARS: usize = 64;
 const META_TEXT_CHARS: usize = 500;
 const META_EXAMPLE_CHARS: usize = 200;
 
-pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<()> {
-    match data {
+/// Returns the print of the arguments or the content, if it had to parse any.
+pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsPrint>> {
+    let checked = match data {
         Data::SessionConfigured(change) => check_settings(change, limits),
         Data::TurnStarted(turn) => check_keys("attributes", &turn.attributes, limits),
         Data::TurnEnded(_) | Data::SessionClosed(_) => Ok(()),
@@ -27,15 +29,11 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<()> {
             check_reference(&hint.call_id, hint.part, limits)?;
             normalise_render(&mut hint.render, limits)
         }
-        Data::ToolStarted(call) => normalise_call(call, limits),
+        Data::ToolStarted(call) => return normalise_call(call, limits),
         Data::ToolClaimed(claim) => {
             check_reference(&claim.call_id, claim.part, limits)?;
             check_length("worker", &claim.worker, limits)?;
-            claim.args.take_if(|args| args.is_null());
-            claim
-                .args
-                .iter()
-                .try_for_each(|args| check_args("args", args, Reason::InvalidEvent, limits).map(drop))
+            return normalise_args("args", &mut claim.args, Reason::InvalidEvent, limits);
         }
         Data::ToolEnded(end) => {
             check_reference(&end.call_id, end.part, limits)?;
@@ -45,10 +43,7 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<()> {
         Data::Elicitation(question) => normalise_question(question, limits),
         Data::Answer(answer) => {
             check_length("option", &answer.option, limits)?;
-            answer.content.take_if(|content| content.is_null());
-            answer.content.iter().try_for_each(|content| {
-                check_args("content", content, Reason::InvalidAnswer, limits).map(drop)
-            })
+            return normalise_args("content", &mut answer.content, Reason::InvalidAnswer, limits);
         }
         Data::PartClosed(closed) => match closed.state {
             PartState::Withdrawn | PartState::Degraded | PartState::NotHandled => Ok(()),
@@ -68,7 +63,8 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<()> {
             check_present("name", &request.name)?;
             check_present("description", &request.description)
         }
-    }
+    };
+    checked.map(|()| None)
 }
 
 fn check_settings(change: &SessionConfigured, limits: &Limits) -> Result<()> {
@@ -83,7 +79,7 @@ fn check_settings(change: &SessionConfigured, limits: &Limits) -> Result<()> {
     Ok(())
 }
 
-fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<()> {
+fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<Option<ArgsPrint>> {
     check_name("call_id", &call.call_id, limits)?;
     check_name("tool", &call.tool, limits)?;
     check_length("via", &call.via, limits)?;
@@ -98,17 +94,16 @@ fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<()> {
     }
     call.render.iter_mut().try_for_each(|render| normalise_render(render, limits))?;
     call.input_schema.iter_mut().try_for_each(|schema| normalise_value("input_schema", schema, limits))?;
-    let Some(args) = &call.args else { return Ok(()) };
+    let Some(args) = &call.args else { return Ok(None) };
     let args = check_args("args", args, Reason::InvalidEvent, limits)?;
     if call.arg_keys.is_empty()
         && let Node::Object(entries) = args.decoded().as_ref().unwrap_or(&args)
     {
         // A key too long to be a name is a value, and the feed shows `arg_keys`.
-        let names =
-            entries.iter().map(|(key, _)| key.to_string()).filter(|key| key.len() <= limits.name_bytes);
-        call.arg_keys = names.collect();
+        let names = entries.iter().map(|(key, _)| key.as_ref()).filter(|key| key.len() <= limits.name_bytes);
+        call.arg_keys = names.map(str::to_owned).collect();
     }
-    Ok(())
+    Ok(Some(ArgsPrint::of_node(&args)))
 }
 
 /// Whoever sends the trappings of an approval expects a gate, and must not get a call that just runs.
@@ -164,6 +159,16 @@ fn normalise_value(field: &str, value: &mut Json, limits: &Limits) -> Result<()>
     Ok(())
 }
 
+fn normalise_args(
+    field: &str,
+    args: &mut Option<Json>,
+    reason: Reason,
+    limits: &Limits,
+) -> Result<Option<ArgsPrint>> {
+    args.take_if(|args| args.is_null());
+    args.as_ref().map(|args| Ok(ArgsPrint::of_node(&check_args(field, args, reason, limits)?))).transpose()
+}
+
 /// For a value that is acted on. Readers disagree on what a repeated key or half a character means, so
 /// a person could approve one thing and a tool get another.
 pub(crate) fn check_args<'a>(
@@ -184,7 +189,7 @@ pub(crate) fn check_args<'a>(
 }
 
 fn check_depth(field: &str, value: &Json, limits: &Limits) -> Result<()> {
-    within(field, value.depth(), limits.json_depth, "levels of nesting")
+    value.check_depth(field, limits.json_depth, "levels of nesting")
 }
 
 fn check_reference(call_id: &Option<String>, part: Option<u64>, limits: &Limits) -> Result<()> {

@@ -4,8 +4,9 @@ mod cost;
 mod event;
 mod review;
 
-use crate::digest::{Prints, json_bytes};
+use crate::digest::{ArgsPrint, Prints};
 use crate::form::{self, Unreadable};
+use crate::json::json_bytes;
 use crate::limits::within;
 use crate::session::Gating;
 use crate::{
@@ -38,8 +39,9 @@ pub(crate) struct Admitted {
 }
 
 /// What was found out ahead of the decision.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) enum Finding {
+    #[default]
     None,
     /// A question's fields, or why it has none.
     Form(Result<Box<Form>, String>),
@@ -167,7 +169,7 @@ fn admit(
     within("data", sent_bytes, limits.event_bytes, "bytes")?;
     let id = id.unwrap_or_else(new_id);
     event::check_name("id", &id, limits)?;
-    event::normalise(&mut data, limits)?;
+    let mut args = event::normalise(&mut data, limits)?;
     let finding = match &data {
         Data::SessionConfigured(change) => {
             change
@@ -179,7 +181,9 @@ fn admit(
         Data::Elicitation(question) => {
             let payload =
                 question.payload.as_ref().ok_or_else(|| event::invalid("payload", "is required"))?;
-            Finding::Form(match form::read(question.kind, payload, limits) {
+            let tree = payload.node();
+            args = tree.as_ref().ok().map(ArgsPrint::of_node);
+            Finding::Form(match form::read_parsed(question.kind, payload, tree, limits) {
                 Ok(form) => Ok(Box::new(form)),
                 Err(Unreadable::Unsupported(reason)) => Err(reason),
                 Err(Unreadable::TooLarge(error)) => return Err(error),
@@ -190,7 +194,7 @@ fn admit(
     // Only a call or a question gains anything on entry.
     let bytes = if data.call().is_some() { json_bytes(&data) } else { sent_bytes };
     Ok(Admitted {
-        prints: Prints::of_measured(&id, &caller.actor, &data, bytes),
+        prints: Prints::of_measured(&id, &caller.actor, &data, args, bytes),
         id,
         data,
         finding,

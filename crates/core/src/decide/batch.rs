@@ -6,8 +6,8 @@ use crate::digest::Prints;
 use crate::limits::within;
 use crate::session::{Marks, check_known};
 use crate::{
-    AppendResponse, AppendResult, Batch, Data, Error, Event, LEDGER_ACTOR, PartClosed, PartState, Reason,
-    Result, Session, Time, redact, wording,
+    AppendResponse, AppendResult, Batch, Data, Error, Event, EventType, LEDGER_ACTOR, PartClosed, PartState,
+    Reason, Result, Session, Time, redact, wording,
 };
 
 /// A batch that the state has taken in. None of it may leave the process until `events` are on disk.
@@ -26,28 +26,43 @@ impl Session {
     ///
     /// Call [`Session::sweep`] first, so that an answer cannot get in after its deadline.
     pub fn append(&mut self, batch: &Batch, context: &Context) -> Result<Accepted, Refusal> {
-        check_known(self.can_decide(batch))?;
+        self.consume(batch.clone(), context)
+    }
+
+    /// As [`Session::append`], but the events are made of the batch and not of a copy. There is no second try,
+    /// so first review each of [`Session::unreviewed_parts`].
+    pub fn consume(&mut self, batch: Batch, context: &Context) -> Result<Accepted, Refusal> {
+        check_known(self.can_decide(&batch))?;
+        let Batch { actor, events, expected_seq, turn, .. } = batch;
         let mut retries = 0;
-        for (index, event) in batch.events.iter().enumerate() {
+        for (index, event) in events.iter().enumerate() {
             let first = self
-                .first_sending(event, &batch.actor)
-                .map_err(|error| located(error.into(), index, event))?;
+                .first_sending(event, &actor)
+                .map_err(|error| located(error.into(), index, event.data.event_type()))?;
             retries += usize::from(first.is_some());
         }
         // A winner's retry must never hear that it lost. An occurrence is no retry: it could find another turn's call.
-        if retries < batch.events.len() {
-            self.check_turn(batch.turn)?;
+        if retries < events.len() {
+            self.check_turn(turn)?;
         }
         self.all_or_nothing(|session| {
             let mut commit = Commit::new(session, context);
-            commit.events.reserve_exact(batch.events.len());
-            let placed = (batch.events.iter().enumerate())
-                .map(|(index, event)| commit.take(batch, index, event))
-                .collect::<Result<Vec<_>, _>>()?;
+            commit.events.reserve_exact(events.len());
+            let mut placed = Vec::with_capacity(events.len());
+            for (index, event) in events.into_iter().enumerate() {
+                placed.push(commit.take(event, index, &actor, expected_seq)?);
+            }
             let (bytes, events) = (commit.bytes, commit.finish());
             let results = placed.into_iter().map(|(seq, duplicate)| session.result(seq, duplicate)).collect();
             Ok(Accepted { events, bytes, response: AppendResponse { results, last_seq: session.last_seq() } })
         })
+    }
+
+    /// The parts that wait, and that the batch answers without a [review](Batch::review).
+    pub fn unreviewed_parts(&self, batch: &Batch) -> Vec<u64> {
+        let mut parts = batch.unreviewed_parts();
+        parts.retain(|&part| self.state_of(part).is_some_and(PartState::is_waiting));
+        parts
     }
 
     /// Closes the parts whose deadline has passed or whose root has ended, and returns the events to store.
@@ -118,36 +133,40 @@ impl<'a> Commit<'a> {
     }
 
     /// Returns the event's seq, and whether it was there already.
-    fn take(&mut self, batch: &Batch, index: usize, event: &Admitted) -> Result<(u64, bool), Refusal> {
-        let in_event = |refusal| located(refusal, index, event);
+    fn take(
+        &mut self,
+        mut event: Admitted,
+        index: usize,
+        actor: &str,
+        expected_seq: Option<u64>,
+    ) -> Result<(u64, bool), Refusal> {
+        let kind = event.data.event_type();
+        let in_event = |refusal| located(refusal, index, kind);
         if let Some(seq) =
-            self.session.first_sending(event, &batch.actor).map_err(|error| in_event(error.into()))?
+            self.session.first_sending(&event, actor).map_err(|error| in_event(error.into()))?
         {
             return Ok((seq, true));
         }
-        let earlier = opening::earlier_occurrence(self.session, event);
+        let earlier = opening::earlier_occurrence(self.session, &event);
         if let Ok(Some(part)) = earlier {
             return Ok((part.number, true));
         }
-        self.check_expected_seq(batch.expected_seq)?;
+        self.check_expected_seq(expected_seq)?;
         earlier.map_err(|error| in_event(error.into()))?;
-        let verdict = decide(self.session, event, &self.events, &self.context);
+        let verdict = decide(self.session, &mut event, &self.events, &self.context);
         let verdict = verdict.map_err(|refusal| in_event(self.owning_up(refusal)))?;
         self.check_room(&event.data, &verdict).map_err(|error| in_event(error.into()))?;
 
+        if verdict.ruling().values_dropped {
+            (event.data, event.prints) = as_captured(&event, actor);
+        }
         let Verdict { before, part, state, ruling, after } = verdict;
-        let (data, prints) = if ruling.values_dropped {
-            as_captured(event, &batch.actor)
-        } else {
-            (event.data.clone(), event.prints)
-        };
         let bytes = self.bytes;
         self.close(before);
         // What the ledger closes is bounded by what is open, and must never keep a turn from ending.
         self.bytes = bytes;
-        let stamped = self.stamp(event.id.clone(), &batch.actor, data);
-        let seq = stamped.seq;
-        self.push(Event { part, state, ruling: ruling.boxed(), ..stamped }, &prints);
+        let seq = self.session.last_seq() + 1;
+        self.push(Event { part, state, ruling, ..self.stamp(event.id, actor, event.data) }, &event.prints);
         self.context.limits.check_stored_bytes(self.bytes)?;
         self.close(after);
         Ok((seq, false))
@@ -196,6 +215,7 @@ impl<'a> Commit<'a> {
         )
     }
 
+    #[inline]
     fn close(&mut self, closures: Vec<Closure>) {
         for Closure { part, state, reason } in closures {
             let data = Data::from(PartClosed { part, state, reason: reason.map(str::to_owned) });
@@ -206,6 +226,7 @@ impl<'a> Commit<'a> {
         }
     }
 
+    #[inline]
     fn stamp(&self, id: String, actor: &str, data: Data) -> Event {
         Event {
             session: self.session.name().to_owned(),
@@ -243,10 +264,10 @@ fn as_captured(event: &Admitted, actor: &str) -> (Data, Prints) {
     (data, prints)
 }
 
-fn located(refusal: Refusal, index: usize, event: &Admitted) -> Refusal {
+fn located(refusal: Refusal, index: usize, kind: EventType) -> Refusal {
     match refusal {
         Refusal::Rule { error, part } => {
-            Refusal::Rule { error: Box::new(error.in_event(index, Some(event.data.event_type()))), part }
+            Refusal::Rule { error: Box::new(error.in_event(index, Some(kind))), part }
         }
         unreviewed @ Refusal::Unreviewed(_) => unreviewed,
     }

@@ -1,7 +1,7 @@
 //! Endings that the ledger brings about itself.
 
 use super::{Closure, Context, Refusal, Verdict, refuse};
-use crate::digest::json_bytes;
+use crate::json::json_bytes;
 use crate::limits::within;
 use crate::session::PartRow;
 use crate::{Limits, PartState, Reason, Ruling, Session, SessionConfigured, TurnStarted};
@@ -41,7 +41,11 @@ pub(super) fn configure(session: &Session, change: &SessionConfigured) -> Result
     let after = stranded
         .map(|part| Closure { part: part.number, state: PartState::Unavailable, reason: None })
         .collect();
-    Ok(Verdict { after, ruling: Ruling { settings: Some(settings), ..Ruling::NONE }, ..Verdict::default() })
+    Ok(Verdict {
+        after,
+        ruling: Ruling { settings: Some(settings), ..Ruling::NONE }.boxed(),
+        ..Verdict::default()
+    })
 }
 
 /// The held parts whose deadline has passed, or whose root has ended.

@@ -6,7 +6,8 @@
 
 use super::{Context, Refusal, Verdict, decide, numbered};
 use crate::admit::{Admitted, Finding, check_name, normalise};
-use crate::digest::{Digest, Prints, json_bytes};
+use crate::digest::{Digest, Prints};
+use crate::json::json_bytes;
 use crate::limits::within;
 use crate::{
     Data, Error, Event, Json, LEDGER_ACTOR, Limits, PartClosed, PartState, Reason, Result, Role, Ruling,
@@ -102,7 +103,7 @@ impl Session {
             _ => Finding::None,
         };
         // The sender's role is not stored, and a responder's is the one that no mode restricts.
-        let admitted = Admitted {
+        let mut admitted = Admitted {
             id: event.id.clone(),
             data: event.data.clone(),
             prints,
@@ -112,7 +113,7 @@ impl Session {
         // Whether a parent had ended by then is in another session's log.
         let orphaned = event.state == Some(PartState::Withdrawn);
         let context = Context { now: event.time, limits, orphaned, new_id: String::new };
-        decide(self, &admitted, &[], &context).map_err(|refusal| match refusal {
+        decide(self, &mut admitted, &[], &context).map_err(|refusal| match refusal {
             Refusal::Rule { error, .. } => *error,
             Refusal::Unreviewed(_) => Error::new(Reason::Internal, "an answer was imported unreviewed"),
         })
@@ -138,14 +139,14 @@ fn check_form(event: &Event, limits: &Limits) -> Result<()> {
         _ => {}
     }
     within("data", json_bytes(&data), limits.event_bytes, "bytes")?;
-    normalise(&mut data, limits)
+    normalise(&mut data, limits).map(drop)
 }
 
 fn check_verdict(event: &Event, verdict: &Verdict) -> Result<()> {
     if let Some(open) = verdict.before.first() {
         return invalid("type", format!("part {} is still open, and the ledger closes it first", open.part));
     }
-    let (stored, due) = (event.ruling(), &verdict.ruling);
+    let (stored, due) = (event.ruling(), verdict.ruling());
     agree("part", event.part, verdict.part)?;
     agree("state", event.state, verdict.state)?;
     agree("ruling.expires_at", stored.expires_at, due.expires_at)?;

@@ -61,14 +61,19 @@ struct Verdict {
     before: Vec<Closure>,
     part: Option<u64>,
     state: Option<PartState>,
-    ruling: Ruling,
+    ruling: Option<Box<Ruling>>,
     /// Parts that the ledger closes because of the event.
     after: Vec<Closure>,
 }
 
 impl Verdict {
+    #[inline]
     fn moves(part: u64, state: PartState, ruling: Ruling) -> Self {
-        Self { part: Some(part), state: Some(state), ruling, ..Self::default() }
+        Self { part: Some(part), state: Some(state), ruling: ruling.boxed(), ..Self::default() }
+    }
+
+    fn ruling(&self) -> &Ruling {
+        Ruling::or_none(&self.ruling)
     }
 }
 
@@ -80,16 +85,17 @@ struct Closure {
     reason: Option<&'static str>,
 }
 
-/// `staged` holds the events of the same batch that come before this one.
+/// `staged` holds the events of the same batch that come before this one. The event's finding is used up.
 fn decide(
     session: &Session,
-    event: &Admitted,
+    event: &mut Admitted,
     staged: &[Event],
     context: &Context,
 ) -> Result<Verdict, Refusal> {
     if session.closed_at().is_some() && !running::ends_an_unknown_call(session, &event.data) {
         return Err(Error::new(Reason::SessionClosed, "the session is closed; start another").into());
     }
+    let finding = std::mem::take(&mut event.finding);
     match &event.data {
         Data::SessionConfigured(change) => closing::configure(session, change),
         Data::TurnStarted(turn) => closing::start_turn(session, turn),
@@ -97,9 +103,9 @@ fn decide(
         Data::SessionClosed(_) => Ok(closing::end_run(session, "the session was closed")),
         Data::Text(text) => opening::add_text(session, text, context),
         Data::ToolStarted(call) => opening::start_call(session, call, event, context),
-        Data::Elicitation(question) => opening::ask(session, question, event, context),
+        Data::Elicitation(question) => opening::ask(session, question, finding, context),
         Data::RenderHint(hint) => reference::place_hint(session, hint),
-        Data::Answer(answer) => settling::answer(session, answer, event, staged),
+        Data::Answer(answer) => settling::answer(session, answer, finding, staged),
         Data::PartClosed(closed) => settling::close(session, closed),
         Data::ToolClaimed(claim) => running::claim(session, claim, event),
         Data::ToolEnded(end) => running::end(session, end, context),

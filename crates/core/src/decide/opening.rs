@@ -49,22 +49,20 @@ pub(super) fn start_call(
 pub(super) fn ask(
     session: &Session,
     question: &Elicitation,
-    event: &Admitted,
+    finding: Finding,
     context: &Context,
 ) -> Result<Verdict, Refusal> {
     session.settings().check_mode(question.tool.as_deref().unwrap_or_default())?;
-    let (state, ruling) = match &event.finding {
+    let (state, ruling) = match finding {
         // Parking the second bad payload of a turn stops a model's retry loop.
         Finding::Form(Err(reason)) if session.head.degraded_in_turn => {
             (PartState::Parked, Ruling { error: Some(format!("{DEGRADED_PREFIX}{reason}")), ..Ruling::NONE })
         }
         Finding::Form(Err(reason)) => {
-            let ruling = wording::closure(PartState::Degraded, Some(reason));
+            let ruling = wording::closure(PartState::Degraded, Some(&reason));
             return Ok(Verdict::moves(session.last_seq() + 1, PartState::Degraded, ruling));
         }
-        Finding::Form(Ok(form)) => {
-            (PartState::Pending, Ruling { form: Some(form.as_ref().clone()), ..Ruling::NONE })
-        }
+        Finding::Form(Ok(form)) => (PartState::Pending, Ruling { form: Some(*form), ..Ruling::NONE }),
         _ => return Err(Error::new(Reason::Internal, "a question was admitted unread").into()),
     };
     hold(session, state, ruling, question.expires_in_ms, context)

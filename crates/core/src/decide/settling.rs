@@ -1,20 +1,20 @@
 //! Settling a part that waits. The first settlement wins.
 
 use super::{Refusal, Verdict, reference, refuse};
-use crate::admit::{Admitted, Finding, review};
+use crate::admit::{Finding, review};
 use crate::session::{Gating, PartRow};
 use crate::{Action, Answer, Error, Event, PartClosed, PartState, Reason, Session, wording};
 
 pub(super) fn answer(
     session: &Session,
     answer: &Answer,
-    event: &Admitted,
+    finding: Finding,
     staged: &[Event],
 ) -> Result<Verdict, Refusal> {
     let part = unsettled(session, answer.part, PartState::is_waiting)?;
-    let reviewed = match (&event.finding, staged.iter().find(|event| event.seq == part.number)) {
+    let reviewed = match (finding, staged.iter().rfind(|event| event.seq == part.number)) {
         (_, Some(opening)) => review(opening, answer),
-        (Finding::Review(reviewed), None) => reviewed.as_ref().clone(),
+        (Finding::Review(reviewed), None) => *reviewed,
         _ => return Err(Refusal::Unreviewed(part.number)),
     };
     let state = match answer.action {

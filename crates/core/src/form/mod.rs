@@ -24,6 +24,7 @@ use std::borrow::Cow;
 pub use model::{Choice, ElicitationKind, Field, FieldFormat, FieldType, Form};
 pub use output::settle;
 
+use crate::json::{Flaw, Node};
 use crate::limits::within;
 use crate::{CheckFormRequest, CheckFormResponse, Error, Json, Limits};
 
@@ -57,7 +58,17 @@ fn unsupported<T>(reason: impl Into<String>) -> Reading<T> {
 
 /// Reads the payload of an elicitation.
 pub fn read(kind: ElicitationKind, payload: &Json, limits: &Limits) -> Result<Form, Unreadable> {
-    let tree = payload::decode(payload)?;
+    read_parsed(kind, payload, payload.node(), limits)
+}
+
+/// As [`read`], given what [`Json::node`] made of the payload.
+pub(crate) fn read_parsed(
+    kind: ElicitationKind,
+    payload: &Json,
+    tree: Result<Node, Flaw>,
+    limits: &Limits,
+) -> Result<Form, Unreadable> {
+    let tree = payload::decode(tree)?;
     let form = match kind {
         ElicitationKind::Form => schema::read(&tree, payload.as_str().len(), limits),
         ElicitationKind::Questions => kinds::questions(&tree),
@@ -72,7 +83,7 @@ pub fn read(kind: ElicitationKind, payload: &Json, limits: &Limits) -> Result<Fo
 /// Says how a payload would be shown, or why it would degrade.
 pub fn check(request: &CheckFormRequest, limits: &Limits) -> crate::Result<CheckFormResponse> {
     within("payload", request.payload.as_str().len(), limits.event_bytes, "bytes")?;
-    within("payload", request.payload.depth(), limits.json_depth, "levels")?;
+    request.payload.check_depth("payload", limits.json_depth, "levels")?;
     match read(request.kind.unwrap_or_default(), &request.payload, limits) {
         Ok(form) => Ok(CheckFormResponse { form: Some(form), error: None }),
         Err(Unreadable::Unsupported(reason)) => {

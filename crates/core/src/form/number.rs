@@ -1,35 +1,44 @@
 //! Exact decimal numbers. A power of ten is never expanded, so `1e999999999` costs what `1` does.
 
 use std::cmp::Ordering;
+use std::str::FromStr;
+
+use smallvec::SmallVec;
 
 use crate::Json;
+
+/// In ASCII.
+type Digits = SmallVec<[u8; 16]>;
 
 /// `digits` × 10^`power`. Equal numbers have equal fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Number {
     negative: bool,
     /// No zero at either end, and none at all for zero.
-    digits: String,
+    digits: Digits,
     power: i128,
 }
 
 impl Number {
     /// Reads a JSON number, or a decimal as people write one: `+1`, `.5`, `007`.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let exponent: i64 = exponent.parse().ok()?;
-        let magnitude = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
-        let (whole, fraction) = magnitude.split_once('.').unwrap_or((magnitude, ""));
-        let written = [whole, fraction].concat();
-        if written.is_empty() || !written.bytes().all(|byte| byte.is_ascii_digit()) {
-            return None;
-        }
-        let leading = written.trim_end_matches('0');
-        let power = i128::from(exponent) + (written.len() - leading.len()) as i128 - fraction.len() as i128;
-        Some(match leading.trim_start_matches('0') {
-            "" => Self::default(),
-            digits => Self { negative: mantissa.starts_with('-'), digits: digits.to_owned(), power },
-        })
+        let negative = text.starts_with('-');
+        let (whole, rest) = split_digits(text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes());
+        let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+        let exponent: i64 = match rest {
+            _ if whole.is_empty() && fraction.is_empty() => return None,
+            [] => 0,
+            [b'e' | b'E', exponent @ ..] => str::from_utf8(exponent).ok()?.parse().ok()?,
+            _ => return None,
+        };
+        let mut digits: Digits =
+            whole.iter().chain(fraction).copied().skip_while(|&digit| digit == b'0').collect();
+        let Some(last) = digits.iter().rposition(|&digit| digit != b'0') else {
+            return Some(Self::default());
+        };
+        let power = i128::from(exponent) + (digits.len() - 1 - last) as i128 - fraction.len() as i128;
+        digits.truncate(last + 1);
+        Some(Self { negative, digits, power })
     }
 
     pub(super) fn of(json: &Json) -> Option<Self> {
@@ -48,23 +57,23 @@ impl Number {
 
     /// The number, if it is an integer that fits.
     pub(crate) fn to_i128(&self) -> Option<i128> {
-        let digits: i128 = if self.digits.is_empty() { 0 } else { self.digits.parse().ok()? };
+        let digits: i128 = if self.digits.is_empty() { 0 } else { self.digits_as()? };
         let scale = 10_i128.checked_pow(self.power.try_into().ok()?)?;
         digits.checked_mul(scale * i128::from(self.sign()))
     }
 
     /// Whether [`Self::is_multiple_of`] can divide by it: it is positive and has at most 19 digits that count.
-    pub(super) const fn is_step(&self) -> bool {
+    pub(super) fn is_step(&self) -> bool {
         !self.negative && matches!(self.digits.len(), 1..=19)
     }
 
     pub(super) fn is_multiple_of(&self, step: &Self) -> bool {
-        let Ok(divisor) = step.digits.parse::<u64>().map(u128::from) else { return false };
+        let Some(divisor) = step.digits_as::<u64>().map(u128::from) else { return false };
         // Past 64 zeros, more bring no factor that a 64-bit divisor could lack.
         let Ok(zeros) = usize::try_from((self.power - step.power).min(64)) else {
             return self.digits.is_empty();
         };
-        let digits = self.digits.bytes().map(|digit| digit - b'0').chain(std::iter::repeat_n(0, zeros));
+        let digits = self.digits.iter().map(|digit| digit - b'0').chain(std::iter::repeat_n(0, zeros));
         digits.fold(0, |rest, digit| (rest * 10 + u128::from(digit)) % divisor) == 0
     }
 
@@ -72,9 +81,17 @@ impl Number {
         if self.negative { -1 } else { i8::from(!self.digits.is_empty()) }
     }
 
-    fn magnitude(&self) -> (i128, &str) {
+    fn digits_as<T: FromStr>(&self) -> Option<T> {
+        str::from_utf8(&self.digits).ok()?.parse().ok()
+    }
+
+    fn magnitude(&self) -> (i128, &[u8]) {
         (self.power + self.digits.len() as i128, &self.digits)
     }
+}
+
+fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
 impl Ord for Number {

@@ -3,16 +3,15 @@
 use serde::de::IgnoredAny;
 
 use super::{Reading, quoted, unsupported};
-use crate::Json;
+
 use crate::json::{Flaw, Node};
 
 /// How deep JSON text is looked for. Each decoded string can add a whole tree's depth.
 const DECODED_LEVELS: usize = 6;
 
 /// The payload as an object, with each part that came as JSON text decoded.
-pub(super) fn decode(payload: &Json) -> Reading<Node<'_>> {
-    let mut tree =
-        payload.node().or_else(|flaw| unsupported(format!("the payload {}", explain(flaw, ""))))?;
+pub(super) fn decode(tree: Result<Node<'_>, Flaw>) -> Reading<Node<'_>> {
+    let mut tree = tree.or_else(|flaw| unsupported(format!("the payload {}", explain(flaw, ""))))?;
     decode_text(&mut tree);
     entries(&tree).map_err(|fault| fault.at("the payload"))?;
     decode_members(&mut tree, DECODED_LEVELS);

@@ -2,7 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
+use super::node::by_key;
 use super::{MAX_DEPTH, Node};
+use crate::form::number::Number;
 
 /// Whether a string that holds a JSON object or array counts as that value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,10 +38,8 @@ fn hash_within<H: Hasher>(node: &Node, strings: Strings, depth: usize, state: &m
             state.write_u8(b']');
         }
         Node::Object(entries) => {
-            let mut sorted: Vec<_> = entries.iter().collect();
-            sorted.sort_by(|(a, _), (b, _)| a.cmp(b));
             state.write_u8(b'{');
-            for (key, value) in sorted {
+            for (key, value) in by_key(entries) {
                 (b'"', key).hash(state);
                 hash_within(value, strings, inner, state);
             }
@@ -50,19 +50,8 @@ fn hash_within<H: Hasher>(node: &Node, strings: Strings, depth: usize, state: &m
 
 /// Hashes the sign, the significant digits and the power of ten. `1e999999999` is never expanded.
 fn hash_number<H: Hasher>(text: &str, state: &mut H) {
-    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-    let Ok(exponent) = exponent.parse::<i64>() else {
-        return (b'?', text).hash(state);
-    };
-    let magnitude = mantissa.trim_start_matches('-');
-    let (whole, fraction) = magnitude.split_once('.').unwrap_or((magnitude, ""));
-    let digits = || whole.bytes().chain(fraction.bytes());
-    let leading = digits().take_while(|&digit| digit == b'0').count();
-    let trailing = digits().rev().take_while(|&digit| digit == b'0').count();
-    let Some(significant) = (whole.len() + fraction.len()).checked_sub(leading + trailing) else {
-        return state.write_u8(b'0');
-    };
-    let power = i128::from(exponent) + trailing as i128 - fraction.len() as i128;
-    (b'#', mantissa.starts_with('-'), power, significant).hash(state);
-    digits().skip(leading).take(significant).for_each(|digit| state.write_u8(digit));
+    match Number::parse(text) {
+        Some(number) => (b'#', number).hash(state),
+        None => (b'?', text).hash(state),
+    }
 }

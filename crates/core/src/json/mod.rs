@@ -4,34 +4,42 @@
 //! `serde_json::Value`, which rounds big numbers and drops repeated keys.
 
 mod canonical;
+mod compact;
 mod node;
 mod scan;
+mod size;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 pub(crate) use canonical::{Strings, hash_node};
 pub use node::{Flaw, MAX_DEPTH, Node};
+pub(crate) use size::json_bytes;
 
+use crate::limits::within;
 use crate::{Error, Reason, Result};
 
 /// A JSON value as compact text. `==` compares the text.
 #[derive(Clone)]
-pub struct Json(Box<RawValue>);
+pub struct Json(Box<str>);
 
 impl Json {
     /// Checks the text and drops its spacing.
     pub fn new(text: String) -> serde_json::Result<Self> {
-        RawValue::from_string(text).and_then(Self::from_raw)
+        if compact::is_compact(&text) {
+            return Ok(Self(text.into()));
+        }
+        serde_json::from_str::<IgnoredAny>(&text).map(|_| Self::from_valid(text.into()))
     }
 
     /// The JSON of any serialisable value.
     pub fn of<T: Serialize + ?Sized>(value: &T) -> serde_json::Result<Self> {
-        serde_json::value::to_raw_value(value).and_then(Self::from_raw)
+        serde_json::to_string(value).and_then(Self::new)
     }
 
     /// A JSON string that holds this text.
@@ -49,13 +57,13 @@ impl Json {
         text.parse().unwrap_or_else(|_| Self::string(text))
     }
 
-    fn from_raw(raw: Box<RawValue>) -> serde_json::Result<Self> {
-        scan::without_spacing(raw.get()).map_or(Ok(raw), RawValue::from_string).map(Self)
+    fn from_valid(text: Box<str>) -> Self {
+        Self(scan::without_spacing(&text).map_or(text, Into::into))
     }
 
     /// The compact text.
     pub fn as_str(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     /// Whether it is `null`.
@@ -93,8 +101,11 @@ impl Json {
         Self::from(&Node::object([("kind", kind.into())]))
     }
 
-    pub(crate) fn depth(&self) -> usize {
-        scan::depth(self.as_str())
+    pub(crate) fn check_depth(&self, field: &str, limit: usize, unit: &str) -> Result<()> {
+        let brackets = |block: &[u8]| block.iter().map(|&byte| u8::from(byte | 0x20 == b'{')).sum::<u8>();
+        // Few values have that many brackets at all, and those are quickly counted.
+        let most: usize = self.0.as_bytes().chunks(255).map(|block| usize::from(brackets(block))).sum();
+        if most > limit { within(field, scan::depth(&self.0), limit, unit) } else { Ok(()) }
     }
 
     /// The value with U+FFFD for each half of a surrogate pair, if it has any.
@@ -105,14 +116,15 @@ impl Json {
 
 impl From<&Node<'_>> for Json {
     fn from(node: &Node) -> Self {
+        let mut text = String::with_capacity(node.rough_length());
         // A node is written as valid JSON unless its number was made by hand from something else.
-        Self(RawValue::from_string(node.to_string()).unwrap_or_default())
+        node.write(&mut text).ok().and_then(|()| Self::new(text).ok()).unwrap_or_else(|| Self("null".into()))
     }
 }
 
 impl From<Json> for String {
     fn from(json: Json) -> Self {
-        Box::<str>::from(json.0).into()
+        json.0.into()
     }
 }
 
@@ -154,13 +166,16 @@ impl fmt::Debug for Json {
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
+        if !serializer.is_human_readable() {
+            return serializer.serialize_bytes(self.0.as_bytes());
+        }
+        self.read::<&RawValue>().map_err(serde::ser::Error::custom)?.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_raw(Box::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        Ok(Self::from_valid(Box::<RawValue>::deserialize(deserializer)?.into()))
     }
 }
 

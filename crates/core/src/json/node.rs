@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::IgnoredAny;
+use smallvec::SmallVec;
 
-use super::scan::string_extent;
+use super::scan::{plain_length, string_extent};
 
 /// No tree is deeper than this, whatever the settings, so recursion over one is safe.
 pub const MAX_DEPTH: usize = 128;
@@ -54,7 +55,9 @@ impl<'a> Node<'a> {
 
     /// Builds the tree of text whose grammar serde_json has already checked.
     pub(super) fn read(text: &'a str, depth: usize) -> Result<Self, Flaw> {
-        Reader { rest: text }.value(depth)
+        let mut reader = Reader { text, at: 0, flaw: None };
+        let node = reader.value(depth);
+        reader.flaw.map_or(Ok(node), Err)
     }
 
     /// An object with these entries.
@@ -100,9 +103,9 @@ impl<'a> Node<'a> {
         match self {
             Self::Array(items) => items.iter().find_map(Self::repeated_key),
             Self::Object(entries) => {
-                let mut keys: Vec<&str> = entries.iter().map(|(key, _)| key.as_ref()).collect();
-                keys.sort_unstable();
-                let repeated = keys.array_windows().find(|[a, b]| a == b).map(|[key, _]| *key);
+                let sorted = by_key(entries);
+                let repeated =
+                    sorted.array_windows().find(|[a, b]| a.0 == b.0).map(|&[(key, _), _]| key.as_ref());
                 repeated.or_else(|| entries.iter().find_map(|(_, value)| value.repeated_key()))
             }
             _ => None,
@@ -125,6 +128,13 @@ impl<'a> Node<'a> {
     }
 }
 
+/// An object's entries in the order of their keys. Most objects are small enough to need no allocation.
+pub(super) fn by_key<'e, V>(entries: &'e [(Cow<'e, str>, V)]) -> SmallVec<[&'e (Cow<'e, str>, V); 8]> {
+    let mut sorted: SmallVec<[_; 8]> = entries.iter().collect();
+    sorted.sort_by(|(a, _), (b, _)| a.bytes().cmp(b.bytes()));
+    sorted
+}
+
 impl<'a> From<&'a str> for Node<'a> {
     fn from(text: &'a str) -> Self {
         Self::String(text.into())
@@ -134,104 +144,137 @@ impl<'a> From<&'a str> for Node<'a> {
 /// Compact JSON.
 impl fmt::Display for Node<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let comma = |index: usize| if index == 0 { "" } else { "," };
+        self.write(f)
+    }
+}
+
+impl Node<'_> {
+    pub(super) fn write(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        let comma = |out: &mut dyn fmt::Write, index| if index == 0 { Ok(()) } else { out.write_char(',') };
         match self {
-            Self::Null => f.write_str("null"),
-            Self::Bool(value) => write!(f, "{value}"),
-            Self::Number(text) => f.write_str(text),
-            Self::String(text) => write_quoted(f, text),
+            Self::Null => out.write_str("null"),
+            Self::Bool(value) => out.write_str(if *value { "true" } else { "false" }),
+            Self::Number(text) => out.write_str(text),
+            Self::String(text) => write_quoted(out, text),
             Self::Array(items) => {
-                f.write_str("[")?;
+                out.write_char('[')?;
                 for (index, item) in items.iter().enumerate() {
-                    write!(f, "{}{item}", comma(index))?;
+                    comma(out, index)?;
+                    item.write(out)?;
                 }
-                f.write_str("]")
+                out.write_char(']')
             }
             Self::Object(entries) => {
-                f.write_str("{")?;
+                out.write_char('{')?;
                 for (index, (key, value)) in entries.iter().enumerate() {
-                    f.write_str(comma(index))?;
-                    write_quoted(f, key)?;
-                    write!(f, ":{value}")?;
+                    comma(out, index)?;
+                    write_quoted(out, key)?;
+                    out.write_char(':')?;
+                    value.write(out)?;
                 }
-                f.write_str("}")
+                out.write_char('}')
+            }
+        }
+    }
+
+    /// Of its text, if nothing in it is escaped.
+    pub(super) fn rough_length(&self) -> usize {
+        match self {
+            Self::Null | Self::Bool(_) => "false".len(),
+            Self::Number(text) => text.len(),
+            Self::String(text) => text.len() + 2,
+            Self::Array(items) => 2 + items.iter().map(|item| item.rough_length() + 1).sum::<usize>(),
+            Self::Object(entries) => {
+                2 + entries.iter().map(|(key, value)| key.len() + value.rough_length() + 4).sum::<usize>()
             }
         }
     }
 }
 
-fn write_quoted(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
-    // Not `any`, which stops early and so cannot be vectorised.
-    if text.bytes().fold(false, |found, byte| found | matches!(byte, ..b' ' | b'"' | b'\\')) {
-        return f.write_str(&serde_json::to_string(text).map_err(|_| fmt::Error)?);
+fn write_quoted(out: &mut impl fmt::Write, text: &str) -> fmt::Result {
+    if plain_length(text.as_bytes()) < text.len() {
+        return out.write_str(&serde_json::to_string(text).map_err(|_| fmt::Error)?);
     }
-    ["\"", text, "\""].into_iter().try_for_each(|piece| f.write_str(piece))
+    out.write_char('"')?;
+    out.write_str(text)?;
+    out.write_char('"')
 }
 
+/// The first flaw is kept here, and ends the text. Returning it instead would copy each node several times.
 struct Reader<'a> {
-    rest: &'a str,
+    text: &'a str,
+    at: usize,
+    flaw: Option<Flaw>,
 }
 
 impl<'a> Reader<'a> {
+    fn fail(&mut self, flaw: Flaw) {
+        self.flaw.get_or_insert(flaw);
+        self.at = self.text.len();
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
     /// The first byte of the next token. The grammar is known to be right, so separators say nothing.
-    fn peek(&mut self) -> Result<u8, Flaw> {
-        let separators = self.rest.bytes().take_while(|byte| matches!(byte, b',' | b':' | ..=b' ')).count();
-        self.take(separators)?;
-        self.rest.bytes().next().ok_or(Flaw::Syntax)
+    fn peek(&mut self) -> Option<u8> {
+        while let b',' | b':' | ..=b' ' = self.rest().first()? {
+            self.at += 1;
+        }
+        self.rest().first().copied()
     }
 
-    fn take(&mut self, length: usize) -> Result<&'a str, Flaw> {
-        let (token, rest) = self.rest.split_at_checked(length).ok_or(Flaw::Syntax)?;
-        self.rest = rest;
-        Ok(token)
+    fn take(&mut self, length: usize) -> &'a str {
+        self.at += length;
+        self.text.get(self.at - length..self.at).unwrap_or_default()
     }
 
-    fn value(&mut self, depth: usize) -> Result<Node<'a>, Flaw> {
-        Ok(match self.peek()? {
-            b'{' => {
-                Node::Object(self.items(depth, |reader| Ok((reader.string()?, reader.value(depth - 1)?)))?)
+    fn value(&mut self, depth: usize) -> Node<'a> {
+        match self.peek() {
+            Some(b'{') => {
+                Node::Object(self.items(depth, |reader| (reader.string(), reader.value(depth - 1))))
             }
-            b'[' => Node::Array(self.items(depth, |reader| reader.value(depth - 1))?),
-            b'"' => Node::String(self.string()?),
+            Some(b'[') => Node::Array(self.items(depth, |reader| reader.value(depth - 1))),
+            Some(b'"') => Node::String(self.string()),
             _ => {
-                let length = self
-                    .rest
-                    .bytes()
-                    .take_while(|byte| !matches!(byte, b',' | b']' | b'}' | ..=b' '))
-                    .count();
-                match self.take(length)? {
+                let token =
+                    self.rest().iter().take_while(|byte| !matches!(byte, b',' | b']' | b'}' | ..=b' '));
+                match self.take(token.count()) {
                     "null" => Node::Null,
                     "true" => Node::Bool(true),
                     "false" => Node::Bool(false),
                     number => Node::Number(number.into()),
                 }
             }
-        })
+        }
     }
 
-    fn items<T>(
-        &mut self,
-        depth: usize,
-        item: impl Fn(&mut Self) -> Result<T, Flaw>,
-    ) -> Result<Vec<T>, Flaw> {
+    fn items<T>(&mut self, depth: usize, item: impl Fn(&mut Self) -> T) -> Vec<T> {
         if depth == 0 {
-            return Err(Flaw::TooDeep);
+            self.fail(Flaw::TooDeep);
         }
-        self.take(1)?;
-        let mut items = Vec::new();
-        while !matches!(self.peek()?, b'}' | b']') {
-            items.push(item(self)?);
+        self.at += 1;
+        let has_next = |reader: &mut Self| !matches!(reader.peek(), None | Some(b'}' | b']'));
+        let mut items = if has_next(self) { Vec::with_capacity(4) } else { Vec::new() };
+        while has_next(self) {
+            items.push(item(self));
         }
-        self.take(1)?;
-        Ok(items)
+        self.at += 1;
+        items
     }
 
-    fn string(&mut self) -> Result<Cow<'a, str>, Flaw> {
-        let (length, has_escapes) = string_extent(self.rest.as_bytes()).ok_or(Flaw::Syntax)?;
-        let quoted = self.take(length)?;
-        if has_escapes {
-            return serde_json::from_str::<String>(quoted).map(Cow::Owned).map_err(|_| Flaw::HalfSurrogate);
+    #[inline]
+    fn string(&mut self) -> Cow<'a, str> {
+        match string_extent(self.rest()) {
+            Some((length, false)) => self.take(length).get(1..length - 1).unwrap_or_default().into(),
+            extent => self.unescaped(extent.map_or(0, |(length, _)| length)).into(),
         }
-        quoted.get(1..length - 1).map(Cow::Borrowed).ok_or(Flaw::Syntax)
+    }
+
+    fn unescaped(&mut self, length: usize) -> String {
+        serde_json::from_str(self.take(length))
+            .inspect_err(|_| self.fail(Flaw::HalfSurrogate))
+            .unwrap_or_default()
     }
 }

@@ -11,11 +11,27 @@ fn bytes(text: &str) -> impl Iterator<Item = (u8, bool)> {
     })
 }
 
+/// How many bytes come before the first that a JSON string must escape.
+#[inline]
+pub(super) fn plain_length(text: &[u8]) -> usize {
+    let is_escaped = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    let (blocks, rest) = text.as_chunks::<16>();
+    for (index, block) in blocks.iter().enumerate() {
+        // Not `any` or `position`: with no branch for each byte, these compile to a few vector instructions.
+        if block.iter().fold(false, |found, &byte| found | is_escaped(byte)) {
+            let marks = u128::from_le_bytes(block.map(|byte| u8::from(is_escaped(byte)).wrapping_neg()));
+            return 16 * index + marks.trailing_zeros() as usize / 8;
+        }
+    }
+    16 * blocks.len() + rest.iter().take_while(|&&byte| !is_escaped(byte)).count()
+}
+
 /// The length of the string that the text starts with, quotes included, and whether it has escapes.
+#[inline]
 pub(super) fn string_extent(text: &[u8]) -> Option<(usize, bool)> {
     let (mut end, mut has_escapes) = (1, false);
     loop {
-        end += memchr::memchr2(b'"', b'\\', text.get(end..)?)?;
+        end += plain_length(text.get(end..)?);
         if text.get(end) == Some(&b'"') {
             return Some((end + 1, has_escapes));
         }
@@ -85,7 +101,7 @@ pub(super) fn with_whole_characters(text: &str) -> Option<String> {
     let unit = |at: usize| u16::from_str_radix(text.get(at..at + ESCAPE)?.strip_prefix(r"\u")?, 16).ok();
     let mut mended = None;
     let mut at = 0;
-    while let Some(offset) = text.get(at..).and_then(|rest| rest.find('\\')) {
+    while let Some(offset) = text.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += offset;
         at += match (unit(at), unit(at + ESCAPE)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 2 * ESCAPE,

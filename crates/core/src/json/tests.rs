@@ -70,3 +70,35 @@ fn only_half_pairs_are_mended() {
     assert_eq!(json(r#""\ud83d\ude42 \\ud83d""#).mended(), None);
     assert_eq!(json(r#""\ud83d\ud83d\ude42\ude42""#).mended(), Some(json(r#""\ufffd\ud83d\ude42\ufffd""#)));
 }
+
+#[test]
+fn the_quick_check_agrees_with_serde_json() {
+    const SAMPLE: &str =
+        r#"{"a":[0,-1.5e+10,2E3,true,false,null,{},[]],"sixteen bytes and more\u00e9\n":"é\\\"\/"}"#;
+    const PIECES: [&str; 26] = [
+        "", "{", "}", "[", "]", ",", ":", "\"", "\\", "u", "0", "1", "-", "+", ".", "e", "g", " ", "\n",
+        "\x1f", "\x7f", "é", "null", "tru", "\\ud83d", "\"k\":",
+    ];
+    let (mut rng, mut valid) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..30_000 {
+        let mut text = SAMPLE.to_owned();
+        for _ in 0..rng.usize(1..3) {
+            let start = text.floor_char_boundary(rng.usize(..text.len()));
+            let end = text.ceil_char_boundary(start + rng.usize(..3));
+            text.replace_range(start..end, PIECES[rng.usize(..PIECES.len())]);
+        }
+        let expected =
+            serde_json::from_str::<&RawValue>(&text).is_ok() && scan::without_spacing(&text).is_none();
+        assert_eq!(compact::is_compact(&text), expected, "{text}");
+        valid += usize::from(expected);
+    }
+    assert!((3_000..27_000).contains(&valid));
+}
+
+#[test]
+fn depth_counts_nesting_and_not_brackets() {
+    let fits = |text: &str| json(text).check_depth("value", 2, "levels").is_ok();
+    assert!(fits(r#"[[],{},["[[[{{{"]]"#));
+    assert!(!fits(r#"[{"a":[]}]"#));
+    assert!(!fits(&format!("{}{}", "[".repeat(256), "]".repeat(256))));
+}

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Decision, EventRow, Gate, Gating, Marks, PartRow, Session, TurnRow};
-use crate::digest::{ArgsPrint, Digest, Prints, json_bytes};
+use crate::digest::{ArgsPrint, Digest, Prints};
+use crate::json::json_bytes;
 use crate::{Action, Answer, Data, Event, LEDGER_ACTOR, OptionKind, PartState, Time, ToolStarted};
 
 impl Session {

@@ -217,3 +217,18 @@ fn an_event_survives_its_json() {
         assert_eq!(&serde_json::from_str::<Event>(&serde_json::to_string(event).unwrap()).unwrap(), event);
     }
 }
+
+#[test]
+fn what_is_measured_is_as_long_as_its_json() {
+    fn check(value: &impl serde::Serialize) {
+        let text = serde_json::to_string(value).unwrap();
+        assert_eq!(crate::json::json_bytes(value), text.len(), "{text}");
+    }
+    for event in WORLDS.iter().flat_map(|world| &world.log) {
+        check(event);
+        check(&Ok::<_, Error>(event.ruling()));
+    }
+    check(&Err::<Ruling, _>(Error::field(Reason::InvalidAnswer, "a\"b", "c").in_event(12, None)));
+    check(&(0..=0x2FF).filter_map(char::from_u32).collect::<String>());
+    check(&vec![0, 9, 10, 999, 1_000, u64::MAX]);
+}
