@@ -6,10 +6,14 @@ mod cursor;
 pub mod embedded;
 mod error;
 pub mod postgres;
+mod staged;
 mod store;
+mod stretch;
 mod token;
 
 pub use cursor::{Identity, Position};
 pub use error::{StoreError, StoreResult};
+pub use staged::Staged;
 pub use store::*;
+pub use stretch::{Stretch, Unread};
 pub use token::Token;

@@ -1,15 +1,15 @@
 //! What the engine needs of a store. It speaks of sessions and events, never of files or keys.
 
-use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use foldhash::{HashSet, HashSetExt};
 use interlog_core::{Erasure, Event, SessionOrder, Summary, Time};
 use tokio::sync::mpsc;
 
-use crate::{Identity, Position, StoreError, StoreResult, Token};
+use crate::{Identity, Position, Staged, StoreError, StoreResult, Stretch, Token};
 
 /// A durable, ordered home for events.
 ///
@@ -24,6 +24,16 @@ pub trait Store: Send + Sync + 'static {
     ///
     /// After an error, any of the writes may or may not be stored, each of them whole.
     async fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>>;
+
+    /// Does the part of a commit that needs no lock and no I/O, on the thread that has just made the events.
+    fn stage(&self, write: Write) -> Staged {
+        write.into()
+    }
+
+    /// As [`Store::commit`], for what [`Store::stage`] returned.
+    async fn commit_staged(&self, writes: Vec<Staged>) -> StoreResult<Vec<Written>> {
+        self.commit(writes.into_iter().map(Staged::into_write).collect::<StoreResult<_>>()?).await
+    }
 
     /// What is known of a session.
     async fn session(&self, session: &str) -> StoreResult<Presence>;
@@ -55,6 +65,11 @@ pub trait Store: Send + Sync + 'static {
     /// The feed after a position that is not past the head. An erased session's events are left out.
     async fn feed(&self, after: &Position, budget: Budget) -> StoreResult<FeedPage>;
 
+    /// As [`Store::feed`], but the reader decodes the events, on its own thread and only if it needs to.
+    async fn stretch(&self, after: &Position, budget: Budget) -> StoreResult<Stretch> {
+        self.feed(after, budget).await.map(Stretch::from)
+    }
+
     /// Every named place in the feed, by name.
     async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>>;
 
@@ -84,6 +99,11 @@ pub trait Store: Send + Sync + 'static {
         false
     }
 
+    /// Whether it is sure to have one writer, so that a conflict is too rare to be worth keeping a batch for.
+    fn is_exclusive(&self) -> bool {
+        false
+    }
+
     /// Waits until others have written, and tells what they have changed since the last call. It may name more.
     async fn changes(&self) -> Changes {
         std::future::pending().await
@@ -107,15 +127,24 @@ pub struct Write {
 impl Write {
     /// A log with events out of order could never be replayed.
     pub(crate) fn check_group(writes: &[Self]) -> StoreResult<()> {
+        Self::check_each(writes.iter().map(|write| {
+            let is_its_own = write.events.iter().all(|event| event.session == write.session);
+            (write, is_its_own && write.goes_on_with(write.events.iter().map(|event| event.seq)))
+        }))
+    }
+
+    pub(crate) fn goes_on_with(&self, seqs: impl Iterator<Item = u64>) -> bool {
+        (1..)
+            .zip(seqs)
+            .all(|(step, seq)| self.after_seq.checked_add(step) == Some(seq) && !self.session.is_empty())
+    }
+
+    /// Given each write of a group, and whether it is sound in itself.
+    pub(crate) fn check_each<'a>(
+        mut writes: impl ExactSizeIterator<Item = (&'a Self, bool)>,
+    ) -> StoreResult<()> {
         let mut sessions = HashSet::with_capacity(writes.len());
-        let is_sound = writes.iter().all(|Self { session, after_seq, events }| {
-            let follow_on = (1..).zip(events).all(|(step, event)| {
-                event.session == *session
-                    && after_seq.checked_add(step) == Some(event.seq)
-                    && !session.is_empty()
-            });
-            follow_on && sessions.insert(session)
-        });
+        let is_sound = writes.all(|(write, is_sound)| is_sound && sessions.insert(&write.session));
         let fault = "each write of a commit must be for another session, with events whose seqs follow on";
         if is_sound { Ok(()) } else { Err(StoreError::Refused(fault.into())) }
     }

@@ -28,6 +28,7 @@ macro_rules! contract {
         $crate::contract::contract! { $harness, [$(#[$attribute])?]:
             sessions::events_come_back_as_they_went_in
             sessions::a_stale_write_conflicts_and_spares_its_group
+            sessions::staged_writes_are_joined_and_checked
             sessions::of_racing_writes_one_is_stored
             sessions::reads_keep_to_their_range_and_budget
             sessions::an_erased_session_is_gone_for_good

@@ -136,3 +136,21 @@ pub async fn a_closed_store_takes_no_writes(harness: impl Harness) {
     store.close().await.unwrap();
     assert_eq!(read_all(&harness.open().await, "a").await, events("a", [1]));
 }
+
+pub async fn staged_writes_are_joined_and_checked(harness: impl Harness) {
+    let store = harness.open().await;
+    let joined = |writes: [Vec<_>; 2]| {
+        let [mut first, second] = writes.map(|events| store.stage(write(events)));
+        first.extend(second);
+        vec![first]
+    };
+    for unsound in [events("a", [4]), events("b", [3])] {
+        let refusal = store.commit_staged(joined([events("a", 1..=2), unsound])).await;
+        assert!(matches!(refusal, Err(StoreError::Refused(_))));
+    }
+    assert_eq!(
+        store.commit_staged(joined([events("a", 1..=2), events("a", 3..=5)])).await.unwrap(),
+        [Stored]
+    );
+    assert_eq!(read_all(&store, "a").await, events("a", 1..=5));
+}

@@ -56,7 +56,10 @@ fn read_segment(file: Arc<dyn File>) -> StoreResult<usize> {
 
 fn content(entry: &crate::Entry) -> Vec<u8> {
     let mut content = Vec::new();
-    frame::put_content(&mut content, entry.clone());
+    match entry.clone() {
+        crate::Entry::Event(event) => frame::put_event(&mut content, *event),
+        crate::Entry::Erased(tombstone) => frame::put_tombstone(&mut content, tombstone),
+    }
     content
 }
 

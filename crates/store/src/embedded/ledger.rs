@@ -8,16 +8,16 @@ use parking_lot::Mutex;
 use super::Options;
 use super::checkpoints::Checkpoints;
 use super::disk::Lock;
-use super::encoded::{Encoded, Run};
+
 use super::folder::Folder;
 use super::index::home::Home;
 use super::index::{Index, Record, Stored};
 use super::log::check::Extent;
 use super::log::{Log, Place, Writer};
 use super::tokens::TokenCache;
-use crate::{Erase, Identity, StoreError, StoreResult, Written};
+use crate::{Erase, Identity, Staged, StoreError, StoreResult, Written};
 
-const FEW_SESSIONS: usize = 2;
+const FEW_SESSIONS: usize = 64;
 const FEW_BYTES: usize = 64 << 10;
 
 /// Locks are taken in the order of the fields.
@@ -41,38 +41,40 @@ pub(super) struct Ledger {
     pub lock: Mutex<Option<Lock>>,
 }
 
-/// A run to be stored, and its session's record before it.
-type Pending<'a> = (&'a Run, Option<Arc<Record>>);
+/// A write to be stored, and its session's record before it.
+type Pending<'a> = (&'a Staged, Option<Arc<Record>>);
 
 impl Ledger {
-    pub fn commit(&self, encoded: &Encoded) -> StoreResult<Vec<Written>> {
+    /// The writes are encoded.
+    pub fn commit(&self, writes: &[Staged]) -> StoreResult<Vec<Written>> {
+        Staged::check_group(writes)?;
         let mut writer = self.writer.lock();
         self.check_running()?;
-        let (mut outcomes, mut pending) = (Vec::with_capacity(encoded.runs.len()), Vec::new());
-        for run @ &Run { after_seq, .. } in &encoded.runs {
-            let record = self.index.record(&run.session)?;
+        let (mut outcomes, mut pending) =
+            (Vec::with_capacity(writes.len()), Vec::with_capacity(writes.len()));
+        for staged in writes {
+            let (record, after_seq) = (self.index.record(&staged.write.session)?, staged.write.after_seq);
             if record.as_ref().map_or(after_seq != 0, |it| it.erased || it.summary.last_seq != after_seq) {
                 outcomes.push(Written::Conflict);
                 continue;
             }
             outcomes.push(Written::Stored);
-            pending.extend((encoded.entries(run).len() > 0).then_some((run, record)));
+            pending.extend((staged.bytes() > 0).then_some((staged, record)));
         }
-        self.store(&mut writer, encoded, pending)?;
+        self.store(&mut writer, pending)?;
         Ok(outcomes)
     }
 
     /// Whether a commit would need one small write and one sync, and wait for nothing else.
-    pub fn is_ready_for(&self, encoded: &Encoded) -> bool {
-        let is_known = |run: &Run| self.index.memory().record(&run.session).is_some();
-        encoded.runs.len() <= FEW_SESSIONS
-            && encoded.bytes() <= FEW_BYTES
-            && encoded.runs.iter().all(is_known)
+    pub fn is_ready_for(&self, writes: &[Staged]) -> bool {
+        writes.len() <= FEW_SESSIONS
+            && writes.iter().map(Staged::bytes).sum::<usize>() <= FEW_BYTES
+            && writes.iter().all(|staged| self.index.record_at_hand(&staged.write.session).is_some())
             && self.index.backlog(&self.options) < 2
             && self.writer.try_lock().is_some_and(|writer| !writer.is_full())
     }
 
-    fn store(&self, writer: &mut Writer, encoded: &Encoded, pending: Vec<Pending>) -> StoreResult<()> {
+    fn store(&self, writer: &mut Writer, pending: Vec<Pending>) -> StoreResult<()> {
         if pending.is_empty() {
             return Ok(());
         }
@@ -81,16 +83,17 @@ impl Ledger {
         if writer.is_full() {
             self.roll_over(writer)?;
         }
-        let (mut commit, mut stored) = (writer.begin(), Vec::with_capacity(encoded.count()));
-        commit.reserve(encoded.count(), encoded.bytes());
-        for (content, gist) in pending.iter().flat_map(|(run, _)| encoded.entries(run)) {
+        let count = pending.iter().map(|(staged, _)| staged.entries().len()).sum();
+        let (mut commit, mut stored) = (writer.begin(), Vec::with_capacity(count));
+        commit.reserve(count, pending.iter().map(|(staged, _)| staged.bytes()).sum());
+        for (content, gist) in pending.iter().flat_map(|(staged, _)| staged.entries()) {
             let location = commit.push(content)?;
             stored.push(Stored { gist, position: commit.position(), location });
         }
         self.or_stop(writer.append(commit))?;
         let mut rest = stored.as_slice();
-        let runs = pending.into_iter().filter_map(|(run, record)| {
-            Some((run.session.as_str(), record, rest.split_off(..encoded.entries(run).len())?))
+        let runs = pending.into_iter().filter_map(|(staged, record)| {
+            Some((staged.write.session.as_str(), record, rest.split_off(..staged.entries().len())?))
         });
         self.index.apply(runs, writer.end());
         Ok(())
@@ -109,18 +112,18 @@ impl Ledger {
         let mut writer = self.writer.lock();
         self.check_running()?;
         let (mut erased, mut names) = (HashMap::new(), Vec::new());
-        let (mut tombstones, mut records) = (Encoded::default(), Vec::new());
+        let (mut tombstones, mut records) = (Vec::new(), Vec::new());
         for Erase { tombstone, if_last_seq } in erasures {
             names.push(tombstone.session.clone());
             let Some(record) = self.index.record(&tombstone.session)? else { continue };
             let gone = erased.entry(tombstone.session.clone()).or_insert(record.erased);
             if !*gone && if_last_seq.is_none_or(|seq| seq == record.summary.last_seq) {
                 *gone = true;
-                tombstones.add_tombstone(record.summary.last_seq, tombstone);
+                tombstones.push(Staged::tombstone(record.summary.last_seq, tombstone));
                 records.push(Some(record));
             }
         }
-        self.store(&mut writer, &tombstones, tombstones.runs.iter().zip(records).collect())?;
+        self.store(&mut writer, tombstones.iter().zip(records).collect())?;
         drop(writer);
         self.scrub()?;
         Ok(names.iter().map(|name| erased.get(name) == Some(&true)).collect())

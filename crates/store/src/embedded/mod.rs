@@ -5,7 +5,7 @@
 mod backup;
 mod checkpoints;
 mod disk;
-mod encoded;
+
 mod folder;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
@@ -39,12 +39,13 @@ pub use verify::{Report, verify};
 
 use self::backup::Backup;
 use self::disk::At;
-use self::encoded::Encoded;
+
 use self::folder::Folder;
 use self::ledger::Ledger;
+pub(crate) use self::log::frame::{decode_event, put_event, put_tombstone};
 use crate::{
-    Budget, Erase, FeedPage, Health, Identity, Position, Presence, SessionQuery, Store, StoreError,
-    StoreResult, Token, Waiting, WaitingQuery, Write, Written,
+    Budget, Erase, FeedPage, Health, Identity, Position, Presence, SessionQuery, Staged, Store, StoreError,
+    StoreResult, Stretch, Token, Waiting, WaitingQuery, Write, Written,
 };
 
 /// The most bytes in one chunk of a backup, well under what gRPC clients take by default.
@@ -57,7 +58,7 @@ const READERS: usize = 6;
 const CHORES: usize = 4;
 
 /// While commits are this quick, a small one runs on its caller's thread: two hand-overs would double its time.
-const QUICK_COMMIT: Duration = Duration::from_millis(1);
+const QUICK_COMMIT: Duration = Duration::from_millis(2);
 
 /// How the embedded store is tuned. None of it is part of the format, so each start may choose anew.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -190,12 +191,24 @@ impl Store for Embedded {
     }
 
     async fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
-        let (encoded, started) = (Encoded::of(writes)?, Instant::now());
-        let has_entries = encoded.count() > 0;
-        let written = if self.is_quick.load(Relaxed) && self.ledger.is_ready_for(&encoded) {
-            self.ledger.commit(&encoded)
+        self.commit_staged(writes.into_iter().map(Staged::from).collect()).await
+    }
+
+    fn stage(&self, write: Write) -> Staged {
+        Staged::from(write).encoded()
+    }
+
+    fn is_exclusive(&self) -> bool {
+        true
+    }
+
+    async fn commit_staged(&self, writes: Vec<Staged>) -> StoreResult<Vec<Written>> {
+        let writes: Vec<_> = writes.into_iter().map(Staged::encoded).collect();
+        let (has_entries, started) = (writes.iter().any(|staged| staged.bytes() > 0), Instant::now());
+        let written = if self.is_quick.load(Relaxed) && self.ledger.is_ready_for(&writes) {
+            self.ledger.commit(&writes)
         } else {
-            self.blocking(move |ledger| ledger.commit(&encoded)).await
+            self.blocking(move |ledger| ledger.commit(&writes)).await
         };
         // A commit that only checks has no sync, and says nothing of the disk.
         if has_entries {
@@ -205,7 +218,7 @@ impl Store for Embedded {
     }
 
     async fn session(&self, session: &str) -> StoreResult<Presence> {
-        let mut record = self.ledger.index.memory().record(session);
+        let mut record = self.ledger.index.record_at_hand(session);
         if record.is_none() {
             let session = session.to_owned();
             record = self.reading(move |ledger| ledger.index.record(&session)).await?;
@@ -256,11 +269,15 @@ impl Store for Embedded {
     }
 
     async fn feed(&self, after: &Position, budget: Budget) -> StoreResult<FeedPage> {
+        self.stretch(after, budget).await?.into_page()
+    }
+
+    async fn stretch(&self, after: &Position, budget: Budget) -> StoreResult<Stretch> {
         let after = self.entries_before(after)?;
         if after == self.ledger.index.memory().head.position {
-            return Ok(FeedPage { entries: Vec::new(), next: Position(vec![after]), at_head: true });
+            return Ok(Stretch { entries: Vec::new(), next: Position(vec![after]), at_head: true });
         }
-        self.reading(move |ledger| ledger.feed(after, budget)).await
+        self.reading(move |ledger| ledger.stretch(after, budget)).await
     }
 
     async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {

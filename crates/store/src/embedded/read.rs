@@ -1,17 +1,22 @@
 //! Reading events: by session through the index, and as the feed straight from the log.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::Arc;
 
+use bytes::BytesMut;
 use interlog_core::Event;
 
 use super::index::Record;
 use super::ledger::Ledger;
 use super::log::frame::{Body, Frame};
 use super::log::{Location, Place, Scanned, Scanner};
-use crate::{Budget, Entry, FeedPage, Position, StoreError, StoreResult};
+use crate::{Budget, Entry, Position, StoreError, StoreResult, Stretch, Unread};
 
 const BOOKMARKS: usize = 1_024;
+
+/// The events of a stretch share buffers of this size.
+const SHARED_BYTES: usize = 16 << 10;
 
 /// As much as is read in less time than it takes to hand the work to another thread.
 const AT_HAND: Budget = Budget { items: 16, bytes: 32 << 10 };
@@ -68,14 +73,27 @@ impl Ledger {
         found?.ok_or_else(|| self.index.fail("it has lost track of an event"))
     }
 
-    pub fn feed(&self, after: u64, budget: Budget) -> StoreResult<FeedPage> {
+    pub fn stretch(&self, after: u64, budget: Budget) -> StoreResult<Stretch> {
         let head = self.index.memory().head;
-        let mut entries = Vec::new();
+        let (mut entries, mut messages, mut file) = (Vec::new(), BytesMut::new(), None::<(u32, Arc<Path>)>);
         let next = self.page(after, head, budget, |scanned, body| {
-            entries.push((Position(vec![scanned.after.position]), scanned.decode(body)?));
+            let Place { segment, offset, .. } = scanned.before;
+            let entry = match body.event_message() {
+                Some(message) => {
+                    file.take_if(|(known, _)| *known != segment);
+                    let (_, path) = file.get_or_insert_with(|| (segment, scanned.path().into()));
+                    if messages.capacity() < message.len() {
+                        messages = BytesMut::with_capacity(message.len().max(SHARED_BYTES));
+                    }
+                    messages.extend_from_slice(message);
+                    Unread::encoded(messages.split().freeze(), path.clone(), offset)
+                }
+                None => scanned.decode(body)?.into(),
+            };
+            entries.push((Position(vec![scanned.after.position]), entry));
             Ok(())
         })?;
-        Ok(FeedPage { entries, next: Position(vec![next]), at_head: next == head.position })
+        Ok(Stretch { entries, next: Position(vec![next]), at_head: next == head.position })
     }
 
     /// Hands out the live entries between `after` and `head` that fit. Returns where to go on from.

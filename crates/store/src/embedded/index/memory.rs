@@ -1,10 +1,11 @@
 //! The part of the index that is in memory, and how an entry of the log changes it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::sync::Arc;
 
-use interlog_core::Gist;
+use foldhash::HashMap;
+use interlog_core::{Gist, Summary};
 use serde::{Deserialize, Serialize};
 
 use super::board::Board;
@@ -80,7 +81,7 @@ impl Memory {
             mark,
             last_tombstone: 0,
             board: Board::default(),
-            families: HashMap::new(),
+            families: HashMap::default(),
             family_changes: 0,
         }
     }
@@ -94,7 +95,7 @@ impl Memory {
         self.recent.keys.get(key).or_else(|| self.previous.keys.get(key)).cloned()
     }
 
-    /// Takes in a session's next entries, given its record before them. An entry that the record already holds
+    /// Takes in a session's next events or its tombstone, given its record before them. An entry that the record already holds
     /// changes nothing, so a replay may start early.
     pub fn apply(&mut self, session: &str, loaded: Option<Arc<Record>>, entries: &[Stored]) {
         let (session, mut shared) = match (self.recent.records.remove_entry(session), loaded) {
@@ -102,22 +103,24 @@ impl Memory {
             (None, loaded) => (session.into(), loaded.unwrap_or_default()),
         };
         let record = Arc::make_mut(&mut shared);
-        for &Stored { gist, position, location } in entries {
+        for &Stored { position, location, .. } in entries {
             self.recent.entries += 1;
             self.recent.bytes += u64::from(location.size);
             if location.offset / LANDMARK_BYTES != location.end() / LANDMARK_BYTES {
                 self.recent.keys.insert(keys::landmark(position - 1), Some(encode_locations(&[location])));
             }
-            if record.position < position {
-                record.position = position;
-                match gist {
-                    Some(event) => self.add_event(&session, record, event, location),
-                    None => self.erase(&session, record),
-                }
+        }
+        let (_, new) = entries.split_at(entries.partition_point(|entry| entry.position <= record.position));
+        self.summarise(&session, &mut record.summary, new.iter().filter_map(|entry| entry.gist));
+        for &Stored { gist, position, location } in new {
+            record.position = position;
+            match gist {
+                Some(event) => self.add_event(&session, record, event, location),
+                None => self.erase(&session, record),
             }
-            if gist.is_none() {
-                self.note_remains(&session, record);
-            }
+        }
+        if entries.last().is_some_and(|entry| entry.gist.is_none()) {
+            self.note_remains(&session, record);
         }
         self.recent.records.insert(session, shared);
     }
@@ -127,7 +130,6 @@ impl Memory {
             self.set(keys::named(LIVE, session), true);
             self.set(keys::created(event.time, session), true);
         }
-        self.summarise(session, record, event);
         if record.segments.last() != Some(&location.segment) {
             record.segments.push(location.segment);
         }
@@ -138,17 +140,27 @@ impl Memory {
         }
     }
 
-    /// Folds an event into the summary, and brings in line all that follows from the summary.
-    fn summarise(&mut self, session: &Arc<str>, Record { summary, .. }: &mut Record, event: &Gist) {
-        let part = event.moves.map_or(0, |(part, _)| part);
-        let (held, was_holding) = (summary.held.get(&part).copied(), !summary.held.is_empty());
-        let has_deadline = held.map_or(event.expires_at, |held| held.expires_at).is_some();
+    /// Folds events into the summary, and then brings in line all that follows from the summary. So a part that they
+    /// both open and settle costs nothing.
+    fn summarise<'a>(
+        &mut self,
+        session: &Arc<str>,
+        summary: &mut Summary,
+        events: impl Iterator<Item = &'a Gist> + Clone,
+    ) {
+        let moved = events.clone().filter_map(|event| Some(event.moves?.0));
+        let mut has_deadline = events.clone().any(|event| event.expires_at.is_some());
+        for (&part, &held) in moved.clone().filter_map(|part| summary.held.get_key_value(&part)) {
+            has_deadline |= held.expires_at.is_some();
+            self.board.set_part(session, part, held, false);
+        }
         let deadline = has_deadline.then(|| summary.next_deadline());
-        let parent = event.parent.is_some().then(|| summary.parent.clone());
-        summary.apply_gist(session, event);
+        let parent = events.clone().any(|event| event.parent.is_some()).then(|| summary.parent.clone());
+        let was_holding = !summary.held.is_empty();
+        events.for_each(|event| summary.apply_gist(session, event));
 
-        for (held, open) in [(held, false), (summary.held.get(&part).copied(), true)] {
-            held.into_iter().for_each(|held| self.board.set_part(session, part, held, open));
+        for (&part, &held) in moved.filter_map(|part| summary.held.get_key_value(&part)) {
+            self.board.set_part(session, part, held, true);
         }
         if let Some(deadline) = deadline {
             self.board.set_deadline(session, deadline, false);
@@ -156,6 +168,10 @@ impl Memory {
         }
         if was_holding == summary.held.is_empty() {
             self.set(keys::named(HOLDING, session), !was_holding);
+        }
+        if summary.held.is_empty() {
+            // An emptied map keeps its node, which is larger than all the rest of a record.
+            summary.held.clear();
         }
         if let Some(parent) = parent.filter(|parent| *parent != summary.parent) {
             self.set_child(parent.as_deref(), session, false);

@@ -15,9 +15,10 @@ use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use interlog_core::Gist;
 pub use memory::{Mark, Remains, Stored};
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 pub use record::Record;
 
 use self::keys::{BEGUN, FINISHED, HOLDING, Key, RECORD};
@@ -29,6 +30,9 @@ use crate::{Entry, Identity, StoreError, StoreResult};
 
 /// How many keys a scan takes from each source at a time.
 const SCAN_KEYS: usize = 128;
+
+/// How many records stay in memory once they are in the table. Past it they are all let go.
+const WRITTEN_RECORDS: usize = 24_576;
 
 /// An ordered map on disk. A killed process leaves some prefix of its changes; a power cut, anything.
 pub(super) trait Table: Send + Sync {
@@ -43,6 +47,8 @@ pub(super) trait Table: Send + Sync {
 pub struct Index {
     identity: Identity,
     memory: RwLock<Memory>,
+    /// Records that were written lately, so that a commit to an active session need not read the table.
+    written: Mutex<HashMap<Arc<str>, Arc<Record>>>,
     /// `None` once closed.
     table: RwLock<Option<Box<dyn Table>>>,
     fault: OnceLock<String>,
@@ -59,7 +65,7 @@ impl Index {
     ) -> StoreResult<Self> {
         let from = mark.place;
         let (memory, table) = (RwLock::new(Memory::new(mark)), RwLock::new(Some(table)));
-        let index = Self { identity, memory, table, fault: OnceLock::new() };
+        let index = Self { identity, memory, written: Mutex::default(), table, fault: OnceLock::new() };
         if index.progress(FINISHED)? < from.position || index.progress(BEGUN)? > end.position {
             return Err(index.fail("it does not match the log"));
         }
@@ -148,12 +154,22 @@ impl Index {
             layer.keys.iter().try_for_each(|(key, value)| table.put(key, value.as_deref()))?;
             for (session, record) in records {
                 table.put(&keys::named(RECORD, session), Some(&record.encode()))?;
+                self.remember(session, record);
             }
             table.put(FINISHED, Some(progress.as_bytes()))?;
             table.flush()
         })?;
         self.memory.write().mark = mark.clone();
         Ok(mark)
+    }
+
+    /// Its layer hides the older copy until then, since that stays in memory until the next checkpoint.
+    fn remember(&self, session: &Arc<str>, record: &Arc<Record>) {
+        let mut written = self.written.lock();
+        let older = (written.len() >= WRITTEN_RECORDS).then(|| mem::take(&mut *written));
+        written.insert(session.clone(), record.clone());
+        // Freed with the lock open.
+        drop((written, older));
     }
 
     /// The position in [`BEGUN`] or [`FINISHED`].
@@ -187,8 +203,14 @@ impl Index {
         })
     }
 
+    /// A session's record, if that needs no read.
+    pub fn record_at_hand(&self, session: &str) -> Option<Arc<Record>> {
+        let changed = self.memory().record(session);
+        changed.or_else(|| self.written.lock().get(session).cloned())
+    }
+
     pub fn record(&self, session: &str) -> StoreResult<Option<Arc<Record>>> {
-        if let Some(record) = self.memory().record(session) {
+        if let Some(record) = self.record_at_hand(session) {
             return Ok(Some(record));
         }
         let Some(bytes) = self.with_table(|table| table.get(&keys::named(RECORD, session)))? else {

@@ -1,10 +1,11 @@
 //! The bytes of a segment: a header, then frames. `docs/storage.md` describes each byte.
 
-use std::ops::Range;
+use std::sync::LazyLock;
 
 use bytes::{Buf, BufMut};
-use interlog_core::Event;
+use interlog_core::{Erasure, Event};
 use interlog_proto::{Convert, v1};
+use prost::encoding::{WireType, decode_key, decode_varint, message};
 use prost::{Message, Oneof};
 use uuid::Uuid;
 
@@ -26,6 +27,12 @@ pub const GAP_BYTES: u32 = PREFIX_BYTES as u32 + 12;
 pub const ENTRY: u8 = 1;
 const TRAILER: u8 = 2;
 const GAP: u8 = 3;
+
+/// Of [`Content::Event`].
+const EVENT_TAG: u32 = 2;
+
+/// The decoder's own message could quote a value, so it is not passed on.
+const UNDECODABLE: &str = "an entry cannot be decoded; a newer version of Interlog may have written it";
 
 /// What a segment starts with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +79,9 @@ pub fn put(out: &mut Vec<u8>, kind: u8, fill: impl FnOnce(&mut Vec<u8>)) {
 }
 
 fn checksum(length: u32, kind_and_body: &[u8]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
+    // Making one asks what the processor can do.
+    static FRESH: LazyLock<crc32fast::Hasher> = LazyLock::new(crc32fast::Hasher::new);
+    let mut hasher = FRESH.clone();
     hasher.update(&length.to_le_bytes());
     hasher.update(kind_and_body);
     hasher.finalize()
@@ -197,24 +206,27 @@ struct SessionOnly {
     session: String,
 }
 
-/// Appends an entry's content, which is all of it but its position, and returns where that is.
-pub fn put_content(out: &mut Vec<u8>, entry: Entry) -> Range<usize> {
-    match entry {
-        Entry::Event(event) => put_event(out, *event),
-        Entry::Erased(tombstone) => Content::Tombstone(tombstone.into_proto()).put(out),
-    }
+/// Appends an entry's content, which is all of it but its position.
+pub fn put_event(out: &mut Vec<u8>, event: Event) {
+    message::encode::<v1::Event>(EVENT_TAG, &event.into_proto(), out);
 }
 
-/// As [`put_content`].
-pub fn put_event(out: &mut Vec<u8>, event: Event) -> Range<usize> {
-    Content::Event(event.into_proto()).put(out)
+/// As [`put_event`].
+pub fn put_tombstone(out: &mut Vec<u8>, tombstone: Erasure) {
+    Content::Tombstone(tombstone.into_proto()).encode(out);
+}
+
+/// Decodes what [`Body::event_message`] found.
+pub fn decode_event(message: &[u8]) -> Result<Entry, &'static str> {
+    v1::Event::decode(message).ok().and_then(|event| Content::Event(event).into_entry()).ok_or(UNDECODABLE)
 }
 
 impl Content {
-    fn put(&self, out: &mut Vec<u8>) -> Range<usize> {
-        let start = out.len();
-        self.encode(out);
-        start..out.len()
+    fn into_entry(self) -> Option<Entry> {
+        match self {
+            Self::Event(event) => Convert::from_proto(event).map(|it| Entry::Event(Box::new(it))).ok(),
+            Self::Tombstone(tombstone) => Convert::from_proto(tombstone).map(Entry::Erased).ok(),
+        }
     }
 }
 
@@ -230,7 +242,7 @@ pub fn put_entry(out: &mut Vec<u8>, position: u64, content: &[u8]) {
 #[derive(Debug, Clone, Copy)]
 pub struct Body<'a>(pub &'a [u8]);
 
-impl Body<'_> {
+impl<'a> Body<'a> {
     pub fn position(self) -> Option<u64> {
         Some(PositionOnly::decode(self.0).ok()?.position)
     }
@@ -240,15 +252,17 @@ impl Body<'_> {
         Some(EventOnly::decode(self.0).ok()?.event?.session)
     }
 
-    /// The decoder's own message could quote a value, so it is not passed on.
+    /// The `interlog.v1.Event` in it, if that is all that follows the position.
+    pub fn event_message(self) -> Option<&'a [u8]> {
+        let mut rest = self.0;
+        let mut number_of =
+            |field| (decode_key(&mut rest) == Ok(field)).then(|| decode_varint(&mut rest).ok())?;
+        number_of((1, WireType::Varint))?;
+        let length = number_of((EVENT_TAG, WireType::LengthDelimited))?;
+        (length == rest.len() as u64).then_some(rest)
+    }
+
     pub fn entry(self) -> Result<Entry, &'static str> {
-        let entry = match StoredEntry::decode(self.0).ok().and_then(|stored| stored.content) {
-            Some(Content::Event(event)) => {
-                Convert::from_proto(event).map(|it| Entry::Event(Box::new(it))).ok()
-            }
-            Some(Content::Tombstone(tombstone)) => Convert::from_proto(tombstone).map(Entry::Erased).ok(),
-            None => None,
-        };
-        entry.ok_or("an entry cannot be decoded; a newer version of Interlog may have written it")
+        StoredEntry::decode(self.0).ok().and_then(|stored| stored.content?.into_entry()).ok_or(UNDECODABLE)
     }
 }

@@ -1,5 +1,6 @@
 //! Reads a segment frame by frame, checking checksums and that positions follow on.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::frame::{self, Body, Frame, PREFIX_BYTES};
@@ -33,6 +34,10 @@ impl Scanned<'_> {
 
     pub fn decode(&self, body: Body) -> StoreResult<Entry> {
         body.entry().map_err(|cause| self.damaged(cause))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
     }
 
     pub fn damaged(&self, cause: impl Into<String>) -> StoreError {

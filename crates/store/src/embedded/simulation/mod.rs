@@ -17,11 +17,11 @@ use interlog_core::{Event, PartState};
 use self::disk::{Fault, Sabotage, SimulatedDisk};
 use self::model::{Change, Model};
 use super::Options;
-use super::encoded::Encoded;
+
 use super::folder::Folder;
 use super::ledger::Ledger;
 use crate::contract::sample::{adoption, change, erasure, padded, question, secret, write};
-use crate::{Entry, StoreError, StoreResult, Written};
+use crate::{Entry, Staged, StoreError, StoreResult, Written};
 
 const FAULTS: [Fault; 3] = [Fault::Crash, Fault::FailedSync, Fault::Full];
 const LIVES: usize = 10;
@@ -129,7 +129,9 @@ impl Simulation {
         let batches: Vec<_> = sessions.iter().map(|session| self.batch(session)).collect();
         let entries = batches.iter().flatten().map(|event| Entry::Event(event.clone().into()));
         self.unknown = Some(Change::Commit(entries.collect()));
-        let outcomes = ledger.commit(&Encoded::of(batches.into_iter().map(write).collect())?)?;
+        let outcomes = ledger.commit(
+            &batches.into_iter().map(|events| Staged::from(write(events)).encoded()).collect::<Vec<_>>(),
+        )?;
         assert!(outcomes.iter().all(|outcome| *outcome == Written::Stored));
         Ok(())
     }
@@ -174,7 +176,7 @@ impl Simulation {
 
     /// After a fault the store writes nothing more, and still serves what it acknowledged.
     fn assert_stopped(&mut self, ledger: &Ledger) {
-        let refused = ledger.commit(&Encoded::of(vec![write(vec![padded("late", 1, 0)])]).unwrap());
+        let refused = ledger.commit(&[Staged::from(write(vec![padded("late", 1, 0)])).encoded()]);
         assert!(matches!(refused, Err(StoreError::Stopped(_))), "{refused:?}");
         // An erasure can fail after its tombstone is stored.
         let stored =

@@ -63,7 +63,7 @@ impl Model {
             |entry: &Entry| matches!(entry, Entry::Erased(_)) || self.live.contains_key(entry.session());
         let shown = (1..).zip(&self.log).filter(|(_, entry)| is_shown(entry));
         let feed: Vec<_> = shown.map(|(position, entry)| (Position(vec![position]), entry.clone())).collect();
-        assert!(ledger.feed(0, ALL).unwrap().entries == feed, "the feed differs");
+        assert!(ledger.stretch(0, ALL).unwrap().into_page().unwrap().entries == feed, "the feed differs");
         for session in self.live.keys() {
             assert!(
                 ledger.read(session, 1..=u64::MAX, ALL).unwrap().iter().eq(self.events(session)),
