@@ -106,7 +106,7 @@ impl Ledger {
                 shared.cache.slot(session).invalidate();
                 shared.chores.add(session, Chore::WithdrawBelow);
             }
-            shared.feed.send_replace(());
+            shared.announce();
             tracing::info!(sessions = sessions.len(), "erased");
             Ok(sessions.len())
         }))

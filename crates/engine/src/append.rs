@@ -1,4 +1,6 @@
 //! The way of a batch to the writer. All costly work is done here, so that the writer does none.
+//!
+//! What is rarely awaited is boxed: a future is as large as its largest branch, and is copied for every batch.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,9 +11,10 @@ use futures_util::{Stream, StreamExt};
 use interlog_core::{AppendRequest, AppendResponse, Batch, Caller, Error, Reason, Refusal, Result};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
-use crate::failure::{OrError, off_thread, outcome_unknown, stopping, unstalled};
-use crate::family::parent_for;
-use crate::job::{Job, Line, Outcome};
+use crate::decision::{Motion, Outcome};
+use crate::failure::{off_thread, outcome_unknown, unstalled};
+
+use crate::job::{Job, Line, Ticket, Work};
 use crate::ledger::new_id;
 use crate::slot::Slot;
 use crate::{Frames, Ledger};
@@ -82,18 +85,15 @@ impl Ledger {
         if slot.with(&*self.0.store, |session, _| session.held_parts()).await? == 0 {
             return Ok(());
         }
-        let (reply, outcome) = oneshot::channel();
-        self.0
-            .queue
-            .send(Job { slot: slot.clone(), batch: None, orphaned, line: None, reply, _room: None })
-            .map_err(|_| stopping())?;
-        self.outcome(&slot, outcome).await.map(drop)
+        self.outcome(&slot, self.enqueue(&slot, Motion::to_sweep(orphaned), None, None).await?)
+            .await
+            .map(drop)
     }
 
     async fn submit(&self, caller: &Caller, request: AppendRequest, line: Option<Line>) -> Result<Receipt> {
-        let mut batch = if request.is_costly() {
+        let batch = if request.is_costly() {
             let (ledger, caller) = (self.clone(), caller.clone());
-            off_thread(move || Batch::admit(request, &caller, ledger.limits(), new_id)).await??
+            Box::pin(off_thread(move || Batch::admit(request, &caller, ledger.limits(), new_id))).await??
         } else {
             Batch::admit(request, caller, self.limits(), new_id)?
         };
@@ -103,47 +103,32 @@ impl Ledger {
             // Cheaper than the conflict that it saves.
             Box::pin(self.refresh(&slot)).await?;
         }
-        let (can_decide, durable, parent) = slot
-            .with(&*self.0.store, |session, progress| {
-                (session.can_decide(&batch), progress.durable, parent_for(session, &batch))
-            })
-            .await?;
-        if !can_decide {
-            Box::pin(self.reload(&slot)).await?;
-        }
-        for part in batch.unreviewed_parts().into_iter().filter(|part| (1..=durable).contains(part)) {
-            batch = Box::pin(self.review(&slot, batch, part)).await?;
-        }
-        let orphaned = parent.is_some() && Box::pin(self.has_ended_ancestor(parent)).await?;
+        let closes_session = batch.closes_session();
+        let motion = self.prepare(&slot, Motion::to_append(batch), |_, motion| motion).await?;
+        let room = self.queue_room(motion.bytes()).await?;
+        let outcome = self.enqueue(&slot, motion, line, Some(room)).await?;
+        Ok(Receipt { slot, closes_session, outcome })
+    }
 
-        let room = self.queue_room(batch.bytes()).await?;
-
+    async fn enqueue(
+        &self,
+        slot: &Arc<Slot>,
+        motion: Motion,
+        line: Option<Line>,
+        room: Option<OwnedSemaphorePermit>,
+    ) -> Result<oneshot::Receiver<Outcome>> {
         let (reply, outcome) = oneshot::channel();
-        let receipt = Receipt { slot: slot.clone(), closes_session: batch.closes_session(), outcome };
-        self.0
-            .queue
-            .send(Job { slot, batch: Some(batch), orphaned, line, reply, _room: Some(room) })
-            .map_err(|_| stopping())?;
-        Ok(receipt)
-    }
-
-    /// Here, or the writer would have to wait for the load.
-    async fn reload(&self, slot: &Slot) -> Result<()> {
-        self.recall(slot).await;
-        slot.with(&*self.0.store, |_, _| ()).await
-    }
-
-    async fn review(&self, slot: &Slot, mut batch: Batch, part: u64) -> Result<Batch> {
-        let opening = match slot.take_question(part) {
-            Some(opening) => Some(opening),
-            None => self.0.store.fetch(&slot.name, vec![part]).await.or_error()?.pop(),
-        };
-        let Some(opening) = opening else { return Ok(batch) };
-        if !batch.is_costly_to_review(&opening) {
-            return batch.review(&opening, self.limits()).map(|()| batch);
+        let ticket = Ticket { slot: slot.clone(), line, reply, _room: room };
+        if self.0.store.is_exclusive() {
+            // With the state still locked, so that a session's decisions are queued in the order that they were made.
+            let decide = |session: &mut _, motion| {
+                self.queue(|| Job { work: Work::Decided(self.decide(slot, session, motion)), ticket })
+            };
+            self.prepare(slot, motion, decide).await??;
+        } else {
+            self.queue(|| Job { work: Work::Undecided(motion), ticket })?;
         }
-        let ledger = self.clone();
-        off_thread(move || batch.review(&opening, ledger.limits()).map(|()| batch)).await?
+        Ok(outcome)
     }
 
     async fn queue_room(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
@@ -153,7 +138,8 @@ impl Ledger {
         if let Ok(permit) = room.clone().try_acquire_many_owned(bytes) {
             return Ok(permit);
         }
-        let waited = tokio::time::timeout(QUEUE_PATIENCE, room.clone().acquire_many_owned(bytes)).await;
+        let waited =
+            Box::pin(tokio::time::timeout(QUEUE_PATIENCE, room.clone().acquire_many_owned(bytes))).await;
         let full = || {
             Error::new(
                 Reason::ResourceExhausted,
@@ -186,8 +172,8 @@ impl Ledger {
             Ok(Err(Refusal::Rule { error, part: Some(part) })) => {
                 // The part may have been the refused batch's own, and gone with it.
                 let (ledger, slot) = (self.clone(), slot.clone());
-                let part = unstalled(async move { ledger.part(&slot, part).await }).await;
-                Err(Error { part: part.ok().map(Box::new), ..*error })
+                let part = unstalled(async move { ledger.part(&slot, part).await.map(Box::new) }).await;
+                Err(Error { part: part.ok(), ..*error })
             }
             Ok(Err(Refusal::Unreviewed(_))) | Err(_) => Err(outcome_unknown()),
         }

@@ -67,13 +67,16 @@ pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Sen
 
 /// Runs work to its end even if its caller is no longer polled, as a stream is not while its reader stalls. Left
 /// half done, the work would keep a lock or a connection from everyone else. If it need not wait, it needs no task.
-pub(crate) async fn unstalled<T: Send + 'static>(
+pub(crate) fn unstalled<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T> {
+) -> impl Future<Output = Result<T>> {
+    // Boxed first, or this future and its callers' would each be as large as the work's.
     let mut work = Box::pin(work);
-    match poll_immediate(&mut work).await {
-        Some(outcome) => outcome,
-        None => joined(tokio::spawn(work)).await?,
+    async move {
+        match poll_immediate(&mut work).await {
+            Some(outcome) => outcome,
+            None => joined(tokio::spawn(work)).await?,
+        }
     }
 }
 

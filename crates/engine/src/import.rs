@@ -167,12 +167,13 @@ impl Ledger {
         // The writer must not see a session's state change in the middle of a group.
         let writing = shared.writing.lock().await;
         let written = committed(shared.store.commit(writes).await);
-        states
-            .iter()
-            .filter_map(|(_, state)| shared.cache.peek(state.name()))
-            .for_each(|slot| slot.invalidate());
+        for (place, (_, state)) in states.iter().enumerate() {
+            if !written.as_ref().is_ok_and(|written| written.get(place) == Some(&Written::Conflict)) {
+                shared.cache.peek(state.name()).iter().for_each(|slot| slot.invalidate());
+            }
+        }
         drop(writing);
-        shared.feed.send_replace(());
+        shared.announce();
         shared.new_deadline.notify_one();
 
         let mut longest: Option<Session> = None;

@@ -3,25 +3,34 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use interlog_core::{AppendResponse, Batch, Error, Reason, Refusal};
+use interlog_core::Refusal;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
+use crate::decision::{Decision, Motion, Outcome};
 use crate::slot::Slot;
 
 /// A queued job is finished even if its caller has left.
 pub(crate) struct Job {
+    pub work: Work,
+    pub ticket: Ticket,
+}
+
+pub(crate) enum Work {
+    /// On a store that others may write to, the writer decides, so that it can decide again after a conflict.
+    Undecided(Motion),
+    /// On any other, the thread that read the batch has decided it, while it was in that core's cache.
+    Decided(Decision),
+}
+
+/// Whom a job is for.
+pub(crate) struct Ticket {
     pub slot: Arc<Slot>,
-    /// With none, the job only closes the session's overdue parts.
-    pub batch: Option<Batch>,
-    pub orphaned: bool,
     pub line: Option<Line>,
     pub reply: oneshot::Sender<Outcome>,
     pub _room: Option<OwnedSemaphorePermit>,
 }
 
-pub(crate) type Outcome = Result<AppendResponse, Refusal>;
-
-/// The jobs of one stream. Once one has failed in a way that will have it sent again, no later one is decided.
+/// The jobs of one stream. Once one has failed in a way that will have it sent again, no later one is stored.
 #[derive(Clone, Default)]
 pub(crate) struct Line(Arc<AtomicBool>);
 
@@ -31,7 +40,7 @@ impl Line {
     }
 }
 
-impl Job {
+impl Ticket {
     pub fn finish(self, outcome: Outcome) {
         if let (Some(Line(is_broken)), Err(Refusal::Rule { error, .. })) = (&self.line, &outcome)
             && error.reason.is_transient()
@@ -41,13 +50,7 @@ impl Job {
         self.reply.send(outcome).ok();
     }
 
-    /// Fails the job if its line is broken.
-    pub fn unless_overtaking(self) -> Option<Self> {
-        if !self.line.as_ref().is_some_and(Line::is_broken) {
-            return Some(self);
-        }
-        let message = "an earlier batch of this stream failed; send the unacknowledged ones again, in order";
-        self.finish(Err(Error::new(Reason::Unavailable, message).into()));
-        None
+    pub fn would_overtake(&self) -> bool {
+        self.line.as_ref().is_some_and(Line::is_broken)
     }
 }

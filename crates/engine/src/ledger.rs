@@ -1,12 +1,13 @@
 //! Starting and stopping a ledger.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use futures_util::stream::BoxStream;
 use interlog_core::{Error, Limits, Reason, Result, Time};
 use interlog_store::Store;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, watch};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -15,10 +16,10 @@ use crate::cache::Cache;
 use crate::failure::{OrError, stopping};
 use crate::family::Chores;
 use crate::import::LastImport;
-use crate::job::Job;
+
 use crate::metrics::Metrics;
+use crate::queue::Queue;
 use crate::scan::SCANS_AT_A_TIME;
-use crate::writer;
 
 /// A stream of frames. An error is its last item.
 pub type Frames<T> = BoxStream<'static, Result<T>>;
@@ -31,13 +32,12 @@ pub(crate) struct Shared {
     pub store: Arc<dyn Store>,
     pub config: Config,
     pub cache: Arc<Cache>,
-    /// Bounded by `queue_room`, which counts bytes.
-    pub queue: mpsc::UnboundedSender<Job>,
+    pub queue: Queue,
     pub queue_room: Arc<Semaphore>,
     pub stream_room: Arc<Semaphore>,
     /// Bounds the memory and the threads that statistics take.
     pub scan_room: Semaphore,
-    /// The writer holds this through each group, and an import through its commit.
+    /// Whoever holds this is the one writer.
     pub writing: tokio::sync::Mutex<()>,
     pub last_import: LastImport,
     /// Changes whenever the feed grows. It only wakes readers; they read the log.
@@ -45,21 +45,30 @@ pub(crate) struct Shared {
     pub new_deadline: Notify,
     pub chores: Chores,
     pub metrics: Metrics,
+    pub clock: Clock,
     /// Ends streams, waits and background work.
     pub draining: CancellationToken,
-    /// Ends the writer, once it has finished what is queued.
-    pub closing: CancellationToken,
+
     pub tasks: TaskTracker,
 }
 
+impl Shared {
+    /// Wakes the feed's readers.
+    pub fn announce(&self) {
+        // Waking nobody takes eight locks.
+        self.feed.send_if_modified(|()| self.feed.receiver_count() > 0);
+    }
+}
+
 impl Ledger {
-    /// Starts the writer and the timers on the current runtime. Call [`Ledger::close`] to stop them.
+    /// Starts the timers on the current runtime. Call [`Ledger::close`] to stop them.
+    ///
+    /// Calls may come from other runtimes too. They leave work there, so those must run until the ledger is closed.
     pub async fn start(store: Arc<dyn Store>, config: Config) -> Self {
-        let (queue, jobs) = mpsc::unbounded_channel();
         let ledger = Self(Arc::new(Shared {
             store,
             cache: Arc::new(Cache::new(config.cache_bytes)),
-            queue,
+            queue: Queue::new(),
             queue_room: Arc::new(Semaphore::new(config.queue_bytes.min(Semaphore::MAX_PERMITS))),
             stream_room: Arc::new(Semaphore::new(config.max_streams.min(Semaphore::MAX_PERMITS))),
             scan_room: Semaphore::new(SCANS_AT_A_TIME),
@@ -69,12 +78,13 @@ impl Ledger {
             new_deadline: Notify::new(),
             chores: Chores::default(),
             metrics: Metrics::new(),
+            clock: Clock::default(),
             draining: CancellationToken::new(),
-            closing: CancellationToken::new(),
+
             tasks: TaskTracker::new(),
             config,
         }));
-        ledger.0.tasks.spawn(writer::run(ledger.clone(), jobs));
+
         // So that the first reader does not see a question whose deadline passed while the ledger was down.
         ledger.expire_due().await;
         ledger.in_background(|ledger| async move { ledger.keep_deadlines().await });
@@ -114,7 +124,7 @@ impl Ledger {
     /// Finishes the queued batches and closes the store.
     pub async fn close(&self) -> Result<()> {
         self.drain();
-        self.0.closing.cancel();
+        self.0.queue.close();
         self.0.tasks.close();
         self.0.tasks.wait().await;
         self.0.store.close().await.or_error()
@@ -133,6 +143,17 @@ impl Ledger {
                 format!("the server has its limit of {limit} open streams and waits; try again"),
             )
         })
+    }
+}
+
+/// The time for decisions. It stands still while the system's clock is set back.
+#[derive(Default)]
+pub(crate) struct Clock(AtomicU64);
+
+impl Clock {
+    pub fn now(&self) -> Time {
+        let millis = now().as_millis();
+        Time::from_millis(self.0.fetch_max(millis, Relaxed).max(millis))
     }
 }
 

@@ -9,6 +9,7 @@ mod auth;
 mod cache;
 mod config;
 mod deadlines;
+mod decision;
 mod failure;
 mod family;
 mod import;
@@ -18,6 +19,7 @@ mod list;
 mod metrics;
 mod neighbours;
 mod question;
+mod queue;
 mod read;
 mod scan;
 mod slot;
@@ -27,6 +29,7 @@ mod writer;
 
 pub use config::Config;
 pub use ledger::{Frames, Ledger};
+pub use tail::FeedFrame;
 
 #[cfg(test)]
 mod tests;

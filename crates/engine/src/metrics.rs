@@ -62,8 +62,8 @@ impl Metrics {
         };
     }
 
-    pub fn committed(&self, events: usize, took: Duration) {
-        self.events.inc_by(events as u64);
+    pub fn committed(&self, events: u64, took: Duration) {
+        self.events.inc_by(events);
         self.commit_seconds.observe(took.as_secs_f64());
     }
 

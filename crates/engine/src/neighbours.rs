@@ -44,13 +44,13 @@ impl Ledger {
         loop {
             match self.0.store.changes().await {
                 Changes::Sessions(changes) => {
-                    self.0.feed.send_replace(());
+                    self.0.announce();
                     stream::iter(changes)
                         .for_each_concurrent(SESSIONS_AT_A_TIME, |change| self.heed(change))
                         .await;
                 }
                 Changes::Unknown => {
-                    self.0.feed.send_replace(());
+                    self.0.announce();
                     self.0.cache.slots().iter().for_each(|slot| slot.invalidate());
                     self.0.chores.add("", Chore::CheckAll);
                 }

@@ -168,11 +168,9 @@ impl Ledger {
     pub(crate) async fn recall(&self, slot: &Slot) {
         slot.is_looked_back_on.store(true, Relaxed);
         if slot.is_trimmed() {
-            // Between groups, the log has all that the state has.
+            // Not within a group, whose writer would then wait for its own commit.
             let _writing = self.0.writing.lock().await;
-            if slot.is_trimmed() {
-                slot.invalidate();
-            }
+            slot.unload_if_trimmed();
         }
     }
 

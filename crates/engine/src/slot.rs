@@ -5,26 +5,29 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::
 
 use interlog_core::{Event, Result, Session};
 use interlog_store::{Budget, Presence, Store};
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::sync::watch;
 
 use crate::cache::Usage;
+use crate::decision::Span;
 use crate::failure::{OrError, erased, lost_events, off_thread};
-use crate::question::Question;
+use crate::question::Questions;
 
 pub(crate) const LOAD_STEP: Budget = Budget { items: 4_096, bytes: 4 << 20 };
 
 /// How many looks in a row must find no news before a session counts as this server's alone again.
 const CONTESTED_LOOKS: u8 = 16;
 
-/// The writer changes the state ahead of the disk. Readers go by [`Progress`].
+/// Decisions change the state ahead of the disk. Readers go by [`Progress`].
 pub(crate) struct Slot {
     pub name: String,
     /// `None` until it is loaded, and again after it proves wrong.
     state: Mutex<Option<Session>>,
     /// Lets one task load while the others wait.
     loading: tokio::sync::Mutex<()>,
-    question: Mutex<Option<Question>>,
+    /// The last seq of a state that was let go, which the next must not be loaded without.
+    unloaded_at: AtomicU64,
+    questions: Mutex<Questions>,
     progress: watch::Sender<Progress>,
     /// In milliseconds of the cache's life.
     pub last_used: AtomicU64,
@@ -50,7 +53,8 @@ impl Slot {
             name: name.to_owned(),
             state: Mutex::new(None),
             loading: tokio::sync::Mutex::new(()),
-            question: Mutex::new(None),
+            unloaded_at: AtomicU64::new(0),
+            questions: Mutex::default(),
             progress: watch::Sender::default(),
             last_used: AtomicU64::new(0),
             is_looked_back_on: AtomicBool::new(false),
@@ -62,19 +66,21 @@ impl Slot {
         slot
     }
 
-    /// Runs `look` on the state, loading it if need be. The state may be ahead of the disk.
-    pub async fn with<T>(
-        &self,
-        store: &dyn Store,
-        mut look: impl FnMut(&mut Session, Progress) -> T,
-    ) -> Result<T> {
+    /// Locks the state, loading it if need be. It may be ahead of the disk.
+    pub async fn state(&self, store: &dyn Store) -> Result<MappedMutexGuard<'_, Session>> {
         loop {
-            if let Some(session) = self.state.lock().as_mut() {
-                let progress = *self.progress.borrow();
-                return Ok(look(session, progress));
+            if let Ok(session) = MutexGuard::try_map(self.state.lock(), Option::as_mut) {
+                return Ok(session);
             }
             Box::pin(self.load(store)).await?;
         }
+    }
+
+    /// Runs `look` on the [state](Slot::state).
+    pub async fn with<T>(&self, store: &dyn Store, look: impl FnOnce(&Session, Progress) -> T) -> Result<T> {
+        let session = self.state(store).await?;
+        let progress = *self.progress.borrow();
+        Ok(look(&session, progress))
     }
 
     /// Runs `look` on the state, and returns only once all that it saw is on disk.
@@ -82,13 +88,17 @@ impl Slot {
         loop {
             let (found, seq, seen) =
                 self.with(store, |session, progress| (look(session), session.last_seq(), progress)).await?;
-            let mut progress = self.subscribe();
-            let outcome =
-                progress.wait_for(|now| now.durable >= seq || now.generation != seen.generation).await;
-            if outcome.is_ok_and(|now| now.generation == seen.generation) {
+            if seen.durable >= seq || self.is_stored(seq, seen.generation).await {
                 return Ok(found);
             }
         }
+    }
+
+    /// Waits until the state is on disk up to this seq, or has been thrown away.
+    async fn is_stored(&self, seq: u64, generation: u64) -> bool {
+        let mut progress = self.subscribe();
+        let outcome = progress.wait_for(|now| now.durable >= seq || now.generation != generation).await;
+        outcome.is_ok_and(|now| now.generation == generation)
     }
 
     pub fn subscribe(&self) -> watch::Receiver<Progress> {
@@ -97,6 +107,10 @@ impl Slot {
 
     pub fn durable(&self) -> u64 {
         self.progress.borrow().durable
+    }
+
+    pub fn generation(&self) -> u64 {
+        self.progress.borrow().generation
     }
 
     /// Whether it has a state, and that ends before this seq.
@@ -124,7 +138,7 @@ impl Slot {
             }
             let _only_loader = self.loading.lock().await;
             if self.durable() == known {
-                let generation = self.progress.borrow().generation;
+                let generation = self.generation();
                 self.take_in(generation, &whole_batches(store, &self.name, known, last_seq).await?);
             }
         }
@@ -133,7 +147,7 @@ impl Slot {
     fn take_in(&self, generation: u64, events: &[Event]) {
         let mut state = self.state.lock();
         let follows_on = |session: &&mut Session| {
-            self.progress.borrow().generation == generation
+            self.generation() == generation
                 && events.first().is_some_and(|first| first.seq == session.last_seq() + 1)
         };
         let Some(session) = state.as_mut().filter(follows_on) else { return };
@@ -146,10 +160,10 @@ impl Slot {
         self.weigh(Some(session));
     }
 
-    /// Tells readers that the writer's events up to this seq are on disk.
-    pub fn publish(&self, generation: u64, last_seq: u64, question: Option<Question>) {
+    /// Tells readers that these events are on disk.
+    pub fn publish(&self, Span { generation, last_seq, .. }: Span) {
         let mut state = self.state.lock();
-        if self.progress.borrow().generation != generation {
+        if self.generation() != generation {
             // It was thrown away meanwhile, and may have been loaded again too early to have them.
             drop(state);
             return self.invalidate();
@@ -160,21 +174,41 @@ impl Slot {
             // Waking nobody takes eight locks.
             is_news && self.progress.receiver_count() > 0
         });
-        if question.is_some() {
-            *self.question.lock() = question;
-        }
+        self.questions.lock().stored_until(last_seq);
         self.weigh(state.as_mut());
     }
 
-    /// The event that opened this part, if it is at hand. Few parts are answered twice, so it is given away.
-    pub fn take_question(&self, part: u64) -> Option<Event> {
-        self.question.lock().take_if(|Question(event)| event.seq == part).map(|Question(event)| *event)
+    /// Call it with the state locked, as with [`Slot::question`].
+    pub fn note_questions(&self, session: &Session, events: &[Event]) {
+        self.questions.lock().note(session, events);
+    }
+
+    /// The event that opened this waiting part. If it is not at hand, it is in the store.
+    pub fn question(&self, part: u64) -> Option<Arc<Event>> {
+        self.questions.lock().get(part)
+    }
+
+    /// Takes back a decision that will not be stored.
+    pub fn retract(&self, span: Span) {
+        if span.generation == self.generation() && span.last_seq > span.after_seq {
+            self.invalidate();
+        }
+    }
+
+    /// Has the next use load the whole state. What has been decided on this one stands.
+    pub fn unload_if_trimmed(&self) {
+        let mut state = self.state.lock();
+        if let Some(session) = state.take_if(|session| !session.is_whole()) {
+            self.unloaded_at.store(session.last_seq(), Relaxed);
+            self.weigh(None);
+        }
     }
 
     /// Throws the state away, because the store disagrees with it or might.
     pub fn invalidate(&self) {
         let mut state = self.state.lock();
-        (*state, *self.question.lock()) = (None, None);
+        (*state, *self.questions.lock()) = (None, Questions::default());
+        self.unloaded_at.store(0, Relaxed);
         self.progress.send_modify(|progress| progress.generation += 1);
         self.weigh(None);
     }
@@ -186,7 +220,7 @@ impl Slot {
         drop(exclusion);
         if let Some(session) = state.as_mut() {
             session.trim();
-            *self.question.lock() = None;
+            *self.questions.lock() = Questions::default();
             self.weigh(Some(session));
         }
     }
@@ -197,13 +231,13 @@ impl Slot {
 
     async fn load(&self, store: &dyn Store) -> Result<()> {
         let _only_loader = self.loading.lock().await;
-        let generation = self.progress.borrow().generation;
-        if self.state.lock().is_some() {
+        let generation = self.generation();
+        if self.state.lock().is_some() || !self.is_stored(self.unloaded_at.load(Relaxed), generation).await {
             return Ok(());
         }
         let mut session = replay(store, &self.name).await?;
         let mut state = self.state.lock();
-        if self.progress.borrow().generation == generation {
+        if self.generation() == generation {
             self.progress.send_modify(|progress| progress.durable = session.last_seq());
             self.weigh(Some(&mut session));
             *state = Some(session);
@@ -213,8 +247,7 @@ impl Slot {
 
     fn weigh(&self, session: Option<&mut Session>) {
         // The channel and the cache's entry are not seen by `size_of`.
-        let question = self.question.lock().as_ref().map_or(0, |_| Question::BYTES);
-        let bytes = 2 * size_of::<Self>() + question + session.map_or(0, Session::bytes);
+        let bytes = 2 * size_of::<Self>() + self.questions.lock().bytes() + session.map_or(0, Session::bytes);
         let before = self.bytes.swap(bytes, Relaxed);
         if before != bytes {
             self.usage.change(before, bytes);

@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
+use bytes::Bytes;
 use interlog_core::{Caller, Error, Operation, Origin, Reason, Result, TailFrame, TailItem, TailRequest};
-use interlog_store::{Budget, Entry, FeedPage, Position};
+use interlog_store::{Budget, Entry, Position, Stretch, Unread};
 use tokio::task::JoinHandle;
 
 use crate::failure::{OrError, joined, stopping, unstalled};
@@ -13,9 +14,55 @@ use crate::{Frames, Ledger};
 /// A stalled reader can hold on to two of these.
 const STEP: Budget = Budget { items: 512, bytes: 256 << 10 };
 
+/// A frame of the feed. An event that the reader gets whole is passed on as it is stored.
+#[derive(Debug)]
+pub enum FeedFrame {
+    /// An event.
+    Encoded {
+        /// Resumes after this frame.
+        cursor: String,
+        /// An `interlog.v1.Event` message.
+        event: Bytes,
+    },
+    /// Any frame.
+    Decoded(TailFrame),
+}
+
+impl From<TailFrame> for FeedFrame {
+    fn from(frame: TailFrame) -> Self {
+        Self::Decoded(frame)
+    }
+}
+
 impl Ledger {
     /// Every session's events from some place on, without values unless they are asked for.
-    pub async fn tail(&self, caller: &Caller, mut request: TailRequest) -> Result<Frames<TailFrame>> {
+    pub async fn tail(&self, caller: &Caller, request: TailRequest) -> Result<Frames<TailFrame>> {
+        self.follow_feed(caller, request, |cursor, entry, request| {
+            Ok(select(request, entry)?.map(|item| TailFrame { cursor: cursor(), item }))
+        })
+        .await
+    }
+
+    /// As [`Ledger::tail`], for a transport that sends protobuf.
+    pub async fn tail_encoded(&self, caller: &Caller, request: TailRequest) -> Result<Frames<FeedFrame>> {
+        self.follow_feed(caller, request, |cursor, entry, request| {
+            let takes_all =
+                request.include_values && request.types.is_empty() && request.session_prefix.is_empty();
+            Ok(match if takes_all { entry.into_message() } else { Err(entry) } {
+                Ok(event) => Some(FeedFrame::Encoded { cursor: cursor(), event }),
+                Err(entry) => select(request, entry)?.map(|item| TailFrame { cursor: cursor(), item }.into()),
+            })
+        })
+        .await
+    }
+
+    /// `show` makes the frame for an entry, if the reader gets one.
+    async fn follow_feed<F: From<TailFrame> + Send + 'static>(
+        &self,
+        caller: &Caller,
+        mut request: TailRequest,
+        show: fn(&dyn Fn() -> String, Unread, &TailRequest) -> Result<Option<F>>,
+    ) -> Result<Frames<F>> {
         caller.may(if request.include_values { Operation::Read } else { Operation::Observe })?;
         request.session_prefix = caller.narrow(&request.session_prefix)?;
         let permit = self.stream_permit()?;
@@ -25,11 +72,11 @@ impl Ledger {
             let shared = &*ledger.0;
             let _held = (permit, shared.metrics.subscriber(Subscriber::Tail));
             let identity = shared.store.identity();
-            let frame = |position: &Position, item| TailFrame { cursor: identity.cursor(position), item };
+            let frame = |position: &Position, item| F::from(TailFrame { cursor: identity.cursor(position), item });
             let mut feed = shared.feed.subscribe();
             let (mut caught_up, mut last_sent) = (false, Instant::now());
             yield frame(&position, TailItem::Heartbeat {});
-            let mut ahead: Option<JoinHandle<Result<FeedPage>>> = None;
+            let mut ahead: Option<JoinHandle<Result<Stretch>>> = None;
             while !shared.draining.is_cancelled() {
                 let page = match ahead.take() {
                     Some(reading) => joined(reading).await??,
@@ -40,11 +87,16 @@ impl Ledger {
                 };
                 // The next page is read while this one is sent.
                 ahead = (!page.at_head).then(|| tokio::spawn(ledger.clone().feed_after(page.next.clone())));
+                let mut has_sent = false;
                 for (after, entry) in page.entries {
-                    if let Some(item) = select(&request, entry) {
-                        yield frame(&after, item);
-                        last_sent = Instant::now();
+                    let shown = show(&|| identity.cursor(&after), entry, &request)?;
+                    if let Some(shown) = shown {
+                        yield shown;
+                        has_sent = true;
                     }
+                }
+                if has_sent {
+                    last_sent = Instant::now();
                 }
                 position = page.next;
                 if page.at_head && !std::mem::replace(&mut caught_up, true) {
@@ -61,8 +113,8 @@ impl Ledger {
         }))
     }
 
-    async fn feed_after(self, position: Position) -> Result<FeedPage> {
-        self.0.store.feed(&position, STEP).await.or_error()
+    async fn feed_after(self, position: Position) -> Result<Stretch> {
+        self.0.store.stretch(&position, STEP).await.or_error()
     }
 
     /// Durably stores the place that a cursor names.
@@ -108,20 +160,20 @@ impl Ledger {
     }
 }
 
-fn select(request: &TailRequest, entry: Entry) -> Option<TailItem> {
-    match entry {
+fn select(request: &TailRequest, entry: Unread) -> Result<Option<TailItem>> {
+    Ok(match entry.into_entry().or_error()? {
         Entry::Erased(erasure) => {
             erasure.session.starts_with(&request.session_prefix).then_some(TailItem::Erased(erasure))
         }
         Entry::Event(mut event) => {
             let has_type = request.types.is_empty() || request.types.contains(&event.data.event_type());
             if !has_type || !event.session.starts_with(&request.session_prefix) {
-                return None;
+                return Ok(None);
             }
             if !request.include_values {
                 *event = event.without_values();
             }
             Some(TailItem::Event(event))
         }
-    }
+    })
 }

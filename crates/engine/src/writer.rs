@@ -1,63 +1,61 @@
-//! The one writer: it takes all that is queued, decides each batch, syncs once, and only then replies.
+//! The one writer: it takes all that is queued, syncs once, and only then replies.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Instant;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use futures_util::future::join_all;
-use interlog_core::{AppendResponse, Context, Data, Error, Event, Reason, Refusal, Session, Time};
-use interlog_store::{Write, Written};
-use tokio::sync::mpsc;
+use interlog_core::{Error, Reason};
+use interlog_store::{Presence, Staged, Written};
 
 use crate::Ledger;
-use crate::failure::{OrError, committed, outcome_unknown};
-use crate::family::{Chore, parent_for};
-use crate::job::{Job, Outcome};
-use crate::ledger::{new_id, now};
-use crate::question::Question;
+use crate::decision::{Decision, Motion, Outcome, Span};
+use crate::failure::{committed, erased, outcome_unknown};
+use crate::family::Chore;
+use crate::job::{Job, Ticket, Work};
 use crate::slot::Slot;
 
-/// Bounds how long the first job of a group waits for the last to be decided.
+/// Bounds how long the first job of a group waits for the last.
 const GROUP_JOBS: usize = 4_096;
 
 /// A group takes no further job once it has this much to store.
 const GROUP_BYTES: usize = 32 << 20;
 
-pub(crate) async fn run(ledger: Ledger, mut queue: mpsc::UnboundedReceiver<Job>) {
-    let mut time = Time::default();
-    let mut jobs = Vec::new();
-    loop {
-        if jobs.is_empty() {
-            tokio::select! {
-                biased;
-                taken = queue.recv_many(&mut jobs, GROUP_JOBS) => if taken == 0 { return },
-                () = ledger.0.closing.cancelled() => queue.close(),
-            }
-        }
-        let _writing = ledger.0.writing.lock().await;
-        time = time.max(now());
-        let mut group = Group::new(&ledger, time, jobs.len());
+/// The caller holds `writing`.
+pub(crate) async fn write(ledger: &Ledger, mut jobs: Vec<Job>) {
+    while !jobs.is_empty() {
+        let mut group = Group::new(ledger, jobs.len().min(GROUP_JOBS));
         let mut waiting = jobs.into_iter();
-        while group.bytes < GROUP_BYTES
+        while !group.is_full()
             && let Some(job) = waiting.next()
         {
-            group.stage(job).await;
+            group.take(job).await;
         }
-        let again = join_all(group.commit().await.into_iter().map(|job| reconsider(&ledger, job))).await;
+        let again = join_all(group.commit().await.into_iter().map(|lost| reconsider(ledger, lost))).await;
         jobs = again.into_iter().flatten().chain(waiting).collect();
     }
 }
 
-/// Loads the session anew, and forgets all that was found out about it before: its parent, and the questions
-/// that the batch answers, which may have been the lost group's own.
-async fn reconsider(ledger: &Ledger, mut job: Job) -> Option<Job> {
-    let Some(batch) = &mut job.batch else { return Some(job) };
-    batch.forget_reviews();
-    let parent = job.slot.with(&*ledger.0.store, |session, _| parent_for(session, batch));
-    match async { ledger.has_ended_ancestor(parent.await?).await }.await {
-        Ok(orphaned) => Some(Job { orphaned, ..job }),
+/// A job that was decided on a state which the store no longer has. Its motion is kept if the writer decided it.
+type Lost = (Ticket, Option<Motion>);
+
+/// Gets the job ready to be decided again, or else fails it.
+async fn reconsider(ledger: &Ledger, (ticket, motion): Lost) -> Option<Job> {
+    let prepared = match motion {
+        Some(motion) => ledger.prepare(&ticket.slot, motion, |_, motion| motion).await,
+        None => Err(match ledger.0.store.session(&ticket.slot.name).await {
+            Ok(Presence::Erased) => erased(),
+            _ => Error::new(
+                Reason::Unavailable,
+                "the session changed before the batch was stored; send it again",
+            ),
+        }),
+    };
+    match prepared {
+        Ok(motion) => Some(Job { work: Work::Undecided(motion), ticket }),
         Err(error) => {
-            job.finish(Err(error.into()));
+            ticket.finish(Err(error.into()));
             None
         }
     }
@@ -66,176 +64,147 @@ async fn reconsider(ledger: &Ledger, mut job: Job) -> Option<Job> {
 /// The jobs of one commit.
 struct Group<'a> {
     ledger: &'a Ledger,
-    now: Time,
     /// One for each session, in step with `touched`.
-    writes: Vec<Write>,
+    writes: Vec<Staged>,
     touched: Vec<Touched>,
     /// From a slot's address to its index in both.
     places: HashMap<usize, usize>,
-    decided: Vec<(Job, usize, Outcome)>,
-    /// Jobs whose session changed under the group, after an earlier job of theirs was decided.
-    put_off: Vec<Job>,
+    members: Vec<Member>,
+    /// Jobs whose session changed under the group, after an earlier job of theirs had joined it.
+    put_off: Vec<Lost>,
     bytes: usize,
+    has_deadline: bool,
 }
 
 struct Touched {
     slot: Arc<Slot>,
-    generation: u64,
-    /// With the events that are staged.
-    last_seq: u64,
+    span: Span,
     chore: Option<Chore>,
 }
 
+struct Member {
+    job: Lost,
+    place: usize,
+    outcome: Outcome,
+}
+
 impl<'a> Group<'a> {
-    fn new(ledger: &'a Ledger, now: Time, jobs: usize) -> Self {
+    fn new(ledger: &'a Ledger, jobs: usize) -> Self {
         Self {
             ledger,
-            now,
-            writes: Vec::new(),
-            touched: Vec::new(),
-            places: HashMap::default(),
-            decided: Vec::with_capacity(jobs),
+            writes: Vec::with_capacity(jobs),
+            touched: Vec::with_capacity(jobs),
+            places: HashMap::with_capacity(jobs),
+            members: Vec::with_capacity(jobs),
             put_off: Vec::new(),
             bytes: 0,
+            has_deadline: false,
         }
     }
 
-    async fn stage(&mut self, job: Job) {
-        let store = &*self.ledger.0.store;
-        let Some(mut job) = job.unless_overtaking() else { return };
-        let decided = loop {
-            match job
-                .slot
-                .with(store, |session, progress| self.decide(&job, session, progress.generation))
-                .await
-            {
-                // Rare: the part was opened after the handler looked for it.
-                Ok(Some((place, Err(Refusal::Unreviewed(part))))) => {
-                    let opening = self.opening(place, part).await;
-                    let batch = job.batch.as_mut().ok_or_else(outcome_unknown);
-                    if let Err(error) =
-                        opening.and_then(|opening| batch?.review(&opening, self.ledger.limits()))
-                    {
-                        break Ok(Some((place, Err(error.into()))));
-                    }
+    const fn is_full(&self) -> bool {
+        self.members.len() >= GROUP_JOBS || self.bytes >= GROUP_BYTES
+    }
+
+    async fn take(&mut self, Job { work, ticket }: Job) {
+        let (ledger, slot) = (self.ledger, &ticket.slot);
+        match work {
+            _ if ticket.would_overtake() => {
+                if let Work::Decided(decision) = work {
+                    slot.retract(decision.span);
                 }
-                decided => break decided,
+                let message =
+                    "an earlier batch of this stream failed; send the unacknowledged ones again, in order";
+                ticket.finish(Err(Error::new(Reason::Unavailable, message).into()));
+            }
+            Work::Decided(decision) if decision.span.generation == slot.generation() => {
+                self.add(decision, (ticket, None));
+            }
+            // At once, since the jobs behind it must know.
+            Work::Decided(_) => drop(Box::pin(reconsider(ledger, (ticket, None))).await),
+            Work::Undecided(motion)
+                if self.put_off.iter().any(|(other, _)| Arc::ptr_eq(&other.slot, slot)) =>
+            {
+                self.put_off.push((ticket, Some(motion)));
+            }
+            Work::Undecided(motion) => {
+                let decided = ledger.prepare(slot, motion, |session, motion| {
+                    (ledger.decide(slot, session, motion.clone()), motion)
+                });
+                match decided.await {
+                    Ok((decision, motion)) => self.add(decision, (ticket, Some(motion))),
+                    Err(error) => ticket.finish(Err(error.into())),
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, decision: Decision, job: Lost) {
+        let Decision { outcome, write, span, bytes, has_deadline, chore } = decision;
+        let slot = &job.0.slot;
+        let place = match self.places.entry(Arc::as_ptr(slot).addr()) {
+            Entry::Vacant(place) => {
+                self.writes.push(write);
+                self.touched.push(Touched { slot: slot.clone(), span, chore });
+                *place.insert(self.writes.len() - 1)
+            }
+            Entry::Occupied(place) => {
+                let place = *place.get();
+                let earlier = self.touched.get_mut(place).zip(self.writes.get_mut(place));
+                let Some((touched, staged)) = earlier.filter(|(touched, _)| span.follows(touched.span))
+                else {
+                    slot.retract(span);
+                    return self.put_off.push(job);
+                };
+                staged.extend(write);
+                (touched.span.last_seq, touched.chore) = (span.last_seq, chore.or(touched.chore));
+                place
             }
         };
-        match decided {
-            // No commit can confirm a failure, and the jobs behind it must know of it at once.
-            Ok(Some((_, Err(Refusal::Rule { error, .. })))) if error.reason.is_transient() => {
-                job.finish(Err((*error).into()))
-            }
-            Ok(Some((place, outcome))) => self.decided.push((job, place, outcome)),
-            Ok(None) => self.put_off.push(job),
-            Err(error) => job.finish(Err(error.into())),
-        }
+        self.members.push(Member { job, place, outcome });
+        self.bytes += bytes;
+        self.has_deadline |= has_deadline;
     }
 
-    fn decide(&mut self, job: &Job, session: &mut Session, generation: u64) -> Option<(usize, Outcome)> {
-        let place = *self.places.entry(Arc::as_ptr(&job.slot).addr()).or_insert_with(|| {
-            self.writes.push(Write {
-                session: session.name().to_owned(),
-                after_seq: session.last_seq(),
-                events: Vec::new(),
-            });
-            self.touched.push(Touched {
-                slot: job.slot.clone(),
-                generation,
-                last_seq: session.last_seq(),
-                chore: None,
-            });
-            self.writes.len() - 1
-        });
-        let (write, touched) = (self.writes.get_mut(place)?, self.touched.get_mut(place)?);
-        if (touched.generation, touched.last_seq) != (generation, session.last_seq()) {
-            return None;
-        }
-        let context = Context { now: self.now, limits: self.ledger.limits(), orphaned: job.orphaned, new_id };
-        let mut events = session.sweep(&context);
-        let outcome = match &job.batch {
-            Some(batch) => session.append(batch, &context).map(|accepted| {
-                self.bytes += accepted.bytes;
-                extend(&mut events, accepted.events);
-                accepted.response
-            }),
-            None => Ok(AppendResponse { results: Vec::new(), last_seq: session.last_seq() }),
-        };
-        (touched.last_seq, touched.chore) =
-            (session.last_seq(), chore_after(session, &events).or(touched.chore));
-        extend(&mut write.events, events);
-        Some((place, outcome))
-    }
-
-    async fn opening(&self, place: usize, part: u64) -> Result<Event, Error> {
-        let missing = || Error::new(Reason::Internal, "the log lacks the event that opened a part");
-        let write = self.writes.get(place).ok_or_else(missing)?;
-        if let Some(staged) = write.events.iter().find(|event| event.seq == part) {
-            return Ok(staged.clone());
-        }
-        self.ledger.0.store.fetch(&write.session, vec![part]).await.or_error()?.pop().ok_or_else(missing)
-    }
-
-    /// Returns the jobs that were decided on a state which the store no longer has, to be decided again.
-    async fn commit(self) -> Vec<Job> {
-        let Self { ledger: Ledger(shared), writes, touched, decided, put_off, .. } = self;
+    async fn commit(self) -> Vec<Lost> {
+        let Self { ledger: Ledger(shared), writes, touched, members, put_off, has_deadline, .. } = self;
         if writes.is_empty() {
             return Vec::new();
         }
-        let written_out: Vec<_> =
-            writes.iter().map(|write| (write.events.len(), Question::last_of(&write.events))).collect();
-        let has_deadline =
-            writes.iter().flat_map(|write| &write.events).any(|event| event.ruling().expires_at.is_some());
         let started = Instant::now();
-        let (written, failure) = match committed(shared.store.commit(writes).await) {
+        let (written, failure) = match committed(shared.store.commit_staged(writes).await) {
             Ok(written) => (written, None),
             Err(error) => (Vec::new(), Some(error)),
         };
 
         let mut stored = 0;
-        for (place, (touched, (count, question))) in touched.into_iter().zip(written_out).enumerate() {
+        for (place, Touched { slot, span, chore }) in touched.into_iter().enumerate() {
             if written.get(place) != Some(&Written::Stored) {
-                touched.slot.note_contest(shared.store.is_shared());
-                touched.slot.invalidate();
+                slot.note_contest(shared.store.is_shared());
+                slot.invalidate();
                 continue;
             }
-            stored += count;
-            touched.slot.publish(touched.generation, touched.last_seq, question);
-            touched.chore.into_iter().for_each(|chore| shared.chores.add(&touched.slot.name, chore));
+            stored += span.last_seq - span.after_seq;
+            slot.publish(span);
+            chore.into_iter().for_each(|chore| shared.chores.add(&slot.name, chore));
         }
         if stored > 0 {
             shared.metrics.committed(stored, started.elapsed());
-            shared.feed.send_replace(());
+            shared.announce();
         }
         if has_deadline {
             shared.new_deadline.notify_one();
         }
 
-        let mut again = Vec::new();
-        for (job, place, outcome) in decided {
+        let mut lost = Vec::new();
+        for Member { job, place, outcome } in members {
             match written.get(place) {
-                Some(Written::Stored) => job.finish(outcome),
-                Some(Written::Conflict) => again.push(job),
-                None => job.finish(Err(failure.clone().unwrap_or_else(outcome_unknown).into())),
+                Some(Written::Stored) => job.0.finish(outcome),
+                Some(Written::Conflict) => lost.push(job),
+                None => job.0.finish(Err(failure.clone().unwrap_or_else(outcome_unknown).into())),
             }
         }
-        again.extend(put_off);
-        again
+        lost.extend(put_off);
+        lost
     }
-}
-
-/// Events are large, so a first lot is taken over rather than copied.
-fn extend(events: &mut Vec<Event>, mut more: Vec<Event>) {
-    if events.is_empty() { *events = more } else { events.append(&mut more) }
-}
-
-/// What these new events mean for the session's relatives.
-fn chore_after(session: &Session, events: &[Event]) -> Option<Chore> {
-    if events.iter().any(|event| matches!(event.data, Data::SessionClosed(_))) {
-        return Some(Chore::WithdrawBelow);
-    }
-    let matters =
-        |event: &Event| event.ruling().settings.is_some() || event.state.is_some_and(|state| state.is_held());
-    (session.settings().parent.is_some() && events.iter().any(matters)).then_some(Chore::CheckAbove)
 }

@@ -1,161 +1,9 @@
-//! What only the engine can get wrong, over the real embedded store behind a gate.
+//! What holds whoever decides.
 
-use std::ops::RangeInclusive;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::time::Duration;
+use super::*;
 
-use async_trait::async_trait;
-use bytes::Bytes;
-use futures_util::future::join_all;
-use futures_util::{FutureExt, StreamExt, stream};
-use interlog_core::*;
-use interlog_store::embedded::Embedded;
-use interlog_store::*;
-use serde_json::{Value, json};
-use tempfile::TempDir;
-use tokio::sync::{RwLock, mpsc};
-
-use crate::{Config, Ledger};
-
-/// A store whose next commit can be held back or made to fail, and whose replays can be held back.
-struct Gated {
-    inner: Embedded,
-    gate: RwLock<()>,
-    read_gate: RwLock<()>,
-    commits: AtomicUsize,
-    fails: AtomicBool,
-    _folder: TempDir,
-}
-
-#[async_trait]
-impl Store for Gated {
-    async fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
-        self.commits.fetch_add(1, SeqCst);
-        let _open = self.gate.read().await;
-        if self.fails.swap(false, SeqCst) {
-            Err(StoreError::Stopped("a test".into()))
-        } else {
-            self.inner.commit(writes).await
-        }
-    }
-    fn identity(&self) -> Identity {
-        self.inner.identity()
-    }
-    async fn session(&self, session: &str) -> StoreResult<Presence> {
-        self.inner.session(session).await
-    }
-    async fn read(
-        &self,
-        session: &str,
-        seqs: RangeInclusive<u64>,
-        budget: Budget,
-    ) -> StoreResult<Vec<Event>> {
-        let _open = self.read_gate.read().await;
-        self.inner.read(session, seqs, budget).await
-    }
-    async fn fetch(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>> {
-        self.inner.fetch(session, seqs).await
-    }
-    async fn sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>> {
-        self.inner.sessions(query).await
-    }
-    async fn children(&self, parent: &str) -> StoreResult<Vec<String>> {
-        self.inner.children(parent).await
-    }
-    async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>> {
-        self.inner.waiting(query).await
-    }
-    async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
-        self.inner.deadlines(limit).await
-    }
-    async fn head(&self) -> StoreResult<Position> {
-        self.inner.head().await
-    }
-    async fn feed(&self, after: &Position, budget: Budget) -> StoreResult<FeedPage> {
-        self.inner.feed(after, budget).await
-    }
-    async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {
-        self.inner.checkpoints().await
-    }
-    async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()> {
-        self.inner.set_checkpoint(name, position).await
-    }
-    async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
-        self.inner.tokens().await
-    }
-    async fn erase(&self, erasures: Vec<Erase>) -> StoreResult<Vec<bool>> {
-        self.inner.erase(erasures).await
-    }
-    async fn backup(&self, chunks: mpsc::Sender<Bytes>) -> StoreResult<()> {
-        self.inner.backup(chunks).await
-    }
-    async fn health(&self) -> StoreResult<Health> {
-        self.inner.health().await
-    }
-    async fn close(&self) -> StoreResult<()> {
-        self.inner.close().await
-    }
-}
-
-async fn start(config: Config) -> (Ledger, Arc<Gated>) {
-    let folder = TempDir::new().unwrap();
-    let inner = Embedded::open(folder.path()).unwrap();
-    let store = Arc::new(Gated {
-        inner,
-        gate: RwLock::new(()),
-        read_gate: RwLock::new(()),
-        commits: 0.into(),
-        fails: false.into(),
-        _folder: folder,
-    });
-    (Ledger::start(store.clone(), config).await, store)
-}
-
-fn batch(session: &str, events: &Value) -> AppendRequest {
-    AppendRequest::new(
-        session,
-        events.as_array().unwrap().iter().map(|event| NewEvent::from_json(&event.to_string()).unwrap()),
-    )
-}
-
-/// The append goes on whether or not it is awaited.
-fn append(
-    ledger: &Ledger,
-    session: &str,
-    events: Value,
-) -> impl Future<Output = Result<AppendResponse>> + Unpin + use<> {
-    let (ledger, request) = (ledger.clone(), batch(session, &events));
-    tokio::spawn(async move { ledger.append(&Caller::local(), request).await }).map(Result::unwrap)
-}
-
-async fn part(ledger: &Ledger, session: &str, part: u64, wait_ms: u64) -> Part {
-    ledger
-        .wait_part(&Caller::local(), WaitPartRequest { session: session.into(), part, wait_ms })
-        .await
-        .unwrap()
-}
-
-async fn until(holds: impl Fn() -> bool) {
-    let polling = async {
-        while !holds() {
-            tokio::time::sleep(Duration::from_millis(2)).await;
-        }
-    };
-    tokio::time::timeout(Duration::from_secs(60), polling).await.unwrap();
-}
-
-fn question() -> Value {
-    json!({"type": "elicitation", "data": {"call_id": "q", "kind": "prompt", "payload": {"question": "?"}}})
-}
-
-fn answer(action: &str) -> Value {
-    json!({"type": "answer", "data": {"part": 1, "action": action}})
-}
-
-#[tokio::test]
-async fn no_reply_refusal_read_or_frame_gets_out_before_the_sync() {
-    let (ledger, store) = start(Config::DEFAULT).await;
+pub async fn no_reply_refusal_read_or_frame_gets_out_before_the_sync(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
     append(&ledger, "s", json!([question()])).await.unwrap();
     let mut frames = ledger
         .watch(&Caller::local(), WatchRequest { session: "s".into(), after_seq: Some(1) })
@@ -181,9 +29,8 @@ async fn no_reply_refusal_read_or_frame_gets_out_before_the_sync() {
     assert!(matches!(frames.next().await, Some(Ok(WatchFrame::Update(_)))));
 }
 
-#[tokio::test]
-async fn a_failed_commit_is_an_unknown_outcome_and_is_never_seen() {
-    let (ledger, store) = start(Config::DEFAULT).await;
+pub async fn a_failed_commit_is_an_unknown_outcome_and_is_never_seen(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
     append(&ledger, "s", json!([question()])).await.unwrap();
     store.fails.store(true, SeqCst);
     assert_eq!(
@@ -193,9 +40,8 @@ async fn a_failed_commit_is_an_unknown_outcome_and_is_never_seen() {
     assert!(part(&ledger, "s", 1, 0).await.is_waiting());
 }
 
-#[tokio::test]
-async fn all_that_queues_behind_a_commit_shares_the_next() {
-    let (ledger, store) = start(Config::DEFAULT).await;
+pub async fn all_that_queues_behind_a_commit_shares_the_next(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
     let closed = store.gate.write().await;
     let first = append(&ledger, "first", json!([question()]));
     until(|| store.commits.load(SeqCst) == 1).await;
@@ -211,9 +57,8 @@ async fn all_that_queues_behind_a_commit_shares_the_next() {
     assert_eq!(store.commits.load(SeqCst), 2);
 }
 
-#[tokio::test]
-async fn a_full_queue_refuses_and_recovers() {
-    let (ledger, store) = start(Config { queue_bytes: 1, ..Config::DEFAULT }).await;
+pub async fn a_full_queue_refuses_and_recovers(decider: Decider) {
+    let (ledger, store) = start(decider, Config { queue_bytes: 1, ..Config::DEFAULT }).await;
     let closed = store.gate.write().await;
     let queued = append(&ledger, "s", json!([question()]));
     until(|| store.commits.load(SeqCst) == 1).await;
@@ -226,9 +71,8 @@ async fn a_full_queue_refuses_and_recovers() {
     assert_eq!(append(&ledger, "s", json!([question()])).await.unwrap().last_seq, 2);
 }
 
-#[tokio::test]
-async fn a_stream_may_answer_a_question_that_is_not_yet_stored() {
-    let (ledger, _store) = start(Config::DEFAULT).await;
+pub async fn a_stream_may_answer_a_question_that_is_not_yet_stored(decider: Decider) {
+    let (ledger, _store) = start(decider, Config::DEFAULT).await;
     let requests =
         [question(), answer("accept"), answer("decline")].map(|event| Ok(batch("s", &json!([event]))));
     let outcomes = ledger.append_stream(Caller::local(), stream::iter(requests)).unwrap();
@@ -240,19 +84,8 @@ async fn a_stream_may_answer_a_question_that_is_not_yet_stored() {
     );
 }
 
-#[tokio::test]
-async fn a_decision_on_a_stale_state_is_made_again() {
-    let (first, store) = start(Config::DEFAULT).await;
-    let second = Ledger::start(store, Config::DEFAULT).await;
-    append(&first, "s", json!([question()])).await.unwrap();
-    append(&second, "s", json!([answer("decline")])).await.unwrap();
-    let refusal = append(&first, "s", json!([answer("cancel")])).await.unwrap_err();
-    assert_eq!(refusal.part.unwrap().state, Some(PartState::Declined));
-}
-
-#[tokio::test]
-async fn an_evicted_session_comes_back_whole() {
-    let (ledger, _store) = start(Config { cache_bytes: 0, ..Config::DEFAULT }).await;
+pub async fn an_evicted_session_comes_back_whole(decider: Decider) {
+    let (ledger, _store) = start(decider, Config { cache_bytes: 0, ..Config::DEFAULT }).await;
     let mut retried = question();
     retried["id"] = "q".into();
     append(&ledger, "s", json!([retried])).await.unwrap();
@@ -260,9 +93,8 @@ async fn an_evicted_session_comes_back_whole() {
     assert!(append(&ledger, "s", json!([retried, answer("decline")])).await.unwrap().results[0].duplicate);
 }
 
-#[tokio::test]
-async fn start_up_finishes_a_withdrawal_that_a_crash_cut_short() {
-    let (before, store) = start(Config::DEFAULT).await;
+pub async fn start_up_finishes_a_withdrawal_that_a_crash_cut_short(decider: Decider) {
+    let (before, store) = start(decider, Config::DEFAULT).await;
     append(&before, "child", json!([question(), {"type": "session_configured", "data": {"parent": "root"}}]))
         .await
         .unwrap();
@@ -282,9 +114,8 @@ async fn start_up_finishes_a_withdrawal_that_a_crash_cut_short() {
     assert_eq!(part(&after, "child", 1, 60_000).await.state, Some(PartState::Withdrawn));
 }
 
-#[tokio::test]
-async fn a_session_that_is_slow_to_load_holds_up_no_other() {
-    let (before, store) = start(Config::DEFAULT).await;
+pub async fn a_session_that_is_slow_to_load_holds_up_no_other(decider: Decider) {
+    let (before, store) = start(decider, Config::DEFAULT).await;
     append(&before, "huge", json!([{"type": "turn_started"}])).await.unwrap();
     let ledger = Ledger::start(store.clone(), Config::DEFAULT).await;
     let closed = store.read_gate.write().await;
@@ -295,9 +126,8 @@ async fn a_session_that_is_slow_to_load_holds_up_no_other() {
     assert_eq!(loading.await.unwrap().last_seq, 2);
 }
 
-#[tokio::test]
-async fn a_refused_change_of_parent_withdraws_nothing() {
-    let (ledger, _store) = start(Config::DEFAULT).await;
+pub async fn a_refused_change_of_parent_withdraws_nothing(decider: Decider) {
+    let (ledger, _store) = start(decider, Config::DEFAULT).await;
     append(&ledger, "root", json!([{"type": "session_closed"}])).await.unwrap();
     append(&ledger, "s", json!([question()])).await.unwrap();
     let adoption = json!([{"type": "session_configured", "data": {"parent": "root"}}, answer("accept")]);
@@ -305,9 +135,8 @@ async fn a_refused_change_of_parent_withdraws_nothing() {
     assert!(part(&ledger, "s", 1, 0).await.is_waiting());
 }
 
-#[tokio::test]
-async fn retention_spares_an_idle_root_while_its_subagent_works() {
-    let (before, store) = start(Config::DEFAULT).await;
+pub async fn retention_spares_an_idle_root_while_its_subagent_works(decider: Decider) {
+    let (before, store) = start(decider, Config::DEFAULT).await;
     append(&before, "child", json!([{"type": "session_configured", "data": {"parent": "root"}}]))
         .await
         .unwrap();
@@ -329,9 +158,8 @@ async fn retention_spares_an_idle_root_while_its_subagent_works() {
     assert!(matches!(store.session("root").await.unwrap(), Presence::Live(_)));
 }
 
-#[tokio::test]
-async fn no_batch_of_a_stream_overtakes_one_whose_commit_failed() {
-    let (ledger, store) = start(Config::DEFAULT).await;
+pub async fn no_batch_of_a_stream_overtakes_one_whose_commit_failed(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
     let (requests, mut queued) = mpsc::unbounded_channel();
     let outcomes =
         ledger.append_stream(Caller::local(), stream::poll_fn(move |context| queued.poll_recv(context)));
@@ -351,9 +179,8 @@ async fn no_batch_of_a_stream_overtakes_one_whose_commit_failed() {
     assert_eq!(append(&ledger, "s", json!([question()])).await.unwrap().last_seq, 1);
 }
 
-#[tokio::test]
-async fn a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_demand() {
-    let (ledger, _store) = start(Config { cache_bytes: 20_000, ..Config::DEFAULT }).await;
+pub async fn a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_demand(decider: Decider) {
+    let (ledger, _store) = start(decider, Config { cache_bytes: 20_000, ..Config::DEFAULT }).await;
     let mut first = question();
     first["id"] = "first".into();
     append(&ledger, "s", json!([first, answer("decline")])).await.unwrap();
@@ -374,29 +201,8 @@ async fn a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_dem
     assert!(matches!(frames.next().await, Some(Ok(WatchFrame::Update(update))) if update.event.seq == 1));
 }
 
-#[tokio::test]
-async fn after_a_conflict_an_answer_is_checked_against_the_question_that_was_stored() {
-    let (here, store) = start(Config::DEFAULT).await;
-    let there = Ledger::start(store.clone(), Config::DEFAULT).await;
-    let form = |field: &str| {
-        let schema = json!({"properties": {field: {"type": "string"}}, "required": [field]});
-        json!([{"type": "elicitation", "data": {"call_id": field, "kind": "form", "payload": {"message": "?", "requestedSchema": schema}}}])
-    };
-    here.list_tools(&Caller::local(), "s").await.unwrap();
-    append(&there, "s", form("amount")).await.unwrap();
-
-    // Both are in one group, where the answer meets the other form as part 1.
-    let accept =
-        json!([{"type": "answer", "data": {"part": 1, "action": "accept", "content": {"note": "hi"}}}]);
-    let requests = stream::iter([form("note"), accept].map(|events| Ok(batch("s", &events))));
-    let outcomes: Vec<_> = here.append_stream(Caller::local(), requests).unwrap().collect().await;
-    assert_eq!(outcomes[0].as_ref().unwrap().last_seq, 2);
-    assert_eq!(outcomes[1].as_ref().unwrap_err().reason, Reason::InvalidAnswer);
-}
-
-#[tokio::test]
-async fn a_reader_that_stalls_in_the_middle_of_a_load_holds_up_nobody() {
-    let (ledger, store) = start(Config::DEFAULT).await;
+pub async fn a_reader_that_stalls_in_the_middle_of_a_load_holds_up_nobody(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
     append(&ledger, "s", json!([question()])).await.unwrap();
     for after_seq in [None, Some(0)] {
         let request = WatchRequest { session: "s".into(), after_seq };
@@ -408,4 +214,77 @@ async fn a_reader_that_stalls_in_the_middle_of_a_load_holds_up_nobody() {
         let appending = append(&ledger, "s", json!([question()]));
         tokio::time::timeout(Duration::from_secs(60), appending).await.unwrap().unwrap();
     }
+}
+
+pub async fn a_decision_that_rests_on_a_failed_commit_is_never_stored(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
+    let closed = store.gate.write().await;
+    store.fails.store(true, SeqCst);
+    let asking = append(&ledger, "s", json!([question()]));
+    until(|| store.commits.load(SeqCst) == 1).await;
+    let (answering,) = queued(&ledger, "s", json!([answer("decline")])).await;
+    drop(closed);
+    assert_eq!(asking.await.unwrap_err().reason, Reason::OutcomeUnknown);
+    let reason = if decider == Decider::Caller { Reason::Unavailable } else { Reason::PartNotFound };
+    assert_eq!(answering.await.unwrap_err().reason, reason);
+    assert_eq!(append(&ledger, "s", json!([question()])).await.unwrap().last_seq, 1);
+}
+
+pub async fn any_question_that_is_not_yet_stored_checks_its_answers(decider: Decider) {
+    let (ledger, _store) = start(decider, Config::DEFAULT).await;
+    let mut large = question();
+    large["data"]["payload"]["question"] = "?".repeat(10_000).into();
+    let batches = [json!([large, question()]), json!([answer("accept")]), json!([answer("decline")])];
+    let outcomes =
+        ledger.append_stream(Caller::local(), stream::iter(batches.map(|events| Ok(batch("s", &events)))));
+    let seqs =
+        outcomes.unwrap().map(|outcome| outcome.map(|reply| reply.last_seq).map_err(|error| error.reason));
+    assert_eq!(seqs.collect::<Vec<_>>().await, [Ok(2), Err(Reason::InvalidAnswer), Ok(3)]);
+}
+
+pub async fn getting_the_past_back_loses_nothing_that_waits_for_its_commit(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
+    let turn = || json!([{"type": "turn_started"}]);
+    for _ in 0..2 {
+        append(&ledger, "s", turn()).await.unwrap();
+    }
+    ledger.0.cache.slot("s").trim(());
+    let closed = store.gate.write().await;
+    let third = append(&ledger, "s", turn());
+    until(|| store.commits.load(SeqCst) == 3).await;
+    // Locks are fair, so this is the order: the third commit, the recall, a shut gate, the fourth commit.
+    let slot = ledger.0.cache.slot("s");
+    let (mut recall, mut closed_again) = (Box::pin(ledger.recall(&slot)), Box::pin(store.gate.write()));
+    assert!(poll_immediate(&mut recall).await.is_none() && poll_immediate(&mut closed_again).await.is_none());
+    let (fourth,) = queued(&ledger, "s", turn()).await;
+    drop(closed);
+    let ((), closed) = tokio::join!(recall, closed_again);
+    let fifth = append(&ledger, "s", turn());
+    tokio::time::sleep(Duration::from_millis(100)).await;
+    drop(closed);
+    let seqs = [third.await, fourth.await, fifth.await].map(|outcome| outcome.unwrap().last_seq);
+    assert_eq!(seqs, [3, 4, 5]);
+}
+
+pub async fn a_batch_that_an_erasure_overtakes_hears_of_it(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
+    append(&ledger, "s", json!([question()])).await.unwrap();
+    let tombstone = Erasure { session: "s".into(), time: Time::default(), actor: "ada".into() };
+    store.erase(vec![Erase { tombstone, if_last_seq: None }]).await.unwrap();
+    let refusal = append(&ledger, "s", json!([answer("decline")])).await.unwrap_err();
+    assert_eq!(refusal.reason, Reason::SessionErased);
+}
+
+pub async fn closing_finishes_what_is_queued_and_takes_no_more(decider: Decider) {
+    let (ledger, store) = start(decider, Config::DEFAULT).await;
+    let closed = store.gate.write().await;
+    let first = append(&ledger, "s", json!([question()]));
+    until(|| store.commits.load(SeqCst) == 1).await;
+    let (second,) = queued(&ledger, "s", json!([question()])).await;
+    let mut closing = Box::pin(ledger.close());
+    assert!(poll_immediate(&mut closing).await.is_none());
+    assert_eq!(append(&ledger, "s", json!([question()])).await.unwrap_err().reason, Reason::Unavailable);
+    drop(closed);
+    closing.await.unwrap();
+    assert_eq!([first.await, second.await].map(|outcome| outcome.unwrap().last_seq), [1, 2]);
 }
