@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::response::IntoResponse;
+use axum::routing::post;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use interlog_core::{AppendRequest, Error, Reason};
@@ -19,6 +20,7 @@ use tower::Service;
 
 use crate::pass::Pass;
 use crate::refusal::status;
+use crate::tail;
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
@@ -28,6 +30,7 @@ pub(crate) fn routes() -> Router {
     let mut router =
         add_service(Router::new(), LedgerServiceServer::new(Grpc).max_decoding_message_size(usize::MAX));
     router = add_service(router, AdminServiceServer::new(Grpc).max_decoding_message_size(usize::MAX));
+    router = router.route(tail::PATH, post(tail::serve));
     let reflection = || {
         let descriptors =
             [DESCRIPTOR, tonic_health::pb::FILE_DESCRIPTOR_SET, tonic_types::pb::FILE_DESCRIPTOR_SET];
@@ -61,7 +64,7 @@ fn open<P>(request: Request<P>) -> Result<(Arc<Pass>, P), Status> {
     Ok((Pass::of(&extensions).map_err(status)?, message))
 }
 
-fn read<P, T: Convert<P>>(request: Request<P>) -> Result<(Arc<Pass>, T), Status> {
+pub(crate) fn read<P, T: Convert<P>>(request: Request<P>) -> Result<(Arc<Pass>, T), Status> {
     let (pass, message) = open(request)?;
     Ok((pass, T::from_proto(message).map_err(|fault| status(fault.into()))?))
 }
@@ -70,7 +73,7 @@ fn reply<T, P>(outcome: interlog_core::Result<T>, wrap: impl FnOnce(T) -> P) -> 
     outcome.map(|value| Response::new(wrap(value))).map_err(status)
 }
 
-fn replies<T: Send + 'static, P: 'static>(
+pub(crate) fn replies<T: Send + 'static, P: 'static>(
     pass: Arc<Pass>,
     frames: interlog_core::Result<Frames<T>>,
     wrap: fn(T) -> P,
@@ -147,10 +150,8 @@ impl LedgerService for Grpc {
         replies(pass, frames, |frame| v1::WatchResponse { frame: Some(frame.into_proto()) })
     }
 
-    async fn tail(&self, request: Request<v1::TailRequest>) -> Reply<Self::TailStream> {
-        let (pass, request) = read(request)?;
-        let frames = pass.ledger.tail(&pass.caller, request).await;
-        replies(pass, frames, Convert::into_proto)
+    async fn tail(&self, _: Request<v1::TailRequest>) -> Reply<Self::TailStream> {
+        Err(Status::internal("`Tail` has a route of its own"))
     }
 
     async fn commit_checkpoint(

@@ -9,6 +9,7 @@ mod pass;
 mod refusal;
 mod router;
 mod server;
+mod tail;
 mod tls;
 
 pub use server::{Config, Server, StartError};

@@ -3,9 +3,12 @@
 pub mod checkers;
 pub mod load;
 
+use std::future::ready;
 use std::io::Write;
 use std::net::TcpStream;
 
+use futures_util::StreamExt;
+use interlog_core::TailRequest;
 use interlog_tests::{Server, eventually, succeeds};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
@@ -99,6 +102,27 @@ fn the_feed_filters_hides_values_and_resumes_from_a_checkpoint_after_a_kill() {
         Server::start().http().json("PUT", "/v1/checkpoints/mine", &body).1["error"]["reason"],
         "INVALID_CURSOR"
     );
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_feed_over_grpc_is_the_feed_over_http_whether_or_not_it_is_decoded() {
+    let server = Server::start();
+    let http = server.http();
+    for session in ["a", "b", "gone"] {
+        let call = json!({"type": "tool_started", "data": {"call_id": "c", "tool": "t", "args": {"n": 1.5}}});
+        http.append(session, json!([text(&"long ".repeat(9_000)), call, {"type": "turn_started"}]));
+    }
+    assert_eq!(http.json("DELETE", "/v1/sessions/gone", "").0, 200);
+    for (include_values, prefix, count) in [(true, "", 9), (false, "", 9), (true, "b", 4)] {
+        let path = format!("/v1/tail?include_values={include_values}&session_prefix={prefix}");
+        let frames = http.stream(&path).map(|(_, frame)| frame).filter(|frame| kind(frame) != "heartbeat");
+        let expected: Vec<_> = frames.take_while(|frame| kind(frame) != "caught_up").collect();
+        assert_eq!(expected.len(), count);
+        let request = TailRequest { include_values, session_prefix: prefix.into(), ..TailRequest::default() };
+        let frames = server.client().tail(request).map(|frame| json!(frame.unwrap()));
+        let items = frames.filter(|frame| ready(kind(frame) != "heartbeat")).take(count);
+        assert_eq!(items.collect::<Vec<_>>().await, expected);
+    }
 }
 
 #[test]
