@@ -7,6 +7,7 @@ pub mod input;
 mod interrupt;
 pub mod output;
 mod responder;
+mod runtimes;
 mod storage;
 pub mod terminal;
 mod values;
@@ -16,10 +17,6 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::commands::Command;
-
-/// Each thread keeps megabytes of the allocator's, and tokio starts hundreds in a burst. This is more than the
-/// engine and the store ever keep busy, so a commit never waits for one.
-const BLOCKING_THREADS: usize = 24;
 
 /// The ledger of what AI agents do and ask.
 #[derive(Parser)]
@@ -44,10 +41,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .enable_all()
-        .max_blocking_threads(BLOCKING_THREADS)
-        .build()?;
+    let runtime = match command {
+        Command::Serve(_) => runtimes::single_threaded()?,
+        _ => runtimes::shared()?,
+    };
     let outcome = runtime.block_on(command.run());
     // Dropping the runtime would wait for a read of stdin that may never return.
     runtime.shutdown_background();

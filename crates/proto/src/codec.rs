@@ -17,6 +17,11 @@ use tonic_prost::ProstEncoder;
 use crate::v1::{AppendRequest, AppendStreamRequest};
 use crate::{DESCRIPTOR, status_from_error};
 
+/// A stream works through its whole buffer before it reuses any of it, so small ones stay in the processor's cache.
+fn buffers() -> BufferSettings {
+    BufferSettings::new(1 << 10, 32 << 10)
+}
+
 pub struct StrictCodec<Out, In>(PhantomData<(Out, In)>);
 
 pub struct StrictDecoder<In>(PhantomData<In>);
@@ -34,7 +39,7 @@ impl<Out: Message + 'static, In: Name + Default + 'static> Codec for StrictCodec
     type Decoder = StrictDecoder<In>;
 
     fn encoder(&mut self) -> Self::Encoder {
-        ProstEncoder::new(BufferSettings::default())
+        ProstEncoder::new(buffers())
     }
 
     fn decoder(&mut self) -> Self::Decoder {
@@ -45,6 +50,10 @@ impl<Out: Message + 'static, In: Name + Default + 'static> Codec for StrictCodec
 impl<In: Name + Default> Decoder for StrictDecoder<In> {
     type Item = In;
     type Error = Status;
+
+    fn buffer_settings(&self) -> BufferSettings {
+        buffers()
+    }
 
     fn decode(&mut self, source: &mut DecodeBuf<'_>) -> Result<Option<In>, Status> {
         let bytes = source.copy_to_bytes(source.remaining());

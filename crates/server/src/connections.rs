@@ -1,5 +1,6 @@
 //! Accepting connections, and letting go of them.
 
+use std::iter;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +13,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -26,6 +28,8 @@ const KEEPALIVE: Duration = Duration::from_secs(30);
 /// How long calls get to finish at shutdown. A reader that has stalled would otherwise hold it up for ever.
 const GRACE: Duration = Duration::from_secs(3);
 const STREAMS_PER_CONNECTION: u32 = 4_096;
+/// Most batches then arrive in one piece.
+const FRAME_BYTES: u32 = 64 << 10;
 /// What is buffered for a reader that has stalled.
 const SEND_BUFFER: usize = 64 << 10;
 
@@ -44,15 +48,22 @@ impl Connections {
         Self { router, tls, room, stopping: CancellationToken::new(), tasks: TaskTracker::new() }
     }
 
-    pub async fn accept(&self, listener: TcpListener) {
+    /// Each connection goes to the runtime that has the fewest: this one, or one of the `others`.
+    pub async fn accept(&self, listener: TcpListener, others: Vec<Handle>) {
+        // A connection holds its runtime's `Arc`, which so counts them.
+        let (own, others) = (Arc::new(Handle::current()), Vec::from_iter(others.into_iter().map(Arc::new)));
         while let Ok(place) = self.room.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((socket, peer)) => {
-                    let connections = self.clone();
-                    self.tasks.spawn(async move {
+                    let emptiest = iter::once(&own).chain(&others).min_by_key(|it| Arc::strong_count(it));
+                    let runtime = emptiest.unwrap_or(&own);
+                    let (connections, socket, held) =
+                        (self.clone(), socket.into_std(), (place, runtime.clone()));
+                    let served = async move {
                         connections.greet(socket, peer).await;
-                        drop(place);
-                    });
+                        drop(held);
+                    };
+                    self.tasks.spawn_on(served, runtime);
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
@@ -68,7 +79,9 @@ impl Connections {
         self.tasks.wait().await;
     }
 
-    async fn greet(&self, socket: TcpStream, peer: SocketAddr) -> Option<()> {
+    async fn greet(&self, socket: std::io::Result<std::net::TcpStream>, peer: SocketAddr) -> Option<()> {
+        // Here, so that it is this runtime that hears from the socket.
+        let socket = socket.and_then(TcpStream::from_std).ok()?;
         socket.set_nodelay(true).ok()?;
         match &self.tls {
             Some(tls) => self.serve(self.in_time(tls.accept(socket)).await?, peer).await,
@@ -89,6 +102,7 @@ impl Connections {
         builder.http1().timer(TokioTimer::new()).header_read_timeout(GREETING).max_buf_size(SEND_BUFFER);
         (builder.http2().timer(TokioTimer::new()).keep_alive_interval(KEEPALIVE))
             .max_concurrent_streams(STREAMS_PER_CONNECTION)
+            .max_frame_size(FRAME_BYTES)
             .max_send_buf_size(SEND_BUFFER);
         let router = self.router.clone();
         let service = service_fn(move |mut request: Request<_>| {

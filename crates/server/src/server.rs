@@ -8,6 +8,7 @@ use axum::Router;
 use axum::http::HeaderValue;
 use interlog_engine::Ledger;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::runtime::Handle;
 use tokio_rustls::TlsAcceptor;
 
 use crate::connections::Connections;
@@ -70,6 +71,7 @@ pub struct Server {
     tls: Option<TlsAcceptor>,
     allowed_origins: Vec<HeaderValue>,
     max_connections: usize,
+    runtimes: Vec<Handle>,
 }
 
 impl Server {
@@ -80,7 +82,20 @@ impl Server {
         let allowed_origins = config.allowed_origins.into_iter().map(origin).collect::<Result<_, _>>()?;
         let (listener, address) =
             listen(config.listen).map_err(|cause| StartError::Listen { address: config.listen, cause })?;
-        Ok(Self { listener, address, tls, allowed_origins, max_connections: config.max_connections })
+        Ok(Self {
+            listener,
+            address,
+            tls,
+            allowed_origins,
+            max_connections: config.max_connections,
+            runtimes: Vec::new(),
+        })
+    }
+
+    /// Shares the connections out among the serving runtime and these, which must run until the ledger is closed.
+    #[must_use]
+    pub fn helped_by(self, runtimes: Vec<Handle>) -> Self {
+        Self { runtimes, ..self }
     }
 
     /// Where clients reach it.
@@ -93,7 +108,7 @@ impl Server {
         let (router, health) = router::build(&ledger, pages, self.allowed_origins);
         let connections = Connections::new(router, self.tls, self.max_connections);
         tokio::select! {
-            () = connections.accept(self.listener) => {}
+            () = connections.accept(self.listener, self.runtimes) => {}
             () = health => {}
             () = stop => {}
         }

@@ -40,7 +40,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let scratch = tempfile::Builder::new().prefix("interlog-demo-").tempdir()?;
-    let running = serve::start(args.serve_args(scratch.path())?).await?;
+    let running = serve::start(args.serve_args(scratch.path())?, Vec::new()).await?;
     let mut interrupts = Interrupts::catch()?;
     let outcome = tokio::select! {
         outcome = args.perform(running.url()) => outcome,

@@ -11,13 +11,14 @@ use std::time::Duration;
 use anyhow::bail;
 use interlog_engine::Ledger;
 use interlog_server::{Server, TlsFiles};
+use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::store::Unopened;
 use crate::interrupt::Interrupts;
 use crate::storage::StorageArgs;
-use crate::{flags, output};
+use crate::{flags, output, runtimes};
 
 #[derive(clap::Parser)]
 pub struct ServeArgs {
@@ -60,13 +61,13 @@ pub struct Running {
 }
 
 pub async fn run(args: ServeArgs) -> anyhow::Result<()> {
-    let running = start(args).await?;
+    let running = start(args, runtimes::for_other_cores()?).await?;
     output::line(format_args!("interlog listening on {}", running.url())).or_else(output::unless_closed)?;
     running.run_until_signal().await
 }
 
 /// Everything that can fail without the data folder comes first, so that such a failure leaves it untouched.
-pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
+pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Running> {
     logs::init(args.log);
     let config =
         interlog_engine::Config { retain: args.retain, heartbeat: args.heartbeat, ..args.limits.engine() };
@@ -99,7 +100,8 @@ pub async fn start(args: ServeArgs) -> anyhow::Result<Running> {
     }
     let stop = CancellationToken::new();
     let pages = interlog_web::routes(ledger.clone());
-    let serving = tokio::spawn(server.serve(ledger.clone(), pages, stop.clone().cancelled_owned()));
+    let serving =
+        tokio::spawn(server.helped_by(helpers).serve(ledger.clone(), pages, stop.clone().cancelled_owned()));
     Ok(Running { url, ledger, interrupts, stop, serving })
 }
 
