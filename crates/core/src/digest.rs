@@ -105,7 +105,7 @@ impl ArgsPrint {
 }
 
 /// All that the state keeps of an event's content. Made off the writer, on entry or on loading.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Prints {
     pub id: Digest,
     /// Tells a retry from a conflict.

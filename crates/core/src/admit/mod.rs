@@ -66,17 +66,23 @@ impl Batch {
         limits.check_batch_length(events.len())?;
         let (mut bytes, mut form_bytes) = (0, 0);
         let mut admitted = Vec::with_capacity(events.len());
-        for (index, event) in events.into_iter().enumerate() {
-            let kind = event.data.event_type();
-            let event = admit(event, &session, caller, limits, new_id)
-                .map_err(|error| error.in_event(index, Some(kind)))?;
+        for (index, NewEvent { id, data }) in events.into_iter().enumerate() {
+            let (id, kind) = (id.unwrap_or_else(new_id), data.event_type());
+            // Checked where it will stay, since it is too large to move cheaply.
+            let event = admitted.push_mut(Admitted {
+                id,
+                data,
+                prints: Prints::default(),
+                finding: Finding::None,
+                role: caller.role,
+            });
+            admit(event, &session, caller, limits).map_err(|error| error.in_event(index, Some(kind)))?;
             bytes += event.prints.bytes;
             within("events", bytes, limits.batch_bytes, "bytes or more")?;
             if let Finding::Form(Ok(form)) = &event.finding {
                 form_bytes += json_bytes(form);
                 limits.check_stored_bytes(bytes + form_bytes)?;
             }
-            admitted.push(event);
         }
         Ok(Self {
             session,
@@ -156,21 +162,14 @@ impl Batch {
     }
 }
 
-fn admit(
-    event: NewEvent,
-    session: &str,
-    caller: &Caller,
-    limits: &Limits,
-    new_id: fn() -> String,
-) -> Result<Admitted> {
-    let NewEvent { id, mut data } = event;
-    caller.may(Operation::Append(&data))?;
-    let sent_bytes = json_bytes(&data);
+fn admit(event: &mut Admitted, session: &str, caller: &Caller, limits: &Limits) -> Result<()> {
+    let Admitted { id, data, prints, finding, .. } = event;
+    caller.may(Operation::Append(data))?;
+    let sent_bytes = json_bytes(data);
     within("data", sent_bytes, limits.event_bytes, "bytes")?;
-    let id = id.unwrap_or_else(new_id);
-    event::check_name("id", &id, limits)?;
-    let mut args = event::normalise(&mut data, limits)?;
-    let finding = match &data {
+    event::check_name("id", id, limits)?;
+    let mut args = event::normalise(data, limits)?;
+    *finding = match &*data {
         Data::SessionConfigured(change) => {
             change
                 .parent
@@ -192,14 +191,9 @@ fn admit(
         _ => Finding::None,
     };
     // Only a call or a question gains anything on entry.
-    let bytes = if data.call().is_some() { json_bytes(&data) } else { sent_bytes };
-    Ok(Admitted {
-        prints: Prints::of_measured(&id, &caller.actor, &data, args, bytes),
-        id,
-        data,
-        finding,
-        role: caller.role,
-    })
+    let bytes = if data.call().is_some() { json_bytes(data) } else { sent_bytes };
+    *prints = Prints::of_measured(id, &caller.actor, data, args, bytes);
+    Ok(())
 }
 
 fn check_parent(parent: &str, session: &str, caller: &Caller, limits: &Limits) -> Result<()> {

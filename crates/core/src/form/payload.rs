@@ -3,7 +3,6 @@
 use serde::de::IgnoredAny;
 
 use super::{Reading, quoted, unsupported};
-
 use crate::json::{Flaw, Node};
 
 /// How deep JSON text is looked for. Each decoded string can add a whole tree's depth.

@@ -1,5 +1,7 @@
 //! Single passes over text that is known to be valid JSON. None recurses, so depth is no danger.
 
+use wide::u8x16;
+
 /// Each byte, and whether it is outside every string.
 fn bytes(text: &str) -> impl Iterator<Item = (u8, bool)> {
     let (mut in_string, mut escaped) = (false, false);
@@ -14,16 +16,16 @@ fn bytes(text: &str) -> impl Iterator<Item = (u8, bool)> {
 /// How many bytes come before the first that a JSON string must escape.
 #[inline]
 pub(super) fn plain_length(text: &[u8]) -> usize {
-    let is_escaped = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
     let (blocks, rest) = text.as_chunks::<16>();
-    for (index, block) in blocks.iter().enumerate() {
-        // Not `any` or `position`: with no branch for each byte, these compile to a few vector instructions.
-        if block.iter().fold(false, |found, &byte| found | is_escaped(byte)) {
-            let marks = u128::from_le_bytes(block.map(|byte| u8::from(is_escaped(byte)).wrapping_neg()));
-            return 16 * index + marks.trailing_zeros() as usize / 8;
+    for (index, &block) in blocks.iter().enumerate() {
+        let block = u8x16::from_array(block);
+        let is = |byte| block.simd_eq(u8x16::splat(byte));
+        let is_control = block.min(u8x16::splat(b' ' - 1)).simd_eq(block);
+        if let marks @ 1.. = (is(b'"') | is(b'\\') | is_control).to_bitmask() {
+            return 16 * index + marks.trailing_zeros() as usize;
         }
     }
-    16 * blocks.len() + rest.iter().take_while(|&&byte| !is_escaped(byte)).count()
+    16 * blocks.len() + rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count()
 }
 
 /// The length of the string that the text starts with, quotes included, and whether it has escapes.

@@ -123,7 +123,6 @@ impl Serializer for Measure {
         serialize_i64(i64) -> usize;
         serialize_u8(u8) -> usize;
         serialize_u16(u16) -> usize;
-
         serialize_f32(f32) -> usize;
         serialize_f64(f64) -> usize;
         serialize_char(char) -> usize;
