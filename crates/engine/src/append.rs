@@ -1,4 +1,4 @@
-//! The way of a batch to the writer. All costly work is done here, so that the writer does none.
+//! The way of a batch to the writer. Costly work is done before it gets there, so that it holds up nobody else.
 //!
 //! What is rarely awaited is boxed: a future is as large as its largest branch, and is copied for every batch.
 
@@ -13,7 +13,6 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
 use crate::decision::{Motion, Outcome};
 use crate::failure::{off_thread, outcome_unknown, unstalled};
-
 use crate::job::{Job, Line, Ticket, Work};
 use crate::ledger::new_id;
 use crate::slot::Slot;

@@ -1,6 +1,6 @@
 //! The timer that expires parts. It keeps nothing of its own, so deadlines hold across restarts.
 //!
-//! It is only there to tell watchers in time: the writer also checks deadlines before each batch.
+//! It is only there to tell watchers in time: each decision checks deadlines too.
 
 use std::time::Duration;
 

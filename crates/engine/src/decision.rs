@@ -19,6 +19,8 @@ pub(crate) struct Motion {
     /// The parent for which `orphaned` was found out.
     parent: Option<String>,
     orphaned: bool,
+    /// All sessions then wait for it.
+    is_with_writer: bool,
     /// Of the state that the findings, and the batch's reviews, rest on.
     generation: u64,
 }
@@ -62,11 +64,15 @@ enum Lack {
 
 impl Motion {
     pub const fn to_append(batch: Batch) -> Self {
-        Self { batch: Some(batch), parent: None, orphaned: false, generation: 0 }
+        Self { batch: Some(batch), parent: None, orphaned: false, is_with_writer: false, generation: 0 }
     }
 
     pub const fn to_sweep(orphaned: bool) -> Self {
-        Self { batch: None, parent: None, orphaned, generation: 0 }
+        Self { batch: None, parent: None, orphaned, is_with_writer: false, generation: 0 }
+    }
+
+    pub fn with_writer(self, is_with_writer: bool) -> Self {
+        Self { is_with_writer, ..self }
     }
 
     pub fn bytes(&self) -> usize {
@@ -78,7 +84,9 @@ impl Motion {
         if std::mem::replace(&mut self.generation, generation) != generation {
             // The questions that it answers may have been lost with that state.
             batch.forget_reviews();
-            (self.parent, self.orphaned) = (None, false);
+            if !self.is_with_writer {
+                (self.parent, self.orphaned) = (None, false);
+            }
         }
         if !session.can_decide(batch) {
             return Some(Lack::Past);
@@ -89,7 +97,9 @@ impl Motion {
                 unreviewed.into_iter().map(|part| (part, slot.question(part))).collect(),
             ));
         }
-        Some(parent_for(session, batch)).filter(|parent| *parent != self.parent).map(Lack::Ancestry)
+        // The writer spares itself the lookup if a chore can make up for that. None can undo a withdrawal.
+        let parent = (!self.is_with_writer || self.orphaned).then(|| parent_for(session, batch))?;
+        (parent != self.parent).then_some(Lack::Ancestry(parent))
     }
 }
 
@@ -115,11 +125,13 @@ impl Ledger {
 
     async fn supply(&self, slot: &Slot, motion: &mut Motion, lack: Lack) -> Result<()> {
         match lack {
+            // Never in the writer: the state is not trimmed while a job holds its slot.
             Lack::Past => self.recall(slot).await,
             Lack::Reviews(parts) => {
                 for (part, question) in parts {
                     let Some(batch) = motion.batch.take() else { break };
-                    motion.batch = Some(self.review(slot, batch, part, question).await?);
+                    let question = self.question(slot, part, question).await?;
+                    motion.batch = Some(self.review(batch, question, motion.is_with_writer).await?);
                 }
             }
             Lack::Ancestry(parent) => {
@@ -129,21 +141,17 @@ impl Ledger {
         Ok(())
     }
 
-    async fn review(
-        &self,
-        slot: &Slot,
-        mut batch: Batch,
-        part: u64,
-        at_hand: Option<Arc<Event>>,
-    ) -> Result<Batch> {
-        let question = match at_hand {
-            Some(question) => question,
-            None => {
-                let mut stored = self.0.store.fetch(&slot.name, vec![part]).await.or_error()?;
-                stored.pop().ok_or_else(lost_events)?.into()
-            }
-        };
-        if !batch.is_costly_to_review(&question) {
+    async fn question(&self, slot: &Slot, part: u64, at_hand: Option<Arc<Event>>) -> Result<Arc<Event>> {
+        if let Some(question) = at_hand {
+            return Ok(question);
+        }
+        let mut stored = self.0.store.fetch(&slot.name, vec![part]).await.or_error()?;
+        stored.pop().map(Arc::new).ok_or_else(lost_events)
+    }
+
+    async fn review(&self, mut batch: Batch, question: Arc<Event>, is_with_writer: bool) -> Result<Batch> {
+        // The writer must not queue for a thread behind its callers' work.
+        if is_with_writer || !batch.is_costly_to_review(&question) {
             return batch.review(&question, self.limits()).map(|()| batch);
         }
         let ledger = self.clone();
@@ -158,8 +166,13 @@ impl Ledger {
         let mut events = session.sweep(&context);
         let outcome = match motion.batch {
             Some(batch) => session.consume(batch, &context).map(|mut accepted| {
-                accepted.events.splice(..0, events.drain(..));
-                (events, bytes) = (accepted.events, accepted.bytes);
+                // Events are large, so they are taken over rather than copied.
+                if events.is_empty() {
+                    events = accepted.events
+                } else {
+                    events.append(&mut accepted.events)
+                }
+                bytes = accepted.bytes;
                 accepted.response
             }),
             None => Ok(AppendResponse { results: Vec::new(), last_seq: session.last_seq() }),

@@ -59,7 +59,7 @@ pub(crate) fn committed<T>(outcome: StoreResult<T>) -> Result<T> {
 
 /// Runs work that would hold up the other tasks of a runtime thread.
 pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    // Commits use the same pool of threads, and must never queue behind this work.
+    // The store's reads use the same pool of threads, and must not queue behind this work.
     static THREADS: Semaphore = Semaphore::const_new(8);
     let thread = THREADS.acquire().await;
     joined(tokio::task::spawn_blocking(move || (work(), thread).0)).await

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use interlog_core::Refusal;
+use interlog_core::{Error, Refusal};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::decision::{Decision, Motion, Outcome};
@@ -33,6 +33,16 @@ pub(crate) struct Ticket {
 /// The jobs of one stream. Once one has failed in a way that will have it sent again, no later one is stored.
 #[derive(Clone, Default)]
 pub(crate) struct Line(Arc<AtomicBool>);
+
+impl Job {
+    /// Fails it, and takes back its decision if it has one.
+    pub fn give_up(self, error: Error) {
+        if let Work::Decided(decision) = self.work {
+            self.ticket.slot.retract(decision.span);
+        }
+        self.ticket.finish(Err(error.into()));
+    }
+}
 
 impl Line {
     pub fn is_broken(&self) -> bool {

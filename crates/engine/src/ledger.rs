@@ -16,7 +16,6 @@ use crate::cache::Cache;
 use crate::failure::{OrError, stopping};
 use crate::family::Chores;
 use crate::import::LastImport;
-
 use crate::metrics::Metrics;
 use crate::queue::Queue;
 use crate::scan::SCANS_AT_A_TIME;
@@ -48,7 +47,6 @@ pub(crate) struct Shared {
     pub clock: Clock,
     /// Ends streams, waits and background work.
     pub draining: CancellationToken,
-
     pub tasks: TaskTracker,
 }
 
@@ -61,9 +59,7 @@ impl Shared {
 }
 
 impl Ledger {
-    /// Starts the timers on the current runtime. Call [`Ledger::close`] to stop them.
-    ///
-    /// Calls may come from other runtimes too. They leave work there, so those must run until the ledger is closed.
+    /// The timers and the writer run on the current runtime. Call [`Ledger::close`] to stop them.
     pub async fn start(store: Arc<dyn Store>, config: Config) -> Self {
         let ledger = Self(Arc::new(Shared {
             store,
@@ -80,11 +76,10 @@ impl Ledger {
             metrics: Metrics::new(),
             clock: Clock::default(),
             draining: CancellationToken::new(),
-
             tasks: TaskTracker::new(),
             config,
         }));
-
+        ledger.close_queue_with_runtime();
         // So that the first reader does not see a question whose deadline passed while the ledger was down.
         ledger.expire_due().await;
         ledger.in_background(|ledger| async move { ledger.keep_deadlines().await });

@@ -32,7 +32,7 @@ impl Questions {
         self.0.get(self.0.binary_search_by_key(&part, |event| event.seq).ok()?).cloned()
     }
 
-    /// What they count for in the cache's budget. Those that are not on disk count against the queue.
+    /// What they count for in the cache's budget. The queue bounds those that are not on disk.
     pub const fn bytes(&self) -> usize {
         if self.0.is_empty() { 0 } else { 2 * MOST_BYTES }
     }

@@ -14,6 +14,9 @@ use crate::{Frames, Ledger};
 /// A stalled reader can hold on to two of these.
 const STEP: Budget = Budget { items: 512, bytes: 256 << 10 };
 
+/// Makes the frame for an entry, given a way to make its cursor, if the reader gets one.
+type Show<F> = fn(&dyn Fn() -> String, Unread, &TailRequest) -> Result<Option<F>>;
+
 /// A frame of the feed. An event that the reader gets whole is passed on as it is stored.
 #[derive(Debug)]
 pub enum FeedFrame {
@@ -56,12 +59,11 @@ impl Ledger {
         .await
     }
 
-    /// `show` makes the frame for an entry, if the reader gets one.
     async fn follow_feed<F: From<TailFrame> + Send + 'static>(
         &self,
         caller: &Caller,
         mut request: TailRequest,
-        show: fn(&dyn Fn() -> String, Unread, &TailRequest) -> Result<Option<F>>,
+        show: Show<F>,
     ) -> Result<Frames<F>> {
         caller.may(if request.include_values { Operation::Read } else { Operation::Observe })?;
         request.session_prefix = caller.narrow(&request.session_prefix)?;

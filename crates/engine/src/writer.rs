@@ -37,26 +37,34 @@ pub(crate) async fn write(ledger: &Ledger, mut jobs: Vec<Job>) {
     }
 }
 
-/// A job that was decided on a state which the store no longer has. Its motion is kept if the writer decided it.
-type Lost = (Ticket, Option<Motion>);
+/// What is kept of a job that has been decided, in case the store no longer has that state.
+struct Decided {
+    ticket: Ticket,
+    /// Only if the writer decided it.
+    motion: Option<Motion>,
+}
 
 /// Gets the job ready to be decided again, or else fails it.
-async fn reconsider(ledger: &Ledger, (ticket, motion): Lost) -> Option<Job> {
+async fn reconsider(ledger: &Ledger, Decided { ticket, motion }: Decided) -> Option<Job> {
     let prepared = match motion {
-        Some(motion) => ledger.prepare(&ticket.slot, motion, |_, motion| motion).await,
-        None => Err(match ledger.0.store.session(&ticket.slot.name).await {
-            Ok(Presence::Erased) => erased(),
-            _ => Error::new(
-                Reason::Unavailable,
-                "the session changed before the batch was stored; send it again",
-            ),
-        }),
+        Some(motion) => ledger.prepare(&ticket.slot, motion.with_writer(false), |_, motion| motion).await,
+        None => Err(overtaken(ledger, &ticket.slot).await),
     };
     match prepared {
         Ok(motion) => Some(Job { work: Work::Undecided(motion), ticket }),
         Err(error) => {
             ticket.finish(Err(error.into()));
             None
+        }
+    }
+}
+
+/// Why a decision that cannot be made again was not stored.
+async fn overtaken(ledger: &Ledger, slot: &Slot) -> Error {
+    match ledger.0.store.session(&slot.name).await {
+        Ok(Presence::Erased) => erased(),
+        _ => {
+            Error::new(Reason::Unavailable, "the session changed before the batch was stored; send it again")
         }
     }
 }
@@ -71,7 +79,7 @@ struct Group<'a> {
     places: HashMap<usize, usize>,
     members: Vec<Member>,
     /// Jobs whose session changed under the group, after an earlier job of theirs had joined it.
-    put_off: Vec<Lost>,
+    put_off: Vec<Decided>,
     bytes: usize,
     has_deadline: bool,
 }
@@ -83,7 +91,7 @@ struct Touched {
 }
 
 struct Member {
-    job: Lost,
+    job: Decided,
     place: usize,
     outcome: Outcome,
 }
@@ -106,42 +114,43 @@ impl<'a> Group<'a> {
         self.members.len() >= GROUP_JOBS || self.bytes >= GROUP_BYTES
     }
 
-    async fn take(&mut self, Job { work, ticket }: Job) {
+    async fn take(&mut self, job: Job) {
+        if job.ticket.would_overtake() {
+            let message =
+                "an earlier batch of this stream failed; send the unacknowledged ones again, in order";
+            return job.give_up(Error::new(Reason::Unavailable, message));
+        }
+        let Job { work, ticket } = job;
         let (ledger, slot) = (self.ledger, &ticket.slot);
         match work {
-            _ if ticket.would_overtake() => {
-                if let Work::Decided(decision) = work {
-                    slot.retract(decision.span);
-                }
-                let message =
-                    "an earlier batch of this stream failed; send the unacknowledged ones again, in order";
-                ticket.finish(Err(Error::new(Reason::Unavailable, message).into()));
-            }
             Work::Decided(decision) if decision.span.generation == slot.generation() => {
-                self.add(decision, (ticket, None));
+                self.add(decision, Decided { ticket, motion: None });
             }
             // At once, since the jobs behind it must know.
-            Work::Decided(_) => drop(Box::pin(reconsider(ledger, (ticket, None))).await),
+            Work::Decided(_) => {
+                let error = overtaken(ledger, slot).await;
+                ticket.finish(Err(error.into()));
+            }
             Work::Undecided(motion)
-                if self.put_off.iter().any(|(other, _)| Arc::ptr_eq(&other.slot, slot)) =>
+                if self.put_off.iter().any(|other| Arc::ptr_eq(&other.ticket.slot, slot)) =>
             {
-                self.put_off.push((ticket, Some(motion)));
+                self.put_off.push(Decided { ticket, motion: Some(motion) });
             }
             Work::Undecided(motion) => {
-                let decided = ledger.prepare(slot, motion, |session, motion| {
+                let decided = ledger.prepare(slot, motion.with_writer(true), |session, motion| {
                     (ledger.decide(slot, session, motion.clone()), motion)
                 });
                 match decided.await {
-                    Ok((decision, motion)) => self.add(decision, (ticket, Some(motion))),
+                    Ok((decision, motion)) => self.add(decision, Decided { ticket, motion: Some(motion) }),
                     Err(error) => ticket.finish(Err(error.into())),
                 }
             }
         }
     }
 
-    fn add(&mut self, decision: Decision, job: Lost) {
+    fn add(&mut self, decision: Decision, job: Decided) {
         let Decision { outcome, write, span, bytes, has_deadline, chore } = decision;
-        let slot = &job.0.slot;
+        let slot = &job.ticket.slot;
         let place = match self.places.entry(Arc::as_ptr(slot).addr()) {
             Entry::Vacant(place) => {
                 self.writes.push(write);
@@ -166,7 +175,7 @@ impl<'a> Group<'a> {
         self.has_deadline |= has_deadline;
     }
 
-    async fn commit(self) -> Vec<Lost> {
+    async fn commit(self) -> Vec<Decided> {
         let Self { ledger: Ledger(shared), writes, touched, members, put_off, has_deadline, .. } = self;
         if writes.is_empty() {
             return Vec::new();
@@ -199,9 +208,9 @@ impl<'a> Group<'a> {
         let mut lost = Vec::new();
         for Member { job, place, outcome } in members {
             match written.get(place) {
-                Some(Written::Stored) => job.0.finish(outcome),
+                Some(Written::Stored) => job.ticket.finish(outcome),
                 Some(Written::Conflict) => lost.push(job),
-                None => job.0.finish(Err(failure.clone().unwrap_or_else(outcome_unknown).into())),
+                None => job.ticket.finish(Err(failure.clone().unwrap_or_else(outcome_unknown).into())),
             }
         }
         lost.extend(put_off);

@@ -135,6 +135,19 @@ pub async fn a_refused_change_of_parent_withdraws_nothing(decider: Decider) {
     assert!(part(&ledger, "s", 1, 0).await.is_waiting());
 }
 
+pub async fn a_question_right_behind_a_change_of_parent_goes_by_the_new_parent(decider: Decider) {
+    let (ledger, _store) = start(decider, Config::DEFAULT).await;
+    let under = |parent| json!([{"type": "session_configured", "data": {"parent": parent}}]);
+    append(&ledger, "ended", json!([{"type": "session_closed"}])).await.unwrap();
+    append(&ledger, "s", under("ended")).await.unwrap();
+    let no_writer_yet = ledger.0.writing.lock().await;
+    let (moving,) = queued(&ledger, "s", under("live")).await;
+    let (asking,) = queued(&ledger, "s", json!([question()])).await;
+    drop(no_writer_yet);
+    moving.await.unwrap();
+    assert_eq!(asking.await.unwrap().results[0].state, Some(PartState::Pending));
+}
+
 pub async fn retention_spares_an_idle_root_while_its_subagent_works(decider: Decider) {
     let (before, store) = start(decider, Config::DEFAULT).await;
     append(&before, "child", json!([{"type": "session_configured", "data": {"parent": "root"}}]))

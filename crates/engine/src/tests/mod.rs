@@ -1,8 +1,8 @@
 //! What only the engine can get wrong.
 
-mod conflicts;
 mod either_way;
 mod gated;
+mod sharing;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -44,6 +44,7 @@ either_way! {
     start_up_finishes_a_withdrawal_that_a_crash_cut_short
     a_session_that_is_slow_to_load_holds_up_no_other
     a_refused_change_of_parent_withdraws_nothing
+    a_question_right_behind_a_change_of_parent_goes_by_the_new_parent
     retention_spares_an_idle_root_while_its_subagent_works
     no_batch_of_a_stream_overtakes_one_whose_commit_failed
     a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_demand

@@ -8,7 +8,6 @@ use parking_lot::Mutex;
 use super::Options;
 use super::checkpoints::Checkpoints;
 use super::disk::Lock;
-
 use super::folder::Folder;
 use super::index::home::Home;
 use super::index::{Index, Record, Stored};

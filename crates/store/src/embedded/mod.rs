@@ -5,7 +5,6 @@
 mod backup;
 mod checkpoints;
 mod disk;
-
 mod folder;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
@@ -21,28 +20,28 @@ mod simulation;
 mod tests;
 pub mod tokens;
 mod verify;
+mod worker;
 
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{Sender, SyncSender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::{Event, Summary, Time};
 pub use restore::restore;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, oneshot};
 pub use verify::{Report, verify};
 
 use self::backup::Backup;
 use self::disk::At;
-
 use self::folder::Folder;
 use self::ledger::Ledger;
 pub(crate) use self::log::frame::{decode_event, put_event, put_tombstone};
+use self::worker::Worker;
 use crate::{
     Budget, Erase, FeedPage, Health, Identity, Position, Presence, SessionQuery, Staged, Store, StoreError,
     StoreResult, Stretch, Token, Waiting, WaitingQuery, Write, Written,
@@ -51,7 +50,7 @@ use crate::{
 /// The most bytes in one chunk of a backup, well under what gRPC clients take by default.
 const CHUNK_BYTES: usize = 1 << 20;
 
-/// Reads at a time. Commits use the same pool of threads, and must not queue behind a crowd of watchers.
+/// Reads at a time. Each takes a thread, and a thread keeps megabytes of the allocator's.
 const READERS: usize = 6;
 
 /// Erasures, backups and checkpoints at a time, for the same reason.
@@ -89,12 +88,17 @@ impl Default for Options {
 /// Dropping it without [`Store::close`] loses nothing: the next start recovers as after a crash.
 pub struct Embedded {
     ledger: Arc<Ledger>,
-    indexer: Option<(SyncSender<()>, JoinHandle<()>)>,
+    /// Always the same thread, so that the index's memory is not spread over the heaps of a pool.
+    committer: Worker<Sender<Commit>>,
+    indexer: Worker<SyncSender<()>>,
     readers: Semaphore,
     chores: Semaphore,
     erasing: tokio::sync::Mutex<()>,
     is_quick: AtomicBool,
 }
+
+/// Encoded writes, and where their outcome goes.
+type Commit = (Vec<Staged>, oneshot::Sender<StoreResult<Vec<Written>>>);
 
 impl Embedded {
     /// Opens the ledger in a folder, and makes either if need be. It blocks.
@@ -105,16 +109,21 @@ impl Embedded {
     /// As [`Embedded::open`], with other options.
     pub fn open_with(dir: &Path, options: Options) -> StoreResult<Self> {
         let ledger = Arc::new(Ledger::open(Folder::real(dir), options)?);
-        let (wake, woken) = sync_channel(1);
-        let indexed = ledger.clone();
-        let indexer = thread::Builder::new().name("interlog-index".into()).spawn(move || {
+        let (written, indexed) = (ledger.clone(), ledger.clone());
+        let committer = Worker::start("interlog-commit", channel::<Commit>(), move |commits| {
+            for (writes, outcome) in commits {
+                outcome.send(written.commit(&writes).inspect_err(|_| written.discard_failed_index())).ok();
+            }
+        });
+        let indexer = Worker::start("interlog-index", sync_channel(1), move |woken| {
             // A failure has stopped the store, which is how callers learn of it.
             while woken.recv().is_ok() && indexed.index_backlog(1).is_ok() {}
             indexed.discard_failed_index();
         });
         Ok(Self {
             ledger,
-            indexer: Some((wake, indexer.at(dir)?)),
+            committer: committer.at(dir)?,
+            indexer: indexer.at(dir)?,
             readers: Semaphore::new(READERS),
             chores: Semaphore::new(CHORES),
             erasing: Default::default(),
@@ -130,10 +139,13 @@ impl Embedded {
         let ledger = self.ledger.clone();
         let task =
             tokio::task::spawn_blocking(move || work(&ledger).inspect_err(|_| ledger.discard_failed_index()));
-        task.await.unwrap_or_else(|_| {
-            let why = self.ledger.stopped.get_or_init(|| "a call was cut short; restart Interlog".into());
-            Err(StoreError::Stopped(why.clone()))
-        })
+        task.await.unwrap_or_else(|_| Err(self.cut_short()))
+    }
+
+    fn cut_short(&self) -> StoreError {
+        StoreError::Stopped(
+            self.ledger.stopped.get_or_init(|| "a call was cut short; restart Interlog".into()).clone(),
+        )
     }
 
     async fn reading<T: Send + 'static>(
@@ -153,10 +165,8 @@ impl Embedded {
     }
 
     fn wake_indexer(&self) {
-        if let Some((wake, _)) = &self.indexer
-            && self.ledger.index.backlog(&self.ledger.options) > 0
-        {
-            wake.try_send(()).ok();
+        if self.ledger.index.backlog(&self.ledger.options) > 0 {
+            self.indexer.sender.try_send(()).ok();
         }
     }
 
@@ -165,15 +175,6 @@ impl Embedded {
         match position.0[..] {
             [entries] if entries <= self.ledger.index.memory().head.position => Ok(entries),
             _ => Err(StoreError::Refused("the position is not in this ledger's feed".into())),
-        }
-    }
-}
-
-impl Drop for Embedded {
-    fn drop(&mut self) {
-        if let Some((wake, thread)) = self.indexer.take() {
-            drop(wake);
-            thread.join().ok();
         }
     }
 }
@@ -208,7 +209,9 @@ impl Store for Embedded {
         let written = if self.is_quick.load(Relaxed) && self.ledger.is_ready_for(&writes) {
             self.ledger.commit(&writes)
         } else {
-            self.blocking(move |ledger| ledger.commit(&writes)).await
+            let (reply, outcome) = oneshot::channel();
+            self.committer.sender.send((writes, reply)).ok();
+            outcome.await.unwrap_or_else(|_| Err(self.cut_short()))
         };
         // A commit that only checks has no sync, and says nothing of the disk.
         if has_entries {

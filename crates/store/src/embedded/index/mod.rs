@@ -32,7 +32,7 @@ use crate::{Entry, Identity, StoreError, StoreResult};
 const SCAN_KEYS: usize = 128;
 
 /// How many records stay in memory once they are in the table. Past it they are all let go.
-const WRITTEN_RECORDS: usize = 24_576;
+const WRITTEN_RECORDS: usize = 16_384;
 
 /// An ordered map on disk. A killed process leaves some prefix of its changes; a power cut, anything.
 pub(super) trait Table: Send + Sync {
@@ -163,7 +163,7 @@ impl Index {
         Ok(mark)
     }
 
-    /// Its layer hides the older copy until then, since that stays in memory until the next checkpoint.
+    /// No older copy is ever seen: a record that changes is in a layer until after it has come here.
     fn remember(&self, session: &Arc<str>, record: &Arc<Record>) {
         let mut written = self.written.lock();
         let older = (written.len() >= WRITTEN_RECORDS).then(|| mem::take(&mut *written));

@@ -17,7 +17,6 @@ use interlog_core::{Event, PartState};
 use self::disk::{Fault, Sabotage, SimulatedDisk};
 use self::model::{Change, Model};
 use super::Options;
-
 use super::folder::Folder;
 use super::ledger::Ledger;
 use crate::contract::sample::{adoption, change, erasure, padded, question, secret, write};

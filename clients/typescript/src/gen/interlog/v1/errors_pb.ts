@@ -248,7 +248,7 @@ export enum ErrorReason {
   RESOURCE_EXHAUSTED = 24,
 
   /**
-   * UNAVAILABLE, 503. The server is stopping or cannot reach its store. Retry after a pause.
+   * UNAVAILABLE, 503. The server is stopping, cannot reach its store, or dropped the batch unstored. Retry after a pause.
    *
    * @generated from enum value: ERROR_REASON_UNAVAILABLE = 25;
    */

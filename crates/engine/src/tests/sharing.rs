@@ -1,4 +1,4 @@
-//! Two ledgers on one store.
+//! Two ledgers on one store, and two runtimes on one ledger.
 
 use super::*;
 
@@ -41,4 +41,38 @@ async fn a_callers_decision_on_a_stale_state_must_be_sent_again() {
     for reason in [Reason::Unavailable, Reason::AlreadySettled] {
         assert_eq!(append(&first, "s", json!([answer("cancel")])).await.unwrap_err().reason, reason);
     }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_caller_whose_runtime_ends_in_the_middle_of_a_commit_holds_up_nobody() {
+    let (ledger, store) = start(Decider::Caller, Config::DEFAULT).await;
+    let closed = store.gate.write().await;
+    let impatient = || {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let _appending = append(&ledger, "s", json!([question()]));
+            until(|| store.commits.load(SeqCst) == 1).await;
+        });
+    };
+    std::thread::scope(|scope| scope.spawn(impatient).join().unwrap());
+    drop(closed);
+    let stored = tokio::time::timeout(Duration::from_secs(60), part(&ledger, "s", 1, 0));
+    assert!(stored.await.unwrap().is_waiting());
+}
+
+#[test]
+fn once_the_ledgers_own_runtime_has_ended_nobody_waits_for_a_writer() {
+    let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let (home, other) = (runtime(), runtime());
+    let (ledger, _store) = home.block_on(start(Decider::Caller, Config::DEFAULT));
+    let (stranded,) = other.block_on(queued(&ledger, "s", json!([question()])));
+    drop(home);
+    other.block_on(async {
+        let calls = async {
+            for refusal in [stranded.await, append(&ledger, "s", json!([question()])).await] {
+                assert_eq!(refusal.unwrap_err().reason, Reason::Unavailable);
+            }
+            ledger.list_tools(&Caller::local(), "s").await.unwrap();
+        };
+        tokio::time::timeout(Duration::from_secs(60), calls).await.unwrap();
+    });
 }
