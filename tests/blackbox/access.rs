@@ -23,22 +23,7 @@ fn approve() -> Value {
 /// The gRPC status of an append over gRPC-Web.
 fn grpc_web_append(http: Http, session: &str, event: Value) -> String {
     let request: v1::AppendRequest = batch(session, json!([event])).into_proto();
-    let message = request.encode_to_vec();
-    let body = [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat();
-    let mut response = http.with("content-type", "application/grpc-web+proto").send(
-        "POST",
-        "/interlog.v1.LedgerService/Append",
-        &body,
-    );
-    if let Some(status) = response.headers().get("grpc-status") {
-        return status.to_str().unwrap().to_owned();
-    }
-    let body = String::from_utf8_lossy(&response.body_mut().read_to_vec().unwrap()).into_owned();
-    body.split_once("grpc-status:")
-        .unwrap_or_else(|| panic!("{}: {body}", response.status()))
-        .1
-        .trim()
-        .to_owned()
+    http.grpc_web_status("Append", &request.encode_to_vec())
 }
 
 #[test]

@@ -169,6 +169,17 @@ fn malformed_requests_are_named_and_store_nothing() {
 }
 
 #[test]
+fn a_bad_message_is_an_invalid_argument_to_generated_and_handwritten_routes_alike() {
+    let server = Server::start();
+    let past_tonics_own_limit = vec![0; 5 << 20];
+    for method in ["Append", "Watch", "Tail"] {
+        for message in [&[0xff][..], &past_tonics_own_limit] {
+            assert_eq!(server.http().grpc_web_status(method, message), "3", "{method}, {}", message.len());
+        }
+    }
+}
+
+#[test]
 fn a_session_name_may_hold_slashes_and_any_letters() {
     let server = Server::start();
     server.http().append("..%2Fa%2Fb%20%C3%A9", json!([text(1)]));

@@ -53,6 +53,19 @@ impl Http {
         (status, serde_json::from_str(&text).unwrap_or_else(|_| panic!("{method} {path}: {status} {text}")))
     }
 
+    /// The gRPC status of a call of `LedgerService` over gRPC-Web.
+    pub fn grpc_web_status(self, method: &str, message: &[u8]) -> String {
+        let body = [&[0][..], &(message.len() as u32).to_be_bytes(), message].concat();
+        let path = format!("/interlog.v1.LedgerService/{method}");
+        let mut response = self.with("content-type", "application/grpc-web+proto").send("POST", &path, &body);
+        if let Some(status) = response.headers().get("grpc-status") {
+            return status.to_str().unwrap().to_owned();
+        }
+        let body = String::from_utf8_lossy(&response.body_mut().read_to_vec().unwrap()).into_owned();
+        let trailer = body.split_once("grpc-status:");
+        trailer.unwrap_or_else(|| panic!("{}: {body}", response.status())).1.trim().to_owned()
+    }
+
     /// A GET that must succeed.
     pub fn get(&self, path: &str) -> Value {
         let (status, reply) = self.json("GET", path, "");

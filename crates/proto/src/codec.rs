@@ -22,6 +22,7 @@ fn buffers() -> BufferSettings {
     BufferSettings::new(1 << 10, 32 << 10)
 }
 
+/// The codec of the generated services, for a service that is written by hand.
 pub struct StrictCodec<Out, In>(PhantomData<(Out, In)>);
 
 pub struct StrictDecoder<In>(PhantomData<In>);

@@ -5,6 +5,7 @@ mod convert;
 mod mapping;
 mod status;
 
+pub use codec::StrictCodec;
 pub use convert::{Convert, Malformed};
 pub use status::{error_from_status, grpc_code, http_status, status_from_error};
 

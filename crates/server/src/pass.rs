@@ -70,7 +70,6 @@ impl Pass {
     ) -> Frames<T> {
         Box::pin(async_stream::try_stream! {
             let mut items = std::pin::pin!(items);
-
             while let Some(item) = items.next().await {
                 self.recheck().await?;
                 yield item?;

@@ -106,6 +106,7 @@ impl Server {
     /// Serves the API, and `pages` beside it, until `stop`. Then it ends the streams and lets calls finish.
     pub async fn serve(self, ledger: Ledger, pages: Router, stop: impl Future<Output = ()>) {
         let (router, health) = router::build(&ledger, pages, self.allowed_origins);
+        ledger.add_runtimes(&self.runtimes);
         let connections = Connections::new(router, self.tls, self.max_connections);
         tokio::select! {
             () = connections.accept(self.listener, self.runtimes) => {}

@@ -4,12 +4,11 @@ use axum::extract::Request;
 use axum::response::IntoResponse;
 use bytes::Bytes;
 use interlog_engine::FeedFrame;
-use interlog_proto::{Convert, v1};
+use interlog_proto::{Convert, StrictCodec, v1};
 use prost::Message;
 use tonic::Status;
 use tonic::codec::{Codec, EncodeBuf, Encoder};
 use tonic::server::Grpc;
-use tonic_prost::ProstDecoder;
 use tower::service_fn;
 
 use crate::grpc::{read, replies};
@@ -22,7 +21,8 @@ pub(crate) async fn serve(request: Request) -> impl IntoResponse {
         let frames = pass.ledger.tail_encoded(&pass.caller, request).await;
         replies(pass, frames, |frame| frame)
     });
-    Grpc::new(FeedCodec).server_streaming(tail, request).await
+    // `intake` bounds messages.
+    Grpc::new(FeedCodec).max_decoding_message_size(usize::MAX).server_streaming(tail, request).await
 }
 
 /// On the wire, this is a `TailResponse` with an event.
@@ -34,20 +34,22 @@ struct EventFrame {
     event: Bytes,
 }
 
+type Generated = StrictCodec<v1::TailResponse, v1::TailRequest>;
+
 struct FeedCodec;
 
 impl Codec for FeedCodec {
     type Encode = FeedFrame;
     type Decode = v1::TailRequest;
     type Encoder = Self;
-    type Decoder = ProstDecoder<v1::TailRequest>;
+    type Decoder = <Generated as Codec>::Decoder;
 
     fn encoder(&mut self) -> Self {
         Self
     }
 
     fn decoder(&mut self) -> Self::Decoder {
-        ProstDecoder::default()
+        Generated::default().decoder()
     }
 }
 

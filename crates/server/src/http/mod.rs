@@ -70,7 +70,7 @@ async fn append(
     let (text, _share) = intake.read(request).await?;
     let request = if text.len() > QUICK_BYTES {
         let ledger = pass.ledger.clone();
-        // Commits use the same pool of threads, and must never queue behind this work.
+        // The store's reads use the same pool of threads, and must not queue behind this work.
         static THREADS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(3);
         let thread = THREADS.acquire().await;
         let read =
