@@ -1,12 +1,20 @@
 //! The threads that a command runs on.
 
+use std::time::Duration;
 use std::{io, thread};
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
-/// Each thread keeps megabytes of the allocator's, and tokio starts hundreds in a burst. This is more than the
-/// engine and the store ever keep busy, so a commit never waits for one.
+/// A thread keeps megabytes of the allocator's. Tokio would start hundreds in a burst, and then keep them all
+/// alive by giving them work in turn.
 const BLOCKING_THREADS: usize = 24;
+const IDLE_THREAD_LIFE: Duration = Duration::from_millis(200);
+
+/// One writer cannot keep more busy, and each has threads and files of its own.
+const MOST_RUNTIMES: usize = 16;
+
+/// What a server's runtimes keep open.
+pub const OPEN_FILES: u64 = 4 * MOST_RUNTIMES as u64;
 
 /// For any command but `serve`.
 pub fn shared() -> io::Result<Runtime> {
@@ -28,9 +36,9 @@ pub fn for_other_cores() -> io::Result<Vec<Handle>> {
         let thread = thread::Builder::new().name("interlog-serve".into());
         thread.spawn(move || runtime.block_on(std::future::pending::<()>())).map(|_| handle)
     };
-    (1..thread::available_parallelism().map_or(1, usize::from)).map(start).collect()
+    (1..thread::available_parallelism().map_or(1, usize::from).min(MOST_RUNTIMES)).map(start).collect()
 }
 
 fn build(builder: &mut Builder) -> io::Result<Runtime> {
-    builder.enable_all().max_blocking_threads(BLOCKING_THREADS).build()
+    builder.enable_all().max_blocking_threads(BLOCKING_THREADS).thread_keep_alive(IDLE_THREAD_LIFE).build()
 }

@@ -7,8 +7,8 @@ use interlog_engine::Config;
 
 const DEFAULT: interlog_core::Limits = interlog_core::Limits::DEFAULT;
 
-/// Open files kept free for the store, which stops for good if it cannot start a segment.
-const STORE_FILES: u64 = 256;
+/// Open files that connections may not have. The store stops for good if it cannot start a segment.
+const OTHER_FILES: u64 = 192 + crate::runtimes::OPEN_FILES;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
@@ -92,9 +92,9 @@ impl Limits {
 
     /// Raises the limit on open files as far as need be and allowed, and returns the connections that fit.
     pub fn connections(&self) -> usize {
-        let wanted = (self.max_connections as u64).saturating_add(STORE_FILES);
+        let wanted = (self.max_connections as u64).saturating_add(OTHER_FILES);
         let files = rlimit::increase_nofile_limit(wanted).unwrap_or(wanted).min(wanted);
-        let fitting = files.saturating_sub(STORE_FILES).max(1) as usize;
+        let fitting = files.saturating_sub(OTHER_FILES).max(1) as usize;
         if fitting < self.max_connections {
             tracing::info!(connections = fitting, "the limit on open files lowers --max-connections");
         }
