@@ -15,7 +15,8 @@ const EVICTION_PAUSE: Duration = Duration::from_millis(50);
 
 const SECOND_LOOK: Duration = Duration::from_secs(1);
 
-const DORMANT_MILLIS: u64 = 60_000;
+/// Longer than a person usually takes to answer.
+const DORMANT_MILLIS: u64 = 5 * 60_000;
 
 /// There is never more than one slot for a session: one is dropped only when nobody else holds it.
 pub(crate) struct Cache {

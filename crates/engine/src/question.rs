@@ -8,32 +8,39 @@ use interlog_core::{Event, PartState, Session};
 /// A larger one is read back when it is needed.
 const MOST_BYTES: usize = 4 << 10;
 
-/// Events that opened parts which wait, in order: all that are not on disk yet, and the newest if it is small.
 #[derive(Default)]
-pub(crate) struct Questions(Vec<Arc<Event>>);
+pub(crate) struct Questions {
+    /// Events that opened parts which wait, in order: all that are not on disk yet, and the newest if it is small.
+    events: Vec<Arc<Event>>,
+    /// The memory of the one that stays. The queue bounds the others.
+    kept_bytes: usize,
+}
 
 impl Questions {
     /// Takes in events that the state has just taken in.
     pub fn note(&mut self, session: &Session, events: &[Event]) {
         let waits = |event: &Event| session.state_of(event.seq).is_some_and(PartState::is_waiting);
-        self.0.retain(|event| waits(event));
+        self.events.retain(|event| waits(event));
         let asks = |event: &&Event| event.opens_part() && event.state.is_some_and(PartState::is_waiting);
-        self.0.extend(events.iter().filter(asks).filter(|event| waits(event)).cloned().map(Arc::new));
+        self.events.extend(events.iter().filter(asks).filter(|event| waits(event)).cloned().map(Arc::new));
     }
 
     /// Lets go of what can now be read back.
     pub fn stored_until(&mut self, seq: u64) {
-        let kept = self.0.last().filter(|newest| newest.bytes() <= MOST_BYTES).map(|newest| newest.seq);
-        self.0.retain(|event| event.seq > seq || Some(event.seq) == kept);
-        self.0.shrink_to(2 * self.0.len());
+        let newest = self.events.last().map(|event| (event.seq, event.bytes()));
+        let (kept, bytes) = newest.filter(|&(_, bytes)| bytes <= MOST_BYTES).unzip();
+        self.events.retain(|event| event.seq > seq || Some(event.seq) == kept);
+        self.events.shrink_to(2 * self.events.len());
+        // A form's fields take more room than the JSON by which they are counted.
+        self.kept_bytes = 2 * bytes.unwrap_or(0);
     }
 
     pub fn get(&self, part: u64) -> Option<Arc<Event>> {
-        self.0.get(self.0.binary_search_by_key(&part, |event| event.seq).ok()?).cloned()
+        self.events.get(self.events.binary_search_by_key(&part, |event| event.seq).ok()?).cloned()
     }
 
-    /// What they count for in the cache's budget. The queue bounds those that are not on disk.
+    /// What they count for in the cache's budget.
     pub const fn bytes(&self) -> usize {
-        if self.0.is_empty() { 0 } else { 2 * MOST_BYTES }
+        self.kept_bytes
     }
 }

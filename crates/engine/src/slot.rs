@@ -18,6 +18,9 @@ pub(crate) const LOAD_STEP: Budget = Budget { items: 4_096, bytes: 4 << 20 };
 /// How many looks in a row must find no news before a session counts as this server's alone again.
 const CONTESTED_LOOKS: u8 = 16;
 
+/// What `size_of` does not see of a slot: its channel, its entry in the cache, and its session's settings.
+const UNSEEN_BYTES: usize = 700;
+
 /// Decisions change the state ahead of the disk. Readers go by [`Progress`].
 pub(crate) struct Slot {
     pub name: String,
@@ -246,8 +249,9 @@ impl Slot {
     }
 
     fn weigh(&self, session: Option<&mut Session>) {
-        // The channel and the cache's entry are not seen by `size_of`.
-        let bytes = 2 * size_of::<Self>() + self.questions.lock().bytes() + session.map_or(0, Session::bytes);
+        // A state lies inside its slot, and counts that room too.
+        let state = session.map_or(0, |session| session.bytes().saturating_sub(size_of::<Session>()));
+        let bytes = size_of::<Self>() + UNSEEN_BYTES + self.questions.lock().bytes() + state;
         let before = self.bytes.swap(bytes, Relaxed);
         if before != bytes {
             self.usage.change(before, bytes);

@@ -192,6 +192,21 @@ pub async fn no_batch_of_a_stream_overtakes_one_whose_commit_failed(decider: Dec
     assert_eq!(append(&ledger, "s", json!([question()])).await.unwrap().last_seq, 1);
 }
 
+pub async fn a_session_counts_for_its_size_and_for_that_of_the_question_it_keeps(decider: Decider) {
+    let (ledger, _store) = start(decider, Config::DEFAULT).await;
+    let growth = async |session: &str, event: Value| {
+        let before = ledger.0.cache.bytes() as i64;
+        append(&ledger, session, json!([event])).await.unwrap();
+        ledger.0.cache.bytes() as i64 - before
+    };
+    let mut long = question();
+    long["data"]["payload"]["question"] = "?".repeat(500).into();
+    let (short, long) = (growth("a", question()).await, growth("b", long).await);
+    assert!((3_000..6_000).contains(&short), "{short}");
+    assert!(long > short + 1_000, "{long}");
+    assert!(growth("b", answer("decline")).await < -2_000);
+}
+
 pub async fn a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_demand(decider: Decider) {
     let (ledger, _store) = start(decider, Config { cache_bytes: 20_000, ..Config::DEFAULT }).await;
     let mut first = question();

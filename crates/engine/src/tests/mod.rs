@@ -41,6 +41,7 @@ either_way! {
     a_full_queue_refuses_and_recovers
     a_stream_may_answer_a_question_that_is_not_yet_stored
     an_evicted_session_comes_back_whole
+    a_session_counts_for_its_size_and_for_that_of_the_question_it_keeps
     start_up_finishes_a_withdrawal_that_a_crash_cut_short
     a_session_that_is_slow_to_load_holds_up_no_other
     a_refused_change_of_parent_withdraws_nothing
