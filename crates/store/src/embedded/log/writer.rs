@@ -15,7 +15,8 @@ const MAX_SEGMENT_BYTES: u64 = 1 << 30;
 /// A sync is quicker when the file need not grow, so small commits land on zeros written ahead of them.
 /// Large ones gain less than writing each byte twice would cost.
 const SMALL_COMMIT_BYTES: usize = 32 << 10;
-const ZEROS_AHEAD: u64 = 1 << 20;
+/// More would save nothing on average, and hold up the commit that writes them for longer.
+const ZEROS_AHEAD: u64 = 256 << 10;
 
 /// Frames that will be stored together or not at all.
 pub struct Commit {
