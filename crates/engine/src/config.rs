@@ -25,7 +25,7 @@ impl Config {
     /// The settings unless they are changed.
     pub const DEFAULT: Self = Self {
         limits: Limits::DEFAULT,
-        cache_bytes: 64 << 20,
+        cache_bytes: 80 << 20,
         queue_bytes: 128 << 20,
         max_streams: 16_384,
         heartbeat: Duration::from_secs(15),
