@@ -84,9 +84,7 @@ impl Motion {
         if std::mem::replace(&mut self.generation, generation) != generation {
             // The questions that it answers may have been lost with that state.
             batch.forget_reviews();
-            if !self.is_with_writer {
-                (self.parent, self.orphaned) = (None, false);
-            }
+            (self.parent, self.orphaned) = (None, false);
         }
         if !session.can_decide(batch) {
             return Some(Lack::Past);
@@ -97,9 +95,7 @@ impl Motion {
                 unreviewed.into_iter().map(|part| (part, slot.question(part))).collect(),
             ));
         }
-        // The writer spares itself the lookup if a chore can make up for that. None can undo a withdrawal.
-        let parent = (!self.is_with_writer || self.orphaned).then(|| parent_for(session, batch))?;
-        (parent != self.parent).then_some(Lack::Ancestry(parent))
+        Some(parent_for(session, batch)).filter(|parent| *parent != self.parent).map(Lack::Ancestry)
     }
 }
 

@@ -135,17 +135,37 @@ pub async fn a_refused_change_of_parent_withdraws_nothing(decider: Decider) {
     assert!(part(&ledger, "s", 1, 0).await.is_waiting());
 }
 
-pub async fn a_question_right_behind_a_change_of_parent_goes_by_the_new_parent(decider: Decider) {
-    let (ledger, _store) = start(decider, Config::DEFAULT).await;
-    let under = |parent| json!([{"type": "session_configured", "data": {"parent": parent}}]);
-    append(&ledger, "ended", json!([{"type": "session_closed"}])).await.unwrap();
-    append(&ledger, "s", under("ended")).await.unwrap();
+fn under(parent: &str) -> Value {
+    json!([{"type": "session_configured", "data": {"parent": parent}}])
+}
+
+/// Queues a change of parent and then these events, before the writer has seen either.
+async fn right_behind_a_move(ledger: &Ledger, parent: &str, events: Value) -> Result<AppendResponse> {
     let no_writer_yet = ledger.0.writing.lock().await;
-    let (moving,) = queued(&ledger, "s", under("live")).await;
-    let (asking,) = queued(&ledger, "s", json!([question()])).await;
+    let (moving,) = queued(ledger, "s", under(parent)).await;
+    let (following,) = queued(ledger, "s", events).await;
     drop(no_writer_yet);
     moving.await.unwrap();
-    assert_eq!(asking.await.unwrap().results[0].state, Some(PartState::Pending));
+    following.await
+}
+
+pub async fn a_question_right_behind_a_change_of_parent_goes_by_the_new_parent(decider: Decider) {
+    for (from, to, state) in [("ended", "live", PartState::Pending), ("live", "ended", PartState::Withdrawn)]
+    {
+        let (ledger, _store) = start(decider, Config::DEFAULT).await;
+        append(&ledger, "ended", json!([{"type": "session_closed"}])).await.unwrap();
+        append(&ledger, "s", under(from)).await.unwrap();
+        let asked = right_behind_a_move(&ledger, to, json!([question()])).await;
+        assert_eq!(asked.unwrap().results[0].state, Some(state));
+    }
+}
+
+pub async fn no_answer_gets_in_right_behind_a_move_to_an_ended_parent(decider: Decider) {
+    let (ledger, _store) = start(decider, Config::DEFAULT).await;
+    append(&ledger, "ended", json!([{"type": "session_closed"}])).await.unwrap();
+    append(&ledger, "s", json!([question()])).await.unwrap();
+    let refusal = right_behind_a_move(&ledger, "ended", json!([answer("decline")])).await.unwrap_err();
+    assert_eq!(refusal.part.unwrap().state, Some(PartState::Withdrawn));
 }
 
 pub async fn retention_spares_an_idle_root_while_its_subagent_works(decider: Decider) {

@@ -46,6 +46,7 @@ either_way! {
     a_session_that_is_slow_to_load_holds_up_no_other
     a_refused_change_of_parent_withdraws_nothing
     a_question_right_behind_a_change_of_parent_goes_by_the_new_parent
+    no_answer_gets_in_right_behind_a_move_to_an_ended_parent
     retention_spares_an_idle_root_while_its_subagent_works
     no_batch_of_a_stream_overtakes_one_whose_commit_failed
     a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_demand
