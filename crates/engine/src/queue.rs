@@ -1,6 +1,5 @@
 //! The jobs that wait for the writer.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
 use interlog_core::Result;
@@ -18,7 +17,8 @@ pub(crate) struct Queue {
     jobs: Mutex<Vec<Job>>,
     /// Its one permit is held by the task that will take the jobs.
     summons: Arc<Semaphore>,
-    is_closed: AtomicBool,
+    /// Locked while a job is made and queued, so that none comes after the close.
+    is_closed: RwLock<bool>,
     home: Handle,
     /// The other runtimes that are known to run for as long as the ledger does.
     helpers: RwLock<Vec<Handle>>,
@@ -37,7 +37,7 @@ impl Queue {
 
     /// What is queued already is still finished.
     pub fn close(&self) {
-        self.is_closed.store(true, SeqCst);
+        *self.is_closed.write() = true;
     }
 
     /// The caller's, unless that might stop and leave a group half done.
@@ -56,6 +56,8 @@ impl Drop for Vigil {
         shared.queue.close();
         let jobs = std::mem::take(&mut *shared.queue.jobs.lock());
         jobs.into_iter().for_each(|job| job.give_up(stopping()));
+        // A writer that ended in mid-commit has left states that are ahead of the disk.
+        shared.cache.slots().iter().filter(|slot| slot.is_ahead()).for_each(|slot| slot.invalidate());
     }
 }
 
@@ -79,14 +81,15 @@ impl Ledger {
     /// and a lone caller's batch need not change threads.
     pub(crate) fn queue(&self, job: impl FnOnce() -> Job) -> Result<()> {
         let (queue, _holds_off_closing) = (&self.0.queue, self.0.tasks.token());
-        if queue.is_closed.load(SeqCst) {
+        let is_closed = queue.is_closed.read();
+        if *is_closed {
             return Err(stopping());
         }
         let job = job();
         let mut jobs = queue.jobs.lock();
         jobs.push(job);
         let summons = queue.summons.clone().try_acquire_owned();
-        drop(jobs);
+        drop((jobs, is_closed));
         let Ok(summons) = summons else { return Ok(()) };
         let ledger = self.clone();
         let writing = async move {

@@ -121,6 +121,12 @@ impl Slot {
         self.state.lock().as_ref().is_some_and(|session| session.last_seq() < last_seq)
     }
 
+    /// Whether something has been decided that is not on disk.
+    pub fn is_ahead(&self) -> bool {
+        let state = self.state.lock();
+        state.as_ref().map_or(self.unloaded_at.load(Relaxed), Session::last_seq) > self.durable()
+    }
+
     pub fn is_contested(&self) -> bool {
         self.contested.load(Relaxed) > 0
     }

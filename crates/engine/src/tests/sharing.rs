@@ -2,6 +2,10 @@
 
 use super::*;
 
+fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
 #[tokio::test]
 async fn a_decision_on_a_stale_state_is_made_again() {
     let (first, store) = start(Decider::Writer, Config::DEFAULT).await;
@@ -48,7 +52,7 @@ async fn a_caller_whose_runtime_ends_in_the_middle_of_a_commit_holds_up_nobody()
     let (ledger, store) = start(Decider::Caller, Config::DEFAULT).await;
     let closed = store.gate.write().await;
     let impatient = || {
-        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        runtime().block_on(async {
             let _appending = append(&ledger, "s", json!([question()]));
             until(|| store.commits.load(SeqCst) == 1).await;
         });
@@ -61,7 +65,6 @@ async fn a_caller_whose_runtime_ends_in_the_middle_of_a_commit_holds_up_nobody()
 
 #[test]
 fn once_the_ledgers_own_runtime_has_ended_nobody_waits_for_a_writer() {
-    let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let (home, other) = (runtime(), runtime());
     let (ledger, _store) = home.block_on(start(Decider::Caller, Config::DEFAULT));
     let (stranded,) = other.block_on(queued(&ledger, "s", json!([question()])));
@@ -74,5 +77,23 @@ fn once_the_ledgers_own_runtime_has_ended_nobody_waits_for_a_writer() {
             ledger.list_tools(&Caller::local(), "s").await.unwrap();
         };
         tokio::time::timeout(Duration::from_secs(60), calls).await.unwrap();
+    });
+}
+
+#[test]
+fn no_reader_waits_for_a_commit_that_ended_with_the_ledgers_own_runtime() {
+    let (home, other) = (runtime(), runtime());
+    let (ledger, store) = home.block_on(start(Decider::Caller, Config::DEFAULT));
+    let _closed = store.gate.try_write().unwrap();
+    let (stranded,) = other.block_on(queued(&ledger, "s", json!([question()])));
+    home.block_on(until(|| store.commits.load(SeqCst) == 1));
+    drop(home);
+    other.block_on(async {
+        assert_eq!(stranded.await.unwrap_err().reason, Reason::OutcomeUnknown);
+        let caller = Caller::local();
+        tokio::time::timeout(Duration::from_secs(60), ledger.list_tools(&caller, "s"))
+            .await
+            .unwrap()
+            .unwrap();
     });
 }
