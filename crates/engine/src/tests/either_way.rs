@@ -170,9 +170,7 @@ pub async fn no_answer_gets_in_right_behind_a_move_to_an_ended_parent(decider: D
 
 pub async fn retention_spares_an_idle_root_while_its_subagent_works(decider: Decider) {
     let (before, store) = start(decider, Config::DEFAULT).await;
-    append(&before, "child", json!([{"type": "session_configured", "data": {"parent": "root"}}]))
-        .await
-        .unwrap();
+    append(&before, "child", under("root")).await.unwrap();
     let request = ReadEventsRequest { session: "child".into(), ..Default::default() };
     let recent = before.read_events(&Caller::local(), request).await.unwrap().events.remove(0);
     let long_ago = |session: &str| {
