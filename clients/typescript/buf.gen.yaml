@@ -7,3 +7,7 @@ plugins:
   - local: protoc-gen-es
     out: src/gen
     opt: [target=ts, import_extension=js]
+  - local: [node, tools/protoc-gen-types.js]
+    out: src/gen
+    opt: [target=ts]
+    strategy: all

@@ -1,4 +1,4 @@
-// Asks how much, gets an approval and pays once, however often it is killed and started again.
+// Asks how much, gets an approval and pays at most once, however often it is killed and started again.
 //
 //   npx tsx refund.ts ticket-42 message-1
 

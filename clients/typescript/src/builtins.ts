@@ -1,13 +1,13 @@
 // What a model's call to a built-in tool does.
 
 import { hasReason, invalid } from "./errors.js";
-import type { Feedback, ToolRequest } from "./events.js";
+import type { NewEvent } from "./events.js";
+import type { Feedback, QuestionKind, ToolDefinition, ToolRequest } from "./gen/types.js";
 import { isObject, parseJson, type JsonValue } from "./json.js";
 import type { AskOptions } from "./options.js";
+import { elicit } from "./question.js";
+import type { Replay } from "./replay.js";
 import type { Progress } from "./run.js";
-import type { ToolDefinition } from "./session.js";
-import type { Turn } from "./turn.js";
-import type { QuestionKind } from "./views.js";
 
 /** A built-in tool, with the function that answers a model's call to it. */
 export interface BuiltInTool extends ToolDefinition {
@@ -17,19 +17,17 @@ export interface BuiltInTool extends ToolDefinition {
   ) => Promise<JsonValue>;
 }
 
-type Handler = (turn: Turn, args: unknown, options: AskOptions) => Promise<Progress<JsonValue>>;
-
-const RECORDED = (): Progress<JsonValue> => ({ waiting: false, value: { recorded: true } });
+type Handler = (replay: Replay, args: unknown, options: AskOptions) => Promise<Progress<JsonValue>>;
 
 const HANDLERS = new Map<string, Handler>([
   ["request_input", asking("form")],
   ["AskUserQuestion", asking("questions")],
-  ["agent_feedback", (turn, args, { signal }) => turn.feedback(args as Feedback, { signal }).then(RECORDED)],
-  [
-    "request_tool",
-    (turn, args, { signal }) => turn.requestTool(toolRequest(args), { signal }).then(RECORDED),
-  ],
+  ["agent_feedback", recording((args) => ({ type: "feedback", data: args as Feedback }))],
+  ["request_tool", recording((args) => ({ type: "tool_requested", data: toolRequest(args) }))],
 ]);
+
+/** The names that `Turn.dispatch` takes. */
+export const BUILT_IN_TOOLS: ReadonlySet<string> = new Set(HANDLERS.keys());
 
 /** Whether `Turn.dispatch` handles calls to this tool. */
 export function isBuiltIn(tool: string): boolean {
@@ -38,7 +36,7 @@ export function isBuiltIn(tool: string): boolean {
 
 /** See `Turn.dispatch`. */
 export async function dispatch(
-  turn: Turn,
+  replay: Replay,
   tool: string,
   args: unknown,
   options: AskOptions,
@@ -46,7 +44,7 @@ export async function dispatch(
   const handler = HANDLERS.get(tool);
   if (!handler) throw invalid("INVALID_REQUEST", "tool", `must be one of ${[...HANDLERS.keys()].join(", ")}`);
   try {
-    return await handler(turn, decoded(args), options);
+    return await handler(replay, decoded(args), options);
   } catch (error) {
     // The model made these mistakes and can mend them.
     if (!hasReason(error, "INVALID_EVENT", "TOOL_NOT_IN_MODE", "PART_NOT_FOUND", "TOO_LARGE")) throw error;
@@ -55,11 +53,18 @@ export async function dispatch(
 }
 
 function asking(kind: QuestionKind): Handler {
-  return async (turn, args, options) => {
-    const { waiting, link, part } = await turn.elicit(kind, args, options);
+  return async (replay, args, options) => {
+    const { waiting, link, part } = await elicit(replay, kind, args, options);
     return waiting
       ? { waiting, link, part }
       : { waiting, value: part.output ?? { error: part.error ?? null } };
+  };
+}
+
+function recording(event: (args: unknown) => NewEvent): Handler {
+  return async (replay, args, { signal }) => {
+    await replay.recordCounted(event(args), signal);
+    return { waiting: false, value: { recorded: true } };
   };
 }
 

@@ -1,6 +1,6 @@
 import type { ErrorReason } from "./gen/interlog/v1/errors_pb.js";
+import type { Part } from "./gen/types.js";
 import { idempotencyKey } from "./ids.js";
-import type { Part } from "./views.js";
 
 /** Why a request failed, such as `ALREADY_SETTLED`. */
 export type Reason = Exclude<keyof typeof ErrorReason, "UNSPECIFIED">;
@@ -13,8 +13,11 @@ export interface ErrorDetails {
   cause?: unknown;
 }
 
+/** The base of this package's errors. */
+export class InterlogError extends Error {}
+
 /** The ledger refused a request or was out of reach. Unless the reason is `OUTCOME_UNKNOWN`, it stored nothing. */
-export class LedgerError extends Error {
+export class LedgerError extends InterlogError {
   override readonly name = "LedgerError";
   /** The part concerned, as it stands. Large values are left out. */
   readonly part?: Part;
@@ -35,14 +38,20 @@ export class LedgerError extends Error {
   }
 }
 
+/** The ledger gave no service for as long as the client retried. */
+export class Unavailable extends LedgerError {}
+
+/** A later turn has begun. Stop working on this one. */
+export class StaleTurn extends LedgerError {}
+
 /** A call has no result. Its `part` says why, and `part.error` says it to a model. */
-export abstract class CallError extends Error {
+export abstract class CallError extends InterlogError {
   constructor(
     readonly part: Part,
-    fate: string,
+    whatHappened: string,
     options?: ErrorOptions,
   ) {
-    super(`${String(part.tool)} (part ${part.part} of ${part.session}) ${fate}`, options);
+    super(`${String(part.tool)} (part ${part.part} of ${part.session}) ${whatHappened}`, options);
   }
 }
 
@@ -63,7 +72,7 @@ export class Declined extends NotRun {
   override readonly name = "Declined";
 }
 
-/** The function threw, now or in an earlier pass. In the pass that ran it, `cause` is what it threw. */
+/** The function threw, now or in an earlier attempt. In the attempt that ran it, `cause` is what it threw. */
 export class ToolFailed extends CallError {
   override readonly name = "ToolFailed";
 
@@ -79,8 +88,8 @@ export class OutcomeUnknown extends CallError {
   readonly idempotencyKey: string;
 
   constructor(part: Part) {
-    const cure = "Find out whether it took effect, and record that with `Ledger.resolve`";
-    super(part, `was begun by another attempt and has no recorded end. ${cure}`);
+    const advice = "Find out whether it took effect, and record that with `Ledger.resolve`";
+    super(part, `was begun by another attempt and has no recorded end. ${advice}`);
     this.idempotencyKey = idempotencyKey(part);
   }
 }

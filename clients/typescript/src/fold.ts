@@ -1,26 +1,12 @@
 // How a reader keeps a view current. A view is never changed in place, so a UI can compare by identity.
 
-import type { LedgerEvent } from "./events.js";
-import type { Part, Settings, TurnInfo, View } from "./views.js";
+import type { Change, Part, TurnInfo, Update, View } from "./gen/types.js";
 
 /** One page of a view. */
-export type Page = View & { nextPageToken?: string };
-
-/** An event, and what it changed in the view. */
-export interface Update {
-  event: LedgerEvent;
-  change: {
-    part?: Part;
-    delta?: { part: number; text: string };
-    turns: TurnInfo[];
-    settings?: Settings;
-    awaitingHuman: boolean;
-    resumeDue: boolean;
-  };
-}
+export type ViewPage = View & { nextPageToken?: string };
 
 /** The view with its next page. */
-export function addPage(view: View | undefined, page: Page): View {
+export function addPage(view: View | undefined, page: ViewPage): View {
   const joined = {
     ...page,
     parts: (view?.parts ?? []).concat(page.parts),
@@ -48,7 +34,7 @@ export function applyUpdate(view: View, { event, change }: Update): View {
   };
 }
 
-function changeParts(parts: Part[], { part, delta }: Update["change"]): Part[] {
+function changeParts(parts: Part[], { part, delta }: Change): Part[] {
   const index = (part ?? delta) ? parts.findLastIndex((known) => known.part === (part ?? delta)?.part) : -1;
   const known = parts[index];
   if (part) return known ? parts.with(index, part) : [...parts, part];

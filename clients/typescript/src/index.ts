@@ -1,22 +1,24 @@
-export { isBuiltIn, type BuiltInTool } from "./builtins.js";
+export { BUILT_IN_TOOLS, isBuiltIn, type BuiltInTool } from "./builtins.js";
+export { CallError, Declined, NotRun, OutcomeUnknown, ResultNotRecorded, ToolFailed } from "./errors.js";
 export {
-  CallError,
-  Declined,
+  InterlogError,
   LedgerError,
-  NotRun,
-  OutcomeUnknown,
-  ResultNotRecorded,
-  ToolFailed,
+  StaleTurn,
+  Unavailable,
+  type ErrorDetails,
+  type Reason,
 } from "./errors.js";
-export type { ErrorDetails, Reason } from "./errors.js";
 export type * from "./events.js";
+export { applyUpdate } from "./fold.js";
+export type * from "./gen/types.js";
 export { Decimal, parseJson, stringifyJson, type AsJson, type JsonObject, type JsonValue } from "./json.js";
 export { Ledger } from "./ledger.js";
 export type * from "./options.js";
+export { isRefused, isWaiting } from "./parts.js";
+export { forAnthropic, forOpenai } from "./providers.js";
 export type { Question, Reply, Selection } from "./question.js";
-export type { Claim, Progress } from "./run.js";
+export type { Claim, Pending, Progress } from "./run.js";
 export type { Infer, Schema, StandardSchema } from "./schema.js";
-export type { Lookup, Session, ToolDefinition } from "./session.js";
+export type { Session, Turn } from "./session.js";
 export type { TextWriter } from "./text.js";
-export type { ToolFunction, Turn } from "./turn.js";
-export * from "./views.js";
+export type { ToolFunction } from "./turn-actions.js";

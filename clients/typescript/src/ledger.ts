@@ -1,7 +1,8 @@
-import type { Answer, AppendResult, Form, TailFrame } from "./events.js";
-import type { Abortable, LedgerOptions, ListOptions, TailOptions } from "./options.js";
+import type { Answer, TailFrame } from "./events.js";
+import type { AppendResult, Form, Part, PendingQuery, QuestionKind, SessionInfo } from "./gen/types.js";
+import type { SessionQuery, Stats, StatsQuery, View } from "./gen/types.js";
+import type { Abortable, LedgerOptions, ListOptions, TailOptions, WaitOptions } from "./options.js";
 import { Session } from "./session.js";
-import type { Part, QuestionKind, SessionInfo } from "./views.js";
 import { Connection } from "./wire/connection.js";
 
 /** A ledger. It connects on first use, and keeps no process alive while it is idle. */
@@ -22,6 +23,21 @@ export class Ledger {
     return new Session(this.#connection, name);
   }
 
+  /** The page on which a person answers a part. */
+  link({ session, part }: Pick<Part, "session" | "part">): string {
+    return this.session(session).link(part);
+  }
+
+  /** A part once it stops waiting for a person, or as it stands after `timeoutMs`. */
+  wait({ session, part }: Pick<Part, "session" | "part">, options?: WaitOptions): Promise<Part> {
+    return this.session(session).wait(part, options);
+  }
+
+  /** A session's view now, and after each event until the session is closed. */
+  watch(session: string, options?: Abortable): AsyncGenerator<View> {
+    return this.session(session).watch(options);
+  }
+
   /** Settles a part as a person. The first answer wins; a later one gets `ALREADY_SETTLED`. */
   answer(part: Pick<Part, "session" | "part">, answer: Answer, options?: Abortable): Promise<AppendResult> {
     return this.session(part.session).answer(part.part, answer, options);
@@ -39,17 +55,22 @@ export class Ledger {
   }
 
   /** Every part that waits for a person, oldest first. `root` keeps to one session and its subagents. */
-  pending(options: ListOptions & { root?: string } = {}): AsyncGenerator<Part> {
+  pending(options: ListOptions & PendingQuery = {}): AsyncGenerator<Part> {
     return this.#list("listPending", "parts", options);
   }
 
-  /** Every session, by name unless `order` says otherwise. */
-  sessions(options: ListOptions & { order?: "name" | "newest" } = {}): AsyncGenerator<SessionInfo> {
+  /** Every session that meets all the conditions, by name unless `order` says otherwise. */
+  sessions(options: ListOptions & SessionQuery = {}): AsyncGenerator<SessionInfo> {
     return this.#list("listSessions", "sessions", options);
   }
 
-  /** Follows all sessions for ever, with no gap or repeat across reconnects. `caught_up` comes once. */
-  async *tail({ signal, ...request }: TailOptions = {}): AsyncGenerator<TailFrame> {
+  /** Counts calls, questions, approvals, degradations, feedback and tool requests over a range of time. */
+  stats({ signal, ...query }: Abortable & StatsQuery = {}): Promise<Stats> {
+    return this.#connection.call("getStats", query, signal);
+  }
+
+  /** Follows all sessions, with no gap or repeat across reconnects. `caught_up` comes once. */
+  async *tail({ signal, follow = true, ...request }: TailOptions = {}): AsyncGenerator<TailFrame> {
     let isCaughtUp = false;
     for await (const frame of this.#connection.follow<TailFrame>("tail", () => request, signal)) {
       const { cursor } = frame;
@@ -60,6 +81,7 @@ export class Ledger {
         const isNews: boolean = frame.type === "caught_up" && !isCaughtUp;
         isCaughtUp ||= isNews;
         yield { cursor, type: isNews ? "caught_up" : "heartbeat" };
+        if (isCaughtUp && !follow) return;
       }
     }
   }
@@ -81,6 +103,11 @@ export class Ledger {
     options?: Abortable,
   ): Promise<{ form?: Form; error?: string }> {
     return this.#connection.call("checkForm", { kind, payload }, options?.signal);
+  }
+
+  /** Closes the connection for good, which fails every call and stream. A program that simply exits need not. */
+  close(): void {
+    this.#connection.close();
   }
 
   async *#list<Item>(

@@ -1,6 +1,6 @@
 import { invalid } from "./errors.js";
+import type { Channel, Part, PermissionOption, TailQuery, TurnStarted } from "./gen/types.js";
 import type { Schema } from "./schema.js";
-import type { PermissionOption } from "./views.js";
 
 /** Where the ledger is, and how hard to try to reach it. */
 export interface LedgerOptions {
@@ -12,6 +12,8 @@ export interface LedgerOptions {
   caCert?: string;
   /** How long to retry after a transient failure. Defaults to 30 seconds; 0 means one try. */
   retryMs?: number;
+  /** How long one try may go unanswered, beyond any wait that it asks for. Defaults to 30 seconds. */
+  timeoutMs?: number;
 }
 
 /** Aborting rejects the call with the signal's reason. It takes nothing back: a question stays open. */
@@ -20,13 +22,12 @@ export interface Abortable {
 }
 
 /** How a turn starts. A replay gives the same `text`, or none. */
-export interface TurnOptions extends Abortable {
-  /** The user's message. */
-  text?: string;
-  /** Close parts that still wait, where the turn would be refused with `AWAITING_HUMAN`. */
-  supersede?: boolean;
-  /** Telemetry, such as `traceparent`. */
-  attributes?: Record<string, string>;
+export interface TurnOptions extends Abortable, TurnStarted {}
+
+/** How long to wait for a person. */
+export interface WaitOptions extends Abortable {
+  /** For ever unless given. The limit leaves the question open. */
+  timeoutMs?: number;
 }
 
 /** Guards on a batch. */
@@ -53,7 +54,7 @@ export interface AskOptions extends CallOptions {
   wait?: boolean;
   /** How long it may wait. */
   expiresInMs?: number;
-  /** Which of the turn's identical calls this is, from 0. The turn's handle counts them unless given. */
+  /** Which of the turn's identical calls this is, from 0. The `Turn` counts them unless given. */
   occurrence?: number;
   /** Tells it from identical calls in the turn, in place of counting them. */
   key?: string;
@@ -84,28 +85,36 @@ export interface RunOptions extends AskOptions, RecordOptions {
   options?: PermissionOption[];
   /** How long to wait for the result of another attempt that has begun the call. 5 s, or 0 with `wait: false`. */
   graceMs?: number;
+  /**
+   * Names the call's effect, such as the order to refund. A call of the session with this tool and effect key
+   * that waits, runs, is unknown or has succeeded is this call, whatever its arguments.
+   */
+  effectKey?: string;
+  /**
+   * Hears that `effectKey` found a call with other arguments, before anything waits or runs. Throw to stop
+   * there. Without it, a warning is emitted.
+   */
+  onArgsDiffer?: (part: Part) => unknown;
 }
 
 /** Where a text goes. */
 export interface TextOptions extends Abortable {
   /** Texts with one id and channel in a turn join into one part. Each text has its own unless given. */
   messageId?: string;
-  channel?: "text" | "reasoning";
+  channel?: Channel;
   agent?: string;
 }
 
+/** Where a streamed text goes. */
+export interface StreamTextOptions extends TextOptions {
+  /** Names the text within the turn, so that a replay completes it and never repeats it. */
+  id?: string;
+}
+
 /** Where to start in the feed, and what to send. */
-export interface TailOptions extends Abortable {
-  /** Start after this frame. It beats `checkpoint` and `from`. */
-  cursor?: string;
-  /** Start at this named place, if it has been committed. It beats `from`. */
-  checkpoint?: string;
-  from?: "beginning" | "now";
-  /** Only events of these types. */
-  types?: string[];
-  sessionPrefix?: string;
-  /** Send arguments, outputs, texts and answers too. */
-  includeValues?: boolean;
+export interface TailOptions extends Abortable, TailQuery {
+  /** With `false`, end after `caught_up`. */
+  follow?: boolean;
 }
 
 /** Which items of a list. */
@@ -121,21 +130,12 @@ export const RECORD_OPTIONS = [...CALL_OPTIONS, "via", "render"] as const;
 /** @internal */
 export const RUN_OPTIONS = [
   ...RECORD_OPTIONS,
-  ...[
-    "wait",
-    "expiresInMs",
-    "occurrence",
-    "key",
-    "graceMs",
-    "confirm",
-    "reuseApproval",
-    "inputSchema",
-    "options",
-  ],
+  ...["wait", "expiresInMs", "occurrence", "key", "effectKey", "onArgsDiffer", "graceMs"],
+  ...["confirm", "reuseApproval", "inputSchema", "options"],
 ] as const;
 
 /** Refuses an option that would be ignored: a misspelt `confirm` must not let a call run ungated. @internal */
-export function only<T extends object>(options: T, known: readonly string[]): T {
+export function checkOptions<T extends object>(options: T, known: readonly string[]): T {
   if (Object(options) !== options) throw invalid("INVALID_REQUEST", "options", "must be an object");
   const stray = Object.keys(options).find((key) => !known.includes(key));
   if (stray === undefined) return options;

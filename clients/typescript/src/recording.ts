@@ -1,23 +1,23 @@
-// Recording any tool's start and end, with no approval and no replay.
+// Recording any tool's start and end, with no approval, and again in a replay.
 
-import { endWithError, endWithResult } from "./ending.js";
 import { randomId } from "./ids.js";
 import { parseJson, stringifyJson, type JsonValue } from "./json.js";
-import { only, RECORD_OPTIONS, type RecordOptions } from "./options.js";
-import type { Pass } from "./pass.js";
+import { checkOptions, RECORD_OPTIONS, type RecordOptions } from "./options.js";
+import type { Replay } from "./replay.js";
+import { endWithError, endWithResult } from "./tool-end.js";
 
 /** See `Turn.recorded`. */
 export async function runRecorded<T>(
-  pass: Pass,
+  replay: Replay,
   tool: string,
   args: unknown,
   work: () => T,
   options: RecordOptions,
 ): Promise<Awaited<T>> {
-  const { session } = pass;
-  const { signal, callId = randomId(), ...about } = only(options, RECORD_OPTIONS);
+  const { session } = replay;
+  const { signal, callId = randomId(), ...about } = checkOptions(options, RECORD_OPTIONS);
   const data = { ...about, callId, tool, args: jsonIfAny(args) };
-  const part = await session.part((await pass.record({ type: "tool_started", data }, signal)).seq);
+  const part = await session.part((await replay.record({ type: "tool_started", data }, signal)).seq);
   let result: Awaited<T>;
   try {
     result = await work();

@@ -1,14 +1,24 @@
 // Running a tool at most once, and never unapproved.
 
-import { endWithError, endWithResult, lacksResult } from "./ending.js";
-import { Declined, hasReason, NotRun, OutcomeUnknown, ResultNotRecorded, ToolFailed } from "./errors.js";
+import { platform } from "#platform";
+import {
+  Declined,
+  hasReason,
+  LedgerError,
+  NotRun,
+  OutcomeUnknown,
+  ResultNotRecorded,
+  ToolFailed,
+} from "./errors.js";
+import type { AppendResult, Part } from "./gen/types.js";
 import { idempotencyKey, randomId } from "./ids.js";
 import type { JsonValue } from "./json.js";
-import { only, RUN_OPTIONS, type RunOptions } from "./options.js";
-import { snapshot, type Opened, type Opening, type Pass } from "./pass.js";
-import { check, jsonSchemaOf } from "./schema.js";
-import type { Session } from "./session.js";
-import { isRefused, isWaiting, type Part } from "./views.js";
+import { checkOptions, RUN_OPTIONS, type RunOptions } from "./options.js";
+import { isWaiting } from "./parts.js";
+import { snapshot, type NewCall, type OpenCall, type Replay } from "./replay.js";
+import { jsonSchemaOf, validate } from "./schema.js";
+import type { SessionLog } from "./session-log.js";
+import { endWithError, endWithResult } from "./tool-end.js";
 import { sleep } from "./wire/retry.js";
 
 const GRACE_MS = 5_000;
@@ -24,79 +34,90 @@ export interface Claim {
   signal?: AbortSignal;
 }
 
+/** A call that waits for a person, and the page on which they can settle it. */
+export interface Pending {
+  waiting: true;
+  link: string;
+  part: Part;
+}
+
 /** What a call that does not wait returns: its result, or where a person can settle it. */
-export type Progress<T> = { waiting: false; value: T } | { waiting: true; link: string; part: Part };
+export type Progress<T> = { waiting: false; value: T } | Pending;
 
 type Work = (args: never, claim: Claim) => unknown;
 
 /** See `Turn.run`. */
 export async function run(
-  pass: Pass,
+  replay: Replay,
   tool: string,
   args: unknown,
   work: Work,
   options: RunOptions,
 ): Promise<Progress<JsonValue>> {
-  const { session } = pass;
-  const { signal, wait = true, graceMs = wait ? GRACE_MS : 0 } = only(options, RUN_OPTIONS);
-  signal?.throwIfAborted();
-  return pass.open(opening(tool, args, options), async (opened) => {
-    const part =
-      wait && isWaiting(opened.part) ? await session.wait(opened.part.part, { signal }) : opened.part;
+  const { session } = replay;
+  const { signal, wait = true, graceMs = wait ? GRACE_MS : 0 } = checkOptions(options, RUN_OPTIONS);
+  const { onArgsDiffer = warnOfOtherArgs } = options;
+  if (typeof onArgsDiffer !== "function") throw new TypeError("onArgsDiffer must be a function");
+  return replay.open(newCall(tool, args, options), async (open) => {
+    let { part } = open;
+    if (open.result.argsDiffer) await onArgsDiffer(part);
+    if (wait && isWaiting(part)) part = await session.wait(part.part, { signal });
     if (isWaiting(part)) return { waiting: true, link: session.link(part.part), part };
-    const own =
-      part.state === "approved" ? await claim(session, part, signal) : await ownPlainCall(session, opened);
-    const value = own
-      ? await perform(session, own, work, options)
-      : outcome(await ended(session, part, graceMs, signal));
-    return { waiting: false, value };
+    const call = part.state === "approved" ? await claim(session, part, signal) : { ...open, part };
+    if (call.result?.mayRun)
+      return { waiting: false, value: await perform(session, call.part, work, options) };
+    if (call.result) await refuseOlderLedger(session, call.part, call.result);
+    return { waiting: false, value: valueOf(await awaitEnd(session, call.part, graceMs, signal)) };
   });
 }
 
-function opening(tool: string, args: unknown, options: RunOptions): Opening {
-  const { confirm, inputSchema, key, signal, wait, graceMs, callId = randomId(), ...rest } = options;
+function newCall(tool: string, args: unknown, options: RunOptions): NewCall {
+  const { confirm, inputSchema, signal, wait, graceMs, onArgsDiffer, callId = randomId(), ...rest } = options;
   const gate = { requireConfirmation: confirm, inputSchema: inputSchema && jsonSchemaOf(inputSchema) };
   const data = { ...rest, ...gate, callId, tool, args: snapshot(args ?? {}, "args") };
-  // A plain call counts as begun once it is stored, so abandoning it halfway would leave it unknown.
-  return { type: "tool_started", data, key, signal: confirm ? signal : undefined };
+  return { type: "tool_started", data, signal, beginsOnOpen: !confirm };
 }
 
-/** The part, if this attempt won it. The ledger checks the very value that the function will get. */
-async function claim(session: Session, part: Part, signal?: AbortSignal): Promise<Part | undefined> {
+/** It names no value, since warnings end up in logs. */
+function warnOfOtherArgs({ tool, part, session }: Part): void {
+  const found = `${String(tool)} (part ${part} of ${session}) has this effect key and other arguments`;
+  platform.warn("ArgsDifferWarning", `${found}. Those stand; give \`onArgsDiffer\` to handle this yourself`);
+}
+
+/** Tries for an approved call. The ledger checks the very value that the function will get. */
+async function claim(
+  session: SessionLog,
+  part: Part,
+  signal?: AbortSignal,
+): Promise<Pick<OpenCall, "part"> & Partial<OpenCall>> {
   // A claim that is abandoned halfway may have won, so the signal has its say only before it.
   signal?.throwIfAborted();
-  const worker = randomId();
-  try {
-    const { state } = await session.record({
-      type: "tool_claimed",
-      data: { part: part.part, args: part.approvedArgs, worker },
-    });
-    // A retry may hear that it won after someone has resolved the call.
-    return state === "running" || state === "unknown" ? { ...part, state, worker } : undefined;
-  } catch (error) {
+  const data = { part: part.part, args: part.approvedArgs, worker: randomId() };
+  const result = await session.record({ type: "tool_claimed", data }).catch((error: unknown) => {
     if (hasReason(error, "ALREADY_CLAIMED", "NOT_APPROVED", "ALREADY_SETTLED", "SESSION_CLOSED"))
       return undefined;
     throw error;
-  }
+  });
+  if (result?.mayRun) return { part: { ...part, state: result.state, worker: data.worker }, result };
+  return { part: await session.part(part.part), result };
 }
 
-/** A call that needs no approval has no claim: the attempt whose event opened it may run it. */
-async function ownPlainCall(session: Session, { part, duplicate, id }: Opened): Promise<Part | undefined> {
-  if (part.state !== "running" || part.requireConfirmation) return undefined;
-  if (!duplicate) return part;
-  // Either another attempt opened it, or this one did and the first reply was lost.
-  const first = await session.events({ afterSeq: part.part - 1, pageSize: 1 }).next();
-  return !first.done && first.value.id === id ? part : undefined;
+/** A ledger that begins a call and does not let it run knows no `mayRun`. Nobody else will end that call. */
+async function refuseOlderLedger(session: SessionLog, part: Part, result: AppendResult): Promise<void> {
+  if (result.duplicate || result.state !== "running") return;
+  const error = "The call was not run, since the ledger's server is older than this SDK and must be upgraded";
+  const data = { part: part.part, worker: part.worker, ok: false, skipped: true, error };
+  await session.record({ type: "tool_ended", data }).catch(() => undefined);
+  throw new LedgerError("INVALID_REQUEST", error);
 }
 
-/** Returns what was stored, not what the function returned, so that a replay cannot differ from the first pass. */
-async function perform(session: Session, part: Part, work: Work, options: RunOptions): Promise<JsonValue> {
+/** Returns what was stored, not what the function returned, so that a replay cannot differ from the first run. */
+async function perform(session: SessionLog, part: Part, work: Work, options: RunOptions): Promise<JsonValue> {
   const args = part.approvedArgs ?? part.args ?? {};
   let result: unknown;
   try {
-    const verdict = part.edited && options.inputSchema ? await check(options.inputSchema, args) : undefined;
-    if (verdict?.fields)
-      throw new Error(`not run, since the edited arguments do not fit: ${verdict.summary}`);
+    const edit = part.edited && options.inputSchema ? await validate(options.inputSchema, args) : undefined;
+    if (edit?.fields) throw new Error(`not run, since the edited arguments do not fit: ${edit.summary}`);
     result = await work(args as never, {
       idempotencyKey: idempotencyKey(part),
       part: part.part,
@@ -105,13 +126,17 @@ async function perform(session: Session, part: Part, work: Work, options: RunOpt
   } catch (cause) {
     throw new ToolFailed(await endWithError(session, part, cause), { cause });
   }
-  return outcome(await endWithResult(session, part, result), result);
+  return valueOf(await endWithResult(session, part, result), result);
 }
 
 /** A worker that is slow looks like one that died, so it gets some time to record its end. */
-async function ended(session: Session, known: Part, graceMs: number, signal?: AbortSignal): Promise<Part> {
+async function awaitEnd(
+  session: SessionLog,
+  part: Part,
+  graceMs: number,
+  signal?: AbortSignal,
+): Promise<Part> {
   const deadline = performance.now() + graceMs;
-  let part = known.state === "approved" ? await session.part(known.part, { signal }) : known;
   while (part.state === "running" && performance.now() < deadline) {
     await sleep(Math.min(deadline - performance.now(), POLL_MS), signal);
     part = await session.part(part.part, { signal });
@@ -119,12 +144,20 @@ async function ended(session: Session, known: Part, graceMs: number, signal?: Ab
   return part;
 }
 
-function outcome(part: Part, result?: unknown): JsonValue {
-  if (lacksResult(part)) throw new ResultNotRecorded(part, { result });
-  if (part.state === "succeeded") return part.output ?? null;
-  if (part.state === "running" || part.state === "unknown") throw new OutcomeUnknown(part);
-  if (isRefused(part)) throw new Declined(part);
-  const wasAbandoned =
-    part.state === "cancelled" && (part.claimedAt !== undefined || !part.requireConfirmation);
-  throw part.state === "failed" || wasAbandoned ? new ToolFailed(part) : new NotRun(part);
+/** A call's result, or the error for its outcome. */
+function valueOf(part: Part, result?: unknown): JsonValue {
+  switch (part.outcome) {
+    case "succeeded":
+      return part.output ?? null;
+    case "result_lost":
+      throw new ResultNotRecorded(part, { result });
+    case "failed":
+      throw new ToolFailed(part);
+    case "declined":
+      throw new Declined(part);
+    case "not_run":
+      throw new NotRun(part);
+    default:
+      throw new OutcomeUnknown(part);
+  }
 }

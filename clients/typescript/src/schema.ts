@@ -8,12 +8,13 @@ interface Issue {
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-type Verdict<T> = { readonly value: T; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+type Validation<T> =
+  { readonly value: T; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
 /** A Standard Schema that can give its JSON Schema, as those of Zod 4.2 and later can. */
 export interface StandardSchema<T = unknown> {
   readonly "~standard": {
-    readonly validate: (value: unknown) => Verdict<T> | Promise<Verdict<T>>;
+    readonly validate: (value: unknown) => Validation<T> | Promise<Validation<T>>;
     readonly jsonSchema: { readonly input: (options: { target: "draft-2020-12" }) => object };
   };
 }
@@ -41,13 +42,13 @@ export function jsonSchemaOf(schema: Schema): object {
 }
 
 /** Applies what a JSON Schema cannot say, such as refinements and transforms. */
-export async function check(
+export async function validate(
   schema: Schema,
   value: JsonValue,
 ): Promise<{ value: unknown; fields?: undefined } | { fields: Record<string, string>; summary: string }> {
-  const verdict = (await standardOf(schema)?.validate(value)) ?? { value };
-  if (!verdict.issues) return { value: verdict.value };
-  const faults = verdict.issues.map((issue) => [fieldOf(issue), issue.message] as const);
+  const result = (await standardOf(schema)?.validate(value)) ?? { value };
+  if (!result.issues) return { value: result.value };
+  const faults = result.issues.map((issue) => [fieldOf(issue), issue.message] as const);
   return { fields: Object.fromEntries(faults), summary: faults.map((fault) => fault.join(": ")).join("; ") };
 }
 

@@ -1,61 +1,36 @@
-import { hasReason, invalid, LedgerError } from "./errors.js";
-import type { Answer, AppendResponse, AppendResult, Feedback, LedgerEvent, NewEvent } from "./events.js";
-import { addPage, applyUpdate, type Page, type Update } from "./fold.js";
-import type { JsonObject } from "./json.js";
-import type { Abortable, AppendOptions, TurnOptions } from "./options.js";
-import { Turn } from "./turn.js";
-import { isWaiting, type Part, type Settings, type View } from "./views.js";
-import type { Connection } from "./wire/connection.js";
+// A session and its turns. The two refer to each other, so they meet here and do their work elsewhere.
 
-/** Half the server's default limit, and below the idle time of most proxies. */
-const WAIT_MS = 30_000;
+import { hasReason, invalid } from "./errors.js";
+import type { TurnOptions } from "./options.js";
+import { SessionLog } from "./session-log.js";
+import { TurnActions } from "./turn-actions.js";
 
-/** A tool as a model is told of it. */
-export interface ToolDefinition {
-  name: string;
-  description: string;
-  inputSchema: JsonObject;
+/**
+ * One replay of a turn. Its nth call with some tool and arguments is the ledger's nth such call of the turn,
+ * so a second `Turn` finds what the first one did. Once a later turn has started, it gets `STALE_TURN`.
+ * Get one from `Session.turn`.
+ */
+export class Turn extends TurnActions {
+  declare readonly session: Session;
 }
-
-/** What became of a call. */
-export interface Lookup {
-  /** The call in the current turn, settled or not. */
-  part?: Part;
-  /** A person's newest decision on these arguments, from any turn. */
-  approval?: { approved: boolean; part: number; turn: number };
-}
-
-type WatchFrame =
-  | { type: "snapshot"; data: Page }
-  | { type: "update"; data: Update }
-  | { type: "end"; data: { reason: "closed" | "erased" | "shutdown" } }
-  | { type?: "caught_up" | "heartbeat" };
 
 /** One conversation or run. Get one from `Ledger.session`. */
-export class Session {
-  readonly name: string;
-  readonly #connection: Connection;
-
-  /** @internal */
-  constructor(connection: Connection, name: string) {
-    this.#connection = connection;
-    this.name = name;
-  }
-
-  /** The session's page, or the page on which a person answers one of its parts. */
-  link(part?: number): string {
-    // Chat clients end a link at the marks that `encodeURIComponent` leaves.
-    const escape = (mark: string): string => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`;
-    const page = `${this.#connection.server}/sessions/${encodeURIComponent(this.name).replace(/[!'()*]/g, escape)}`;
-    return part === undefined ? page : `${page}/parts/${part}`;
-  }
-
+export class Session extends SessionLog {
   /** Starts the turn that answers this message, or enters it again: the same id is the same turn. */
-  async turn(messageId: string, { signal, ...data }: TurnOptions = {}): Promise<Turn> {
-    if (typeof messageId !== "string" || messageId === "") {
-      const fault = "must be a string that is not empty, or every message would replay the first one's turn";
+  turn(
+    messageId: string | number,
+    text: string | undefined,
+    options?: Omit<TurnOptions, "text">,
+  ): Promise<Turn>;
+  /** As above, with any text among the options. */
+  turn(messageId: string | number, options?: TurnOptions): Promise<Turn>;
+  async turn(messageId: string | number, first?: string | TurnOptions, rest?: TurnOptions): Promise<Turn> {
+    if (typeof messageId === "string" ? messageId === "" : !Number.isSafeInteger(messageId)) {
+      const fault =
+        "must be a whole number or a string that is not empty, since it tells one turn from another";
       throw invalid("INVALID_REQUEST", "messageId", fault);
     }
+    const { signal, ...data } = typeof first === "string" ? { ...rest, text: first } : (first ?? rest ?? {});
     const id = `turn:${messageId}`;
     try {
       return this.replay((await this.record({ id, type: "turn_started", data }, { signal })).turn);
@@ -70,141 +45,8 @@ export class Session {
     }
   }
 
-  /** A new pass through a turn that has started, for code that knows its number and not its message. */
+  /** Enters a turn that has started, for code that knows its number and not its message. */
   replay(turn: number): Turn {
     return new Turn(this, turn);
-  }
-
-  /** Appends a batch, all or nothing. */
-  append(events: NewEvent[], { signal, ...guards }: AppendOptions = {}): Promise<AppendResponse> {
-    const batch = { ...guards, session: this.name, events };
-    return this.#connection.append(batch, signal);
-  }
-
-  /** Appends one event. */
-  async record(event: NewEvent, options?: AppendOptions): Promise<AppendResult> {
-    const [result] = (await this.append([event], options)).results;
-    if (!result) throw new LedgerError("INTERNAL", "the server's reply has no result");
-    return result;
-  }
-
-  /** Sets the settings given, and leaves the others as they are. */
-  async configure(settings: Partial<Settings>, options?: Abortable): Promise<void> {
-    await this.record({ type: "session_configured", data: settings }, options);
-  }
-
-  /** Settles a part as a person. The first answer wins; a later one gets `ALREADY_SETTLED`. */
-  answer(part: number, answer: Answer, options?: Abortable): Promise<AppendResult> {
-    return this.record({ type: "answer", data: { ...answer, part } }, options);
-  }
-
-  /** Rates a tool or a result, whatever the turn. */
-  async feedback(feedback: Feedback, options?: Abortable): Promise<void> {
-    await this.record({ type: "feedback", data: feedback }, options);
-  }
-
-  /** Ends the session, which withdraws whatever still waits. */
-  async close({ signal, ...data }: Abortable & { reason?: string } = {}): Promise<void> {
-    await this.record({ type: "session_closed", data }, { signal });
-  }
-
-  /** A part as it stands. */
-  part(part: number, { signal }: Abortable = {}): Promise<Part> {
-    return this.#waitPart(part, 0, signal);
-  }
-
-  /** A part once it stops waiting for a person, however long that takes. */
-  async wait(part: number, { signal }: Abortable = {}): Promise<Part> {
-    for (let waitMs = WAIT_MS; ;) {
-      try {
-        const found = await this.#waitPart(part, waitMs, signal);
-        if (!isWaiting(found)) return found;
-      } catch (error) {
-        // The server's limit on one wait is a setting.
-        if (!hasReason(error, "TOO_LARGE") || waitMs < 100) throw error;
-        waitMs = Math.floor(waitMs / 2);
-      }
-    }
-  }
-
-  /** Finds a call of the current turn by tool and arguments, and the newest decision on it. */
-  lookup(
-    tool: string,
-    args: unknown,
-    { signal, ...which }: Abortable & { occurrence?: number; turn?: number } = {},
-  ): Promise<Lookup> {
-    return this.#read("lookup", { ...which, tool, args }, signal);
-  }
-
-  /** The built-in tools that the session's mode and settings offer. `Turn.tools` adds a way to run them. */
-  async tools({ signal }: Abortable = {}): Promise<ToolDefinition[]> {
-    return (await this.#read<{ tools: ToolDefinition[] }>("listTools", {}, signal)).tools;
-  }
-
-  /** The whole view, now or as of an event. */
-  async view({ signal, atSeq }: Abortable & { atSeq?: number } = {}): Promise<View> {
-    let view: View | undefined;
-    let pageToken: string | undefined;
-    do {
-      const { view: page } = await this.#read<{ view: Page }>("getSession", { atSeq, pageToken }, signal);
-      view = addPage(view, page);
-      pageToken = page.nextPageToken;
-    } while (pageToken !== undefined);
-    return view;
-  }
-
-  /** The events after `afterSeq`, up to at least the last one stored when the reading began. */
-  async *events({
-    signal,
-    afterSeq = 0,
-    pageSize: limit,
-  }: Abortable & { afterSeq?: number; pageSize?: number } = {}): AsyncGenerator<LedgerEvent> {
-    for (let end = Infinity; afterSeq < end;) {
-      const page = await this.#read<{ events: LedgerEvent[]; lastSeq: number }>(
-        "readEvents",
-        { afterSeq, limit },
-        signal,
-      );
-      end = Math.min(end, page.lastSeq);
-      afterSeq = page.events.at(-1)?.seq ?? end;
-      yield* page.events;
-    }
-  }
-
-  /**
-   * The view at first, and a new one after each event, across reconnects, until the session is closed.
-   * The session need not exist yet. A part that has not changed stays the same object.
-   */
-  async *watch({ signal }: Abortable = {}): AsyncGenerator<View> {
-    let view: View | undefined;
-    let pages: View | undefined;
-    const resume = (): object => {
-      pages = undefined;
-      return { session: this.name, afterSeq: view?.lastSeq };
-    };
-    for await (const frame of this.#connection.follow<WatchFrame>("watch", resume, signal)) {
-      if (frame.type === "snapshot") {
-        pages = addPage(pages, frame.data);
-        if (frame.data.nextPageToken === undefined) yield (view = pages);
-      } else if (frame.type === "update" && view) {
-        yield (view = applyUpdate(view, frame.data));
-      } else if (frame.type === "end" && frame.data.reason === "erased") {
-        throw new LedgerError("SESSION_ERASED", "the session was erased");
-      } else if (frame.type === "end" && frame.data.reason === "closed") {
-        return;
-      }
-    }
-  }
-
-  async #waitPart(part: number, waitMs: number, signal?: AbortSignal): Promise<Part> {
-    return (await this.#read<{ part: Part }>("waitPart", { part, waitMs }, signal)).part;
-  }
-
-  #read<Reply>(
-    method: Parameters<Connection["call"]>[0],
-    request: object,
-    signal?: AbortSignal,
-  ): Promise<Reply> {
-    return this.#connection.call(method, { ...request, session: this.name }, signal);
   }
 }

@@ -2,8 +2,9 @@
 
 import { invalid } from "./errors.js";
 import { randomId } from "./ids.js";
-import type { TextOptions } from "./options.js";
-import type { Pass } from "./pass.js";
+import type { StreamTextOptions } from "./options.js";
+import type { Replay } from "./replay.js";
+import { TextReplay } from "./text-replay.js";
 
 /** In UTF-16 units, each at most three bytes: well within the limit on one event. */
 const DELTA_UNITS = 1 << 18;
@@ -20,8 +21,17 @@ export class TextWriter {
   readonly #send: (delta: string) => Promise<unknown>;
 
   /** @internal */
-  constructor(pass: Pass, { signal, messageId = randomId(), ...voice }: TextOptions) {
-    this.#send = (delta) => pass.record({ type: "text", data: { ...voice, messageId, delta } }, signal);
+  constructor(replay: Replay, { signal, id, messageId = id ?? randomId(), ...rest }: StreamTextOptions) {
+    const about = { ...rest, messageId };
+    if (id === undefined) {
+      this.#send = (delta) => replay.record({ type: "text", data: { ...about, delta } }, signal);
+    } else if (typeof id === "string" && id !== "") {
+      // A retry must have the same content, whichever SDK sends it and whether or not it names the default.
+      const text = new TextReplay(replay, id, { ...about, channel: about.channel ?? "text" }, signal);
+      this.#send = (delta) => text.send(delta);
+    } else {
+      throw invalid("INVALID_REQUEST", "id", "must be a string that is not empty");
+    }
   }
 
   /** Queues more text. It throws if an earlier piece could not be stored; nothing is stored behind a gap. */
@@ -33,9 +43,14 @@ export class TextWriter {
     this.#start();
   }
 
-  /** Resolves once everything written is stored. */
-  async close(): Promise<void> {
+  /** Ends the text, and resolves once all of it is stored. */
+  close(): Promise<void> {
     this.#isClosed = true;
+    return this.flush();
+  }
+
+  /** Resolves once everything written so far is stored. */
+  async flush(): Promise<void> {
     this.#start();
     await this.#sending;
     if (this.#failure) throw this.#failure.error;

@@ -128,7 +128,7 @@ for (const confirm of [true, false]) {
     await winner.started();
     const { idempotencyKey } = winner.work.mock.calls[0].arguments[1];
     const loser = await session.turn("m");
-    // A retry on the same handle must find that call again, and not open a second one.
+    // A retry on the same `Turn` must find that call again, and not open a second one.
     for (let tries = 0; tries < 2; tries += 1) {
       await assert.rejects(loser.run("pay", {}, never, options), { name: "OutcomeUnknown", idempotencyKey });
     }
@@ -193,12 +193,12 @@ test("identical calls are counted, in any spelling and at once", async () => {
     { a: 1n, b: '{"c": 2.0}' },
     { a: 1, b: { c: 2 } },
   ];
-  const pass = async (work) => {
+  const replay = async (work) => {
     const turn = await session.turn("m");
     return (await Promise.all(spellings.map((args) => turn.run("roll", args, work)))).sort();
   };
-  assert.deepEqual(await pass(() => ++runs), [1, 2, 3, 4]);
-  assert.deepEqual(await pass(never), [1, 2, 3, 4]);
+  assert.deepEqual(await replay(() => ++runs), [1, 2, 3, 4]);
+  assert.deepEqual(await replay(never), [1, 2, 3, 4]);
 });
 
 test("occurrence and key name a call in place of the count", async () => {
@@ -206,14 +206,14 @@ test("occurrence and key name a call in place of the count", async () => {
   const turn = await session.turn("m");
   await turn.run("roll", {}, () => "first");
   await turn.run("roll", {}, () => "keyed", { key: "k" });
-  await turn.run("roll", {}, () => "third");
+  await turn.run("roll", {}, () => "second");
   const replay = await session.turn("m");
-  assert.equal(await replay.run("roll", {}, never, { occurrence: 2 }), "third");
+  assert.equal(await replay.run("roll", {}, never, { occurrence: 1 }), "second");
   assert.equal(await replay.run("roll", {}, never, { key: "k" }), "keyed");
   assert.equal(await replay.run("roll", {}, never, { key: "k" }), "keyed");
   assert.deepEqual(
     [await replay.run("roll", {}, never), await replay.run("roll", {}, never)],
-    ["first", "third"],
+    ["first", "second"],
   );
   await assert.rejects(replay.run("roll", {}, never, { occurrence: 9 }), { reason: "INVALID_EVENT" });
 });
@@ -293,7 +293,7 @@ test("when the ledger goes away, nothing runs unapproved and a result is handed 
   await waiting;
 });
 
-test("wait: false returns a link, and a later pass runs the call", async () => {
+test("wait: false returns a link, and a replay runs the call", async () => {
   const session = newSession();
   const attempt = async (work) =>
     (await session.turn("m")).run("pay", {}, work, { confirm: true, wait: false });

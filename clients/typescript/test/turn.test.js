@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { isBuiltIn } from "interlog";
+import { BUILT_IN_TOOLS, forAnthropic, forOpenai, isBuiltIn, StaleTurn } from "interlog";
 import { z } from "zod";
 import { collect, eventually, partIn, respond } from "./support/server.js";
 import { ledger, newSession, proxied } from "./support/shared.js";
@@ -135,7 +135,7 @@ test("a text's failure is reported, and a broken source keeps what came", async 
 
 test("a replay repeats no text, hint, feedback or end", async () => {
   const session = newSession();
-  const pass = async () => {
+  const replay = async () => {
     const turn = await session.turn("m");
     await turn.say("Hello");
     await turn.say("Hello");
@@ -145,13 +145,13 @@ test("a replay repeats no text, hint, feedback or end", async () => {
     await turn.end({ reason: "done" });
     return session.view();
   };
-  const view = await pass();
+  const view = await replay();
   assert.deepEqual(
     view.parts.map(({ text, renderKind }) => text ?? renderKind),
     ["Hello", "Hello", "chart"],
   );
   assert.deepEqual([view.metaEvents.length, view.turns[0].endReason], [1, "done"]);
-  assert.deepEqual(await pass(), view);
+  assert.deepEqual(await replay(), view);
 });
 
 test("the built-in tools answer a model's calls", async () => {
@@ -201,4 +201,81 @@ test("the recording wrapper changes nothing about a tool", async () => {
   assert.deepEqual([odd.state, fail.state, fail.error], ["succeeded", "failed", "boom"]);
   assert.deepEqual([hidden.args, hidden.output, hidden.argKeys], [undefined, { ok: true }, ["pin"]]);
   assert.equal((await collect(session.events())).length, 10);
+});
+
+test("a turn takes its text alone or with options, and a number for an id", async () => {
+  const session = newSession();
+  await (await session.turn("m", "Hi")).ask("Sure?", undefined, { wait: false });
+  assert.equal((await session.turn("m", { text: "Hi" })).number, 1);
+  await assert.rejects(session.turn("m", "Bye"), { reason: "ID_CONFLICT" });
+  assert.equal((await session.turn(7, "Next", { supersede: true })).number, 2);
+  assert.equal((await session.turn("7", undefined, { attributes: { traceparent: "a" } })).number, 2);
+  await assert.rejects(session.turn(NaN), { reason: "INVALID_REQUEST" });
+  assert.deepEqual(
+    (await session.view()).turns.map(({ text }) => text),
+    ["Hi", "Next"],
+  );
+  await assert.rejects((await session.turn("m")).say("Late"), StaleTurn);
+});
+
+test("a text with an id is completed by a replay, wherever its pieces are cut", async () => {
+  const session = newSession();
+  const stream = async (pieces) => {
+    const writer = (await session.turn("m")).writer({ id: "t" });
+    for (const piece of pieces) {
+      writer.write(piece);
+      await writer.flush();
+    }
+    await writer.close();
+    return texts(session);
+  };
+  assert.deepEqual(await stream(["é\udc00", "😀"]), ["é\ufffd😀"]);
+  assert.deepEqual(await stream("é\udc00😀!?".split("")), ["é\ufffd😀!?"]);
+  assert.deepEqual(await stream(["é"]), ["é\ufffd😀!?"]);
+  assert.deepEqual(await stream(["é", "xxxxx", " and more"]), ["é\ufffd😀!?"]);
+  const ids = (await collect(session.events({ afterSeq: 1 }))).map(({ id }) => id);
+  assert.deepEqual(ids, ["text:1:t", "text:1:t:0", "text:1:t:5", "text:1:t:9", "text:1:t:10"]);
+});
+
+test("of two writers of one text, the one that falls behind records no more", async () => {
+  const session = newSession();
+  const writer = async (options) => (await session.turn("m")).writer({ id: "t", ...options });
+  const [first, second, third] = [await writer(), await writer(), await writer({ channel: "reasoning" })];
+  for (const [each, piece] of [
+    [first, "a"],
+    [second, "a"],
+    [first, "b"],
+    [second, "x"],
+    [second, "y"],
+    [third, "z"],
+  ]) {
+    each.write(piece);
+    await each.flush();
+  }
+  assert.deepEqual(await texts(session), ["ab"]);
+  await assert.rejects(writer({ id: "" }), { reason: "INVALID_REQUEST" });
+});
+
+test("a reply says whether a person refused, in what words, and what they gave", async () => {
+  const session = newSession();
+  const turn = await session.turn("m");
+  const [no] = await Promise.all([
+    turn.ask("Sure?"),
+    respond(session, { action: "cancel", message: "Later" }),
+  ]);
+  assert.deepEqual([no.declined, no.message, no.content], [true, "Later", undefined]);
+  const yes = await answered(session, turn.ask("?", z.object({ n: z.number().transform(String) })), { n: 1 });
+  assert.deepEqual([yes.declined, yes.value, yes.content], [false, { n: "1" }, { n: 1 }]);
+  assert.equal((await turn.ask("Quick?", undefined, { expiresInMs: 1 })).declined, false);
+});
+
+test("a built-in tool has the form that each provider takes", async () => {
+  const [tool] = await (await newSession().turn("m")).tools();
+  const { name, description, inputSchema } = tool;
+  assert.ok(BUILT_IN_TOOLS.has(name));
+  assert.deepEqual(forAnthropic(tool), { name, description, input_schema: inputSchema });
+  assert.deepEqual(forOpenai(tool), {
+    type: "function",
+    function: { name, description, parameters: inputSchema },
+  });
 });

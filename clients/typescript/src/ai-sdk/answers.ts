@@ -2,9 +2,10 @@
 
 import { hasReason } from "../errors.js";
 import type { Answer, NewEvent } from "../events.js";
+import type { Part } from "../gen/types.js";
 import { isObject } from "../json.js";
+import { isWaiting } from "../parts.js";
 import type { Session } from "../session.js";
-import { isWaiting, type Part } from "../views.js";
 import { unsentAnswers, type PageTool } from "./page.js";
 import type { PageMessage } from "./types.js";
 

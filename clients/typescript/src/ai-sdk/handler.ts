@@ -4,8 +4,7 @@ import { hasReason, LedgerError, NotRun, OutcomeUnknown, type Reason } from "../
 import { fingerprint, randomId } from "../ids.js";
 import { isObject, parseJson } from "../json.js";
 import type { Ledger } from "../ledger.js";
-import type { Session } from "../session.js";
-import type { Turn } from "../turn.js";
+import type { Session, Turn } from "../session.js";
 import { submitAnswers } from "./answers.js";
 import { toUIMessages, turnOf } from "./messages.js";
 import { isPageMessage, textOf } from "./page.js";
@@ -57,7 +56,7 @@ interface Post {
 }
 
 /** A refusal that the page may read. */
-class Refusal extends Error {
+class HttpError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -71,26 +70,26 @@ class Refusal extends Error {
  * resumes, and `GET {api}/{chatId}/messages` returns the stored messages.
  */
 export function chatHandler(options: ChatOptions): (request: Request) => Promise<Response> {
-  const settled = { ...options, onError: options.onError ?? console.error };
+  const withDefaults = { ...options, onError: options.onError ?? console.error };
   return async (request) => {
     try {
-      const chat = new Exchange(settled, request);
+      const chat = new ChatRequest(withDefaults, request);
       if (request.method === "POST") return await chat.post();
       if (request.method === "GET") return await chat.get();
       return new Response("Use GET or POST.", { status: 405, headers: { allow: "GET, POST" } });
     } catch (error) {
-      if (error instanceof Refusal) return new Response(error.message, { status: error.status });
+      if (error instanceof HttpError) return new Response(error.message, { status: error.status });
       if (!(error instanceof LedgerError)) throw error;
       const status = STATUSES[error.reason];
       if (status) return new Response(`${error.reason}: ${error.message}`, { status });
-      settled.onError(error);
+      withDefaults.onError(error);
       return new Response(`The ledger did not serve the request: ${error.reason}.`, { status: 502 });
     }
   };
 }
 
 /** One request. */
-class Exchange {
+class ChatRequest {
   constructor(
     private readonly options: ChatOptions & Required<Pick<ChatOptions, "onError">>,
     private readonly request: Request,
@@ -99,9 +98,9 @@ class Exchange {
   async get(): Promise<Response> {
     const [chatId, route] = new URL(this.request.url).pathname.split("/").slice(-2);
     if (!chatId || (route !== "stream" && route !== "messages")) {
-      throw new Refusal(404, "Use {api}/{chatId}/stream or {api}/{chatId}/messages.");
+      throw new HttpError(404, "Use {api}/{chatId}/stream or {api}/{chatId}/messages.");
     }
-    const session = await this.#session(attempt(() => decodeURIComponent(chatId)) ?? chatId);
+    const session = await this.#session(unlessItThrows(() => decodeURIComponent(chatId)) ?? chatId);
     if (route === "stream") return this.#stream(session);
     const messages = await session.view().then(toUIMessages, (error: unknown) => {
       if (hasReason(error, "SESSION_NOT_FOUND")) return [];
@@ -127,7 +126,7 @@ class Exchange {
     }
     const turn = turnOf(last.id);
     if (turn === undefined) {
-      throw new Refusal(400, "The last message is neither the user's nor one from this chat's ledger.");
+      throw new HttpError(400, "The last message is neither the user's nor one from this chat's ledger.");
     }
     if (submitted?.settled.length) void this.#run(this.options.onAnswer, session.replay(turn), context);
     return this.#stream(session, { turn, message: last, errors: submitted?.errors });
@@ -135,7 +134,7 @@ class Exchange {
 
   async #session(chatId: string): Promise<Session> {
     const name = await this.options.authorize(this.request, chatId);
-    if (typeof name !== "string") throw new Refusal(403, "You may not use this chat.");
+    if (typeof name !== "string") throw new HttpError(403, "You may not use this chat.");
     return this.options.ledger.session(name);
   }
 
@@ -159,7 +158,7 @@ class Exchange {
     } catch (error) {
       const isOutcome = error instanceof NotRun;
       if (!isOutcome) report(error);
-      // Another pass may still be running that call, and the turn is its to end.
+      // Another attempt may still be running that call, and the turn is its to end.
       if (error instanceof OutcomeUnknown) return;
       await turn.end({ reason: isOutcome ? error.part.state : ERROR_REASON }).catch(report);
     }
@@ -169,16 +168,16 @@ class Exchange {
 async function readPost(request: Request): Promise<Post> {
   // A form on another site cannot send this type, so it cannot approve a call with a visitor's cookies.
   if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
-    throw new Refusal(415, "Send application/json.");
+    throw new HttpError(415, "Send application/json.");
   }
   const text = await request.text();
-  const body = attempt(() => parseJson(text));
+  const body = unlessItThrows(() => parseJson(text));
   const { id, messages, trigger }: Record<string, unknown> = isObject(body) ? body : {};
   if (typeof id === "string" && Array.isArray(messages) && messages.every(isPageMessage)) {
     const last = messages.at(-1);
     if (last) return { id, messages, last, trigger };
   }
-  throw new Refusal(400, "Send what useChat sends: JSON with the chat's id and at least one message.");
+  throw new HttpError(400, "Send what useChat sends: JSON with the chat's id and at least one message.");
 }
 
 /** History is never rewritten, so a regenerated or edited message is a new turn. */
@@ -191,7 +190,7 @@ async function startTurn(session: Session, { last, trigger }: Post, text: string
   });
 }
 
-function attempt<T>(read: () => T): T | undefined {
+function unlessItThrows<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {

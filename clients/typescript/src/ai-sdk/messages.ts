@@ -1,14 +1,15 @@
 // A view as UI messages. The stream is built from the same pieces, so the two agree.
 
+import type { Part, View } from "../gen/types.js";
 import { Decimal, isObject, stringifyJson } from "../json.js";
-import { isRefused, isWaiting, type Part, type View } from "../views.js";
+import { isRefused, isWaiting } from "../parts.js";
 import type { DataPart, Decision, MessageMetadata, QuestionData, RenderData } from "./types.js";
 import type { TextPart, ToolPart, ToolState, UIMessage } from "./types.js";
 
 /** A session as stored messages: for each turn, the user's text and one assistant message. */
 export function toUIMessages(view: View): UIMessage[] {
   const byTurn = new Map<number, Part[]>(view.turns.map(({ turn }) => [turn, []]));
-  for (const part of view.parts) byTurn.get(part.turn)?.push(part);
+  for (const part of view.parts.filter(canShow)) byTurn.get(part.turn)?.push(part);
   return view.turns.flatMap(({ turn, text }) => {
     const parts = byTurn.get(turn) ?? [];
     const messages: UIMessage[] = [];
@@ -18,6 +19,11 @@ export function toUIMessages(view: View): UIMessage[] {
     if (parts.length > 0) messages.push(assistantMessage(turn, parts, isOver(view, turn)));
     return messages;
   });
+}
+
+/** A page would refuse a whole message for one part of a kind or channel that only a newer ledger knows. */
+export function canShow({ kind, channel }: Part): boolean {
+  return !([kind, channel] as unknown[]).includes("unspecified");
 }
 
 function assistantMessage(turn: number, parts: Part[], hasEnded: boolean): UIMessage {

@@ -1,11 +1,12 @@
 // A turn as a UI message stream.
 
 import { invalid, LedgerError } from "../errors.js";
+import type { Part, View } from "../gen/types.js";
 import type { Abortable } from "../options.js";
+import { isWaiting } from "../parts.js";
 import type { Session } from "../session.js";
-import { isWaiting, type View } from "../views.js";
-import { isOver, messageIdOf, metadataOf } from "./messages.js";
-import { Mirror } from "./mirror.js";
+import { canShow, isOver, messageIdOf, metadataOf } from "./messages.js";
+import { MessageSync } from "./message-sync.js";
 import type { Chunk, PageMessage, Version } from "./types.js";
 
 /** Below the idle time of most proxies. */
@@ -63,23 +64,24 @@ async function* follow(
   options: StreamOptions,
 ): AsyncGenerator<Chunk[]> {
   const { turn = first.turn, version = 6, message, errors = new Map(), signal, onError } = options;
-  const mirror = new Mirror(version, message?.parts ?? [], errors);
+  const sync = new MessageSync(version, message?.parts ?? [], errors);
+  const isShown = (part: Part): boolean => part.turn === turn && canShow(part);
   let view = first;
-  let parts = view.parts.filter((part) => part.turn === turn);
+  let parts = view.parts.filter(isShown);
   try {
-    yield [{ type: "start", messageId: messageIdOf(turn) }, ...mirror.begin(parts), ...mirror.sync(parts)];
+    yield [{ type: "start", messageId: messageIdOf(turn) }, ...sync.begin(parts), ...sync.update(parts)];
     while (!isOver(view, turn) && !parts.some(isWaiting)) {
       const next = await later.next();
       if (next.done) break;
       view = next.value;
-      parts = view.parts.filter((part) => part.turn === turn);
-      yield [...mirror.sync(parts)];
+      parts = view.parts.filter(isShown);
+      yield [...sync.update(parts)];
     }
     const hasFailed = view.turns.some((known) => known.turn === turn && known.endReason === ERROR_REASON);
     const finishReason = hasFailed ? "error" : isOver(view, turn) ? "stop" : "tool-calls";
     yield [
-      ...mirror.endTexts(),
-      ...(isOver(view, turn) ? mirror.endTurn(parts) : []),
+      ...sync.endTexts(),
+      ...(isOver(view, turn) ? sync.endTurn(parts) : []),
       { type: "finish", finishReason, messageMetadata: metadataOf(turn, parts) },
       ...(hasFailed ? [{ type: "error", errorText: "The agent failed." }] : []),
     ];
@@ -87,7 +89,7 @@ async function* follow(
     if (signal?.aborted) return;
     onError?.(error);
     const reason = error instanceof LedgerError ? error.reason : "INTERNAL";
-    yield [...mirror.endTexts(), { type: "error", errorText: `The ledger's stream broke off: ${reason}.` }];
+    yield [...sync.endTexts(), { type: "error", errorText: `The ledger's stream broke off: ${reason}.` }];
   } finally {
     await later.return(undefined);
   }

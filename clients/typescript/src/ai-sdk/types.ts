@@ -1,6 +1,6 @@
 // The part of the AI SDK's protocol that the ledger speaks. These types fit `UIMessage` in v6 and v7.
 
-import type { Field, QuestionKind } from "../views.js";
+import type { Field, QuestionKind } from "../gen/types.js";
 
 /** The major version of `ai` on the page. What is sent for 6 works on 7 too, with less detail on approvals. */
 export type Version = 6 | 7;

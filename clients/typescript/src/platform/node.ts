@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { createGrpcTransport } from "@connectrpc/connect-node";
+import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { invalid, messageOf } from "../errors.js";
 import type { Platform } from "./platform.js";
 
@@ -13,20 +13,21 @@ const UNTRUSTED = /CERT|UNABLE_TO_VERIFY/;
 /** gRPC over HTTP/2. */
 export const platform: Platform = {
   duplex: true,
-  transport: (server, caCert) =>
-    createGrpcTransport({
-      baseUrl: server,
-      pingIntervalMs: PING_MS,
-      nodeOptions: { maxSessionMemory: SESSION_MEMORY_MB, ca: caCert && readCertificates(caCert) },
-    }),
+  transport(server, closing, caCert) {
+    const options = { maxSessionMemory: SESSION_MEMORY_MB, ca: caCert && readCertificates(caCert) };
+    const sessionManager = new Http2SessionManager(server, { pingIntervalMs: PING_MS }, options);
+    closing.addEventListener("abort", () => sessionManager.abort());
+    return createGrpcTransport({ baseUrl: server, sessionManager });
+  },
   variable: (name) => (process.env[name] === "" ? undefined : process.env[name]),
   isUnsent: (error) => hasCode(error, NOT_CONNECTED) || hasCode(error, UNTRUSTED),
-  cure(error) {
+  advice(error) {
     if (hasCode(error, UNTRUSTED)) return "Name its CA's certificate in INTERLOG_CA_CERT";
     if (hasCode(error, NOT_CONNECTED))
       return "Start it with `interlog serve`, or name another in INTERLOG_SERVER";
     return "Check that it is running there, and whether it speaks http or https";
   },
+  warn: (name, message) => process.emitWarning(message, name),
 };
 
 function hasCode(error: unknown, pattern: RegExp): boolean {

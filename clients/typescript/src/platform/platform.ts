@@ -4,11 +4,14 @@ import type { Transport } from "@connectrpc/connect";
 export interface Platform {
   /** Whether the transport can carry a stream of requests. */
   duplex: boolean;
-  transport(server: string, caCert?: string): Transport;
+  /** Once `closing` aborts, it drops whatever is in flight. */
+  transport(server: string, closing: AbortSignal, caCert?: string): Transport;
   /** A variable of the environment. An empty one counts as unset. */
   variable(name: string): string | undefined;
   /** Whether a failed try certainly never reached the ledger. */
   isUnsent(error: unknown): boolean;
   /** What to do about a ledger that is out of reach. */
-  cure(error: unknown): string;
+  advice(error: unknown): string;
+  /** Tells the developer of something that is no error. */
+  warn(name: string, message: string): void;
 }

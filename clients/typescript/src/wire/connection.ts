@@ -3,47 +3,64 @@
 import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
 import { createClient, type CallOptions, type Client } from "@connectrpc/connect";
 import { platform } from "#platform";
-import { invalid } from "../errors.js";
-import type { AppendResponse, NewEvent } from "../events.js";
+import { invalid, Unavailable } from "../errors.js";
+import type { NewEvent } from "../events.js";
 import { LedgerService } from "../gen/interlog/v1/ledger_pb.js";
+import type { AppendResponse } from "../gen/types.js";
 import { randomId } from "../ids.js";
 import type { LedgerOptions } from "../options.js";
 import { decode, encode } from "./codec.js";
-import { Pipeline } from "./pipeline.js";
-import { cutOff, Retry } from "./retry.js";
+import { Pipeline, type PipelineTarget } from "./pipeline.js";
+import { Retry, streamEnded } from "./retry.js";
 
 const DEFAULT_SERVER = "http://127.0.0.1:7420";
 const RETRY_MS = 30_000;
-/** How long one try may go unanswered, beyond any wait that it asks for. */
-const REPLY_MS = 30_000;
+const TIMEOUT_MS = 30_000;
+/** A timer overflows at 2^31 ms, and a wait is added to this. */
+const LONGEST_TIMEOUT_MS = 2 ** 30;
 
 type Method = keyof typeof LedgerService.method;
 type Streaming = "watch" | "tail";
 type Unary = Exclude<Method, Streaming | "appendStream">;
 type Call<Reply> = (request: MessageShape<DescMessage>, options: CallOptions) => Reply;
 
-export class Connection {
+export class Connection implements PipelineTarget {
   readonly server: string;
   readonly retryMs: number;
-  readonly client: Client<typeof LedgerService>;
-  // A getter keeps the token out of anything that prints a ledger, a session or a turn.
+  readonly timeoutMs: number;
+  readonly #client: Client<typeof LedgerService>;
+  readonly #closing = new AbortController();
   readonly #headers: Record<string, string>;
-  readonly #pipeline = platform.duplex ? new Pipeline(this, REPLY_MS) : undefined;
+  readonly #pipeline = platform.duplex ? new Pipeline(this) : undefined;
 
-  constructor({ server, token, caCert, retryMs = RETRY_MS }: LedgerOptions) {
+  constructor({ server, token, caCert, retryMs = RETRY_MS, timeoutMs = TIMEOUT_MS }: LedgerOptions) {
     if (!(retryMs >= 0)) throw invalid("INVALID_REQUEST", "retryMs", "must be 0 or more");
+    if (!(timeoutMs > 0)) throw invalid("INVALID_REQUEST", "timeoutMs", "must be more than 0");
+    this.timeoutMs = Math.min(Math.ceil(timeoutMs), LONGEST_TIMEOUT_MS);
     this.retryMs = retryMs;
     this.server = serverUrl(server ?? platform.variable("INTERLOG_SERVER") ?? DEFAULT_SERVER);
     this.#headers = authorization(token ?? platform.variable("INTERLOG_TOKEN"));
     const trusted = this.server.startsWith("https:")
       ? (caCert ?? platform.variable("INTERLOG_CA_CERT"))
       : undefined;
-    this.client = createClient(LedgerService, platform.transport(this.server, trusted));
+    this.#client = createClient(
+      LedgerService,
+      platform.transport(this.server, this.#closing.signal, trusted),
+    );
   }
 
-  get headers(): Record<string, string> {
-    return this.#headers;
+  get isClosed(): boolean {
+    return this.#closing.signal.aborted;
   }
+
+  close(): void {
+    this.#closing.abort();
+  }
+
+  readonly openAppendStream: PipelineTarget["openAppendStream"] = (requests, signal) => {
+    this.#checkOpen();
+    return this.#client.appendStream(requests, { headers: this.#headers, signal });
+  };
 
   /** Appends a batch. Events get their ids here, before the first try, so retries store nothing twice. */
   async append(batch: { events: NewEvent[] }, signal?: AbortSignal): Promise<AppendResponse> {
@@ -61,11 +78,12 @@ export class Connection {
   async call<Reply>(method: Unary, request: Record<string, unknown>, signal?: AbortSignal): Promise<Reply> {
     const { input, output } = LedgerService.method[method];
     const message = encode(input, request);
-    const send = this.client[method] as Call<Promise<MessageShape<typeof output>>>;
-    const timeoutMs = REPLY_MS + Number(request.waitMs ?? 0);
+    const send = this.#client[method] as Call<Promise<MessageShape<typeof output>>>;
+    const timeoutMs = this.timeoutMs + Number(request.waitMs ?? 0);
     const retry = new Retry(this, { writes: method === "append", signal });
     for (;;) {
       signal?.throwIfAborted();
+      this.#checkOpen();
       const reply = await send(message, { headers: this.#headers, signal, timeoutMs }).catch(
         (thrown: unknown) => retry.failed(thrown),
       );
@@ -79,10 +97,11 @@ export class Connection {
    */
   async *follow<Frame>(method: Streaming, resume: () => object, signal?: AbortSignal): AsyncGenerator<Frame> {
     const { input, output } = LedgerService.method[method];
-    const open = this.client[method] as Call<AsyncIterable<MessageShape<typeof output>>>;
+    const open = this.#client[method] as Call<AsyncIterable<MessageShape<typeof output>>>;
     const retry = new Retry(this, { signal });
     for (;;) {
       signal?.throwIfAborted();
+      this.#checkOpen();
       // Connect keeps a stream open when its reader leaves, unless it is aborted.
       const stream = new AbortController();
       const stop = (): void => stream.abort();
@@ -96,7 +115,7 @@ export class Connection {
           yield decode(output, frame) as Frame;
           signal?.throwIfAborted();
         }
-        throw cutOff();
+        throw streamEnded();
       } catch (thrown) {
         await retry.failed(thrown);
       } finally {
@@ -104,6 +123,10 @@ export class Connection {
         stop();
       }
     }
+  }
+
+  #checkOpen(): void {
+    if (this.isClosed) throw new Unavailable("UNAVAILABLE", "the client has been closed");
   }
 }
 

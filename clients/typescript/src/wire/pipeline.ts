@@ -2,17 +2,33 @@
 
 import { hasReason } from "../errors.js";
 import type { AppendRequest, AppendResponse, AppendStreamResponse } from "../gen/interlog/v1/ledger_pb.js";
-import type { Connection } from "./connection.js";
-import { cutOff, isTransient, readError, refusalIn, Retry, unlessAborted } from "./retry.js";
+import {
+  streamEnded,
+  isTransient,
+  readError,
+  refusalIn,
+  Retry,
+  unlessAborted,
+  type RetryTarget,
+} from "./retry.js";
 
 /** How long an empty stream stays open for the next batch. */
 const LINGER_MS = 25;
+
+/** What a pipeline needs of its connection. */
+export interface PipelineTarget extends RetryTarget {
+  readonly timeoutMs: number;
+  openAppendStream(
+    requests: AsyncIterable<{ batch: AppendRequest }>,
+    signal: AbortSignal,
+  ): AsyncIterable<AppendStreamResponse>;
+}
 
 interface Batch {
   request: AppendRequest;
   signal?: AbortSignal;
   /** It was in flight when some batch proved too large, so nothing follows it until it has its reply. */
-  isSuspect?: boolean;
+  mayBeTooLarge?: boolean;
   resolve: (reply: AppendResponse) => void;
   reject: (error: unknown) => void;
 }
@@ -24,10 +40,7 @@ export class Pipeline {
   #stream?: Stream;
   #running = false;
 
-  constructor(
-    private readonly connection: Connection,
-    private readonly replyMs: number,
-  ) {}
+  constructor(private readonly connection: PipelineTarget) {}
 
   /** The reply to a batch whose events all have ids. */
   send(request: AppendRequest, signal?: AbortSignal): Promise<AppendResponse> {
@@ -44,8 +57,8 @@ export class Pipeline {
     const retry = new Retry(this.connection, { writes: true });
     try {
       while (this.#dropAborted() > 0) {
-        const stream = new Stream(this.#queue, this.replyMs);
-        await this.#converse(stream, retry).catch((thrown: unknown) => this.#recover(thrown, stream, retry));
+        const stream = new Stream(this.#queue, this.connection.timeoutMs);
+        await this.#sendOver(stream, retry).catch((thrown: unknown) => this.#recover(thrown, stream, retry));
       }
     } catch (error) {
       for (const batch of this.#queue.splice(0)) batch.reject(error);
@@ -60,18 +73,14 @@ export class Pipeline {
   }
 
   /** Works through one stream, until it fails or has been idle for a moment. */
-  async #converse(stream: Stream, retry: Retry): Promise<void> {
+  async #sendOver(stream: Stream, retry: Retry): Promise<void> {
     this.#stream = stream;
-    const { client, headers } = this.connection;
     try {
-      for await (const { outcome } of client.appendStream(stream.requests(), {
-        headers,
-        signal: stream.signal,
-      })) {
+      for await (const { outcome } of this.connection.openAppendStream(stream.requests(), stream.signal)) {
         this.#acknowledge(outcome, stream);
         retry.succeeded();
       }
-      if (stream.unanswered > 0 || !stream.isDrained) throw cutOff();
+      if (stream.unanswered > 0 || !stream.isDrained) throw streamEnded();
     } finally {
       this.#stream = undefined;
       stream.stop();
@@ -79,7 +88,7 @@ export class Pipeline {
   }
 
   #acknowledge(outcome: AppendStreamResponse["outcome"], stream: Stream): void {
-    if (outcome.case === undefined) throw cutOff();
+    if (outcome.case === undefined) throw streamEnded();
     if (outcome.case === "reply") return stream.answered()?.resolve(outcome.value);
     const error = readError(outcome.value);
     if (isTransient(error)) throw error;
@@ -91,7 +100,7 @@ export class Pipeline {
     if (hasReason(refusal, "TOO_LARGE") && stream.unanswered > 0) {
       // A message too large to decode ends the stream, and may take the replies to earlier ones with it.
       if (stream.unanswered === 1) this.#queue.shift()?.reject(refusal);
-      else for (const batch of this.#queue.slice(0, stream.unanswered)) batch.isSuspect = true;
+      else for (const batch of this.#queue.slice(0, stream.unanswered)) batch.mayBeTooLarge = true;
     } else if (this.#queue.length > 0) {
       await retry.failed(thrown);
     }
@@ -106,23 +115,23 @@ class Stream {
   isDrained = false;
   readonly #abort = new AbortController();
   readonly signal = this.#abort.signal;
-  readonly #stall: ReturnType<typeof setInterval>;
+  readonly #watchdog: ReturnType<typeof setInterval>;
   #hasProgressed = false;
   wake: () => void = () => undefined;
 
   constructor(
     private readonly queue: Batch[],
-    replyMs: number,
+    timeoutMs: number,
   ) {
-    this.#stall = setInterval(() => {
-      if (!this.#hasProgressed) this.#abort.abort(new Error(`no reply in ${replyMs} ms`));
+    this.#watchdog = setInterval(() => {
+      if (!this.#hasProgressed) this.#abort.abort(new Error(`no reply in ${timeoutMs} ms`));
       this.#hasProgressed = false;
-    }, replyMs);
+    }, timeoutMs);
   }
 
   async *requests(): AsyncGenerator<{ batch: AppendRequest }> {
     while (!this.signal.aborted) {
-      const next = this.queue[this.unanswered - 1]?.isSuspect ? undefined : this.queue[this.unanswered];
+      const next = this.queue[this.unanswered - 1]?.mayBeTooLarge ? undefined : this.queue[this.unanswered];
       if (next) {
         this.unanswered += 1;
         yield { batch: next.request };
@@ -143,7 +152,7 @@ class Stream {
   }
 
   stop(): void {
-    clearInterval(this.#stall);
+    clearInterval(this.#watchdog);
     this.#abort.abort();
     this.wake();
   }

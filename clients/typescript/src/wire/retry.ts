@@ -2,7 +2,8 @@
 
 import { Code, ConnectError } from "@connectrpc/connect";
 import { platform } from "#platform";
-import { hasReason, LedgerError, messageOf, type ErrorDetails, type Reason } from "../errors.js";
+import { hasReason, LedgerError, messageOf, StaleTurn, Unavailable } from "../errors.js";
+import type { ErrorDetails, Reason } from "../errors.js";
 import { ErrorSchema, type Error as ErrorMessage } from "../gen/interlog/v1/errors_pb.js";
 import { decode } from "./codec.js";
 
@@ -21,7 +22,8 @@ const REASONS: Partial<Record<Code, Reason>> = {
 /** The ledger's own error. */
 export function readError(error: ErrorMessage): LedgerError {
   const plain = decode(ErrorSchema, error) as ErrorDetails & { reason: Reason | "UNSPECIFIED" };
-  return new LedgerError(plain.reason === "UNSPECIFIED" ? "INTERNAL" : plain.reason, error.message, plain);
+  const Class = plain.reason === "STALE_TURN" ? StaleTurn : LedgerError;
+  return new Class(plain.reason === "UNSPECIFIED" ? "INTERNAL" : plain.reason, error.message, plain);
 }
 
 /** The refusal behind a failed try, or nothing if the try got no answer. */
@@ -40,22 +42,29 @@ export function isTransient(error: LedgerError): boolean {
 }
 
 /** A stream ended without saying why. */
-export function cutOff(): ConnectError {
+export function streamEnded(): ConnectError {
   return new ConnectError("the stream ended", Code.Unavailable);
 }
 
-/** A run of failures of one request. */
+/** The ledger to retry at, and for how long. */
+export interface RetryTarget {
+  readonly server: string;
+  readonly retryMs: number;
+  readonly isClosed: boolean;
+}
+
+/** A series of failures of one request. */
 export class Retry {
   #since?: number;
   #pauseMs = FIRST_PAUSE_MS;
   #inDoubt = false;
 
   constructor(
-    private readonly target: { server: string; retryMs: number },
+    private readonly target: RetryTarget,
     private readonly options: { writes?: boolean; signal?: AbortSignal },
   ) {}
 
-  /** The next failure starts a new run. */
+  /** The next failure starts a new series. */
   succeeded(): void {
     this.#since = undefined;
     this.#pauseMs = FIRST_PAUSE_MS;
@@ -71,21 +80,22 @@ export class Retry {
     this.#inDoubt ||= refusal ? refusal.reason === "OUTCOME_UNKNOWN" : writes && !platform.isUnsent(thrown);
     this.#since ??= performance.now();
     const leftMs = this.target.retryMs - (performance.now() - this.#since);
-    if (leftMs <= 0) throw this.#giveUp(thrown, refusal);
+    if (leftMs <= 0 || this.target.isClosed) throw this.#giveUp(thrown, refusal);
     // Jitter keeps the clients of a restarted server from coming back in step.
     await sleep(Math.min(this.#pauseMs * (0.5 + Math.random() / 2), leftMs), signal);
     this.#pauseMs = Math.min(this.#pauseMs * 2, LONGEST_PAUSE_MS);
   }
 
   #giveUp(cause: unknown, refusal?: LedgerError): LedgerError {
-    const { server } = this.target;
+    const { server, isClosed } = this.target;
     const said = (refusal?.message ?? (ConnectError.from(cause).rawMessage || messageOf(cause))).trim();
-    const message = refusal
+    const failure = refusal
       ? `got no service from the ledger at ${server}: ${said}. Try again later, or see the server's log`
-      : `cannot reach the ledger at ${server}: ${said}. ${platform.cure(cause)}`;
-    if (!this.#inDoubt) return new LedgerError(refusal?.reason ?? "UNAVAILABLE", message, { cause });
+      : `cannot reach the ledger at ${server}: ${said}. ${platform.advice(cause)}`;
+    const message = isClosed ? `the client of the ledger at ${server} has been closed` : failure;
+    if (!this.#inDoubt) return new Unavailable(refusal?.reason ?? "UNAVAILABLE", message, { cause });
     const doubt = "The events may have been stored; sending them again with the same ids is safe";
-    return new LedgerError("OUTCOME_UNKNOWN", `${message}. ${doubt}`, { cause });
+    return new Unavailable("OUTCOME_UNKNOWN", `${message}. ${doubt}`, { cause });
   }
 }
 

@@ -2,7 +2,7 @@
 
 import type { UIMessage as V6 } from "ai-v6";
 import type { UIMessage as V7 } from "ai-v7";
-import type { JsonValue, Turn, View } from "interlog";
+import type { AppendResult, JsonValue, Ledger, Part, Reply, Session, Turn, View } from "interlog";
 import { hasAnswers, toUIMessages, type DataParts, type MessageMetadata } from "interlog/ai-sdk";
 import { z } from "zod";
 
@@ -32,3 +32,42 @@ export async function usage(turn: Turn, view: View, anything: JsonValue): Promis
     next,
   ];
 }
+
+export async function reading(ledger: Ledger): Promise<unknown[]> {
+  const turn: Turn = await ledger.session("s").turn("m", "Hi", { supersede: true });
+  const session: Session = turn.session;
+  await turn.run("t", {}, () => 1, { effectKey: "e", onArgsDiffer: (part) => console.log(part.outcome) });
+  const rate: number | undefined = (await ledger.stats({ since: new Date() })).approvals.approvalRate;
+  const found = ledger.sessions({ tool: "t", state: "failed", labels: ["team"] });
+  // @ts-expect-error A state that does not exist does not compile.
+  const lost = ledger.sessions({ state: "lost" });
+  const texts: (string | undefined)[] = [];
+  for await (const event of session.events()) if (event.type === "turn_started") texts.push(event.data.text);
+  return [rate, found, lost, texts];
+}
+
+// A field that is added later is optional, so these keep compiling.
+export const result: AppendResult = { seq: 1, turn: 1, duplicate: false, guidance: [] };
+export const part: Part = {
+  ...{
+    session: "s",
+    part: 1,
+    turn: 1,
+    openedAt: "",
+    openedBy: "",
+    argKeys: [],
+    attributes: {},
+    client: false,
+  },
+  ...{
+    valuesDropped: false,
+    requireConfirmation: false,
+    options: [],
+    edited: false,
+    fields: [],
+    warnings: [],
+  },
+  guidance: [],
+  kind: "form",
+};
+export const reply: Reply<string> = { accepted: false, waiting: true, link: "", part };

@@ -1,13 +1,14 @@
 // The chunks that bring a page's copy of a turn up to date.
 
+import type { Part } from "../gen/types.js";
 import { stringifyJson } from "../json.js";
-import { isWaiting, type Part } from "../views.js";
+import { isWaiting } from "../parts.js";
 import { dataParts, endsInCalls, stepStarts, textPart, toolPart } from "./messages.js";
 import { at, textLengthsOf, toolsOf, type PageTool } from "./page.js";
 import type { Chunk, ToolPart, Version } from "./types.js";
 
 /** Knows what one page has of one assistant message. */
-export class Mirror {
+export class MessageSync {
   #tools = new Map<number, PageTool>();
   #textLengths = new Map<number, number>();
   readonly #data = new Map<string, string>();
@@ -19,26 +20,26 @@ export class Mirror {
 
   constructor(
     private readonly version: Version,
-    private readonly held: readonly object[],
+    private readonly onPage: readonly object[],
     private readonly errors: ReadonlyMap<number, Record<string, string>>,
   ) {
-    this.#hold(held);
+    this.#startFrom(onPage);
   }
 
   /** The first chunks. No chunk can take an approval off a part, so v7 draws a step with a wrong one afresh. */
   *begin(parts: Part[]): Generator<Chunk> {
-    const start = this.held.findLastIndex((part) => at(part, "type") === "step-start") + 1;
-    const lastStep = toolsOf(this.held.slice(start));
+    const start = this.onPage.findLastIndex((part) => at(part, "type") === "step-start") + 1;
+    const lastStep = toolsOf(this.onPage.slice(start));
     const isWrong = (part: Part): boolean =>
       lastStep.get(part.part)?.approval !== undefined && !("approval" in toolPart(part));
     if (this.version === 7 && parts.some(isWrong)) {
-      this.#hold(this.held.slice(0, start));
+      this.#startFrom(this.onPage.slice(0, start));
       yield { type: "reset-step" };
     }
   }
 
   /** Whatever has changed in the turn's parts. */
-  *sync(parts: Part[]): Generator<Chunk> {
+  *update(parts: Part[]): Generator<Chunk> {
     let starts: Set<number> | undefined;
     for (const part of parts) {
       if (this.#synced.has(part)) continue;
@@ -62,7 +63,7 @@ export class Mirror {
     if (endsInCalls(parts, stepStarts(parts))) yield* this.#startStep();
   }
 
-  #hold(parts: readonly object[]): void {
+  #startFrom(parts: readonly object[]): void {
     this.#tools = toolsOf(parts);
     this.#textLengths = textLengthsOf(parts);
     this.#isStepEmpty = at(parts.at(-1), "type") === "step-start";

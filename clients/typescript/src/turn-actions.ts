@@ -1,35 +1,32 @@
 import { dispatch, type BuiltInTool } from "./builtins.js";
-import type { AppendResult, Feedback, NewEvent, ToolRequest } from "./events.js";
+import type { NewEvent } from "./events.js";
+import type { AppendResult, Feedback, QuestionKind, ToolRequest } from "./gen/types.js";
 import type { AsJson, JsonObject, JsonValue } from "./json.js";
-import type { Abortable, AskOptions, RecordOptions, RenderHint, RunOptions, TextOptions } from "./options.js";
-import { Pass } from "./pass.js";
-import { delegate, elicit, parsed, type Question, type Reply, type Selection } from "./question.js";
+import type { Abortable, AskOptions, RecordOptions, RenderHint, RunOptions } from "./options.js";
+import type { StreamTextOptions, TextOptions } from "./options.js";
+import { askClient, elicit, parseReply, type Question, type Reply, type Selection } from "./question.js";
 import { runRecorded } from "./recording.js";
+import { Replay } from "./replay.js";
 import { run, type Claim, type Progress } from "./run.js";
 import { jsonSchemaOf, type Infer, type Schema } from "./schema.js";
-import type { Session } from "./session.js";
+import type { SessionLog } from "./session-log.js";
 import { pieces, TextWriter } from "./text.js";
-import type { QuestionKind } from "./views.js";
 
 /** A tool's function. */
 export type ToolFunction<Args, Result> = (args: AsJson<Args>, claim: Claim) => Result;
 
-/**
- * One pass through a turn. Its nth call with some tool and arguments is the ledger's nth such call of the
- * turn, so a second pass finds what the first one did. Once a later turn has started, it gets `STALE_TURN`.
- * Get one from `Session.turn`.
- */
-export class Turn {
-  readonly session: Session;
+/** What an agent can do in a turn. `Turn` is this, in a `Session`. */
+export class TurnActions {
+  readonly session: SessionLog;
   /** The ledger's number for the turn. */
   readonly number: number;
-  readonly #pass: Pass;
+  readonly #replay: Replay;
 
   /** @internal */
-  constructor(session: Session, number: number) {
+  constructor(session: SessionLog, number: number) {
     this.session = session;
     this.number = number;
-    this.#pass = new Pass(session, number);
+    this.#replay = new Replay(session, number);
   }
 
   /**
@@ -58,7 +55,7 @@ export class Turn {
     options: RunOptions = {},
   ): Promise<unknown> {
     if (typeof work !== "function") throw new TypeError("run needs a function as its third argument");
-    return unwrap(await run(this.#pass, tool, args, work, options), options);
+    return unwrap(await run(this.#replay, tool, args, work, options), options);
   }
 
   /**
@@ -70,7 +67,7 @@ export class Turn {
     work: (...args: Args) => Result,
     options: RecordOptions = {},
   ): (...args: Args) => Promise<Awaited<Result>> {
-    return (...args) => runRecorded(this.#pass, tool, args[0], () => work(...args), options);
+    return (...args) => runRecorded(this.#replay, tool, args[0], () => work(...args), options);
   }
 
   /** Asks with a form, given as a flat Zod object or JSON Schema; with neither, yes or no. */
@@ -80,7 +77,10 @@ export class Turn {
     options?: AskOptions,
   ): Promise<Reply<Infer<S>>> {
     const form = schema ?? { type: "object", properties: {} };
-    return parsed(form, await this.elicit("form", { message, requestedSchema: jsonSchemaOf(form) }, options));
+    return parseReply(
+      form,
+      await this.elicit("form", { message, requestedSchema: jsonSchemaOf(form) }, options),
+    );
   }
 
   /** Asks for free text. `choices` are suggestions. */
@@ -88,17 +88,17 @@ export class Turn {
     question: string,
     { context, choices, ...options }: AskOptions & { context?: string; choices?: string[] } = {},
   ): Promise<Reply<string>> {
-    return elicit(this.#pass, "prompt", { question, context, choices }, options);
+    return elicit(this.#replay, "prompt", { question, context, choices }, options);
   }
 
   /** Asks one to four multiple-choice questions. A session with a mode allows these in `plan` only, by default. */
   questions(questions: Question[], options: AskOptions = {}): Promise<Reply<Selection[]>> {
-    return elicit(this.#pass, "questions", { questions }, options);
+    return elicit(this.#replay, "questions", { questions }, options);
   }
 
   /** Asks for consent to open a link, for secrets and sign-ins that must bypass the ledger. */
   askUrl(message: string, url: string, options: AskOptions = {}): Promise<Reply<JsonObject>> {
-    return elicit(this.#pass, "url", { message, url }, options);
+    return elicit(this.#replay, "url", { message, url }, options);
   }
 
   /** Asks with a payload of any kind, as it is. */
@@ -107,7 +107,7 @@ export class Turn {
     payload: unknown,
     options: AskOptions & { tool?: string } = {},
   ): Promise<Reply<JsonValue>> {
-    return elicit(this.#pass, kind, payload, options);
+    return elicit(this.#replay, kind, payload, options);
   }
 
   /** Calls a tool that a UI fulfils, such as a map on which a person picks a place. */
@@ -116,7 +116,7 @@ export class Turn {
     args: unknown,
     options: AskOptions & RecordOptions = {},
   ): Promise<Reply<JsonValue>> {
-    return delegate(this.#pass, tool, args, options);
+    return askClient(this.#replay, tool, args, options);
   }
 
   /** The built-in tools that the session offers, ready to hand to a model. */
@@ -134,20 +134,23 @@ export class Turn {
   /** As above, but returns at once with a link while a question waits. */
   dispatch(tool: string, args: unknown, options: AskOptions & { wait: false }): Promise<Progress<JsonValue>>;
   async dispatch(tool: string, args: unknown, options: AskOptions = {}): Promise<unknown> {
-    return unwrap(await dispatch(this, tool, args, options), options);
+    return unwrap(await dispatch(this.#replay, tool, args, options), options);
   }
 
   /** Adds a finished text. A replay that says the same adds nothing. */
-  async say(text: string, { signal, messageId, ...voice }: TextOptions = {}): Promise<void> {
+  async say(text: string, { signal, messageId, ...about }: TextOptions = {}): Promise<void> {
     for (const delta of pieces(text)) {
-      const id = this.#pass.nextId(["text", delta, messageId, voice]);
+      const id = this.#replay.nextId(["text", delta, messageId, about]);
       messageId ??= id;
-      await this.#pass.recordOnce({ id, type: "text", data: { ...voice, messageId, delta } }, signal);
+      await this.#replay.recordOnce({ id, type: "text", data: { ...about, messageId, delta } }, signal);
     }
   }
 
-  /** Adds a text as it is generated, and returns all of it. A replay adds it again. */
-  async streamText(deltas: AsyncIterable<string> | Iterable<string>, options?: TextOptions): Promise<string> {
+  /** Adds a text as it is generated, and returns all of it. A replay adds it again, unless it has an `id`. */
+  async streamText(
+    deltas: AsyncIterable<string> | Iterable<string>,
+    options?: StreamTextOptions,
+  ): Promise<string> {
     const writer = this.writer(options);
     let text = "";
     try {
@@ -164,38 +167,34 @@ export class Turn {
   }
 
   /** As `streamText`, for text that arrives through callbacks. */
-  writer(options: TextOptions = {}): TextWriter {
-    return new TextWriter(this.#pass, options);
+  writer(options: StreamTextOptions = {}): TextWriter {
+    return new TextWriter(this.#replay, options);
   }
 
   /** Says how to show a call, named by its part or its call id. The hint may come before the call. */
   render(call: number | string, render: RenderHint, options?: Abortable): Promise<void> {
     const data = typeof call === "number" ? { part: call, render } : { callId: call, render };
-    return this.#once({ type: "render_hint", data }, options);
+    return this.#replay.recordCounted({ type: "render_hint", data }, options?.signal);
   }
 
   /** Rates a tool or a result. A replay that says the same adds nothing. */
   feedback(feedback: Feedback, options?: Abortable): Promise<void> {
-    return this.#once({ type: "feedback", data: feedback }, options);
+    return this.#replay.recordCounted({ type: "feedback", data: feedback }, options?.signal);
   }
 
   /** Names a tool that the agent missed. A replay that says the same adds nothing. */
   requestTool(request: ToolRequest, options?: Abortable): Promise<void> {
-    return this.#once({ type: "tool_requested", data: request }, options);
+    return this.#replay.recordCounted({ type: "tool_requested", data: request }, options?.signal);
   }
 
   /** Appends any event unless the turn is over. Without an id, a replay appends it again. */
   record(event: NewEvent, { signal }: Abortable = {}): Promise<AppendResult> {
-    return this.#pass.record(event, signal);
+    return this.#replay.record(event, signal);
   }
 
   /** Ends the run, which withdraws whatever still waits. Safe to replay; the first reason stands. */
-  end({ signal, ...data }: Abortable & { reason?: string } = {}): Promise<void> {
-    return this.#pass.recordOnce({ id: `turn-ended:${this.number}`, type: "turn_ended", data }, signal);
-  }
-
-  async #once(event: NewEvent, { signal }: Abortable = {}): Promise<void> {
-    await this.#pass.recordOnce({ ...event, id: this.#pass.nextId(event) }, signal);
+  async end({ signal, ...data }: Abortable & { reason?: string } = {}): Promise<void> {
+    await this.#replay.recordOnce({ id: `turn-ended:${this.number}`, type: "turn_ended", data }, signal);
   }
 }
 

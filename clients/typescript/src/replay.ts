@@ -1,0 +1,189 @@
+// The ledger decides which call is which. What is left to a client is to count identical calls.
+
+import { CallError, hasReason, invalid, OutcomeUnknown } from "./errors.js";
+import type { NewEvent } from "./events.js";
+import type { AppendResult, Elicitation, Part, ToolStarted } from "./gen/types.js";
+import { fingerprint } from "./ids.js";
+import { isObject, parseJson, stringifyJson, type JsonValue } from "./json.js";
+import type { SessionLog } from "./session-log.js";
+import { jsonText } from "./wire/codec.js";
+import { unlessAborted } from "./wire/retry.js";
+
+/** A call or question about to be opened. It is counted unless it has a `key` or an `occurrence`. */
+export type NewCall = {
+  signal?: AbortSignal;
+  /** It counts as begun once it is stored, so an abort while it opens would leave it unknown. */
+  beginsOnOpen?: boolean;
+} & ({ type: "tool_started"; data: ToolStarted } | { type: "elicitation"; data: Elicitation });
+
+/** A call's part, and what the ledger said to the event that opened or found it. */
+export interface OpenCall {
+  part: Part;
+  result: AppendResult;
+}
+
+/** The calls with one tool, the same arguments and the same effect key. */
+interface IdenticalCalls {
+  /** The occurrences that are in use or have had their outcome. */
+  taken: Set<number>;
+  /** The ledger refuses occurrence 1 before it has occurrence 0, so identical calls open one at a time. */
+  opened: Promise<unknown>;
+}
+
+/** What one `Turn` object has done so far, by which it finds what an earlier one did. */
+export class Replay {
+  readonly #calls = new Map<string, IdenticalCalls>();
+  /** The parts behind the occurrences that are taken. */
+  readonly #takenParts = new Set<number>();
+  readonly #eventCounts = new Map<string, number>();
+
+  constructor(
+    readonly session: SessionLog,
+    readonly turn: number,
+  ) {}
+
+  /** Appends an event unless the turn is over. */
+  record(event: NewEvent, signal?: AbortSignal): Promise<AppendResult> {
+    return this.session.record(event, { turn: this.turn, signal });
+  }
+
+  /** As `record`, but gives nothing if the id is taken by other content or another token. */
+  async recordOnce(
+    event: NewEvent & { id: string },
+    signal?: AbortSignal,
+  ): Promise<AppendResult | undefined> {
+    try {
+      return await this.record(event, signal);
+    } catch (error) {
+      if (hasReason(error, "ID_CONFLICT")) return undefined;
+      throw error;
+    }
+  }
+
+  /** Appends the nth event with this content, unless an earlier replay has. */
+  async recordCounted(event: NewEvent, signal?: AbortSignal): Promise<void> {
+    await this.recordOnce({ ...event, id: this.nextId(event) }, signal);
+  }
+
+  /** The id that every replay gives to the nth event with this content. */
+  nextId(content: unknown): string {
+    const digest = fingerprint(jsonText(content, "event"));
+    const nth = this.#eventCounts.get(digest) ?? 0;
+    this.#eventCounts.set(digest, nth + 1);
+    return `once:${this.turn}:${digest}:${nth}`;
+  }
+
+  /**
+   * Opens a call, or finds it, and hands it to `use`. If that leaves it without an outcome, the next
+   * identical call finds it again: a retry loop must not run it twice.
+   */
+  async open<T>(call: NewCall, use: (open: OpenCall) => Promise<T>): Promise<T> {
+    const { key, occurrence } = call.data;
+    const signal = call.beginsOnOpen ? undefined : call.signal;
+    call.signal?.throwIfAborted();
+    if (key !== undefined && occurrence !== undefined) {
+      throw invalid("INVALID_REQUEST", "key", "excludes `occurrence`");
+    }
+    const withPart = async (result: AppendResult): Promise<T> =>
+      use({ part: await this.session.part(result.seq, { signal }), result });
+    if (key !== undefined || occurrence !== undefined)
+      return withPart(await this.#append(call, occurrence, signal));
+
+    const calls = this.#identicalCalls(call);
+    const opening = unlessAborted(calls.opened, signal).then(() => this.#openNext(call, calls, signal));
+    calls.opened = Promise.allSettled([calls.opened, opening]).then(() => undefined);
+    const { result, place } = await opening;
+    // A function may outlive its signal, and the caller may try again meanwhile.
+    if (call.signal?.aborted) place.giveBack();
+    call.signal?.addEventListener("abort", place.giveBack);
+    try {
+      const value = await withPart(result);
+      place.take();
+      return value;
+    } catch (error) {
+      if (isOutcome(error)) place.take();
+      else place.giveBack();
+      throw error;
+    } finally {
+      call.signal?.removeEventListener("abort", place.giveBack);
+    }
+  }
+
+  #identicalCalls(call: NewCall): IdenticalCalls {
+    const values = call.type === "elicitation" ? call.data.payload : call.data.args;
+    const name = stringifyJson([call.data.tool, sorted(values), effectKeyOf(call)]);
+    const calls = this.#calls.get(name) ?? { taken: new Set(), opened: Promise.resolve() };
+    this.#calls.set(name, calls);
+    return calls;
+  }
+
+  async #openNext(
+    call: NewCall,
+    { taken }: IdenticalCalls,
+    signal?: AbortSignal,
+  ): Promise<{ result: AppendResult; place: Place }> {
+    for (let nth = 0; ; nth += 1) {
+      if (taken.has(nth)) continue;
+      const result = await this.#append(call, nth, signal);
+      // Only the ledger knows which spellings of the arguments are one call. Without an effect key, a part
+      // that comes back a second time shows that the call has been made in another spelling.
+      if (effectKeyOf(call) !== undefined || !this.#takenParts.has(result.seq)) {
+        return { result, place: new Place(taken, nth, this.#takenParts, result.seq) };
+      }
+      taken.add(nth);
+    }
+  }
+
+  #append({ type, data }: NewCall, occurrence?: number, signal?: AbortSignal): Promise<AppendResult> {
+    return this.record({ type, data: { ...data, occurrence } } as NewEvent, signal);
+  }
+}
+
+/** One call's hold on an occurrence and its part. */
+class Place {
+  #isTaken = false;
+
+  constructor(
+    private readonly occurrences: Set<number>,
+    private readonly occurrence: number,
+    private readonly parts: Set<number>,
+    private readonly part: number,
+  ) {
+    this.take();
+  }
+
+  take(): void {
+    this.#isTaken = true;
+    this.occurrences.add(this.occurrence);
+    this.parts.add(this.part);
+  }
+
+  /** A second time does nothing, since another call may have the place by then. */
+  readonly giveBack = (): void => {
+    if (!this.#isTaken) return;
+    this.#isTaken = false;
+    this.occurrences.delete(this.occurrence);
+    this.parts.delete(this.part);
+  };
+}
+
+/** A value as the ledger will hold it, out of reach of later changes to the original. */
+export function snapshot(value: unknown, field: string): JsonValue {
+  return parseJson(jsonText(value, field));
+}
+
+/** Whether an error reports an ending that the ledger has recorded. */
+function isOutcome(error: unknown): boolean {
+  return error instanceof CallError && !(error instanceof OutcomeUnknown) && error.part.outcome !== undefined;
+}
+
+function effectKeyOf(call: NewCall): string | undefined {
+  return call.type === "tool_started" ? call.data.effectKey : undefined;
+}
+
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value).sort();
+  return Object.fromEntries(keys.map((key) => [key, sorted(value[key])]));
+}

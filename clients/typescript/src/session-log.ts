@@ -1,0 +1,187 @@
+import { hasReason, LedgerError } from "./errors.js";
+import type { Answer, NewEvent } from "./events.js";
+import { addPage, applyUpdate, type ViewPage } from "./fold.js";
+import type { AppendResponse, AppendResult, Feedback, LedgerEvent, Lookup, Part } from "./gen/types.js";
+import type { SessionConfigured, ToolDefinition, Update, View, ViewQuery } from "./gen/types.js";
+import type { Abortable, AppendOptions, WaitOptions } from "./options.js";
+import { isWaiting } from "./parts.js";
+import type { Connection } from "./wire/connection.js";
+
+/** Half the server's default limit, and below the idle time of most proxies. */
+const WAIT_MS = 30_000;
+
+type WatchFrame =
+  | { type: "snapshot"; data: ViewPage }
+  | { type: "update"; data: Update }
+  | { type: "end"; data: { reason: "closed" | "erased" | "shutdown" } }
+  | { type?: "caught_up" | "heartbeat" };
+
+/** Appends to one session and reads it. `Session` adds the turns. */
+export class SessionLog {
+  readonly name: string;
+  readonly #connection: Connection;
+
+  /** @internal */
+  constructor(connection: Connection, name: string) {
+    this.#connection = connection;
+    this.name = name;
+  }
+
+  /** The session's page, or the page on which a person answers one of its parts. */
+  link(part?: number): string {
+    // Chat clients end a link at the marks that `encodeURIComponent` leaves.
+    const escape = (mark: string): string => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`;
+    const page = `${this.#connection.server}/sessions/${encodeURIComponent(this.name).replace(/[!'()*]/g, escape)}`;
+    return part === undefined ? page : `${page}/parts/${part}`;
+  }
+
+  /** Appends a batch, all or nothing. */
+  append(events: NewEvent[], { signal, ...guards }: AppendOptions = {}): Promise<AppendResponse> {
+    const batch = { ...guards, session: this.name, events };
+    return this.#connection.append(batch, signal);
+  }
+
+  /** Appends one event. */
+  async record(event: NewEvent, options?: AppendOptions): Promise<AppendResult> {
+    const [result] = (await this.append([event], options)).results;
+    if (!result) throw new LedgerError("INTERNAL", "the server's reply has no result");
+    return result;
+  }
+
+  /** Sets the settings given, and leaves the others as they are. */
+  async configure(settings: SessionConfigured, options?: Abortable): Promise<void> {
+    await this.record({ type: "session_configured", data: settings }, options);
+  }
+
+  /** Settles a part as a person. The first answer wins; a later one gets `ALREADY_SETTLED`. */
+  answer(part: number, answer: Answer, options?: Abortable): Promise<AppendResult> {
+    return this.record({ type: "answer", data: { ...answer, part } }, options);
+  }
+
+  /** Rates a tool or a result, whatever the turn. */
+  async feedback(feedback: Feedback, options?: Abortable): Promise<void> {
+    await this.record({ type: "feedback", data: feedback }, options);
+  }
+
+  /** Ends the session, which withdraws whatever still waits. */
+  async close({ signal, ...data }: Abortable & { reason?: string } = {}): Promise<void> {
+    await this.record({ type: "session_closed", data }, { signal });
+  }
+
+  /** A part as it stands. */
+  part(part: number, { signal }: Abortable = {}): Promise<Part> {
+    return this.#waitPart(part, 0, signal);
+  }
+
+  /** A part once it stops waiting for a person, or as it stands after `timeoutMs`. */
+  async wait(part: number, { signal, timeoutMs = Infinity }: WaitOptions = {}): Promise<Part> {
+    const deadline = performance.now() + timeoutMs;
+    for (let longestMs = WAIT_MS; ;) {
+      const waitMs = Math.min(longestMs, Math.max(0, Math.ceil(deadline - performance.now())));
+      try {
+        const found = await this.#waitPart(part, waitMs, signal);
+        if (!isWaiting(found) || performance.now() >= deadline) return found;
+      } catch (error) {
+        // The server's limit on one wait is a setting.
+        if (!hasReason(error, "TOO_LARGE") || waitMs < 100) throw error;
+        longestMs = Math.floor(waitMs / 2);
+      }
+    }
+  }
+
+  /** Finds a call of the current turn by tool and arguments, and the newest decision on it. */
+  lookup(
+    tool: string,
+    args: unknown,
+    { signal, ...which }: Abortable & { occurrence?: number; turn?: number } = {},
+  ): Promise<Lookup> {
+    return this.#read("lookup", { ...which, tool, args }, signal);
+  }
+
+  /** The built-in tools that the session's mode and settings offer. `Turn.tools` adds a way to run them. */
+  async tools({ signal }: Abortable = {}): Promise<ToolDefinition[]> {
+    return (await this.#read<{ tools: ToolDefinition[] }>("listTools", {}, signal)).tools;
+  }
+
+  /** The whole view, now or as of an event or a time. */
+  async view({ signal, atSeq, atTime }: Abortable & ViewQuery = {}): Promise<View> {
+    let view: View | undefined;
+    let pageToken: string | undefined;
+    do {
+      const request: object = pageToken === undefined ? { atSeq, atTime } : { pageToken };
+      const { view: page } = await this.#read<{ view: ViewPage }>("getSession", request, signal);
+      view = addPage(view, page);
+      pageToken = page.nextPageToken;
+    } while (pageToken !== undefined);
+    return view;
+  }
+
+  /** The events after `afterSeq`, up to at least the last one stored when the reading began. */
+  async *events({
+    signal,
+    afterSeq = 0,
+    pageSize: limit,
+  }: Abortable & { afterSeq?: number; pageSize?: number } = {}): AsyncGenerator<LedgerEvent> {
+    for (let end = Infinity; afterSeq < end;) {
+      const page = await this.#read<{ events: LedgerEvent[]; lastSeq: number }>(
+        "readEvents",
+        { afterSeq, limit },
+        signal,
+      );
+      end = Math.min(end, page.lastSeq);
+      afterSeq = page.events.at(-1)?.seq ?? end;
+      yield* page.events;
+    }
+  }
+
+  /**
+   * The view at first, and a new one after each event, across reconnects, until the session is closed.
+   * The session need not exist yet. A part that has not changed stays the same object.
+   */
+  async *watch({ signal }: Abortable = {}): AsyncGenerator<View> {
+    let view: View | undefined;
+    let pages: View | undefined;
+    const resume = (): object => {
+      pages = undefined;
+      return { session: this.name, afterSeq: view?.lastSeq };
+    };
+    for await (const frame of this.#frames(resume, signal)) {
+      if (frame.type === "snapshot") {
+        pages = addPage(pages, frame.data);
+        if (frame.data.nextPageToken === undefined) yield (view = pages);
+      } else if (frame.type === "update" && view) {
+        yield (view = applyUpdate(view, frame.data));
+      }
+    }
+  }
+
+  /** Each event after `afterSeq` with what it changed in the view, across reconnects, until the session is closed. */
+  async *updates({ signal, afterSeq = 0 }: Abortable & { afterSeq?: number } = {}): AsyncGenerator<Update> {
+    for await (const frame of this.#frames(() => ({ session: this.name, afterSeq }), signal)) {
+      if (frame.type !== "update") continue;
+      afterSeq = frame.data.event.seq;
+      yield frame.data;
+    }
+  }
+
+  async *#frames(resume: () => object, signal?: AbortSignal): AsyncGenerator<WatchFrame> {
+    for await (const frame of this.#connection.follow<WatchFrame>("watch", resume, signal)) {
+      if (frame.type !== "end") yield frame;
+      else if (frame.data.reason === "closed") return;
+      else if (frame.data.reason === "erased")
+        throw new LedgerError("SESSION_ERASED", "the session was erased");
+    }
+  }
+
+  async #waitPart(part: number, waitMs: number, signal?: AbortSignal): Promise<Part> {
+    return (await this.#read<{ part: Part }>("waitPart", { part, waitMs }, signal)).part;
+  }
+
+  #read<Reply>(
+    method: Parameters<Connection["call"]>[0],
+    request: object,
+    signal?: AbortSignal,
+  ): Promise<Reply> {
+    return this.#connection.call(method, { ...request, session: this.name }, signal);
+  }
+}

@@ -1,0 +1,51 @@
+// Recording how a function ended. An end names no turn, since a late one still settles its part.
+
+import { hasReason, messageOf, ResultNotRecorded } from "./errors.js";
+import type { Outcome, Part, ToolEnded } from "./gen/types.js";
+import { parseJson, stringifyJson, type JsonValue } from "./json.js";
+import type { SessionLog } from "./session-log.js";
+
+/** Far below the limit on an event, so that no error is too large to record. */
+const ERROR_CHARS = 10_000;
+
+/** Records a success. One whose result cannot be kept is still a success, or a model would try it again. */
+export async function endWithResult(session: SessionLog, part: Part, result: unknown): Promise<Part> {
+  let fault: unknown;
+  try {
+    const output = parseJson(stringifyJson(result));
+    return await end(session, part, "succeeded", { ok: true, output }, result);
+  } catch (error) {
+    fault = error instanceof ResultNotRecorded ? error.cause : error;
+    if (fault !== error && !hasReason(fault, "TOO_LARGE", "INVALID_EVENT")) throw error;
+  }
+  const data = { ok: true, resultLost: true, error: errorText(fault) };
+  const ended = await end(session, part, "result_lost", data, result);
+  // The ledger words the part's error for a model, and its reply does not carry that.
+  return session.part(part.part).catch(() => ended);
+}
+
+/** Records a failure. */
+export function endWithError(session: SessionLog, part: Part, thrown: unknown): Promise<Part> {
+  return end(session, part, "failed", { ok: false, error: errorText(thrown) });
+}
+
+/** The part as this end leaves it, without another read. */
+async function end(
+  session: SessionLog,
+  part: Part,
+  outcome: Outcome,
+  ending: ToolEnded<JsonValue>,
+  result?: unknown,
+): Promise<Part> {
+  try {
+    const data = { ...ending, part: part.part, worker: part.worker };
+    const { state, guidance } = await session.record({ type: "tool_ended", data });
+    return { ...part, state, outcome, guidance, output: ending.output, error: ending.error };
+  } catch (cause) {
+    throw new ResultNotRecorded({ ...part, outcome: undefined }, { result, cause });
+  }
+}
+
+function errorText(thrown: unknown): string {
+  return messageOf(thrown).slice(0, ERROR_CHARS);
+}

@@ -1,0 +1,92 @@
+// Which protobuf types the package exports, and where their plain form is not the one that the proto implies.
+
+/** What the ledger sends. Every type that these refer to comes with them. */
+export const REPLIES = [
+  ...["AppendResponse", "Erasure", "Event", "GetStatsResponse", "LookupResponse", "SessionInfo", "Tool"],
+  ...["Update", "View"],
+];
+
+/** Requests whose fields are a method's options. */
+export const REQUESTS = [
+  ...["GetSessionRequest", "GetStatsRequest", "ListPendingRequest", "ListSessionsRequest", "TailRequest"],
+];
+
+/** Types that the package knows by another name. */
+export const NAMES = {
+  Answer: "PartAnswer",
+  ElicitationKind: "QuestionKind",
+  Event: "EventEnvelope",
+  GetSessionRequest: "ViewQuery",
+  GetStatsRequest: "StatsQuery",
+  GetStatsResponse: "Stats",
+  ListPendingRequest: "PendingQuery",
+  ListSessionsRequest: "SessionQuery",
+  LookupResponse: "Lookup",
+  RenderHint: "CallRenderHint",
+  TailRequest: "TailQuery",
+  Tool: "ToolDefinition",
+  ToolRequested: "ToolRequest",
+  Turn: "TurnInfo",
+};
+
+/** Fields that the package fills in or uses up. */
+export const HIDDEN =
+  /^(\w+\.(limit|page_token|next_page_token)|GetSessionRequest\.session|Event\.later_type)$/;
+
+/** Fields that are always there, though their type would let them be absent. */
+export const REQUIRED = [
+  ...["Erasure.time", "Event.time", "Part.opened_at", "SessionInfo.created_at", "SessionInfo.updated_at"],
+  ...["GetStatsResponse.approvals", "ToolEnded.ok", "Update.change", "Update.event", "View.settings"],
+];
+
+/** JSON fields whose shape the ledger guarantees. */
+export const JSON_TYPES = {
+  "Field.hints": "JsonObject",
+  "Part.render": "Render",
+  "Tool.input_schema": "JsonObject",
+  "Turn.render_map": "Render",
+};
+
+/**
+ * Each type's highest field number when it was first exported. A later field is optional, since a required
+ * one would break every program that builds such an object. So is every field of a type that has no line here.
+ */
+export const LAST_ORIGINAL_FIELD = {
+  Answer: 5,
+  AppendResponse: 2,
+  AppendResult: 6,
+  Approval: 3,
+  ApprovalStats: 11,
+  Change: 6,
+  Choice: 3,
+  DegradationStats: 2,
+  Elicitation: 8,
+  Erasure: 3,
+  Event: 40,
+  Feedback: 4,
+  FeedbackStats: 4,
+  Field: 24,
+  Form: 5,
+  GetStatsResponse: 10,
+  Guidance: 3,
+  MissingTool: 4,
+  Part: 47,
+  PartClosed: 3,
+  PermissionOption: 3,
+  QuestionStats: 6,
+  RenderHint: 3,
+  Ruling: 11,
+  SessionInfo: 10,
+  Settings: 8,
+  StateCount: 2,
+  Text: 4,
+  TextDelta: 2,
+  Tool: 3,
+  ToolEnded: 9,
+  ToolRequested: 3,
+  ToolStarted: 15,
+  ToolStats: 9,
+  Turn: 6,
+  Update: 2,
+  View: 11,
+};
