@@ -30,7 +30,9 @@ function outcomeOf(error) {
 async function run({ call, tool, args, confirm, key, effect_key: effectKey, grace_ms: graceMs }, signal) {
   let argsDiffer = false;
   const onArgsDiffer = () => (argsDiffer = true);
-  const work = async (given) => {
+  const work = async (given, claim) => {
+    // The SDK leaves an abort during the opening or the claim to the function, which is then abandoned.
+    if (claim.signal.aborted) await new Promise(() => undefined);
     report({ call, ran: given });
     const { result, error, oversized } = await calls.get(call).finished;
     if (error !== undefined) throw new Error(error);

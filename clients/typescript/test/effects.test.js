@@ -79,6 +79,22 @@ test("a retry beside a function that outlives its signal is the same call", asyn
   assert.equal(await turn.run("pay", {}, () => "again"), "again");
 });
 
+test("a plain call that is aborted while it opens still gets to end, and is not opened again", async (t) => {
+  const session = newSession();
+  const { proxy, remote } = await proxied(t, session);
+  const turn = await remote.turn("m");
+  const stop = new AbortController();
+  proxy.loseReplyTo("marker");
+  const work = (_, claim) => claim.signal.throwIfAborted();
+  const first = turn.run("pay", { marker: 1 }, work, { signal: stop.signal });
+  await partIn(session, "running");
+  stop.abort(new Error("enough"));
+  const retry = turn.run("pay", { marker: 1 }, never, { graceMs: 60_000 });
+  proxy.cut();
+  const failed = { name: "ToolFailed", message: /part 2 .*enough/ };
+  await Promise.all([assert.rejects(first, failed), assert.rejects(retry, failed)]);
+});
+
 test("a claim that is retried after its turn has ended does not run the call", async (t) => {
   const session = newSession();
   const { proxy, remote } = await proxied(t, session);

@@ -225,3 +225,17 @@ test("TLS works with the CA's certificate, and names the cure without it", async
   await assert.rejects(start(), { reason: "UNAVAILABLE", message: /INTERLOG_CA_CERT/ });
   assert.throws(() => start({ caCert: key }), /no certificate/);
 });
+
+test("the gRPC-Web client runs a call, warns on the console, and can be closed in mid-wait", async () => {
+  const script = `
+    const ledger = new Ledger({ server: "${server.url}" });
+    const turn = await ledger.session("web").turn("m");
+    for (const n of [1, 2]) console.log(await turn.run("pay", { n }, ({ n }) => n, { effectKey: "e" }));
+    const asking = turn.ask("Sure?").catch((error) => console.log(error.message));
+    for await (const view of ledger.watch("web")) if (view.awaitingHuman) break;
+    ledger.close();
+    await asking;`;
+  const { stdout, stderr } = await node(script, { NODE_OPTIONS: "--conditions=browser" });
+  assert.match(stdout, /^1\n1\n.*been closed/);
+  assert.match(stderr, /^ArgsDifferWarning: pay [^\n]*\n$/);
+});
