@@ -97,7 +97,11 @@ class OnLoop:
 
     def __getattr__(self, name):
         member = getattr(self._target, name)
-        return (lambda *args, **kwargs: self._adapt(member(*args, **kwargs))) if callable(member) else member
+        return (
+            (lambda *args, **kwargs: self._adapt(member(*args, **kwargs)))
+            if callable(member)
+            else self._adapt(member)
+        )
 
     def __enter__(self):
         return self.__getattr__("__aenter__")()

@@ -6,7 +6,7 @@ import pickle
 import pytest
 from support import BIG
 
-from interlog import BUILT_IN_TOOLS, LedgerError, Pending
+from interlog import BUILT_IN_TOOLS, LedgerError, Pending, is_built_in
 
 SCHEMA = {"properties": {"order": {"type": "integer", "minimum": 1}, "note": {"type": "string"}}}
 OPTIONS = [{"label": "src", "description": "Code"}, {"label": "docs", "description": "Prose"}]
@@ -23,7 +23,7 @@ def test_a_form_is_asked_once_and_its_answer_is_exact(session, person):
     assert (part.expires_at - part.opened_at).total_seconds() == 3600
 
 
-def test_the_same_question_twice_in_a_pass_is_two_questions(session):
+def test_the_same_question_twice_in_one_attempt_is_two_questions(session):
     for _ in range(2):
         turn = session.turn("m1")
         replies = [turn.ask("Sure?", wait=False) for _ in range(2)]
@@ -118,3 +118,22 @@ def test_a_models_mistake_goes_back_to_the_model(session, turn, tool, args, faul
 def test_dispatch_takes_only_built_in_tools(turn):
     with pytest.raises(ValueError, match="built-in"):
         turn.dispatch("refund", {})
+    assert (is_built_in("refund"), is_built_in("request_input")) == (False, True)
+
+
+def test_a_payload_is_checked_asked_and_answered_by_its_number(ledger, session, turn):
+    assert "unsupported payload" in ledger.check_form("prompt", {}).error
+    assert ledger.check_form("prompt", {"question": "Who?"}).form.message == "Who?"
+    asked = turn.elicit("prompt", {"question": "Who?"}, tool="ask_name", key="k", wait=False)
+    assert (asked.part.tool, asked.link) == ("ask_name", session.part_link(2))
+    assert session.wait(2, timeout=0.01).waiting
+    assert not session.answer(2, "accept", {"answer": "Ada"}).refused
+    assert turn.elicit("prompt", {"question": "Who?"}, tool="ask_name", key="k").value == "Ada"
+
+
+def test_a_client_tool_says_how_it_is_reached_and_shown(session, turn):
+    part = turn.ask_client("locate", {}, via="ui", render={"kind": "map"}, wait=False).part
+    assert (part.via, part.render_kind) == ("ui", "map")
+    assert session.answer(part.part, "cancel").refused
+    with pytest.raises(TypeError, match="via"):
+        turn.ask("Sure?", via="ui")

@@ -1,12 +1,13 @@
 """Views, lists and streams, across pages and restarts."""
 
 import subprocess
+from datetime import timedelta, timezone
 from itertools import islice
 
 import pytest
 from support import BINARY, Person
 
-from interlog import LedgerError
+from interlog import LedgerError, StaleTurn, ToolFailed
 from interlog.events import NewEvent, Text
 
 
@@ -70,6 +71,8 @@ def test_the_feed_resumes_after_a_restart_and_from_a_checkpoint(connect, own_ser
     rest = ledger.tail(checkpoint="export", include_values=True, follow=False)
     assert [item.event.data.delta for item in rest] == ["Hi"]
     assert list(ledger.tail(start="now", follow=False)) == []
+    ledger.delete_checkpoint("export")
+    assert next(ledger.tail(checkpoint="export", session_prefix="a")).event.seq == 1
 
 
 def test_lists_go_through_every_page(ledger, name):
@@ -89,3 +92,62 @@ def test_raw_events_and_lookup(session, turn, bank):
     turn.run("pay", {"a": 1}, bank.pay)
     assert session.lookup("pay", {"a": 1.0}).part.output == {"receipt": 1}
     assert session.lookup("pay", {"a": 1}, occurrence=1).part is None
+    with pytest.raises(StaleTurn):
+        session.lookup("pay", {"a": 1}, turn=2)
+
+
+@pytest.fixture
+def day(ledger, name, bank):
+    """Two sessions with something for each figure and each condition. Returns when they began."""
+    paid, failed = ledger.session(f"{name}/paid"), ledger.session(f"{name}/failed")
+    paid.configure(labels={"team": "billing"})
+    Person(ledger, paid.name).will()
+    paid.turn("m1").run("pay", {}, bank.pay, confirm=True)
+    paid.feedback("worked", tool="pay")
+    paid.close()
+    turn = failed.turn("m1")
+    with pytest.raises(ToolFailed):
+        turn.run("pay", {}, lambda: 1 / 0)
+    with pytest.warns(UserWarning, match="password"):
+        turn.ask("Sign in", {"properties": {"password": {"type": "string"}}})
+    turn.request_tool("find", "Finds an order")
+    return next(paid.events()).time.astimezone(timezone(timedelta(hours=9)))
+
+
+def test_statistics_are_typed(ledger, name, day):
+    stats = ledger.stats(name, since=day)
+    assert (stats.sessions, stats.calls, stats.approvals.approval_rate) == (2, 2, 1.0)
+    assert [(tool.tool, tool.failure_rate, tool.skipped) for tool in stats.tools] == [("pay", 0.5, 0)]
+    assert [(kind.kind, kind.outcomes[0].state) for kind in stats.questions] == [("form", "degraded")]
+    assert (stats.missing_tools[0].name, stats.feedback[0].worked) == ("find", 1)
+    before = ledger.stats(name, until=day)
+    assert (before.calls, before.tools, before.approvals.approval_rate) == (0, [], None)
+    with pytest.raises(TypeError, match="datetime"):
+        ledger.stats(since="yesterday")
+
+
+def test_a_search_takes_every_condition(ledger, name, day):
+    def found(**search):
+        return [info.session.split("/")[1] for info in ledger.sessions(session_prefix=name, **search)]
+
+    paid = {
+        "labels": ["team=billing"],
+        "session_state": "closed",
+        "require_confirmation": True,
+        "feedback_on": "pay",
+    }
+    failed = {"state": "failed", "kind": "form", "degradation": "secret", "requested_tool": "find"}
+    for wanted, conditions in [("paid", paid), ("failed", failed)]:
+        for condition, value in conditions.items():
+            assert found(**{condition: value}) == [wanted], condition
+    assert found(tool="pay", since=day, page_size=1) == ["failed", "paid"]
+    assert (found(tool="other"), found(until=day), found(labels="team")) == ([], [], ["paid"])
+    with pytest.raises(TypeError, match="tools"):
+        found(tools="pay")
+    with pytest.raises(ValueError, match="open, waiting, closed"):
+        found(session_state="done")
+
+
+def test_a_view_as_of_a_time(session, turn):
+    (started,) = session.events(page_size=1)
+    assert session.view(at_time=started.time).last_seq == 1

@@ -1,4 +1,4 @@
-"""Which call of a second pass is which call of the first."""
+"""Which call of a replay is which call of the first attempt."""
 
 import pytest
 from support import BIG, Crash, background
@@ -57,7 +57,7 @@ def test_a_key_or_an_occurrence_finds_a_call_from_the_middle_of_a_turn(session, 
     for options in [{"key": "a"}, {}, {"key": "b"}, {}]:
         turn.run("pay", {}, bank.pay, **options)
     again = session.turn("m1")
-    named = [{"key": "b"}, {"key": "b"}, {"key": "a"}, {"occurrence": 3}, {}, {}]
+    named = [{"key": "b"}, {"key": "b"}, {"key": "a"}, {"occurrence": 1}, {}, {}]
     assert [again.run("pay", {}, bank.pay, **options)["receipt"] for options in named] == [3, 3, 1, 4, 2, 4]
     assert len(bank.calls) == 4
 
@@ -89,3 +89,42 @@ def test_a_replay_repeats_no_message_hint_feedback_or_end(session):
     view = session.view()
     assert [part.text for part in view.parts] == ["Done.", "Done."]
     assert (view.turns[0].render_map, view.turns[0].end_reason) == ({"c1": {"kind": "table"}}, "answered")
+
+
+def test_the_ids_that_stop_repeats_are_those_of_the_first_release(session, turn):
+    turn.say("Done.")
+    turn.dispatch("agent_feedback", {"rating": "worked"})
+    assert [event.id for event in session.events(1)] == [
+        "once:1:97006ae1d7d790dcf9d60a1afedbe8f8:0",
+        "once:1:4772723b8fb606ae5d20f96f9cd15f49:0",
+    ]
+
+
+def test_other_spellings_at_once_each_run_once(session, bank):
+    spellings = [{"a": JsonText("1." + "0" * zeros)} for zeros in range(1, 9)]
+    for _ in range(2):
+        turn = session.turn("m1")
+        for finished in [background(turn.run, "pay", args, bank.pay) for args in spellings]:
+            finished()
+        assert len(bank.calls) == 8
+
+
+def test_a_retry_in_either_spelling_finds_the_call_that_has_no_outcome(turn, bank):
+    turn.run("pay", {"a": 1}, bank.pay)
+    with pytest.raises(Crash):
+        turn.run("pay", {"a": 1.0}, bank.pay_and_crash)
+    for args in ({"a": 1}, {"a": 1.0}):
+        with pytest.raises(OutcomeUnknown):
+            turn.run("pay", args, bank.pay, grace=0)
+    assert len(bank.calls) == 2
+
+
+def test_a_turn_is_entered_by_its_number_too(session, turn, bank):
+    for each in (turn, turn.session.replay(turn.number)):
+        assert each.run("pay", {}, bank.pay) == {"receipt": 1}
+        each.say("Hel", message_id="a")
+        each.say("lo", message_id="a")
+        each.request_tool("find", "Finds an order", example_call="find(7)")
+    view = session.view()
+    assert [(part.message_id, part.text) for part in view.parts[1:]] == [("a", "Hello")]
+    assert [event.data.example_call for event in view.meta_events] == ["find(7)"]

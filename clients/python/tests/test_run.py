@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
@@ -27,7 +28,7 @@ ARGS = {"amount": 5}
 
 @pytest.fixture
 def refund(session, bank):
-    """Each call is a new pass through the turn, as after a restart."""
+    """Each call enters the turn anew, as after a restart."""
 
     def refund(function=bank.pay, args=ARGS, **options):
         return session.turn("m1").run("refund", args, function, **{"confirm": True, "grace": 0} | options)
@@ -44,7 +45,7 @@ def test_it_waits_for_approval_runs_once_and_replays_the_result(refund, ledger, 
     assert bank.calls == [ARGS]
 
 
-def test_without_waiting_it_gives_a_link_and_a_later_pass_runs_it(refund, server, name, person, bank):
+def test_without_waiting_it_gives_a_link_and_a_replay_runs_it(refund, server, name, person, bank):
     pending = refund(wait=False)
     assert isinstance(pending, Pending)
     assert pending.link == f"{server.url}/sessions/{name}/parts/2"
@@ -149,7 +150,7 @@ def test_of_two_workers_that_both_see_the_approval_one_runs(refund, person, bank
         if isinstance(event, ToolClaimed):
             arrived.append(event)
             while len(arrived) < 2:
-                await self.runtime.sleep(0.01)
+                await self.backend.sleep(0.01)
         try:
             return await record(self, session, event, turn)
         except LedgerError:
@@ -188,9 +189,9 @@ def test_a_function_that_raises_fails_in_the_same_way_on_a_replay(refund, bank):
 @pytest.mark.parametrize(
     ("result", "recorded"), [(None, None), (False, False), ((BIG, {"z": 1, "a": 2}), [BIG, {"z": 1, "a": 2}])]
 )
-def test_the_first_pass_returns_what_a_replay_returns(refund, result, recorded):
-    passes = [refund(lambda amount: result, confirm=False) for _ in range(2)]
-    assert repr(passes) == repr([recorded, recorded])
+def test_the_first_attempt_returns_what_a_replay_returns(refund, result, recorded):
+    attempts = [refund(lambda amount: result, confirm=False) for _ in range(2)]
+    assert repr(attempts) == repr([recorded, recorded])
 
 
 @pytest.mark.parametrize(
@@ -203,7 +204,9 @@ def test_a_result_that_cannot_be_kept_is_still_a_success(refund, session, bank, 
     with pytest.raises(ResultNotRecorded):
         refund(confirm=False)
     assert first.value.result is result
-    assert (session.part(2).state, bank.calls) == ("succeeded", [])
+    stored = session.part(2)
+    assert (stored.state, stored.outcome, bank.calls) == ("succeeded", "result_lost", [])
+    assert first.value.part == stored
 
 
 def test_a_result_is_recorded_even_if_a_new_turn_began_meanwhile(refund, session):
@@ -253,3 +256,18 @@ def test_a_mistake_in_the_call_records_and_runs_nothing(refund, session, bank, m
     with pytest.raises(error):
         refund(confirm=False, **mistake)
     assert (session.view().parts, bank.calls) == ([], [])
+
+
+@pytest.mark.parametrize("confirm", [True, False])
+def test_a_server_that_never_says_may_run_runs_nothing(refund, session, person, bank, monkeypatch, confirm):
+    record = Connection.record
+
+    async def as_an_old_server(*args):
+        return replace(await record(*args), may_run=False)
+
+    monkeypatch.setattr(Connection, "record", as_an_old_server)
+    if confirm:
+        person.will()
+    with pytest.raises(LedgerError, match="Upgrade the server"):
+        refund(confirm=confirm)
+    assert (session.part(2).state, bank.calls) == ("skipped", [])

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 from google.protobuf import descriptor_pool, message_factory
 
-from interlog import JsonText, _codec, events
+from interlog import Event, JsonText, Part, View, _codec, events
+from interlog._generated import CLASSES
 from interlog._json import dumps, loads
 from interlog._status import error_from_message
-from interlog.v1.ledger_pb2 import AppendRequest
+from interlog.v1 import events_pb2, views_pb2
+from interlog.v1.ledger_pb2 import AppendRequest, Update
 
 FILES = sorted((Path(__file__).parents[3] / "tests/wire").glob("*.json"))
 FIXTURES = [fixture for file in FILES for fixture in json.loads(file.read_text(encoding="utf-8"))]
@@ -48,9 +50,7 @@ def test_what_is_read(fixture):
     descriptor = POOL.FindMessageTypeByName(fixture["message"])
     message = message_factory.GetMessageClass(descriptor).FromString(bytes.fromhex(fixture["hex"]))
     is_error = descriptor.name == "Error"
-    value = (
-        error_from_message(message) if is_error else _codec.decode(_codec._CLASSES[descriptor.name], message)
-    )
+    value = error_from_message(message) if is_error else _codec.decode(CLASSES[descriptor.name], message)
     assert_same(value, fixture["json"])
 
 
@@ -64,11 +64,11 @@ def test_what_is_written(fixture):
     assert _codec.build(AppendRequest, events=[event]).events[0].SerializeToString().hex() == fixture["hex"]
 
 
-@pytest.mark.parametrize("name", sorted(_codec._CLASSES.keys() - {"Lookup", "FeedItem", "TurnInfo"}))
+@pytest.mark.parametrize("name", sorted(CLASSES.keys() - {"TailResponse"}))
 def test_no_field_of_the_contract_is_missing(name):
     fields = POOL.FindMessageTypeByName(f"interlog.v1.{name}").fields
     wanted = {"data" if getattr(f.containing_oneof, "name", "") == "data" else f.name for f in fields}
-    assert wanted <= {field.name for field in dataclasses.fields(_codec._CLASSES[name])}
+    assert wanted <= {field.name for field in dataclasses.fields(CLASSES[name])}
 
 
 @pytest.mark.parametrize(
@@ -84,3 +84,21 @@ def test_values_that_json_cannot_hold():
     cycle.append(cycle)
     with pytest.raises(ValueError, match="contains itself"):
         dumps(cycle)
+
+
+def test_what_a_newer_server_adds_to_a_part_is_passed_over():
+    sent = views_pb2.Part(session="s", part=2, kind=99, state=99, outcome=99).SerializeToString()
+    field_1000 = bytes.fromhex("c03e01")
+    part = _codec.decode(Part, views_pb2.Part.FromString(sent + field_1000))
+    assert (part.part, part.kind, part.state, part.outcome) == (2, "unrecognized", "unknown", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("fields", "type"), [({"later_type": "rule_set", "session_configured": {}}, "rule_set"), ({}, None)]
+)
+def test_an_event_of_a_newer_type_has_no_data_and_breaks_no_view(fields, type):
+    event = events_pb2.Event(session="s", seq=7, **fields)
+    decoded = _codec.decode(Event, event)
+    assert (decoded.type, decoded.data) == (type, None)
+    update = _codec.decode(CLASSES["Update"], Update(event=event))
+    assert View(session="s").updated(update) == View(session="s", last_seq=7)

@@ -1,17 +1,20 @@
 """The client of Interlog: asking people and acting on their approval, safe to replay."""
 
-from . import events
+from . import events, stats
+from ._blocking import Ledger, Session, TextStream, Turn
 from ._json import Json, JsonText
+from ._json import dumps as stringify_json
+from ._json import loads as parse_json
 from ._ledger import AsyncLedger
+from ._options import CallOptions, ClientToolOptions, RecordOptions, RunOptions
 from ._questions import Reply
-from ._replay import CallOptions
-from ._run import Pending, RunOptions
+from ._run import Pending
 from ._session import AsyncSession
-from ._sync import Ledger, Session, TextStream, Turn
 from ._text import AsyncTextStream
-from ._tools import BUILT_IN_TOOLS
+from ._tools import BUILT_IN_TOOLS, is_built_in
 from ._turn import AsyncTurn
 from .errors import (
+    ArgsDifferWarning,
     CallError,
     Declined,
     InterlogError,
@@ -24,12 +27,14 @@ from .errors import (
     Unavailable,
 )
 from .forms import Choice, Field
-from .replies import AppendResult, FeedItem, Lookup, SessionInfo, Tool
-from .views import Event, Part, PartState, Update, View
+from .replies import AppendResult, FeedItem, FormCheck, Lookup, SessionInfo, SessionSearch, Tool
+from .stats import Stats
+from .views import Event, Outcome, Part, PartState, Update, View
 
 __all__ = [
     "BUILT_IN_TOOLS",
     "AppendResult",
+    "ArgsDifferWarning",
     "AsyncLedger",
     "AsyncSession",
     "AsyncTextStream",
@@ -37,10 +42,12 @@ __all__ = [
     "CallError",
     "CallOptions",
     "Choice",
+    "ClientToolOptions",
     "Declined",
     "Event",
     "FeedItem",
     "Field",
+    "FormCheck",
     "InterlogError",
     "Json",
     "JsonText",
@@ -48,16 +55,20 @@ __all__ = [
     "LedgerError",
     "Lookup",
     "NotRun",
+    "Outcome",
     "OutcomeUnknown",
     "Part",
     "PartState",
     "Pending",
+    "RecordOptions",
     "Reply",
     "ResultNotRecorded",
     "RunOptions",
     "Session",
     "SessionInfo",
+    "SessionSearch",
     "StaleTurn",
+    "Stats",
     "TextStream",
     "Tool",
     "ToolFailed",
@@ -66,4 +77,8 @@ __all__ = [
     "Update",
     "View",
     "events",
+    "is_built_in",
+    "parse_json",
+    "stats",
+    "stringify_json",
 ]

@@ -4,30 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from datetime import timezone
+from datetime import datetime, timezone
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
+from google.protobuf.descriptor import EnumDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from . import events, forms, replies, views
+from ._generated import CLASSES, WRAPPERS
 from ._json import dumps, loads
+from .events import NewEvent
 from .v1 import events_pb2
+from .views import Event
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
-
-_CLASSES: dict[str, Any] = {
-    name: value
-    for module in (events, forms, replies, views)
-    for name, value in vars(module).items()
-    if dataclasses.is_dataclass(value)
-} | {"Turn": views.TurnInfo}
-
-# Messages that exist only so that "empty" differs from "not given".
-_WRAPPERS = ("Labels", "Names", "ToolModes")
 
 _EVENT_FIELDS = {
     field.message_type.name: field.name
@@ -55,24 +47,27 @@ def _shape(cls: Any) -> _Shape:
 
 
 def decode(cls: type[T], message: Message) -> T:
-    """The plain object for a message."""
+    """The plain object for a message. It passes over the fields that this SDK does not know."""
     shape = _shape(cls)  # type: ignore[arg-type]
     values: dict[str, Any] = {}
     for field, value in message.ListFields():
         if field.name in shape.names:
             values[field.name] = _read(field, value, field.name in shape.json)
-        elif cls is views.Event:
+        elif cls is Event:
             values.update(type=field.name, data=_read(field, value))
+    if cls is Event and "later_type" in values:  # Its data is only a stand-in.
+        values.update(type=values["later_type"], data=None)
     for name in shape.required:
         if name not in values:  # Protobuf leaves out a zero.
-            values[name] = None if name in shape.json else getattr(message, name)
+            zero = _read(message.DESCRIPTOR.fields_by_name[name], getattr(message, name))
+            values[name] = None if name in shape.json else zero
     return cls(**values)
 
 
-def _read(field: FieldDescriptor, value: Any, is_json: bool = False) -> Any:
+def _read(field: Any, value: Any, is_json: bool = False) -> Any:
     if isinstance(value, str):
         return loads(value) if is_json else value
-    if isinstance(value, int):
+    if isinstance(value, int | float | bytes):
         return _enum_name(field.enum_type, value) if field.enum_type else value
     if isinstance(value, Message):
         return _read_message(value)
@@ -85,9 +80,9 @@ def _read_message(message: Any) -> Any:
     name = message.DESCRIPTOR.name
     if name == "Timestamp":
         return message.ToDatetime(timezone.utc)
-    if name in _WRAPPERS:
+    if name in WRAPPERS:
         return _read(message.DESCRIPTOR.fields[0], message.values)
-    return decode(_CLASSES[name], message)
+    return decode(CLASSES[name], message)
 
 
 @cache
@@ -103,7 +98,7 @@ def _enum_numbers(enum: EnumDescriptor) -> dict[str, int]:
 @cache
 def _enum_name(enum: EnumDescriptor, number: int) -> str:
     names = (name for name, known in _enum_numbers(enum).items() if known == number)
-    return next(names, "unrecognized")
+    return next(names, "unknown" if "unknown" in _enum_numbers(enum) else "unrecognized")
 
 
 def build(cls: type[M], **values: object) -> M:
@@ -129,15 +124,24 @@ def _write(field: Any, value: Any) -> Any:
         entry = field.message_type.fields_by_name["value"]
         return {key: _write(entry, item) for key, item in value.items()}
     cls = GetMessageClass(field.message_type)
-    if field.message_type.name in _WRAPPERS:
+    if field.message_type.name in WRAPPERS:
         return build(cls, values=value)
+    if field.message_type.name == "Timestamp":
+        return _timestamp(cls(), field.name, value)
     if isinstance(value, list | tuple):
         return [_encode(cls, item) for item in value]
     return _encode(cls, value)
 
 
+def _timestamp(message: Any, name: str, value: object) -> Any:
+    if not isinstance(value, datetime):
+        raise TypeError(f"{name} must be a datetime, not {type(value).__name__}")
+    message.FromDatetime(value.astimezone(timezone.utc))  # Protobuf would take a local time for UTC.
+    return message
+
+
 def _encode(cls: type[M], value: Any) -> M:
-    if isinstance(value, events.NewEvent):
+    if isinstance(value, NewEvent):
         field = _EVENT_FIELDS.get(type(value.data).__name__)
         if field is None:
             raise TypeError(f"expected an event from interlog.events, not {type(value.data)}")

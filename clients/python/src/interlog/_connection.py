@@ -14,10 +14,10 @@ from uuid import uuid4
 
 import grpc
 
-from ._channel import Channel
+from ._backend import Backend
 from ._codec import build, decode
-from ._runtime import Runtime
 from ._status import error_from_message, error_from_status
+from ._transport import Transport
 from .errors import LedgerError, Unavailable
 from .events import EventData, NewEvent
 from .replies import AppendResult
@@ -60,12 +60,12 @@ class Retry:
         if left <= 0:
             raise self._give_up(error) from None
         # Jitter keeps the clients of a restarted server from coming back in step.
-        await self._connection.runtime.sleep(min(left, self._pause * _JITTER.uniform(0.5, 1)))
+        await self._connection.backend.sleep(min(left, self._pause * _JITTER.uniform(0.5, 1)))
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
 
     def _give_up(self, error: LedgerError) -> Unavailable:
         message = (
-            f"got no service from the ledger at {self._connection.channel.server}: "
+            f"got no service from the ledger at {self._connection.transport.server}: "
             f"{error.message}. Check that `interlog serve` runs there, "
             "or name another in INTERLOG_SERVER"
         )
@@ -76,10 +76,10 @@ class Retry:
 
 @dataclass(frozen=True)
 class Connection:
-    """A channel, a way to wait on it, and how long to keep trying."""
+    """A transport, a way to wait on it, and how long to keep trying."""
 
-    channel: Channel
-    runtime: Runtime
+    transport: Transport
+    backend: Backend
     retry_for: float
     timeout: float
 
@@ -88,20 +88,20 @@ class Connection:
         return await self._call(method, request, wait, Retry(self))
 
     async def _call(self, method: str, request: object, wait: float, retry: Retry) -> Any:
-        send, metadata = getattr(self.channel.stub, method), self.channel.metadata
+        send, metadata = getattr(self.transport.stub, method), self.transport.metadata
         while True:
             try:
                 limit = self.timeout + wait
-                return await self.runtime.unary(send, request, metadata=metadata, timeout=limit)
+                return await self.backend.unary(send, request, metadata=metadata, timeout=limit)
             except grpc.RpcError as status:
                 error = error_from_status(status, writes=method == "Append")
             await retry.failed(error)
 
     async def stream(self, method: str, request: object) -> AsyncGenerator[Any, None]:
         """The messages of one streaming call. It always ends with a `LedgerError`."""
-        call = getattr(self.channel.stub, method)(request, metadata=self.channel.metadata)
+        call = getattr(self.transport.stub, method)(request, metadata=self.transport.metadata)
         try:
-            async with aclosing(self.runtime.messages(call)) as messages:
+            async with aclosing(self.backend.messages(call)) as messages:
                 async for message in messages:
                     yield message
         except grpc.RpcError as status:
@@ -128,8 +128,8 @@ class Connection:
 
     async def _pipelined(self, batch: pb.AppendRequest, retry: Retry) -> pb.AppendResponse | None:
         """`None` if the batch must be sent again. That is done alone, so an error is its own."""
-        pending = self.channel.pipeline.submit(batch)
-        await self.runtime.wait(pending, self.timeout)
+        pending = self.transport.pipeline.submit(batch)
+        await self.backend.wait(pending, self.timeout)
         failure = pending.exception() if pending.done() else TimeoutError()
         if failure is None:
             if pending.result().HasField("reply"):
@@ -137,7 +137,7 @@ class Connection:
             await retry.failed(error_from_message(pending.result().error))
             return None
         if isinstance(failure, TimeoutError):
-            self.channel.pipeline.reset()
+            self.transport.pipeline.reset()
         retry.note(
             error_from_status(failure, writes=True)
             if isinstance(failure, grpc.RpcError)
@@ -172,7 +172,7 @@ class Connection:
                 # A call that returns at once shows when the ledger is back, so that each outage
                 # of a long wait gets the whole retry time.
                 part = await self.part(part.session, part.part)
-                await self.runtime.sleep(_FIRST_PAUSE)
+                await self.backend.sleep(_FIRST_PAUSE)
             except LedgerError as error:
                 if error.reason != "TOO_LARGE" or wait < _FIRST_PAUSE:
                     raise
@@ -181,7 +181,7 @@ class Connection:
 
     def link(self, session: str, part: int | None = None) -> str:
         """The page of a session or of one of its parts."""
-        page = f"{self.channel.server}/sessions/{quote(session, safe='')}"
+        page = f"{self.transport.server}/sessions/{quote(session, safe='')}"
         return page if part is None else f"{page}/parts/{part}"
 
 

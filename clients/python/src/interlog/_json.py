@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 from uuid import UUID
 
 Json: TypeAlias = Any
@@ -106,32 +106,3 @@ def with_decimals(value: Json, model: object) -> Json:
         last = len(model) - 1
         return [with_decimals(item, model[min(n, last)]) for n, item in enumerate(value)]
     return value
-
-
-def canonical(value: Json) -> Hashable:
-    """Equal for two values that the ledger counts as the same arguments."""
-    match value:
-        case dict():
-            return frozenset((key, canonical(item)) for key, item in value.items())
-        case list():
-            return tuple(map(canonical, value))
-        case bool():
-            return b"true" if value else b"false"  # Python holds that True == 1.
-        case str() if value.lstrip().startswith(("{", "[")):
-            return _canonical_text(value)
-        case _:
-            return Decimal(repr(value)) if isinstance(value, float) else value
-
-
-def _canonical_text(text: str) -> Hashable:
-    def refuse(_: object) -> NoReturn:
-        raise ValueError
-
-    def unique(pairs: list[tuple[str, Json]]) -> Json:
-        return dict(pairs) if len(dict(pairs)) == len(pairs) else refuse(pairs)
-
-    try:
-        held = json.loads(text, parse_float=_fraction, parse_constant=refuse, object_pairs_hook=unique)
-        return canonical(held)
-    except (ValueError, RecursionError):
-        return text

@@ -5,25 +5,33 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import AsyncGenerator, Sequence
-from typing import Any, Literal
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from . import _streams
-from ._channel import Channel
+from ._backend import ASYNCIO
 from ._codec import build, decode
 from ._connection import Connection
 from ._json import Json, dumps
-from ._runtime import ASYNCIO
+from ._options import check_options
 from ._session import AsyncSession
-from .events import Action, Answer, EventData, ToolEnded
-from .replies import FeedItem, SessionInfo
+from ._transport import Transport
+from .events import Action, ToolEnded
+from .forms import QuestionKind
+from .replies import FeedItem, FormCheck, SessionInfo, SessionSearch
+from .stats import Stats
 from .v1 import ledger_pb2 as pb
+from .v1.stats_pb2 import GetStatsRequest
 from .views import Part, View
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-class Client:
+
+class LedgerBase:
     """The settings that `Ledger` and `AsyncLedger` share."""
 
-    _runtime = ASYNCIO
+    _backend = ASYNCIO
 
     def __init__(
         self,
@@ -39,8 +47,13 @@ class Client:
         The first three default to `INTERLOG_SERVER`, `INTERLOG_TOKEN` and `INTERLOG_CA_CERT`.
         A failing request is retried for `retry_for` seconds, and one try may take `timeout`.
         """
-        channel = Channel(server, token, ca_cert)
-        self._connection = Connection(channel, self._runtime, retry_for, timeout)
+        transport = Transport(server, token, ca_cert)
+        self._connection = Connection(transport, self._backend, retry_for, timeout)
+
+    @property
+    def server(self) -> str:
+        """The server's URL, with no slash at the end."""
+        return self._connection.transport.server
 
     def link(self, part: Part) -> str:
         """The page on which a person answers a part."""
@@ -48,33 +61,52 @@ class Client:
 
     def close(self) -> None:
         """Closes the connection. A program that simply exits need not."""
-        self._connection.channel.close()
+        self._connection.transport.close()
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._connection.channel.server!r})"
+        return f"{type(self).__name__}({self.server!r})"
 
 
-class AsyncLedger(Client):
+class AsyncLedger(LedgerBase):
     """A client for asyncio. Any number of tasks and event loops may share one."""
 
     def session(self, name: str) -> AsyncSession:
         """The session of this name, which its first event creates."""
         return AsyncSession(self._connection, name)
 
-    async def pending(self, *, root: str | None = None, prefix: str = "") -> list[Part]:
+    async def pending(
+        self,
+        *,
+        root: str | None = None,
+        session_prefix: str = "",
+        page_size: int | None = None,
+        prefix: str = "",
+    ) -> list[Part]:
         """The parts that wait for a person, oldest first. `root` is a session with its subagents."""
-        request = build(pb.ListPendingRequest, root=root, session_prefix=prefix)
+        prefix = _either(session_prefix, prefix)
+        request = build(pb.ListPendingRequest, root=root, session_prefix=prefix, limit=page_size)
         pages = _pages(self._connection, "ListPending", request)
         return [decode(Part, part) async for page in pages for part in page.parts]
 
     async def sessions(
-        self, *, prefix: str = "", order: Literal["name", "newest"] = "name"
+        self, *, page_size: int | None = None, prefix: str = "", **search: Unpack[SessionSearch]
     ) -> AsyncGenerator[SessionInfo, None]:
-        """Every session whose name starts with `prefix`."""
-        request = build(pb.ListSessionsRequest, session_prefix=prefix, order=order)
+        """Every session that meets all the conditions, by name unless `order` says otherwise."""
+        check_options(search, SessionSearch)
+        search["session_prefix"] = _either(search.get("session_prefix"), prefix)
+        if isinstance(labels := cast(object, search.get("labels")), str):  # Not a list of its letters.
+            search["labels"] = [labels]
+        request = build(pb.ListSessionsRequest, limit=page_size, **search)
         async for page in _pages(self._connection, "ListSessions", request):
             for session in page.sessions:
                 yield decode(SessionInfo, session)
+
+    async def stats(
+        self, session_prefix: str = "", since: datetime | None = None, until: datetime | None = None
+    ) -> Stats:
+        """Counts calls, questions, approvals, feedback and tool requests, from `since` and before `until`."""
+        request = build(GetStatsRequest, session_prefix=session_prefix, since=since, until=until)
+        return decode(Stats, await self._connection.call("GetStats", request))
 
     async def answer(
         self,
@@ -89,8 +121,8 @@ class AsyncLedger(Client):
 
         `content` is a form's values, a call's edited arguments, or a client tool's result.
         """
-        said = Answer(part=part.part, action=action, content=content, option=option, message=message)
-        return await _change(self._connection, part, said)
+        session = AsyncSession(self._connection, part.session)
+        return await session.answer(part.part, action, content, option=option, message=message)
 
     async def resolve(self, part: Part, output: Json = None, *, error: str | None = None) -> Part:
         """Records how a call that raised `OutcomeUnknown` really ended, for replays to find."""
@@ -99,12 +131,12 @@ class AsyncLedger(Client):
         ok = error is None
         result = dumps(output) if ok else output
         ended = ToolEnded(part=part.part, ok=ok, output=result, error=error, worker=part.worker)
-        return await _change(self._connection, part, ended)
+        await self._connection.record(part.session, ended)
+        return await self._connection.part(part.session, part.part)
 
     async def wait(self, part: Part, timeout: float = math.inf) -> Part:
         """The part once it no longer waits for a person, or as it stands after `timeout` seconds."""
-        current = await self._connection.part(part.session, part.part)
-        return await self._connection.settled(current, timeout)
+        return await AsyncSession(self._connection, part.session).wait(part.part, timeout)
 
     def watch(self, session: str) -> AsyncGenerator[View, None]:
         """A session's view now, and after each event until the session closes."""
@@ -117,9 +149,10 @@ class AsyncLedger(Client):
         checkpoint: str | None = None,
         start: Literal["beginning", "now"] = "beginning",
         types: Sequence[str] = (),
-        prefix: str = "",
+        session_prefix: str = "",
         include_values: bool = False,
         follow: bool = True,
+        prefix: str = "",
     ) -> AsyncGenerator[FeedItem, None]:
         """The events of all sessions, from `cursor`, else `checkpoint`, else `start`.
 
@@ -130,7 +163,7 @@ class AsyncLedger(Client):
             cursor=cursor,
             checkpoint=checkpoint,
             types=[types] if isinstance(types, str) else types,
-            session_prefix=prefix,
+            session_prefix=_either(session_prefix, prefix),
             include_values=include_values,
             **{"from": start},
         )
@@ -141,6 +174,15 @@ class AsyncLedger(Client):
         request = pb.CommitCheckpointRequest(name=name, cursor=cursor)
         await self._connection.call("CommitCheckpoint", request)
 
+    async def delete_checkpoint(self, name: str) -> None:
+        """Forgets a stored place."""
+        await self._connection.call("DeleteCheckpoint", pb.DeleteCheckpointRequest(name=name))
+
+    async def check_form(self, kind: QuestionKind, payload: Json) -> FormCheck:
+        """Says how a question would be shown, or why it would degrade. Stores nothing."""
+        request = build(pb.CheckFormRequest, kind=kind, payload=dumps(payload))
+        return decode(FormCheck, await self._connection.call("CheckForm", request))
+
     async def __aenter__(self) -> AsyncLedger:
         return self
 
@@ -148,9 +190,11 @@ class AsyncLedger(Client):
         self.close()
 
 
-async def _change(connection: Connection, part: Part, event: EventData) -> Part:
-    await connection.record(part.session, event)
-    return await connection.part(part.session, part.part)
+def _either(session_prefix: str | None, prefix: str) -> str:
+    """`prefix` is the deprecated name of `session_prefix`."""
+    if session_prefix and prefix:
+        raise TypeError("give `session_prefix` or `prefix`, not both")
+    return session_prefix or prefix
 
 
 async def _pages(connection: Connection, method: str, request: Any) -> AsyncGenerator[Any, None]:

@@ -8,7 +8,8 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from ._json import Json, dumps
-from ._replay import CallOptions, Pass, check_options
+from ._options import CallOptions, check_options, event_fields
+from ._replay import Replay
 from .events import Elicitation, ToolStarted
 from .forms import QuestionKind
 from .views import Part
@@ -91,21 +92,21 @@ def reader(schema: Any) -> Callable[[Json], Any] | None:
     return partial(schema.model_validate, strict=False) if hasattr(schema, "model_validate") else None
 
 
-def question(kind: QuestionKind, payload: Json) -> Elicitation:
+def question(kind: QuestionKind, payload: Json, options: CallOptions, tool: str | None = None) -> Elicitation:
     """The event that asks."""
-    tool = "AskUserQuestion" if kind == "questions" else "request_input"
-    return Elicitation(call_id="", kind=kind, payload=dumps(payload), tool=tool)
+    check_options(options)
+    tool = tool or ("AskUserQuestion" if kind == "questions" else "request_input")
+    return Elicitation(kind=kind, payload=dumps(payload), tool=tool, **event_fields(options))
 
 
 async def ask(
-    replay: Pass,
+    replay: Replay,
     call: Elicitation | ToolStarted,
     options: CallOptions,
     read: Callable[[Json], Any] | None = None,
 ) -> Reply[Any]:
     """Opens or finds a part that a person settles."""
-    check_options(options)
-    async with replay.open(call, options) as (part, _):
+    async with replay.open(call) as (part, _):
         if options.get("wait", True):
             part = await replay.connection.settled(part)
         return Reply(part, replay.connection.link(part.session, part.part), read)

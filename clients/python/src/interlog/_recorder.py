@@ -9,11 +9,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
-from ._connection import Connection, random_id
+from ._backend import ASYNCIO, BLOCKING, run_blocking
+from ._connection import Connection
+from ._ending import end_with_error, end_with_result
 from ._json import JsonText, dumps
-from ._replay import Pass
-from ._run import describe, end, end_with_result
-from ._runtime import ASYNCIO, BLOCKING, finish
+from ._options import RecordOptions, check_options, event_fields
+from ._replay import Replay
 from .errors import InterlogError
 from .events import ToolEnded, ToolStarted
 from .views import Part
@@ -21,14 +22,15 @@ from .views import Part
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def recorded(replay: Pass, function: F, tool: str | None) -> F:
+def recorded(replay: Replay, function: F, tool: str | None, options: RecordOptions) -> F:
     """The function, recording each call. Whether it is async decides how the ledger is awaited."""
+    check_options(options, RecordOptions)
     name = tool or getattr(function, "__name__", type(function).__name__)
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-    connection = replace(replay.connection, runtime=ASYNCIO if is_async else BLOCKING)
+    connection = replace(replay.connection, backend=ASYNCIO if is_async else BLOCKING)
 
     async def call(*args: Any, **kwargs: Any) -> Any:
-        started = ToolStarted(call_id=random_id(), tool=name, args=_named(function, args, kwargs))
+        started = ToolStarted(tool=name, args=_named(function, args, kwargs), **event_fields(options))
         opened = await connection.record(replay.session, started, replay.turn)
         part = await connection.part(replay.session, opened.seq)
         try:
@@ -36,11 +38,11 @@ def recorded(replay: Pass, function: F, tool: str | None) -> F:
         except BaseException as error:
             await _record_failure(connection, part, error)
             raise
-        await end_with_result(connection, part, result, _loosely)
+        await end_with_result(connection, part, result, _dumps_anything)
         return result
 
     def blocking_call(*args: Any, **kwargs: Any) -> Any:
-        return finish(call(*args, **kwargs))
+        return run_blocking(call(*args, **kwargs))
 
     return cast(F, functools.wraps(function)(call if is_async else blocking_call))
 
@@ -48,7 +50,7 @@ def recorded(replay: Pass, function: F, tool: str | None) -> F:
 async def _record_failure(connection: Connection, part: Part, error: BaseException) -> None:
     with suppress(InterlogError):  # The tool's own exception matters more.
         if isinstance(error, Exception):
-            await end(connection, part, error=describe(error))
+            await end_with_error(connection, part, error)
         elif not isinstance(error, GeneratorExit):
             cancelled = ToolEnded(part=part.part, ok=False, cancelled=True)
             await replace(connection, retry_for=0).record(part.session, cancelled)
@@ -59,7 +61,7 @@ def _named(function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[
     with suppress(TypeError, ValueError):
         positional = inspect.signature(function).bind_partial(*args).arguments
     values = {**positional, **kwargs}
-    return _loosely({name: value for name, value in values.items() if not _is_context(name)})
+    return _dumps_anything({name: value for name, value in values.items() if not _is_context(name)})
 
 
 def _is_context(name: str) -> bool:
@@ -67,5 +69,5 @@ def _is_context(name: str) -> bool:
     return name in ("self", "cls", "ctx")
 
 
-def _loosely(value: object) -> JsonText:
+def _dumps_anything(value: object) -> JsonText:
     return dumps(value, lambda other: f"<{type(other).__name__}>")

@@ -1,152 +1,120 @@
-"""One pass through a turn, which finds again whatever an earlier pass did."""
+"""Finding again what an earlier attempt did in a turn. The ledger matches calls; this only counts them."""
 
 from __future__ import annotations
 
 import hashlib
 import itertools
-import math
 from collections.abc import AsyncIterator, Hashable, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
-from typing import NamedTuple, TypedDict
 
-from ._connection import Connection, random_id
-from ._json import canonical, dumps, loads
+from ._connection import Connection
+from ._json import dumps
 from .errors import CallError, LedgerError
 from .events import Elicitation, EventData, NewEvent, ToolStarted
 from .replies import AppendResult
 from .views import Part
 
-KEY_ATTRIBUTE = "interlog.key"
-
-
-class CallOptions(TypedDict, total=False):
-    """What every question and call takes."""
-
-    wait: bool
-    """`False` returns at once if a person has yet to answer."""
-    expires_in: float | timedelta | None
-    """Seconds until the ledger closes it as `expired`."""
-    key: str | None
-    """Tells it from identical calls in the turn, in place of counting them."""
-    occurrence: int | None
-    """Which of the turn's identical calls it is, from 0, in place of counting them."""
-    call_id: str | None
-    """The runtime's name for the call, which render hints refer to. A replay may give another."""
-    agent: str | None
-    """Which agent calls."""
-    attributes: dict[str, str]
-    """Telemetry, such as `traceparent`."""
-
-
-def check_options(options: CallOptions, known: type = CallOptions) -> None:
-    """A misspelt `confirm` must not run ungated."""
-    if unknown := sorted(options.keys() - known.__annotations__.keys()):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    if options.get("key") is not None and options.get("occurrence") is not None:
-        raise TypeError("give `key` or `occurrence`, not both")
-
-
-class Opened(NamedTuple):
-    """A call's part, and whether this attempt is the one that opened it."""
-
-    part: Part
-    mine: bool
+# These always count in an event's id, and any newer field only if it is set, so an upgrade changes no id.
+_ID_FIELDS = (
+    "message_id", "delta", "channel", "agent", "call_id", "part", "render",
+    "rating", "tool", "note", "name", "description", "example_call",
+)  # fmt: skip
 
 
 @dataclass
-class _Identical:
-    """What a pass knows of the calls with one tool and the same arguments."""
+class _IdenticalCalls:
+    """The calls with one tool, one effect key and one spelling of the arguments."""
 
     # Held across the append, since the ledger refuses occurrence 1 before it has occurrence 0.
     lock: AbstractAsyncContextManager[None]
-    taken: set[int] = field(default_factory=set)
+    found: dict[int, Hashable] = field(default_factory=dict)
+    """What each occurrence has turned out to be, as `Replay._taken` names it."""
 
 
-class Pass:
-    """Its nth call with some tool and arguments is the ledger's nth such call of the turn."""
+class Replay:
+    """One attempt at a turn. Its nth call with some tool and arguments is the turn's nth such call."""
 
     def __init__(self, connection: Connection, session: str, turn: int) -> None:
         self.connection = connection
         self.session = session
         self.turn = turn
-        self._calls: dict[Hashable, _Identical] = {}
+        self._calls: dict[Hashable, _IdenticalCalls] = {}
+        self._taken: dict[Hashable, object] = {}
+        self._opening: set[Future[None]] = set()
         self._counts: dict[str, Iterator[int]] = {}
 
     async def record(self, event: EventData | NewEvent) -> AppendResult:
         """Appends an event, unless the turn is over."""
         return await self.connection.record(self.session, event, self.turn)
 
-    async def record_once(self, data: EventData, event_id: str) -> None:
-        """Appends an event unless its id is taken, as it is if another token sent it first."""
+    async def record_once(self, data: EventData, event_id: str) -> AppendResult | None:
+        """Appends an event. `None` if its id is taken, as it is if another token sent it first."""
         try:
-            await self.record(NewEvent(data, event_id))
+            return await self.record(NewEvent(data, event_id))
         except LedgerError as error:
             if error.reason != "ID_CONFLICT":
                 raise
+            return None
 
-    def next_id(self, content: object) -> str:
-        """An id that another pass also gives to the nth event with this content."""
-        digest = hashlib.sha256(dumps(content).encode()).hexdigest()[:32]
+    def next_id(self, data: EventData, *scope: str | None) -> str:
+        """An id that a replay also gives to the nth event with this content."""
+        content = {name: value for name, value in vars(data).items() if value or name in _ID_FIELDS}
+        digest = hashlib.sha256(dumps([content, *scope] if scope else content).encode()).hexdigest()[:32]
         count = self._counts.setdefault(digest, itertools.count())
         return f"once:{self.turn}:{digest}:{next(count)}"
 
     @asynccontextmanager
-    async def open(self, call: ToolStarted | Elicitation, options: CallOptions) -> AsyncIterator[Opened]:
+    async def open(self, call: ToolStarted | Elicitation) -> AsyncIterator[tuple[Part, AppendResult]]:
         """Opens a call or finds it. If it is left without an outcome, the next try finds it again."""
-        call = _with_options(call, options)
-        if call.occurrence is not None:
-            yield await self._nth(call, call.occurrence)
-            return
-        same = self._identical(call)
-        key = options.get("key")
-        async with same.lock:
-            taken = same.taken if key is None else set()
-            for nth in itertools.filterfalse(taken.__contains__, itertools.count()):
-                opened = await self._nth(call, nth)
-                if opened.part.attributes.get(KEY_ATTRIBUTE) == key:
-                    break
-            taken.add(nth)
+        place = None
+        if call.key is None and call.occurrence is None:
+            place, result = await self._open_next(call)
+        else:
+            result = await self.record(call)
         try:
-            yield opened
+            yield await self.connection.part(self.session, result.part or result.seq), result
         except BaseException as error:
-            if not isinstance(error, CallError) or error.part.state in ("running", "unknown"):
-                taken.discard(nth)
+            if not isinstance(error, CallError) or error.part.outcome in (None, "unknown"):
+                self._taken.pop(place, None)
             raise
 
-    def _identical(self, call: ToolStarted | Elicitation) -> _Identical:
-        values = call.args if isinstance(call, ToolStarted) else call.payload
-        key = (call.tool, canonical(loads(dumps(values))))
-        return self._calls.setdefault(key, _Identical(self.connection.runtime.lock()))
+    async def _open_next(self, call: ToolStarted | Elicitation) -> tuple[Hashable, AppendResult]:
+        """Takes the lowest occurrence that is free."""
+        args, effect_key = (
+            (call.args, call.effect_key) if isinstance(call, ToolStarted) else (call.payload, None)
+        )
+        name = (call.tool, dumps(args), effect_key)
+        same = self._calls.setdefault(name, _IdenticalCalls(self.connection.backend.lock()))
+        async with same.lock:
+            nth = 0
+            while True:
+                if same.found.get(nth) not in self._taken:
+                    with self._in_flight():
+                        result = await self.record(replace(call, occurrence=nth))
+                        # Other spellings find the same parts, while calls with one effect key share a part.
+                        place = same.found[nth] = result.part if effect_key is None else (name, nth)
+                        if result.may_run and self._take(place):
+                            return place, result
+                    # Another spelling may have opened this part just now. Only that one can run it.
+                    for other in self._opening.copy() if result.duplicate else ():
+                        await self.connection.backend.wait(other)
+                    if self._take(place):
+                        return place, result
+                nth += 1
 
-    async def _nth(self, call: ToolStarted | Elicitation, occurrence: int) -> Opened:
-        event = NewEvent(replace(call, occurrence=occurrence), random_id())
-        result = await self.record(event)
-        part = await self.connection.part(self.session, result.part or result.seq)
-        if result.duplicate and part.state == "running" and not part.require_confirmation:
-            # Either another attempt opened it, or this one did and the first reply was lost.
-            (opening,) = await self.connection.events(self.session, part.part - 1, limit=1)
-            return Opened(part, opening.id == event.id)
-        return Opened(part, not result.duplicate)
+    def _take(self, place: Hashable) -> bool:
+        """False if another call has it. One step, since threads share a turn."""
+        token = object()
+        return self._taken.setdefault(place, token) is token
 
-
-def _with_options(call: ToolStarted | Elicitation, options: CallOptions) -> ToolStarted | Elicitation:
-    key = options.get("key")
-    return replace(
-        call,
-        call_id=options.get("call_id") or random_id(),
-        agent=options.get("agent"),
-        attributes=options.get("attributes", {}) | ({} if key is None else {KEY_ATTRIBUTE: key}),
-        expires_in_ms=_millis(options.get("expires_in")),
-        occurrence=options.get("occurrence"),
-    )
-
-
-def _millis(time: float | timedelta | None) -> int | None:
-    if time is None:
-        return None
-    seconds = time.total_seconds() if isinstance(time, timedelta) else time
-    if not 0 < seconds < 2**53:
-        raise ValueError(f"expires_in must be a positive number of seconds, not {time!r}")
-    return math.ceil(seconds * 1000)
+    @contextmanager
+    def _in_flight(self) -> Iterator[None]:
+        done: Future[None] = Future()
+        self._opening.add(done)
+        try:
+            yield
+        finally:
+            self._opening.discard(done)
+            done.set_result(None)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ._json import Json, loads
+from ._options import CallOptions, check_options
 from ._questions import ask, question
-from ._replay import CallOptions, Pass, check_options
+from ._replay import Replay
 from ._run import Pending
 from .errors import LedgerError
 from .events import Feedback, ToolRequested
@@ -21,7 +22,12 @@ BUILT_IN_TOOLS = frozenset(_QUESTIONS) | frozenset(_REPORTS)
 _MODEL_MISTAKES = ("INVALID_EVENT", "PART_NOT_FOUND", "TOOL_NOT_IN_MODE", "TOO_LARGE")
 
 
-async def dispatch(replay: Pass, name: str, args: Json, options: CallOptions) -> Json:
+def is_built_in(tool: str) -> bool:
+    """Whether `dispatch` takes calls to this tool."""
+    return tool in BUILT_IN_TOOLS
+
+
+async def dispatch(replay: Replay, name: str, args: Json, options: CallOptions) -> Json:
     """The result for the model. Its own mistakes come back as `{"error": ...}`."""
     check_options(options)
     if name not in BUILT_IN_TOOLS:
@@ -29,7 +35,7 @@ async def dispatch(replay: Pass, name: str, args: Json, options: CallOptions) ->
     try:
         if name in _REPORTS:
             return await _report(replay, name, args, options.get("key"))
-        reply = await ask(replay, question(_QUESTIONS[name], args), options)
+        reply = await ask(replay, question(_QUESTIONS[name], args, options), options)
     except LedgerError as error:
         if error.reason not in _MODEL_MISTAKES:
             raise
@@ -39,10 +45,10 @@ async def dispatch(replay: Pass, name: str, args: Json, options: CallOptions) ->
     return reply.part.output if reply.part.error is None else {"error": reply.part.error}
 
 
-async def _report(replay: Pass, name: str, args: Json, key: str | None) -> Json:
+async def _report(replay: Replay, name: str, args: Json, key: str | None) -> Json:
     try:
         data = _REPORTS[name](**(loads(args) if isinstance(args, str) else args))
-        await replay.record_once(data, replay.next_id([data, key]))
+        await replay.record_once(data, replay.next_id(data, key))
     except (TypeError, ValueError) as error:
         return {"error": f"the arguments do not fit the schema of {name}: {error}"}
     return {"recorded": True}

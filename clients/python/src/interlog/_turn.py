@@ -3,34 +3,45 @@
 from __future__ import annotations
 
 import inspect
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from . import _questions, _run, _tools
-from ._codec import decode
+from ._backend import BLOCKING
 from ._connection import random_id
 from ._json import Json, dumps
+from ._options import CallOptions, ClientToolOptions, RecordOptions, RunOptions, check_options, event_fields
 from ._questions import Reply, Schema, V, json_schema, question, reader
 from ._recorder import F, recorded
-from ._replay import CallOptions, Pass, check_options
-from ._run import RunOptions
-from ._runtime import BLOCKING
+from ._replay import Replay
+from ._session_base import AsyncSessionBase
 from ._text import AsyncTextStream
-from .events import Channel, Feedback, Rating, RenderHint, Text, ToolStarted, TurnEnded
+from ._warn import warn
+from .events import (
+    Channel,
+    EventData,
+    Feedback,
+    NewEvent,
+    Rating,
+    RenderHint,
+    Text,
+    ToolRequested,
+    ToolStarted,
+    TurnEnded,
+)
 from .forms import QuestionKind
-from .replies import Tool
-from .v1.ledger_pb2 import ListToolsRequest
+from .replies import AppendResult, Tool
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
 class AsyncTurn:
-    """One pass through a turn. Another pass that makes the same calls finds what this one did."""
+    """One attempt at a turn. A replay that makes the same calls finds what this one did."""
 
-    def __init__(self, replay: Pass) -> None:
+    def __init__(self, session: AsyncSessionBase, replay: Replay) -> None:
+        self.session = session
         self._replay = replay
 
     @property
@@ -55,7 +66,7 @@ class AsyncTurn:
         check_options(options, RunOptions)
         if not isinstance(args, Mapping) or not callable(function):
             raise TypeError("run takes a tool's name, a mapping of arguments, and a function")
-        if self._replay.connection.runtime is BLOCKING and inspect.iscoroutinefunction(function):
+        if self._replay.connection.backend is BLOCKING and inspect.iscoroutinefunction(function):
             raise TypeError("an async function needs AsyncLedger")
         return await _run.run(self._replay, tool, args, function, options)
 
@@ -89,11 +100,18 @@ class AsyncTurn:
         """Asks for consent to open a link, for secrets and sign-ins that must bypass the ledger."""
         return await self._ask("url", {"message": message, "url": url}, options)
 
+    async def elicit(
+        self, kind: QuestionKind, payload: Json, *, tool: str | None = None, **options: Unpack[CallOptions]
+    ) -> Reply[Json]:
+        """Asks with a payload of any kind, as it is."""
+        return await self._ask(kind, payload, options, tool=tool)
+
     async def ask_client(
-        self, tool: str, args: Mapping[str, Json], **options: Unpack[CallOptions]
+        self, tool: str, args: Mapping[str, Json], **options: Unpack[ClientToolOptions]
     ) -> Reply[Json]:
         """Calls a tool that the person's UI carries out. The value is what the UI answers."""
-        call = ToolStarted(call_id="", tool=tool, args=dumps(args), client=True)
+        check_options(options, ClientToolOptions)
+        call = ToolStarted(tool=tool, args=dumps(args), client=True, **event_fields(options))
         return await _questions.ask(self._replay, call, options)
 
     async def _ask(
@@ -102,17 +120,16 @@ class AsyncTurn:
         payload: Json,
         options: CallOptions,
         read: Callable[[Json], Any] | None = None,
+        tool: str | None = None,
     ) -> Reply[Any]:
-        reply = await _questions.ask(self._replay, question(kind, payload), options, read)
+        reply = await _questions.ask(self._replay, question(kind, payload, options, tool), options, read)
         if reply.part.state == "degraded":
-            warnings.warn(f"nobody could be asked: {reply.part.error}", stacklevel=3)
+            warn(f"nobody could be asked: {reply.part.error}")
         return reply
 
     async def tools(self) -> list[Tool]:
         """The built-in tools that the session offers now, to hand to a model."""
-        request = ListToolsRequest(session=self._replay.session)
-        reply = await self._replay.connection.call("ListTools", request)
-        return [decode(Tool, tool) for tool in reply.tools]
+        return await self.session.tools()
 
     async def dispatch(self, name: str, args: Json, **options: Unpack[CallOptions]) -> Json:
         """Carries out a model's call to a built-in tool, and returns the result for the model.
@@ -121,22 +138,36 @@ class AsyncTurn:
         """
         return await _tools.dispatch(self._replay, name, args, options)
 
-    def recorded(self, function: F, tool: str | None = None) -> F:
+    def recorded(self, function: F, tool: str | None = None, **options: Unpack[RecordOptions]) -> F:
         """Wraps a tool, sync or async, to record each start and end. Unlike `run`, it always runs."""
-        return recorded(self._replay, function, tool)
+        return recorded(self._replay, function, tool, options)
 
-    async def say(self, text: str, *, channel: Channel = "text", agent: str | None = None) -> None:
-        """Records a whole message. A replay does not repeat it."""
-        message = Text(message_id="", delta=text, channel=channel, agent=agent)
+    async def say(
+        self, text: str, *, message_id: str | None = None, channel: Channel = "text", agent: str | None = None
+    ) -> None:
+        """Records a whole message. A replay does not repeat it. Texts with one `message_id` join."""
+        message = Text(message_id=message_id or "", delta=text, channel=channel, agent=agent)
         event_id = self._replay.next_id(message)
-        await self._replay.record_once(replace(message, message_id=event_id), event_id)
+        await self._replay.record_once(replace(message, message_id=message_id or event_id), event_id)
 
     def stream_text(
-        self, message_id: str | None = None, *, channel: Channel = "text", agent: str | None = None
+        self,
+        message_id: str | None = None,
+        *,
+        id: str | None = None,
+        channel: Channel = "text",
+        agent: str | None = None,
     ) -> AsyncTextStream:
-        """A text part to write piece by piece, in a `with` block. A replay writes it again."""
-        text = Text(message_id=message_id or random_id(), delta="", channel=channel, agent=agent)
-        return AsyncTextStream(self._replay, text)
+        """A text part to write piece by piece, in a `with` block.
+
+        A replay writes it again, unless it has an `id`: then it only adds what the stored text lacks.
+        """
+        if id == "":
+            raise ValueError("id is empty, so every text of the turn would replay the first")
+        text = Text(message_id=message_id or id or random_id(), delta="", channel=channel, agent=agent)
+        return AsyncTextStream(self._replay, text, id)
+
+    writer = stream_text
 
     async def render(self, call: str | int, render: Mapping[str, Json]) -> None:
         """Says how to show a call, named by its call id or its part. `render` needs a `kind`."""
@@ -157,6 +188,15 @@ class AsyncTurn:
         """Rates a tool or a result. A replay does not repeat it."""
         feedback = Feedback(rating=rating, tool=tool, part=part, note=note)
         await self._replay.record_once(feedback, self._replay.next_id(feedback))
+
+    async def request_tool(self, name: str, description: str, *, example_call: str | None = None) -> None:
+        """Names a tool that the agent missed. A replay does not repeat it."""
+        request = ToolRequested(name=name, description=description, example_call=example_call)
+        await self._replay.record_once(request, self._replay.next_id(request))
+
+    async def record(self, event: EventData | NewEvent) -> AppendResult:
+        """Appends any event unless the turn is over. Without an id, a replay appends it again."""
+        return await self._replay.record(event)
 
     async def end(self, reason: str | None = None) -> None:
         """Ends the run, which withdraws whatever still waits. Safe to replay."""

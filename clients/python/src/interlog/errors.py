@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ._json import Json
 from .views import Part
 
 
@@ -53,9 +54,9 @@ class CallError(InterlogError):
         """The call. Its `error` or `output` is worded for a model."""
 
     def __str__(self) -> str:
-        return f"{self.part.tool} (part {self.part.part} of {self.part.session}) {self._fate()}"
+        return f"{self.part.tool} (part {self.part.part} of {self.part.session}) {self._what_happened()}"
 
-    def _fate(self) -> str:
+    def _what_happened(self) -> str:
         return f"has no result: it is {self.part.state}"
 
 
@@ -67,7 +68,7 @@ class NotRun(CallError):
         """The person's words, or the reason for which the call was closed."""
         return self.part.reason
 
-    def _fate(self) -> str:
+    def _what_happened(self) -> str:
         return f"was not run: it is {self.part.state}" + (f": {self.reason}" if self.reason else "")
 
 
@@ -76,9 +77,9 @@ class Declined(NotRun):
 
 
 class ToolFailed(CallError):
-    """The function raised, now (see `__cause__`) or in an earlier pass."""
+    """The function raised, now (see `__cause__`) or in the attempt that ran it."""
 
-    def _fate(self) -> str:
+    def _what_happened(self) -> str:
         return f"failed: {self.part.error}"
 
 
@@ -88,11 +89,11 @@ class OutcomeUnknown(CallError):
     @property
     def idempotency_key(self) -> str:
         """The key that the function was given: the call's own argument of that name, if it has one."""
-        args = self.part.approved_args if self.part.require_confirmation else self.part.args
+        args = stored_args(self.part)
         own = args.get("idempotency_key") if isinstance(args, dict) else None
         return idempotency_key(self.part) if own is None else str(own)
 
-    def _fate(self) -> str:
+    def _what_happened(self) -> str:
         return (
             "was begun by another attempt and has no recorded end. "
             "Find out whether it took effect, and record that with `Ledger.resolve`"
@@ -110,8 +111,18 @@ class ResultNotRecorded(CallError):
     def __reduce__(self) -> tuple[type[ResultNotRecorded], tuple[Part]]:
         return type(self), (self.part,)  # The result may be anything.
 
-    def _fate(self) -> str:
+    def _what_happened(self) -> str:
         return f"ran, but its result is not in the ledger: {self.__cause__ or self.part.error}"
+
+
+class ArgsDifferWarning(UserWarning):
+    """An `effect_key` found a call with other arguments, and that call stands."""
+
+
+def stored_args(part: Part) -> Json:
+    """The only arguments with which a call may run."""
+    args = part.args if part.approved_args is None else part.approved_args
+    return {} if args is None else args
 
 
 def idempotency_key(part: Part) -> str:

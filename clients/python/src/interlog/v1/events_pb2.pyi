@@ -135,7 +135,7 @@ class NewEvent(_message.Message):
     def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "session", "seq", "turn", "time", "actor", "part", "state", "continues", "ruling")
+    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "session", "seq", "turn", "time", "actor", "part", "state", "continues", "ruling", "later_type")
     ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_CONFIGURED_FIELD_NUMBER: _ClassVar[int]
     TURN_STARTED_FIELD_NUMBER: _ClassVar[int]
@@ -160,6 +160,7 @@ class Event(_message.Message):
     STATE_FIELD_NUMBER: _ClassVar[int]
     CONTINUES_FIELD_NUMBER: _ClassVar[int]
     RULING_FIELD_NUMBER: _ClassVar[int]
+    LATER_TYPE_FIELD_NUMBER: _ClassVar[int]
     id: str
     session_configured: SessionConfigured
     turn_started: TurnStarted
@@ -184,7 +185,8 @@ class Event(_message.Message):
     state: PartState
     continues: bool
     ruling: Ruling
-    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., session: _Optional[str] = ..., seq: _Optional[int] = ..., turn: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., part: _Optional[int] = ..., state: _Optional[_Union[PartState, str]] = ..., continues: bool = ..., ruling: _Optional[_Union[Ruling, _Mapping]] = ...) -> None: ...
+    later_type: str
+    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., session: _Optional[str] = ..., seq: _Optional[int] = ..., turn: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., part: _Optional[int] = ..., state: _Optional[_Union[PartState, str]] = ..., continues: bool = ..., ruling: _Optional[_Union[Ruling, _Mapping]] = ..., later_type: _Optional[str] = ...) -> None: ...
 
 class Ruling(_message.Message):
     __slots__ = ("form", "output", "error", "expires_at", "reused_from", "approved_by", "duration_ms", "guidance", "values_dropped", "settings", "edited")
@@ -344,7 +346,7 @@ class RenderHint(_message.Message):
     def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., render: _Optional[str] = ...) -> None: ...
 
 class ToolStarted(_message.Message):
-    __slots__ = ("call_id", "tool", "args", "arg_keys", "via", "agent", "attributes", "render", "client", "require_confirmation", "input_schema", "options", "reuse_approval", "expires_in_ms", "occurrence")
+    __slots__ = ("call_id", "tool", "args", "arg_keys", "via", "agent", "attributes", "render", "client", "require_confirmation", "input_schema", "options", "reuse_approval", "expires_in_ms", "occurrence", "key", "effect_key")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -367,6 +369,8 @@ class ToolStarted(_message.Message):
     REUSE_APPROVAL_FIELD_NUMBER: _ClassVar[int]
     EXPIRES_IN_MS_FIELD_NUMBER: _ClassVar[int]
     OCCURRENCE_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    EFFECT_KEY_FIELD_NUMBER: _ClassVar[int]
     call_id: str
     tool: str
     args: str
@@ -382,7 +386,9 @@ class ToolStarted(_message.Message):
     reuse_approval: bool
     expires_in_ms: int
     occurrence: int
-    def __init__(self, call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., agent: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render: _Optional[str] = ..., client: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[PermissionOption, _Mapping]]] = ..., reuse_approval: bool = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ...) -> None: ...
+    key: str
+    effect_key: str
+    def __init__(self, call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., agent: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render: _Optional[str] = ..., client: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[PermissionOption, _Mapping]]] = ..., reuse_approval: bool = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ...) -> None: ...
 
 class PermissionOption(_message.Message):
     __slots__ = ("id", "name", "kind")
@@ -407,7 +413,7 @@ class ToolClaimed(_message.Message):
     def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., args: _Optional[str] = ..., worker: _Optional[str] = ...) -> None: ...
 
 class ToolEnded(_message.Message):
-    __slots__ = ("call_id", "part", "ok", "skipped", "cancelled", "output", "error", "duration_ms", "worker")
+    __slots__ = ("call_id", "part", "ok", "skipped", "cancelled", "output", "error", "duration_ms", "worker", "result_lost")
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     PART_FIELD_NUMBER: _ClassVar[int]
     OK_FIELD_NUMBER: _ClassVar[int]
@@ -417,6 +423,7 @@ class ToolEnded(_message.Message):
     ERROR_FIELD_NUMBER: _ClassVar[int]
     DURATION_MS_FIELD_NUMBER: _ClassVar[int]
     WORKER_FIELD_NUMBER: _ClassVar[int]
+    RESULT_LOST_FIELD_NUMBER: _ClassVar[int]
     call_id: str
     part: int
     ok: bool
@@ -426,10 +433,11 @@ class ToolEnded(_message.Message):
     error: str
     duration_ms: int
     worker: str
-    def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., ok: bool = ..., skipped: bool = ..., cancelled: bool = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., duration_ms: _Optional[int] = ..., worker: _Optional[str] = ...) -> None: ...
+    result_lost: bool
+    def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., ok: bool = ..., skipped: bool = ..., cancelled: bool = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., duration_ms: _Optional[int] = ..., worker: _Optional[str] = ..., result_lost: bool = ...) -> None: ...
 
 class Elicitation(_message.Message):
-    __slots__ = ("call_id", "kind", "payload", "tool", "agent", "expires_in_ms", "occurrence", "attributes")
+    __slots__ = ("call_id", "kind", "payload", "tool", "agent", "expires_in_ms", "occurrence", "attributes", "key")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -445,6 +453,7 @@ class Elicitation(_message.Message):
     EXPIRES_IN_MS_FIELD_NUMBER: _ClassVar[int]
     OCCURRENCE_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
     call_id: str
     kind: _forms_pb2.ElicitationKind
     payload: str
@@ -453,7 +462,8 @@ class Elicitation(_message.Message):
     expires_in_ms: int
     occurrence: int
     attributes: _containers.ScalarMap[str, str]
-    def __init__(self, call_id: _Optional[str] = ..., kind: _Optional[_Union[_forms_pb2.ElicitationKind, str]] = ..., payload: _Optional[str] = ..., tool: _Optional[str] = ..., agent: _Optional[str] = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., attributes: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    key: str
+    def __init__(self, call_id: _Optional[str] = ..., kind: _Optional[_Union[_forms_pb2.ElicitationKind, str]] = ..., payload: _Optional[str] = ..., tool: _Optional[str] = ..., agent: _Optional[str] = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., attributes: _Optional[_Mapping[str, str]] = ..., key: _Optional[str] = ...) -> None: ...
 
 class Answer(_message.Message):
     __slots__ = ("part", "action", "content", "option", "message")

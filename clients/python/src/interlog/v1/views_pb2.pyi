@@ -9,6 +9,16 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    OUTCOME_UNSPECIFIED: _ClassVar[Outcome]
+    OUTCOME_SUCCEEDED: _ClassVar[Outcome]
+    OUTCOME_RESULT_LOST: _ClassVar[Outcome]
+    OUTCOME_FAILED: _ClassVar[Outcome]
+    OUTCOME_DECLINED: _ClassVar[Outcome]
+    OUTCOME_NOT_RUN: _ClassVar[Outcome]
+    OUTCOME_UNKNOWN: _ClassVar[Outcome]
+
 class PartKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     PART_KIND_UNSPECIFIED: _ClassVar[PartKind]
@@ -18,6 +28,13 @@ class PartKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PART_KIND_QUESTIONS: _ClassVar[PartKind]
     PART_KIND_PROMPT: _ClassVar[PartKind]
     PART_KIND_URL: _ClassVar[PartKind]
+OUTCOME_UNSPECIFIED: Outcome
+OUTCOME_SUCCEEDED: Outcome
+OUTCOME_RESULT_LOST: Outcome
+OUTCOME_FAILED: Outcome
+OUTCOME_DECLINED: Outcome
+OUTCOME_NOT_RUN: Outcome
+OUTCOME_UNKNOWN: Outcome
 PART_KIND_UNSPECIFIED: PartKind
 PART_KIND_TEXT: PartKind
 PART_KIND_TOOL: PartKind
@@ -27,7 +44,7 @@ PART_KIND_PROMPT: PartKind
 PART_KIND_URL: PartKind
 
 class Part(_message.Message):
-    __slots__ = ("session", "part", "turn", "kind", "state", "agent", "opened_at", "opened_by", "message_id", "channel", "text", "call_id", "tool", "args", "arg_keys", "via", "attributes", "render_kind", "render", "client", "values_dropped", "require_confirmation", "input_schema", "options", "option", "approved_args", "edited", "approved_by", "approved_at", "reused_from", "claimed_at", "worker", "message", "context", "url", "fields", "warnings", "expires_at", "output", "error", "guidance", "settled_by", "settled_at", "reason", "wait_ms", "ended_at", "duration_ms")
+    __slots__ = ("session", "part", "turn", "kind", "state", "agent", "opened_at", "opened_by", "message_id", "channel", "text", "call_id", "tool", "args", "arg_keys", "via", "attributes", "render_kind", "render", "client", "values_dropped", "require_confirmation", "input_schema", "options", "option", "approved_args", "edited", "approved_by", "approved_at", "reused_from", "claimed_at", "worker", "message", "context", "url", "fields", "warnings", "expires_at", "output", "error", "guidance", "settled_by", "settled_at", "reason", "wait_ms", "ended_at", "duration_ms", "key", "effect_key", "outcome")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +99,9 @@ class Part(_message.Message):
     WAIT_MS_FIELD_NUMBER: _ClassVar[int]
     ENDED_AT_FIELD_NUMBER: _ClassVar[int]
     DURATION_MS_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    EFFECT_KEY_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
     session: str
     part: int
     turn: int
@@ -129,7 +149,10 @@ class Part(_message.Message):
     wait_ms: int
     ended_at: _timestamp_pb2.Timestamp
     duration_ms: int
-    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., turn: _Optional[int] = ..., kind: _Optional[_Union[PartKind, str]] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., agent: _Optional[str] = ..., opened_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., opened_by: _Optional[str] = ..., message_id: _Optional[str] = ..., channel: _Optional[_Union[_events_pb2.Channel, str]] = ..., text: _Optional[str] = ..., call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render_kind: _Optional[str] = ..., render: _Optional[str] = ..., client: bool = ..., values_dropped: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[_events_pb2.PermissionOption, _Mapping]]] = ..., option: _Optional[str] = ..., approved_args: _Optional[str] = ..., edited: bool = ..., approved_by: _Optional[str] = ..., approved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., claimed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., worker: _Optional[str] = ..., message: _Optional[str] = ..., context: _Optional[str] = ..., url: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[_forms_pb2.Field, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., settled_by: _Optional[str] = ..., settled_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., wait_ms: _Optional[int] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., duration_ms: _Optional[int] = ...) -> None: ...
+    key: str
+    effect_key: str
+    outcome: Outcome
+    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., turn: _Optional[int] = ..., kind: _Optional[_Union[PartKind, str]] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., agent: _Optional[str] = ..., opened_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., opened_by: _Optional[str] = ..., message_id: _Optional[str] = ..., channel: _Optional[_Union[_events_pb2.Channel, str]] = ..., text: _Optional[str] = ..., call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render_kind: _Optional[str] = ..., render: _Optional[str] = ..., client: bool = ..., values_dropped: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[_events_pb2.PermissionOption, _Mapping]]] = ..., option: _Optional[str] = ..., approved_args: _Optional[str] = ..., edited: bool = ..., approved_by: _Optional[str] = ..., approved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., claimed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., worker: _Optional[str] = ..., message: _Optional[str] = ..., context: _Optional[str] = ..., url: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[_forms_pb2.Field, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., settled_by: _Optional[str] = ..., settled_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., wait_ms: _Optional[int] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., duration_ms: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ...) -> None: ...
 
 class Turn(_message.Message):
     __slots__ = ("turn", "text", "started_at", "ended_at", "end_reason", "render_map")

@@ -1,7 +1,7 @@
 """The two ways to wait.
 
-All logic is written once, as coroutines that wait only through a `Runtime`. Under `ASYNCIO` they
-suspend. Under `BLOCKING` they never do, so `finish` runs one to its end with no event loop.
+All logic is written once, as coroutines that wait only through a `Backend`. Under `ASYNCIO` they
+suspend. Under `BLOCKING` they never do, so `run_blocking` runs one to its end with no event loop.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from typing import Any, Protocol, TypeVar
 T = TypeVar("T")
 
 
-class Runtime(Protocol):
+class Backend(Protocol):
     """Everything that takes time."""
 
     async def sleep(self, seconds: float) -> None:
@@ -44,7 +44,7 @@ class Runtime(Protocol):
         """A new mutex."""
 
 
-def finish(work: Awaitable[T]) -> T:
+def run_blocking(work: Awaitable[T]) -> T:
     """Runs a coroutine that waits only through `BLOCKING`."""
     try:
         next(work.__await__())
@@ -87,7 +87,7 @@ class _Blocking:
         return result
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> object:
-        thread = threading.Thread(target=finish, args=(work,), name="interlog-text")
+        thread = threading.Thread(target=run_blocking, args=(work,), name="interlog-text")
         thread.start()
         return thread
 
@@ -127,7 +127,7 @@ class _Asyncio:
     async def messages(self, stream: Iterator[T]) -> AsyncGenerator[T, None]:
         # Not the loop's executor: a few quiet streams would occupy all of its threads.
         wanted: SimpleQueue[Future[T | None] | None] = SimpleQueue()
-        threading.Thread(target=_pump, args=(stream, wanted), daemon=True).start()
+        threading.Thread(target=_read_on_demand, args=(stream, wanted), daemon=True).start()
         try:
             while True:
                 coming: Future[T | None] = Future()
@@ -152,7 +152,7 @@ class _Asyncio:
         return asyncio.Lock()
 
 
-def _pump(stream: Iterator[T], wanted: SimpleQueue[Future[T | None] | None]) -> None:
+def _read_on_demand(stream: Iterator[T], wanted: SimpleQueue[Future[T | None] | None]) -> None:
     while coming := wanted.get():
         try:
             coming.set_result(next(stream, None))
@@ -160,5 +160,5 @@ def _pump(stream: Iterator[T], wanted: SimpleQueue[Future[T | None] | None]) -> 
             coming.set_exception(error)
 
 
-BLOCKING: Runtime = _Blocking()
-ASYNCIO: Runtime = _Asyncio()
+BLOCKING: Backend = _Blocking()
+ASYNCIO: Backend = _Asyncio()

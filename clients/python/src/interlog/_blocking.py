@@ -1,18 +1,22 @@
-"""The blocking API. Each method is its asyncio twin, run to its end on the calling thread."""
+"""The blocking API. Each method is the asyncio one of the same name, run to its end on the calling thread."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Mapping
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from ._ledger import AsyncLedger, Client
+from ._backend import BLOCKING, run_blocking
+from ._ledger import AsyncLedger, LedgerBase
+from ._options import RecordOptions
 from ._recorder import F
-from ._runtime import BLOCKING, finish
 from ._session import AsyncSession
 from ._text import AsyncTextStream
 from ._turn import AsyncTurn
 from .events import Channel
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,7 +27,7 @@ def _blocking(
 ) -> Callable[Concatenate[Any, P], T]:
     @functools.wraps(method)
     def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return finish(method(self._twin, *args, **kwargs))
+        return run_blocking(method(self._async, *args, **kwargs))
 
     return call
 
@@ -33,7 +37,7 @@ def _iterating(
 ) -> Callable[Concatenate[Any, P], Generator[T, None, None]]:
     @functools.wraps(method)
     def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> Generator[T, None, None]:
-        return _items(method(self._twin, *args, **kwargs))
+        return _items(method(self._async, *args, **kwargs))
 
     return call
 
@@ -41,21 +45,22 @@ def _iterating(
 def _items(source: AsyncGenerator[T, None]) -> Generator[T, None, None]:
     try:
         while True:
-            yield finish(anext(source))
+            yield run_blocking(anext(source))
     except StopAsyncIteration:
         return
     finally:
-        finish(source.aclose())
+        run_blocking(source.aclose())
 
 
 class TextStream:
     """One text part. Pieces written while an append is under way join into the next one."""
 
-    def __init__(self, twin: AsyncTextStream) -> None:
-        self._twin = twin
+    def __init__(self, inner: AsyncTextStream) -> None:
+        self._async = inner
 
     write = _blocking(AsyncTextStream.write)
     flush = _blocking(AsyncTextStream.flush)
+    close = _blocking(AsyncTextStream.close)
 
     def __enter__(self) -> TextStream:
         return self
@@ -65,43 +70,54 @@ class TextStream:
 
 
 class Turn:
-    """One pass through a turn. Another pass that makes the same calls finds what this one did."""
+    """One attempt at a turn. A replay that makes the same calls finds what this one did."""
 
-    def __init__(self, twin: AsyncTurn) -> None:
-        self._twin = twin
-        self.number = twin.number
+    def __init__(self, session: Session, inner: AsyncTurn) -> None:
+        self.session = session
+        self._async = inner
+        self.number = inner.number
 
     run = _blocking(AsyncTurn.run)
     ask = _blocking(AsyncTurn.ask)
     prompt = _blocking(AsyncTurn.prompt)
     questions = _blocking(AsyncTurn.questions)
     ask_url = _blocking(AsyncTurn.ask_url)
+    elicit = _blocking(AsyncTurn.elicit)
     ask_client = _blocking(AsyncTurn.ask_client)
     tools = _blocking(AsyncTurn.tools)
     dispatch = _blocking(AsyncTurn.dispatch)
     say = _blocking(AsyncTurn.say)
     render = _blocking(AsyncTurn.render)
     feedback = _blocking(AsyncTurn.feedback)
+    request_tool = _blocking(AsyncTurn.request_tool)
+    record = _blocking(AsyncTurn.record)
     end = _blocking(AsyncTurn.end)
 
-    def recorded(self, function: F, tool: str | None = None) -> F:
+    def recorded(self, function: F, tool: str | None = None, **options: Unpack[RecordOptions]) -> F:
         """Wraps a tool, sync or async, to record each start and end. Unlike `run`, it always runs."""
-        return self._twin.recorded(function, tool)
+        return self._async.recorded(function, tool, **options)
 
     def stream_text(
-        self, message_id: str | None = None, *, channel: Channel = "text", agent: str | None = None
+        self,
+        message_id: str | None = None,
+        *,
+        id: str | None = None,
+        channel: Channel = "text",
+        agent: str | None = None,
     ) -> TextStream:
-        """A text part to write piece by piece, in a `with` block. A replay writes it again."""
-        return TextStream(self._twin.stream_text(message_id, channel=channel, agent=agent))
+        """A text part to write piece by piece, in a `with` block. Without an `id`, a replay repeats it."""
+        return TextStream(self._async.stream_text(message_id, id=id, channel=channel, agent=agent))
+
+    writer = stream_text
 
 
 class Session:
     """A session, which its first event creates."""
 
-    def __init__(self, twin: AsyncSession) -> None:
-        self._twin = twin
-        self.name = twin.name
-        self.link = twin.link
+    def __init__(self, inner: AsyncSession) -> None:
+        self._async = inner
+        self.name = inner.name
+        self.link = inner.link
 
     def turn(
         self,
@@ -112,12 +128,25 @@ class Session:
         attributes: Mapping[str, str] | None = None,
     ) -> Turn:
         """Starts the turn that answers this message, or enters it again."""
-        entering = self._twin.turn(message_id, text, supersede=supersede, attributes=attributes)
-        return Turn(finish(entering))
+        entering = self._async.turn(message_id, text, supersede=supersede, attributes=attributes)
+        return Turn(self, run_blocking(entering))
+
+    def replay(self, turn: int) -> Turn:
+        """Enters a turn that has started, for code that knows its number and not its message."""
+        return Turn(self, self._async.replay(turn))
+
+    def part_link(self, part: int) -> str:
+        """The page on which a person answers a part."""
+        return self._async.part_link(part)
 
     configure = _blocking(AsyncSession.configure)
     close = _blocking(AsyncSession.close)
     append = _blocking(AsyncSession.append)
+    record = _blocking(AsyncSession.record)
+    answer = _blocking(AsyncSession.answer)
+    feedback = _blocking(AsyncSession.feedback)
+    wait = _blocking(AsyncSession.wait)
+    tools = _blocking(AsyncSession.tools)
     view = _blocking(AsyncSession.view)
     part = _blocking(AsyncSession.part)
     lookup = _blocking(AsyncSession.lookup)
@@ -126,14 +155,14 @@ class Session:
     updates = _iterating(AsyncSession.updates)
 
 
-class Ledger(Client):
+class Ledger(LedgerBase):
     """A blocking client. Any number of threads may share one."""
 
-    _runtime = BLOCKING
+    _backend = BLOCKING
 
     @property
-    def _twin(self) -> Client:
-        return self  # `AsyncLedger`'s methods need nothing beyond `Client`.
+    def _async(self) -> LedgerBase:
+        return self  # `AsyncLedger`'s methods need nothing beyond `LedgerBase`.
 
     def session(self, name: str) -> Session:
         """The session of this name, which its first event creates."""
@@ -141,12 +170,15 @@ class Ledger(Client):
 
     pending = _blocking(AsyncLedger.pending)
     sessions = _iterating(AsyncLedger.sessions)
+    stats = _blocking(AsyncLedger.stats)
     answer = _blocking(AsyncLedger.answer)
     resolve = _blocking(AsyncLedger.resolve)
     wait = _blocking(AsyncLedger.wait)
     watch = _iterating(AsyncLedger.watch)
     tail = _iterating(AsyncLedger.tail)
     commit_checkpoint = _blocking(AsyncLedger.commit_checkpoint)
+    delete_checkpoint = _blocking(AsyncLedger.delete_checkpoint)
+    check_form = _blocking(AsyncLedger.check_form)
 
     def __enter__(self) -> Ledger:
         return self

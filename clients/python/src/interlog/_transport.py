@@ -27,8 +27,8 @@ _OPTIONS = {
 }
 
 
-class Channel:
-    """One connection, made on first use and shared by all threads and tasks."""
+class Transport:
+    """One gRPC channel, opened on first use and shared by all threads and tasks."""
 
     def __init__(self, server: str | None, token: str | None, ca_cert: str | os.PathLike[str] | None) -> None:
         self.server = _server_url(server or os.environ.get("INTERLOG_SERVER") or DEFAULT_SERVER)

@@ -1,0 +1,3 @@
+"""The figures that `Ledger.stats` returns."""
+
+from ._generated.stats import *  # noqa: F403
