@@ -4,6 +4,7 @@ import pytest
 from support import BIG, Crash, background
 
 from interlog import JsonText, LedgerError, OutcomeUnknown
+from interlog.events import ToolEnded, ToolStarted
 
 
 def test_the_same_message_is_the_same_turn(session):
@@ -57,7 +58,7 @@ def test_a_key_or_an_occurrence_finds_a_call_from_the_middle_of_a_turn(session, 
     for options in [{"key": "a"}, {}, {"key": "b"}, {}]:
         turn.run("pay", {}, bank.pay, **options)
     again = session.turn("m1")
-    named = [{"key": "b"}, {"key": "b"}, {"key": "a"}, {"occurrence": 1}, {}, {}]
+    named = [{"key": "b"}, {"key": "b"}, {"key": "a"}, {"occurrence": 3}, {}, {}]
     assert [again.run("pay", {}, bank.pay, **options)["receipt"] for options in named] == [3, 3, 1, 4, 2, 4]
     assert len(bank.calls) == 4
 
@@ -128,3 +129,10 @@ def test_a_turn_is_entered_by_its_number_too(session, turn, bank):
     view = session.view()
     assert [(part.message_id, part.text) for part in view.parts[1:]] == [("a", "Hello")]
     assert [event.data.example_call for event in view.meta_events] == ["find(7)"]
+
+
+def test_a_call_that_the_first_release_keyed_is_found_by_its_key_alone(session, turn, bank):
+    keyed = ToolStarted(call_id="c", tool="pay", args={}, attributes={"interlog.key": "a"}, occurrence=0)
+    turn.record(ToolEnded(part=turn.record(keyed).part, ok=True, output="old"))
+    assert turn.run("pay", {}, bank.pay) == {"receipt": 1}
+    assert turn.run("pay", {}, bank.pay, key="a") == "old"

@@ -68,41 +68,48 @@ class Replay:
     @asynccontextmanager
     async def open(self, call: ToolStarted | Elicitation) -> AsyncIterator[tuple[Part, AppendResult]]:
         """Opens a call or finds it. If it is left without an outcome, the next try finds it again."""
-        place = None
         if call.key is None and call.occurrence is None:
-            place, result = await self._open_next(call)
+            place, result, part = await self._open_next(call)
         else:
-            result = await self.record(call)
+            place, result, part = None, await self.record(call), None
         try:
-            yield await self.connection.part(self.session, result.part or result.seq), result
+            yield part or await self.part(result), result
         except BaseException as error:
             if not isinstance(error, CallError) or error.part.outcome in (None, "unknown"):
                 self._taken.pop(place, None)
             raise
 
-    async def _open_next(self, call: ToolStarted | Elicitation) -> tuple[Hashable, AppendResult]:
-        """Takes the lowest occurrence that is free."""
+    async def part(self, result: AppendResult) -> Part:
+        """The part that an event opened or found."""
+        return await self.connection.part(self.session, result.part or result.seq)
+
+    async def _open_next(self, call: ToolStarted | Elicitation) -> tuple[Hashable, AppendResult, Part | None]:
+        """Takes the lowest occurrence that is free. The part comes too if it had to be read."""
         args, effect_key = (
             (call.args, call.effect_key) if isinstance(call, ToolStarted) else (call.payload, None)
         )
         name = (call.tool, dumps(args), effect_key)
         same = self._calls.setdefault(name, _IdenticalCalls(self.connection.backend.lock()))
         async with same.lock:
-            nth = 0
+            nth = -1
             while True:
-                if same.found.get(nth) not in self._taken:
-                    with self._in_flight():
-                        result = await self.record(replace(call, occurrence=nth))
-                        # Other spellings find the same parts, while calls with one effect key share a part.
-                        place = same.found[nth] = result.part if effect_key is None else (name, nth)
-                        if result.may_run and self._take(place):
-                            return place, result
-                    # Another spelling may have opened this part just now. Only that one can run it.
-                    for other in self._opening.copy() if result.duplicate else ():
-                        await self.connection.backend.wait(other)
-                    if self._take(place):
-                        return place, result
                 nth += 1
+                if same.found.get(nth) in self._taken:
+                    continue
+                with self._in_flight():
+                    result = await self.record(replace(call, occurrence=nth))
+                    # Other spellings find the same parts, while calls with one effect key share a part.
+                    place = same.found[nth] = result.part if effect_key is None else (name, nth)
+                    if (result.may_run or not result.duplicate) and self._take(place):
+                        return place, result, None
+                # Another spelling may have opened this part just now. Only that one can run it.
+                for other in self._opening.copy():
+                    await self.connection.backend.wait(other)
+                part = await self.part(result)
+                # An occurrence also counts the calls with a key, which are never an unkeyed call's.
+                is_keyed = effect_key is None and (part.key, part.effect_key) != (None, None)
+                if self._take(place) and not is_keyed:
+                    return place, result, part
 
     def _take(self, place: Hashable) -> bool:
         """False if another call has it. One step, since threads share a turn."""

@@ -39,8 +39,7 @@ class _ReplayedText:
         self._stopped = opened is None
         if opened is None or not opened.duplicate:
             return b""
-        part = await self._replay.connection.part(self._replay.session, opened.part or opened.seq)
-        return (part.text or "").encode()
+        return ((await self._replay.part(opened)).text or "").encode()
 
 
 class AsyncTextStream:
