@@ -84,20 +84,20 @@ export class Replay {
     if (key !== undefined && occurrence !== undefined) {
       throw invalid("INVALID_REQUEST", "key", "excludes `occurrence`");
     }
-    const withPart = async (result: AppendResult): Promise<T> =>
-      use({ part: await this.session.part(result.seq, { signal }), result });
+    const withPart = async (result: AppendResult, part?: Part): Promise<T> =>
+      use({ part: part ?? (await this.session.part(result.seq, { signal })), result });
     if (key !== undefined || occurrence !== undefined)
       return withPart(await this.#append(call, occurrence, signal));
 
     const calls = this.#identicalCalls(call);
     const opening = unlessAborted(calls.opened, signal).then(() => this.#openNext(call, calls, signal));
     calls.opened = Promise.allSettled([calls.opened, opening]).then(() => undefined);
-    const { result, place } = await opening;
+    const { result, part, place } = await opening;
     // A function may outlive its signal, and the caller may try again meanwhile.
     if (call.signal?.aborted) place.giveBack();
     call.signal?.addEventListener("abort", place.giveBack);
     try {
-      const value = await withPart(result);
+      const value = await withPart(result, part);
       place.take();
       return value;
     } catch (error) {
@@ -121,14 +121,16 @@ export class Replay {
     call: NewCall,
     { taken }: IdenticalCalls,
     signal?: AbortSignal,
-  ): Promise<{ result: AppendResult; place: Place }> {
+  ): Promise<{ result: AppendResult; part?: Part; place: Place }> {
     for (let nth = 0; ; nth += 1) {
       if (taken.has(nth)) continue;
       const result = await this.#append(call, nth, signal);
-      // Only the ledger knows which spellings of the arguments are one call. Without an effect key, a part
-      // that comes back a second time shows that the call has been made in another spelling.
-      if (effectKeyOf(call) !== undefined || !this.#takenParts.has(result.seq)) {
-        return { result, place: new Place(taken, nth, this.#takenParts, result.seq) };
+      const part = result.duplicate ? await this.session.part(result.seq, { signal }) : undefined;
+      // The occurrence may be that of a call with a key, or of one that this turn has made in another
+      // spelling: only the ledger knows which spellings of the arguments are one call.
+      const isAnothers = (part?.key ?? part?.effectKey) !== undefined || this.#takenParts.has(result.seq);
+      if (effectKeyOf(call) !== undefined || !isAnothers) {
+        return { result, part, place: new Place(taken, nth, this.#takenParts, result.seq) };
       }
       taken.add(nth);
     }

@@ -206,14 +206,14 @@ test("occurrence and key name a call in place of the count", async () => {
   const turn = await session.turn("m");
   await turn.run("roll", {}, () => "first");
   await turn.run("roll", {}, () => "keyed", { key: "k" });
-  await turn.run("roll", {}, () => "second");
+  await turn.run("roll", {}, () => "third");
   const replay = await session.turn("m");
-  assert.equal(await replay.run("roll", {}, never, { occurrence: 1 }), "second");
+  assert.equal(await replay.run("roll", {}, never, { occurrence: 2 }), "third");
   assert.equal(await replay.run("roll", {}, never, { key: "k" }), "keyed");
   assert.equal(await replay.run("roll", {}, never, { key: "k" }), "keyed");
   assert.deepEqual(
     [await replay.run("roll", {}, never), await replay.run("roll", {}, never)],
-    ["first", "second"],
+    ["first", "third"],
   );
   await assert.rejects(replay.run("roll", {}, never, { occurrence: 9 }), { reason: "INVALID_EVENT" });
 });

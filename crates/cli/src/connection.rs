@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use interlog_client::{Builder, Client, DEFAULT_SERVER};
+use interlog_client::{Api, Builder, Client, DEFAULT_SERVER};
 
 /// A wrong address shows quickly, and a restart in the middle of a command does no harm.
 const FIRST_RETRY_TIME: Duration = Duration::from_secs(2);
@@ -27,8 +27,8 @@ pub struct Connection {
 
 impl Connection {
     /// A client, which connects on its first call.
-    pub fn client(&self) -> anyhow::Result<Client> {
-        Ok(self.builder().build()?)
+    pub fn client(&self) -> anyhow::Result<Api> {
+        Ok(self.builder().build()?.api().clone())
     }
 
     /// The client's settings, for a command that changes some.

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use interlog_core::Time;
 use interlog_core::analysis::Period;
+use interlog_core::model::Time;
 
 use crate::output::now;
 
@@ -23,7 +23,7 @@ pub struct Scope {
 
 impl Scope {
     /// The stretch of time.
-    pub fn period(&self) -> interlog_core::Result<Period> {
+    pub fn period(&self) -> interlog_core::model::Result<Period> {
         Period::new(self.since, self.until)
     }
 }

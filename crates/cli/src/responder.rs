@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, bail};
-use interlog_client::Client;
-use interlog_core::{Action, Answer, Reason};
+use interlog_client::Api;
+use interlog_core::model::{Action, Answer, Reason};
 
 use crate::connection::Connection;
 use crate::output::{self, paint, safe, style};
@@ -27,9 +27,9 @@ impl Responder {
         connection: &Connection,
         session: &str,
         place: &str,
-    ) -> anyhow::Result<Option<Client>> {
+    ) -> anyhow::Result<Option<Api>> {
         let token = self.responder_token.as_deref().unwrap_or_default();
-        let client = connection.builder().token(token).build()?;
+        let client = connection.builder().token(token).build()?.api().clone();
         // No session has a part 0, so this stores nothing, and a wrong token shows before anyone answers.
         match client.record(session, Answer::new(0, Action::Cancel)).await.map_err(|error| error.reason) {
             Err(Reason::Unauthenticated) if token.is_empty() => {
@@ -50,11 +50,7 @@ impl Responder {
     }
 
     /// As [`Responder::client`] if a person is at the terminal, and else none.
-    pub async fn at_terminal(
-        &self,
-        connection: &Connection,
-        session: &str,
-    ) -> anyhow::Result<Option<Client>> {
+    pub async fn at_terminal(&self, connection: &Connection, session: &str) -> anyhow::Result<Option<Api>> {
         if !is_attended() {
             return Ok(None);
         }

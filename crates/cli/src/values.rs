@@ -3,7 +3,7 @@
 //! Nothing is refused here. Text that does not fit goes as a string, and the ledger says what is wrong.
 
 use interlog_core::json::Node;
-use interlog_core::{Field, FieldType, Json, Part};
+use interlog_core::model::{Field, FieldType, Json, Part};
 
 /// One value of a field, or one item of its list.
 pub fn item(field: &Field, text: &str) -> Json {
@@ -69,7 +69,7 @@ pub fn null() -> Json {
 
 #[cfg(test)]
 mod tests {
-    use interlog_core::Choice;
+    use interlog_core::model::Choice;
 
     use super::*;
 

@@ -7,8 +7,10 @@ use interlog_core::{Error, Reason, Result};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Uri};
 
-use crate::client::{Authorization, Client};
-use crate::retry::{Patience, root_cause};
+use crate::api::Api;
+use crate::connection::{Authorization, Connection};
+use crate::released::Client;
+use crate::retry::root_cause;
 
 /// Where `interlog serve` listens unless told otherwise.
 pub const DEFAULT_SERVER: &str = "http://127.0.0.1:7420";
@@ -28,6 +30,23 @@ pub struct Builder {
     ca_cert: Option<PathBuf>,
     retry_time: Duration,
     first_retry_time: Option<Duration>,
+}
+
+impl Client {
+    /// The ledger at this URL, with no token.
+    pub fn new(server: impl Into<String>) -> Result<Self> {
+        Builder::new(server).build()
+    }
+
+    /// The ledger that the environment names: see [`Builder::from_env`].
+    pub fn from_env() -> Result<Self> {
+        Builder::from_env().build()
+    }
+
+    /// Starts the settings for the ledger at this URL.
+    pub fn builder(server: impl Into<String>) -> Builder {
+        Builder::new(server)
+    }
 }
 
 impl Builder {
@@ -86,8 +105,16 @@ impl Builder {
             endpoint =
                 endpoint.tls_config(self.tls()?).map_err(|error| invalid(setting, root_cause(&error)))?;
         }
-        let patience = Patience::new(self.first_retry_time.unwrap_or(self.retry_time), self.retry_time);
-        Ok(Client::from_parts(server, endpoint, self.authorization()?, patience))
+        let connection = Connection {
+            server,
+            endpoint,
+            channel: Default::default(),
+            authorization: self.authorization()?,
+            first_retry_time: self.first_retry_time.unwrap_or(self.retry_time),
+            later_retry_time: self.retry_time,
+            has_answered: false.into(),
+        };
+        Ok(Api(connection.into()).into())
     }
 
     fn tls(&self) -> Result<ClientTlsConfig> {
@@ -151,6 +178,15 @@ mod tests {
             let error = Builder::new(given).build().unwrap_err();
             assert!(error.message.contains("server address"), "{given}: {error}");
         }
+    }
+
+    #[test]
+    fn a_session_name_stays_one_segment_of_a_link() {
+        let client = Client::new("http://localhost:7420/").unwrap();
+        assert_eq!(
+            client.part_link("a/b ?#é-1", 7),
+            "http://localhost:7420/sessions/a%2Fb%20%3F%23%C3%A9-1/parts/7"
+        );
     }
 
     #[test]

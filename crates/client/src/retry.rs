@@ -1,35 +1,18 @@
 //! When to try again, and what to say on giving up.
 
 use std::error::Error as StdError;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use interlog_core::{Error, Reason, Result};
-use interlog_proto::{Convert, error_from_status};
+use interlog_core::model::{Error, Reason, Result};
+use interlog_proto::{Convert, from_status};
 use tokio::time::Instant;
 use tonic::{ConnectError, Response, Status};
 
-use crate::Client;
+use crate::connection::Connection;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-
-/// How long failures may go on.
-pub(crate) struct Patience {
-    before_contact: Duration,
-    after_contact: Duration,
-    contact: AtomicBool,
-}
-
-impl Patience {
-    pub(crate) const fn new(before_contact: Duration, after_contact: Duration) -> Self {
-        Self { before_contact, after_contact, contact: AtomicBool::new(false) }
-    }
-
-    fn time(&self) -> Duration {
-        if self.contact.load(Ordering::Relaxed) { self.after_contact } else { self.before_contact }
-    }
-}
 
 /// One try's error, and how far the try came.
 pub(crate) struct Failure {
@@ -59,7 +42,7 @@ impl From<Error> for Failure {
 
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
-        let error = error_from_status(&status);
+        let error = from_status(&status);
         if !status.details().is_empty() || error.reason != Reason::Unavailable {
             return error.into();
         }
@@ -74,7 +57,7 @@ impl From<Status> for Failure {
 
 /// A run of failures of one request.
 pub(crate) struct Retry<'a> {
-    client: &'a Client,
+    connection: &'a Connection,
     writes: bool,
     in_doubt: bool,
     failing_since: Option<Instant>,
@@ -82,13 +65,13 @@ pub(crate) struct Retry<'a> {
 }
 
 impl<'a> Retry<'a> {
-    pub(crate) const fn reading(client: &'a Client) -> Self {
-        Self { client, writes: false, in_doubt: false, failing_since: None, pause: FIRST_PAUSE }
+    pub(crate) const fn reading(connection: &'a Connection) -> Self {
+        Self { connection, writes: false, in_doubt: false, failing_since: None, pause: FIRST_PAUSE }
     }
 
     /// For a request that may be stored although its reply is lost.
-    pub(crate) const fn writing(client: &'a Client) -> Self {
-        Self { writes: true, ..Self::reading(client) }
+    pub(crate) const fn writing(connection: &'a Connection) -> Self {
+        Self { writes: true, ..Self::reading(connection) }
     }
 
     /// Makes a unary call until it has an answer or the time is up.
@@ -109,8 +92,8 @@ impl<'a> Retry<'a> {
 
     /// The next failure starts a new run.
     pub(crate) fn succeeded(&mut self) {
-        self.client.patience().contact.store(true, Ordering::Relaxed);
-        *self = Self { writes: self.writes, ..Self::reading(self.client) };
+        self.connection.has_answered.store(true, Ordering::Relaxed);
+        *self = Self { writes: self.writes, ..Self::reading(self.connection) };
     }
 
     /// Pauses before the next try, or returns the error to give up with.
@@ -121,7 +104,7 @@ impl<'a> Retry<'a> {
         self.in_doubt |= self.writes && failure.stage == Stage::Unanswered;
         self.in_doubt |= failure.error.reason == Reason::OutcomeUnknown;
         let spent = self.failing_since.get_or_insert_with(Instant::now).elapsed();
-        let left = self.client.patience().time().saturating_sub(spent);
+        let left = self.connection.retry_time().saturating_sub(spent);
         if left.is_zero() {
             return Err(self.give_up(failure));
         }
@@ -132,7 +115,7 @@ impl<'a> Retry<'a> {
     }
 
     fn give_up(&self, Failure { error, stage }: Failure) -> Error {
-        let (server, cause) = (self.client.server(), error.message.trim_end_matches('.'));
+        let (server, cause) = (&self.connection.server, error.message.trim_end_matches('.'));
         let cure = match stage {
             Stage::Unsent if cause.contains("certificate") => "Name its CA's certificate in INTERLOG_CA_CERT",
             Stage::Unsent => "Start it with `interlog serve`, or name another in INTERLOG_SERVER",

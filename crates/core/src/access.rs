@@ -1,7 +1,7 @@
 //! Who may do what. Every transport's requests pass this one check.
 
+use crate::model::{Data, Error, PartState, Reason, Result};
 use crate::named::named_enum;
-use crate::{Data, Error, PartState, Reason, Result};
 
 /// The actor of the ledger's own events. No token may have this name.
 pub const LEDGER_ACTOR: &str = "ledger";
@@ -61,10 +61,7 @@ impl Caller {
     pub fn may(&self, operation: Operation) -> Result<()> {
         let allowed = match (self.role, operation) {
             (Role::Admin, _) | (_, Operation::Observe) => true,
-            (Role::Agent, Operation::Append(data)) => !speaks_for_a_person(data),
-            (Role::Responder, Operation::Append(data)) => {
-                speaks_for_a_person(data) || matches!(data, Data::Feedback(_))
-            }
+            (role, Operation::Append(data)) => senders(data).contains(&role),
             (Role::Agent | Role::Responder | Role::Reader, Operation::Read) => true,
             (Role::Telemetry, Operation::Checkpoint) => true,
             _ => false,
@@ -103,10 +100,26 @@ impl Caller {
     }
 }
 
-fn speaks_for_a_person(data: &Data) -> bool {
+/// Who may append an event, beside an admin.
+fn senders(data: &Data) -> &'static [Role] {
     match data {
-        Data::Answer(_) => true,
-        Data::PartClosed(closed) => matches!(closed.state, PartState::Degraded | PartState::NotHandled),
-        _ => false,
+        Data::Answer(_) => &[Role::Responder],
+        Data::PartClosed(closed) if matches!(closed.state, PartState::Degraded | PartState::NotHandled) => {
+            &[Role::Responder]
+        }
+        Data::Feedback(_) => &[Role::Agent, Role::Responder],
+        Data::SessionConfigured(_)
+        | Data::TurnStarted(_)
+        | Data::TurnEnded(_)
+        | Data::Text(_)
+        | Data::RenderHint(_)
+        | Data::ToolStarted(_)
+        | Data::ToolClaimed(_)
+        | Data::ToolEnded(_)
+        | Data::Elicitation(_)
+        | Data::PartClosed(_)
+        | Data::ToolRequested(_)
+        | Data::SessionClosed(_) => &[Role::Agent],
+        Data::Unrecognized(_) => &[],
     }
 }

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use siphasher::sip128::{Hasher128, SipHasher13};
 use smallvec::SmallVec;
 
-use crate::json::{Node, Strings, hash_node, json_bytes};
-use crate::{Answer, Data, Elicitation, Json, ToolStarted};
+use crate::model::json::{Node, Strings, hash_node, json_bytes};
+use crate::model::{Answer, Data, Elicitation, Json, ToolStarted};
 
 /// 128 bits of a keyed hash. The key is random and never leaves the process, so nobody can craft two
 /// sets of arguments that pass for each other. Digests are never stored; loading a session makes them anew.
@@ -104,7 +104,7 @@ impl ArgsPrint {
     }
 }
 
-/// All that the state keeps of an event's content. Made off the writer, on entry or on loading.
+/// All that the state keeps of an event's content. Made on entry or on loading, with no lock held.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Prints {
     pub id: Digest,
@@ -145,7 +145,7 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                 #[rustfmt::skip]
                 let ToolStarted {
                     call_id, tool, args, arg_keys, via, agent, attributes, render, client, require_confirmation,
-                    input_schema, options, reuse_approval, expires_in_ms, occurrence,
+                    input_schema, options, reuse_approval, expires_in_ms, occurrence, key, effect_key, _non_exhaustive,
                 } = call;
                 // They follow the order of the arguments, which does not count.
                 let mut arg_keys: SmallVec<[_; 8]> = arg_keys.iter().collect();
@@ -153,6 +153,7 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                 (call_id, tool, printed(args), arg_keys, via, agent, attributes, render, client).hash(state);
                 (require_confirmation, input_schema, options, reuse_approval, expires_in_ms, occurrence)
                     .hash(state);
+                (key, effect_key).hash(state);
             }
             Data::Elicitation(question) => {
                 let Elicitation {
@@ -164,12 +165,14 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                     expires_in_ms,
                     occurrence,
                     attributes,
+                    key,
+                    _non_exhaustive,
                 } = question;
                 // As arguments, null is `{}`. As a payload it is not.
                 (printed(payload), payload.as_ref().is_some_and(Json::is_null)).hash(state);
-                (call_id, kind, tool, agent, expires_in_ms, occurrence, attributes).hash(state);
+                (call_id, kind, tool, agent, expires_in_ms, occurrence, attributes, key).hash(state);
             }
-            Data::Answer(Answer { part, action, content, option, message }) => {
+            Data::Answer(Answer { part, action, content, option, message, _non_exhaustive }) => {
                 (part, action, printed(content), option, message).hash(state);
             }
             _ => data.hash(state),

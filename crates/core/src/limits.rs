@@ -1,6 +1,6 @@
 //! Every limit on what a request may hold.
 
-use crate::{Error, Reason, Result};
+use crate::model::{Error, Json, Reason, Result};
 
 const MIB: usize = 1 << 20;
 
@@ -15,7 +15,7 @@ pub struct Limits {
     pub batch_events: usize,
     /// Bytes of text and JSON in one batch.
     pub batch_bytes: usize,
-    /// Nesting of a JSON value, up to [`crate::json::MAX_DEPTH`].
+    /// Nesting of a JSON value, up to [`crate::model::json::MAX_DEPTH`].
     pub json_depth: usize,
     /// Fields in a form.
     pub form_fields: usize,
@@ -116,4 +116,8 @@ pub(crate) fn within<N: PartialOrd + std::fmt::Display>(
         return Ok(());
     }
     Err(Error::field(Reason::TooLarge, field, format!("has {size} {unit}; the limit is {limit}")))
+}
+
+pub(crate) fn within_depth(field: &str, value: &Json, limits: &Limits, unit: &str) -> Result<()> {
+    value.depth_past(limits.json_depth).map_or(Ok(()), |depth| within(field, depth, limits.json_depth, unit))
 }

@@ -8,12 +8,23 @@ pub struct UnknownName {
     pub(crate) known: &'static [&'static str],
 }
 
+/// A list that ends in `..` may grow. Its hidden variant stands for any later name, and is never parsed.
 macro_rules! named_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
+        named_enum! { @ $(#[$meta])* $name { $($(#[$variant_meta])* $variant = $text),+ } }
+    };
+    ($(#[$meta:meta])* $name:ident { $($variant:ident = $text:literal,)+ .. }) => {
+        named_enum! { @ $(#[$meta])* $name { $($variant = $text),+ } Unrecognized }
+    };
+    (
+        @ $(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal),+ }
+        $($later:ident)?
+    ) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub enum $name {
-            $(#[doc = concat!("`", $text, "`")] $(#[$variant_meta])* #[serde(rename = $text)] $variant),+
+            $(#[doc = concat!("`", $text, "`")] $(#[$variant_meta])* #[serde(rename = $text)] $variant,)+
+            $(#[doc(hidden)] #[serde(other, rename = "unrecognized")] $later,)?
         }
 
         impl $name {
@@ -23,7 +34,8 @@ macro_rules! named_enum {
             /// The public name.
             pub const fn as_str(self) -> &'static str {
                 match self {
-                    $(Self::$variant => $text),+
+                    $(Self::$variant => $text,)+
+                    $(Self::$later => "unrecognized",)?
                 }
             }
         }
@@ -35,12 +47,12 @@ macro_rules! named_enum {
         }
 
         impl std::str::FromStr for $name {
-            type Err = $crate::UnknownName;
+            type Err = $crate::named::UnknownName;
 
             fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
                 match text {
                     $($text => Ok(Self::$variant),)+
-                    _ => Err($crate::UnknownName { given: text.to_owned(), known: &[$($text),+] }),
+                    _ => Err($crate::named::UnknownName { given: text.to_owned(), known: &[$($text),+] }),
                 }
             }
         }

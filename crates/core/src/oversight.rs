@@ -1,6 +1,6 @@
 //! Attributes by which a bridge says that a call had no person's approval, although one was asked for.
 
-use crate::Part;
+use crate::model::{Part, TextMap};
 
 /// On a call that a policy decided: `allow` or `reject`. Such a call has no `answer` and no approver.
 pub const PERMISSION_POLICY: &str = "interlog.permission_policy";
@@ -11,10 +11,14 @@ pub const UNAPPROVED: &str = "interlog.unapproved";
 impl Part {
     /// What a reader must be told so as not to take this for an ordinary call.
     pub fn oversight_note(&self) -> Option<&'static str> {
-        match self.attributes.get(PERMISSION_POLICY).map(String::as_str) {
-            _ if self.attributes.contains_key(UNAPPROVED) => Some("ran without approval"),
-            Some(_) => Some("decided by policy, not by a person"),
-            None => None,
-        }
+        note(&self.attributes)
+    }
+}
+
+pub(crate) fn note(attributes: &TextMap) -> Option<&'static str> {
+    match attributes.get(PERMISSION_POLICY) {
+        _ if attributes.contains_key(UNAPPROVED) => Some("ran without approval"),
+        Some(_) => Some("decided by policy, not by a person"),
+        None => None,
     }
 }

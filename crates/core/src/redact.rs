@@ -1,12 +1,22 @@
 //! Leaving values out: of the feed unless they are asked for, and of the log under `keys_only` capture.
 
 use crate::admit::cut;
-use crate::{
-    Answer, Data, Elicitation, Event, Json, PartClosed, PermissionOption, RenderHint, Ruling, SessionClosed,
-    SessionConfigured, Text, ToolClaimed, ToolEnded, ToolStarted, TurnEnded, TurnStarted,
+use crate::model::{
+    Answer, Data, Elicitation, Event, Feedback, Json, PartClosed, PermissionOption, RenderHint, Ruling,
+    SessionClosed, SessionConfigured, Text, ToolClaimed, ToolEnded, ToolRequested, ToolStarted, TurnEnded,
+    TurnStarted,
 };
 
 const ERROR_CHARS: usize = 200;
+
+/// A blank value with the listed fields of another. So a new field stays out of the feed until it is listed.
+macro_rules! keep {
+    ($from:ident: $($field:ident)+, on $blank:expr) => {{
+        let mut kept = $blank;
+        $(kept.$field = $from.$field;)+
+        kept
+    }};
+}
 
 impl Event {
     /// The event with only ids, names, kinds, attributes, states, actors, timings and meta events, and
@@ -14,53 +24,51 @@ impl Event {
     #[must_use]
     pub fn without_values(self) -> Self {
         let ruling = self.ruling.and_then(|ruling| {
-            let Ruling {
-                expires_at,
-                reused_from,
-                approved_by,
-                duration_ms,
-                guidance,
-                values_dropped,
-                edited,
-                ..
-            } = *ruling;
-            Ruling {
-                expires_at,
-                reused_from,
-                approved_by,
-                duration_ms,
-                guidance,
-                values_dropped,
-                edited,
-                ..Ruling::NONE
-            }
-            .boxed()
+            keep!(ruling: expires_at reused_from approved_by duration_ms guidance values_dropped edited, on Ruling::NONE)
+                .boxed()
         });
-        Self { data: without_values(self.data), ruling, ..self }
+        let blank = Self { ruling, ..Self::new(without_values(self.data)) };
+        keep!(self: session seq turn time actor id part state continues, on blank)
     }
 }
 
 fn without_values(data: Data) -> Data {
     let kind_only = |render: Json| Json::render_of_kind(&render.render_kind().unwrap_or_default());
-    let unnamed = |option| PermissionOption { name: String::new(), ..option };
+    let unnamed =
+        |option: PermissionOption| PermissionOption { id: option.id, kind: option.kind, name: "".into() };
     match data {
-        Data::SessionConfigured(change) => SessionConfigured { title: None, labels: None, ..change }.into(),
-        Data::TurnStarted(turn) => TurnStarted { text: None, ..turn }.into(),
-        Data::TurnEnded(_) => TurnEnded::default().into(),
-        Data::Text(text) => Text { delta: String::new(), ..text }.into(),
-        Data::RenderHint(hint) => RenderHint { render: kind_only(hint.render), ..hint }.into(),
-        Data::ToolStarted(call) => {
-            let (render, options) =
-                (call.render.map(kind_only), call.options.into_iter().map(unnamed).collect());
-            ToolStarted { args: None, input_schema: None, render, options, ..call }.into()
+        Data::SessionConfigured(change) => {
+            keep!(change: parent headless capture mode tool_modes meta_tools, on SessionConfigured::default()).into()
         }
-        Data::ToolClaimed(claim) => ToolClaimed { args: None, ..claim }.into(),
-        Data::ToolEnded(_) => keys_only(data),
-        Data::Elicitation(question) => Elicitation { payload: None, ..question }.into(),
-        Data::Answer(answer) => Answer { content: None, message: None, ..answer }.into(),
-        Data::PartClosed(closed) => PartClosed { reason: None, ..closed }.into(),
-        Data::Feedback(_) | Data::ToolRequested(_) => data,
+        Data::TurnStarted(turn) => keep!(turn: supersede attributes, on TurnStarted::default()).into(),
+        Data::TurnEnded(_) => TurnEnded::default().into(),
+        Data::Text(text) => keep!(text: message_id channel agent, on Text::default()).into(),
+        Data::RenderHint(hint) => keep!(hint: call_id part, on RenderHint::new(kind_only(hint.render))).into(),
+        Data::ToolStarted(call) => {
+            let (render, options) = (call.render.map(kind_only), call.options.into_iter().map(unnamed).collect());
+            keep!(
+                call: call_id tool arg_keys via agent attributes client require_confirmation reuse_approval
+                    expires_in_ms occurrence key,
+                on ToolStarted { render, options, ..ToolStarted::default() }
+            )
+            .into()
+        }
+        Data::ToolClaimed(claim) => keep!(claim: call_id part worker, on ToolClaimed::default()).into(),
+        Data::ToolEnded(end) => keys_only(
+            keep!(end: call_id part ok skipped cancelled error duration_ms worker result_lost, on ToolEnded::default())
+                .into(),
+        ),
+        Data::Elicitation(question) => {
+            keep!(question: call_id kind tool agent expires_in_ms occurrence attributes key, on Elicitation::default())
+                .into()
+        }
+        Data::Answer(answer) => keep!(answer: option, on Answer::new(answer.part, answer.action)).into(),
+        Data::PartClosed(closed) => PartClosed::new(closed.part, closed.state).into(),
+        Data::Feedback(feedback) => keep!(feedback: tool part note, on Feedback::new(feedback.rating)).into(),
+        Data::ToolRequested(wish) => keep!(wish: name description example_call, on ToolRequested::default()).into(),
         Data::SessionClosed(_) => SessionClosed::default().into(),
+        // Only its type's name was read.
+        Data::Unrecognized(_) => data,
     }
 }
 

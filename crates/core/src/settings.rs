@@ -1,7 +1,7 @@
 //! A session's settings: how they change, and which tools they offer.
 
+use crate::model::{Error, Reason, Result, SessionConfigured, Settings, Tool};
 use crate::tools::{self, AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_TOOL};
-use crate::{Error, Reason, Result, SessionConfigured, Settings, Tool};
 
 impl Settings {
     /// The built-in tools to hand to the model.
@@ -20,6 +20,7 @@ impl Settings {
             mode: change.mode.or(old.mode).filter(|mode| !mode.is_empty()),
             tool_modes: change.tool_modes.unwrap_or(old.tool_modes),
             meta_tools: change.meta_tools.unwrap_or(old.meta_tools),
+            _non_exhaustive: (),
         }
     }
 

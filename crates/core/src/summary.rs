@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Data, Event, PartState, SessionInfo, Settings, Time};
+use crate::model::{Data, Event, PartState, SessionInfo, Settings, Time};
 
 /// A fold of a session's events. It holds names and numbers but no values, so erasure need not reach it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,6 +119,7 @@ impl Summary {
             closed: self.closed,
             created_at: self.created_at,
             updated_at: self.updated_at,
+            _non_exhaustive: (),
         }
     }
 }

@@ -1,9 +1,12 @@
 //! What a model reads when a part ends without a result of its own.
 
 use crate::form::DEGRADED_PREFIX;
-use crate::json::Node;
+use crate::model::json::Node;
+use crate::model::{Action, Answer, Guidance, Json, PartState, Ruling, ToolEnded};
 use crate::tools::AGENT_FEEDBACK;
-use crate::{Action, Answer, Guidance, Json, PartState, Ruling, ToolEnded};
+
+/// Starts the error of a success whose result is lost. Released SDKs write it themselves, and know that by it.
+pub(crate) const RESULT_LOST: &str = "The call ran to its end, but its result could not be recorded";
 
 /// The result of a part that ends in this state with no person's decision.
 pub(crate) fn closure(state: PartState, reason: Option<&str>) -> Ruling {
@@ -45,6 +48,7 @@ pub(crate) fn run_result(end: &ToolEnded, state: PartState) -> Ruling {
     let flag =
         |name| Ruling { output: Some(Json::from(&Node::object([(name, Node::Bool(true))]))), ..Ruling::NONE };
     match (&end.error, &end.output, state) {
+        _ if end.result_lost => error(result_lost(end.error.as_deref())),
         // The prefix is reserved for a question that could not be shown.
         (Some(text), ..) if text.starts_with(DEGRADED_PREFIX.trim_end()) => {
             error(format!("The tool failed: {text}"))
@@ -55,6 +59,10 @@ pub(crate) fn run_result(end: &ToolEnded, state: PartState) -> Ruling {
         (.., PartState::Cancelled) => error("The call was cancelled before it finished.".to_owned()),
         _ => error("The tool failed and gave no reason.".to_owned()),
     }
+}
+
+pub(crate) fn result_lost(cause: Option<&str>) -> String {
+    format!("{RESULT_LOST}: {}", cause.unwrap_or("no reason was given"))
 }
 
 /// The breadcrumb on a failed call.

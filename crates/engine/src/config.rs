@@ -11,7 +11,7 @@ pub struct Config {
     pub limits: Limits,
     /// Memory for the state of sessions. Past it, idle ones are trimmed or dropped, to be loaded again from the log.
     pub cache_bytes: usize,
-    /// Memory for batches that wait for the writer. Past it, appends get `RESOURCE_EXHAUSTED`.
+    /// Memory for batches that wait for their commit. Past it, appends get `RESOURCE_EXHAUSTED`.
     pub queue_bytes: usize,
     /// Open streams and waits. Past it, new ones get `RESOURCE_EXHAUSTED`.
     pub max_streams: usize,

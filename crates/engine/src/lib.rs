@@ -1,35 +1,30 @@
-//! The Interlog ledger as a library: one writer, cached sessions, live streams.
+//! The Interlog ledger as a library: one write path, cached sessions, live streams.
 //!
-//! A [`Ledger`] runs the rules of `interlog-core` over any [`Store`](interlog_store::Store). Each method takes
-//! the [`Caller`](interlog_core::Caller) and checks it, so no transport has a rule of its own.
+//! An [`Engine`] runs the rules of `interlog-core` over a store. Each method takes the
+//! [`Caller`](interlog_core::Caller) and checks it, so no transport has a rule of its own. A [`Ledger`] is an engine
+//! behind the types of the first release. `docs/architecture.md` names the invariants.
 
-mod admin;
-mod append;
-mod auth;
-mod cache;
+mod background;
+mod clock;
 mod config;
-mod deadlines;
-mod decision;
-mod failure;
-mod family;
-mod import;
-mod job;
-mod ledger;
-mod list;
+mod engine;
+mod errors;
 mod metrics;
-mod neighbours;
-mod question;
-mod queue;
 mod read;
-mod scan;
-mod slot;
-mod tail;
-mod watch;
-mod writer;
+mod released;
+mod sessions;
+mod streams;
+mod tasks;
+mod write;
 
 pub use config::Config;
-pub use ledger::{Frames, Ledger};
-pub use tail::FeedFrame;
+pub use engine::Engine;
+#[doc(hidden)]
+pub use read::WireFrame;
+pub use released::{FeedFrame, Frames, Ledger};
+pub use streams::FrameStream;
+#[doc(hidden)]
+pub use tasks::off_thread;
 
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use interlog_core::{AppendResponse, Caller, Error, Operation, Reason, Result};
+use interlog_core::model::{AppendResponse, Error, Reason, Result};
+use interlog_store::backend::Backend;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -10,9 +11,8 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::Ledger;
-use crate::failure::OrError;
-use crate::ledger::now;
+use crate::clock::now;
+use crate::errors::OrError;
 
 type Labelled<Value, Metric> = Family<[(&'static str, Value); 1], Metric>;
 
@@ -75,24 +75,23 @@ impl Metrics {
         gauge.inc();
         Counted(gauge.clone())
     }
-}
 
-impl Ledger {
-    /// The ledger's figures, in the OpenMetrics text format.
-    pub async fn metrics(&self, caller: &Caller) -> Result<String> {
-        caller.may(Operation::Observe)?;
-        caller.may_reach("")?;
-        let (store, metrics) = (&self.0.store, &self.0.metrics);
+    /// All figures, in the OpenMetrics text format.
+    pub async fn render(
+        &self,
+        store: &dyn Backend,
+        queue_bytes: usize,
+        cache_bytes: usize,
+    ) -> Result<String> {
         let mut registry = Registry::with_prefix("interlog");
-        registry.register("appends", "Batches, by OK or the reason of their error", metrics.appends.clone());
-        registry.register("events", "Events stored", metrics.events.clone());
-        registry.register("commit_seconds", "Time to write and sync a group", metrics.commit_seconds.clone());
-        registry.register("subscribers", "Open streams", metrics.subscribers.clone());
+        registry.register("appends", "Batches, by OK or the reason of their error", self.appends.clone());
+        registry.register("events", "Events stored", self.events.clone());
+        registry.register("commit_seconds", "Time to write and sync a group", self.commit_seconds.clone());
+        registry.register("subscribers", "Open streams", self.subscribers.clone());
 
         let mut gauge = |name, help, value: f64| registry.register(name, help, ConstGauge::new(value));
-        let queued = self.0.config.queue_bytes.saturating_sub(self.0.queue_room.available_permits());
-        gauge("queue_bytes", "Batches that wait for the writer", queued as f64);
-        gauge("cache_bytes", "State of the sessions in memory", self.0.cache.bytes() as f64);
+        gauge("queue_bytes", "Batches that wait for their commit", queue_bytes as f64);
+        gauge("cache_bytes", "State of the sessions in memory", cache_bytes as f64);
         let health = store.health().await.ok();
         gauge("store_writable", "1 while the store takes writes", f64::from(health.is_some()));
         if let Some(health) = health {

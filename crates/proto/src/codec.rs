@@ -1,4 +1,4 @@
-//! Protobuf for tonic, except that a batch with an unknown field is refused.
+//! Protobuf for tonic, except that a batch or an import with an unknown field is refused.
 //!
 //! Protobuf drops what it does not know. A newer client's field might be a guard, and the call must not
 //! run without it.
@@ -7,15 +7,16 @@ use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use bytes::Buf;
-use interlog_core::{Error, Limits, Reason};
+use interlog_core::Limits;
+use interlog_core::model::{Error, Reason};
 use prost::{DecodeError, Message, Name};
 use prost_reflect::{DescriptorPool, DynamicMessage, ReflectMessage, Value};
 use tonic::Status;
 use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder};
 use tonic_prost::ProstEncoder;
 
-use crate::v1::{AppendRequest, AppendStreamRequest};
-use crate::{DESCRIPTOR, status_from_error};
+use crate::v1::{AppendRequest, AppendStreamRequest, ImportRequest};
+use crate::{DESCRIPTOR, to_status};
 
 /// A stream works through its whole buffer before it reuses any of it, so small ones stay in the processor's cache.
 fn buffers() -> BufferSettings {
@@ -58,7 +59,7 @@ impl<In: Name + Default> Decoder for StrictDecoder<In> {
 
     fn decode(&mut self, source: &mut DecodeBuf<'_>) -> Result<Option<In>, Status> {
         let bytes = source.copy_to_bytes(source.remaining());
-        let refuse = |reason, message| status_from_error(Error::new(reason, message));
+        let refuse = |reason, message| to_status(Error::new(reason, message));
         let malformed = |error: DecodeError| refuse(Reason::InvalidRequest, error.to_string());
         if count_events::<In>(&bytes).map_err(malformed)? > Limits::MOST_BATCH_EVENTS {
             return Err(refuse(
@@ -68,7 +69,7 @@ impl<In: Name + Default> Decoder for StrictDecoder<In> {
         }
         let message = In::decode(bytes.clone()).map_err(malformed)?;
         // A dropped field makes the message shorter. So can an unusual encoding, hence the closer look.
-        if [AppendRequest::NAME, AppendStreamRequest::NAME].contains(&In::NAME)
+        if [AppendRequest::NAME, AppendStreamRequest::NAME, ImportRequest::NAME].contains(&In::NAME)
             && message.encoded_len() != bytes.len()
             && let Some(unknown) = reflect::<In>(&bytes).as_ref().and_then(unknown_field)
         {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use interlog_core::{Error, EventType, Json, Reason, Time};
+use interlog_core::model::{Error, EventType, Json, Reason, Time};
 use prost_types::Timestamp;
 
 /// A core type that travels as the protobuf type `P`.
@@ -20,12 +20,23 @@ pub struct Malformed {
     field: String,
     fault: String,
     event: Option<(usize, Option<EventType>)>,
+    /// It may be sound in a later release.
+    is_unknown: bool,
 }
 
 impl Malformed {
     /// A fault in the value at hand.
     pub fn new(fault: impl Into<String>) -> Self {
-        Self { field: String::new(), fault: fault.into(), event: None }
+        Self { field: String::new(), fault: fault.into(), event: None, is_unknown: false }
+    }
+
+    pub(crate) fn unknown(number: i32) -> Self {
+        Self { is_unknown: true, ..Self::new(format!("has the unknown value {number}")) }
+    }
+
+    /// For a reader, who passes over what it does not know.
+    pub(crate) fn pass_over<T>(self, stand_in: T) -> Result<T, Self> {
+        if self.is_unknown { Ok(stand_in) } else { Err(self) }
     }
 
     pub(crate) fn missing() -> Self {
@@ -53,7 +64,7 @@ impl std::error::Error for Malformed {}
 
 /// As the answer to a malformed request.
 impl From<Malformed> for Error {
-    fn from(Malformed { field, fault, event }: Malformed) -> Self {
+    fn from(Malformed { field, fault, event, .. }: Malformed) -> Self {
         match event {
             Some((index, kind)) => Self::field(Reason::InvalidEvent, &field, fault).in_event(index, kind),
             None => Self::field(Reason::InvalidRequest, &field, fault),
@@ -169,7 +180,7 @@ required!(Time => Timestamp);
 /// Enums whose variants have the same names on both sides.
 macro_rules! enums {
     ($($name:ident { $($variant:ident)+ })+) => {$(
-        impl Convert<i32> for core::$name {
+        impl Convert<i32> for model::$name {
             fn into_proto(self) -> i32 {
                 match self {
                     $(Self::$variant => v1::$name::$variant.into()),+
@@ -180,7 +191,7 @@ macro_rules! enums {
                 match v1::$name::try_from(number) {
                     $(Ok(v1::$name::$variant) => Ok(Self::$variant),)+
                     Ok(v1::$name::Unspecified) => Err(Malformed::missing()),
-                    Err(_) => Err(Malformed::new(format!("has the unknown value {number}"))),
+                    Err(_) => Err(Malformed::unknown(number)),
                 }
             }
         }
@@ -188,16 +199,21 @@ macro_rules! enums {
 }
 
 /// Messages whose fields have the same names on both sides. A field left out does not compile.
+///
+/// `..` marks a type that can grow. `field(value)` is for a reply: an unknown enum value there reads as `value`.
 macro_rules! messages {
-    ($($name:ident { $($field:ident)+ })+) => {$(
-        impl Convert<v1::$name> for core::$name {
+    ($($name:ident { $($field:ident $(($stand_in:expr))?)+ $(.. $($grows:ident)?)? })+) => {$(
+        impl Convert<v1::$name> for model::$name {
             fn into_proto(self) -> v1::$name {
                 v1::$name { $($field: self.$field.into_proto()),+ }
             }
 
             fn from_proto(proto: v1::$name) -> Result<Self, Malformed> {
                 Ok(Self {
-                    $($field: Convert::from_proto(proto.$field).map_err(|fault| fault.in_field(stringify!($field)))?),+
+                    $($field: Convert::from_proto(proto.$field)
+                        $(.or_else(|fault| fault.pass_over($stand_in)))?
+                        .map_err(|fault| fault.in_field(stringify!($field)))?,)+
+                    $(_non_exhaustive: ($($grows)?),)?
                 })
             }
         }

@@ -3,11 +3,13 @@
 mod codec;
 mod convert;
 mod mapping;
+mod released;
 mod status;
 
 pub use codec::StrictCodec;
 pub use convert::{Convert, Malformed};
-pub use status::{error_from_status, grpc_code, http_status, status_from_error};
+pub use released::{error_from_status, status_from_error};
+pub use status::{from_status, grpc_code, http_status, to_status};
 
 /// The generated package `interlog.v1`.
 #[allow(missing_docs, clippy::all, clippy::restriction, reason = "generated")]

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use interlog_core::{self as core, Data, Json, Reason, TailFrame, TailItem, WatchFrame};
+use interlog_core::model::{
+    self, Capture, Data, EndReason, FieldType, Json, Outcome, PartKind, PartState, Reason, TailFrame,
+    TailItem, Unrecognized, WatchFrame,
+};
 
 use crate::convert::{Convert, Malformed, enums, messages, required};
 use crate::v1::{self, append_stream_response, tail_response, watch_response};
@@ -30,82 +33,86 @@ enums! {
 messages! {
     Form { message context url fields warnings }
     Field {
-        name label description r#type format required nullable default choices multiple allow_other decimal
+        name label description r#type(FieldType::String) format(None)
+        required nullable default choices multiple allow_other decimal
         minimum maximum exclusive_minimum exclusive_maximum multiple_of min_length max_length
         min_items max_items unique_items patterns hints
     }
     Choice { value label description }
 
-    Event { id data session seq turn time actor part state continues ruling }
-    NewEvent { id data }
-    Ruling { form output error expires_at reused_from approved_by duration_ms guidance values_dropped settings edited }
-    SessionConfigured { title parent labels headless capture mode tool_modes meta_tools }
-    Settings { title parent labels headless capture mode tool_modes meta_tools }
-    TurnStarted { text supersede attributes }
-    TurnEnded { reason }
-    Text { message_id delta channel agent }
-    RenderHint { call_id part render }
+    NewEvent { id data .. }
+    Ruling {
+        form output error expires_at reused_from approved_by duration_ms guidance values_dropped settings edited ..
+    }
+    SessionConfigured { title parent labels headless capture mode tool_modes meta_tools .. }
+    Settings { title parent labels headless capture(Capture::KeysOnly) mode tool_modes meta_tools .. }
+    TurnStarted { text supersede attributes .. }
+    TurnEnded { reason .. }
+    Text { message_id delta channel agent .. }
+    RenderHint { call_id part render .. }
     ToolStarted {
         call_id tool args arg_keys via agent attributes render client require_confirmation
-        input_schema options reuse_approval expires_in_ms occurrence
+        input_schema options reuse_approval expires_in_ms occurrence key effect_key ..
     }
     PermissionOption { id name kind }
-    ToolClaimed { call_id part args worker }
-    ToolEnded { call_id part ok skipped cancelled output error duration_ms worker }
-    Elicitation { call_id kind payload tool agent expires_in_ms occurrence attributes }
-    Answer { part action content option message }
-    PartClosed { part state reason }
-    Feedback { rating tool part note }
-    ToolRequested { name description example_call }
-    SessionClosed { reason }
+    ToolClaimed { call_id part args worker .. }
+    ToolEnded { call_id part ok skipped cancelled output error duration_ms worker result_lost .. }
+    Elicitation { call_id kind payload tool agent expires_in_ms occurrence attributes key .. }
+    Answer { part action content option message .. }
+    PartClosed { part state reason .. }
+    Feedback { rating tool part note .. }
+    ToolRequested { name description example_call .. }
+    SessionClosed { reason .. }
     Guidance { tool reason when }
 
     Part {
-        session part turn kind state agent opened_at opened_by message_id channel text
+        session part turn kind(PartKind::Tool) state(Some(PartState::Unknown)) agent opened_at opened_by
+        message_id channel(None) text
         call_id tool args arg_keys via attributes render_kind render client values_dropped
-        require_confirmation input_schema options option approved_args edited approved_by approved_at
+        require_confirmation input_schema options(Vec::new()) option approved_args edited approved_by approved_at
         reused_from claimed_at worker message context url fields warnings expires_at
         output error guidance settled_by settled_at reason wait_ms ended_at duration_ms
+        key effect_key outcome ..
     }
-    Turn { turn text started_at ended_at end_reason render_map }
-    View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token }
-    Change { part delta turns settings awaiting_human resume_due }
+    Turn { turn text started_at ended_at end_reason render_map .. }
+    View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token .. }
+    Change { part delta turns settings awaiting_human resume_due .. }
     TextDelta { part text }
-    SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at }
-    Error { reason message part fields event }
+    SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at .. }
+    Error { reason message part fields event .. }
 
-    AppendResponse { results last_seq }
-    AppendResult { seq turn part state duplicate guidance }
-    GetSessionRequest { session at_seq at_time limit page_token }
-    ReadEventsRequest { session after_seq limit }
-    ReadEventsResponse { events last_seq }
-    LookupRequest { session tool args occurrence turn }
-    LookupResponse { part approval }
+    AppendResponse { results last_seq .. }
+    AppendResult { seq turn part state(Some(PartState::Unknown)) duplicate guidance may_run args_differ .. }
+    GetSessionRequest { session at_seq at_time limit page_token .. }
+    ReadEventsRequest { session after_seq limit .. }
+    ReadEventsResponse { events last_seq .. }
+    LookupRequest { session tool args occurrence turn .. }
+    LookupResponse { part approval .. }
     Approval { approved part turn }
-    WaitPartRequest { session part wait_ms }
-    WatchRequest { session after_seq }
-    Update { event change }
-    TailRequest { cursor checkpoint from types session_prefix include_values }
+    WaitPartRequest { session part wait_ms .. }
+    WatchRequest { session after_seq .. }
+    Update { event change .. }
+    TailRequest { cursor checkpoint from types session_prefix include_values .. }
     Erasure { session time actor }
-    ListPendingRequest { root session_prefix limit page_token }
-    ListPendingResponse { parts next_page_token }
+    ListPendingRequest { root session_prefix limit page_token .. }
+    ListPendingResponse { parts next_page_token .. }
     ListSessionsRequest {
         session_prefix order limit page_token labels session_state tool state kind require_confirmation
-        degradation feedback_on requested_tool since until
+        degradation feedback_on requested_tool since until ..
     }
-    ListSessionsResponse { sessions next_page_token }
+    ListSessionsResponse { sessions next_page_token .. }
     Tool { name description input_schema }
     CheckFormResponse { form error }
-    ImportResponse { results }
-    ImportResult { session stored skipped error }
+    ImportResponse { results .. }
+    ImportResult { session stored skipped error .. }
 
-    GetStatsRequest { session_prefix since until }
+    GetStatsRequest { session_prefix since until .. }
     GetStatsResponse {
-        sessions calls tools questions approvals approvals_by_tool degradations feedback missing_tools truncated
+        sessions calls tools questions approvals approvals_by_tool degradations feedback missing_tools truncated ..
     }
     ToolStats { tool calls succeeded failed skipped failure_rate skip_rate duration_p50_ms duration_p95_ms }
-    QuestionStats { kind asked answered outcomes wait_p50_ms wait_p95_ms }
-    StateCount { state count }
+    QuestionStats { kind(PartKind::Form) asked answered outcomes wait_p50_ms wait_p95_ms }
+    StateCount { state(PartState::Unknown) count }
     ApprovalStats {
         tool asked approved edited declined cancelled reused approval_rate edit_rate wait_p50_ms wait_p95_ms
     }
@@ -114,13 +121,13 @@ messages! {
     MissingTool { name requests sessions description }
 }
 
-required!(core::ApprovalStats => v1::ApprovalStats);
-required!(core::Event => v1::Event);
-required!(core::Change => v1::Change);
-required!(core::Settings => v1::Settings);
-required!(core::Part => v1::Part);
-required!(core::View => v1::View);
-required!(core::AppendRequest => v1::AppendRequest);
+required!(model::ApprovalStats => v1::ApprovalStats);
+required!(model::Event => v1::Event);
+required!(model::Change => v1::Change);
+required!(model::Settings => v1::Settings);
+required!(model::Part => v1::Part);
+required!(model::View => v1::View);
+required!(model::AppendRequest => v1::AppendRequest);
 
 macro_rules! wrapped {
     ($($core:ty => $proto:ident),+) => {$(
@@ -136,26 +143,27 @@ macro_rules! wrapped {
     )+};
 }
 
-wrapped!(Vec<String> => Names, core::TextMap => Labels, BTreeMap<String, Vec<String>> => ToolModes);
+wrapped!(Vec<String> => Names, model::TextMap => Labels, BTreeMap<String, Vec<String>> => ToolModes);
 
-/// `NewEvent` and `Event` each have a oneof with the same cases.
+/// `NewEvent` and `Event` each have a oneof with these cases. That of `Event` never gains one.
 macro_rules! event_data {
     ($($case:ident)+) => {
-        event_data!(new_event: $($case)+);
-        event_data!(event: $($case)+);
+        event_data!(new_event, None => $($case)+);
+        event_data!(event, Some(v1::event::Data::SessionConfigured(Default::default())) => $($case)+);
 
-        fn event_type(data: &v1::new_event::Data) -> core::EventType {
+        fn event_type(data: &v1::new_event::Data) -> model::EventType {
             match data {
-                $(v1::new_event::Data::$case(_) => core::EventType::$case),+
+                $(v1::new_event::Data::$case(_) => model::EventType::$case),+
             }
         }
     };
-    ($oneof:ident: $($case:ident)+) => {
+    ($oneof:ident, $stand_in:expr => $($case:ident)+) => {
         impl Convert<Option<v1::$oneof::Data>> for Data {
             fn into_proto(self) -> Option<v1::$oneof::Data> {
-                Some(match self {
-                    $(Self::$case(data) => v1::$oneof::Data::$case(data.into_proto())),+
-                })
+                match self {
+                    $(Self::$case(data) => Some(v1::$oneof::Data::$case(data.into_proto())),)+
+                    Self::Unrecognized(_) => $stand_in,
+                }
             }
 
             fn from_proto(proto: Option<v1::$oneof::Data>) -> Result<Self, Malformed> {
@@ -172,9 +180,92 @@ event_data! {
     Elicitation Answer PartClosed Feedback ToolRequested SessionClosed
 }
 
-impl Convert<v1::AppendRequest> for core::AppendRequest {
+impl Convert<v1::Event> for model::Event {
+    fn into_proto(self) -> v1::Event {
+        let Self {
+            session,
+            seq,
+            turn,
+            time,
+            actor,
+            id,
+            data,
+            part,
+            state,
+            continues,
+            ruling,
+            _non_exhaustive,
+        } = self;
+        let later_type = matches!(data, Data::Unrecognized(_)).then(|| data.type_name().to_owned());
+        let (time, data, state, ruling) =
+            (time.into_proto(), data.into_proto(), state.into_proto(), ruling.into_proto());
+        v1::Event { session, seq, turn, time, actor, id, data, part, state, continues, ruling, later_type }
+    }
+
+    fn from_proto(proto: v1::Event) -> Result<Self, Malformed> {
+        let v1::Event {
+            session,
+            seq,
+            turn,
+            time,
+            actor,
+            id,
+            data,
+            part,
+            state,
+            continues,
+            ruling,
+            later_type,
+        } = proto;
+        let unrecognized = |type_name| Data::Unrecognized(Unrecognized { type_name });
+        let data = match data.filter(|_| later_type.is_none()) {
+            None => unrecognized(later_type.unwrap_or_default()),
+            known => Data::from_proto(known)
+                .or_else(|fault| fault.pass_over(unrecognized(String::new())))
+                .map_err(|fault| fault.in_field("data"))?,
+        };
+        let time = Convert::from_proto(time).map_err(|fault| fault.in_field("time"))?;
+        let state = Convert::from_proto(state)
+            .or_else(|fault| fault.pass_over(Some(PartState::Unknown)))
+            .map_err(|fault| fault.in_field("state"))?;
+        let ruling = Convert::from_proto(ruling).map_err(|fault| fault.in_field("ruling"))?;
+        Ok(Self {
+            session,
+            seq,
+            turn,
+            time,
+            actor,
+            id,
+            data,
+            part,
+            state,
+            continues,
+            ruling,
+            _non_exhaustive: (),
+        })
+    }
+}
+
+impl Convert<i32> for Outcome {
+    fn into_proto(self) -> i32 {
+        i32::from(match self {
+            Self::Succeeded => v1::Outcome::Succeeded,
+            Self::ResultLost => v1::Outcome::ResultLost,
+            Self::Failed => v1::Outcome::Failed,
+            Self::Declined => v1::Outcome::Declined,
+            Self::NotRun => v1::Outcome::NotRun,
+            Self::Unknown | Self::Unrecognized => v1::Outcome::Unknown,
+        })
+    }
+
+    fn from_proto(number: i32) -> Result<Self, Malformed> {
+        Ok(Self::ALL.iter().copied().find(|known| known.into_proto() == number).unwrap_or(Self::Unrecognized))
+    }
+}
+
+impl Convert<v1::AppendRequest> for model::AppendRequest {
     fn into_proto(self) -> v1::AppendRequest {
-        let Self { session, events, expected_seq, turn } = self;
+        let Self { session, events, expected_seq, turn, _non_exhaustive } = self;
         v1::AppendRequest { session, events: events.into_proto(), expected_seq, turn }
     }
 
@@ -192,14 +283,17 @@ impl Convert<v1::AppendRequest> for core::AppendRequest {
                 question.payload = payload.as_deref().map(Json::or_string);
             }
             let data = data.map_err(|fault| if kind.is_some() { fault } else { fault.in_field("data") });
-            Ok(core::NewEvent { id, data: data.map_err(|fault| fault.in_event(index, kind))? })
+            Ok(model::NewEvent {
+                id,
+                ..model::NewEvent::new(data.map_err(|fault| fault.in_event(index, kind))?)
+            })
         };
         let events = events.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
-        Ok(Self { session, events, expected_seq, turn })
+        Ok(Self { session, events, expected_seq, turn, _non_exhaustive: () })
     }
 }
 
-impl Convert<v1::CheckFormRequest> for core::CheckFormRequest {
+impl Convert<v1::CheckFormRequest> for model::CheckFormRequest {
     fn into_proto(self) -> v1::CheckFormRequest {
         v1::CheckFormRequest { kind: self.kind.into_proto(), payload: self.payload.into() }
     }
@@ -226,7 +320,7 @@ impl Convert<i32> for Reason {
     }
 }
 
-impl Convert<v1::AppendStreamResponse> for core::Result<core::AppendResponse> {
+impl Convert<v1::AppendStreamResponse> for model::Result<model::AppendResponse> {
     fn into_proto(self) -> v1::AppendStreamResponse {
         let outcome = match self {
             Ok(reply) => append_stream_response::Outcome::Reply(reply.into_proto()),
@@ -252,6 +346,7 @@ impl Convert<watch_response::Frame> for WatchFrame {
             Self::CaughtUp { seq } => Frame::CaughtUp(v1::Mark { seq }),
             Self::Heartbeat { seq } => Frame::Heartbeat(v1::Mark { seq }),
             Self::End { reason } => Frame::End(v1::End { reason: reason.into_proto() }),
+            Self::Unrecognized => Frame::Heartbeat(v1::Mark::default()),
         }
     }
 
@@ -262,7 +357,10 @@ impl Convert<watch_response::Frame> for WatchFrame {
             Frame::Update(update) => Self::Update(Convert::from_proto(update)?),
             Frame::CaughtUp(v1::Mark { seq }) => Self::CaughtUp { seq },
             Frame::Heartbeat(v1::Mark { seq }) => Self::Heartbeat { seq },
-            Frame::End(end) => Self::End { reason: Convert::from_proto(end.reason)? },
+            Frame::End(end) => Self::End {
+                reason: Convert::from_proto(end.reason)
+                    .or_else(|fault| fault.pass_over(EndReason::Closed))?,
+            },
         })
     }
 }
@@ -274,7 +372,7 @@ impl Convert<v1::TailResponse> for TailFrame {
             TailItem::Event(event) => Frame::Event(event.into_proto()),
             TailItem::Erased(erasure) => Frame::Erased(erasure.into_proto()),
             TailItem::CaughtUp {} => Frame::CaughtUp(v1::Progress {}),
-            TailItem::Heartbeat {} => Frame::Heartbeat(v1::Progress {}),
+            TailItem::Heartbeat {} | TailItem::Unrecognized => Frame::Heartbeat(v1::Progress {}),
         };
         v1::TailResponse { cursor: self.cursor, frame: Some(frame) }
     }
@@ -288,6 +386,6 @@ impl Convert<v1::TailResponse> for TailFrame {
             // Of a newer server's kind of frame, only the cursor is of use.
             Some(Frame::Heartbeat(_)) | None => TailItem::Heartbeat {},
         };
-        Ok(Self { cursor: proto.cursor, item })
+        Ok(Self::new(proto.cursor, item))
     }
 }

@@ -1,6 +1,6 @@
 //! The one table from a reason to a status, and errors as gRPC carries them.
 
-use interlog_core::{Error, Part, Reason};
+use interlog_core::model::{Error, Part, Reason};
 use prost::{Message, Name};
 use prost_types::Any;
 use tonic::{Code, Status};
@@ -45,7 +45,7 @@ pub const fn http_status(reason: Reason) -> u16 {
 }
 
 /// An error as a gRPC status with `ErrorInfo`, `BadRequest` and `interlog.v1.Error`, cut to fit a header.
-pub fn status_from_error(mut error: Error) -> Status {
+pub fn to_status(mut error: Error) -> Status {
     cut(&mut error.message, TEXT_BYTES);
     let mut details = encode_details(&error);
     let steps: [fn(&mut Error); 3] =
@@ -60,7 +60,7 @@ pub fn status_from_error(mut error: Error) -> Status {
 }
 
 /// The error in a status. One that the ledger did not make, such as a lost connection, goes by its code.
-pub fn error_from_status(status: &Status) -> Error {
+pub fn from_status(status: &Status) -> Error {
     let details = pb::Status::decode(status.details()).map(|status| status.details).unwrap_or_default();
     let ours = details.iter().find_map(|any| Error::from_proto(any.to_msg::<v1::Error>().ok()?).ok());
     ours.unwrap_or_else(|| {
@@ -140,7 +140,7 @@ fn cut(text: &mut String, bytes: usize) {
 
 #[cfg(test)]
 mod tests {
-    use interlog_core::{Json, PartState};
+    use interlog_core::model::{Json, PartState};
     use tonic_types::StatusExt;
 
     use super::*;
@@ -149,8 +149,8 @@ mod tests {
     fn every_reason_survives_a_status() {
         for &reason in Reason::ALL {
             let error = Error::field(reason, "n", "is wrong");
-            let status = status_from_error(error.clone());
-            assert_eq!(error_from_status(&status), error);
+            let status = to_status(error.clone());
+            assert_eq!(from_status(&status), error);
             assert_eq!(status.get_details_error_info().unwrap().reason, reason.as_str());
             assert_eq!(status.get_details_bad_request().unwrap().field_violations[0].field, "n");
         }
@@ -161,11 +161,9 @@ mod tests {
         let winner =
             Part { state: Some(PartState::Submitted), settled_by: Some("ada".into()), ..Part::default() };
         let part = Part { output: Some(Json::string(&"x".repeat(100_000))), ..winner.clone() };
-        let status = status_from_error(Error {
-            part: Some(part.into()),
-            ..Error::new(Reason::AlreadySettled, "late")
-        });
+        let status =
+            to_status(Error { part: Some(part.into()), ..Error::new(Reason::AlreadySettled, "late") });
         assert!(status.details().len() <= DETAILS_BYTES);
-        assert_eq!(error_from_status(&status).part, Some(winner.into()));
+        assert_eq!(from_status(&status).part, Some(winner.into()));
     }
 }

@@ -10,20 +10,20 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Uri, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use interlog_core::{Error, Reason};
-use interlog_engine::Ledger;
+use interlog_core::model::{Error, Reason};
+use interlog_engine::Engine;
 
 use crate::refusal::refuse;
 
 #[derive(Clone)]
 pub(crate) struct Guard {
-    ledger: Ledger,
+    engine: Engine,
     allowed_origins: Arc<[HeaderValue]>,
 }
 
 impl Guard {
-    pub fn new(ledger: &Ledger, allowed_origins: &[HeaderValue]) -> Self {
-        Self { ledger: ledger.clone(), allowed_origins: allowed_origins.into() }
+    pub fn new(engine: &Engine, allowed_origins: &[HeaderValue]) -> Self {
+        Self { engine: engine.clone(), allowed_origins: allowed_origins.into() }
     }
 
     /// What makes a request one from elsewhere, if anything does.
@@ -52,7 +52,7 @@ impl Guard {
 
 pub(crate) async fn guard(State(guard): State<Guard>, request: Request, next: Next) -> Response {
     let Some(served) = guard.foreign_trait(&request) else { return next.run(request).await };
-    match guard.ledger.is_open().await {
+    match guard.engine.is_open().await {
         Ok(true) => {
             let message =
                 format!("a ledger with no token serves only {served}; make one with `interlog token create`");

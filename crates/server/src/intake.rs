@@ -9,10 +9,10 @@ use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::{StreamExt, TryStreamExt};
-use interlog_core::{Error, Reason, Result};
+use interlog_core::model::{Error, Reason, Result};
 use tokio::time::{Instant, timeout_at};
 
-use crate::pass::Pass;
+use crate::credential::Credential;
 use crate::refusal::status;
 
 /// Room in a request for what is not its events' data: ids, names and framing.
@@ -46,10 +46,10 @@ impl Intake {
 
     /// Reads an HTTP body as text. Keep the share until the request is answered.
     pub async fn read(&self, request: Request) -> Result<(String, Share)> {
-        let (pass, deadline) = (Pass::of(request.extensions())?, Some(Instant::now() + ARRIVAL_TIME));
+        let (auth, deadline) = (Credential::of(request.extensions())?, Some(Instant::now() + ARRIVAL_TIME));
         let (share, mut chunks, mut bytes) =
             (self.share(), request.into_body().into_data_stream(), Vec::new());
-        while let Some(chunk) = next_chunk(&mut chunks, &pass, deadline).await? {
+        while let Some(chunk) = next_chunk(&mut chunks, &auth, deadline).await? {
             if let Err(error) =
                 self.check_size(bytes.len() + chunk.len()).and_then(|()| share.grow(chunk.len()))
             {
@@ -107,11 +107,11 @@ impl Drop for Share {
 /// The token is checked again, or one that has been revoked could finish a request that it began before.
 async fn next_chunk(
     chunks: &mut BodyDataStream,
-    pass: &Pass,
+    auth: &Credential,
     deadline: Option<Instant>,
 ) -> Result<Option<Bytes>> {
     let chunk = by(deadline, chunks.try_next()).await?;
-    pass.recheck().await?;
+    auth.recheck().await?;
     chunk.map_err(|_| Error::new(Reason::Unavailable, "the request's body broke off"))
 }
 
@@ -126,11 +126,11 @@ async fn by<T>(deadline: Option<Instant>, arrival: impl Future<Output = T>) -> R
 pub(crate) async fn meter(State(intake): State<Intake>, request: Request, next: Next) -> Response {
     let share = Arc::new(intake.share());
     let mut framing = Framing::new(share.clone());
-    let pass = Pass::of(request.extensions());
+    let auth = Credential::of(request.extensions());
     let request = request.map(|body| {
         let chunks = async_stream::try_stream! {
-            let (pass, mut chunks) = (pass?, body.into_data_stream());
-            while let Some(chunk) = next_chunk(&mut chunks, &pass, framing.deadline()).await? {
+            let (auth, mut chunks) = (auth?, body.into_data_stream());
+            while let Some(chunk) = next_chunk(&mut chunks, &auth, framing.deadline()).await? {
                 // The messages before a refused one must get through, or a stream's client would blame the wrong batch.
                 let mut unread = &chunk[..];
                 let outcome = framing.advance(&mut unread);

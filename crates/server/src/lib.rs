@@ -1,16 +1,17 @@
 //! Interlog over gRPC, gRPC-Web and HTTP, on one port. The transports only translate; the engine decides.
 
 mod connections;
+mod credential;
+mod error;
 mod grpc;
 mod guard;
 mod http;
 mod intake;
-mod pass;
 mod refusal;
 mod router;
 mod server;
-mod tail;
 mod tls;
 
-pub use server::{Config, Server, StartError};
+pub use error::StartError;
+pub use server::{Config, Server};
 pub use tls::TlsFiles;

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use interlog_core::{Error, Reason};
-use interlog_proto::{http_status, status_from_error};
+use interlog_core::model::{Error, Reason};
+use interlog_proto::{http_status, to_status};
 use serde::Serialize;
 
 /// An error as HTTP and server-sent events carry it: `{"error": {…}}`.
@@ -36,7 +36,7 @@ impl IntoResponse for Refusal {
 
 pub(crate) fn status(error: Error) -> tonic::Status {
     tracing::debug!(reason = %error.reason, "refused");
-    status_from_error(error)
+    to_status(error)
 }
 
 /// Answers in the protocol of the request that has these headers.

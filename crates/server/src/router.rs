@@ -5,43 +5,43 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{HeaderName, HeaderValue, Method};
 use axum::middleware::from_fn_with_state;
-use interlog_engine::Ledger;
+use interlog_engine::Engine;
 use interlog_proto::v1::ledger_service_server;
 use tonic_health::ServingStatus;
 use tonic_health::server::{HealthReporter, health_reporter};
 use tonic_web::GrpcWebLayer;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
+use crate::credential::authenticate;
 use crate::guard::{Guard, guard};
 use crate::intake::{Intake, meter};
-use crate::pass::require_pass;
 use crate::{grpc, http};
 
 const HEALTH_POLL: Duration = Duration::from_secs(1);
 
 /// Returns the router, and a task that keeps its gRPC health current.
 pub(crate) fn build(
-    ledger: &Ledger,
+    engine: &Engine,
     pages: Router,
     origins: Vec<HeaderValue>,
 ) -> (Router, impl Future<Output = ()> + use<>) {
-    let intake = Intake::new(ledger.config());
+    let intake = Intake::new(engine.config());
     let (reporter, health) = health_reporter();
     // The token is checked before any of the body is read.
-    let pass = from_fn_with_state(ledger.clone(), require_pass);
+    let auth = from_fn_with_state(engine.clone(), authenticate);
     let grpc =
-        grpc::routes().route_layer(from_fn_with_state(intake.clone(), meter)).route_layer(pass.clone());
+        grpc::routes().route_layer(from_fn_with_state(intake.clone(), meter)).route_layer(auth.clone());
     let grpc = grpc::add_service(grpc, health).route_layer(GrpcWebLayer::new());
     let mut router = http::routes(intake)
-        .layer(pass)
-        .merge(http::health(ledger))
+        .layer(auth)
+        .merge(http::health(engine))
         .merge(grpc)
         .merge(pages)
-        .layer(from_fn_with_state(Guard::new(ledger, &origins), guard));
+        .layer(from_fn_with_state(Guard::new(engine, &origins), guard));
     if !origins.is_empty() {
         router = router.layer(cors(origins));
     }
-    (router, report_health(ledger.clone(), reporter))
+    (router, report_health(engine.clone(), reporter))
 }
 
 /// Credentials are not allowed, so another origin can send a token of its own but never the pages' cookie.
@@ -56,10 +56,10 @@ fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
         .max_age(Duration::from_secs(600))
 }
 
-async fn report_health(ledger: Ledger, reporter: HealthReporter) {
+async fn report_health(engine: Engine, reporter: HealthReporter) {
     let mut reported = None;
     loop {
-        let status = if ledger.check_health().await.is_ok() {
+        let status = if engine.check_health().await.is_ok() {
             ServingStatus::Serving
         } else {
             ServingStatus::NotServing

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use axum::Router;
 use axum::http::HeaderValue;
@@ -12,7 +11,7 @@ use tokio::runtime::Handle;
 use tokio_rustls::TlsAcceptor;
 
 use crate::connections::Connections;
-use crate::{TlsFiles, guard, router};
+use crate::{StartError, TlsFiles, guard, router};
 
 /// Enough for a thousand clients that all reconnect at once.
 const BACKLOG: u32 = 4_096;
@@ -28,40 +27,6 @@ pub struct Config {
     pub allowed_origins: Vec<String>,
     /// Further connections wait to be accepted.
     pub max_connections: usize,
-}
-
-/// Why a server cannot start.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StartError {
-    /// The address cannot be had.
-    #[error("cannot listen on {address}: {cause}. {}", listen_cure(.cause))]
-    Listen {
-        /// The address.
-        address: SocketAddr,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// A certificate or key is unusable.
-    #[error("cannot use {} for TLS: {cause}. Give a PEM certificate chain and its PEM private key", .file.display())]
-    Tls {
-        /// The file.
-        file: PathBuf,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// An allowed origin is not an origin.
-    #[error(
-        "{0:?} is not a web origin. Write a scheme, a host and any port, such as https://app.example.com"
-    )]
-    Origin(String),
-}
-
-fn listen_cure(cause: &io::Error) -> &'static str {
-    match cause.kind() {
-        io::ErrorKind::AddrInUse => "Stop the program that has the port, or choose another with --listen",
-        _ => "Choose another address with --listen",
-    }
 }
 
 /// A port that is taken and not yet served. Binding comes first, so that a failure leaves the data untouched.
@@ -105,7 +70,7 @@ impl Server {
 
     /// Serves the API, and `pages` beside it, until `stop`. Then it ends the streams and lets calls finish.
     pub async fn serve(self, ledger: Ledger, pages: Router, stop: impl Future<Output = ()>) {
-        let (router, health) = router::build(&ledger, pages, self.allowed_origins);
+        let (router, health) = router::build(ledger.engine(), pages, self.allowed_origins);
         ledger.add_runtimes(&self.runtimes);
         let connections = Connections::new(router, self.tls, self.max_connections);
         tokio::select! {

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use interlog_core::{Error, Reason};
+use interlog_core::model::{Error, Reason};
 use prost::Message;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;

@@ -111,9 +111,19 @@ pub enum StoreError {
     /// The call itself is wrong. Nothing was changed.
     #[error("{0}")]
     Refused(String),
+    /// A later version of Interlog has migrated the database, so nothing was tried.
+    #[error(
+        "a newer version of Interlog has migrated the database, so this server takes no appends. Upgrade it"
+    )]
+    NewerSchema,
 }
 
 impl StoreError {
+    /// Whether a commit that failed with this is sure to have stored nothing.
+    pub const fn is_untried(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::NewerSchema | Self::Unsupported(_))
+    }
+
     pub(crate) fn io(file: &Path, cause: io::Error) -> Self {
         match cause.kind() {
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
@@ -127,6 +137,7 @@ impl StoreError {
     pub(crate) fn after_a_try(self) -> Self {
         match self {
             Self::Unreachable { database, cause } => Self::Database { database, cause },
+            other if other.is_untried() => Self::Stopped(other.to_string()),
             other => other,
         }
     }
@@ -140,5 +151,16 @@ fn cure(cause: &io::Error) -> &'static str {
     match cause.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space, then restart Interlog",
         _ => "Check the path and the disk",
+    }
+}
+
+/// Names the file in an error of the operating system.
+pub(crate) trait At<T> {
+    fn at(self, path: &Path) -> StoreResult<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> StoreResult<T> {
+        self.map_err(|cause| StoreError::io(path, cause))
     }
 }

@@ -1,19 +1,19 @@
-//! Durable storage for the Interlog ledger: the [`Store`] trait, and stores that keep its contract.
+//! Durable storage for the Interlog ledger: the [`embedded`] store, the [`postgres`] store, and the [`Store`] trait
+//! for any other.
 
+#[doc(hidden)]
+pub mod backend;
 #[cfg(test)]
 mod contract;
 mod cursor;
 pub mod embedded;
 mod error;
+mod json;
+#[cfg(any(test, feature = "memory"))]
+#[doc(hidden)]
+pub mod memory;
 pub mod postgres;
-mod staged;
-mod store;
-mod stretch;
+mod released;
 mod token;
 
-pub use cursor::{Identity, Position};
-pub use error::{StoreError, StoreResult};
-pub use staged::Staged;
-pub use store::*;
-pub use stretch::{Stretch, Unread};
-pub use token::Token;
+pub use released::*;

@@ -2,12 +2,13 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use interlog_core::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Limits, Role, Time};
+use interlog_core::model::Time;
+use interlog_core::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Limits, Role};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::{StoreError, StoreResult};
+use crate::error::{StoreError, StoreResult};
 
 /// A credential. A revoked one is kept, so that a ledger never falls open again.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

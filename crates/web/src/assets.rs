@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::routing::get;
-use interlog_engine::Ledger;
+use interlog_engine::Engine;
 
 use crate::digest::digest;
 
@@ -40,7 +40,7 @@ impl Asset {
     }
 }
 
-pub fn routes() -> Router<Ledger> {
+pub fn routes() -> Router<Engine> {
     ALL.into_iter().fold(Router::new(), |router, asset| {
         let headers = [(CONTENT_TYPE, asset.content_type), (CACHE_CONTROL, "max-age=31536000, immutable")];
         router.route(asset.path, get((headers, asset.text)))

@@ -4,8 +4,9 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use interlog_core::{Error, Reason};
+use interlog_core::model::{Error, Reason};
 
+use crate::headers::{header, host};
 use crate::problem::Problem;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -44,15 +45,6 @@ fn is_from_own_page(headers: &HeaderMap, uri: &Uri) -> bool {
     // Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback.
     let origin = header(headers, "origin").and_then(|origin| origin.split_once("://"));
     origin.is_some_and(|(_, origin)| host(headers, uri).is_some_and(|host| host.eq_ignore_ascii_case(origin)))
-}
-
-/// The host and port that the browser asked for.
-pub fn host<'a>(headers: &'a HeaderMap, uri: &'a Uri) -> Option<&'a str> {
-    uri.authority().map(|authority| authority.as_str()).or_else(|| header(headers, "host"))
-}
-
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
 }
 
 #[cfg(test)]

@@ -3,12 +3,12 @@
 use std::time::SystemTime;
 
 use axum::response::{Html, IntoResponse, Response};
-use interlog_core::Time;
+use interlog_core::model::Time;
+use interlog_core::{Caller, LOCAL_ACTOR};
 use maud::{DOCTYPE, Markup, html};
 
 use crate::assets::{ICON, SCRIPT, STYLE};
-use crate::viewer::Viewer;
-use crate::widgets::text::exact;
+use crate::text::exact;
 
 /// An entry in the navigation.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ const NAVIGATION: &[Section] = &[INBOX, SESSIONS, STATISTICS];
 /// A page, less its content.
 pub struct Page<'a> {
     title: &'a str,
-    place: Option<(&'a Viewer, Section)>,
+    place: Option<(&'a Caller, Section)>,
     live: Option<(String, String)>,
 }
 
@@ -35,7 +35,7 @@ impl<'a> Page<'a> {
     }
 
     /// Adds the navigation, and who is signed in.
-    pub fn within(self, section: Section, viewer: &'a Viewer) -> Self {
+    pub fn within(self, section: Section, viewer: &'a Caller) -> Self {
         Self { place: Some((viewer, section)), ..self }
     }
 
@@ -71,7 +71,7 @@ impl<'a> Page<'a> {
     }
 }
 
-fn masthead(place: Option<(&Viewer, Section)>) -> Markup {
+fn masthead(place: Option<(&Caller, Section)>) -> Markup {
     html! {
         header.masthead {
             a.brand href="/" aria-label="Interlog" { img src=(ICON.link()) alt="" width="22" height="22"; span { "Interlog" } }
@@ -81,9 +81,9 @@ fn masthead(place: Option<(&Viewer, Section)>) -> Markup {
                         a href=(section.path) aria-current=[(*section == current).then_some("page")] { (section.name) }
                     }
                 }
-                @if viewer.is_signed_in() {
+                @if viewer.actor != LOCAL_ACTOR {
                     form #sign-out method="post" action="/sign-out" {
-                        span title={ "Role: " (viewer.caller.role) } { (exact(&viewer.caller.actor)) }
+                        span title={ "Role: " (viewer.role) } { (exact(&viewer.actor)) }
                         button.quiet { "Sign out" }
                     }
                 }

@@ -1,6 +1,6 @@
 //! The pages where people answer: an inbox, and each session with its replay.
 //!
-//! Pages are rendered here from [`Part`](interlog_core::Part) and [`Field`](interlog_core::Field), and call the
+//! Pages are rendered here from [`Part`](interlog_core::model::Part) and [`Field`](interlog_core::model::Field), and call the
 //! [`Ledger`] as the person who is signed in. They hold no rule and no validator. One script keeps them live by
 //! putting rendered pieces in place; it never reads an agent's JSON.
 //!
@@ -10,11 +10,14 @@ mod answer;
 mod assets;
 mod digest;
 mod guard;
+mod headers;
+mod json;
 mod layout;
 mod links;
 mod live;
 mod pages;
 mod problem;
+mod text;
 mod viewer;
 mod widgets;
 
@@ -44,5 +47,5 @@ pub fn routes(ledger: Ledger) -> Router {
         .merge(assets::routes())
         .route_layer(DefaultBodyLimit::max(ledger.limits().event_bytes.saturating_mul(FORM_GROWTH)))
         .route_layer(middleware::from_fn(guard::protect))
-        .with_state(ledger)
+        .with_state(ledger.engine().clone())
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::response::IntoResponse;
 use futures_util::StreamExt;
-use interlog_core::{EndReason, Error, Reason, Result, Update, WatchFrame, WatchRequest};
+use interlog_core::model::{EndReason, Error, Reason, Result, Update, WatchFrame, WatchRequest};
 use maud::Markup;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
@@ -96,8 +96,9 @@ pub struct News {
 impl News {
     /// The events after the cursor, waiting for one if there is none yet.
     pub async fn gather(viewer: &Viewer, session: &str, poll: &Poll<u64>) -> Result<Self> {
-        let request = WatchRequest { session: session.to_owned(), after_seq: Some(poll.cursor) };
-        let mut frames = viewer.ledger.watch(&viewer.caller, request).await?;
+        let request =
+            WatchRequest { session: session.to_owned(), after_seq: Some(poll.cursor), ..Default::default() };
+        let mut frames = viewer.engine.watch(&viewer.caller, request).await?;
         let mut news = Self { updates: Vec::new(), seq: poll.cursor, over: false };
         let (mut until, mut full_at) = (Instant::now() + HOLD, None);
         while let Ok(Some(frame)) = timeout_at(until, frames.next()).await {
@@ -111,6 +112,7 @@ impl News {
                         break;
                     }
                 }
+                WatchFrame::Unrecognized => {}
                 WatchFrame::CaughtUp { .. } => until = until.min(poll.deadline()),
                 WatchFrame::End { reason: EndReason::Closed } => news.over = true,
                 WatchFrame::End { reason: EndReason::Erased } => {

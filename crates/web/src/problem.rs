@@ -2,11 +2,11 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use interlog_core::{Error, Reason};
+use interlog_core::model::{Error, Reason};
 use maud::html;
 
 use crate::layout::Page;
-use crate::widgets::text::{prose, sentence};
+use crate::text::{prose, sentence};
 
 /// What a handler returns.
 pub type Reply = Result<Response, Problem>;

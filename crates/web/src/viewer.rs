@@ -4,11 +4,12 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{Method, header::COOKIE};
 use axum::response::{IntoResponse, Redirect, Response};
-use interlog_core::{Caller, Data, LOCAL_ACTOR, Operation, Reason, Result};
-use interlog_engine::Ledger;
+use interlog_core::model::{Data, Reason, Result};
+use interlog_core::{Caller, Operation};
+use interlog_engine::Engine;
 use percent_encoding::percent_decode_str;
 
-use crate::guard::{header, host};
+use crate::headers::{header, host};
 use crate::links;
 use crate::problem::Problem;
 
@@ -16,17 +17,12 @@ const SIGNED_IN_SECONDS: u32 = 30 * 24 * 60 * 60;
 
 /// The person behind a request. Taking one as a handler's argument sends everyone else to sign in.
 pub struct Viewer {
-    pub ledger: Ledger,
+    pub engine: Engine,
     pub caller: Caller,
     token: Option<String>,
 }
 
 impl Viewer {
-    /// False on a ledger that asks for no token.
-    pub fn is_signed_in(&self) -> bool {
-        self.caller.actor != LOCAL_ACTOR
-    }
-
     /// Whether the ledger would take such an event from this person.
     pub fn may_append(&self, data: impl Into<Data>) -> bool {
         self.caller.may(Operation::Append(&data.into())).is_ok()
@@ -34,17 +30,17 @@ impl Viewer {
 
     /// Fails if the token has been revoked or has expired since the request began.
     pub async fn confirm(&self) -> Result<()> {
-        self.ledger.authenticate(self.token.as_deref()).await.map(drop)
+        self.engine.authenticate(self.token.as_deref()).await.map(drop)
     }
 }
 
-impl FromRequestParts<Ledger> for Viewer {
+impl FromRequestParts<Engine> for Viewer {
     type Rejection = Response;
 
-    async fn from_request_parts(request: &mut Parts, ledger: &Ledger) -> Result<Self, Response> {
+    async fn from_request_parts(request: &mut Parts, engine: &Engine) -> Result<Self, Response> {
         let token = Cookie::of(request).token;
-        match ledger.authenticate(token.as_deref()).await {
-            Ok(caller) => Ok(Self { ledger: ledger.clone(), caller, token }),
+        match engine.authenticate(token.as_deref()).await {
+            Ok(caller) => Ok(Self { engine: engine.clone(), caller, token }),
             Err(error) if error.reason == Reason::Unauthenticated && request.method == Method::GET => {
                 let wanted = request.uri.path_and_query().map(|wanted| wanted.as_str());
                 Err(Redirect::to(&links::with("/sign-in", &[("next", wanted)])).into_response())

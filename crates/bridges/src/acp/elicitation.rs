@@ -1,6 +1,6 @@
 //! `elicitation/create`: a form or a link in the ledger.
 
-use interlog_core::{Action, Answer, Elicitation, ElicitationKind, Json, Part, PartState};
+use interlog_core::model::{Action, Answer, Elicitation, ElicitationKind, Json, Part, PartState};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 

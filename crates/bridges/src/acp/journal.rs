@@ -3,8 +3,11 @@
 use std::collections::{HashSet, VecDeque};
 
 use futures_util::FutureExt;
-use interlog_client::{Ack, Appender};
-use interlog_core::{AppendRequest, AppendResult, Data, Error, EventType, NewEvent, Reason, Result};
+use interlog_client::api::{Ack, Appender};
+use interlog_core::model::{
+    AppendRequest, AppendResult, Data, Error, EventType, NewEvent, PartClosed, PartState, Reason, Result,
+    Text,
+};
 
 use super::{Notice, Notify};
 
@@ -26,7 +29,7 @@ impl Journal {
     }
 
     /// Queues text, so that a stream is not slowed to one chunk a round trip.
-    pub async fn stream(&mut self, text: interlog_core::Text) -> Result<()> {
+    pub async fn stream(&mut self, text: Text) -> Result<()> {
         let ack = self.send(text.into()).await;
         self.unheard.push_back(ack);
         self.hear()
@@ -48,6 +51,13 @@ impl Journal {
         let data = data.into();
         let kind = data.event_type();
         Ok(self.try_append(data).await?.inspect_err(|error| self.warn(kind, error)).ok())
+    }
+
+    /// A refusal means that the part is settled already, which serves as well.
+    pub async fn withdraw(&mut self, part: u64, reason: &str) -> Result<()> {
+        let closed =
+            PartClosed { reason: Some(reason.into()), ..PartClosed::new(part, PartState::Withdrawn) };
+        self.try_append(closed).await.map(drop)
     }
 
     async fn send(&self, data: Data) -> Ack {

@@ -3,7 +3,8 @@
 //! The bridge always stands between an editor and the agent. With no editor, a [`Conversation`] plays
 //! that part. What the bridge has no business with is relayed byte for byte.
 
-mod asks;
+mod ask;
+mod asking;
 mod calls;
 mod conversation;
 mod elicitation;
@@ -23,7 +24,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use interlog_client::Client;
-use interlog_core::SessionConfigured;
+use interlog_core::model::SessionConfigured;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -87,6 +88,12 @@ pub enum Error {
     Ledger(#[from] interlog_core::Error),
 }
 
+impl From<interlog_core::model::Error> for Error {
+    fn from(error: interlog_core::model::Error) -> Self {
+        Self::Ledger(error.into())
+    }
+}
+
 /// One agent, and where its work is recorded.
 pub struct Bridge {
     /// Holds the agent token.
@@ -106,7 +113,7 @@ pub struct Bridge {
 impl Bridge {
     /// Checks that the session takes events, and returns the `seq` after which the bridge's own will come.
     pub async fn check(&self) -> Result<u64, Error> {
-        Ok(self.ledger.record(&self.session, SessionConfigured::default()).await?.seq)
+        Ok(self.ledger.api().record(&self.session, SessionConfigured::default()).await?.seq)
     }
 
     /// Starts the agent and relays until the editor's input ends or `stop` is cancelled.

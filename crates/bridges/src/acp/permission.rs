@@ -4,18 +4,18 @@ use agent_client_protocol::v1::schema::{
     self as acp, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse,
     SelectedPermissionOutcome,
 };
-use interlog_core::oversight::PERMISSION_POLICY;
-use interlog_core::{
+use interlog_core::model::{
     Action, Answer, Json, OptionKind, Part, PartState, PermissionOption, Result, ToolClaimed, ToolEnded,
     ToolStarted,
 };
+use interlog_core::oversight::PERMISSION_POLICY;
 use serde::Deserialize;
 use tokio::time::Instant;
 
+use super::Permissions;
 use super::calls::{Mention, Stage};
 use super::thread::Thread;
 use super::update::Facts;
-use super::{Permissions, asks};
 
 const NO_ALLOW_ONCE: &str = "the agent offers no way to allow this call only once";
 
@@ -118,19 +118,22 @@ impl Gate {
         chosen: Option<&'a PermissionOption>,
     ) -> Result<Option<&'a PermissionOption>> {
         let Some(option) = chosen.or_else(|| self.options.of_kind(OptionKind::AllowOnce)) else {
-            return asks::withdraw(thread, part, NO_ALLOW_ONCE).await.map(|()| None);
+            return thread.journal.withdraw(part, NO_ALLOW_ONCE).await.map(|()| None);
         };
         if thread.calls.waiting_on(part).is_some_and(|call| call.facts.contradicts(&self.shown)) {
-            return asks::withdraw(thread, part, "the agent changed the call's input while it waited")
+            return thread
+                .journal
+                .withdraw(part, "the agent changed the call's input while it waited")
                 .await
                 .map(|()| None);
         }
         // Naming what the agent will really run makes the ledger refuse if anything else was approved.
         let (args, worker) = (self.args.clone(), Some(thread.agent.clone()));
-        match thread.journal.append(ToolClaimed { part: Some(part), args, worker, call_id: None }).await? {
-            Some(_) => Ok(Some(option)),
-            None => asks::withdraw(thread, part, "the bridge could not claim the call").await.map(|()| None),
+        let claim = ToolClaimed { part: Some(part), args, worker, ..ToolClaimed::default() };
+        if thread.journal.append(claim).await?.is_some_and(|claimed| claimed.may_run) {
+            return Ok(Some(option));
         }
+        thread.journal.withdraw(part, "the bridge could not claim the call").await.map(|()| None)
     }
 
     /// The editor's reply as a person's answer.

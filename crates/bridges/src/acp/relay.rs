@@ -7,7 +7,7 @@ use agent_client_protocol::v1::schema::{
     AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, PROTOCOL_LEVEL_METHOD_NAMES as PROTOCOL,
 };
 use futures_util::StreamExt;
-use interlog_core::{ElicitationKind, Json, Part, Result};
+use interlog_core::model::{ElicitationKind, Json, Part, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 use uuid::Uuid;
 
-use super::asks::Ask;
+use super::ask::Ask;
 use super::settings::{self, Setup};
 use super::threads::Threads;
 use super::update::{Block, Update};

@@ -6,7 +6,7 @@ use agent_client_protocol::v1::schema::{
     SessionConfigOptionCategory, SessionConfigSelectOptions,
 };
 use agent_client_protocol::{Error, ErrorCode};
-use interlog_core::{ElicitationKind, Json};
+use interlog_core::model::{ElicitationKind, Json};
 use serde_json::{Map, Value, json};
 
 use crate::connectors::Connector;

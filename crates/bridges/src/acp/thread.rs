@@ -1,8 +1,10 @@
 //! One of the agent's sessions, as turns, texts and calls in one session of the ledger.
 
 use agent_client_protocol::v1::schema::ToolCallStatus;
+use interlog_core::model::{
+    Channel, Reason, Result, Text, TextMap, ToolEnded, ToolStarted, TurnEnded, TurnStarted,
+};
 use interlog_core::oversight::UNAPPROVED;
-use interlog_core::{Channel, Reason, Result, Text, TextMap, ToolEnded, ToolStarted, TurnEnded, TurnStarted};
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -47,7 +49,12 @@ impl Thread {
     pub async fn start_turn(&mut self, prompt: Option<String>) -> Result<Result<u64>> {
         self.record_held(None).await?;
         let prompted = prompt.is_some();
-        let start = TurnStarted { text: prompt, supersede: prompted, attributes: self.attributes.clone() };
+        let start = TurnStarted {
+            text: prompt,
+            supersede: prompted,
+            attributes: self.attributes.clone(),
+            ..Default::default()
+        };
         let turn = self.journal.try_append(start).await?.map(|started| started.turn);
         if let Ok(turn) = turn {
             (self.journal.turn, self.prompted, self.cancelled, self.message) =
@@ -60,7 +67,7 @@ impl Thread {
     pub async fn end_turn(&mut self, reason: Option<String>) -> Result<()> {
         if self.journal.turn.is_some() {
             self.record_held(None).await?;
-            self.journal.append(TurnEnded { reason }).await?;
+            self.journal.append(TurnEnded { reason, ..Default::default() }).await?;
         }
         (self.journal.turn, self.prompted, self.cancelled, self.message) = (None, false, false, None);
         Ok(())
@@ -108,7 +115,9 @@ impl Thread {
             let delta;
             (delta, rest) = rest.split_at(rest.floor_char_boundary(DELTA_BYTES));
             let (channel, agent) = (Some(channel), Some(self.agent.clone()));
-            self.journal.stream(Text { message_id, delta: delta.into(), channel, agent }).await?;
+            self.journal
+                .stream(Text { message_id, delta: delta.into(), channel, agent, ..Default::default() })
+                .await?;
         }
         Ok(())
     }
@@ -149,7 +158,9 @@ async fn finish(journal: &mut Journal, ended: ToolEnded) -> Result<()> {
     let Err(refusal) = journal.try_append(ended.clone()).await? else { return Ok(()) };
     let note = format!("The result is not recorded: {}", refusal.message);
     let short = match (refusal.reason, ended.ok) {
-        (Reason::TooLarge, true) => ToolEnded { output: Some(interlog_core::Json::string(&note)), ..ended },
+        (Reason::TooLarge, true) => {
+            ToolEnded { output: Some(interlog_core::model::Json::string(&note)), ..ended }
+        }
         (Reason::TooLarge, false) => ToolEnded { output: None, error: Some(note), ..ended },
         _ => ended,
     };

@@ -1,6 +1,6 @@
 //! Which session of the ledger each of the agent's sessions is written to.
 
-use interlog_core::{Error, Reason, Result};
+use interlog_core::model::{Error, Reason, Result};
 
 use super::Bridge;
 use super::journal::Journal;
@@ -27,7 +27,7 @@ impl Threads {
             Some(id) if index > 0 => format!("{}/{id}", bridge.session),
             _ => bridge.session.clone(),
         };
-        let journal = Journal::new(session, bridge.ledger.appender(), bridge.notify.clone());
+        let journal = Journal::new(session, bridge.ledger.api().appender(), bridge.notify.clone());
         self.0.push((id, Thread::new(journal, &bridge.connector)));
         index
     }

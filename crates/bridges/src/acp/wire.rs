@@ -4,8 +4,8 @@
 //! exactly what was asked, so values stay text here.
 
 use agent_client_protocol::Error;
-use interlog_core::json::read_object;
-use interlog_core::{Json, Reason};
+use interlog_core::model::read_object;
+use interlog_core::model::{Json, Reason};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
-use interlog_core::{Part, PartKind, PartState};
+use interlog_core::model::{Part, PartKind, PartState};
 use parking_lot::Mutex;
 use rmcp::model::ErrorData;
 use tokio::io::AsyncRead;

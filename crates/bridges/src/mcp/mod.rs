@@ -107,7 +107,8 @@ pub async fn proxy(
 
 fn set_up(options: Options, output: impl AsyncWrite + Unpin + Send + 'static) -> (Arc<Bridge>, Leaving) {
     let Options { client, session, expires_in, note, stop } = options;
-    let bridge = Bridge::new(Host::new(output), Ledger::new(client, session, expires_in, note), note);
+    let bridge =
+        Bridge::new(Host::new(output), Ledger::new(client.api().clone(), session, expires_in, note), note);
     (bridge.clone(), Leaving { bridge, stop })
 }
 

@@ -1,6 +1,6 @@
 //! From parts to tool results, and from tool results to the ends of parts.
 
-use interlog_core::{Guidance, Json, Part, PartKind, PartState, ToolEnded};
+use interlog_core::model::{Guidance, Json, Outcome, Part, PartKind, ToolEnded};
 use rmcp::model::{ContentBlock, ErrorData};
 
 use super::job::Halt;
@@ -36,7 +36,10 @@ pub fn of_part(request: &Message, part: &Part) -> Message {
     let recorded = part.output.as_ref().and_then(Object::of).filter(|_| part.ended_at.is_some());
     let response = match (recorded, &part.error, &part.output) {
         (Some(result), ..) => request.respond(&result),
-        _ if part.state == Some(PartState::Running) => failure(request, BEGUN_ELSEWHERE),
+        _ if part.outcome.is_none() && part.claimed_at.is_some() => failure(request, BEGUN_ELSEWHERE),
+        (_, Some(why), _) if part.outcome == Some(Outcome::ResultLost) => {
+            request.respond(&text_result(why, false))
+        }
         (_, Some(error), _) => failure(request, error),
         (.., Some(output)) if part.kind != PartKind::Tool => success(request, output),
         (.., output) => failure(request, output.as_ref().map_or("", Json::as_str)),
@@ -88,9 +91,4 @@ pub fn ending(response: &Message) -> ToolEnded {
     };
     let output = response.fields.get("result").cloned();
     ToolEnded { ok, output, error: if ok { None } else { error() }, ..ToolEnded::default() }
-}
-
-/// Stands in the ledger for a result that it could not take.
-pub fn unrecorded(is_error: bool, why: &str) -> Json {
-    json(&text_result(&format!("The call ran, but its result is not in the ledger: {why}"), is_error))
 }

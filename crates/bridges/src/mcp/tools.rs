@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use interlog_core::model::{Data, Elicitation, ElicitationKind, EventType, Json, NewEvent, TextMap, Tool};
 use interlog_core::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
-use interlog_core::{Data, Elicitation, ElicitationKind, EventType, Json, NewEvent, TextMap, Tool};
 use rmcp::model::ErrorData;
 
 use super::bridge::Bridge;

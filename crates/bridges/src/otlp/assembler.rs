@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use interlog_core::{Data, Event, PartState, TailFrame, TailItem, TextMap, Time};
+use interlog_core::model::{Data, Event, PartState, TailFrame, TailItem, TextMap, Time};
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1::Span;
 use prost::Message;
@@ -108,7 +108,7 @@ impl Assembler {
                 self.event_cursor.clone_from(&frame.cursor);
             }
             TailItem::Erased(erasure) => self.forget(&erasure.session),
-            TailItem::CaughtUp {} | TailItem::Heartbeat {} => {}
+            TailItem::CaughtUp {} | TailItem::Heartbeat {} | TailItem::Unrecognized => {}
         }
         self.cursor = frame.cursor;
     }
@@ -165,7 +165,7 @@ impl Assembler {
                 let about = event.part.and_then(|part| self.under(ids::part(&event.session, part)));
                 self.ready.push(spans::remark(event, about.unwrap_or_else(|| self.under_turn(event))));
             }
-            Data::SessionConfigured(_) | Data::Text(_) | Data::RenderHint(_) => {}
+            Data::SessionConfigured(_) | Data::Text(_) | Data::RenderHint(_) | Data::Unrecognized(_) => {}
         }
     }
 

@@ -6,8 +6,9 @@
 use std::time::{Duration, SystemTime};
 
 use futures_util::TryStreamExt;
-use interlog_client::{Client, Frames};
-use interlog_core::{Origin, Reason, TailFrame, TailItem, TailRequest, Time};
+use interlog_client::Client;
+use interlog_client::api::Frames;
+use interlog_core::model::{Origin, Reason, TailFrame, TailItem, TailRequest, Time};
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
@@ -114,7 +115,7 @@ impl Exporter {
 
     async fn commit(&self, name: &str, committed: &mut String, cursor: &str) -> Result<(), Error> {
         if committed != cursor {
-            self.checkpoints.commit_checkpoint(name, cursor).await?;
+            self.checkpoints.api().commit_checkpoint(name, cursor).await?;
             cursor.clone_into(committed);
         }
         Ok(())
@@ -127,8 +128,8 @@ impl Exporter {
         };
         let sent = sent.unwrap_or_else(|| start.clone());
         // This fixes what "now" means before a crash can move it, and finds a token that may not commit.
-        self.checkpoints.commit_checkpoint(&self.sent_checkpoint(), &sent).await?;
-        self.checkpoints.commit_checkpoint(&self.checkpoint, &start).await?;
+        self.checkpoints.api().commit_checkpoint(&self.sent_checkpoint(), &sent).await?;
+        self.checkpoints.api().commit_checkpoint(&self.checkpoint, &start).await?;
         if let Some(reading) = self.rebuild(&start, &sent).await? {
             return Ok(reading);
         }
@@ -157,7 +158,7 @@ impl Exporter {
 
     fn read_from(&self, start: &str, sent: &str) -> Reading {
         Reading {
-            frames: self.feed.tail(TailRequest { cursor: Some(start.to_owned()), ..self.request() }),
+            frames: self.feed.api().tail(TailRequest { cursor: Some(start.to_owned()), ..self.request() }),
             assembler: Assembler::new(self.hold, start),
             committed: (start.to_owned(), sent.to_owned()),
             released: 0,
@@ -173,7 +174,7 @@ impl Exporter {
     async fn first_cursor(&self, checkpoint: &str, from: Origin) -> Result<String, Error> {
         let request =
             TailRequest { checkpoint: Some(checkpoint.to_owned()), from: Some(from), ..self.request() };
-        Ok(next(&mut self.feed.tail(request)).await?.cursor)
+        Ok(next(&mut self.feed.api().tail(request)).await?.cursor)
     }
 
     fn request(&self) -> TailRequest {
@@ -186,8 +187,11 @@ impl Exporter {
     }
 }
 
-async fn next(frames: &mut Frames<TailFrame>) -> interlog_core::Result<TailFrame> {
-    frames.try_next().await?.ok_or_else(|| interlog_core::Error::new(Reason::Unavailable, "the feed ended"))
+async fn next(frames: &mut Frames<TailFrame>) -> interlog_core::model::Result<TailFrame> {
+    frames
+        .try_next()
+        .await?
+        .ok_or_else(|| interlog_core::model::Error::new(Reason::Unavailable, "the feed ended"))
 }
 
 fn now() -> Time {

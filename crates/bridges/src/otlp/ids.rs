@@ -1,6 +1,6 @@
 //! Trace and span ids. They are a public contract: a span that is sent again keeps its ids.
 
-use interlog_core::{Event, TextMap};
+use interlog_core::model::{Event, TextMap};
 use sha2::{Digest, Sha256};
 
 pub(super) type TraceId = [u8; 16];

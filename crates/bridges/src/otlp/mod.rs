@@ -47,3 +47,9 @@ pub enum Error {
     #[error(transparent)]
     Ledger(#[from] interlog_core::Error),
 }
+
+impl From<interlog_core::model::Error> for Error {
+    fn from(error: interlog_core::model::Error) -> Self {
+        Self::Ledger(error.into())
+    }
+}

@@ -1,7 +1,7 @@
 //! What each event puts on a span. Values appear only if the feed carries them.
 
+use interlog_core::model::{Data, Event, Json, PartState, Rating, TextMap, Time};
 use interlog_core::oversight::{PERMISSION_POLICY, UNAPPROVED};
-use interlog_core::{Data, Event, Json, PartState, Rating, TextMap, Time};
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1::span::{self, SpanKind};
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;

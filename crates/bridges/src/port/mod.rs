@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use interlog_client::Client;
-use interlog_core::{Limits, NewEvent, Part, PartClosed, PartState, Reason, SessionConfigured, TurnStarted};
+use interlog_client::{Api, Client};
+use interlog_core::Limits;
+use interlog_core::model::{NewEvent, Part, PartClosed, PartState, Reason, SessionConfigured, TurnStarted};
 use tokio::net::UnixStream;
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
@@ -41,11 +42,17 @@ pub enum Error {
     Ledger(#[from] interlog_core::Error),
 }
 
+impl From<interlog_core::model::Error> for Error {
+    fn from(error: interlog_core::model::Error) -> Self {
+        Self::Ledger(error.into())
+    }
+}
+
 /// What the port tells its host.
 #[derive(Debug)]
 pub enum Notice {
     /// A question waits in the ledger. The host may offer a form of its own for it.
-    Asked(Box<Part>),
+    Asked(Box<interlog_core::Part>),
     /// Something was passed over. The text holds no payload.
     Warning(String),
 }
@@ -58,7 +65,7 @@ pub struct Port {
 
 /// What all runs share.
 struct Desk {
-    ledger: Client,
+    ledger: Api,
     session: String,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
 }
@@ -80,7 +87,8 @@ impl Port {
         session: String,
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        ledger.record(&session, SessionConfigured::default()).await?;
+        ledger.api().record(&session, SessionConfigured::default()).await?;
+        let ledger = ledger.api().clone();
         let socket = Socket::bind(path).await.map_err(|error| Error::Socket(path.to_owned(), error))?;
         Ok(Self { socket, desk: Arc::new(Desk { ledger, session, notify: Box::new(notify) }) })
     }
@@ -155,12 +163,16 @@ impl Run {
         }
     }
 
-    async fn settle(&self, question: &Question, over: &CancellationToken) -> interlog_core::Result<Part> {
+    async fn settle(
+        &self,
+        question: &Question,
+        over: &CancellationToken,
+    ) -> interlog_core::model::Result<Part> {
         let Desk { ledger, session, notify } = &*self.desk;
         let part = ledger.part(session, self.record(question).await?).await?;
         let number = part.part;
         if part.is_waiting() && !over.is_cancelled() {
-            notify(Notice::Asked(part.into()));
+            notify(Notice::Asked(Box::new(part.into())));
         }
         match over.run_until_cancelled(ledger.wait(session, number)).await {
             Some(settled) => settled,
@@ -168,7 +180,7 @@ impl Run {
         }
     }
 
-    async fn record(&self, question: &Question) -> interlog_core::Result<u64> {
+    async fn record(&self, question: &Question) -> interlog_core::model::Result<u64> {
         let mut begun = self.begun.lock().await;
         if !*begun {
             self.desk.reopen().await?;
@@ -180,7 +192,7 @@ impl Run {
 
 impl Desk {
     /// The port leaves turns to whoever else writes the session, but nothing can wait in one that has ended.
-    async fn reopen(&self) -> interlog_core::Result<()> {
+    async fn reopen(&self) -> interlog_core::model::Result<()> {
         let view = self.ledger.view(&self.session, None).await?;
         if view.turns.last().is_some_and(|turn| turn.ended_at.is_some()) {
             let start = NewEvent::with_id(format!("port-turn:{}", view.turn + 1), TurnStarted::default());
@@ -189,11 +201,11 @@ impl Desk {
         Ok(())
     }
 
-    async fn withdraw(&self, part: u64) -> interlog_core::Result<Part> {
+    async fn withdraw(&self, part: u64) -> interlog_core::model::Result<Part> {
         let reason = Some("the run no longer waits for an answer".into());
         match self
             .ledger
-            .record(&self.session, PartClosed { part, state: PartState::Withdrawn, reason })
+            .record(&self.session, PartClosed { reason, ..PartClosed::new(part, PartState::Withdrawn) })
             .await
         {
             Err(error) if !matches!(error.reason, Reason::AlreadySettled | Reason::SessionClosed) => {

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use interlog_core::json::{Node, read_object};
-use interlog_core::{Elicitation, ElicitationKind, Json, Part, PartState, Reason};
+use interlog_core::json::Node;
+use interlog_core::model::read_object;
+use interlog_core::model::{Elicitation, ElicitationKind, Json, Part, PartState, Reason};
 use serde::{Deserialize, Serialize};
 
 use crate::lines;

@@ -1,7 +1,7 @@
 //! `interlog answer`
 
 use anyhow::{anyhow, bail, ensure};
-use interlog_core::{Action, Answer, Error, Json, Part, PartKind, Reason};
+use interlog_core::model::{Action, Answer, Error, Json, Part, PartKind, Reason};
 
 use crate::connection::Connection;
 use crate::output::{self, part};
@@ -83,7 +83,7 @@ impl Args {
     fn answer(&self, part: &Part) -> anyhow::Result<Answer> {
         let content = if self.set.is_empty() { self.content.clone() } else { Some(self.assigned(part)?) };
         let (option, message) = (self.option.clone(), self.message.clone());
-        Ok(Answer { part: self.part, action: self.action(part)?, content, option, message })
+        Ok(Answer { content, option, message, ..Answer::new(self.part, self.action(part)?) })
     }
 
     fn action(&self, part: &Part) -> anyhow::Result<Action> {

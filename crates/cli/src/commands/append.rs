@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use interlog_client::Client;
-use interlog_core::{AppendRequest, AppendResponse, Error, Limits, NewEvent, PartState, Reason};
+use interlog_client::Api;
+use interlog_core::Limits;
+use interlog_core::model::{AppendRequest, AppendResponse, Error, NewEvent, PartState, Reason};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
@@ -73,12 +74,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if args.json { Ok(()) } else { stored.print(&client, &args.session) }
 }
 
-async fn send(
-    client: &Client,
-    args: &Args,
-    batches: &mut Batches,
-    stored: &mut Stored,
-) -> anyhow::Result<()> {
+async fn send(client: &Api, args: &Args, batches: &mut Batches, stored: &mut Stored) -> anyhow::Result<()> {
     while let Some(batch) = batches.next().await? {
         let (lines, events): (Vec<_>, Vec<_>) =
             batch.into_iter().map(|entry| (entry.line, entry.event)).unzip();
@@ -176,7 +172,7 @@ impl Stored {
         }
     }
 
-    fn print(&self, client: &Client, session: &str) -> anyhow::Result<()> {
+    fn print(&self, client: &Api, session: &str) -> anyhow::Result<()> {
         if self.events == 0 {
             return output::line("The input holds no events, so nothing was appended.");
         }

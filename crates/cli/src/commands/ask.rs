@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use interlog_client::{Client, Question, Reply};
-use interlog_core::{CheckFormRequest, Elicitation, Json, NewEvent, PartClosed, PartState, Reason};
+use interlog_client::{Api, Question, Reply};
+use interlog_core::model::{CheckFormRequest, Elicitation, Json, NewEvent, PartClosed, PartState, Reason};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -59,7 +59,7 @@ pub struct Args {
 }
 
 struct Asking {
-    client: Client,
+    client: Api,
     session: String,
     event: NewEvent,
 }
@@ -84,7 +84,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     // The exit code is the verdict, so a closed pipe must not turn it into success.
     args.print(&reply).or_else(output::unless_closed)?;
-    Ok(exit_code(reply.part().state).into())
+    Ok(exit_code(reply.details().state).into())
 }
 
 const fn exit_code(state: Option<PartState>) -> u8 {
@@ -101,7 +101,7 @@ const fn exit_code(state: Option<PartState>) -> u8 {
 }
 
 /// A script's faulty question is its author's mistake, to be reported and not recorded.
-async fn check(client: &Client, question: &Elicitation) -> anyhow::Result<()> {
+async fn check(client: &Api, question: &Elicitation) -> anyhow::Result<()> {
     let payload = question.payload.clone().unwrap_or_else(Json::empty_object);
     match client.check_form(CheckFormRequest { kind: Some(question.kind), payload }).await?.error {
         Some(fault) => bail!("nothing was asked: {fault}"),
@@ -120,7 +120,7 @@ impl Asking {
 
     async fn reply(&self) -> anyhow::Result<Reply> {
         let reply = self.client.session(&self.session).reply(self.open().await?).await?;
-        if reply.part().is_waiting() {
+        if reply.details().is_waiting() {
             let link = paint(style::ACCENT, reply.link());
             output::note(format_args!("Waiting for an answer at {link} or in `interlog inbox`."));
         }
@@ -133,7 +133,7 @@ impl Asking {
             let (part, reason) = (self.open().await?, Some("the script was interrupted".into()));
             match self
                 .client
-                .record(&self.session, PartClosed { part, state: PartState::Withdrawn, reason })
+                .record(&self.session, PartClosed { reason, ..PartClosed::new(part, PartState::Withdrawn) })
                 .await
             {
                 Ok(_) => output::note("The question was withdrawn."),
@@ -167,11 +167,12 @@ impl Args {
 
     fn print(&self, reply: &Reply) -> anyhow::Result<()> {
         if self.json {
-            return output::json(reply.part());
+            return output::json(reply.details());
         }
         let Some(content) = reply.content() else {
-            let reason = reply.part().reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-            output::note(safe_lines(&format!("No answer: {}{reason}", part::winner(reply.part()))));
+            let reason =
+                reply.details().reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            output::note(safe_lines(&format!("No answer: {}{reason}", part::winner(reply.details()))));
             return Ok(());
         };
         let answer = match values::entries(Some(&content)).pop() {

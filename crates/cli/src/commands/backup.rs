@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use futures_util::TryStreamExt;
-use interlog_client::Client;
+use interlog_client::Api;
 
 use crate::connection::Connection;
 use crate::interrupt::Interrupts;
@@ -39,7 +39,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     output::line(format_args!("Wrote {} to {}.", count(bytes, "byte"), safe(&name)))
 }
 
-async fn save(client: &Client, file: &Path, replace: bool) -> anyhow::Result<u64> {
+async fn save(client: &Api, file: &Path, replace: bool) -> anyhow::Result<u64> {
     let folder = file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Readable by its owner alone, and removed if it is dropped.
     let mut draft = tempfile::Builder::new().prefix(".interlog-backup-").tempfile_in(folder)?;

@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal};
 
 use anyhow::ensure;
 use futures_util::{StreamExt, TryStreamExt, future};
-use interlog_client::{Client, Frames};
-use interlog_core::{
+use interlog_client::api::{Api, Frames};
+use interlog_core::model::{
     EventType, ListPendingRequest, Origin, Part, PartState, Reason, TailFrame, TailItem, TailRequest,
 };
 
@@ -46,7 +46,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 struct Inbox {
-    client: Client,
+    client: Api,
     scope: ListPendingRequest,
     skipped: HashSet<(String, u64)>,
 }
@@ -123,5 +123,7 @@ impl Inbox {
 }
 
 fn is_erasure(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(|error: &interlog_core::Error| error.reason == Reason::SessionErased)
+    error
+        .downcast_ref()
+        .is_some_and(|error: &interlog_core::model::Error| error.reason == Reason::SessionErased)
 }

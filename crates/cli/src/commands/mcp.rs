@@ -47,7 +47,7 @@ fn glob(text: &str) -> Result<Pattern, String> {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (mut interrupts, stop) = (Interrupts::catch()?, CancellationToken::new());
     let options = Options {
-        client: args.connection.client()?,
+        client: args.connection.client()?.into(),
         session: args.session,
         expires_in: args.expires_in,
         note: |text| output::note(format_args!("interlog: {}", output::safe(text))),

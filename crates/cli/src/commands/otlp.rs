@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use bytesize::ByteSize;
 use interlog_bridges::otlp::{Collector, Config, Error, Exporter, Hold, Protocol};
-use interlog_core::{Origin, Reason};
+use interlog_core::model::{Origin, Reason};
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 

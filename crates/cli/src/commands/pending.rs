@@ -1,7 +1,7 @@
 //! `interlog pending`
 
 use futures_util::TryStreamExt;
-use interlog_core::{ListPendingRequest, Part};
+use interlog_core::model::{ListPendingRequest, Part};
 
 use crate::connection::Connection;
 use crate::output::{self, Cell, Table, part, style};

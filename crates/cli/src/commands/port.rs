@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use interlog_bridges::port::{Notice, Port};
-use interlog_client::Client;
-use interlog_core::Part;
+use interlog_client::Api;
+use interlog_core::model::Part;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
@@ -34,11 +34,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut interrupts = Interrupts::catch()?;
     let (asked, questions) = unbounded_channel();
     let notify = move |notice| match notice {
-        Notice::Asked(part) => drop(asked.send(*part)),
+        Notice::Asked(part) => drop(asked.send((*part).into())),
         Notice::Warning(text) => warn(&text),
     };
     let opening = async {
-        let port = Port::open(&args.socket, ledger.clone(), args.session.clone(), notify).await?;
+        let port = Port::open(&args.socket, ledger.clone().into(), args.session.clone(), notify).await?;
         Ok((port, args.responder.at_terminal(&args.connection, &args.session).await?))
     };
     let (port, responder) = interrupts.or(opening).await?;
@@ -57,7 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 /// Says where each question waits, and on a terminal shows its form. Returns if the person quits.
-async fn offer(mut questions: UnboundedReceiver<Part>, ledger: &Client, responder: Option<Client>) {
+async fn offer(mut questions: UnboundedReceiver<Part>, ledger: &Api, responder: Option<Api>) {
     while let Some(asked) = questions.recv().await {
         let link = ledger.part_link(&asked.session, asked.part);
         output::note(format_args!("A question waits at {}", paint(style::ACCENT, link)));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use interlog_core::{ReadEventsRequest, WatchFrame, WatchRequest};
+use interlog_core::model::{ReadEventsRequest, WatchFrame, WatchRequest};
 
 use crate::connection::Connection;
 use crate::flags;
@@ -29,9 +29,18 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let client = args.connection.client()?;
     // A watch would wait for a misspelt session, and run on with a busy one.
-    let first = ReadEventsRequest { session: args.session.clone(), after_seq: 0, limit: Some(1) };
+    let first = ReadEventsRequest {
+        session: args.session.clone(),
+        after_seq: 0,
+        limit: Some(1),
+        ..Default::default()
+    };
     let last_seq = client.read_events(first).await?.last_seq;
-    let mut frames = client.watch(WatchRequest { session: args.session.clone(), after_seq: Some(0) });
+    let mut frames = client.watch(WatchRequest {
+        session: args.session.clone(),
+        after_seq: Some(0),
+        ..Default::default()
+    });
     let mut transcript = Transcript::default();
     let mut previous = None;
     while let Some(frame) = frames.try_next().await? {

@@ -1,7 +1,9 @@
 //! `interlog sessions`
 
 use futures_util::{StreamExt, TryStreamExt};
-use interlog_core::{ListSessionsRequest, PartKind, PartState, SessionInfo, SessionOrder, SessionState};
+use interlog_core::model::{
+    ListSessionsRequest, PartKind, PartState, SessionInfo, SessionOrder, SessionState,
+};
 
 use crate::connection::Connection;
 use crate::flags::Scope;

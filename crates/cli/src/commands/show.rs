@@ -1,7 +1,7 @@
 //! `interlog show`
 
-use interlog_client::Client;
-use interlog_core::{GetSessionRequest, Time};
+use interlog_client::Api;
+use interlog_core::model::{GetSessionRequest, Time};
 
 use crate::connection::Connection;
 use crate::output::{self, Transcript};
@@ -41,7 +41,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if args.json { output::json(&view) } else { Transcript::view(&view) }
 }
 
-async fn seq_at(client: &Client, session: &str, time: Time) -> anyhow::Result<u64> {
+async fn seq_at(client: &Api, session: &str, time: Time) -> anyhow::Result<u64> {
     let request = GetSessionRequest {
         session: session.into(),
         at_time: Some(time),

@@ -1,7 +1,7 @@
 //! `interlog stats`
 
 use interlog_core::analysis::Degradation;
-use interlog_core::{ApprovalStats, GetStatsRequest, GetStatsResponse, QuestionStats};
+use interlog_core::model::{ApprovalStats, GetStatsRequest, GetStatsResponse, QuestionStats};
 
 use crate::connection::Connection;
 use crate::flags::Scope;
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let Scope { prefix, since, until } = args.scope;
-    let request = GetStatsRequest { session_prefix: prefix, since, until };
+    let request = GetStatsRequest { session_prefix: prefix, since, until, ..Default::default() };
     let stats = args.connection.client()?.get_stats(request).await?;
     if args.json {
         return output::json(&stats);

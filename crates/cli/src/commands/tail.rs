@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use interlog_client::Client;
-use interlog_core::{Event, EventType, Origin, TailFrame, TailItem, TailRequest};
+use interlog_client::Api;
+use interlog_core::model::{Event, EventType, Origin, TailFrame, TailItem, TailRequest};
 
 use crate::connection::Connection;
 use crate::interrupt::Interrupts;
@@ -51,6 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         types: args.types,
         session_prefix: args.prefix,
         include_values: args.values,
+        ..Default::default()
     });
     let mut place = Place { client, name: args.checkpoint, printed: None, committed: None };
     // Signals are caught only where there is a place to save.
@@ -77,7 +78,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 /// A checkpoint. It never passes a frame that has not been printed.
 struct Place {
-    client: Client,
+    client: Api,
     name: Option<String>,
     printed: Option<String>,
     committed: Option<String>,
@@ -97,7 +98,7 @@ impl Place {
 
 fn print(frame: &TailFrame, json: bool) -> anyhow::Result<()> {
     match &frame.item {
-        TailItem::CaughtUp {} | TailItem::Heartbeat {} => Ok(()),
+        TailItem::CaughtUp {} | TailItem::Heartbeat {} | TailItem::Unrecognized => Ok(()),
         _ if json => output::json(frame),
         TailItem::Event(event) => output::line(event_line(event)?),
         TailItem::Erased(erasure) => output::line(format_args!(

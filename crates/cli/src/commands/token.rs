@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use interlog_core::{Caller, Limits, Role, Time};
+use interlog_core::model::Time;
+use interlog_core::{Caller, Limits, Role};
 use interlog_store::embedded::tokens;
 use interlog_store::postgres::{Options, Postgres};
 use interlog_store::{Store, Token};

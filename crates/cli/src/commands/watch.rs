@@ -1,7 +1,7 @@
 //! `interlog watch`
 
 use futures_util::TryStreamExt;
-use interlog_core::{EndReason, WatchFrame, WatchRequest};
+use interlog_core::model::{EndReason, WatchFrame, WatchRequest};
 
 use crate::connection::Connection;
 use crate::output::{self, Transcript, paint, safe, style};
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let request = WatchRequest { session: args.session.clone(), after_seq: args.after };
+    let request = WatchRequest { session: args.session.clone(), after_seq: args.after, ..Default::default() };
     let mut frames = args.connection.client()?.watch(request);
     let mut transcript = Transcript::default();
     while let Some(frame) = frames.try_next().await? {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use unicode_general_category::{GeneralCategory, get_general_category};
+use interlog_core::hidden::is_hidden;
 use unicode_width::UnicodeWidthChar;
 
 /// The text on one line, with control, bidi and invisible characters as escapes.
@@ -67,23 +67,6 @@ pub fn shell_word(text: &str) -> String {
         return text.to_owned();
     }
     format!("'{}'", safe(text).replace('\'', r"'\''"))
-}
-
-fn is_hidden(character: char) -> bool {
-    use GeneralCategory::*;
-    if character.is_ascii() {
-        return character.is_ascii_control();
-    }
-    // Marks, letters and symbols by category, which draw nothing all the same.
-    let blank = matches!(character,
-        '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{2065}'
-        | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}' | '\u{fff0}'..='\u{fff8}'
-        | '\u{e0000}'..='\u{e0fff}');
-    blank
-        || matches!(
-            get_general_category(character),
-            Control | Format | LineSeparator | ParagraphSeparator | SpaceSeparator | PrivateUse
-        )
 }
 
 /// Emoji, Persian and the Indic scripts need one of these after a visible character.

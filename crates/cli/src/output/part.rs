@@ -1,7 +1,7 @@
 //! A part in words. Every function returns text that is safe to print.
 
 use anstyle::Style;
-use interlog_core::{Channel, Field, Json, Part, PartKind, PartState};
+use interlog_core::model::{Channel, Field, Json, Part, PartKind, PartState};
 
 use super::{clip, millis, paint, safe, safe_json, safe_lines, style, until};
 

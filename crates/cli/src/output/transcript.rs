@@ -1,6 +1,6 @@
 //! A session as people read it: whole, or event by event.
 
-use interlog_core::{Channel, Data, Event, PartKind, Turn, Update, View};
+use interlog_core::model::{Channel, Data, Event, PartKind, Turn, Update, View};
 
 use super::part::{self, indented};
 use super::{count, line, paint, print, safe, safe_lines, style};
@@ -36,7 +36,7 @@ impl Transcript {
     }
 
     /// Prints what one event did.
-    pub fn update(&mut self, Update { event, change }: &Update) -> anyhow::Result<()> {
+    pub fn update(&mut self, Update { event, change, .. }: &Update) -> anyhow::Result<()> {
         let text = match (&event.data, &change.part) {
             (Data::Text(text), opened) => {
                 let number = event.part.unwrap_or(event.seq);
@@ -113,7 +113,16 @@ fn remark(event: &Event) -> Option<String> {
         Data::SessionConfigured(settings) => {
             with_reason("session configured".into(), settings.title.as_ref())
         }
-        _ => return None,
+        Data::Unrecognized(_) => format!("{} (upgrade interlog to see more)", event.data.type_name()),
+        Data::TurnStarted(_)
+        | Data::Text(_)
+        | Data::RenderHint(_)
+        | Data::ToolStarted(_)
+        | Data::ToolClaimed(_)
+        | Data::ToolEnded(_)
+        | Data::Elicitation(_)
+        | Data::Answer(_)
+        | Data::PartClosed(_) => return None,
     };
     Some(part::number(event.seq) + &paint(style::DIM, safe(&words)))
 }

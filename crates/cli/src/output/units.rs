@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use interlog_core::Time;
+use interlog_core::model::Time;
 
 /// This machine's time.
 pub fn now() -> Time {

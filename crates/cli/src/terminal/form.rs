@@ -1,7 +1,7 @@
 //! What keys do to a part's form. No I/O happens here, and no value is checked.
 
 use anstyle::Style;
-use interlog_core::{Action, Answer, Error, Json, Part, PartKind};
+use interlog_core::model::{Action, Answer, Error, Json, Part, PartKind};
 
 use super::input::{Input, moved, pointed};
 use super::menu::{Decision, Item, menu};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anstyle::Style;
 use interlog_core::json::Node;
-use interlog_core::{Choice, Field, FieldFormat, FieldType, Json};
+use interlog_core::model::{Choice, Field, FieldFormat, FieldType, Json};
 use tui_input::InputRequest;
 
 use super::screen::{Key, Line};

@@ -1,6 +1,6 @@
 //! The decisions that each kind of part offers.
 
-use interlog_core::{Action, Part, PartKind, PartState};
+use interlog_core::model::{Action, Part, PartKind, PartState};
 
 pub struct Item {
     pub label: String,

@@ -13,8 +13,8 @@ mod tests;
 
 use std::time::Duration;
 
-use interlog_client::Client;
-use interlog_core::{Part, Reason};
+use interlog_client::Api;
+use interlog_core::model::{Part, Reason};
 
 use self::form::{Form, Verdict};
 use self::screen::Screen;
@@ -37,7 +37,7 @@ pub enum Outcome {
 
 /// Shows the part and records the person's answer. The ledger checks it, and its objections are shown
 /// in the form. Calls take turns at the terminal, and dropping the future restores it.
-pub async fn prompt(client: &Client, asked: &Part) -> anyhow::Result<Outcome> {
+pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
     let mut screen = Screen::open().await?;
     let origin = format!("· asked by {} {}", safe(&asked.opened_by), ago(asked.opened_at));
     screen.print(&format!("\n{} {}", paint(style::NAME, safe(&asked.session)), paint(style::DIM, origin)))?;

@@ -1,4 +1,4 @@
-use interlog_core::{Action, Answer, Error, Json, Part, Reason};
+use interlog_core::model::{Action, Answer, Error, Json, Part, Reason};
 use tui_input::InputRequest;
 
 use super::form::{Form, Verdict};

@@ -1,8 +1,8 @@
 //! Whether a check may take long enough to hold up other work on the same thread. Telling must cost next to nothing.
 
 use super::Batch;
-use crate::json::json_bytes;
-use crate::{AppendRequest, Data, Event, Json, NewEvent, TextMap};
+use crate::model::json::json_bytes;
+use crate::model::{AppendRequest, Data, Event, Json, NewEvent, TextMap};
 
 const QUICK_BYTES: usize = 128 << 10;
 
@@ -42,10 +42,16 @@ fn bulk(data: &Data) -> usize {
         Data::Text(text) => text.delta.len(),
         Data::RenderHint(hint) => hint.render.as_str().len(),
         Data::ToolStarted(call) if call.options.is_empty() && call.arg_keys.len() <= 64 => {
-            json(&call.args) + json(&call.render) + json(&call.input_schema) + map(&call.attributes)
+            json(&call.args)
+                + json(&call.render)
+                + json(&call.input_schema)
+                + map(&call.attributes)
+                + text(&call.key)
         }
         Data::ToolEnded(end) => json(&end.output) + text(&end.error),
-        Data::Elicitation(question) => json(&question.payload) + map(&question.attributes),
+        Data::Elicitation(question) => {
+            json(&question.payload) + map(&question.attributes) + text(&question.key)
+        }
         Data::Answer(answer) => json(&answer.content) + text(&answer.message),
         _ => json_bytes(data),
     }

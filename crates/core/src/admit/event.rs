@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use crate::Limits;
 use crate::digest::ArgsPrint;
-use crate::json::{Flaw, Node};
-use crate::limits::within;
-use crate::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
-use crate::{
-    Data, Elicitation, ElicitationKind, Error, Json, Limits, PartState, Reason, Result, SessionConfigured,
-    TextMap, ToolStarted,
+use crate::limits::{within, within_depth};
+use crate::model::json::{Flaw, Node};
+use crate::model::{
+    Data, Elicitation, ElicitationKind, Error, Json, KEY_ATTRIBUTE, PartState, Reason, Result,
+    SessionConfigured, TextMap, ToolStarted,
 };
+use crate::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
 
 const META_NAME_CHARS: usize = 64;
 const META_TEXT_CHARS: usize = 500;
@@ -38,6 +39,9 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
         Data::ToolEnded(end) => {
             check_reference(&end.call_id, end.part, limits)?;
             check_length("worker", &end.worker, limits)?;
+            if end.result_lost && (!end.ok || end.skipped || end.cancelled || end.output.is_some()) {
+                return Err(invalid("result_lost", "is only for a success that has no output"));
+            }
             end.output.iter_mut().try_for_each(|output| normalise_value("output", output, limits))
         }
         Data::Elicitation(question) => normalise_question(question, limits),
@@ -63,6 +67,9 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
             check_present("name", &request.name)?;
             check_present("description", &request.description)
         }
+        Data::Unrecognized(later) => {
+            Err(invalid("type", format!("is {:?}, which this server does not know", later.type_name)))
+        }
     };
     checked.map(|()| None)
 }
@@ -85,6 +92,8 @@ fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<Option<Args
     check_length("via", &call.via, limits)?;
     check_length("agent", &call.agent, limits)?;
     check_keys("attributes", &call.attributes, limits)?;
+    normalise_key(&call.key, call.occurrence, &mut call.attributes)?;
+    call.effect_key.iter().try_for_each(|key| check_name("effect_key", key, limits))?;
     call.arg_keys
         .iter()
         .try_for_each(|key| within("arg_keys", key.len(), limits.name_bytes, "bytes in a name"))?;
@@ -104,6 +113,16 @@ fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<Option<Args
         call.arg_keys = names.map(str::to_owned).collect();
     }
     Ok(Some(ArgsPrint::of_node(&args)))
+}
+
+/// A released SDK looks for the key among the attributes, so it can take over a turn from a later one.
+fn normalise_key(key: &Option<String>, occurrence: Option<u64>, attributes: &mut TextMap) -> Result<()> {
+    let Some(key) = key else { return Ok(()) };
+    if occurrence.is_some() {
+        return Err(invalid("key", "cannot go with occurrence"));
+    }
+    attributes.insert(KEY_ATTRIBUTE.to_owned(), key.clone());
+    Ok(())
 }
 
 /// Whoever sends the trappings of an approval expects a gate, and must not get a call that just runs.
@@ -131,6 +150,7 @@ fn normalise_question(question: &mut Elicitation, limits: &Limits) -> Result<()>
     check_name("call_id", &question.call_id, limits)?;
     check_length("agent", &question.agent, limits)?;
     check_keys("attributes", &question.attributes, limits)?;
+    normalise_key(&question.key, question.occurrence, &mut question.attributes)?;
     let usual = if question.kind == ElicitationKind::Questions { ASK_USER_QUESTION } else { REQUEST_INPUT };
     check_name("tool", question.tool.get_or_insert_with(|| usual.to_owned()), limits)?;
     let Some(payload) = &mut question.payload else { return Ok(()) };
@@ -189,7 +209,7 @@ pub(crate) fn check_args<'a>(
 }
 
 fn check_depth(field: &str, value: &Json, limits: &Limits) -> Result<()> {
-    value.check_depth(field, limits.json_depth, "levels of nesting")
+    within_depth(field, value, limits, "levels of nesting")
 }
 
 fn check_reference(call_id: &Option<String>, part: Option<u64>, limits: &Limits) -> Result<()> {

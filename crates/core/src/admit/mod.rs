@@ -6,13 +6,11 @@ mod review;
 
 use crate::digest::{ArgsPrint, Prints};
 use crate::form::{self, Unreadable};
-use crate::json::json_bytes;
+use crate::gating::Gating;
 use crate::limits::within;
-use crate::session::Gating;
-use crate::{
-    AppendRequest, Caller, Data, Error, Event, Form, Limits, NewEvent, Operation, Reason, Result, Role,
-    Ruling,
-};
+use crate::model::json::json_bytes;
+use crate::model::{AppendRequest, Data, Error, Event, Form, NewEvent, Reason, Result, Ruling};
+use crate::{Caller, Limits, Operation, Role};
 
 pub(crate) use event::{check_args, check_name, cut, normalise};
 pub(crate) use review::review;
@@ -57,7 +55,7 @@ impl Batch {
         limits: &Limits,
         new_id: fn() -> String,
     ) -> Result<Self> {
-        let AppendRequest { session, events, expected_seq, turn } = request;
+        let AppendRequest { session, events, expected_seq, turn, _non_exhaustive } = request;
         limits.check_name("session", &session)?;
         caller.may_reach(&session)?;
         if events.is_empty() {
@@ -66,7 +64,7 @@ impl Batch {
         limits.check_batch_length(events.len())?;
         let (mut bytes, mut form_bytes) = (0, 0);
         let mut admitted = Vec::with_capacity(events.len());
-        for (index, NewEvent { id, data }) in events.into_iter().enumerate() {
+        for (index, NewEvent { id, data, _non_exhaustive }) in events.into_iter().enumerate() {
             let (id, kind) = (id.unwrap_or_else(new_id), data.event_type());
             // Checked where it will stay, since it is too large to move cheaply.
             let event = admitted.push_mut(Admitted {

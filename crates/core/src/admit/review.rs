@@ -1,11 +1,12 @@
 //! Whether an answer fits what was asked, and what the model will be told.
 
 use crate::digest::ArgsPrint;
-use crate::json::Node;
-use crate::{
-    Action, Answer, Data, Elicitation, Error, Event, Form, Json, Reason, Result, Ruling, ToolStarted, form,
-    input_schema, wording,
+use crate::model::json::Node;
+use crate::model::{
+    Action, Answer, Data, Elicitation, Error, Event, Form, Json, PermissionOption, Reason, Result, Ruling,
+    ToolStarted,
 };
+use crate::{form, input_schema, wording};
 
 /// Checks an answer against the event that opened its part. The part's state is not this function's concern.
 pub(crate) fn review(opening: &Event, answer: &Answer) -> Result<Ruling> {
@@ -58,7 +59,7 @@ fn review_approval(call: &ToolStarted, content: Option<&Json>) -> Result<Ruling>
     Ok(Ruling { edited: true, ..Ruling::NONE })
 }
 
-fn check_option(options: &[crate::PermissionOption], answer: &Answer) -> Result<()> {
+fn check_option(options: &[PermissionOption], answer: &Answer) -> Result<()> {
     let Some(id) = &answer.option else { return Ok(()) };
     let fault = match options.iter().find(|option| &option.id == id) {
         None => format!("{id:?} is not one of the part's options"),

@@ -1,7 +1,7 @@
 //! Why a part could not be shown, as a kind of fault that quotes nothing.
 
+use crate::model::{Data, Event, PartState};
 use crate::named::named_enum;
-use crate::{Data, Event, PartState};
 
 named_enum! {
     /// A kind of fault that degrades or parks a part.

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::Degradation;
-use crate::{Action, Data, Error, Event, Json, Part, PartState, Rating, Reason, Result, Time, project};
+use crate::model::{Action, Data, Error, Event, Json, Part, PartState, Rating, Reason, Result, Time};
+use crate::project;
 
 /// The most that a signed 64-bit column holds. A runtime may report any duration.
 const LONGEST_MS: u64 = i64::MAX.cast_unsigned();
@@ -121,7 +122,19 @@ impl Facts {
             Data::ToolRequested(request) => {
                 Some(Fact::Request { time: event.time, name: request.name, description: request.description })
             }
-            _ => None,
+            Data::SessionConfigured(_)
+            | Data::TurnStarted(_)
+            | Data::TurnEnded(_)
+            | Data::Text(_)
+            | Data::RenderHint(_)
+            | Data::ToolStarted(_)
+            | Data::ToolClaimed(_)
+            | Data::ToolEnded(_)
+            | Data::Elicitation(_)
+            | Data::Answer(_)
+            | Data::PartClosed(_)
+            | Data::SessionClosed(_)
+            | Data::Unrecognized(_) => None,
         }
     }
 

@@ -5,7 +5,6 @@
 
 mod degradation;
 mod facts;
-pub(crate) mod figures;
 mod search;
 mod spread;
 mod tally;

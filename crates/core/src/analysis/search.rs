@@ -1,10 +1,8 @@
 //! Which sessions a search finds.
 
 use super::{Degradation, Fact, Period, Row};
-use crate::{
-    Error, ListSessionsRequest, PartKind, PartState, Reason, Result, SessionState, Summary, TextMap,
-    UnknownName,
-};
+use crate::model::{Error, ListSessionsRequest, PartKind, PartState, Reason, Result, SessionState, TextMap};
+use crate::{Summary, UnknownName};
 
 /// The conditions of a listing, from the cheapest to test to the dearest.
 #[derive(Debug, Clone, Default, PartialEq)]

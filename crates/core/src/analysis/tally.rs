@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::spread::Spread;
 use super::{Degradation, Fact, Row};
-use crate::{
+use crate::model::{
     Action, ApprovalStats, DegradationStats, Error, FeedbackStats, GetStatsResponse, MissingTool, PartKind,
     PartState, QuestionStats, Rating, Reason, Result, StateCount, Time, ToolStats,
 };
@@ -123,6 +123,7 @@ impl Tally {
             missing_tools: ranking
                 .top(self.requests.into_iter().map(missing_tool), |tool| (tool.requests, &tool.name)),
             truncated: ranking.truncated,
+            _non_exhaustive: (),
         }
     }
 

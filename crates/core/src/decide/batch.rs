@@ -1,14 +1,15 @@
 //! A batch as a whole: retries, guards, and storing all of it or none.
 
-use super::{Closure, Context, Refusal, Verdict, closing, decide, opening};
+use super::replay::{self, Placement};
+use super::{Closure, Context, Refusal, Verdict, closing, decide};
 use crate::admit::Admitted;
 use crate::digest::Prints;
 use crate::limits::within;
-use crate::session::{Marks, check_known};
-use crate::{
-    AppendResponse, AppendResult, Batch, Data, Error, Event, EventType, LEDGER_ACTOR, PartClosed, PartState,
-    Reason, Result, Session, Time, redact, wording,
+use crate::model::{
+    AppendResponse, Data, Error, Event, EventType, PartClosed, PartState, Reason, Result, Time,
 };
+use crate::session::{Marks, check_known};
+use crate::{Batch, LEDGER_ACTOR, Session, redact, wording};
 
 /// A batch that the state has taken in. None of it may leave the process until `events` are on disk.
 #[derive(Debug, Clone, PartialEq)]
@@ -33,13 +34,14 @@ impl Session {
     /// so first review each of [`Session::unreviewed_parts`].
     pub fn consume(&mut self, batch: Batch, context: &Context) -> Result<Accepted, Refusal> {
         check_known(self.can_decide(&batch))?;
+        self.check_recognized()?;
         let Batch { actor, events, expected_seq, turn, .. } = batch;
         let mut retries = 0;
         for (index, event) in events.iter().enumerate() {
             let first = self
                 .first_sending(event, &actor)
                 .map_err(|error| located(error.into(), index, event.data.event_type()))?;
-            retries += usize::from(first.is_some());
+            retries += usize::from(first.is_some() || replay::same_effect(self, event).is_some());
         }
         // A winner's retry must never hear that it lost. An occurrence is no retry: it could find another turn's call.
         if retries < events.len() {
@@ -53,8 +55,9 @@ impl Session {
                 placed.push(commit.take(event, index, &actor, expected_seq)?);
             }
             let (bytes, events) = (commit.bytes, commit.finish());
-            let results = placed.into_iter().map(|(seq, duplicate)| session.result(seq, duplicate)).collect();
-            Ok(Accepted { events, bytes, response: AppendResponse { results, last_seq: session.last_seq() } })
+            let results = placed.into_iter().map(|placement| placement.result(session)).collect();
+            let response = AppendResponse { results, last_seq: session.last_seq(), _non_exhaustive: () };
+            Ok(Accepted { events, bytes, response })
         })
     }
 
@@ -68,7 +71,8 @@ impl Session {
     /// Closes the parts whose deadline has passed or whose root has ended, and returns the events to store.
     pub fn sweep(&mut self, context: &Context) -> Vec<Event> {
         let now = context.now.max(self.head.time);
-        if !context.orphaned && self.head.earliest_deadline.is_none_or(|deadline| now < deadline) {
+        let is_due = context.orphaned || self.head.earliest_deadline.is_some_and(|deadline| deadline <= now);
+        if !is_due || self.head.has_unrecognized {
             return Vec::new();
         }
         let Ok::<_, std::convert::Infallible>(events) = self.all_or_nothing(|session| {
@@ -80,6 +84,12 @@ impl Session {
         self.head.earliest_deadline =
             held.map(|part| part.deadline).min().filter(|&deadline| deadline < Time::MAX);
         events
+    }
+
+    /// Fails if the session has an event of a later release. It may be a guard, so nothing is decided after it.
+    pub fn check_recognized(&self) -> Result<()> {
+        let message = "the session has an event of a type that this server does not know; upgrade the server";
+        if self.head.has_unrecognized { Err(Error::new(Reason::Unavailable, message)) } else { Ok(()) }
     }
 
     pub(crate) fn check_turn(&self, turn: Option<u64>) -> Result<()> {
@@ -107,15 +117,6 @@ impl Session {
             format!("{:?} belongs to event {seq}, which has other content or another actor", event.id);
         Err(Error::field(Reason::IdConflict, "id", fault))
     }
-
-    fn result(&self, seq: u64, duplicate: bool) -> AppendResult {
-        let row = self.event(seq);
-        let part = row.map(|row| row.part).filter(|&part| part != 0);
-        let is_guided = row.is_some_and(|row| row.marks.has(Marks::GUIDED));
-        let guidance = if is_guided { wording::failure_guidance() } else { Vec::new() };
-        let state = part.and_then(|part| self.state_of(part));
-        AppendResult { seq, turn: self.turn_at(seq), part, state, duplicate, guidance }
-    }
 }
 
 /// The events of one commit, each applied as soon as it is decided.
@@ -132,24 +133,26 @@ impl<'a> Commit<'a> {
         Self { session, context, events: Vec::new(), bytes: 0 }
     }
 
-    /// Returns the event's seq, and whether it was there already.
     fn take(
         &mut self,
         mut event: Admitted,
         index: usize,
         actor: &str,
         expected_seq: Option<u64>,
-    ) -> Result<(u64, bool), Refusal> {
+    ) -> Result<Placement, Refusal> {
         let kind = event.data.event_type();
         let in_event = |refusal| located(refusal, index, kind);
         if let Some(seq) =
             self.session.first_sending(&event, actor).map_err(|error| in_event(error.into()))?
         {
-            return Ok((seq, true));
+            return Ok(Placement::Retry(seq));
         }
-        let earlier = opening::earlier_occurrence(self.session, &event);
-        if let Ok(Some(part)) = earlier {
-            return Ok((part.number, true));
+        if let Some(found) = replay::same_effect(self.session, &event) {
+            return Ok(found);
+        }
+        let earlier = replay::same_call(self.session, &event);
+        if let Ok(Some(found)) = earlier {
+            return Ok(found);
         }
         self.check_expected_seq(expected_seq)?;
         earlier.map_err(|error| in_event(error.into()))?;
@@ -169,7 +172,7 @@ impl<'a> Commit<'a> {
         self.push(Event { part, state, ruling, ..self.stamp(event.id, actor, event.data) }, &event.prints);
         self.context.limits.check_stored_bytes(self.bytes)?;
         self.close(after);
-        Ok((seq, false))
+        Ok(Placement::New(seq))
     }
 
     /// A refusal shows the part as it is stored, which would contradict one that rests on this very batch.
@@ -218,7 +221,8 @@ impl<'a> Commit<'a> {
     #[inline]
     fn close(&mut self, closures: Vec<Closure>) {
         for Closure { part, state, reason } in closures {
-            let data = Data::from(PartClosed { part, state, reason: reason.map(str::to_owned) });
+            let data =
+                Data::from(PartClosed { reason: reason.map(str::to_owned), ..PartClosed::new(part, state) });
             let event = self.stamp((self.context.new_id)(), LEDGER_ACTOR, data);
             let prints = Prints::of(&event.id, &event.actor, &event.data);
             let ruling = wording::closure(state, reason).boxed();
@@ -240,6 +244,7 @@ impl<'a> Commit<'a> {
             state: None,
             continues: true,
             ruling: None,
+            _non_exhaustive: (),
         }
     }
 

@@ -1,10 +1,11 @@
 //! Endings that the ledger brings about itself.
 
 use super::{Closure, Context, Refusal, Verdict, refuse};
-use crate::json::json_bytes;
 use crate::limits::within;
+use crate::model::json::json_bytes;
+use crate::model::{PartState, Reason, Ruling, SessionConfigured, TurnStarted};
 use crate::session::PartRow;
-use crate::{Limits, PartState, Reason, Ruling, Session, SessionConfigured, TurnStarted};
+use crate::{Limits, Session};
 
 pub(super) const ORPHANED: &str = "the parent session has ended";
 

@@ -4,15 +4,16 @@
 //! Forms and answers are not read again and wording is not compared: those are history, and a newer reader
 //! must not refuse an older ledger's.
 
-use super::{Context, Refusal, Verdict, decide, numbered};
+use super::{Context, Refusal, Verdict, decide, numbered, replay};
 use crate::admit::{Admitted, Finding, check_name, normalise};
 use crate::digest::{Digest, Prints};
-use crate::json::json_bytes;
 use crate::limits::within;
-use crate::{
-    Data, Error, Event, Json, LEDGER_ACTOR, Limits, PartClosed, PartState, Reason, Result, Role, Ruling,
-    Session, Time,
+use crate::model::json::json_bytes;
+use crate::model::{
+    Data, Elicitation, Error, Event, Json, KEY_ATTRIBUTE, PartClosed, PartState, Reason, Result, Ruling,
+    Time, ToolStarted,
 };
+use crate::{LEDGER_ACTOR, Limits, Role, Session};
 
 /// How far another machine's clock may be ahead. A session's time never goes back, so one from the far
 /// future would stop its clock.
@@ -36,6 +37,7 @@ impl Event {
 impl Session {
     /// Checks that a stored event can be the next one, and folds it in.
     pub fn import(&mut self, event: &Event, limits: &Limits, now: Time) -> Result<()> {
+        self.check_recognized()?;
         check_form(event, limits)?;
         let prints = Prints::of(&event.id, &event.actor, &event.data);
         self.check_place(event, &prints, now)?;
@@ -110,6 +112,12 @@ impl Session {
             finding,
             role: Role::Responder,
         };
+        if replay::same_effect(self, &admitted).is_some() {
+            return invalid(
+                "effect_key",
+                "belongs to an earlier call that has, or may yet have, that effect",
+            );
+        }
         // Whether a parent had ended by then is in another session's log.
         let orphaned = event.state == Some(PartState::Withdrawn);
         let context = Context { now: event.time, limits, orphaned, new_id: String::new };
@@ -126,6 +134,11 @@ fn check_form(event: &Event, limits: &Limits) -> Result<()> {
     check_name("actor", &event.actor, limits)?;
     let mut data = event.data.clone();
     // What entry added did not count against the limit.
+    if let Data::ToolStarted(ToolStarted { key: Some(key), attributes, .. })
+    | Data::Elicitation(Elicitation { key: Some(key), attributes, .. }) = &mut data
+    {
+        agree("attributes", attributes.remove(KEY_ATTRIBUTE).as_ref(), Some(key))?;
+    }
     match &mut data {
         Data::PartClosed(_) if event.actor == LEDGER_ACTOR => {
             return within("data", json_bytes(&data), limits.event_bytes, "bytes");

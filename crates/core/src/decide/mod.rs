@@ -7,6 +7,7 @@ mod closing;
 mod import;
 mod opening;
 mod reference;
+mod replay;
 mod running;
 mod settling;
 
@@ -14,8 +15,9 @@ pub use batch::Accepted;
 pub(crate) use reference::numbered;
 
 use crate::admit::Admitted;
+use crate::model::{Data, Error, Event, PartState, Reason, Ruling, Time};
 use crate::tools::{AGENT_FEEDBACK, REQUEST_TOOL};
-use crate::{Data, Error, Event, Limits, PartState, Reason, Role, Ruling, Session, Time};
+use crate::{Limits, Role, Session};
 
 /// What a decision depends on beside the session and the event.
 #[derive(Debug, Clone, Copy)]
@@ -120,6 +122,9 @@ fn decide(
         Data::ToolRequested(_) => {
             session.settings().check_mode(REQUEST_TOOL)?;
             Ok(Verdict::default())
+        }
+        Data::Unrecognized(_) => {
+            Err(Error::new(Reason::Internal, "an event of no known type was admitted").into())
         }
     }
 }

@@ -4,11 +4,10 @@ use super::{Context, Refusal, Verdict};
 use crate::admit::{Admitted, Finding};
 use crate::digest::Digest;
 use crate::form::DEGRADED_PREFIX;
+use crate::gating::Gating;
 use crate::limits::within;
-use crate::session::{Gating, PartRow};
-use crate::{
-    Capture, Data, Elicitation, Error, PartState, Reason, Result, Ruling, Session, Text, ToolStarted, wording,
-};
+use crate::model::{Capture, Elicitation, Error, PartState, Reason, Result, Ruling, Text, ToolStarted};
+use crate::{Session, wording};
 
 pub(super) fn add_text(session: &Session, text: &Text, context: &Context) -> Result<Verdict, Refusal> {
     let known = session.texts.get(session.text_key(text)).and_then(|&number| session.part(number));
@@ -92,30 +91,4 @@ fn hold(
     within("session", session.held_parts() + 1, context.limits.waiting_parts, "waiting parts with this one")?;
     let expires_at = expires_in_ms.map(|millis| context.now.plus_millis(millis));
     Ok(Verdict::moves(part, state, Ruling { expires_at, ..ruling }))
-}
-
-/// The part that an event's `occurrence` finds, if the turn has that call already.
-pub(super) fn earlier_occurrence<'a>(session: &'a Session, event: &Admitted) -> Result<Option<&'a PartRow>> {
-    let (Data::ToolStarted(ToolStarted { occurrence: Some(nth), .. })
-    | Data::Elicitation(Elicitation { occurrence: Some(nth), .. })) = event.data
-    else {
-        return Ok(None);
-    };
-    let invalid = |fault: String| Err(Error::field(Reason::InvalidEvent, "occurrence", fault));
-    let stripped = || invalid("cannot be used on a call whose values keys_only capture drops".to_owned());
-    let gating = Gating::of(&event.data);
-    if gating == Gating::Plain && session.settings().capture == Capture::KeysOnly {
-        return stripped();
-    }
-    let tool = Digest::of(event.data.call().map(|(_, tool)| tool).unwrap_or_default());
-    match session.occurrence(tool, event.prints.args.unwrap_or_default().loose, nth) {
-        Ok(part) if part.values_dropped => stripped(),
-        Ok(part) if part.gating == gating => Ok(Some(part)),
-        Ok(part) => invalid(format!(
-            "names part {}, which has the same arguments but is gated differently",
-            part.number
-        )),
-        Err(count) if nth == count => Ok(None),
-        Err(count) => invalid(format!("is {nth}, but the next such call in this turn is number {count}")),
-    }
 }

@@ -1,9 +1,11 @@
 //! Which part an event means.
 
 use super::{Refusal, Verdict};
+use crate::Session;
 use crate::digest::Digest;
-use crate::session::{Gating, PartRow};
-use crate::{Error, Reason, RenderHint, Result, Session};
+use crate::gating::Gating;
+use crate::model::{Error, Reason, RenderHint, Result};
+use crate::session::PartRow;
 
 pub(crate) fn numbered(session: &Session, number: u64) -> Result<&PartRow> {
     session

@@ -4,9 +4,11 @@ use super::settling::already_settled;
 use super::{Context, Refusal, Verdict, reference, refuse};
 use crate::admit::Admitted;
 use crate::digest::Digest;
-use crate::session::{Gate, Gating, PartRow};
+use crate::gating::Gating;
+use crate::model::{Capture, Data, PartState, Reason, Ruling, ToolClaimed, ToolEnded};
+use crate::session::{Gate, PartRow};
 use crate::tools::AGENT_FEEDBACK;
-use crate::{Capture, Data, PartState, Reason, Ruling, Session, ToolClaimed, ToolEnded, wording};
+use crate::{Session, wording};
 
 pub(super) fn claim(session: &Session, claim: &ToolClaimed, event: &Admitted) -> Result<Verdict, Refusal> {
     let part = reference::call(session, claim.call_id.as_deref(), claim.part)?;

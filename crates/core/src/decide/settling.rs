@@ -2,8 +2,10 @@
 
 use super::{Refusal, Verdict, reference, refuse};
 use crate::admit::{Finding, review};
-use crate::session::{Gating, PartRow};
-use crate::{Action, Answer, Error, Event, PartClosed, PartState, Reason, Session, wording};
+use crate::gating::Gating;
+use crate::model::{Action, Answer, Error, Event, PartClosed, PartState, Reason};
+use crate::session::PartRow;
+use crate::{Session, wording};
 
 pub(super) fn answer(
     session: &Session,

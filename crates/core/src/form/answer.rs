@@ -4,8 +4,8 @@ use super::pattern::Patterns;
 use super::payload::Entry;
 use super::value::Rules;
 use super::{ElicitationKind, Field, Form, clipped, quoted};
-use crate::json::Node;
-use crate::{FieldErrors, Json};
+use crate::model::json::Node;
+use crate::model::{FieldErrors, Json};
 
 /// The key of a fault in the content as a whole.
 pub(crate) const CONTENT: &str = "content";

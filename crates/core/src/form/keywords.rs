@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use super::number::Number;
 use super::payload::{Entry, flag, kind_of, list, optional, plain_text, string};
 use super::shape::{Shape, Types, keep_bound};
 use super::{Choice, Reading, formats, quoted, secret, unsupported};
-use crate::Json;
-use crate::json::Node;
+use crate::model::Json;
+use crate::model::json::Node;
+use crate::model::json::number::Number;
 
 /// Constraints that no field can hold.
 const UNENFORCED: &[&str] = &[

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::payload::{entries, flag, list, needed, optional, plain_text, string, words};
 use super::{Choice, Field, Form, Reading, formats, quoted, unsupported};
-use crate::Json;
-use crate::json::Node;
+use crate::model::Json;
+use crate::model::json::Node;
 
 const QUESTIONS: RangeInclusive<usize> = 1..=4;
 const OPTIONS: RangeInclusive<usize> = 2..=4;

@@ -7,8 +7,6 @@ mod ecma;
 mod formats;
 mod keywords;
 mod kinds;
-mod model;
-pub(crate) mod number;
 mod output;
 pub(crate) mod pattern;
 mod payload;
@@ -21,12 +19,13 @@ pub(crate) mod walk;
 
 use std::borrow::Cow;
 
-pub use model::{Choice, ElicitationKind, Field, FieldFormat, FieldType, Form};
+pub use crate::model::{Choice, ElicitationKind, Field, FieldFormat, FieldType, Form};
 pub use output::settle;
 
-use crate::json::{Flaw, Node};
-use crate::limits::within;
-use crate::{CheckFormRequest, CheckFormResponse, Error, Json, Limits};
+use crate::Limits;
+use crate::limits::{within, within_depth};
+use crate::model::json::{Flaw, Node};
+use crate::model::{CheckFormRequest, CheckFormResponse, Error, Json};
 
 /// Starts the error of a degraded part, and no other error.
 pub const DEGRADED_PREFIX: &str = "elicitation: unsupported payload — ";
@@ -81,9 +80,9 @@ pub(crate) fn read_parsed(
 }
 
 /// Says how a payload would be shown, or why it would degrade.
-pub fn check(request: &CheckFormRequest, limits: &Limits) -> crate::Result<CheckFormResponse> {
+pub fn check(request: &CheckFormRequest, limits: &Limits) -> Result<CheckFormResponse, Error> {
     within("payload", request.payload.as_str().len(), limits.event_bytes, "bytes")?;
-    request.payload.check_depth("payload", limits.json_depth, "levels")?;
+    within_depth("payload", &request.payload, limits, "levels")?;
     match read(request.kind.unwrap_or_default(), &request.payload, limits) {
         Ok(form) => Ok(CheckFormResponse { form: Some(form), error: None }),
         Err(Unreadable::Unsupported(reason)) => {

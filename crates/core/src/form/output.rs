@@ -2,8 +2,8 @@
 
 use super::payload::Entry;
 use super::{ElicitationKind, Field, Form, answer, kinds};
-use crate::json::Node;
-use crate::{Action, Answer, FieldErrors, Json};
+use crate::model::json::Node;
+use crate::model::{Action, Answer, FieldErrors, Json};
 
 /// Checks an answer against the stored form and returns the part's output.
 ///

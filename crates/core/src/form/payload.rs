@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::{Reading, quoted, unsupported};
-use crate::json::{Flaw, Node};
+use crate::model::json::{Flaw, Node};
 
 /// How deep JSON text is looked for. Each decoded string can add a whole tree's depth.
 const DECODED_LEVELS: usize = 6;

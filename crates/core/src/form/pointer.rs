@@ -1,6 +1,6 @@
 //! Local references: `#`, or `#/` and a JSON Pointer.
 
-use crate::json::Node;
+use crate::model::json::Node;
 
 /// Why a reference leads nowhere.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

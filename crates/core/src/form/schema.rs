@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::number::Number;
 use super::pattern::Patterns;
 use super::payload::{Entry, entries, kind_of, list, needed, optional, plain_text, string, words};
 use super::shape::{MIXED_TYPES, Shape, Types};
 use super::value::{Rules, Scalar};
 use super::walk::{LEVELS, Walk};
 use super::{Field, FieldType, Form, Reading, fields_within, keywords, quoted, secret, unsupported};
-use crate::json::Node;
-use crate::{Json, Limits};
+use crate::Limits;
+use crate::model::Json;
+use crate::model::json::Node;
+use crate::model::json::number::Number;
 
 pub(super) fn read(payload: &Node, payload_bytes: usize, limits: &Limits) -> Reading<Form> {
     let message = needed(payload, "message", words)?;

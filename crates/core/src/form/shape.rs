@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use super::number::Number;
 use super::payload::Entry;
 use super::value::Scalar;
 use super::{Choice, Field, Reading, unsupported};
-use crate::Json;
+use crate::model::Json;
+use crate::model::json::number::Number;
 
 /// A set of JSON types, null aside.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use super::number::Number;
 use super::pattern::{Patterns, Unmatched};
 use super::{Field, FieldType, clipped, formats, quoted};
-use crate::Json;
-use crate::json::Node;
+use crate::model::Json;
+use crate::model::json::Node;
+use crate::model::json::number::Number;
 
 const CHOICES_NAMED: usize = 8;
 

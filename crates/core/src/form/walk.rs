@@ -5,7 +5,7 @@ use super::pointer::{self, Unresolved};
 use super::shape::Shape;
 use super::{Reading, Unreadable, choices_within, keywords, quoted, unsupported};
 use crate::Limits;
-use crate::json::Node;
+use crate::model::json::Node;
 
 /// Schemas within or behind one another. Generators need five or so.
 pub(super) const LEVELS: usize = 16;

@@ -5,7 +5,7 @@ use super::{Checked, numbers, unchecked, unmatched};
 use crate::form::pattern::{Patterns, Unmatched};
 use crate::form::pointer::comparison_weight;
 use crate::form::walk::{VALUE_WEIGHT, weight};
-use crate::json::Node;
+use crate::model::json::Node;
 
 /// Subschemas within or behind one another.
 const LEVELS: usize = 96;

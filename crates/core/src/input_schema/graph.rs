@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Checked, unchecked};
 use crate::form::pointer::{self, Unresolved};
 use crate::form::quoted;
-use crate::json::Node;
+use crate::model::json::Node;
 
 const SUBSCHEMAS: usize = 10_000;
 /// Subschemas written in one another.

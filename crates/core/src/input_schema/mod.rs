@@ -16,8 +16,8 @@ use serde_json::Value;
 use crate::form::answer::{CONTENT, FAULTS_NAMED, content_fault, tree};
 use crate::form::pattern::{Patterns, Unmatched};
 use crate::form::{clipped, quoted};
-use crate::json::Node;
-use crate::{FieldErrors, Json};
+use crate::model::json::Node;
+use crate::model::{FieldErrors, Json};
 
 /// For each pattern of `patternProperties`, which the library compiles itself.
 const REGEX_BYTES: usize = 1 << 20;

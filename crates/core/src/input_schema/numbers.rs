@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::graph::{items, members};
 use super::{Checked, unchecked};
 use crate::form::clipped;
-use crate::form::number::Number;
-use crate::json::Node;
+use crate::model::json::Node;
+use crate::model::json::number::Number;
 
 pub(super) fn to_value(node: &Node) -> Value {
     match node {

@@ -10,10 +10,9 @@ use std::collections::BTreeMap;
 use crate::admit::check_args;
 use crate::decide::numbered;
 use crate::digest::{ArgsPrint, Digest};
+use crate::model::{Approval, Data, Error, Event, LookupRequest, LookupResponse, Part, Reason, Result};
 use crate::session::check_known;
-use crate::{
-    Approval, Data, Error, Event, Limits, LookupRequest, LookupResponse, Part, Reason, Result, Session,
-};
+use crate::{Limits, Session};
 
 pub use page::{PageRequest, PageSize};
 use part::PartPlan;
@@ -106,10 +105,8 @@ impl Session {
     /// A call of the current turn, and the newest decision on its arguments from any turn.
     pub fn project_lookup(&self, lookup: &Lookup) -> Result<Projection<LookupResponse>> {
         self.check_turn(lookup.turn)?;
-        let found = self
-            .occurrence(lookup.tool, lookup.args, lookup.occurrence)
-            .ok()
-            .filter(|part| !part.values_dropped);
+        let found =
+            self.occurrence(lookup.tool, lookup.args, lookup.occurrence).filter(|part| !part.values_dropped);
         let plan = found.map(|part| PartPlan::new(self, part, self.last_seq()));
         let approval = (self.decision(lookup.tool, lookup.args)).map(|decision| Approval {
             approved: decision.approved,
@@ -118,7 +115,11 @@ impl Session {
         });
         let needs = plan.iter().flat_map(|plan| plan.seqs.clone()).collect();
         Ok(Projection::new(needs, move |events| {
-            Some(LookupResponse { part: build(plan, |plan| plan.build(&events))?, approval })
+            Some(LookupResponse {
+                part: build(plan, |plan| plan.build(&events))?,
+                approval,
+                _non_exhaustive: (),
+            })
         }))
     }
 

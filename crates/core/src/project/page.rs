@@ -5,8 +5,9 @@
 use super::part::PartPlan;
 use super::turn::TurnsPlan;
 use super::{Projection, build};
+use crate::Session;
+use crate::model::{Error, EventType, Reason, Result, View};
 use crate::session::{Marks, check_known};
-use crate::{Error, EventType, Reason, Result, Session, View};
 
 /// How much a page may hold. There is always room for one item.
 #[derive(Debug, Clone, Copy)]
@@ -119,7 +120,7 @@ impl PagePlan {
                 .then(|| session.part(seq))
                 .flatten()
                 .map(|part| PartPlan::new(session, part, at_seq));
-            let is_meta = matches!(row.kind, EventType::Feedback | EventType::ToolRequested);
+            let is_meta = row.kind.is_meta();
             let (weight, so_far) = match &part {
                 Some(part) => (session.weight(&part.seqs), self.parts.len()),
                 None if is_meta => (session.weight(&[seq]), self.meta_events.len()),

@@ -1,11 +1,12 @@
 //! A part as the fold of its events.
 
 use super::Events;
-use crate::session::PartRow;
-use crate::{
-    Answer, Data, ElicitationKind, Event, EventType, Json, LEDGER_ACTOR, Part, PartKind, PartState, Session,
-    ToolEnded, ToolStarted,
+use crate::model::{
+    Answer, Data, Elicitation, ElicitationKind, Event, EventType, Form, Json, KEY_ATTRIBUTE, Outcome, Part,
+    PartKind, PartState, Subject, ToolEnded, ToolStarted,
 };
+use crate::session::PartRow;
+use crate::{LEDGER_ACTOR, Session, wording};
 
 /// The events that make a part as of some seq.
 pub(super) struct PartPlan {
@@ -84,17 +85,18 @@ pub(crate) fn open(event: &Event) -> Part {
         values_dropped: ruling.values_dropped,
         ..Part::default()
     };
-    let mut part = match event.data.clone() {
-        Data::Text(text) => {
+    let mut part = match event.data.subject() {
+        Subject::Text(text) => {
+            let text = text.clone();
             let (message_id, channel) = (Some(text.message_id), Some(text.channel.unwrap_or_default()));
             Part { message_id, channel, text: Some(text.delta), agent: text.agent, ..opened }
         }
-        Data::ToolStarted(call) => open_call(call, opened),
-        Data::Elicitation(question) => {
+        Subject::NewCall(call) => open_call(call.clone(), opened),
+        Subject::NewQuestion(question) => {
             let form = ruling.form.clone();
             let message = form.as_ref().map(|form| form.message.clone());
-            let crate::Form { context, url, fields, warnings, .. } = form.unwrap_or_default();
-            let crate::Elicitation { call_id, kind, payload, tool, agent, attributes, .. } = question;
+            let Form { context, url, fields, warnings, .. } = form.unwrap_or_default();
+            let Elicitation { call_id, kind, payload, tool, agent, attributes, .. } = question.clone();
             let asked = Part { message, context, url, fields, warnings, ..opened };
             Part {
                 kind: kind.into(),
@@ -106,8 +108,9 @@ pub(crate) fn open(event: &Event) -> Part {
                 ..asked
             }
         }
-        _ => opened,
+        Subject::Session | Subject::Part { .. } => opened,
     };
+    part.key = part.attributes.get(KEY_ATTRIBUTE).cloned();
     match event.state {
         Some(PartState::Parked) => part.warnings.extend(ruling.error.clone()),
         Some(PartState::Approved) => {
@@ -118,20 +121,49 @@ pub(crate) fn open(event: &Event) -> Part {
         Some(state) if !state.is_open() => settle(&mut part, event, LEDGER_ACTOR),
         _ => {}
     }
-    part
+    Part { outcome: outcome(&part), ..part }
+}
+
+fn outcome(part: &Part) -> Option<Outcome> {
+    use PartState::*;
+    // The ledger writes these words for `result_lost`, and the released SDKs write them themselves.
+    let is_lost = part.output.is_none()
+        && part.error.as_ref().is_some_and(|error| error.starts_with(wording::RESULT_LOST));
+    Some(match part.state.filter(|_| part.kind == PartKind::Tool)? {
+        Pending | Parked | Approved | Running => return None,
+        Succeeded if is_lost => Outcome::ResultLost,
+        Succeeded | Submitted => Outcome::Succeeded,
+        Failed => Outcome::Failed,
+        Declined => Outcome::Declined,
+        // A person dismissed it, or else the runtime abandoned it.
+        Cancelled if part.ended_at.is_none() => Outcome::Declined,
+        Cancelled if part.claimed_at.is_some() || !part.require_confirmation => Outcome::Failed,
+        Cancelled | Skipped | Expired | Superseded | Withdrawn | Unavailable | Degraded | NotHandled => {
+            Outcome::NotRun
+        }
+        Unknown => Outcome::Unknown,
+    })
 }
 
 fn open_call(call: ToolStarted, opened: Part) -> Part {
     let ToolStarted { call_id, tool, args, arg_keys, via, agent, attributes, .. } = call;
-    let ToolStarted { client, require_confirmation, input_schema, options, .. } = call;
-    let gated = Part { kind: PartKind::Tool, client, require_confirmation, input_schema, options, ..opened };
+    let ToolStarted { client, require_confirmation, input_schema, options, effect_key, .. } = call;
+    let gated = Part {
+        kind: PartKind::Tool,
+        client,
+        require_confirmation,
+        input_schema,
+        options,
+        effect_key,
+        ..opened
+    };
     Part { call_id: Some(call_id), tool: Some(tool), args, arg_keys, via, agent, attributes, ..gated }
 }
 
 /// Moves a call or question on by an event that gives it a state.
 pub(crate) fn advance(part: &mut Part, event: &Event) {
     // The end of a call that was settled without running leaves it as it is.
-    if event.state == part.state {
+    if event.state.is_none_or(|state| Some(state) == part.state) {
         return;
     }
     if part.is_waiting() {
@@ -146,9 +178,21 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
             settle(part, event, &event.actor);
             part.reason.clone_from(&closed.reason);
         }
-        _ => settle(part, event, &event.actor),
+        Data::ToolEnded(_) | Data::Unrecognized(_) => settle(part, event, &event.actor),
+        // These never move a part on.
+        Data::SessionConfigured(_)
+        | Data::TurnStarted(_)
+        | Data::TurnEnded(_)
+        | Data::Text(_)
+        | Data::RenderHint(_)
+        | Data::ToolStarted(_)
+        | Data::Elicitation(_)
+        | Data::Feedback(_)
+        | Data::ToolRequested(_)
+        | Data::SessionClosed(_) => {}
     }
     part.state = event.state;
+    part.outcome = outcome(part);
 }
 
 fn answered(part: &mut Part, event: &Event, answer: &Answer) {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Events;
 use super::part::render_of;
+use crate::Session;
+use crate::model::{Data, SessionClosed, Turn, TurnEnded};
 use crate::session::Marks;
-use crate::{Data, Session, SessionClosed, Turn, TurnEnded};
 
 /// The turns that a page or a change shows, as of some seq.
 pub(super) struct TurnsPlan {
@@ -71,8 +72,8 @@ impl TurnPlan {
         }
         if let Some(end) = super::build(self.end, |seq| events.get(seq))? {
             turn.ended_at = Some(end.time);
-            if let Data::TurnEnded(TurnEnded { reason }) | Data::SessionClosed(SessionClosed { reason }) =
-                &end.data
+            if let Data::TurnEnded(TurnEnded { reason, .. })
+            | Data::SessionClosed(SessionClosed { reason, .. }) = &end.data
             {
                 turn.end_reason.clone_from(reason);
             }

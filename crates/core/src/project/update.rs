@@ -3,8 +3,9 @@
 use super::part::PartPlan;
 use super::turn::TurnsPlan;
 use super::{Events, PageSize, Projection, build};
+use crate::Session;
+use crate::model::{Change, Data, Event, EventType, TextDelta, Update};
 use crate::session::{EventRow, Marks};
-use crate::{Change, Data, Event, EventType, Session, TextDelta, Update};
 
 impl Session {
     /// The events after `after_seq` and up to `until_seq` with their changes, as many as fit.
@@ -26,7 +27,7 @@ impl Session {
         let mut projection = Projection::new(needs, move |mut events| {
             let changes = plans.iter().map(|plan| plan.build(&events)).collect::<Option<Vec<_>>>()?;
             let with_event = |(plan, change): (&ChangePlan, _)| {
-                Some(Update { event: events.by_seq.remove(&plan.seq)?, change })
+                Some(Update { event: events.by_seq.remove(&plan.seq)?, change, _non_exhaustive: () })
             };
             plans.iter().zip(changes).map(with_event).collect()
         });
@@ -46,7 +47,7 @@ impl ChangePlan {
     fn new(session: &Session, seq: u64, row: &EventRow) -> Self {
         let part = match row.kind {
             EventType::Text => (row.part == seq).then(|| PartPlan::opening_text(seq)),
-            EventType::Feedback => None,
+            kind if kind.is_meta() => None,
             _ => session.part(row.part).map(|part| PartPlan::new(session, part, seq)),
         };
         let (turn, mut turns) = (session.turn_at(seq), TurnsPlan::new(seq));
@@ -74,6 +75,7 @@ impl ChangePlan {
             settings: event.ruling().settings.clone(),
             awaiting_human: self.marks.has(Marks::AWAITING_HUMAN),
             resume_due: self.marks.has(Marks::RESUME_DUE),
+            _non_exhaustive: (),
         })
     }
 }

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use super::{Decision, EventRow, Gate, Gating, Marks, PartRow, Session, TurnRow};
+use super::{Decision, EventRow, Gate, Identity, Marks, PartRow, Session, TurnRow};
+use crate::LEDGER_ACTOR;
 use crate::digest::{ArgsPrint, Digest, Prints};
-use crate::json::json_bytes;
-use crate::{Action, Answer, Data, Event, LEDGER_ACTOR, OptionKind, PartState, Time, ToolStarted};
+use crate::gating::Gating;
+use crate::model::json::json_bytes;
+use crate::model::{Action, Answer, Data, Event, OptionKind, PartState, Time, ToolStarted};
 
 impl Session {
     pub(crate) fn apply(&mut self, event: &Event, prints: &Prints) {
         let bytes = prints.bytes + event.ruling.as_ref().map_or(0, json_bytes);
         self.head.time = event.time;
         self.ids.set(prints.id, event.seq);
-        self.apply_to_turns(event);
+        self.apply_to_session(event);
         if let Some(settings) = &event.ruling().settings {
             self.head.settings = Arc::new(settings.clone());
             self.head.settings_bytes = bytes;
@@ -33,20 +35,34 @@ impl Session {
         self.events.push(EventRow { content: prints.content, part, previous, bytes, kind, marks });
     }
 
-    fn apply_to_turns(&mut self, event: &Event) {
-        if matches!(event.data, Data::TurnStarted(_) | Data::TurnEnded(_) | Data::SessionClosed(_))
-            && let Some(turn) = self.turns.last_mut()
-        {
-            turn.end.get_or_insert(event.seq);
-        }
+    fn apply_to_session(&mut self, event: &Event) {
         match event.data {
             Data::TurnStarted(_) => {
+                self.end_turn(event.seq);
                 self.turns.push(TurnRow { start: event.seq, end: None });
                 (self.head.unheeded, self.head.degraded_in_turn) = (false, false);
             }
-            Data::SessionClosed(_) => self.head.closed_at = Some(event.seq),
+            Data::TurnEnded(_) => self.end_turn(event.seq),
+            Data::SessionClosed(_) => {
+                self.end_turn(event.seq);
+                self.head.closed_at = Some(event.seq);
+            }
             Data::Text(_) | Data::ToolStarted(_) | Data::Elicitation(_) => self.head.unheeded = false,
-            _ => {}
+            Data::Unrecognized(_) => self.head.has_unrecognized = true,
+            Data::SessionConfigured(_)
+            | Data::RenderHint(_)
+            | Data::ToolClaimed(_)
+            | Data::ToolEnded(_)
+            | Data::Answer(_)
+            | Data::PartClosed(_)
+            | Data::Feedback(_)
+            | Data::ToolRequested(_) => {}
+        }
+    }
+
+    fn end_turn(&mut self, seq: u64) {
+        if let Some(turn) = self.turns.last_mut() {
+            turn.end.get_or_insert(seq);
         }
     }
 
@@ -54,9 +70,8 @@ impl Session {
     fn apply_to_part(&mut self, event: &Event, prints: &Prints) -> u64 {
         let before = match event.part {
             _ if event.opens_part() => self.open_part(event, prints),
-            Some(number) if !matches!(event.data, Data::Feedback(_)) => {
+            Some(number) if !event.data.event_type().is_meta() => {
                 let Some(&part) = self.part(number) else { return 0 };
-                self.parts_undo.push(part);
                 part
             }
             _ => return 0,
@@ -70,12 +85,22 @@ impl Session {
                 self.gates.update(part.number, |gate| gate.worker = claim.worker.as_ref().map(Digest::of));
             }
             Data::ToolEnded(_) => part.has_ended = true,
-            _ => {}
+            Data::SessionConfigured(_)
+            | Data::TurnStarted(_)
+            | Data::TurnEnded(_)
+            | Data::RenderHint(_)
+            | Data::ToolStarted(_)
+            | Data::Elicitation(_)
+            | Data::PartClosed(_)
+            | Data::Feedback(_)
+            | Data::ToolRequested(_)
+            | Data::SessionClosed(_)
+            | Data::Unrecognized(_) => {}
         }
         if let Some(state) = event.state.filter(|&state| Some(state) != part.state) {
             self.move_part(&mut part, state, event);
         }
-        self.put_part(part);
+        self.parts.put(part);
         before.latest
     }
 
@@ -97,30 +122,22 @@ impl Session {
         if let Data::Text(text) = &event.data {
             self.texts.set(self.text_key(text), event.seq);
         }
-        let Some((call_id, tool)) = event.data.call() else { return part };
-        let (tool, args) = (Digest::of(tool), prints.args.unwrap_or_default());
+        let Some(((call_id, _), identity)) = event.data.call().zip(Identity::of(&event.data, prints)) else {
+            return part;
+        };
+        let (tool, args) = (identity.tool(), prints.args.unwrap_or_default());
         part.call = Digest::of(call_id);
         self.calls.update(part.call, |call| call.newest = event.seq);
-        if !event.ruling().values_dropped {
-            self.count_occurrence(event.seq, self.call_key(tool, args.loose));
-        }
+        self.index_call(event.seq, &identity, Some(args.exact).filter(|_| !event.ruling().values_dropped));
         if let Data::ToolStarted(call) = &event.data {
             part.has_own_render = call.render.is_some();
             part.early_hint =
-                self.renders.get(Digest::of((event.turn, part.call))).map_or(0, |slot| slot.hint);
+                self.renders.get(Digest::of((event.turn, part.call))).map_or(0, |place| place.hint);
             if call.require_confirmation {
                 self.gates.set(event.seq, gate(call, tool, args, event.ruling().reused_from.is_some()));
             }
         }
         part
-    }
-
-    fn count_occurrence(&mut self, part: u64, key: Digest) {
-        let (newest, count) = self.repeats.get(key).copied().unwrap_or_default();
-        if let Some(nth) = count.checked_sub(1) {
-            self.occurrences.set((key, nth), newest);
-        }
-        self.repeats.set(key, (part, count + 1));
     }
 
     fn move_part(&mut self, part: &mut PartRow, to: PartState, event: &Event) {
@@ -199,14 +216,14 @@ impl Session {
             }
             _ => return false,
         };
-        let mut slot = self.renders.get(key).copied().unwrap_or_default();
+        let mut place = self.renders.get(key).copied().unwrap_or_default();
         if is_hint {
-            slot.hint = event.seq;
+            place.hint = event.seq;
         }
-        if enters && let replaced @ 1.. = std::mem::replace(&mut slot.entry, event.seq) {
+        if enters && let replaced @ 1.. = std::mem::replace(&mut place.shown, event.seq) {
             self.replaced_renders.set(replaced, event.seq);
         }
-        self.renders.set(key, slot);
+        self.renders.set(key, place);
         enters
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::digest::{ArgsPrint, Digest};
-use crate::{Data, ElicitationKind, EventType, PartState, Settings, Time};
+use crate::gating::Gating;
+use crate::model::{EventType, PartState, Settings, Time};
 
 /// What is true of the session as a whole. Small enough to copy before each batch.
 #[derive(Debug, Clone, Default)]
@@ -18,6 +19,8 @@ pub(crate) struct Head {
     /// A part has stopped waiting, and the runtime has done nothing since.
     pub unheeded: bool,
     pub degraded_in_turn: bool,
+    /// It has an event of a later release, which may be a guard.
+    pub has_unrecognized: bool,
     /// No held part's deadline is earlier.
     pub earliest_deadline: Option<Time>,
 }
@@ -80,33 +83,6 @@ impl PartRow {
     }
 }
 
-/// Who settles a part.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Gating {
-    Text,
-    Plain,
-    Confirmed,
-    Client,
-    Question(ElicitationKind),
-}
-
-impl Gating {
-    /// Of the part that this event would open.
-    pub fn of(data: &Data) -> Self {
-        match data {
-            Data::ToolStarted(call) if call.require_confirmation => Self::Confirmed,
-            Data::ToolStarted(call) if call.client => Self::Client,
-            Data::ToolStarted(_) => Self::Plain,
-            Data::Elicitation(question) => Self::Question(question.kind),
-            _ => Self::Text,
-        }
-    }
-
-    pub const fn needs_a_person(self) -> bool {
-        !matches!(self, Self::Text | Self::Plain)
-    }
-}
-
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct TurnRow {
     /// Zero for turn 0.
@@ -123,9 +99,9 @@ pub(crate) struct Call {
 
 /// A call id's place in one turn's render map.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct RenderSlot {
+pub(crate) struct RenderEntry {
     /// The event whose render is in the map.
-    pub entry: u64,
+    pub shown: u64,
     /// The last `render_hint`, which a call that is yet to come takes on.
     pub hint: u64,
 }
@@ -146,6 +122,14 @@ impl Gate {
     pub fn is_edited(&self) -> bool {
         self.approved_args.is_some_and(|approved| approved != self.args.exact)
     }
+}
+
+/// The newest call with some tool and effect key.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Effect {
+    pub part: u64,
+    /// Its exact arguments as sent, unless they were dropped.
+    pub args: Option<Digest>,
 }
 
 /// A person's newest decision on a tool and its arguments.

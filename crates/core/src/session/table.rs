@@ -1,9 +1,11 @@
-//! A map whose latest changes can be taken back.
+//! Collections whose latest changes can be taken back.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
 use foldhash::fast::FixedState;
+
+use super::rows::PartRow;
 
 /// A batch is applied in place, event by event. If a later event is refused, this undoes the earlier ones.
 #[derive(Debug)]
@@ -37,7 +39,7 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
         self.set(key, value);
     }
 
-    /// Drops entries for good, and returns their keys. Only for a table with nothing to undo.
+    /// Drops entries for good, and returns their keys. Only for entries with no change to undo.
     pub fn retain(&mut self, keep: impl Fn(&K, &V) -> bool) -> Vec<K> {
         let dropped = self.entries.extract_if(|key, value| !keep(key, value)).map(|(key, _)| key).collect();
         self.entries.shrink_to(2 * self.entries.len());
@@ -45,20 +47,24 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
     }
 }
 
-/// What the session does with each of its tables, whatever they hold.
+/// The record of a collection's changes, whatever it holds.
 pub(super) trait Journal {
-    fn commit(&mut self);
-    fn roll_back(&mut self);
+    /// How many changes can be taken back.
+    fn changes(&self) -> usize;
+    /// Takes back all changes but the oldest `kept`.
+    fn undo(&mut self, kept: usize);
+    /// Makes the oldest changes final.
+    fn forget(&mut self, changes: usize);
     fn bytes(&self) -> usize;
 }
 
 impl<K: Eq + Hash, V> Journal for Table<K, V> {
-    fn commit(&mut self) {
-        self.undo = Vec::new();
+    fn changes(&self) -> usize {
+        self.undo.len()
     }
 
-    fn roll_back(&mut self) {
-        for (key, before) in std::mem::take(&mut self.undo).into_iter().rev() {
+    fn undo(&mut self, kept: usize) {
+        for (key, before) in self.undo.drain(kept..).rev() {
             match before {
                 Some(value) => self.entries.insert(key, value),
                 None => self.entries.remove(&key),
@@ -66,8 +72,57 @@ impl<K: Eq + Hash, V> Journal for Table<K, V> {
         }
     }
 
+    fn forget(&mut self, changes: usize) {
+        self.undo = self.undo.drain(changes..).collect();
+    }
+
     fn bytes(&self) -> usize {
         // The map keeps an eighth of its slots free, and a control byte for each.
         self.entries.capacity() * (size_of::<(K, V)>() + 1) * 8 / 7
+    }
+}
+
+/// The parts, in order of number.
+#[derive(Debug, Default)]
+pub(super) struct Parts {
+    pub rows: Vec<PartRow>,
+    /// A part that a change opened has no row before it.
+    undo: Vec<Option<(usize, PartRow)>>,
+}
+
+impl Parts {
+    pub fn get(&self, number: u64) -> Option<&PartRow> {
+        self.rows.get(self.rows.binary_search_by_key(&number, |part| part.number).ok()?)
+    }
+
+    /// Replaces a part, or adds the newest.
+    pub fn put(&mut self, part: PartRow) {
+        let index = self.rows.partition_point(|known| known.number < part.number);
+        let before = self.rows.get_mut(index).map(|known| (index, std::mem::replace(known, part)));
+        self.rows.extend(before.is_none().then_some(part));
+        self.undo.push(before);
+    }
+}
+
+impl Journal for Parts {
+    fn changes(&self) -> usize {
+        self.undo.len()
+    }
+
+    fn undo(&mut self, kept: usize) {
+        for change in self.undo.drain(kept..).rev() {
+            match change {
+                Some((index, before)) => self.rows.get_mut(index).into_iter().for_each(|row| *row = before),
+                None => drop(self.rows.pop()),
+            }
+        }
+    }
+
+    fn forget(&mut self, changes: usize) {
+        self.undo = self.undo.drain(changes..).collect();
+    }
+
+    fn bytes(&self) -> usize {
+        self.rows.capacity() * size_of::<PartRow>()
     }
 }

@@ -1,16 +1,17 @@
 //! Letting go of earlier turns. Few events refer to one, and they are most of a long session's state.
 
-use super::Session;
+use super::{Identity, Session};
+use crate::Batch;
 use crate::admit::Admitted;
 use crate::digest::Digest;
-use crate::{Batch, Data, Error, Reason, Result};
+use crate::model::{Error, Reason, Result, Subject};
 
 /// What is left of the turns that were let go.
 #[derive(Debug, Default)]
 pub(super) struct Past {
     pub events: u64,
     pub turns: u64,
-    /// 32 bits of each event id and call id, sorted. A match by chance costs a reload, never a wrong decision.
+    /// 32 bits of each event id, call id and effect key, sorted. A match by chance costs a reload, never a wrong decision.
     pub ids: Vec<u32>,
 }
 
@@ -25,6 +26,7 @@ impl Session {
     /// [knows](Session::knows_part), and take the batches that it [can decide](Session::can_decide). For anything
     /// else, replay the log into a new state.
     pub fn trim(&mut self) {
+        self.confirm(self.last_seq());
         let start = self.current_turn().start;
         if start <= self.past.events + 1 {
             return;
@@ -34,16 +36,18 @@ impl Session {
         let part_of = |seq: u64| events.get((seq - before - 1) as usize).map_or(0, |row| row.part);
         let mut ids = self.ids.retain(|_, &seq| seq >= start && !(1..start).contains(&part_of(seq)));
         ids.extend(self.calls.retain(|_, call| call.newest >= start));
+        ids.extend(self.effects.retain(|_, effect| effect.part >= start));
         self.past.ids.reserve_exact(ids.len());
         self.past.ids.extend(ids.into_iter().map(Digest::short));
         self.past.ids.sort();
 
-        self.renders.retain(|_, slot| slot.entry.max(slot.hint) >= start);
+        self.renders.retain(|_, entry| entry.shown.max(entry.hint) >= start);
         self.replaced_renders.retain(|&seq, _| seq >= start);
         self.gates.retain(|&part, _| part >= start);
         self.configured = Vec::new();
         self.events = self.events.split_off((start - before - 1) as usize);
-        self.parts = self.parts.split_off(self.parts.partition_point(|part| part.number < start));
+        let parts = &mut self.parts.rows;
+        *parts = parts.split_off(parts.partition_point(|part| part.number < start));
         (self.past.events, self.past.turns) = (start - 1, self.turn());
         self.turns = self.turns.split_off(self.turns.len() - 1);
     }
@@ -64,20 +68,15 @@ impl Session {
     }
 
     fn knows_all_of(&self, event: &Admitted) -> bool {
-        let (call_id, part) = match &event.data {
-            Data::ToolClaimed(claim) => (claim.call_id.as_ref(), claim.part),
-            Data::ToolEnded(end) => (end.call_id.as_ref(), end.part),
-            // A hint by call id stays in the current turn.
-            Data::RenderHint(hint) => (None, hint.part),
-            Data::Answer(answer) => (None, Some(answer.part)),
-            Data::PartClosed(closed) => (None, Some(closed.part)),
-            Data::Feedback(feedback) => (None, feedback.part),
-            _ => (None, None),
-        };
         let knows_call = |call: Digest| self.calls.get(call).is_some() || !self.past.may_hold(call);
-        let knows_target = match part {
-            Some(part) => self.knows_part(part),
-            None => call_id.map(Digest::of).is_none_or(knows_call),
+        let knows_effect = |effect: Digest| self.effects.get(effect).is_some() || !self.past.may_hold(effect);
+        let knows_target = match event.data.subject() {
+            Subject::Part { part: Some(part), .. } => self.knows_part(part),
+            Subject::Part { call_id, part: None } => call_id.map(Digest::of).is_none_or(knows_call),
+            Subject::NewCall(call) if call.effect_key.is_some() => Identity::of(&event.data, &event.prints)
+                .and_then(|call| call.effect())
+                .is_none_or(knows_effect),
+            Subject::Session | Subject::Text(_) | Subject::NewCall(_) | Subject::NewQuestion(_) => true,
         };
         knows_target && !self.past.may_hold(event.prints.id)
     }

@@ -13,7 +13,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::*;
+use crate::model::*;
+use crate::{
+    Batch, Caller, Context, Held, LEDGER_ACTOR, Limits, Lookup, PageRequest, PageSize, Projection, Refusal,
+    Role, Session, Summary, form,
+};
 
 struct World {
     session: Session,

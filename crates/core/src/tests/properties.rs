@@ -222,7 +222,7 @@ fn an_event_survives_its_json() {
 fn what_is_measured_is_as_long_as_its_json() {
     fn check(value: &impl serde::Serialize) {
         let text = serde_json::to_string(value).unwrap();
-        assert_eq!(crate::json::json_bytes(value), text.len(), "{text}");
+        assert_eq!(crate::model::json::json_bytes(value), text.len(), "{text}");
     }
     for event in WORLDS.iter().flat_map(|world| &world.log) {
         check(event);

@@ -1,6 +1,6 @@
 //! The built-in tools, as a model is told of them.
 
-use crate::{Json, Tool};
+use crate::model::{Json, Tool};
 
 /// Asks with a form. Its arguments are the payload of a `form` elicitation.
 pub const REQUEST_INPUT: &str = "request_input";

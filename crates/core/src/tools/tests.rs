@@ -1,5 +1,6 @@
 use super::*;
-use crate::{ElicitationKind, Feedback, Limits, ToolRequested, form, input_schema};
+use crate::model::{ElicitationKind, Feedback, ToolRequested};
+use crate::{Limits, form, input_schema};
 
 fn tool(name: &str) -> Tool {
     built_in().into_iter().find(|tool| tool.name == name).unwrap()
@@ -28,13 +29,24 @@ fn request_input_teaches_every_format_and_the_reserved_prefix() {
 
 #[test]
 fn the_meta_tools_take_the_data_of_their_events() {
-    let request = ToolRequested { name: "n".into(), description: "d".into(), example_call: Some("e".into()) };
+    let request = ToolRequested {
+        name: "n".into(),
+        description: "d".into(),
+        example_call: Some("e".into()),
+        ..Default::default()
+    };
     assert_eq!(
         input_schema::validate(&tool(REQUEST_TOOL).input_schema, &Json::of(&request).unwrap()),
         Ok(())
     );
-    for &rating in crate::Rating::ALL {
-        let feedback = Feedback { rating, tool: Some("t".into()), part: Some(1), note: Some("n".into()) };
+    for &rating in crate::model::Rating::ALL {
+        let feedback = Feedback {
+            rating,
+            tool: Some("t".into()),
+            part: Some(1),
+            note: Some("n".into()),
+            _non_exhaustive: (),
+        };
         assert_eq!(
             input_schema::validate(&tool(AGENT_FEEDBACK).input_schema, &Json::of(&feedback).unwrap()),
             Ok(())

@@ -1,8 +1,12 @@
-//! What only the engine can get wrong.
+//! What only the engine can get wrong, on a store in memory that keeps the real stores' contract.
 
-mod either_way;
-mod gated;
-mod sharing;
+mod cache;
+mod commits;
+mod conflicts;
+mod families;
+mod runtimes;
+mod simulation;
+mod streams;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -10,52 +14,31 @@ use std::time::Duration;
 
 use futures_util::future::{join_all, poll_immediate};
 use futures_util::{FutureExt, StreamExt, stream};
-use interlog_core::*;
-use interlog_store::*;
+use interlog_core::Caller;
+use interlog_core::model::*;
+use interlog_store::backend::{Erase, Log, Presence, Write};
+use interlog_store::memory::{Failure, Memory};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use self::gated::{Decider, start};
-use crate::{Config, Ledger};
+use crate::sessions::Sessions;
+use crate::{Config, Engine};
 
-macro_rules! either_way {
-    ($($test:ident)+) => {$(
-        mod $test {
-            #[tokio::test]
-            async fn on_the_caller() {
-                super::either_way::$test(super::Decider::Caller).await;
-            }
-
-            #[tokio::test]
-            async fn on_the_writer() {
-                super::either_way::$test(super::Decider::Writer).await;
-            }
-        }
-    )+};
+async fn start(config: Config) -> (Engine, Arc<Memory>) {
+    let store = Arc::new(Memory::default());
+    (Engine::start(store.clone(), config).await, store)
 }
 
-either_way! {
-    no_reply_refusal_read_or_frame_gets_out_before_the_sync
-    a_failed_commit_is_an_unknown_outcome_and_is_never_seen
-    all_that_queues_behind_a_commit_shares_the_next
-    a_full_queue_refuses_and_recovers
-    a_stream_may_answer_a_question_that_is_not_yet_stored
-    an_evicted_session_comes_back_whole
-    a_session_counts_for_its_size_and_for_that_of_the_question_it_keeps
-    start_up_finishes_a_withdrawal_that_a_crash_cut_short
-    a_session_that_is_slow_to_load_holds_up_no_other
-    a_refused_change_of_parent_withdraws_nothing
-    a_question_right_behind_a_change_of_parent_goes_by_the_new_parent
-    no_answer_gets_in_right_behind_a_move_to_an_ended_parent
-    retention_spares_an_idle_root_while_its_subagent_works
-    no_batch_of_a_stream_overtakes_one_whose_commit_failed
-    a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_demand
-    a_reader_that_stalls_in_the_middle_of_a_load_holds_up_nobody
-    a_decision_that_rests_on_a_failed_commit_is_never_stored
-    any_question_that_is_not_yet_stored_checks_its_answers
-    getting_the_past_back_loses_nothing_that_waits_for_its_commit
-    a_batch_that_an_erasure_overtakes_hears_of_it
-    closing_finishes_what_is_queued_and_takes_no_more
+fn sessions(engine: &Engine) -> &Sessions {
+    engine.0.writer.sessions()
+}
+
+fn queued_bytes(engine: &Engine) -> usize {
+    engine.0.writer.committer().queued_bytes()
+}
+
+fn text() -> Value {
+    json!({"type": "text", "data": {"message_id": "m", "delta": "."}})
 }
 
 fn batch(session: &str, events: &Value) -> AppendRequest {
@@ -67,17 +50,20 @@ fn batch(session: &str, events: &Value) -> AppendRequest {
 
 /// The append goes on whether or not it is awaited.
 fn append(
-    ledger: &Ledger,
+    engine: &Engine,
     session: &str,
     events: Value,
 ) -> impl Future<Output = Result<AppendResponse>> + Unpin + use<> {
-    let (ledger, request) = (ledger.clone(), batch(session, &events));
-    tokio::spawn(async move { ledger.append(&Caller::local(), request).await }).map(Result::unwrap)
+    let (engine, request) = (engine.clone(), batch(session, &events));
+    tokio::spawn(async move { engine.append(&Caller::local(), request).await }).map(Result::unwrap)
 }
 
-async fn part(ledger: &Ledger, session: &str, part: u64, wait_ms: u64) -> Part {
-    ledger
-        .wait_part(&Caller::local(), WaitPartRequest { session: session.into(), part, wait_ms })
+async fn part(engine: &Engine, session: &str, part: u64, wait_ms: u64) -> Part {
+    engine
+        .wait_part(
+            &Caller::local(),
+            WaitPartRequest { session: session.into(), part, wait_ms, ..Default::default() },
+        )
         .await
         .unwrap()
 }
@@ -101,12 +87,11 @@ fn answer(action: &str) -> Value {
 
 /// As [`append`], but only returns once the batch is in the queue.
 async fn queued(
-    ledger: &Ledger,
+    engine: &Engine,
     session: &str,
     events: Value,
 ) -> (impl Future<Output = Result<AppendResponse>> + use<>,) {
-    let room = || ledger.0.queue_room.available_permits();
-    let (before, appending) = (room(), append(ledger, session, events));
-    until(|| room() < before).await;
+    let (before, appending) = (queued_bytes(engine), append(engine, session, events));
+    until(|| queued_bytes(engine) > before).await;
     (appending,)
 }

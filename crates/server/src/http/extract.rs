@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use interlog_core::{Error, Reason, json};
+use interlog_core::model::read_object;
+use interlog_core::model::{Error, Reason};
 use serde::de::DeserializeOwned;
 
+use crate::credential::Credential;
 use crate::intake::Intake;
-use crate::pass::Pass;
 use crate::refusal::Refusal;
 
-pub(super) struct Authenticated(pub Arc<Pass>);
+pub(super) struct Authenticated(pub Arc<Credential>);
 
 pub(super) struct Path<T>(pub T);
 
@@ -22,9 +23,9 @@ pub(super) struct Query<T>(pub T);
 pub(super) struct JsonBody<T>(pub T);
 
 impl Deref for Authenticated {
-    type Target = Pass;
+    type Target = Credential;
 
-    fn deref(&self) -> &Pass {
+    fn deref(&self) -> &Credential {
         &self.0
     }
 }
@@ -33,7 +34,7 @@ impl<S: Sync> FromRequestParts<S> for Authenticated {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
-        Ok(Self(Pass::of(&parts.extensions)?))
+        Ok(Self(Credential::of(&parts.extensions)?))
     }
 }
 
@@ -60,6 +61,6 @@ impl<T: DeserializeOwned> FromRequest<Intake> for JsonBody<T> {
 
     async fn from_request(request: Request, intake: &Intake) -> Result<Self, Refusal> {
         let (text, _share) = intake.read(request).await?;
-        Ok(Self(json::read_object(&text, Reason::InvalidRequest)?))
+        Ok(Self(read_object(&text, Reason::InvalidRequest)?))
     }
 }

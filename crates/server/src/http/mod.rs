@@ -8,11 +8,13 @@ use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
-use interlog_core::{
-    AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, Limits, ListPendingRequest,
-    ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool, WaitPartRequest, json,
+use interlog_core::Limits;
+use interlog_core::model::read_object;
+use interlog_core::model::{
+    AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, ListPendingRequest,
+    ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool, WaitPartRequest,
 };
-use interlog_engine::Ledger;
+use interlog_engine::Engine;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -47,14 +49,14 @@ pub(crate) fn routes(intake: Intake) -> Router {
 }
 
 /// The one route that needs no token.
-pub(crate) fn health(ledger: &Ledger) -> Router {
-    let check = |State(ledger): State<Ledger>| async move {
-        ledger.check_health().await.map(|()| "ok\n").map_err(Refusal::from)
+pub(crate) fn health(engine: &Engine) -> Router {
+    let check = |State(engine): State<Engine>| async move {
+        engine.check_health().await.map(|()| "ok\n").map_err(Refusal::from)
     };
-    Router::new().route("/healthz", get(check)).with_state(ledger.clone())
+    Router::new().route("/healthz", get(check)).with_state(engine.clone())
 }
 
-fn reply(outcome: interlog_core::Result<impl Serialize>) -> Reply {
+fn reply(outcome: interlog_core::model::Result<impl Serialize>) -> Reply {
     Ok(Json(outcome?).into_response())
 }
 
@@ -62,27 +64,22 @@ fn reply(outcome: interlog_core::Result<impl Serialize>) -> Reply {
 struct Done {}
 
 async fn append(
-    pass: Authenticated,
+    auth: Authenticated,
     Path(session): Path<String>,
     State(intake): State<Intake>,
     request: Request,
 ) -> Reply {
     let (text, _share) = intake.read(request).await?;
     let request = if text.len() > QUICK_BYTES {
-        let ledger = pass.ledger.clone();
-        // The store's reads use the same pool of threads, and must not queue behind this work.
-        static THREADS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(3);
-        let thread = THREADS.acquire().await;
-        let read =
-            tokio::task::spawn_blocking(move || (read_batch(session, &text, ledger.limits()), thread).0);
-        read.await.map_err(|_| Error::new(Reason::Internal, "reading the batch failed"))?
+        let engine = auth.engine.clone();
+        interlog_engine::off_thread(move || read_batch(session, &text, engine.limits())).await?
     } else {
-        read_batch(session, &text, pass.ledger.limits())
+        read_batch(session, &text, auth.engine.limits())
     };
-    reply(pass.ledger.append(&pass.caller, request?).await)
+    reply(auth.engine.append(&auth.caller, request?).await)
 }
 
-fn read_batch(session: String, text: &str, limits: &Limits) -> interlog_core::Result<AppendRequest> {
+fn read_batch(session: String, text: &str, limits: &Limits) -> interlog_core::model::Result<AppendRequest> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Batch<'a> {
@@ -91,72 +88,72 @@ fn read_batch(session: String, text: &str, limits: &Limits) -> interlog_core::Re
         expected_seq: Option<u64>,
         turn: Option<u64>,
     }
-    let Batch { events, expected_seq, turn } = json::read_object(text, Reason::InvalidEvent)?;
+    let Batch { events, expected_seq, turn } = read_object(text, Reason::InvalidEvent)?;
     limits.check_batch_length(events.len())?;
     let read = |(index, event): (usize, &RawValue)| {
         NewEvent::from_json(event.get()).map_err(|error| error.in_event(index, None))
     };
     let events = events.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
-    Ok(AppendRequest { session, events, expected_seq, turn })
+    Ok(AppendRequest { session, events, expected_seq, turn, ..Default::default() })
 }
 
 async fn get_session(
-    pass: Authenticated,
+    auth: Authenticated,
     Path(session): Path<String>,
     Query(query): Query<GetSessionRequest>,
 ) -> Reply {
-    reply(pass.ledger.get_session(&pass.caller, GetSessionRequest { session, ..query }).await)
+    reply(auth.engine.get_session(&auth.caller, GetSessionRequest { session, ..query }).await)
 }
 
 async fn read_events(
-    pass: Authenticated,
+    auth: Authenticated,
     Path(session): Path<String>,
     Query(query): Query<ReadEventsRequest>,
 ) -> Reply {
-    reply(pass.ledger.read_events(&pass.caller, ReadEventsRequest { session, ..query }).await)
+    reply(auth.engine.read_events(&auth.caller, ReadEventsRequest { session, ..query }).await)
 }
 
 async fn lookup(
-    pass: Authenticated,
+    auth: Authenticated,
     Path(session): Path<String>,
     JsonBody(body): JsonBody<LookupRequest>,
 ) -> Reply {
-    reply(pass.ledger.lookup(&pass.caller, LookupRequest { session, ..body }).await)
+    reply(auth.engine.lookup(&auth.caller, LookupRequest { session, ..body }).await)
 }
 
 async fn wait_part(
-    pass: Authenticated,
+    auth: Authenticated,
     Path((session, part)): Path<(String, u64)>,
     Query(query): Query<WaitPartRequest>,
 ) -> Reply {
-    reply(pass.wait_part(WaitPartRequest { session, part, ..query }).await)
+    reply(auth.wait_part(WaitPartRequest { session, part, ..query }).await)
 }
 
-async fn list_tools(pass: Authenticated, Path(session): Path<String>) -> Reply {
+async fn list_tools(auth: Authenticated, Path(session): Path<String>) -> Reply {
     #[derive(Serialize)]
     struct Tools {
         tools: Vec<Tool>,
     }
-    reply(pass.ledger.list_tools(&pass.caller, &session).await.map(|tools| Tools { tools }))
+    reply(auth.engine.list_tools(&auth.caller, &session).await.map(|tools| Tools { tools }))
 }
 
-async fn list_pending(pass: Authenticated, Query(query): Query<ListPendingRequest>) -> Reply {
-    reply(pass.ledger.list_pending(&pass.caller, query).await)
+async fn list_pending(auth: Authenticated, Query(query): Query<ListPendingRequest>) -> Reply {
+    reply(auth.engine.list_pending(&auth.caller, query).await)
 }
 
-async fn get_stats(pass: Authenticated, Query(query): Query<GetStatsRequest>) -> Reply {
-    reply(pass.ledger.get_stats(&pass.caller, query).await)
+async fn get_stats(auth: Authenticated, Query(query): Query<GetStatsRequest>) -> Reply {
+    reply(auth.engine.get_stats(&auth.caller, query).await)
 }
 
 /// `Query` cannot read a key that comes several times, as `labels` may.
-async fn list_sessions(pass: Authenticated, uri: Uri) -> Reply {
+async fn list_sessions(auth: Authenticated, uri: Uri) -> Reply {
     let query: ListSessionsRequest = serde_html_form::from_str(uri.query().unwrap_or_default())
         .map_err(|fault| Error::new(Reason::InvalidRequest, format!("the query is not valid: {fault}")))?;
-    reply(pass.ledger.list_sessions(&pass.caller, query).await)
+    reply(auth.engine.list_sessions(&auth.caller, query).await)
 }
 
-async fn check_form(pass: Authenticated, JsonBody(body): JsonBody<CheckFormRequest>) -> Reply {
-    reply(pass.ledger.check_form(&pass.caller, body).await)
+async fn check_form(auth: Authenticated, JsonBody(body): JsonBody<CheckFormRequest>) -> Reply {
+    reply(auth.engine.check_form(&auth.caller, body).await)
 }
 
 #[derive(Deserialize)]
@@ -166,24 +163,24 @@ struct Checkpoint {
 }
 
 async fn commit_checkpoint(
-    pass: Authenticated,
+    auth: Authenticated,
     Path(name): Path<String>,
     JsonBody(body): JsonBody<Checkpoint>,
 ) -> Reply {
-    reply(pass.ledger.commit_checkpoint(&pass.caller, &name, &body.cursor).await.map(|()| Done {}))
+    reply(auth.engine.commit_checkpoint(&auth.caller, &name, &body.cursor).await.map(|()| Done {}))
 }
 
-async fn delete_checkpoint(pass: Authenticated, Path(name): Path<String>) -> Reply {
-    reply(pass.ledger.delete_checkpoint(&pass.caller, &name).await.map(|()| Done {}))
+async fn delete_checkpoint(auth: Authenticated, Path(name): Path<String>) -> Reply {
+    reply(auth.engine.delete_checkpoint(&auth.caller, &name).await.map(|()| Done {}))
 }
 
-async fn erase_session(pass: Authenticated, Path(session): Path<String>) -> Reply {
-    reply(pass.ledger.erase_session(&pass.caller, &session).await.map(|()| Done {}))
+async fn erase_session(auth: Authenticated, Path(session): Path<String>) -> Reply {
+    reply(auth.engine.erase_session(&auth.caller, &session).await.map(|()| Done {}))
 }
 
-async fn metrics(pass: Authenticated) -> Reply {
+async fn metrics(auth: Authenticated) -> Reply {
     let content_type = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
-    Ok((content_type, pass.ledger.metrics(&pass.caller).await?).into_response())
+    Ok((content_type, auth.engine.metrics(&auth.caller).await?).into_response())
 }
 
 async fn no_route(method: Method, uri: Uri) -> Refusal {

@@ -5,10 +5,9 @@ use axum::http::{HeaderMap, header};
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use interlog_core::{
-    Error, Origin, Reason, Result, TailFrame, TailRequest, UnknownName, WatchFrame, WatchRequest,
-};
-use interlog_engine::Frames;
+use interlog_core::UnknownName;
+use interlog_core::model::{Error, Origin, Reason, Result, TailFrame, TailRequest, WatchFrame, WatchRequest};
+use interlog_engine::FrameStream;
 use serde::{Deserialize, Serialize};
 
 use super::Reply;
@@ -16,18 +15,21 @@ use super::extract::{Authenticated, Path, Query};
 use crate::refusal::Refusal;
 
 pub(super) async fn watch(
-    pass: Authenticated,
+    auth: Authenticated,
     Path(session): Path<String>,
     Query(query): Query<WatchRequest>,
     headers: HeaderMap,
 ) -> Reply {
     let not_a_seq = |_| Error::field(Reason::InvalidRequest, "Last-Event-ID", "must be the seq of an event");
     let resumed = last_event_id(&headers).map(|id| id.parse().map_err(not_a_seq)).transpose()?;
-    let frames = pass
-        .ledger
-        .watch(&pass.caller, WatchRequest { session, after_seq: resumed.or(query.after_seq) })
+    let frames = auth
+        .engine
+        .watch(
+            &auth.caller,
+            WatchRequest { session, after_seq: resumed.or(query.after_seq), ..Default::default() },
+        )
         .await?;
-    Ok(events(pass, frames, |frame: &WatchFrame| frame.resume_point().map(|seq| seq.to_string())))
+    Ok(events(auth, frames, |frame: &WatchFrame| frame.resume_point().map(|seq| seq.to_string())))
 }
 
 #[derive(Default, Deserialize)]
@@ -42,7 +44,7 @@ pub(super) struct TailQuery {
     include_values: bool,
 }
 
-pub(super) async fn tail(pass: Authenticated, Query(query): Query<TailQuery>, headers: HeaderMap) -> Reply {
+pub(super) async fn tail(auth: Authenticated, Query(query): Query<TailQuery>, headers: HeaderMap) -> Reply {
     let TailQuery { cursor, checkpoint, from, types, session_prefix, include_values } = query;
     let unknown = |name: UnknownName| Error::field(Reason::InvalidRequest, "types", name.to_string());
     let types = types
@@ -56,14 +58,15 @@ pub(super) async fn tail(pass: Authenticated, Query(query): Query<TailQuery>, he
         types,
         session_prefix,
         include_values,
+        ..Default::default()
     };
-    let frames = pass.ledger.tail(&pass.caller, request).await?;
-    Ok(events(pass, frames, |frame: &TailFrame| Some(frame.cursor.clone())))
+    let frames = auth.engine.tail(&auth.caller, request).await?;
+    Ok(events(auth, frames, |frame: &TailFrame| Some(frame.cursor.clone())))
 }
 
-pub(super) async fn backup(Authenticated(pass): Authenticated) -> Reply {
-    let chunks = pass.ledger.backup(&pass.caller)?;
-    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(pass.while_valid(chunks)))
+pub(super) async fn backup(Authenticated(auth): Authenticated) -> Reply {
+    let chunks = auth.engine.backup(&auth.caller)?;
+    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(auth.while_valid(chunks)))
         .into_response())
 }
 
@@ -74,11 +77,11 @@ fn last_event_id(headers: &HeaderMap) -> Option<String> {
 
 /// No event is named, so that `EventSource.onmessage` gets them all; the key in the data says what each is.
 fn events<T: Serialize + Send + 'static>(
-    pass: Authenticated,
-    frames: Frames<T>,
+    auth: Authenticated,
+    frames: FrameStream<T>,
     id: fn(&T) -> Option<String>,
 ) -> Response {
-    let events = pass.0.while_valid(frames).map(move |frame| match frame {
+    let events = auth.0.while_valid(frames).map(move |frame| match frame {
         Ok(frame) => id(&frame).into_iter().fold(Event::default(), Event::id).json_data(frame),
         Err(error) => Event::default().json_data(Refusal { error }),
     });

@@ -2,7 +2,7 @@
 
 use super::Harness;
 use super::sample::*;
-use crate::{Budget, Entry, Position, Store};
+use crate::backend::{Budget, Entry, Log, Operations, Position};
 
 fn of(session: &str, feed: &[(Position, Entry)]) -> Vec<Entry> {
     let is_its = |entry: &&Entry| match entry {
@@ -18,7 +18,7 @@ pub async fn the_feed_resumes_from_any_position(harness: impl Harness) {
     assert!(store.feed(&beginning, ALL).await.unwrap().at_head);
     let sent = |session, seq| padded(session, seq, 9_000);
     for seq in 1..=25 {
-        store.commit(vec![write(vec![sent("a", seq)]), write(vec![sent("b", seq)])]).await.unwrap();
+        commit(&store, vec![write(vec![sent("a", seq)]), write(vec![sent("b", seq)])]).await.unwrap();
     }
     let feed = whole_feed(&store).await;
     for session in ["a", "b"] {
@@ -26,7 +26,7 @@ pub async fn the_feed_resumes_from_any_position(harness: impl Harness) {
         assert_eq!(of(session, &feed), expected);
     }
     assert_eq!(store.head().await.unwrap().entries_since(&beginning), 50);
-    assert_eq!(store.feed(&beginning, Budget { bytes: 1, ..ALL }).await.unwrap().entries, feed[..1]);
+    assert_eq!(decoded(store.feed(&beginning, Budget { bytes: 1, ..ALL }).await.unwrap()), feed[..1]);
     assert_eq!(feed_after(&store, beginning, 3).await, feed);
     let store = harness.reopen(store).await;
     for (index, (position, _)) in feed.iter().enumerate() {

@@ -1,12 +1,12 @@
 //! The lists that a store keeps across sessions.
 
-use interlog_core::{Event, PartState, SessionOrder};
+use interlog_core::model::{Event, PartState, SessionOrder};
 
 use super::Harness;
 use super::sample::*;
-use crate::{SessionQuery, Store, WaitingQuery};
+use crate::backend::{Backend, Operations, Queries, SessionQuery, WaitingQuery};
 
-async fn names(store: &impl Store, order: SessionOrder, prefix: &str, limit: usize) -> Vec<String> {
+async fn names(store: &impl Backend, order: SessionOrder, prefix: &str, limit: usize) -> Vec<String> {
     let (mut query, mut names) =
         (SessionQuery { prefix: prefix.into(), order, after: None, limit }, Vec::new());
     loop {
@@ -21,7 +21,7 @@ async fn names(store: &impl Store, order: SessionOrder, prefix: &str, limit: usi
 }
 
 /// Each part as `session#part`, fetched two at a time.
-async fn waiting(store: &impl Store, prefix: &str, among: Option<&[&str]>) -> Vec<String> {
+async fn waiting(store: &impl Backend, prefix: &str, among: Option<&[&str]>) -> Vec<String> {
     let among = among.map(|names| names.iter().map(ToString::to_string).collect());
     let (mut query, mut parts) =
         (WaitingQuery { prefix: prefix.into(), among, after: None, limit: 2 }, Vec::new());
@@ -42,10 +42,10 @@ pub async fn sessions_are_listed_in_pages(harness: impl Harness) {
     for half in made.chunks(200) {
         store = harness.reopen(store).await;
         let first = |(time, name): &(u64, String)| write(vec![Event { time: at(*time), ..event(name, 1) }]);
-        store.commit(half.iter().map(first).collect()).await.unwrap();
+        commit(&store, half.iter().map(first).collect()).await.unwrap();
     }
     let erased = made.drain(100..250).map(|(_, name)| erasure(&name));
-    store.erase(erased.collect()).await.unwrap();
+    erase_all(&store, erased.collect()).await.unwrap();
     made.sort();
     for (prefix, limit) in [("", 1_000), ("", 7), ("a", 30), ("é/", 5), ("none", 5)] {
         let mut expected: Vec<_> =

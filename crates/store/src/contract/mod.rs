@@ -1,15 +1,16 @@
-//! What every [`Store`] must do. A store's tests implement [`Harness`] and call [`contract!`].
+//! What every store must do. A store's tests implement [`Harness`] and call [`contract!`].
 
 pub mod feed;
 pub mod lists;
 pub mod sample;
 pub mod sessions;
 
-use crate::{Store, Token};
+use crate::backend::{Backend, Operations};
+use crate::token::Token;
 
 /// The storage of one test, empty at first.
 pub trait Harness: Default {
-    type Store: Store;
+    type Store: Backend;
 
     async fn open(&self) -> Self::Store;
 
@@ -28,7 +29,8 @@ macro_rules! contract {
         $crate::contract::contract! { $harness, [$(#[$attribute])?]:
             sessions::events_come_back_as_they_went_in
             sessions::a_stale_write_conflicts_and_spares_its_group
-            sessions::staged_writes_are_joined_and_checked
+            sessions::a_tombstone_hides_its_session_before_any_purge
+            sessions::prepared_writes_are_joined_and_checked
             sessions::of_racing_writes_one_is_stored
             sessions::reads_keep_to_their_range_and_budget
             sessions::an_erased_session_is_gone_for_good

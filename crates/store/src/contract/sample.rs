@@ -1,8 +1,9 @@
 //! Events and calls for tests.
 
-use interlog_core::{Erasure, Event, PartState, Ruling, Settings, Text, Time};
+use interlog_core::model::{Erasure, Event, PartState, Ruling, Settings, Text, Time};
 
-use crate::{Budget, Entry, Erase, Position, Store, Write, Written};
+use crate::backend::*;
+use crate::error::StoreResult;
 
 pub const ALL: Budget = Budget::ALL;
 
@@ -29,11 +30,7 @@ pub fn padded(session: &str, seq: u64, padding: usize) -> Event {
         time: at(seq),
         actor: "agent".into(),
         id: format!("e{seq}"),
-        data: text.into(),
-        part: None,
-        state: None,
-        continues: false,
-        ruling: None,
+        ..Event::new(text)
     }
 }
 
@@ -58,7 +55,7 @@ pub fn adoption(session: &str, seq: u64, parent: &str) -> Event {
 }
 
 pub fn write(events: Vec<Event>) -> Write {
-    Write { session: events[0].session.clone(), after_seq: events[0].seq - 1, events }
+    Write::Events { session: events[0].session.clone(), after_seq: events[0].seq - 1, events }
 }
 
 pub fn erasure(session: &str) -> Erase {
@@ -68,32 +65,51 @@ pub fn erasure(session: &str) -> Erase {
     }
 }
 
-pub async fn put(store: &impl Store, events: Vec<Event>) {
-    assert_eq!(store.commit(vec![write(events)]).await.unwrap(), [Written::Stored]);
+pub async fn commit(store: &impl Backend, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
+    store.commit(writes.into_iter().map(|write| store.prepare(write)).collect()).await
 }
 
-pub async fn erase(store: &impl Store, session: &str) {
-    assert_eq!(store.erase(vec![erasure(session)]).await.unwrap(), [true]);
+pub async fn put(store: &impl Backend, events: Vec<Event>) {
+    assert_eq!(commit(store, vec![write(events)]).await.unwrap(), [Written::Stored]);
 }
 
-pub async fn read_all(store: &impl Store, session: &str) -> Vec<Event> {
+/// Stores the tombstones, and purges.
+pub async fn erase_all(store: &impl Backend, erasures: Vec<Erase>) -> StoreResult<Vec<bool>> {
+    let written = commit(store, erasures.into_iter().map(Write::Tombstone).collect()).await?;
+    store.purge().await.map(|()| written.into_iter().map(|written| written == Written::Stored).collect())
+}
+
+pub async fn erase(store: &impl Backend, session: &str) {
+    assert_eq!(erase_all(store, vec![erasure(session)]).await.unwrap(), [true]);
+}
+
+pub fn decoded(page: FeedPage) -> Vec<(Position, Entry)> {
+    page.entries.into_iter().map(|(position, entry)| (position, entry.decode().unwrap())).collect()
+}
+
+pub async fn read_all(store: &impl Backend, session: &str) -> Vec<Event> {
     store.read(session, 1..=u64::MAX, ALL).await.unwrap()
 }
 
 /// The feed after a position, read in pages.
-pub async fn feed_after(store: &impl Store, mut position: Position, items: usize) -> Vec<(Position, Entry)> {
+pub async fn feed_after(
+    store: &impl Backend,
+    mut position: Position,
+    items: usize,
+) -> Vec<(Position, Entry)> {
     let mut entries = Vec::new();
     loop {
         let page = store.feed(&position, Budget { items, ..ALL }).await.unwrap();
         assert!(page.entries.len() <= items);
-        entries.extend(page.entries);
-        position = page.next;
-        if page.at_head {
+        let at_head = page.at_head;
+        position = page.next.clone();
+        entries.extend(decoded(page));
+        if at_head {
             return entries;
         }
     }
 }
 
-pub async fn whole_feed(store: &impl Store) -> Vec<(Position, Entry)> {
+pub async fn whole_feed(store: &impl Backend) -> Vec<(Position, Entry)> {
     feed_after(store, store.head().await.unwrap().beginning(), 1_000).await
 }

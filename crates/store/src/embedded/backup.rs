@@ -3,12 +3,14 @@
 use bytes::BufMut;
 use serde::{Deserialize, Serialize};
 
+use super::blocking::BlockingStore;
 use super::checkpoints::Checkpoints;
-use super::disk::At;
 use super::folder::FORMAT;
-use super::ledger::Ledger;
 use super::log::{Place, frame};
-use crate::{Budget, StoreResult, Token};
+use crate::backend::Budget;
+use crate::error::At;
+use crate::error::StoreResult;
+use crate::token::Token;
 
 pub(super) const MAGIC: &[u8; 16] = b"INTERLOG-BACKUP\n";
 
@@ -36,23 +38,23 @@ pub(super) struct Backup {
 
 impl Backup {
     /// Also returns the first bytes.
-    pub fn begin(ledger: &Ledger) -> StoreResult<(Self, Vec<u8>)> {
+    pub fn begin(store: &BlockingStore) -> StoreResult<(Self, Vec<u8>)> {
         // Before the head is read, so that no checkpoint is past it.
-        let checkpoints = ledger.checkpoints.lock().clone();
-        let tokens = ledger.tokens.reload()?.to_vec();
-        let manifest = Manifest { ledger: ledger.identity.ledger.to_string(), checkpoints, tokens };
-        let manifest = serde_json::to_vec(&manifest).map_err(std::io::Error::other).at(&ledger.data.path)?;
+        let checkpoints = store.checkpoints.lock().clone();
+        let tokens = store.tokens.reload()?.to_vec();
+        let manifest = Manifest { ledger: store.identity.ledger.to_string(), checkpoints, tokens };
+        let manifest = serde_json::to_vec(&manifest).map_err(std::io::Error::other).at(&store.data.path)?;
         let mut bytes = MAGIC.to_vec();
         bytes.put_u32_le(FORMAT);
         frame::put(&mut bytes, MANIFEST, |body| body.extend(manifest));
         let mut checksum = crc32fast::Hasher::new();
         checksum.update(&bytes);
-        Ok((Self { position: 0, head: ledger.index.memory().head, checksum, is_done: false }, bytes))
+        Ok((Self { position: 0, head: store.index.memory().head, checksum, is_done: false }, bytes))
     }
 
-    pub fn next(&mut self, ledger: &Ledger) -> StoreResult<Vec<u8>> {
+    pub fn next(&mut self, store: &BlockingStore) -> StoreResult<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.position = ledger.page(self.position, self.head, PAGE, |scanned, _| {
+        self.position = store.page(self.position, self.head, PAGE, |scanned, _| {
             bytes.extend(scanned.bytes);
             Ok(())
         })?;
@@ -60,7 +62,7 @@ impl Backup {
         if self.position < self.head.position {
             return Ok(bytes);
         }
-        let memory = ledger.index.memory();
+        let memory = store.index.memory();
         if memory.last_tombstone > self.head.position {
             // A session was erased meanwhile, and may be here in part. Go on to take in its tombstone.
             self.head = memory.head;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::Folder;
-use crate::StoreResult;
+use super::folder::{Folder, JsonFile};
+use crate::error::StoreResult;
 
 const FILE: &str = "checkpoints.json";
 
@@ -13,6 +13,8 @@ const FILE: &str = "checkpoints.json";
 pub(super) struct Checkpoints {
     pub checkpoints: BTreeMap<String, u64>,
 }
+
+impl JsonFile for Checkpoints {}
 
 impl Checkpoints {
     pub fn load(data: &Folder) -> StoreResult<Self> {

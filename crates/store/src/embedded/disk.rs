@@ -6,8 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::index::{Table, sled_table};
-use crate::{StoreError, StoreResult};
+use super::table::{self, Table};
+use crate::error::{At, StoreError, StoreResult};
 
 /// How a file is opened.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,17 +65,6 @@ pub(super) trait File: Send + Sync {
     fn read(&self, offset: u64, length: u64) -> StoreResult<Vec<u8>> {
         let mut bytes = vec![0; length as usize];
         self.read_at(offset, &mut bytes).map(|()| bytes)
-    }
-}
-
-/// Names the file in an error of the operating system.
-pub(super) trait At<T> {
-    fn at(self, path: &Path) -> StoreResult<T>;
-}
-
-impl<T> At<T> for io::Result<T> {
-    fn at(self, path: &Path) -> StoreResult<T> {
-        self.map_err(|cause| StoreError::io(path, cause))
     }
 }
 
@@ -153,15 +142,15 @@ impl Disk for RealDisk {
     }
 
     fn open_table(&self, dir: &Path) -> StoreResult<Box<dyn Table>> {
-        sled_table::open(dir)
+        table::sled::open(dir)
     }
 
     fn sync_table(&self, dir: &Path) -> StoreResult<()> {
-        sled_table::sync(dir)
+        table::sled::sync(dir)
     }
 
     fn table_checksum(&self, dir: &Path) -> StoreResult<u32> {
-        sled_table::checksum(dir)
+        table::sled::checksum(dir)
     }
 }
 

@@ -6,11 +6,17 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{Access, At, Disk, File, RealDisk};
-use crate::{StoreError, StoreResult};
+use super::disk::{Access, Disk, File, RealDisk};
+use crate::error::{At, StoreError, StoreResult};
 
-/// The version of every file's format.
-pub(super) const FORMAT: u32 = 1;
+/// The format of a ledger and of its backup. It goes up whenever events gain a field that a rule reads, so that an
+/// older program never decides on them.
+pub(super) const FORMAT: u32 = 2;
+
+/// The content of a small file.
+pub(super) trait JsonFile: Serialize + DeserializeOwned {
+    const VERSION: u32 = 1;
+}
 
 /// Ends the name of a file that has not yet taken its place.
 pub(super) const DRAFT: &str = ".tmp";
@@ -82,18 +88,14 @@ impl Folder {
         self.sync()
     }
 
-    pub fn write_json(&self, name: &str, content: &impl Serialize) -> StoreResult<()> {
-        let text = serde_json::to_string_pretty(&Versioned { version: FORMAT, content });
+    pub fn write_json<T: JsonFile>(&self, name: &str, content: &T) -> StoreResult<()> {
+        let text = serde_json::to_string_pretty(&Versioned { version: T::VERSION, content });
         let text = text.map_err(std::io::Error::other).at(&self.path.join(name))? + "\n";
         self.replace(name, |file| file.write_at(0, text.as_bytes()))
     }
 
     /// Reads a file that may be missing, at the cost of `loss`.
-    pub fn read_dispensable<T: DeserializeOwned + Default>(
-        &self,
-        name: &str,
-        loss: &'static str,
-    ) -> StoreResult<T> {
+    pub fn read_dispensable<T: JsonFile + Default>(&self, name: &str, loss: &'static str) -> StoreResult<T> {
         match self.read_json(name) {
             Err(StoreError::Damaged { file, cause, .. }) => {
                 Err(StoreError::Dispensable { file, cause, loss })
@@ -103,7 +105,7 @@ impl Folder {
     }
 
     /// `None` if there is no such file.
-    pub fn read_json<T: DeserializeOwned>(&self, name: &str) -> StoreResult<Option<T>> {
+    pub fn read_json<T: JsonFile>(&self, name: &str) -> StoreResult<Option<T>> {
         if !self.has(name)? {
             return Ok(None);
         }
@@ -115,11 +117,11 @@ impl Folder {
             StoreError::damaged(file.path(), offset as u64, error.to_string())
         };
         let Version { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
-        check_format(file.path(), version)?;
+        check_format(file.path(), version, T::VERSION)?;
         serde_json::from_slice(&bytes).map(Some).map_err(damaged)
     }
 }
 
-pub(super) fn check_format(file: &Path, found: u32) -> StoreResult<()> {
-    if found > FORMAT { Err(StoreError::NewerFormat { file: file.into(), found }) } else { Ok(()) }
+pub(super) fn check_format(file: &Path, found: u32, known: u32) -> StoreResult<()> {
+    if found > known { Err(StoreError::NewerFormat { file: file.into(), found }) } else { Ok(()) }
 }

@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use interlog_core::{ElicitationKind, Form, Json, Limits, form};
+use interlog_core::model::{ElicitationKind, Form, Json};
+use interlog_core::{Limits, form};
 use uuid::Uuid;
 
-use super::disk::{At, File};
+use super::disk::File;
 use super::log::check::check_segment;
 use super::log::frame::{self, Frame, Header};
 use super::log::{Place, Scanner};
-use crate::{Identity, Position, StoreError, StoreResult};
+use crate::backend::{Entry, Identity, Position};
+use crate::error::{At, StoreError, StoreResult};
 
 const IDENTITY: Identity = Identity { ledger: Uuid::from_u128(1), epoch: 1 };
 
@@ -54,11 +56,11 @@ fn read_segment(file: Arc<dyn File>) -> StoreResult<usize> {
     Ok(entries)
 }
 
-fn content(entry: &crate::Entry) -> Vec<u8> {
+fn content(entry: &Entry) -> Vec<u8> {
     let mut content = Vec::new();
     match entry.clone() {
-        crate::Entry::Event(event) => frame::put_event(&mut content, *event),
-        crate::Entry::Erased(tombstone) => frame::put_tombstone(&mut content, tombstone),
+        Entry::Event(event) => frame::put_event(&mut content, *event).unwrap_or_default(),
+        Entry::Erased(tombstone) => content = frame::tombstone(tombstone),
     }
     content
 }
@@ -126,7 +128,6 @@ impl File for InMemory {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Entry;
     use crate::contract::sample::{adoption, erasure, question};
 
     /// Runs a target on a sample that it accepts, and on many mutations, of which it must accept only some.

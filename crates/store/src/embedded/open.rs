@@ -3,19 +3,20 @@
 use parking_lot::Mutex;
 use uuid::Uuid;
 
+use super::Options;
+use super::blocking::BlockingStore;
 use super::checkpoints::Checkpoints;
 use super::disk::Lock;
 use super::folder::Folder;
 use super::index::home::{self, Home};
 use super::index::{Index, Mark};
-use super::ledger::Ledger;
 use super::log::check::{Extent, Survey, Tail};
 use super::log::{self, Log, Place, Writer};
 use super::tokens::{self, TokenCache};
-use super::{Options, restore};
-use crate::{Identity, StoreError, StoreResult};
+use crate::backend::Identity;
+use crate::error::{StoreError, StoreResult};
 
-impl Ledger {
+impl BlockingStore {
     pub fn open(data: Folder, options: Options) -> StoreResult<Self> {
         data.create()?;
         let lock = data.disk.try_lock(&data.path)?;
@@ -47,7 +48,7 @@ impl Ledger {
         Extent::record(&data, writer.end())?;
         let log = Log::new(data.child(log::DIR), survey.starts);
         let index = load_index(&home, identity, mark, (&log, writer.end()), &options)?;
-        let ledger = Self {
+        let store = Self {
             data,
             options,
             identity,
@@ -57,14 +58,14 @@ impl Ledger {
             tokens,
             stopped: Default::default(),
             bookmarks: Mutex::default(),
-            erasing: Mutex::default(),
+            purging: Mutex::default(),
             writer: Mutex::new(writer),
             indexing: Mutex::default(),
             checkpoints: Mutex::new(checkpoints),
             lock: Mutex::new(Some(lock)),
         };
-        ledger.scrub()?;
-        Ok(ledger)
+        store.purge()?;
+        Ok(store)
     }
 }
 
@@ -75,7 +76,7 @@ pub(super) fn new_epoch() -> u64 {
 }
 
 fn create(data: &Folder, options: &Options) -> StoreResult<Survey> {
-    if data.has(restore::STAGING_DIR)? {
+    if data.has(log::STAGING_DIR)? {
         return Err(data.unfit("holds a restore that was cut short. Empty it, and restore again"));
     }
     if !Checkpoints::load(data)?.checkpoints.is_empty() {

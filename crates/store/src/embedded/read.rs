@@ -5,23 +5,24 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::BytesMut;
-use interlog_core::Event;
+use interlog_core::model::Event;
 
+use super::blocking::BlockingStore;
 use super::index::Record;
-use super::ledger::Ledger;
-use super::log::frame::{Body, Frame};
+use super::log::frame::{Body, Frame, decode_event};
 use super::log::{Location, Place, Scanned, Scanner};
-use crate::{Budget, Entry, Position, StoreError, StoreResult, Stretch, Unread};
+use crate::backend::{Budget, Entry, FeedEntry, FeedPage, Position};
+use crate::error::{StoreError, StoreResult};
 
 const BOOKMARKS: usize = 1_024;
 
-/// The events of a stretch share buffers of this size.
+/// The events of a page share buffers of this size.
 const SHARED_BYTES: usize = 16 << 10;
 
 /// As much as is read in less time than it takes to hand the work to another thread.
 const AT_HAND: Budget = Budget { items: 16, bytes: 32 << 10 };
 
-impl Ledger {
+impl BlockingStore {
     pub fn read(&self, session: &str, seqs: RangeInclusive<u64>, budget: Budget) -> StoreResult<Vec<Event>> {
         let record = self.live(session)?;
         self.events(&record, *seqs.start().max(&1)..=*seqs.end().min(&record.summary.last_seq), budget)
@@ -35,7 +36,7 @@ impl Ledger {
         self.events(&record, seqs.iter().copied(), Budget::ALL)
     }
 
-    /// As [`Ledger::fetch`], if the events are few, and so new that the kernel is all but sure to have them cached.
+    /// As [`BlockingStore::fetch`], if the events are few, and so new that the kernel is all but sure to have them cached.
     pub fn fetch_at_hand(&self, session: &str, seqs: &[u64]) -> Option<Vec<Event>> {
         let memory = self.index.memory();
         let record = memory.record(session)?;
@@ -73,7 +74,7 @@ impl Ledger {
         found?.ok_or_else(|| self.index.fail("it has lost track of an event"))
     }
 
-    pub fn stretch(&self, after: u64, budget: Budget) -> StoreResult<Stretch> {
+    pub fn feed(&self, after: u64, budget: Budget) -> StoreResult<FeedPage> {
         let head = self.index.memory().head;
         let (mut entries, mut messages, mut file) = (Vec::new(), BytesMut::new(), None::<(u32, Arc<Path>)>);
         let next = self.page(after, head, budget, |scanned, body| {
@@ -86,14 +87,14 @@ impl Ledger {
                         messages = BytesMut::with_capacity(message.len().max(SHARED_BYTES));
                     }
                     messages.extend_from_slice(message);
-                    Unread::encoded(messages.split().freeze(), path.clone(), offset)
+                    FeedEntry::protobuf(messages.split().freeze(), decode_event, path.clone(), offset)
                 }
                 None => scanned.decode(body)?.into(),
             };
             entries.push((Position(vec![scanned.after.position]), entry));
             Ok(())
         })?;
-        Ok(Stretch { entries, next: Position(vec![next]), at_head: next == head.position })
+        Ok(FeedPage { entries, next: Position(vec![next]), at_head: next == head.position })
     }
 
     /// Hands out the live entries between `after` and `head` that fit. Returns where to go on from.

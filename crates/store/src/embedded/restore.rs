@@ -6,16 +6,14 @@ use std::path::Path;
 use bytes::Buf;
 
 use super::backup::{END, MAGIC, MANIFEST, Manifest};
-use super::folder::{Folder, check_format};
-use super::ledger::Ledger;
+use super::blocking::BlockingStore;
+use super::folder::{FORMAT, Folder, check_format};
 use super::log::frame::{self, Body, ENTRY, PREFIX_BYTES};
 use super::log::{self, Commit, Writer};
 use super::open::new_epoch;
 use super::{Options, Report, tokens, verify};
-use crate::{Identity, StoreError, StoreResult};
-
-/// The log is built under this name, so that half a restore is never taken for a ledger.
-pub(super) const STAGING_DIR: &str = "log.restoring";
+use crate::backend::Identity;
+use crate::error::{StoreError, StoreResult};
 
 const COMMIT_BYTES: usize = 8 << 20;
 
@@ -34,7 +32,7 @@ pub fn restore(backup: impl Read, dir: &Path) -> StoreResult<Report> {
         return Err(data.unfit("is not empty. Restore into a new or empty folder"));
     }
     let restored = unpack(Source::new(backup), &data)
-        .and_then(|()| Ledger::open_locked(data.clone(), Options::default(), Box::new(()))?.close())
+        .and_then(|()| BlockingStore::open_locked(data.clone(), Options::default(), Box::new(()))?.close())
         .and_then(|()| verify::inspect(&data));
     if restored.is_err() {
         for name in data.list()?.iter().filter(|name| !found.contains(name)) {
@@ -49,7 +47,7 @@ pub fn restore(backup: impl Read, dir: &Path) -> StoreResult<Report> {
 fn unpack(mut source: Source<impl Read>, data: &Folder) -> StoreResult<()> {
     let manifest = source.manifest()?;
     let ledger = manifest.ledger.parse().map_err(|_| source.damaged())?;
-    let (staging, identity) = (data.child(STAGING_DIR), Identity { ledger, epoch: new_epoch() });
+    let (staging, identity) = (data.child(log::STAGING_DIR), Identity { ledger, epoch: new_epoch() });
     let mut writer = Writer::create(staging.clone(), identity, Options::default().segment_bytes)?;
     let mut commit = writer.begin();
     loop {
@@ -110,7 +108,7 @@ impl<R: Read> Source<R> {
         if self.take(MAGIC.len() as u64)? != MAGIC {
             return Err(StoreError::BadBackup("it is not an Interlog backup".into()));
         }
-        check_format(Path::new("the backup"), self.exactly(4)?.as_slice().get_u32_le())?;
+        check_format(Path::new("the backup"), self.exactly(4)?.as_slice().get_u32_le(), FORMAT)?;
         match frame::open(&self.frame()?) {
             Some((MANIFEST, body)) => serde_json::from_slice(body).map_err(|_| self.damaged()),
             _ => Err(self.damaged()),

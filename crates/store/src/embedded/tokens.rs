@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use interlog_core::Time;
+use interlog_core::model::Time;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::disk::{Lock, Stamp};
-use super::folder::Folder;
+use super::folder::{Folder, JsonFile};
 use super::log;
-use crate::{StoreError, StoreResult, Token};
+use crate::error::{StoreError, StoreResult};
+use crate::token::Token;
 
 const FILE: &str = "tokens.json";
 const LOCK_FILE: &str = "tokens.lock";
@@ -24,6 +25,8 @@ pub(super) const FRESH: Duration = Duration::from_millis(5);
 struct Content {
     tokens: Vec<Token>,
 }
+
+impl JsonFile for Content {}
 
 /// Every token ever made, oldest first.
 pub fn list(dir: &Path) -> StoreResult<Vec<Token>> {

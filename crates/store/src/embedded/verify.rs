@@ -5,15 +5,16 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::checkpoints::Checkpoints;
-use super::disk::{Access, At};
+use super::disk::Access;
 use super::folder::Folder;
 use super::index::home::Home;
 use super::index::keys::{self, BEGUN, FINISHED, LANDMARK, RECORD};
-use super::index::{Index, Mark, Record, sled_table};
+use super::index::{Index, Mark, Record};
 use super::log::frame::{Frame, GAP_BYTES};
 use super::log::{self, Log, Place};
-use super::{Options, open, tokens};
-use crate::StoreResult;
+use super::{Options, open, table, tokens};
+use crate::error::At;
+use crate::error::StoreResult;
 
 /// What a sound log holds, and how the index compares with it. Damage to the log is an error instead.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -68,7 +69,7 @@ pub(super) fn inspect(data: &Folder) -> StoreResult<Report> {
 
     let scratch = tempfile::tempdir().at(&std::env::temp_dir())?;
     let load = |name: &str, mark| {
-        let table = sled_table::open(&scratch.path().join(name))?;
+        let table = table::sled::open(&scratch.path().join(name))?;
         let index = Index::load(table, identity, mark, (&log, tail.end), &options)?;
         index.checkpoint().map(|_| index)
     };
@@ -82,7 +83,7 @@ pub(super) fn inspect(data: &Folder) -> StoreResult<Report> {
     }
     match trust {
         Ok(mark) => {
-            sled_table::copy(&home.table_path(), &scratch.path().join("stored"))?;
+            table::sled::copy(&home.table_path(), &scratch.path().join("stored"))?;
             let compared = load("stored", mark).and_then(|stored| differences(&stored, &replayed));
             report.differences = compared.unwrap_or_else(|error| vec![error.to_string()]);
         }

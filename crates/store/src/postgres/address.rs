@@ -8,9 +8,9 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::database::describe;
+use super::failure::describe;
 use super::tls::{self, Trust};
-use crate::{StoreError, StoreResult};
+use crate::error::{StoreError, StoreResult};
 
 /// Where a database is, and how to talk to it.
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Connections to the database: pools, time limits, and what becomes of a failure.
 
-use std::error::Error as _;
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -10,10 +10,11 @@ use tokio::time::timeout;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Error, Row};
 
+use super::failure::{describe, is_newer_schema};
 use super::{Address, Options};
-use crate::{StoreError, StoreResult};
+use crate::error::{StoreError, StoreResult};
 
-/// How long a migration or an erasure may take.
+/// How long a migration or a purge may take.
 const LONG_TIME: Duration = Duration::from_secs(600);
 
 pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
@@ -32,6 +33,7 @@ pub(super) struct Database {
     reading: Pool,
     /// An outage is logged when it begins and ends, not for each call.
     is_failing: AtomicBool,
+    is_outdated: Once,
 }
 
 impl Database {
@@ -55,7 +57,14 @@ impl Database {
         // One connection is kept for hints.
         let pooled = options.connections.saturating_sub(1);
         let (urgent, reading) = (pool(pooled / 2)?, pool(pooled - pooled / 2)?);
-        Ok(Self { address, timeout: options.timeout, urgent, reading, is_failing: false.into() })
+        Ok(Self {
+            address,
+            timeout: options.timeout,
+            urgent,
+            reading,
+            is_failing: false.into(),
+            is_outdated: Once::new(),
+        })
     }
 
     /// Runs one statement, which is a transaction of its own.
@@ -121,6 +130,7 @@ impl Database {
                 }
                 return Ok(value);
             }
+            Some(Err(error)) if is_newer_schema(&error) => return Err(self.outdated()),
             Some(Err(error)) => Some(error),
             None => None,
         };
@@ -131,6 +141,13 @@ impl Database {
         }
         let cause = error.map_or_else(|| "it did not answer in time".to_owned(), |error| describe(&error));
         Err(self.failed(StoreError::Database { database: self.address.to_string(), cause }))
+    }
+
+    pub fn outdated(&self) -> StoreError {
+        self.is_outdated.call_once(
+            || tracing::error!(error = %StoreError::NewerSchema, "the store takes no more writes"),
+        );
+        StoreError::NewerSchema
     }
 
     fn failed(&self, error: StoreError) -> StoreError {
@@ -153,13 +170,4 @@ fn session_settings(timeout: Duration) -> String {
          SET enable_seqscan = off;
          SET jit = off;"
     )
-}
-
-/// The driver's own text leaves the cause out. The server's details are left out here: they may quote a row.
-pub(super) fn describe(error: &Error) -> String {
-    match (error.as_db_error(), error.source()) {
-        (Some(refusal), _) => format!("{} (SQLSTATE {})", refusal.message(), refusal.code().code()),
-        (None, Some(cause)) => format!("{error}: {cause}"),
-        (None, None) => error.to_string(),
-    }
 }

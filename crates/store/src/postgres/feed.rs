@@ -8,7 +8,8 @@ use tokio_postgres::Row;
 use super::Postgres;
 use super::database::Lane;
 use super::rows::{self, Columns, bigint};
-use crate::{Budget, Entry, FeedPage, Position, StoreError, StoreResult};
+use crate::backend::{Budget, Entry, FeedPage, Position};
+use crate::error::{StoreError, StoreResult};
 
 /// The most keys looked at in one partition for one page.
 const KEYS: usize = 1_000;
@@ -47,7 +48,7 @@ impl Postgres {
         let mut position = after.clone();
         let place = |(partition, number, entry): (usize, u64, Entry)| {
             position.0.get_mut(partition).into_iter().for_each(|at| *at = number);
-            (position.clone(), entry)
+            (position.clone(), entry.into())
         };
         let entries = if next == *after { Vec::new() } else { self.between(after, &next).await? };
         Ok(FeedPage { entries: entries.into_iter().map(place).collect(), next, at_head })
@@ -76,7 +77,8 @@ impl Postgres {
     async fn between(&self, after: &Position, until: &Position) -> StoreResult<Vec<(usize, u64, Entry)>> {
         let sql = "SELECT e.* FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS r (after, until, number), LATERAL (
                 SELECT commit, partition, position, seq, body FROM interlog.entries
-                WHERE partition = r.number - 1 AND position > r.after AND position <= r.until OFFSET 0
+                WHERE partition = r.number - 1 AND position > r.after AND position <= r.until
+                    AND (seq = 0 OR session NOT IN (SELECT session FROM interlog.remains)) OFFSET 0
             ) AS e ORDER BY commit, partition, position";
         let rows =
             self.database.query(Lane::Reading, sql, &[&rows::bigints(after), &rows::bigints(until)]).await?;

@@ -4,11 +4,14 @@ use deadpool_postgres::Transaction;
 use tokio_postgres::Error;
 
 use super::database::Database;
-use crate::{StoreError, StoreResult};
+use crate::error::{StoreError, StoreResult};
 
-/// Migration `n` makes version `n`. A released one is never edited, and each leaves the schema usable by
-/// servers of the release before, which may still be running.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+/// Migration `n` makes version `n`, and a released one is never edited. There is a new one, if only an empty one,
+/// whenever events gain a field that a rule reads: it stops the servers that would pass over that field.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+
+/// The schema that this program knows.
+pub(super) const VERSION: i32 = MIGRATIONS.len() as i32;
 
 /// "interlog" in ASCII.
 const LOCK: i64 = 0x696e_7465_726c_6f67;
@@ -43,7 +46,7 @@ async fn apply(transaction: &Transaction<'_>) -> Result<Result<(), String>, Erro
     let newest =
         transaction.query_one("SELECT coalesce(max(version), 0) FROM interlog.migrations", &[]).await?;
     let current: i32 = newest.try_get(0)?;
-    if current as usize > MIGRATIONS.len() {
+    if current > VERSION {
         return Ok(Err(format!(
             "has schema version {current}, which is newer than this program reads. Upgrade Interlog"
         )));

@@ -5,10 +5,10 @@
 mod address;
 mod commit;
 mod database;
-mod erase;
+mod failure;
 mod feed;
 mod migrate;
-mod neighbours;
+mod peers;
 mod read;
 mod rows;
 mod status;
@@ -23,18 +23,19 @@ use std::time::Duration;
 pub use address::Address;
 use async_trait::async_trait;
 use bytes::Bytes;
-use interlog_core::{Event, Summary, Time};
+use futures_util::TryFutureExt;
+use interlog_core::model::Event;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use self::database::{Database, Lane};
-use self::neighbours::Neighbours;
+use self::peers::Peers;
 use self::rows::Columns;
-use self::status::{LastLook, Status};
-use crate::{
-    Budget, Changes, Erase, FeedPage, Health, Identity, Position, Presence, SessionQuery, Store, StoreError,
-    StoreResult, Token, Waiting, WaitingQuery, Write, Written,
-};
+use self::status::{CachedStatus, Status};
+use crate::backend::*;
+use crate::error::{StoreError, StoreResult};
+use crate::json;
+use crate::token::Token;
 
 /// The longest name of a session or a checkpoint. An index entry has room for two such, and little more.
 pub const NAME_BYTES: usize = 1_024;
@@ -55,16 +56,16 @@ impl Default for Options {
     }
 }
 
-/// A [`Store`] in the schema `interlog` of a PostgreSQL database.
+/// A [`Store`](crate::Store) in the schema `interlog` of a PostgreSQL database.
 pub struct Postgres {
     database: Arc<Database>,
     identity: Identity,
     partitions: usize,
-    last_look: LastLook,
+    cached_status: CachedStatus,
     /// A fault in the ledger's own row is logged once.
     complaint: Once,
-    neighbours: Arc<Neighbours>,
-    gossip: JoinHandle<()>,
+    peers: Arc<Peers>,
+    hints: JoinHandle<()>,
 }
 
 impl Postgres {
@@ -73,15 +74,15 @@ impl Postgres {
         let database = Arc::new(Database::new(address, options)?);
         migrate::migrate(&database).await?;
         let identity = Status::read(&database).await?.identity;
-        let neighbours = Arc::new(Neighbours::meet(&database).await?);
+        let peers = Arc::new(Peers::new(&database).await?);
         Ok(Self {
-            gossip: tokio::spawn(neighbours.clone().gossip(database.clone())),
-            partitions: neighbours.partitions().max(1),
-            last_look: LastLook::default(),
+            hints: tokio::spawn(peers.clone().exchange_hints(database.clone())),
+            partitions: peers.partitions().max(1),
+            cached_status: CachedStatus::default(),
             complaint: Once::new(),
             database,
             identity,
-            neighbours,
+            peers,
         })
     }
 
@@ -93,7 +94,7 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        self.gossip.abort();
+        self.hints.abort();
     }
 }
 
@@ -104,12 +105,16 @@ impl std::fmt::Debug for Postgres {
 }
 
 #[async_trait]
-impl Store for Postgres {
+impl Log for Postgres {
     fn identity(&self) -> Identity {
         self.identity
     }
 
-    async fn commit(&self, writes: Vec<Write>) -> StoreResult<Vec<Written>> {
+    fn prepare(&self, write: Write) -> Prepared {
+        Prepared::new(write, json::put_event)
+    }
+
+    async fn commit(&self, writes: Vec<Prepared>) -> StoreResult<Vec<Written>> {
         self.store(writes).await
     }
 
@@ -130,22 +135,6 @@ impl Store for Postgres {
         self.pick(session, seqs).await
     }
 
-    async fn sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>> {
-        self.list_sessions(query).await
-    }
-
-    async fn children(&self, parent: &str) -> StoreResult<Vec<String>> {
-        self.list_children(parent).await
-    }
-
-    async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>> {
-        self.list_waiting(query).await
-    }
-
-    async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
-        self.list_deadlines(limit).await
-    }
-
     async fn head(&self) -> StoreResult<Position> {
         self.heads().await
     }
@@ -154,6 +143,17 @@ impl Store for Postgres {
         self.page(after, budget).await
     }
 
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    async fn changes(&self) -> Changes {
+        self.peers.changes(&self.database).await
+    }
+}
+
+#[async_trait]
+impl Operations for Postgres {
     async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {
         let sql = "SELECT name, position FROM interlog.checkpoints ORDER BY name";
         let rows = self.database.query(Lane::Reading, sql, &[]).await?;
@@ -174,12 +174,15 @@ impl Store for Postgres {
         Ok(self.status().await?.tokens)
     }
 
-    async fn erase(&self, erasures: Vec<Erase>) -> StoreResult<Vec<bool>> {
-        let mut erased = Vec::with_capacity(erasures.len());
-        for erasure in erasures {
-            erased.push(self.erase_one(erasure).await?);
+    async fn purge(&self) -> StoreResult<()> {
+        // The lock lets one run at a time: "erasures" in ASCII.
+        const PURGE: &str = "SELECT pg_advisory_xact_lock(x'6572617375726573'::bigint);
+            WITH purged AS (DELETE FROM interlog.remains RETURNING session)
+            DELETE FROM interlog.entries AS e USING purged WHERE e.session = purged.session AND seq > 0";
+        if self.database.query(Lane::Reading, "SELECT FROM interlog.remains LIMIT 1", &[]).await?.is_empty() {
+            return Ok(());
         }
-        Ok(erased)
+        self.database.transaction(|transaction| Box::pin(transaction.batch_execute(PURGE).map_ok(Ok))).await?
     }
 
     async fn backup(&self, _: mpsc::Sender<Bytes>) -> StoreResult<()> {
@@ -198,20 +201,15 @@ impl Store for Postgres {
     }
 
     async fn check(&self) -> StoreResult<()> {
-        let is_writable = self.status().await?.is_writable;
-        if is_writable { Ok(()) } else { Err(StoreError::Stopped("the database is read-only".into())) }
-    }
-
-    fn is_shared(&self) -> bool {
-        true
-    }
-
-    async fn changes(&self) -> Changes {
-        self.neighbours.changes(&self.database).await
+        match self.status().await? {
+            Status { is_outdated: true, .. } => Err(self.database.outdated()),
+            Status { is_writable: false, .. } => Err(StoreError::Stopped("the database is read-only".into())),
+            _ => Ok(()),
+        }
     }
 
     async fn close(&self) -> StoreResult<()> {
-        self.gossip.abort();
+        self.hints.abort();
         self.database.close();
         Ok(())
     }

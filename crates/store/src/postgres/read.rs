@@ -2,12 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use interlog_core::{Event, SessionOrder, Summary, Time};
+use async_trait::async_trait;
+use interlog_core::Summary;
+use interlog_core::model::{Event, SessionOrder, Time};
 
 use super::database::{Lane, Parameters};
 use super::rows::{self, Columns, SUMMARIES, bigint, millis};
 use super::{NAME_BYTES, Postgres};
-use crate::{Budget, Presence, SessionQuery, StoreError, StoreResult, Waiting, WaitingQuery};
+use crate::backend::{Budget, Presence, Queries, SessionQuery, Waiting, WaitingQuery};
+use crate::error::{StoreError, StoreResult};
 
 impl Postgres {
     pub(super) async fn presence(&self, session: &str) -> StoreResult<Presence> {
@@ -35,6 +38,7 @@ impl Postgres {
         let sql = "SELECT body FROM (
                 SELECT seq, body, sum(octet_length(body)) OVER (ORDER BY seq ROWS UNBOUNDED PRECEDING) AS bytes
                 FROM interlog.entries WHERE session = $1 AND seq BETWEEN $2 AND $3
+                    AND NOT EXISTS (SELECT FROM interlog.remains WHERE session = $1)
             ) AS sized WHERE seq = $2 OR bytes <= $4 ORDER BY seq";
         self.events(session, sql, &[&session, &first, &last, &bigint(budget.bytes)]).await
     }
@@ -46,7 +50,8 @@ impl Postgres {
         let wanted: Vec<_> = seqs.iter().copied().filter(|seq| *seq > 0).map(bigint).collect();
         // The subquery hides how many there are, or PostgreSQL would plan each call anew.
         let sql = "SELECT body FROM interlog.entries
-            WHERE session = $1 AND seq = ANY ((SELECT $2::bigint[])::bigint[]) ORDER BY seq";
+            WHERE session = $1 AND seq = ANY ((SELECT $2::bigint[])::bigint[])
+                AND NOT EXISTS (SELECT FROM interlog.remains WHERE session = $1) ORDER BY seq";
         let events = self.events(session, sql, &[&session, &wanted]).await?;
         if events.len() < seqs.len() {
             return Err(StoreError::Refused("the session lacks an event that was asked for".into()));
@@ -62,8 +67,11 @@ impl Postgres {
         }
         rows::decode(rows, |row| row.json("body")).await
     }
+}
 
-    pub(super) async fn list_sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>> {
+#[async_trait]
+impl Queries for Postgres {
+    async fn sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>> {
         let Some((from, to)) = names_under(&query.prefix) else { return Ok(Vec::new()) };
         let live = format!("{SUMMARIES} WHERE name >= $1 AND name < $2");
         let (limit, after) = (bigint(query.limit), query.after.as_ref());
@@ -84,7 +92,7 @@ impl Postgres {
         rows::decode(rows, rows::summary).await
     }
 
-    pub(super) async fn list_children(&self, parent: &str) -> StoreResult<Vec<String>> {
+    async fn children(&self, parent: &str) -> StoreResult<Vec<String>> {
         let sql = "SELECT name FROM interlog.sessions WHERE parent = $1 ORDER BY name";
         self.database
             .query(Lane::Reading, sql, &[&parent])
@@ -94,7 +102,7 @@ impl Postgres {
             .collect()
     }
 
-    pub(super) async fn list_waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>> {
+    async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>> {
         let Some((from, to)) = names_under(&query.prefix) else { return Ok(Vec::new()) };
         let after = query.after.as_ref();
         let (since, session, part) = after
@@ -118,7 +126,7 @@ impl Postgres {
         .await
     }
 
-    pub(super) async fn list_deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
+    async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
         let sql = "SELECT expires_at, session FROM interlog.held AS h
             WHERE expires_at IS NOT NULL AND NOT EXISTS (
                 SELECT FROM interlog.held WHERE session = h.session AND (expires_at, part) < (h.expires_at, h.part)

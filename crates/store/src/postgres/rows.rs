@@ -1,12 +1,15 @@
 //! Between the database's values and the ledger's.
 
-use interlog_core::{Held, Summary, Time};
+use interlog_core::model::Time;
+use interlog_core::{Held, Summary};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
 
-use crate::{Position, StoreError, StoreResult};
+use crate::backend::Position;
+use crate::error::{StoreError, StoreResult};
+use crate::json;
 
 /// What [`summary`] reads, for the sessions `s`.
 pub(super) const SUMMARIES: &str = "
@@ -31,10 +34,8 @@ pub(super) trait Columns {
         self.column(name).map(time)
     }
 
-    /// The decoder's own message could quote a value, so it is not passed on.
     fn json<T: DeserializeOwned>(&self, name: &str) -> StoreResult<T> {
-        serde_json::from_str(self.column(name)?)
-            .map_err(|_| StoreError::BadRow(format!("`{name}` is not what was written")))
+        json::read(name, self.column::<&str>(name)?.as_bytes())
     }
 }
 

@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::Transaction;
-use interlog_core::Time;
+use interlog_core::model::Time;
 use tokio_postgres::Error;
 use uuid::Uuid;
 
 use super::Postgres;
 use super::database::{Database, Lane};
+use super::migrate::VERSION;
 use super::rows::{self, Columns};
-use crate::{Identity, StoreError, StoreResult, Token};
+use crate::backend::Identity;
+use crate::error::{StoreError, StoreResult};
+use crate::token::Token;
 
 /// How old a server's copy may be. Whoever changes the tokens waits this long, so no later request is let in on
 /// the old ones.
@@ -22,23 +25,33 @@ pub(super) struct Status {
     pub identity: Identity,
     pub tokens: Arc<[Token]>,
     pub is_writable: bool,
+    /// A later version has migrated the database.
+    pub is_outdated: bool,
 }
 
-/// The last look at the row, and until when it serves. A failure is shared too, or callers would time out in turn.
-pub(super) type LastLook = tokio::sync::Mutex<Option<(Instant, Result<Status, String>)>>;
+/// The row as it was last read, and until when it serves. A failure is shared too, or callers would time out in turn.
+pub(super) type CachedStatus = tokio::sync::Mutex<Option<(Instant, Result<Status, String>)>>;
 
 impl Status {
     pub async fn read(database: &Database) -> StoreResult<Self> {
         let sql = "SELECT uuid_send(id) AS id, uuid_send(epoch) AS epoch, tokens,
-            current_setting('transaction_read_only') = 'off' AS writable FROM interlog.ledger WHERE is_the_one";
+            current_setting('transaction_read_only') = 'off' AS writable,
+            (SELECT max(version) FROM interlog.migrations) AS version FROM interlog.ledger_row WHERE is_the_one";
         let rows = database.query(Lane::Urgent, sql, &[]).await?;
         let row = rows::only(&rows)?;
         let uuid =
             |name| Uuid::from_slice(row.column(name)?).map_err(|error| StoreError::BadRow(error.to_string()));
         let (high, low) = uuid("epoch")?.as_u64_pair();
+        let (tokens, is_outdated) =
+            (row.json::<Vec<Token>>("tokens")?, row.column::<i32>("version")? > VERSION);
+        // A field that this program passes over may be a limit on the token.
+        if is_outdated && serde_json::to_value(&tokens).ok() != Some(row.json("tokens")?) {
+            return Err(StoreError::NewerSchema);
+        }
         Ok(Self {
+            is_outdated,
             identity: Identity { ledger: uuid("id")?, epoch: high ^ low },
-            tokens: row.json::<Vec<Token>>("tokens")?.into(),
+            tokens: tokens.into(),
             is_writable: row.column("writable")?,
         })
     }
@@ -48,7 +61,7 @@ impl Postgres {
     pub(super) async fn status(&self) -> StoreResult<Status> {
         self.database.check_open()?;
         let asked = Instant::now();
-        let mut last = self.last_look.lock().await;
+        let mut last = self.cached_status.lock().await;
         let status = match last.as_ref().filter(|(until, _)| asked < *until) {
             Some((_, status)) => status.clone(),
             None => {
@@ -106,11 +119,16 @@ trait Edit: FnOnce(&mut Vec<Token>) -> StoreResult<()> + Send + 'static {}
 impl<F: FnOnce(&mut Vec<Token>) -> StoreResult<()> + Send + 'static> Edit for F {}
 
 async fn rewrite(transaction: &Transaction<'_>, change: impl Edit) -> Result<StoreResult<()>, Error> {
-    let row = transaction.query_one("SELECT tokens FROM interlog.ledger FOR UPDATE", &[]).await?;
+    let row = transaction
+        .query_one(
+            "SELECT tokens, interlog.require_schema($1) FROM interlog.ledger_row FOR UPDATE",
+            &[&VERSION],
+        )
+        .await?;
     let changed =
         row.json("tokens").and_then(|mut tokens| change(&mut tokens).and_then(|()| rows::to_json(&tokens)));
     if let Ok(tokens) = &changed {
-        transaction.execute("UPDATE interlog.ledger SET tokens = $1", &[tokens]).await?;
+        transaction.execute("UPDATE interlog.ledger_row SET tokens = $1", &[tokens]).await?;
     }
     Ok(changed.map(drop))
 }

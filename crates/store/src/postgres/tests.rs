@@ -6,9 +6,11 @@ use futures_util::future::join_all;
 use interlog_cluster::Cluster;
 
 use super::{Address, Options, Postgres};
+use crate::backend::{Change, Changes, Entry, Log, Queries, SessionQuery, WaitingQuery, Written};
 use crate::contract::sample::*;
 use crate::contract::{Harness, contract};
-use crate::{Change, Changes, Entry, SessionQuery, Store, StoreError, Token, WaitingQuery, Written};
+use crate::error::StoreError;
+use crate::token::Token;
 
 struct Database(Cluster);
 
@@ -56,7 +58,7 @@ async fn stores_that_start_together_migrate_once_and_refuse_a_newer_schema() {
     database.0.sql("SELECT pg_reload_conf()").unwrap();
     let stores = join_all((0..6).map(|_| database.open())).await;
     assert!(stores.iter().all(|store| store.identity() == stores[0].identity()));
-    assert_eq!(database.0.sql("SELECT version FROM interlog.migrations").unwrap(), "1");
+    assert_eq!(database.0.sql("SELECT version FROM interlog.migrations").unwrap(), "1\n2");
 
     database.0.sql("INSERT INTO interlog.migrations VALUES (99)").unwrap();
     let refusal = database.connect(Options::default()).await.unwrap_err().to_string();
@@ -94,7 +96,7 @@ async fn the_feed_skips_no_commit_that_ends_after_a_later_one() {
     };
     let ((), early) = tokio::join!(put(&store, vec![adoption("slow", 2, "p")]), overtake);
     let late = store.feed(&early.next, ALL).await.unwrap();
-    let seen: Vec<_> = early.entries.into_iter().chain(late.entries).map(|(_, entry)| entry).collect();
+    let seen: Vec<_> = decoded(early).into_iter().chain(decoded(late)).map(|(_, entry)| entry).collect();
     assert_eq!(seen, [event("quick", 1), adoption("slow", 2, "p")].map(|event| Entry::Event(event.into())));
 }
 
@@ -106,7 +108,7 @@ async fn a_large_group_over_every_partition_is_stored_but_for_its_conflicts() {
     let first = |number: u64| if number.is_multiple_of(50) { 2 } else { 1 };
     let group = (0..300).map(|number| write(events(&number.to_string(), first(number)..6)));
     let outcome = |number| if first(number) == 1 { Written::Stored } else { Written::Conflict };
-    assert_eq!(store.commit(group.collect()).await.unwrap(), (0..300).map(outcome).collect::<Vec<_>>());
+    assert_eq!(commit(&store, group.collect()).await.unwrap(), (0..300).map(outcome).collect::<Vec<_>>());
     let feed = whole_feed(&store).await;
     assert_eq!(feed.len(), 294 * 5);
     assert_eq!(feed_after(&store, store.head().await.unwrap().beginning(), 40).await, feed);
@@ -119,7 +121,7 @@ async fn a_commit_that_cannot_have_its_lock_times_out_and_the_next_one_works() {
     let store =
         database.connect(Options { timeout: Duration::from_secs(3), ..Options::default() }).await.unwrap();
     let lock = database.holding("SELECT FROM interlog.heads FOR UPDATE").await;
-    assert!(matches!(store.commit(vec![write(events("a", [1]))]).await, Err(StoreError::Database { .. })));
+    assert!(matches!(commit(&store, vec![write(events("a", [1]))]).await, Err(StoreError::Database { .. })));
     assert_eq!(read_all(&store, "a").await, []);
     drop(lock);
     put(&store, events("a", [1])).await;

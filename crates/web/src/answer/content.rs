@@ -1,7 +1,7 @@
 //! Inputs to an answer's `content`. What cannot be read as its field's type goes in as text, for the ledger to fault.
 
 use interlog_core::json::Node;
-use interlog_core::{Field, FieldType, Json};
+use interlog_core::model::{Field, FieldType, Json};
 
 use super::Posted;
 

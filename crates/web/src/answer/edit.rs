@@ -1,10 +1,10 @@
 //! A person's change to a call's arguments.
 
-use interlog_core::{Error, Json, Part, Reason, Result};
+use interlog_core::model::{Error, Json, Part, Reason, Result};
 
 use super::{DISCARD, INTENT, Posted};
 use crate::digest::digest;
-use crate::widgets::json;
+use crate::json;
 
 /// The name of the editor.
 pub const ARGS: &str = "args";

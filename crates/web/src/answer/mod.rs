@@ -5,9 +5,8 @@ mod edit;
 
 use std::str::FromStr;
 
-use interlog_core::{
-    Action, Answer, Data, Error, Json, NewEvent, Part, PartKind, Reason, Result, UnknownName,
-};
+use interlog_core::UnknownName;
+use interlog_core::model::{Action, Answer, Data, Error, Json, NewEvent, Part, PartKind, Reason, Result};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -83,7 +82,7 @@ impl Posted {
     pub fn event(&self, data: impl Into<Data>) -> NewEvent {
         let data = data.into();
         let id = self.get(NONCE).map(|nonce| format!("web-{}", digest(&format!("{nonce} {data:?}"))));
-        NewEvent { id, data }
+        NewEvent { id, ..NewEvent::new(data) }
     }
 
     pub fn step(&self, part: &Part) -> Result<Step> {
@@ -108,7 +107,7 @@ impl Posted {
             PartKind::Form | PartKind::Questions | PartKind::Prompt => Some(content::of(&part.fields, self)),
         };
         let (option, message) = (option.map(|option| option.id.clone()), self.words(MESSAGE));
-        Ok(Step::Answer(Answer { part: part.part, action, content, option, message }))
+        Ok(Step::Answer(Answer { content, option, message, ..Answer::new(part.part, action) }))
     }
 }
 

@@ -1,4 +1,5 @@
-use interlog_core::{ElicitationKind, Limits, OptionKind, PermissionOption, form};
+use interlog_core::model::{ElicitationKind, OptionKind, PermissionOption};
+use interlog_core::{Limits, form};
 
 use super::*;
 

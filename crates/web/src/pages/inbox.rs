@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::Form;
 use axum::extract::Query;
 use futures_util::{StreamExt, future};
-use interlog_core::{
+use interlog_core::model::{
     Error, ListPendingRequest, ListPendingResponse, Origin, Part, Reason, Result, TailItem, TailRequest,
 };
 use maud::{Markup, html};
@@ -17,8 +17,8 @@ use crate::layout::{INBOX, Page};
 use crate::links;
 use crate::live::{Changes, Patch, Poll};
 use crate::problem::Reply;
+use crate::text::exact;
 use crate::viewer::Viewer;
-use crate::widgets::text::exact;
 use crate::widgets::{self, Card};
 
 const PAGE: usize = 25;
@@ -40,7 +40,7 @@ impl Scope {
     async fn list(&self, viewer: &Viewer) -> Result<ListPendingResponse> {
         let (root, page_token, limit) = (self.root.clone(), self.page.clone(), page_limit(viewer, PAGE));
         let request = ListPendingRequest { root, page_token, limit, ..Default::default() };
-        viewer.ledger.list_pending(&viewer.caller, request).await
+        viewer.engine.list_pending(&viewer.caller, request).await
     }
 
     fn link(&self, path: &str, page: Option<&str>) -> String {
@@ -93,7 +93,7 @@ pub async fn show(viewer: Viewer, Query(scope): Query<Scope>) -> Reply {
         (footer(&scope, &shown))
     };
     let address = scope.link(&links::live(""), scope.page.as_deref());
-    Ok(Page::new("Inbox").within(INBOX, &viewer).live(address, shown.cursor()).render(content))
+    Ok(Page::new("Inbox").within(INBOX, &viewer.caller).live(address, shown.cursor()).render(content))
 }
 
 /// The feed is only a doorbell: it is opened before each look and dropped at its first event.
@@ -101,7 +101,7 @@ pub async fn changes(viewer: Viewer, Query(scope): Query<Scope>, Form(poll): For
     let (before, deadline) = (Shown::read(&poll.cursor)?, poll.deadline());
     loop {
         let from_now = TailRequest { from: Some(Origin::Now), ..Default::default() };
-        let feed = viewer.ledger.tail(&viewer.caller, from_now).await?;
+        let feed = viewer.engine.tail(&viewer.caller, from_now).await?;
         let began = Instant::now();
         let listed = scope.list(&viewer).await?;
         let rest = (began.elapsed() * REST_FACTOR).clamp(REST, LONGEST_REST);

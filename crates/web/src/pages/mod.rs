@@ -8,25 +8,25 @@ pub mod sessions;
 pub mod sign_in;
 pub mod stats;
 
-use interlog_core::{ListSessionsRequest, Part, Result, SessionInfo, WaitPartRequest};
+use interlog_core::model::{ListSessionsRequest, Part, Result, SessionInfo, WaitPartRequest};
 
 use crate::viewer::Viewer;
 
 /// A part as it stands.
 async fn read_part(viewer: &Viewer, session: &str, part: u64) -> Result<Part> {
-    let request = WaitPartRequest { session: session.to_owned(), part, wait_ms: 0 };
-    viewer.ledger.wait_part(&viewer.caller, request).await
+    let request = WaitPartRequest { session: session.to_owned(), part, wait_ms: 0, ..Default::default() };
+    viewer.engine.wait_part(&viewer.caller, request).await
 }
 
 /// A session's title, parent and length. By name, a session comes first among those that it is a prefix of.
 async fn read_info(viewer: &Viewer, session: &str) -> Result<Option<SessionInfo>> {
     let request =
         ListSessionsRequest { session_prefix: session.to_owned(), limit: Some(1), ..Default::default() };
-    let listed = viewer.ledger.list_sessions(&viewer.caller, request).await?;
+    let listed = viewer.engine.list_sessions(&viewer.caller, request).await?;
     Ok(listed.sessions.into_iter().find(|info| info.session == session))
 }
 
 /// How many items to ask for: `wanted`, unless the ledger's limit is lower.
 fn page_limit(viewer: &Viewer, wanted: usize) -> Option<u32> {
-    wanted.min(viewer.ledger.limits().page_items).try_into().ok()
+    wanted.min(viewer.engine.limits().page_items).try_into().ok()
 }

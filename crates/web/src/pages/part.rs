@@ -4,7 +4,7 @@ use axum::Form;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
-use interlog_core::{AppendRequest, Error};
+use interlog_core::model::{AppendRequest, Error};
 use maud::html;
 
 use super::{read_info, read_part};
@@ -30,7 +30,7 @@ pub async fn answer(
     let error: Option<Error> = match posted.step(&part) {
         Ok(Step::Answer(answer)) => {
             let request = AppendRequest::new(&session, [posted.event(answer)]);
-            match viewer.ledger.append(&viewer.caller, request).await {
+            match viewer.engine.append(&viewer.caller, request).await {
                 Ok(_) => return Ok(Redirect::to(&links::part(&session, number)).into_response()),
                 // The form stays as it is, so that sending it again repeats the event's id.
                 Err(error) if error.reason.is_transient() => return Err(error.into()),
@@ -76,5 +76,5 @@ async fn page(viewer: &Viewer, session: &str, number: u64, attempt: Option<&Atte
         }
     };
     let address = links::live(&links::part(session, number));
-    Ok(Page::new(&title).within(INBOX, viewer).live(address, cursor.to_string()).render(content))
+    Ok(Page::new(&title).within(INBOX, &viewer.caller).live(address, cursor.to_string()).render(content))
 }

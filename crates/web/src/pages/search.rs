@@ -1,11 +1,11 @@
 //! The search above the list of sessions: its address, its form, and what it asks of the ledger.
 
 use axum::http::Uri;
-use interlog_core::{Error, ListSessionsRequest, PartState, Reason, Result, SessionState};
+use interlog_core::model::{Error, ListSessionsRequest, PartState, Reason, Result, SessionState};
 use maud::{Markup, html};
 
 use crate::links;
-use crate::widgets::text::exact;
+use crate::text::exact;
 
 /// The parameters that the form has a control for. A row of the statistics may add others.
 const IN_FORM: [&str; 4] = ["prefix", "labels", "tool", "state"];

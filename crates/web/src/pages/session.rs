@@ -3,9 +3,9 @@
 use axum::Form;
 use axum::extract::{Path, Query};
 use axum::response::{IntoResponse, Redirect};
-use interlog_core::{
-    AppendRequest, Data, Event, Feedback, GetSessionRequest, PageRequest, Rating, ReadEventsRequest, Result,
-    Update, View,
+use interlog_core::PageRequest;
+use interlog_core::model::{
+    AppendRequest, Data, Event, Feedback, GetSessionRequest, Rating, ReadEventsRequest, Result, Update, View,
 };
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -16,8 +16,8 @@ use crate::layout::{Page, SESSIONS};
 use crate::links;
 use crate::live::{News, Patch, Poll};
 use crate::problem::Reply;
+use crate::text::prose;
 use crate::viewer::Viewer;
-use crate::widgets::text::prose;
 use crate::widgets::{Card, part_id, session as pieces};
 
 /// The most parts on a page. A longer session shows its end.
@@ -52,14 +52,14 @@ pub async fn show(viewer: Viewer, Path(name): Path<String>, Query(moment): Query
             ol #items.timeline aria-label="History" { (timeline(&viewer, &view, is_past)) }
         }
     };
-    let page = Page::new(view.settings.title.as_deref().unwrap_or(&name)).within(SESSIONS, &viewer);
+    let page = Page::new(view.settings.title.as_deref().unwrap_or(&name)).within(SESSIONS, &viewer.caller);
     Ok(page.live(links::live(&links::session(&name)), last_seq.to_string()).render(content))
 }
 
 pub async fn changes(viewer: Viewer, Path(name): Path<String>, Form(poll): Form<Poll<u64>>) -> Reply {
     let news = News::gather(&viewer, &name, &poll).await?;
     let mut patches: Vec<_> = news.updates.iter().flat_map(|update| patches(&viewer, update)).collect();
-    if let Some(Update { event, change }) = news.updates.last() {
+    if let Some(Update { event, change, .. }) = news.updates.last() {
         let ends = |update: &Update| matches!(update.event.data, Data::SessionClosed(_));
         // One event can follow the close: the end of a call whose outcome was unknown.
         let is_closed = news.is_over() || news.updates.iter().any(ends);
@@ -72,18 +72,19 @@ pub async fn changes(viewer: Viewer, Path(name): Path<String>, Form(poll): Form<
 
 pub async fn give_feedback(viewer: Viewer, Path(name): Path<String>, Form(posted): Form<Posted>) -> Reply {
     let event = posted.event(feedback(posted.choice("rating")?, posted.words("note")));
-    viewer.ledger.append(&viewer.caller, AppendRequest::new(&name, [event])).await?;
+    viewer.engine.append(&viewer.caller, AppendRequest::new(&name, [event])).await?;
     Ok(Redirect::to(&links::session(&name)).into_response())
 }
 
-const fn feedback(rating: Rating, note: Option<String>) -> Feedback {
-    Feedback { rating, tool: None, part: None, note }
+fn feedback(rating: Rating, note: Option<String>) -> Feedback {
+    Feedback { note, ..Feedback::new(rating) }
 }
 
 /// The next event, if there is one, and the session's last seq.
 async fn events_after(viewer: &Viewer, name: &str, after_seq: u64) -> Result<(Option<Event>, u64)> {
-    let request = ReadEventsRequest { session: name.to_owned(), after_seq, limit: Some(1) };
-    let mut read = viewer.ledger.read_events(&viewer.caller, request).await?;
+    let request =
+        ReadEventsRequest { session: name.to_owned(), after_seq, limit: Some(1), ..Default::default() };
+    let mut read = viewer.engine.read_events(&viewer.caller, request).await?;
     Ok((read.events.pop(), read.last_seq))
 }
 
@@ -94,9 +95,16 @@ async fn ending_at(viewer: &Viewer, name: &str, at: u64) -> Result<(View, u64)> 
     let read = |after: u64| {
         let (session, limit) = (name.to_owned(), page_limit(viewer, PARTS));
         let page_token = Some(PageRequest::token(at, after));
-        viewer.ledger.get_session(
+        viewer.engine.get_session(
             &viewer.caller,
-            GetSessionRequest { session, at_seq: Some(at), at_time: None, limit, page_token },
+            GetSessionRequest {
+                session,
+                at_seq: Some(at),
+                at_time: None,
+                limit,
+                page_token,
+                ..Default::default()
+            },
         )
     };
     let whole = read(0).await?;
@@ -128,7 +136,7 @@ fn timeline(viewer: &Viewer, view: &View, is_past: bool) -> Markup {
     html! { @for (_, item) in items { (item) } }
 }
 
-fn patches(viewer: &Viewer, Update { event, change }: &Update) -> Vec<Patch> {
+fn patches(viewer: &Viewer, Update { event, change, .. }: &Update) -> Vec<Patch> {
     let mut patches = Vec::new();
     for turn in &change.turns {
         let patch = if turn.turn == event.turn { Patch::add } else { Patch::replace };
@@ -146,7 +154,7 @@ fn patches(viewer: &Viewer, Update { event, change }: &Update) -> Vec<Patch> {
         let pieces = [pieces::title(&event.session, settings), pieces::about(&event.session, settings)];
         patches.extend(pieces.map(Patch::replace));
     }
-    if matches!(event.data, Data::Feedback(_) | Data::ToolRequested(_)) {
+    if event.data.event_type().is_meta() {
         patches.push(Patch::add(pieces::meta_event(event)));
     }
     patches

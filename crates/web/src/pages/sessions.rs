@@ -1,7 +1,7 @@
 //! The list of sessions.
 
 use axum::http::Uri;
-use interlog_core::{ListSessionsRequest, SessionInfo, SessionOrder};
+use interlog_core::model::{ListSessionsRequest, SessionInfo, SessionOrder};
 use maud::{Markup, html};
 
 use super::page_limit;
@@ -9,8 +9,8 @@ use super::search::Search;
 use crate::layout::{Page, SESSIONS};
 use crate::links;
 use crate::problem::Reply;
+use crate::text::{counted, exact, prose};
 use crate::viewer::Viewer;
-use crate::widgets::text::{counted, exact, prose};
 use crate::widgets::time::ago;
 
 const PAGE: usize = 50;
@@ -19,7 +19,7 @@ pub async fn show(viewer: Viewer, uri: Uri) -> Reply {
     let search = Search::of(&uri)?;
     let (order, limit) = (Some(SessionOrder::Newest), page_limit(&viewer, PAGE));
     let request = ListSessionsRequest { order, limit, ..search.request()? };
-    let listed = viewer.ledger.list_sessions(&viewer.caller, request).await?;
+    let listed = viewer.engine.list_sessions(&viewer.caller, request).await?;
     let content = html! {
         .heading { h1 { "Sessions" } }
         (search.form())
@@ -40,7 +40,7 @@ pub async fn show(viewer: Viewer, uri: Uri) -> Reply {
             @if let Some(page) = &listed.next_page_token { a.button href=(search.link(Some(page))) { "Older sessions" } }
         }
     };
-    Ok(Page::new("Sessions").within(SESSIONS, &viewer).render(content))
+    Ok(Page::new("Sessions").within(SESSIONS, &viewer.caller).render(content))
 }
 
 fn row(info: &SessionInfo) -> Markup {

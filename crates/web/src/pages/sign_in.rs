@@ -5,16 +5,17 @@ use axum::extract::{Query, State};
 use axum::http::header::SET_COOKIE;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
-use interlog_core::{Error, Operation, Result};
-use interlog_engine::Ledger;
+use interlog_core::Operation;
+use interlog_core::model::{Error, Result};
+use interlog_engine::Engine;
 use maud::html;
 use serde::Deserialize;
 
 use crate::layout::Page;
 use crate::links;
 use crate::problem::status;
+use crate::text::sentence;
 use crate::viewer::Cookie;
-use crate::widgets::text::sentence;
 
 #[derive(Deserialize)]
 pub struct Wanted {
@@ -27,22 +28,22 @@ pub struct Credential {
     token: String,
 }
 
-pub async fn show(State(ledger): State<Ledger>, Query(wanted): Query<Wanted>, request: Parts) -> Response {
+pub async fn show(State(engine): State<Engine>, Query(wanted): Query<Wanted>, request: Parts) -> Response {
     let token = Cookie::of(&request).token;
-    match admit(&ledger, token.as_deref()).await {
+    match admit(&engine, token.as_deref()).await {
         Ok(()) => Redirect::to(links::local(&wanted.next)).into_response(),
         Err(error) => page(&wanted, token.map(|_| error).as_ref()),
     }
 }
 
 pub async fn enter(
-    State(ledger): State<Ledger>,
+    State(engine): State<Engine>,
     Query(wanted): Query<Wanted>,
     request: Parts,
     Form(credential): Form<Credential>,
 ) -> Response {
     let token = Some(credential.token.trim());
-    match admit(&ledger, token).await {
+    match admit(&engine, token).await {
         Ok(()) => with_cookie(&request, token, links::local(&wanted.next)),
         Err(error) => (status(&error), page(&wanted, Some(&error))).into_response(),
     }
@@ -52,8 +53,8 @@ pub async fn leave(request: Parts) -> Response {
     with_cookie(&request, None, "/sign-in")
 }
 
-async fn admit(ledger: &Ledger, token: Option<&str>) -> Result<()> {
-    ledger.authenticate(token).await?.may(Operation::Read)
+async fn admit(engine: &Engine, token: Option<&str>) -> Result<()> {
+    engine.authenticate(token).await?.may(Operation::Read)
 }
 
 fn with_cookie(request: &Parts, token: Option<&str>, next: &str) -> Response {

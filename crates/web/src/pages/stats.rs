@@ -2,7 +2,7 @@
 
 use axum::extract::Query;
 use interlog_core::analysis::Degradation;
-use interlog_core::{
+use interlog_core::model::{
     ApprovalStats, Error, FeedbackStats, GetStatsRequest, GetStatsResponse, PartState, QuestionStats, Reason,
     Time, ToolStats,
 };
@@ -12,9 +12,9 @@ use serde::Deserialize;
 use crate::layout::{Page, STATISTICS};
 use crate::links;
 use crate::problem::Reply;
+use crate::text::{counted, exact, prose};
 use crate::viewer::Viewer;
 use crate::widgets::chart::{Slice, Tone, bar, legend};
-use crate::widgets::text::{counted, exact, prose};
 use crate::widgets::time::duration;
 
 const HOUR_MS: u64 = 60 * 60 * 1_000;
@@ -48,8 +48,9 @@ pub async fn show(viewer: Viewer, Query(choice): Query<Choice>) -> Reply {
     let (.., hours) = RANGES.into_iter().find(|(name, ..)| *name == range).ok_or_else(unknown)?;
     let now = Time::from(std::time::SystemTime::now());
     let since = hours.map(|hours| Time::from_millis(now.as_millis().saturating_sub(hours * HOUR_MS)));
-    let request = GetStatsRequest { session_prefix: choice.prefix.clone(), since, until: None };
-    let stats = viewer.ledger.get_stats(&viewer.caller, request).await?;
+    let request =
+        GetStatsRequest { session_prefix: choice.prefix.clone(), since, until: None, ..Default::default() };
+    let stats = viewer.engine.get_stats(&viewer.caller, request).await?;
     let prefix = Some(choice.prefix.as_str()).filter(|prefix| !prefix.is_empty());
     let scope = Scope { prefix, since: since.map(|since| since.to_string()) };
     let content = html! {
@@ -75,7 +76,7 @@ pub async fn show(viewer: Viewer, Query(choice): Query<Choice>) -> Reply {
             @if stats.truncated { p.notice { "Only the largest rows are listed. An export has them all." } }
         }
     };
-    Ok(Page::new("Statistics").within(STATISTICS, &viewer).render(content))
+    Ok(Page::new("Statistics").within(STATISTICS, &viewer.caller).render(content))
 }
 
 fn totals(stats: &GetStatsResponse) -> Markup {

@@ -1,15 +1,17 @@
 //! A call or question that no longer waits: what came of it, who decided and when.
 
+use interlog_core::LEDGER_ACTOR;
 use interlog_core::form::DEGRADED_PREFIX;
 use interlog_core::json::Node;
-use interlog_core::{Field, Json, LEDGER_ACTOR, Part, PartKind, PartState};
+use interlog_core::model::{Field, Json, Part, PartKind, PartState};
 use maud::{Markup, html};
 
 use super::card::Card;
 use super::field::is_same;
-use super::text::{exact, gist, prose};
-use super::{json, registry, time};
+use super::{registry, time};
+use crate::json;
 use crate::links;
+use crate::text::{exact, gist, prose};
 
 pub fn render(card: &Card) -> Markup {
     let part = card.part;

@@ -1,13 +1,14 @@
 //! The inputs and buttons of a part that waits.
 
-use interlog_core::{Action, OptionKind, Part, PartKind, PartState};
+use interlog_core::model::{Action, OptionKind, Part, PartKind, PartState};
 use maud::{Markup, html};
 
 use super::card::{Card, Lock};
-use super::text::{exact, prose, sentence};
-use super::{field, json};
+use super::field;
 use crate::answer::{ARGS, DISCARD, Edit, INTENT, MESSAGE, RESULT, REVIEW, REVIEWED, editable, preamble};
+use crate::json;
 use crate::links;
+use crate::text::{exact, prose, sentence};
 
 pub fn render(card: &Card) -> Markup {
     let part = card.part;

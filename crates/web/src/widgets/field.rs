@@ -1,12 +1,12 @@
 //! One [`Field`] as an input. `answer::content` reads these back.
 
 use interlog_core::json::Node;
-use interlog_core::{Field, FieldFormat, FieldType, Json, PartKind};
+use interlog_core::model::{Field, FieldFormat, FieldType, Json, PartKind};
 use maud::{Markup, html};
 
 use super::card::Card;
-use super::text::{plain, prose, sentence};
 use crate::answer::{OTHER, field_input, other_input};
+use crate::text::{plain, prose, sentence};
 
 /// More plain choices than this go in a dropdown.
 const CARDS: usize = 3;
@@ -273,7 +273,7 @@ fn rules(field: &Field) -> String {
 
 #[cfg(test)]
 mod tests {
-    use interlog_core::Choice;
+    use interlog_core::model::Choice;
 
     use super::*;
 

@@ -4,11 +4,11 @@
 //! hint can hide the one or take away the other.
 
 use interlog_core::form::DEGRADED_PREFIX;
-use interlog_core::{Part, PartKind, PartState};
+use interlog_core::model::{Part, PartKind, PartState};
 use maud::{Markup, html};
 
-use super::json;
-use super::text::{exact, prose};
+use crate::json;
+use crate::text::{exact, prose};
 
 /// One way to show a part.
 pub struct Widget {
@@ -111,7 +111,7 @@ fn neutral(part: &Part) -> Markup {
 
 #[cfg(test)]
 mod tests {
-    use interlog_core::Json;
+    use interlog_core::model::Json;
 
     use super::*;
 

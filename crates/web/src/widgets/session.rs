@@ -1,12 +1,12 @@
 //! The pieces of a session's page other than its parts. Each has an id, so that it can be replaced alone.
 
-use interlog_core::{Data, Event, Rating, Settings, Turn};
+use interlog_core::model::{Data, Event, Rating, Settings, Turn};
 use maud::{Markup, html};
 
-use super::text::{exact, prose};
 use super::time;
 use crate::answer::preamble;
 use crate::links;
+use crate::text::{exact, prose};
 
 pub fn title(name: &str, settings: &Settings) -> Markup {
     html! { h1 #title { @if let Some(title) = &settings.title { (prose(title)) } @else { (exact(name)) } } }

@@ -1,6 +1,6 @@
 //! Times and durations. The script rewrites each `<time>` for the reader's zone and keeps it current.
 
-use interlog_core::Time;
+use interlog_core::model::Time;
 use maud::{Markup, html};
 
 /// Such as "5 min ago".

@@ -3,9 +3,9 @@
 //! The difference is whether the part's result has reached the host. That must outlive the bridge, so
 //! it is kept in the ledger, as a receipt: a render hint that adds `delivered` to the part's render.
 
-use interlog_core::{
+use interlog_core::model::{
     Data, Elicitation, Json, LookupRequest, NewEvent, Part, PartClosed, PartKind, PartState, Reason,
-    RenderHint, Result, TextMap, ToolClaimed, ToolStarted,
+    RenderHint, Result, TextMap, ToolStarted,
 };
 use uuid::Uuid;
 
@@ -102,7 +102,7 @@ pub(super) fn receipt(part: &Part) -> NewEvent {
     let render =
         part.render.as_ref().and_then(Object::of).unwrap_or_else(|| Object::new().with("kind", "tool"));
     let render = json(&render.with(DELIVERED, &Uuid::new_v4().to_string()));
-    let hint = RenderHint { call_id: None, part: Some(part.part), render };
+    let hint = RenderHint { part: Some(part.part), ..RenderHint::new(render) };
     NewEvent::with_id(format!("mcp-delivered:{}", part.part), hint)
 }
 
@@ -141,7 +141,8 @@ impl Ledger {
         let mut occurrence = self.cursors.lock().get(&key).copied().unwrap_or_default();
         loop {
             let (session, tool, args) = (self.session.clone(), ask.tool.clone(), ask.args.clone());
-            let lookup = LookupRequest { session, tool, args, occurrence, turn: Some(turn) };
+            let lookup =
+                LookupRequest { session, tool, args, occurrence, turn: Some(turn), ..Default::default() };
             let Some(part) = self.client.lookup(lookup).await?.part else {
                 // If another bridge gets there first, this appends nothing, and the lookup finds its part.
                 self.append_in(turn, ask.opening(&call_id, Some(occurrence), self.expires_in_ms)).await?;
@@ -184,19 +185,13 @@ impl Ledger {
     /// Claims an approved call. Returns the worker's name, unless the approval is no longer there to take.
     pub async fn claim(&self, part: &Part) -> Result<Option<String>> {
         let worker = format!("mcp-{}", Uuid::new_v4());
-        let (args, named) = (part.approved_args.clone(), Some(worker.clone()));
-        let claim = ToolClaimed { call_id: None, part: Some(part.part), args, worker: named };
-        let lost = [Reason::AlreadyClaimed, Reason::NotApproved, Reason::SessionClosed];
-        match self.append(NewEvent::with_id(format!("claim:{worker}"), claim)).await {
-            Ok(_) => Ok(Some(worker)),
-            Err(error) if lost.contains(&error.reason) => Ok(None),
-            Err(error) => Err(error),
-        }
+        Ok(self.client.claim(part, &worker).await?.then_some(worker))
     }
 
     /// Closes a question that nobody will come back for. A person may have been quicker.
     pub async fn withdraw(&self, part: u64, reason: &str) {
-        let closed = PartClosed { part, state: PartState::Withdrawn, reason: Some(reason.to_owned()) };
+        let closed =
+            PartClosed { reason: Some(reason.to_owned()), ..PartClosed::new(part, PartState::Withdrawn) };
         match self.append(NewEvent::new(closed)).await {
             Err(error) if !matches!(error.reason, Reason::AlreadySettled | Reason::SessionClosed) => {
                 (self.note)(&format!("Could not withdraw part {part} ({}).", error.reason));

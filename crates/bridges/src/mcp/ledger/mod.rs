@@ -8,12 +8,12 @@ use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 pub use asking::Ask;
-use interlog_client::Client;
-use interlog_core::tools::{self, AGENT_FEEDBACK, REQUEST_TOOL};
-use interlog_core::{
+use interlog_client::Api;
+use interlog_core::model::{
     AppendRequest, AppendResult, Data, Error, GetSessionRequest, NewEvent, Part, ReadEventsRequest, Reason,
     Result, SessionConfigured, Tool, TurnEnded, TurnStarted, View,
 };
+use interlog_core::tools::{self, AGENT_FEEDBACK, REQUEST_TOOL};
 use parking_lot::Mutex;
 pub use recording::Opening;
 use tokio::sync::OnceCell;
@@ -26,7 +26,7 @@ pub const META_TOOLS: [&str; 2] = [REQUEST_TOOL, AGENT_FEEDBACK];
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Ledger {
-    client: Client,
+    client: Api,
     session: String,
     expires_in_ms: Option<u64>,
     note: fn(&str),
@@ -40,7 +40,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(client: Client, session: String, expires_in: Option<Duration>, note: fn(&str)) -> Self {
+    pub fn new(client: Api, session: String, expires_in: Option<Duration>, note: fn(&str)) -> Self {
         Self {
             client,
             session,
@@ -80,7 +80,12 @@ impl Ledger {
     }
 
     async fn ends_a_turn(&self, seq: u64) -> Result<bool> {
-        let request = ReadEventsRequest { session: self.session.clone(), after_seq: seq - 1, limit: Some(1) };
+        let request = ReadEventsRequest {
+            session: self.session.clone(),
+            after_seq: seq - 1,
+            limit: Some(1),
+            ..Default::default()
+        };
         let events = self.client.read_events(request).await?.events;
         Ok(events.iter().any(|event| matches!(event.data, Data::TurnEnded(_))))
     }
@@ -104,7 +109,7 @@ impl Ledger {
     }
 
     pub async fn end_turn(&self, reason: String) -> Result<()> {
-        self.append(NewEvent::new(TurnEnded { reason: Some(reason) })).await.map(drop)
+        self.append(NewEvent::new(TurnEnded { reason: Some(reason), ..Default::default() })).await.map(drop)
     }
 
     /// The session's built-in tools. A host lists tools once, so if the ledger is out of reach just

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, ready};
-use interlog_core::{
+use interlog_core::model::{
     AppendResult, Data, Error, Guidance, NewEvent, Part, Reason, Result, ToolEnded, ToolStarted,
 };
 use tokio::time::{sleep, timeout};
@@ -14,10 +14,10 @@ use uuid::Uuid;
 
 use super::asking::receipt;
 use super::{Ledger, PATIENCE};
-use crate::mcp::results;
 
 /// Past this many records in memory, calls are refused rather than run unrecorded.
 const MOST_OVERDUE: usize = 1000;
+const UNRECORDED: &str = "The call failed, and its result could not be recorded";
 const PAUSE: Duration = Duration::from_millis(500);
 
 /// The number of a call's part, once the ledger has given it one.
@@ -83,8 +83,9 @@ impl Ledger {
     async fn persist_end(&self, end: ToolEnded) -> Result<AppendResult> {
         match self.persist(end.clone().into()).await {
             Err(error) if is_about_a_value(&error) => {
-                let output = Some(results::unrecorded(!end.ok, &error.message));
-                self.persist(ToolEnded { output, error: None, ..end }.into()).await
+                let error =
+                    Some(if end.ok { error.message } else { format!("{UNRECORDED}: {}", error.message) });
+                self.persist(ToolEnded { result_lost: end.ok, output: None, error, ..end }.into()).await
             }
             ended => ended,
         }

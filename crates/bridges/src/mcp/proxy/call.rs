@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interlog_core::{Json, Part, PartState, ToolEnded, ToolStarted};
+use interlog_core::model::{Json, Part, PartState, ToolEnded, ToolStarted};
 use tokio::time::Instant;
 use uuid::Uuid;
 

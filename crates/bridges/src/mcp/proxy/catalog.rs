@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use interlog_core::Json;
+use interlog_core::model::Json;
 use tokio::time::timeout;
 
 use super::{Proxy, Sent, matches};

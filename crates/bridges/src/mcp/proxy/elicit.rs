@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interlog_core::{Elicitation, ElicitationKind, Part, PartState};
+use interlog_core::model::{Elicitation, ElicitationKind, Part, PartState};
 use rmcp::model::ElicitationAction;
 use tokio_util::sync::CancellationToken;
 

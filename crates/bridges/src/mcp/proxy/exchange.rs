@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use interlog_core::{Json, LEDGER_ACTOR};
+use interlog_core::LEDGER_ACTOR;
+use interlog_core::model::Json;
 use rmcp::model::{DEFAULT_MRTR_MAX_ROUNDS, ResultType};
 
 use super::link::InFlight;

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt};
-use interlog_core::TextMap;
+use interlog_core::model::TextMap;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncRead;

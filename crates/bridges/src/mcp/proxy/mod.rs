@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use glob::{MatchOptions, Pattern};
-use interlog_core::TextMap;
+use interlog_core::model::TextMap;
 pub use life::run;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use interlog_core::Json;
+use interlog_core::model::Json;
 use rmcp::model::{ErrorData, JsonRpcVersion2_0, ResultType};
 use serde::Serialize;
 use serde_json::value::RawValue;

@@ -4,8 +4,8 @@ use std::fmt;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::LazyLock;
 
-use interlog_core::Json;
 use interlog_core::json::Node;
+use interlog_core::model::Json;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 

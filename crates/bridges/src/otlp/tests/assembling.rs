@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use interlog_core::{Erasure, TailFrame, TailItem, Time};
+use interlog_core::model::{Erasure, TailFrame, TailItem, Time};
 use opentelemetry_proto::tonic::trace::v1::Span;
 use prost::Message;
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ struct Feed(Vec<TailFrame>);
 
 impl Feed {
     fn push(&mut self, item: TailItem) {
-        self.0.push(TailFrame { cursor: (self.0.len() + 1).to_string(), item });
+        self.0.push(TailFrame::new((self.0.len() + 1).to_string(), item));
     }
 
     fn event(&mut self, session: &str, mut event: Value) -> usize {

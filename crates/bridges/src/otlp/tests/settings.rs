@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use interlog_core::TextMap;
+use interlog_core::model::TextMap;
 
 use crate::otlp::{Config, Error, Protocol, ids};
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use interlog_bridges::acp::{Bridge, Conversation};
-use interlog_client::{Client, Frames};
-use interlog_core::{GetSessionRequest, Part, Update, WatchFrame, WatchRequest};
+use interlog_client::api::{Api, Frames};
+use interlog_core::model::{GetSessionRequest, Part, Update, WatchFrame, WatchRequest};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -17,10 +17,10 @@ use crate::terminal::{self, Outcome};
 const FAREWELL: Duration = Duration::from_secs(2);
 
 pub struct Console {
-    ledger: Client,
+    ledger: Api,
     session: String,
     /// Answers for the person at the terminal.
-    responder: Option<Client>,
+    responder: Option<Api>,
     stop: CancellationToken,
     frames: Frames<WatchFrame>,
     transcript: Transcript,
@@ -31,9 +31,13 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(bridge: &Bridge, seq: u64, responder: Option<Client>, stop: &CancellationToken) -> Self {
-        let (ledger, session) = (bridge.ledger.clone(), bridge.session.clone());
-        let frames = ledger.watch(WatchRequest { session: session.clone(), after_seq: Some(seq) });
+    pub fn new(bridge: &Bridge, seq: u64, responder: Option<Api>, stop: &CancellationToken) -> Self {
+        let (ledger, session) = (bridge.ledger.api().clone(), bridge.session.clone());
+        let frames = ledger.watch(WatchRequest {
+            session: session.clone(),
+            after_seq: Some(seq),
+            ..Default::default()
+        });
         let (transcript, settled) = Default::default();
         Self { ledger, session, responder, stop: stop.clone(), frames, transcript, seq, settled }
     }
@@ -126,7 +130,7 @@ impl Console {
             .or_else(output::unless_closed)
     }
 
-    async fn ask(&mut self, responder: &Client, asked: &Part) -> anyhow::Result<()> {
+    async fn ask(&mut self, responder: &Api, asked: &Part) -> anyhow::Result<()> {
         self.transcript.finish().or_else(output::unless_closed)?;
         match terminal::prompt(responder, asked).await? {
             Outcome::Settled(_) => self.settled.push(asked.part),

@@ -58,7 +58,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         introduce(&connector, trust, !args.proxy && is_attended()).await?;
     }
     let bridge = Bridge {
-        ledger: args.connection.client()?,
+        ledger: args.connection.client()?.into(),
         responder: None,
         session: args.session.clone(),
         permissions: args.permissions,
@@ -74,7 +74,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (mut interrupts, stop) = (Interrupts::catch()?, CancellationToken::new());
     let mut work = std::pin::pin!(async {
         if args.proxy {
-            return Ok(Bridge { responder, ..bridge }
+            return Ok(Bridge { responder: responder.map(Into::into), ..bridge }
                 .run(tokio::io::stdin(), tokio::io::stdout(), &stop)
                 .await?);
         }

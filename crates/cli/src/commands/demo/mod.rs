@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches};
-use interlog_client::Client;
-use interlog_core::{ReadEventsRequest, Reason};
+use interlog_client::Api;
+use interlog_core::model::{ReadEventsRequest, Reason};
 
 use self::stage::{Theatre, server_flag};
 use super::serve::{self, ServeArgs};
@@ -62,7 +62,7 @@ impl Args {
     }
 
     async fn perform(&self, url: &str) -> anyhow::Result<()> {
-        let client = Client::new(url)?;
+        let client = interlog_client::Client::new(url)?.api().clone();
         let session = unused_session(&client).await?;
         let unwatched = self.auto && !std::io::stdout().is_terminal();
         let beat = if unwatched { Duration::ZERO } else { BEAT.div_f64(self.speed.max(0.01)) };
@@ -86,7 +86,7 @@ impl Args {
         std::future::pending().await
     }
 
-    fn epilogue(&self, client: &Client, session: &str) -> anyhow::Result<()> {
+    fn epilogue(&self, client: &Api, session: &str) -> anyhow::Result<()> {
         output::line("\nThe story is over, and the ledger still serves. Look back at it:")?;
         output::line(format_args!("  {}", paint(style::ACCENT, client.session_link(session))))?;
         for command in [&format!("show {session}"), &format!("replay {session} --speed 2"), "tail"] {
@@ -101,12 +101,17 @@ impl Args {
 }
 
 /// A folder that is kept may hold earlier runs.
-async fn unused_session(client: &Client) -> anyhow::Result<String> {
+async fn unused_session(client: &Api) -> anyhow::Result<String> {
     let mut run = 1;
     loop {
         let session = if run == 1 { "demo".into() } else { format!("demo-{run}") };
         match client
-            .read_events(ReadEventsRequest { session: session.clone(), after_seq: 0, limit: Some(1) })
+            .read_events(ReadEventsRequest {
+                session: session.clone(),
+                after_seq: 0,
+                limit: Some(1),
+                ..Default::default()
+            })
             .await
         {
             Err(error) if error.reason == Reason::SessionNotFound => return Ok(session),

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use interlog_client::{Call, Client, DEFAULT_SERVER, Question, Reply, RunError, Turn};
-use interlog_core::{
-    Action, Answer, Channel, Data, Json, Part, PartKind, PartState, Reason, RenderHint, SessionConfigured,
-    Text, TurnStarted,
+use interlog_client::{Api, Call, DEFAULT_SERVER, Question, Reply, RunError, Turn};
+use interlog_core::model::{
+    Action, Answer, Channel, Data, Json, NewEvent, Part, PartKind, PartState, Reason, RenderHint,
+    SessionConfigured, Text, TurnStarted,
 };
 use uuid::Uuid;
 
@@ -16,7 +16,7 @@ use crate::values;
 /// What all the demo's sessions share.
 #[derive(Clone)]
 pub struct Theatre {
-    pub client: Client,
+    pub client: Api,
     /// A script answers in place of a person.
     pub auto: bool,
     /// The time between two words. Zero where nobody watches.
@@ -47,10 +47,10 @@ impl Theatre {
     ) -> anyhow::Result<Stage> {
         let session = self.client.session(session);
         if let Some(settings) = settings {
-            session.record(settings).await?;
+            self.client.record(session.name(), settings).await?;
         }
         let start = TurnStarted { text: Some(message.into()), supersede: true, ..TurnStarted::default() };
-        let turn = session.turn_with(&Uuid::now_v7().to_string(), start).await?;
+        let turn = session.start_turn(&Uuid::now_v7().to_string(), start).await?;
         let heading = paint(style::NAME, format!("{}, turn {}", session.name(), turn.number()));
         output::line(format_args!("\n{heading}  {message}"))?;
         Ok(Stage { theatre: self.clone(), turn })
@@ -88,7 +88,12 @@ impl Stage {
             let shown = part::text_piece(channel, &delta);
             let stored = self
                 .turn
-                .record(Text { message_id: message_id.clone(), delta, channel, agent: None })
+                .append(NewEvent::new(Text {
+                    message_id: message_id.clone(),
+                    delta,
+                    channel,
+                    ..Text::default()
+                }))
                 .await?;
             if index == 0 {
                 let opened = Part { part: stored.seq, kind: PartKind::Text, channel, ..Part::default() };
@@ -102,7 +107,7 @@ impl Stage {
 
     /// Appends an event that is no part.
     pub async fn note(&self, data: impl Into<Data>, aside: &str) -> anyhow::Result<()> {
-        self.turn.record(data).await?;
+        self.turn.append(NewEvent::new(data)).await?;
         self.aside(aside)
     }
 
@@ -115,9 +120,9 @@ impl Stage {
         result: Result<&str, &str>,
     ) -> anyhow::Result<Part> {
         let call = self.turn.start(Call::new(tool, &Json::or_string(args))?).await?;
-        let number = call.part().part;
+        let number = call.details().part;
         let render = values::object([("kind".into(), Json::string(kind))]);
-        self.turn.record(RenderHint { call_id: None, part: Some(number), render }).await?;
+        self.turn.append(NewEvent::new(RenderHint { part: Some(number), ..RenderHint::new(render) })).await?;
         let work = |_: Json, _| async {
             self.theatre.pause(12).await;
             result.map(Json::or_string)
@@ -134,8 +139,8 @@ impl Stage {
         work: impl FnOnce(Json) -> Result<Json, String>,
     ) -> anyhow::Result<Option<Json>> {
         let call = self.turn.start(call).await?;
-        let (number, open) = (call.part().part, call.part().state.is_some_and(PartState::is_open));
-        self.invite(call.part(), Some(suggestion)).await?;
+        let (number, open) = (call.details().part, call.details().state.is_some_and(PartState::is_open));
+        self.invite(call.details(), Some(suggestion)).await?;
         let result = ended(call.run(|args, _| async { work(args) }).await)?;
         if open {
             self.show(number, part::outcome).await?;
@@ -150,11 +155,11 @@ impl Stage {
         suggestion: Option<Suggestion>,
     ) -> anyhow::Result<Reply> {
         let reply = self.turn.post(question).await?;
-        self.invite(reply.part(), suggestion).await?;
-        let waited = reply.part().is_waiting();
+        self.invite(reply.details(), suggestion).await?;
+        let waited = reply.details().is_waiting();
         let reply = reply.wait().await?;
         if waited {
-            output::line(part::outcome(reply.part()))?;
+            output::line(part::outcome(reply.details()))?;
         }
         Ok(reply)
     }
@@ -192,7 +197,7 @@ impl Stage {
 }
 
 /// What a command needs to find the demo's server.
-pub fn server_flag(client: &Client) -> String {
+pub fn server_flag(client: &Api) -> String {
     let found = client.server() == DEFAULT_SERVER && std::env::var_os("INTERLOG_SERVER").is_none();
     if found { String::new() } else { format!(" --server {}", shell_word(client.server())) }
 }

@@ -1,7 +1,7 @@
 //! A support agent deals with a damaged order, and meets every kind of interaction on the way.
 
 use interlog_client::{Call, Question};
-use interlog_core::{
+use interlog_core::model::{
     Elicitation, ElicitationKind, Feedback, Json, OptionKind, PermissionOption, Rating, SessionConfigured,
     ToolRequested, ToolStarted,
 };
@@ -67,13 +67,15 @@ async fn replace(stage: &Stage) -> anyhow::Result<bool> {
         .await?;
     if !failed.guidance.is_empty() {
         let note = Some("It timed out, and the error does not say whether a retry is safe.".into());
-        let feedback = Feedback { rating: Rating::Failed, tool: failed.tool, part: Some(failed.part), note };
+        let feedback =
+            Feedback { tool: failed.tool, part: Some(failed.part), note, ..Feedback::new(Rating::Failed) };
         stage.note(feedback, "The failure told the agent to leave feedback, and it did.").await?;
     }
     let wish = ToolRequested {
         name: "email_return_label".into(),
         description: "Have the carrier email a return label, for when printing fails.".into(),
         example_call: Some(r#"email_return_label(order="1042")"#.into()),
+        ..Default::default()
     };
     stage.note(wish, "The agent also asked for a tool that it lacks: email_return_label.").await?;
     Ok(true)
@@ -126,7 +128,7 @@ async fn write_back(stage: &Stage, replaced: bool) -> anyhow::Result<()> {
     }
 }
 
-/// An approval with the options of the Agent Client Protocol.
+/// An approval with the options of the Agent Api Protocol.
 async fn read_customer(stage: &Stage) -> anyhow::Result<bool> {
     let option = |id: &str, name: &str, kind| PermissionOption { id: id.into(), name: name.into(), kind };
     let call = ToolStarted {
@@ -154,10 +156,10 @@ async fn fumble(stage: &Stage) -> anyhow::Result<u64> {
         "A faulty form is recorded as degraded, with a reason for the model. This model tries again.",
     )?;
     let parked = stage.turn.post(form(props::SECRET_SCHEMA)).await?;
-    output::line(part::card(parked.part()))?;
+    output::line(part::card(parked.details()))?;
     stage.aside("A second one is parked, which ends the loop. In a moment a new message supersedes it.")?;
     stage.theatre.pause(PARKED_BEATS).await;
-    Ok(parked.part().part)
+    Ok(parked.details().part)
 }
 
 async fn sign_in(stage: &Stage) -> anyhow::Result<()> {

@@ -1,7 +1,7 @@
 //! The columns of the table of parts, for every format. New ones go at the end.
 
 use interlog_core::analysis::Row;
-use interlog_core::{Json, Time};
+use interlog_core::model::{Json, Time};
 
 /// A column's type, and how to get its value.
 #[derive(Clone, Copy)]

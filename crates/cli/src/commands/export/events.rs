@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::ops::Not;
 
-use interlog_core::Event;
 use interlog_core::analysis::Period;
+use interlog_core::model::Event;
 use serde::Serialize;
 
 use super::Sink;

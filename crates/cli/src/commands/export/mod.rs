@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt};
-use interlog_client::Client;
+use interlog_client::Api;
 use interlog_core::analysis::{Fact, Facts, Period, Row};
-use interlog_core::{Event, ListSessionsRequest, ReadEventsRequest, Reason, SessionInfo};
+use interlog_core::model::{Event, ListSessionsRequest, ReadEventsRequest, Reason, SessionInfo};
 
 use self::destination::Destination;
 use crate::connection::Connection;
@@ -126,12 +126,7 @@ impl Format {
 }
 
 /// Hands over each session, by name, as far as it had come when it was listed.
-async fn copy(
-    client: &Client,
-    scope: &Scope,
-    sink: &mut dyn Sink,
-    shows_progress: bool,
-) -> anyhow::Result<()> {
+async fn copy(client: &Api, scope: &Scope, sink: &mut dyn Sink, shows_progress: bool) -> anyhow::Result<()> {
     let Scope { prefix, since, until } = scope.clone();
     let listing = ListSessionsRequest { session_prefix: prefix, since, until, ..Default::default() };
     let bar = progress("Exporting", shows_progress);
@@ -139,7 +134,7 @@ async fn copy(
         let sizes = client.sessions(listing.clone()).map_ok(|session| session.last_seq);
         bar.set_length(sizes.try_fold(0, async |sum, size| Ok(sum + size)).await?);
     }
-    let first_page = |session: interlog_core::Result<SessionInfo>| async {
+    let first_page = |session: interlog_core::model::Result<SessionInfo>| async {
         let session = session?;
         anyhow::Ok((page(client, &session, 0).await?, session))
     };
@@ -163,11 +158,12 @@ async fn copy(
 }
 
 /// The next events, which are none at the end. `None` if the session has been erased since it was listed.
-async fn page(client: &Client, session: &SessionInfo, after_seq: u64) -> anyhow::Result<Option<Vec<Event>>> {
+async fn page(client: &Api, session: &SessionInfo, after_seq: u64) -> anyhow::Result<Option<Vec<Event>>> {
     if after_seq >= session.last_seq {
         return Ok(Some(Vec::new()));
     }
-    let request = ReadEventsRequest { session: session.session.clone(), after_seq, limit: None };
+    let request =
+        ReadEventsRequest { session: session.session.clone(), after_seq, limit: None, ..Default::default() };
     match client.read_events(request).await {
         Ok(page) => Ok(Some(page.events.into_iter().filter(|event| event.seq <= session.last_seq).collect())),
         Err(error) if error.reason == Reason::SessionErased => Ok(None),

@@ -6,7 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use interlog_core::{Event, Summary};
+use interlog_core::Summary;
+use interlog_core::model::Event;
 
 /// How much is read between two calls.
 const CALL_BYTES: usize = 4 << 20;

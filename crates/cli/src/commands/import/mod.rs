@@ -6,8 +6,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use interlog_client::Client;
-use interlog_core::{Error, Event, Reason, json};
+use interlog_client::Api;
+use interlog_core::model::read_object;
+use interlog_core::model::{Error, Event, Reason};
 use serde::{Deserialize, Serialize};
 
 use self::backlog::{Backlog, Entry};
@@ -57,7 +58,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
 }
 
-async fn load(client: &Client, records: Records, done: &mut Done) -> anyhow::Result<()> {
+async fn load(client: &Api, records: Records, done: &mut Done) -> anyhow::Result<()> {
     let (file, bar) = (records.name().to_owned(), progress("Importing", true));
     let mut backlog = Backlog::default();
     // Reading blocks only the main thread, which has nothing else to do.
@@ -77,7 +78,7 @@ fn read(record: &Record) -> anyhow::Result<Event> {
         keys_only: bool,
         seq: Option<serde::de::IgnoredAny>,
     }
-    let marks: Marks = json::read_object(&record.text, Reason::InvalidEvent)?;
+    let marks: Marks = read_object(&record.text, Reason::InvalidEvent)?;
     ensure!(
         !marks.keys_only,
         "this was exported with --keys-only, so its values are gone; export again without it"
@@ -86,11 +87,11 @@ fn read(record: &Record) -> anyhow::Result<Event> {
         marks.seq.is_some(),
         "this has no `seq`, so it is no line of `interlog export`; new events go in with `interlog append`"
     );
-    Ok(json::read_object(&record.text, Reason::InvalidEvent)?)
+    Ok(Event::from_json(&record.text)?)
 }
 
 impl Done {
-    async fn send(&mut self, client: &Client, file: &str, entries: Vec<Entry>) -> anyhow::Result<()> {
+    async fn send(&mut self, client: &Api, file: &str, entries: Vec<Entry>) -> anyhow::Result<()> {
         let wanted = entries.into_iter().filter(|entry| !self.refused.contains(&entry.event.session));
         let (lines, events): (Vec<_>, Vec<_>) = wanted.map(|entry| (entry.line, entry.event)).unzip();
         let Some((first, last)) = lines.iter().min().zip(lines.iter().max()) else { return Ok(()) };

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::form::number::Number;
+use crate::model::json::number::Number;
 
 #[track_caller]
 fn assert_values(schema: &str, good: &[&str], bad: &[&str], expected: &str) {

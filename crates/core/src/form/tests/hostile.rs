@@ -1,8 +1,8 @@
 //! Payloads that are broken, or built to be costly.
 
 use super::*;
-use crate::Reason;
-use crate::json::Node;
+use crate::model::Reason;
+use crate::model::json::Node;
 
 #[test]
 fn broken_text_is_explained() {

@@ -5,7 +5,7 @@ mod patterns;
 mod schemas;
 
 use super::*;
-use crate::{Action, Answer, FieldErrors};
+use crate::model::{Action, Answer, FieldErrors};
 
 fn json(text: &str) -> Json {
     text.parse().unwrap_or_else(|error| panic!("{text}: {error}"))

@@ -5,7 +5,7 @@ use super::*;
 /// A field's JSON, less its name and whatever is at its default.
 fn summary(field: &Field) -> String {
     let json = Json::of(field).unwrap();
-    let crate::json::Node::Object(mut entries) = json.node().unwrap() else { panic!("{json}") };
+    let crate::model::json::Node::Object(mut entries) = json.node().unwrap() else { panic!("{json}") };
     entries.retain(|(key, value)| key != "name" && !["false", "[]", r#""x""#].contains(&&*value.to_string()));
     let entry = |(key, value): &payload::Entry| match &**key {
         "choices" => {

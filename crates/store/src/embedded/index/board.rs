@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use interlog_core::{Held, Summary, Time};
+use interlog_core::model::Time;
+use interlog_core::{Held, Summary};
 
-use crate::{Waiting, WaitingQuery};
+use crate::backend::{Waiting, WaitingQuery};
 
 /// Up to this many parts under a prefix are sorted. More are found sooner by going through all in order.
 const FEW: usize = 2_000;

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, Table};
-use crate::embedded::folder::Folder;
-use crate::{Identity, StoreResult};
+use super::Mark;
+use crate::backend::Identity;
+use crate::embedded::folder::{Folder, JsonFile};
+use crate::embedded::table::Table;
+use crate::error::StoreResult;
 
 pub const DIR: &str = "index";
 const NOTE: &str = "mark.json";
@@ -22,6 +24,8 @@ struct Note {
     mark: Mark,
     state: State,
 }
+
+impl JsonFile for Note {}
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

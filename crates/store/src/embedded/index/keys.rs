@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use interlog_core::Time;
+use interlog_core::model::Time;
 
-pub type Key = Vec<u8>;
+pub use crate::embedded::table::Key;
 
 /// How far the last checkpoint that was begun goes. It is written first.
 pub const BEGUN: &[u8] = b"<";

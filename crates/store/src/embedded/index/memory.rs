@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::board::Board;
 use super::keys::{self, HOLDING, Key, LIVE};
 use super::record::{CHUNK_EVENTS, Record, encode_locations};
-use crate::Entry;
 use crate::embedded::log::{Location, Place};
 
 /// The feed can start reading about this often in a segment.
@@ -210,14 +209,5 @@ impl Memory {
 
     fn set(&mut self, key: Key, present: bool) {
         self.recent.keys.insert(key, present.then(Vec::new));
-    }
-}
-
-impl Entry {
-    pub(in crate::embedded) fn session(&self) -> &str {
-        match self {
-            Self::Event(event) => &event.session,
-            Self::Erased(tombstone) => &tombstone.session,
-        }
     }
 }

@@ -8,7 +8,6 @@ pub mod keys;
 mod memory;
 mod query;
 mod record;
-pub mod sled_table;
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -26,23 +25,15 @@ use self::memory::{Layer, Memory};
 use super::Options;
 use super::log::frame::Frame;
 use super::log::{Log, Place};
-use crate::{Entry, Identity, StoreError, StoreResult};
+use super::table::Table;
+use crate::backend::{Entry, Identity};
+use crate::error::{StoreError, StoreResult};
 
 /// How many keys a scan takes from each source at a time.
 const SCAN_KEYS: usize = 128;
 
 /// How many records stay in memory once they are in the table. Past it they are all let go.
 const WRITTEN_RECORDS: usize = 16_384;
-
-/// An ordered map on disk. A killed process leaves some prefix of its changes; a power cut, anything.
-pub(super) trait Table: Send + Sync {
-    fn get(&self, key: &[u8]) -> StoreResult<Option<Vec<u8>>>;
-    fn range(&self, keys: Range<Key>, reverse: bool, limit: usize) -> StoreResult<Vec<(Key, Vec<u8>)>>;
-    /// Sets a key, or with `None` removes it.
-    fn put(&self, key: &[u8], value: Option<&[u8]>) -> StoreResult<()>;
-    /// Hands every change to the kernel.
-    fn flush(&self) -> StoreResult<()>;
-}
 
 pub struct Index {
     identity: Identity,
@@ -123,9 +114,14 @@ impl Index {
         memory.head = head;
     }
 
-    /// Notes that the log holds no event of any erased session.
-    pub fn forget_remains(&self) {
-        self.memory.write().remains = Arc::default();
+    /// Notes that the log holds no event of these sessions. Others may have been erased meanwhile.
+    pub fn forget_remains(&self, purged: &Remains) {
+        let mut memory = self.memory.write();
+        let remains = Arc::make_mut(&mut memory.remains);
+        remains.sessions.retain(|session| !purged.sessions.contains(session));
+        if remains.sessions.is_empty() {
+            remains.segments.clear();
+        }
     }
 
     /// How many checkpoints' worth of changes are only in memory.

@@ -1,12 +1,14 @@
 //! The questions that the index answers.
 
-use interlog_core::{SessionOrder, Summary};
+use interlog_core::Summary;
+use interlog_core::model::SessionOrder;
 
 use super::Index;
 use super::keys::{self, CREATED, LIVE};
 use super::record::{CHUNK_EVENTS, Record, decode_locations};
+use crate::backend::{Budget, SessionQuery};
 use crate::embedded::log::{Location, Place};
-use crate::{Budget, SessionQuery, StoreResult};
+use crate::error::StoreResult;
 
 /// How many sessions' children are remembered.
 const FAMILIES: usize = 50_000;

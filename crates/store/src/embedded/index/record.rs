@@ -1,9 +1,10 @@
 //! What the index keeps about a session, and how that is encoded.
 
-use interlog_core::{Held, Summary, Time};
+use interlog_core::model::Time;
+use interlog_core::{Held, Summary};
 use prost::Message;
 
-use crate::Presence;
+use crate::backend::Presence;
 use crate::embedded::log::Location;
 
 /// The locations of a session's events are kept in chunks of this many, so any seq is one lookup away.

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{Frame, HEADER_BYTES, Header, TRAILER_BYTES, Trailer};
 use super::{DIR, Place, Scanner, segment_name, segment_number};
+use crate::backend::Identity;
 use crate::embedded::disk::{Access, File};
-use crate::embedded::folder::Folder;
-use crate::{Identity, StoreError, StoreResult};
+use crate::embedded::folder::{FORMAT, Folder, JsonFile};
+use crate::error::{StoreError, StoreResult};
 
 const EXTENT_FILE: &str = "ledger.json";
 
@@ -17,6 +18,10 @@ const EXTENT_FILE: &str = "ledger.json";
 pub struct Extent {
     segments: u32,
     entries: u64,
+}
+
+impl JsonFile for Extent {
+    const VERSION: u32 = FORMAT;
 }
 
 impl Extent {

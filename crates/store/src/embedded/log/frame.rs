@@ -3,16 +3,18 @@
 use std::sync::LazyLock;
 
 use bytes::{Buf, BufMut};
-use interlog_core::{Erasure, Event};
+use interlog_core::model::{Erasure, Event};
 use interlog_proto::{Convert, v1};
 use prost::encoding::{WireType, decode_key, decode_varint, message};
 use prost::{Message, Oneof};
 use uuid::Uuid;
 
+use crate::backend::{Entry, Identity};
 use crate::embedded::disk::File;
-use crate::embedded::folder::{FORMAT, check_format};
-use crate::{Entry, Identity, StoreError, StoreResult};
+use crate::embedded::folder::check_format;
+use crate::error::{StoreError, StoreResult};
 
+const SEGMENT_VERSION: u32 = 1;
 const SEGMENT_MAGIC: &[u8; 8] = b"INTERLOG";
 /// Neither UTF-8 nor a varint can hold these bytes, so no event can pass for the end of a commit.
 const TRAILER_MAGIC: &[u8; 8] = b"\xFFE\xFEN\xFDD\xFC.";
@@ -46,7 +48,7 @@ pub struct Header {
 impl Header {
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = SEGMENT_MAGIC.to_vec();
-        bytes.put_u32_le(FORMAT);
+        bytes.put_u32_le(SEGMENT_VERSION);
         bytes.put_u128(self.identity.ledger.as_u128());
         bytes.put_u64_le(self.identity.epoch);
         bytes.put_u32_le(self.segment);
@@ -59,7 +61,7 @@ impl Header {
         let damaged = |cause| StoreError::damaged(file.path(), 0, cause);
         let bytes = file.read(0, HEADER_BYTES.into())?;
         let mut fields = bytes.strip_prefix(SEGMENT_MAGIC).ok_or_else(|| damaged("it is not a segment"))?;
-        check_format(file.path(), fields.get_u32_le())?;
+        check_format(file.path(), fields.get_u32_le(), SEGMENT_VERSION)?;
         let identity = Identity { ledger: Uuid::from_u128(fields.get_u128()), epoch: fields.get_u64_le() };
         let header = Self { identity, segment: fields.get_u32_le(), position: fields.get_u64_le() };
         if header.encode() == bytes { Ok(header) } else { Err(damaged("the header's checksum is wrong")) }
@@ -207,13 +209,16 @@ struct SessionOnly {
 }
 
 /// Appends an entry's content, which is all of it but its position.
-pub fn put_event(out: &mut Vec<u8>, event: Event) {
+pub fn put_event(out: &mut Vec<u8>, event: Event) -> Option<()> {
     message::encode::<v1::Event>(EVENT_TAG, &event.into_proto(), out);
+    Some(())
 }
 
-/// As [`put_event`].
-pub fn put_tombstone(out: &mut Vec<u8>, tombstone: Erasure) {
-    Content::Tombstone(tombstone.into_proto()).encode(out);
+/// A tombstone's content.
+pub fn tombstone(tombstone: Erasure) -> Vec<u8> {
+    let mut content = Vec::new();
+    Content::Tombstone(tombstone.into_proto()).encode(&mut content);
+    content
 }
 
 /// Decodes what [`Body::event_message`] found.

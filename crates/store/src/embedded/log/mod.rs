@@ -17,10 +17,14 @@ pub use writer::{Commit, Writer};
 use self::frame::{Frame, HEADER_BYTES};
 use super::disk::{Access, File};
 use super::folder::Folder;
-use crate::{Entry, StoreError, StoreResult};
+use crate::backend::Entry;
+use crate::error::{StoreError, StoreResult};
 
 /// The log's folder in the data folder.
 pub const DIR: &str = "log";
+
+/// A restored log is built under this name, so that half a restore is never taken for a ledger.
+pub const STAGING_DIR: &str = "log.restoring";
 
 const OPEN_FILES: usize = 64;
 /// Entries with no more than this between them are read together, up to [`RUN_BYTES`] at once.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::frame::{self, Body, Frame, PREFIX_BYTES};
 use super::{Location, Place};
+use crate::backend::Entry;
 use crate::embedded::disk::File;
-use crate::{Entry, StoreError, StoreResult};
+use crate::error::{StoreError, StoreResult};
 
 const READ_BYTES: u64 = 32 << 10;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::frame::{Frame, Gap, HEADER_BYTES};
 use super::{Log, Place, Scanner, segment_name};
-use crate::StoreResult;
 use crate::embedded::disk::File;
+use crate::error::StoreResult;
 
 const WRITE_BYTES: usize = 1 << 20;
 

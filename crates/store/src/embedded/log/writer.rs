@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::check::Tail;
 use super::frame::{self, GAP_BYTES, Gap, HEADER_BYTES, Header, PREFIX_BYTES, TRAILER_BYTES, Trailer};
 use super::{Location, Log, Place, segment_name, segment_number};
+use crate::backend::Identity;
 use crate::embedded::disk::{Access, File};
 use crate::embedded::folder::{DRAFT, Folder};
-use crate::{Identity, StoreError, StoreResult};
+use crate::error::{StoreError, StoreResult};
 
 /// With this and [`Commit::MAX_BYTES`], every offset fits in 32 bits.
 const MAX_SEGMENT_BYTES: u64 = 1 << 30;

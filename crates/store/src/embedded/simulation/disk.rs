@@ -10,8 +10,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::table::{SimulatedTable, TableState};
 use crate::embedded::disk::{Access, Disk, File, Lock, Stamp};
-use crate::embedded::index::Table;
-use crate::{StoreError, StoreResult};
+use crate::embedded::table::Table;
+use crate::error::{StoreError, StoreResult};
 
 /// Smaller than any real one, so that small commits tear too.
 const SECTOR: usize = 64;

@@ -12,15 +12,16 @@ use std::panic::catch_unwind;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use interlog_core::{Event, PartState};
+use interlog_core::model::{Event, PartState};
 
 use self::disk::{Fault, Sabotage, SimulatedDisk};
 use self::model::{Change, Model};
 use super::Options;
+use super::blocking::BlockingStore;
 use super::folder::Folder;
-use super::ledger::Ledger;
+use crate::backend::{Entry, Prepared, Write, Written};
 use crate::contract::sample::{adoption, change, erasure, padded, question, secret, write};
-use crate::{Entry, Staged, StoreError, StoreResult, Written};
+use crate::error::{StoreError, StoreResult};
 
 const FAULTS: [Fault; 3] = [Fault::Crash, Fault::FailedSync, Fault::Full];
 const LIVES: usize = 10;
@@ -72,7 +73,7 @@ impl Simulation {
             self.plan_fault(30);
         }
         let outcome =
-            self.start().and_then(|ledger| self.work(&ledger).inspect_err(|_| self.assert_stopped(&ledger)));
+            self.start().and_then(|store| self.work(&store).inspect_err(|_| self.assert_stopped(&store)));
         let struck = self.disk.state().struck;
         assert!(outcome.is_ok() || struck.is_some(), "failed with no fault: {outcome:?}");
         self.disk.state().restart(self.rng.bool());
@@ -86,51 +87,52 @@ impl Simulation {
         self.disk.state().planned.get_or_insert((fault, self.rng.u32(..within_steps)));
     }
 
-    fn start(&mut self) -> StoreResult<Ledger> {
+    fn start(&mut self) -> StoreResult<BlockingStore> {
         self.activity = Activity::Recovery;
-        let ledger =
-            Ledger::open(Folder { disk: Arc::new(self.disk.clone()), path: "/data".into() }, self.options)?;
+        let store = BlockingStore::open(
+            Folder { disk: Arc::new(self.disk.clone()), path: "/data".into() },
+            self.options,
+        )?;
         // What a start shows has been served, and counts as acknowledged from here on.
-        if let Some(change) = self.unknown.take().filter(|change| self.model.sees(&ledger, change)) {
+        if let Some(change) = self.unknown.take().filter(|change| self.model.sees(&store, change)) {
             self.model.apply(change);
         }
         self.scrubbed = self.model.erased.len();
-        self.model.assert_matches(&ledger);
+        self.model.assert_matches(&store);
         self.assert_scrubbed();
-        Ok(ledger)
+        Ok(store)
     }
 
-    fn work(&mut self, ledger: &Ledger) -> StoreResult<()> {
+    fn work(&mut self, store: &BlockingStore) -> StoreResult<()> {
         for _ in 0..self.rng.usize(..12) {
             if self.rng.u8(..6) == 0 {
                 let within_steps = self.rng.u32(1..30);
                 self.plan_fault(within_steps);
             }
             match self.rng.u8(..12) {
-                0 => self.erase(ledger)?,
-                1 => self.set_checkpoint(ledger)?,
+                0 => self.erase(store)?,
+                1 => self.set_checkpoint(store)?,
                 2 | 3 => {
                     self.activity = Activity::IndexCheckpoint;
-                    ledger.index_backlog(0)?;
+                    store.index_backlog(0)?;
                 }
-                _ => self.commit(ledger)?,
+                _ => self.commit(store)?,
             }
             self.unknown.take().into_iter().for_each(|change| self.model.apply(change));
             self.scrubbed = self.model.erased.len();
         }
         self.activity = Activity::Close;
-        if self.rng.u8(..3) == 0 { ledger.close() } else { Ok(()) }
+        if self.rng.u8(..3) == 0 { store.close() } else { Ok(()) }
     }
 
-    fn commit(&mut self, ledger: &Ledger) -> StoreResult<()> {
-        self.activity = if ledger.writer.lock().is_full() { Activity::Rollover } else { Activity::Commit };
+    fn commit(&mut self, store: &BlockingStore) -> StoreResult<()> {
+        self.activity = if store.writer.lock().is_full() { Activity::Rollover } else { Activity::Commit };
         let sessions: BTreeSet<_> = (0..self.rng.usize(1..4)).map(|_| self.session()).collect();
         let batches: Vec<_> = sessions.iter().map(|session| self.batch(session)).collect();
         let entries = batches.iter().flatten().map(|event| Entry::Event(event.clone().into()));
         self.unknown = Some(Change::Commit(entries.collect()));
-        let outcomes = ledger.commit(
-            &batches.into_iter().map(|events| Staged::from(write(events)).encoded()).collect::<Vec<_>>(),
-        )?;
+        let outcomes =
+            store.commit(&batches.into_iter().map(|events| prepare(write(events))).collect::<Vec<_>>())?;
         assert!(outcomes.iter().all(|outcome| *outcome == Written::Stored));
         Ok(())
     }
@@ -156,34 +158,35 @@ impl Simulation {
         (summary.last_seq + 1..=summary.last_seq + count).map(event).collect()
     }
 
-    fn erase(&mut self, ledger: &Ledger) -> StoreResult<()> {
+    fn erase(&mut self, store: &BlockingStore) -> StoreResult<()> {
         self.activity = Activity::Erasure;
         let erasures: Vec<_> =
             self.model.live.keys().filter(|_| self.rng.u8(..3) == 0).map(|it| erasure(it)).collect();
         self.unknown =
             Some(Change::Commit(erasures.iter().map(|it| Entry::Erased(it.tombstone.clone())).collect()));
-        assert!(ledger.erase(erasures)?.into_iter().all(|erased| erased));
-        Ok(())
+        let tombstones: Vec<_> = erasures.into_iter().map(|erase| prepare(Write::Tombstone(erase))).collect();
+        assert!(store.commit(&tombstones)?.iter().all(|outcome| *outcome == Written::Stored));
+        store.purge()
     }
 
-    fn set_checkpoint(&mut self, ledger: &Ledger) -> StoreResult<()> {
+    fn set_checkpoint(&mut self, store: &BlockingStore) -> StoreResult<()> {
         self.activity = Activity::ExporterCheckpoint;
         let (name, position) = (format!("exporter {}", self.rng.u8(..2)), self.model.log.len() as u64);
         self.unknown = Some(Change::Checkpoint(name.clone(), position));
-        ledger.set_checkpoint(name, Some(position))
+        store.set_checkpoint(name, Some(position))
     }
 
     /// After a fault the store writes nothing more, and still serves what it acknowledged.
-    fn assert_stopped(&mut self, ledger: &Ledger) {
-        let refused = ledger.commit(&[Staged::from(write(vec![padded("late", 1, 0)])).encoded()]);
+    fn assert_stopped(&mut self, store: &BlockingStore) {
+        let refused = store.commit(&[prepare(write(vec![padded("late", 1, 0)]))]);
         assert!(matches!(refused, Err(StoreError::Stopped(_))), "{refused:?}");
         // An erasure can fail after its tombstone is stored.
         let stored =
-            |change: &mut Change| self.activity == Activity::Erasure && self.model.sees(ledger, change);
+            |change: &mut Change| self.activity == Activity::Erasure && self.model.sees(store, change);
         self.unknown.take_if(stored).into_iter().for_each(|change| self.model.apply(change));
         if self.activity != Activity::Close && self.disk.state().struck != Some(Fault::Crash) {
-            self.model.assert_matches(ledger);
-            ledger.discard_failed_index();
+            self.model.assert_matches(store);
+            store.discard_failed_index();
         }
     }
 
@@ -218,4 +221,8 @@ fn the_simulation_fails_when_syncs_do_nothing() {
             (0..10).filter(|seed| catch_unwind(|| Simulation::run(*seed, Some(sabotage))).is_err());
         assert!(failures.count() >= 5, "{sabotage:?} goes unnoticed");
     }
+}
+
+fn prepare(write: Write) -> Prepared {
+    Prepared::new(write, super::log::frame::put_event)
 }

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use interlog_core::{Event, Summary};
+use interlog_core::Summary;
+use interlog_core::model::Event;
 
+use crate::backend::{Entry, Position, SessionQuery, Waiting, WaitingQuery};
 use crate::contract::sample::ALL;
-use crate::embedded::ledger::Ledger;
-use crate::{Entry, Position, SessionQuery, StoreError, Waiting, WaitingQuery};
+use crate::embedded::blocking::BlockingStore;
+use crate::error::StoreError;
 
 /// A call that changes the store.
 #[derive(Debug, Clone)]
@@ -44,18 +46,18 @@ impl Model {
     }
 
     /// Whether the store shows any sign of a change whose outcome was unknown. It must then show all of it.
-    pub fn sees(&self, ledger: &Ledger, change: &Change) -> bool {
+    pub fn sees(&self, store: &BlockingStore, change: &Change) -> bool {
         match change {
-            Change::Commit(_) => ledger.index.memory().head.position > self.log.len() as u64,
+            Change::Commit(_) => store.index.memory().head.position > self.log.len() as u64,
             Change::Checkpoint(name, position) => {
-                ledger.checkpoints.lock().checkpoints.get(name) == Some(position)
+                store.checkpoints.lock().checkpoints.get(name) == Some(position)
             }
         }
     }
 
-    pub fn assert_matches(&self, ledger: &Ledger) {
+    pub fn assert_matches(&self, store: &BlockingStore) {
         assert_eq!(
-            ledger.index.memory().head.position,
+            store.index.memory().head.position,
             self.log.len() as u64,
             "entries were lost, or are in part"
         );
@@ -63,21 +65,21 @@ impl Model {
             |entry: &Entry| matches!(entry, Entry::Erased(_)) || self.live.contains_key(entry.session());
         let shown = (1..).zip(&self.log).filter(|(_, entry)| is_shown(entry));
         let feed: Vec<_> = shown.map(|(position, entry)| (Position(vec![position]), entry.clone())).collect();
-        assert!(ledger.stretch(0, ALL).unwrap().into_page().unwrap().entries == feed, "the feed differs");
+        assert!(crate::contract::sample::decoded(store.feed(0, ALL).unwrap()) == feed, "the feed differs");
         for session in self.live.keys() {
             assert!(
-                ledger.read(session, 1..=u64::MAX, ALL).unwrap().iter().eq(self.events(session)),
+                store.read(session, 1..=u64::MAX, ALL).unwrap().iter().eq(self.events(session)),
                 "{session}"
             );
         }
         for session in &self.erased {
             assert!(
-                matches!(ledger.read(session, 1..=1, ALL), Err(StoreError::Erased)),
+                matches!(store.read(session, 1..=1, ALL), Err(StoreError::Erased)),
                 "an erasure was undone"
             );
         }
-        assert_eq!(ledger.checkpoints.lock().checkpoints, self.checkpoints);
-        self.assert_lists(ledger);
+        assert_eq!(store.checkpoints.lock().checkpoints, self.checkpoints);
+        self.assert_lists(store);
     }
 
     fn events(&self, session: &str) -> impl Iterator<Item = &Event> {
@@ -87,13 +89,13 @@ impl Model {
         })
     }
 
-    fn assert_lists(&self, ledger: &Ledger) {
+    fn assert_lists(&self, store: &BlockingStore) {
         let sessions =
-            ledger.index.sessions(&SessionQuery { limit: usize::MAX, ..Default::default() }).unwrap();
+            store.index.sessions(&SessionQuery { limit: usize::MAX, ..Default::default() }).unwrap();
         assert!(sessions.iter().eq(self.live.values()), "the list of sessions differs");
         let children =
             self.live.values().filter(|it| it.parent.as_deref() == Some("p")).map(|it| &it.session);
-        assert!(ledger.index.children("p").unwrap().iter().eq(children), "the children differ");
+        assert!(store.index.children("p").unwrap().iter().eq(children), "the children differ");
 
         let (mut waiting, mut deadlines) = (Vec::new(), Vec::new());
         for (session, summary) in &self.live {
@@ -107,7 +109,7 @@ impl Model {
         }
         waiting.sort();
         deadlines.sort();
-        let board = &ledger.index.memory().board;
+        let board = &store.index.memory().board;
         assert_eq!(board.waiting(&WaitingQuery { limit: usize::MAX, ..Default::default() }), waiting);
         assert_eq!(board.deadlines(usize::MAX), deadlines);
     }

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use fastrand::Rng;
 
 use super::disk::{SimulatedDisk, Step};
-use crate::StoreResult;
-use crate::embedded::index::Table;
 use crate::embedded::index::keys::{BEGUN, FINISHED, Key};
+use crate::embedded::table::Table;
+use crate::error::StoreResult;
 
 #[derive(Default)]
 pub struct TableState {

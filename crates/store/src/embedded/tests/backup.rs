@@ -4,9 +4,9 @@ use interlog_core::{Caller, Role};
 use tokio::sync::mpsc;
 
 use super::*;
+use crate::backend::{Position, Presence};
 use crate::contract::sample::{at, erase, padded, read_all, secret, whole_feed};
 use crate::embedded::restore;
-use crate::{Position, Presence};
 
 /// Takes a backup, and runs `meanwhile` when its second chunk has come.
 async fn backup(store: &Embedded, meanwhile: impl Future<Output = ()>) -> Vec<u8> {
@@ -97,7 +97,7 @@ async fn a_cut_or_damaged_backup_is_refused_and_leaves_nothing() {
     }
     refuse(&[&whole, b"more".as_slice()].concat());
     let (end, entry) =
-        (whole.len() - 21, store.ledger.index.record("a").unwrap().unwrap().tail[2].size as usize);
+        (whole.len() - 21, store.store.index.record("a").unwrap().unwrap().tail[2].size as usize);
     refuse(&[&whole[..end - entry], &whole[end..]].concat());
 }
 

@@ -3,6 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 
 use super::*;
+use crate::contract::sample::commit;
+use crate::contract::sample::erase_all;
 use crate::contract::sample::{adoption, erase, erasure, padded, read_all, secret};
 use crate::embedded::verify;
 
@@ -33,16 +35,16 @@ async fn when_erase_returns_no_file_holds_the_values() {
 #[tokio::test]
 async fn the_smallest_event_has_room_for_its_gap() {
     let (data, store) = Data::<false>::with_events(0).await;
-    let data_free = interlog_core::Event {
+    let data_free = interlog_core::model::Event {
         turn: 0,
         time: Default::default(),
         actor: String::new(),
         id: String::new(),
-        data: interlog_core::TurnEnded::default().into(),
+        data: interlog_core::model::TurnEnded::default().into(),
         ..padded("x", 1, 0)
     };
     let writes = [vec![data_free], events("a", [1])].map(crate::contract::sample::write);
-    store.commit(writes.into()).await.unwrap();
+    commit(&store, writes.into()).await.unwrap();
     erase(&store, "x").await;
     store.close().await.unwrap();
     assert_eq!(verify(&data.path).unwrap().events, 1);
@@ -65,7 +67,7 @@ async fn erasure_gives_the_disk_back() {
 async fn damage_fails_an_erasure_loudly_and_it_is_finished_after_the_repair() {
     let (data, store) = Data::<true>::with_events(60).await;
     edit(&data.segment(1), |bytes| bytes[70] ^= 1);
-    assert!(matches!(store.erase(vec![erasure("a")]).await, Err(StoreError::Damaged { .. })));
+    assert!(matches!(erase_all(&store, vec![erasure("a")]).await, Err(StoreError::Damaged { .. })));
     put(&store, events("b", [1])).await;
     store.close().await.unwrap();
     assert!(matches!(data.refusal(), StoreError::Damaged { .. }));

@@ -138,8 +138,8 @@ async fn a_record_that_stays_in_memory_is_never_older_than_the_table() {
     let (_data, store) = Data::<false>::with_events(1).await;
     for seq in 2..=4 {
         // The third leaves the record in no layer.
-        (0..3).for_each(|_| drop(store.ledger.index.checkpoint().unwrap()));
-        assert_eq!(store.ledger.index.record_at_hand("a").unwrap().summary.last_seq, seq - 1);
+        (0..3).for_each(|_| drop(store.store.index.checkpoint().unwrap()));
+        assert_eq!(store.store.index.record_at_hand("a").unwrap().summary.last_seq, seq - 1);
         put(&store, events("a", [seq])).await;
     }
 }

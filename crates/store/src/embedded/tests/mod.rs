@@ -14,9 +14,11 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::{Embedded, Options};
+use crate::backend::{Log, Operations};
 use crate::contract::sample::{events, put};
 use crate::contract::{Harness, contract};
-use crate::{Store, StoreError, Token};
+use crate::error::StoreError;
+use crate::token::Token;
 
 /// A data folder. If `SMALL`, segments and index checkpoints come every few events.
 struct Data<const SMALL: bool = true> {
@@ -89,7 +91,7 @@ fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 
 fn copy_dir(from: &Path, to: &Path) {
     fs::remove_dir_all(to).ok();
-    super::index::sled_table::copy(from, to).unwrap();
+    super::table::sled::copy(from, to).unwrap();
 }
 
 fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {

@@ -3,10 +3,11 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
+use crate::backend::{Position, Write};
+use crate::contract::sample::commit;
 use crate::contract::sample::{ALL, padded, read_all, write};
 use crate::embedded::log::frame::{HEADER_BYTES, TRAILER_BYTES};
 use crate::embedded::verify;
-use crate::{Position, Write};
 
 fn damage(error: StoreError) -> (PathBuf, u64) {
     assert!(error.to_string().contains("interlog restore"), "{error}");
@@ -15,7 +16,7 @@ fn damage(error: StoreError) -> (PathBuf, u64) {
 }
 
 fn end(store: &Embedded) -> usize {
-    store.ledger.index.memory().head.offset as usize
+    store.store.index.memory().head.offset as usize
 }
 
 #[tokio::test]
@@ -118,11 +119,11 @@ async fn a_newer_format_is_refused() {
         let (path, whole) = (data.path.join(name), fs::read(data.path.join(name)).unwrap());
         edit(
             &path,
-            |bytes| if name.ends_with("log") { bytes[8] = 2 } else { *bytes = br#"{"version":2}"#.into() },
+            |bytes| if name.ends_with("log") { bytes[8] = 9 } else { *bytes = br#"{"version":9}"#.into() },
         );
         let message = data.refusal().to_string();
         assert!(
-            message.contains(name) && message.contains("format 2") && message.contains("Upgrade"),
+            message.contains(name) && message.contains("format 9") && message.contains("Upgrade"),
             "{message}"
         );
         fs::write(path, whole).unwrap();
@@ -163,9 +164,9 @@ fn somebody_elses_index_folder_is_left_alone() {
 async fn a_malformed_call_is_refused_and_the_store_goes_on() {
     let (data, store) = Data::<true>::with_events(1).await;
     let before = files(&data.path.join("log"));
-    let stray = Write { session: "b".into(), ..write(events("c", [1])) };
+    let stray = Write::Events { session: "b".into(), after_seq: 0, events: events("c", [1]) };
     for writes in [vec![write(events("a", [2, 4]))], vec![write(events("a", [2])); 2], vec![stray]] {
-        assert!(matches!(store.commit(writes).await, Err(StoreError::Refused(_))));
+        assert!(matches!(commit(&store, writes).await, Err(StoreError::Refused(_))));
     }
     for seq in [0, 2] {
         assert!(matches!(store.fetch("a", vec![seq]).await, Err(StoreError::Refused(_))));
@@ -174,7 +175,7 @@ async fn a_malformed_call_is_refused_and_the_store_goes_on() {
         assert!(matches!(store.feed(&position, ALL).await, Err(StoreError::Refused(_))));
         assert!(matches!(store.set_checkpoint("c", Some(position)).await, Err(StoreError::Refused(_))));
     }
-    store.commit(Vec::new()).await.unwrap();
+    commit(&store, Vec::new()).await.unwrap();
     assert!(files(&data.path.join("log")) == before);
     put(&store, events("a", [2])).await;
 }

@@ -1,0 +1,236 @@
+//! The calls that have one reply.
+
+use futures_util::stream;
+use interlog_core::model::{
+    AppendRequest, AppendResponse, AppendResult, CheckFormRequest, CheckFormResponse, Data, Error, Event,
+    GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest,
+    ListPendingResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, NewEvent,
+    Part, PartState, ReadEventsRequest, ReadEventsResponse, Reason, Result, Tool, ToolClaimed, ToolEnded,
+    View, WaitPartRequest,
+};
+use interlog_proto::{Convert, v1};
+use prost::Message;
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use uuid::Uuid;
+
+use super::Api;
+use crate::retry::{Retry, read};
+
+/// Half the server's default limit, and below the idle time of most proxies.
+const WAIT_MS: u64 = 30_000;
+
+/// Fits any server, whose limit on a message is a setting. A larger event goes alone.
+const IMPORT_MESSAGE_BYTES: usize = 512 << 10;
+
+/// Makes one unary call, with retries.
+macro_rules! call {
+    ($client:ident.$service:ident.$method:ident($request:expr)) => {
+        call!(reading, $client.$service.$method($request))
+    };
+    ($kind:ident, $client:ident.$service:ident.$method:ident($request:expr)) => {{
+        let request = &$request;
+        Retry::$kind(&$client.0)
+            .call(|| async move { $client.0.$service().$method(request.clone()).await })
+            .await
+    }};
+}
+
+impl Api {
+    /// Appends a batch, all or nothing. Events get their ids before the first try, so retries store
+    /// nothing twice. Give ids of your own to be as safe across a crash or an `OUTCOME_UNKNOWN`.
+    pub async fn append(&self, batch: AppendRequest) -> Result<AppendResponse> {
+        self.send_batch(&with_ids(batch)).await
+    }
+
+    pub(crate) async fn send_batch(&self, batch: &v1::AppendRequest) -> Result<AppendResponse> {
+        read(call!(writing, self.ledger.append(*batch))?)
+    }
+
+    /// Appends one event.
+    pub async fn append_event(&self, session: &str, event: NewEvent) -> Result<AppendResult> {
+        only_result(self.append(AppendRequest::new(session, [event])).await?)
+    }
+
+    /// Appends one event that has no id of its own.
+    pub async fn record(&self, session: &str, data: impl Into<Data>) -> Result<AppendResult> {
+        self.append_event(session, NewEvent::new(data)).await
+    }
+
+    /// Claims an approved call, with its approved arguments. True if this worker, and no other, may run it now.
+    pub async fn claim(&self, call: &Part, worker: &str) -> Result<bool> {
+        use Reason::{AlreadyClaimed, AlreadySettled, NotApproved, SessionClosed};
+        let (args, worker) = (call.approved_args.clone(), Some(worker.to_owned()));
+        let claim = ToolClaimed { part: Some(call.part), args, worker, ..ToolClaimed::default() };
+        match self.record(&call.session, claim.clone()).await {
+            Ok(claimed) => self.may_run(&call.session, &claimed, claim.worker).await,
+            Err(error)
+                if matches!(error.reason, AlreadyClaimed | AlreadySettled | NotApproved | SessionClosed) =>
+            {
+                Ok(false)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A server of the first release never says that a call may run, and would leave each one running for ever.
+    pub(crate) async fn may_run(
+        &self,
+        session: &str,
+        began: &AppendResult,
+        worker: Option<String>,
+    ) -> Result<bool> {
+        if began.may_run || began.duplicate || began.state != Some(PartState::Running) {
+            return Ok(began.may_run);
+        }
+        let cause = "the server is older than this client, so the call was not run; upgrade the server";
+        let end = ToolEnded {
+            part: began.part,
+            skipped: true,
+            error: Some(cause.into()),
+            worker,
+            ..Default::default()
+        };
+        self.record(session, end).await?;
+        Err(Error::new(Reason::InvalidRequest, cause))
+    }
+
+    /// One page of a session's view. [`Api::view`] fetches them all.
+    pub async fn get_session(&self, request: GetSessionRequest) -> Result<View> {
+        let request: v1::GetSessionRequest = request.into_proto();
+        read(call!(self.ledger.get_session(request))?.view)
+    }
+
+    /// One page of a session's events. [`Api::events`] goes through them all.
+    pub async fn read_events(&self, request: ReadEventsRequest) -> Result<ReadEventsResponse> {
+        let request: v1::ReadEventsRequest = request.into_proto();
+        read(call!(self.ledger.read_events(request))?)
+    }
+
+    /// Finds a call of the current turn by tool and arguments, and the newest decision on it.
+    pub async fn lookup(&self, request: LookupRequest) -> Result<LookupResponse> {
+        let request: v1::LookupRequest = request.into_proto();
+        read(call!(self.ledger.lookup(request))?)
+    }
+
+    /// A part once it stops waiting for a person, or at the time limit.
+    pub async fn wait_part(&self, request: WaitPartRequest) -> Result<Part> {
+        let request: v1::WaitPartRequest = request.into_proto();
+        read(call!(self.ledger.wait_part(request))?.part)
+    }
+
+    /// A part as it stands.
+    pub async fn part(&self, session: &str, part: u64) -> Result<Part> {
+        self.wait_part(WaitPartRequest { session: session.into(), part, wait_ms: 0, ..Default::default() })
+            .await
+    }
+
+    /// A part once it stops waiting for a person, however long that takes.
+    /// Dropping the future leaves the question open.
+    pub async fn wait(&self, session: &str, part: u64) -> Result<Part> {
+        let mut wait_ms = WAIT_MS;
+        loop {
+            match self
+                .wait_part(WaitPartRequest { session: session.into(), part, wait_ms, ..Default::default() })
+                .await
+            {
+                Ok(part) if part.is_waiting() => {}
+                // The server's limit on one wait is a setting.
+                Err(error) if error.reason == Reason::TooLarge && wait_ms > 100 => wait_ms /= 2,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Stores a reader's place in the feed under a name.
+    pub async fn commit_checkpoint(&self, name: &str, cursor: &str) -> Result<()> {
+        let request = v1::CommitCheckpointRequest { name: name.into(), cursor: cursor.into() };
+        call!(self.ledger.commit_checkpoint(request)).map(drop)
+    }
+
+    /// Forgets a named place.
+    pub async fn delete_checkpoint(&self, name: &str) -> Result<()> {
+        call!(self.ledger.delete_checkpoint(v1::DeleteCheckpointRequest { name: name.into() })).map(drop)
+    }
+
+    /// One page of the parts that wait for a person. [`Api::pending`] goes through them all.
+    pub async fn list_pending(&self, request: ListPendingRequest) -> Result<ListPendingResponse> {
+        let request: v1::ListPendingRequest = request.into_proto();
+        read(call!(self.ledger.list_pending(request))?)
+    }
+
+    /// One page of sessions. [`Api::sessions`] goes through them all.
+    pub async fn list_sessions(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
+        let request: v1::ListSessionsRequest = request.into_proto();
+        read(call!(self.ledger.list_sessions(request))?)
+    }
+
+    /// The built-in tools to hand to a session's model.
+    pub async fn list_tools(&self, session: &str) -> Result<Vec<Tool>> {
+        read(call!(self.ledger.list_tools(v1::ListToolsRequest { session: session.into() }))?.tools)
+    }
+
+    /// Says how a question would be shown, or why it would degrade. Stores nothing.
+    pub async fn check_form(&self, request: CheckFormRequest) -> Result<CheckFormResponse> {
+        let request: v1::CheckFormRequest = request.into_proto();
+        read(call!(self.ledger.check_form(request))?)
+    }
+
+    /// Figures across sessions, over a range of time.
+    pub async fn get_stats(&self, request: GetStatsRequest) -> Result<GetStatsResponse> {
+        let request: v1::GetStatsRequest = request.into_proto();
+        read(call!(self.ledger.get_stats(request))?)
+    }
+
+    /// Stores events that a ledger has stored before, as they are. Needs the admin role.
+    /// A session that is refused has its error in the reply.
+    pub async fn import(&self, events: Vec<Event>) -> Result<ImportResponse> {
+        let messages = &import_messages(events);
+        let send = || async move { self.0.admin().import(stream::iter(messages.clone())).await };
+        read(Retry::writing(&self.0).call(send).await?)
+    }
+
+    /// Fails unless the ledger can take appends. Needs no token.
+    pub async fn check_health(&self) -> Result<()> {
+        match call!(self.health.check(HealthCheckRequest::default()))?.status() {
+            ServingStatus::Serving => Ok(()),
+            _ => {
+                Err(Error::new(Reason::Unavailable, "the ledger takes no appends; the server's log says why"))
+            }
+        }
+    }
+
+    /// Removes a whole session for good. Needs the admin role.
+    pub async fn erase_session(&self, session: &str) -> Result<()> {
+        call!(self.admin.erase_session(v1::EraseSessionRequest { session: session.into() })).map(drop)
+    }
+}
+
+/// The batch as it is sent on every try.
+pub(crate) fn with_ids(mut batch: AppendRequest) -> v1::AppendRequest {
+    for event in &mut batch.events {
+        event.id.get_or_insert_with(|| Uuid::now_v7().to_string());
+    }
+    batch.into_proto()
+}
+
+fn import_messages(events: Vec<Event>) -> Vec<v1::ImportRequest> {
+    let (mut messages, mut bytes) = (Vec::<v1::ImportRequest>::new(), 0);
+    for event in events {
+        let event: v1::Event = event.into_proto();
+        let size = event.encoded_len();
+        bytes += size;
+        match messages.last_mut().filter(|_| bytes <= IMPORT_MESSAGE_BYTES) {
+            Some(message) => message.events.push(event),
+            None => {
+                messages.push(v1::ImportRequest { events: vec![event] });
+                bytes = size;
+            }
+        }
+    }
+    messages
+}
+
+pub(crate) fn only_result(mut reply: AppendResponse) -> Result<AppendResult> {
+    reply.results.pop().ok_or_else(|| Error::new(Reason::Internal, "the server's reply has no result"))
+}

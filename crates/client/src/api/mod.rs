@@ -1,0 +1,56 @@
+//! One method for each call of the API, on the types of [`model`](interlog_core::model), which grow with it.
+
+mod appender;
+mod calls;
+mod pages;
+mod streams;
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+
+pub use appender::{Ack, Appender};
+pub(crate) use calls::only_result;
+use futures_util::Stream;
+use interlog_core::model::Result;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+pub use streams::LiveView;
+
+use crate::connection::Connection;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// A stream from the ledger. An error is its last item.
+pub type Frames<T> = Pin<Box<dyn Stream<Item = Result<T>> + Send>>;
+
+/// A ledger. Clones are cheap and share one connection.
+#[derive(Clone)]
+pub struct Api(pub(crate) Arc<Connection>);
+
+impl Api {
+    /// The server's URL, with no slash at the end.
+    pub fn server(&self) -> &str {
+        &self.0.server
+    }
+
+    /// The page that lists everything that waits for a person.
+    pub fn inbox_link(&self) -> String {
+        format!("{}/", self.server())
+    }
+
+    /// The page of a session.
+    pub fn session_link(&self, session: &str) -> String {
+        format!("{}/sessions/{}", self.server(), utf8_percent_encode(session, RESERVED))
+    }
+
+    /// The page on which a person answers a part.
+    pub fn part_link(&self, session: &str, part: u64) -> String {
+        format!("{}/parts/{part}", self.session_link(session))
+    }
+}
+
+impl fmt::Debug for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Api").field("server", &self.server()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,173 @@
+//! A turn that a restarted program enters again.
+
+use std::hash::Hash;
+use std::time::Duration;
+
+use interlog_core::model::{self, Part, Reason};
+use interlog_core::{AppendResult, Data, Error, Result, TurnStarted};
+
+use super::counter::{Counter, Occurrence};
+use crate::api::{Api, only_result};
+use crate::released::Client;
+
+/// One session of a ledger.
+#[derive(Debug, Clone)]
+pub struct Session {
+    pub(super) api: Api,
+    pub(super) name: String,
+}
+
+/// One pass through a turn. Its nth call with some tool and arguments is the ledger's nth such call of
+/// the turn, so a second pass finds what the first one did. Clones share the count.
+#[derive(Debug, Clone)]
+pub struct Turn {
+    pub(super) session: Session,
+    number: u64,
+    pub(super) counter: Counter,
+}
+
+/// A call or question that the ledger has opened or found.
+#[derive(Debug)]
+pub(super) struct Opened {
+    pub result: model::AppendResult,
+    pub part: Part,
+    /// None for one with a key.
+    pub occurrence: Option<Occurrence>,
+}
+
+impl Api {
+    /// The session of this name, which its first event creates.
+    pub fn session(&self, name: impl Into<String>) -> Session {
+        Session { api: self.clone(), name: name.into() }
+    }
+}
+
+impl Client {
+    /// The session of this name, which its first event creates.
+    pub fn session(&self, name: impl Into<String>) -> Session {
+        self.api().session(name)
+    }
+}
+
+impl Session {
+    /// The session's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Appends one event, whatever the turn.
+    pub async fn record(&self, data: impl Into<Data>) -> Result<AppendResult> {
+        Ok(self.api.record(&self.name, data.into()).await?.into())
+    }
+
+    /// Starts the turn that answers this message, or enters it again.
+    pub async fn turn(&self, message_id: &str) -> Result<Turn> {
+        self.start_turn(message_id, model::TurnStarted::default()).await
+    }
+
+    /// As [`Session::turn`], with the user's text or `supersede`. A replay must give the same.
+    pub async fn turn_with(&self, message_id: &str, start: TurnStarted) -> Result<Turn> {
+        self.start_turn(message_id, start.into()).await
+    }
+
+    /// As [`Session::turn_with`], with every field that the ledger takes.
+    pub async fn start_turn(&self, message_id: &str, start: model::TurnStarted) -> Result<Turn> {
+        if message_id.is_empty() {
+            let fault = "must not be empty, or every message would replay the first one's turn";
+            return Err(Error::field(Reason::InvalidRequest, "message_id", fault));
+        }
+        let event = model::NewEvent::with_id(format!("turn:{message_id}"), start);
+        let number = self.api.append_event(&self.name, event).await?.turn;
+        Ok(Turn { session: self.clone(), number, counter: Counter::default() })
+    }
+
+    pub(super) async fn part(&self, part: u64) -> model::Result<Part> {
+        self.api.part(&self.name, part).await
+    }
+
+    /// The part once it no longer waits for a person.
+    pub(super) async fn wait(&self, part: Part) -> model::Result<Part> {
+        if part.is_waiting() { self.api.wait(&self.name, part.part).await } else { Ok(part) }
+    }
+}
+
+impl Turn {
+    /// The ledger's number for the turn.
+    pub const fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The turn's session.
+    pub const fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// Appends one event unless the turn is over (`STALE_TURN`). A replay appends it again.
+    pub async fn record(&self, data: impl Into<Data>) -> Result<AppendResult> {
+        Ok(self.append(model::NewEvent::new(data.into())).await?.into())
+    }
+
+    /// As [`Turn::record`], with every field that the ledger takes. With an id, a replay adds nothing.
+    pub async fn append(&self, event: model::NewEvent) -> model::Result<model::AppendResult> {
+        let batch = model::AppendRequest::new(&self.session.name, [event]);
+        only_result(self.session.api.append(model::AppendRequest { turn: Some(self.number), ..batch }).await?)
+    }
+
+    /// Ends the run, which withdraws whatever still waits. Safe to replay; the first reason stands.
+    pub async fn end(&self) -> Result<()> {
+        let id = format!("turn-ended:{}", self.number);
+        self.append_once(id, model::TurnEnded::default().into()).await.map(drop)
+    }
+
+    /// None if the id is taken by other content, or by another token.
+    pub(super) async fn append_once(
+        &self,
+        id: String,
+        data: model::Data,
+    ) -> Result<Option<model::AppendResult>> {
+        match self.append(model::NewEvent::with_id(id, data)).await {
+            Err(error) if error.reason == Reason::IdConflict => Ok(None),
+            appended => Ok(Some(appended?)),
+        }
+    }
+
+    /// Opens the call that `nth` makes of an occurrence, or finds it. Calls are counted by `identity`, unless they
+    /// have a key.
+    pub(super) async fn open(
+        &self,
+        identity: Option<impl Hash>,
+        nth: impl Fn(Option<u64>) -> model::Data,
+    ) -> model::Result<Opened> {
+        let Some(call) = identity.map(|identity| self.counter.name(identity)) else {
+            return self.open_as(nth(None)).await;
+        };
+        let has_effect_key = matches!(nth(None), model::Data::ToolStarted(call) if call.effect_key.is_some());
+        let _alone = self.counter.one_at_a_time().await;
+        let mut occurrence = self.counter.free(call, 0);
+        loop {
+            let opened = self.open_as(nth(Some(occurrence))).await?;
+            // The occurrence may be that of a call with a key, or of one that this turn has made in another
+            // spelling: only the ledger knows which spellings of the arguments are one call.
+            let model::Part { part, key, effect_key, .. } = &opened.part;
+            if has_effect_key || key.is_none() && effect_key.is_none() && !self.counter.holds(*part) {
+                let occurrence = Some(self.counter.take(call, occurrence, opened.part.part));
+                return Ok(Opened { occurrence, ..opened });
+            }
+            occurrence = self.counter.free(call, occurrence + 1);
+        }
+    }
+
+    async fn open_as(&self, data: model::Data) -> model::Result<Opened> {
+        let result = self.append(model::NewEvent::new(data)).await?;
+        Ok(Opened { part: self.session.part(result.seq).await?, result, occurrence: None })
+    }
+}
+
+/// A value that the caller gave or asked for has no JSON form of that shape.
+pub(super) fn misfit(what: &str, error: &serde_json::Error) -> Error {
+    Error::field(Reason::InvalidRequest, what, error.to_string())
+}
+
+pub(super) fn whole_millis(time: Duration) -> Option<u64> {
+    Some(time.as_millis().try_into().unwrap_or(u64::MAX).max(1))
+}

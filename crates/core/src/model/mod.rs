@@ -1,0 +1,34 @@
+//! The ledger's data, in types that grow with it. Their serde form is the HTTP/JSON API, and each field is
+//! documented in `proto/interlog/v1`.
+//!
+//! A later release may add a field to any struct here that has a hidden one, and a variant to any enum that has a
+//! hidden one. So build such a struct from `Default` or its `new`, with `..`, and match with `..` and `_`. The
+//! other types are closed.
+//!
+//! Hidden members do this in place of `#[non_exhaustive]`, under which the compiler could not tell Interlog's own
+//! crates where a new field or type must be dealt with.
+
+mod api;
+mod data;
+mod error;
+mod event;
+mod form;
+mod growing;
+pub mod json;
+mod parse;
+mod state;
+mod stats;
+mod view;
+
+pub use api::*;
+pub use data::*;
+pub use error::{Error, FieldErrors, Reason, Result};
+pub use event::{Event, Guidance, NewEvent, Ruling, Settings};
+pub use form::{Choice, ElicitationKind, Field, FieldFormat, FieldType, Form};
+pub use json::Json;
+pub use parse::read_object;
+pub use state::{Outcome, PartKind, PartState};
+pub use stats::*;
+pub use view::{Change, Part, SessionInfo, TextDelta, Turn, Update, View};
+
+pub use crate::time::Time;

@@ -1,0 +1,222 @@
+//! What readers see, and how a reader keeps it up to date.
+#![expect(missing_docs, reason = "each field is documented once, in proto/interlog/v1/views.proto")]
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::growing::growing;
+use super::{
+    Channel, Data, Event, Field, Guidance, Json, Outcome, PartKind, PartState, PermissionOption, Settings,
+    TextMap, Time,
+};
+
+growing! {
+    /// One text, tool call or question.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    pub struct Part {
+        pub session: String,
+        pub part: u64,
+        pub turn: u64,
+        pub kind: PartKind,
+        pub state: Option<PartState>,
+        pub agent: Option<String>,
+        pub opened_at: Time,
+        pub opened_by: String,
+
+        pub message_id: Option<String>,
+        pub channel: Option<Channel>,
+        pub text: Option<String>,
+
+        pub call_id: Option<String>,
+        pub tool: Option<String>,
+        #[serde(deserialize_with = "super::json::null_is_a_value")]
+        pub args: Option<Json>,
+        pub arg_keys: Vec<String>,
+        pub via: Option<String>,
+        pub attributes: TextMap,
+        pub render_kind: Option<String>,
+        pub render: Option<Json>,
+        pub client: bool,
+        pub values_dropped: bool,
+
+        pub require_confirmation: bool,
+        pub input_schema: Option<Json>,
+        pub options: Vec<PermissionOption>,
+        pub option: Option<String>,
+        pub approved_args: Option<Json>,
+        pub edited: bool,
+        pub approved_by: Option<String>,
+        pub approved_at: Option<Time>,
+        pub reused_from: Option<u64>,
+        pub claimed_at: Option<Time>,
+        pub worker: Option<String>,
+
+        pub message: Option<String>,
+        pub context: Option<String>,
+        pub url: Option<String>,
+        pub fields: Vec<Field>,
+        pub warnings: Vec<String>,
+        pub expires_at: Option<Time>,
+
+        #[serde(deserialize_with = "super::json::null_is_a_value")]
+        pub output: Option<Json>,
+        pub error: Option<String>,
+        pub guidance: Vec<Guidance>,
+        pub settled_by: Option<String>,
+        pub settled_at: Option<Time>,
+        pub reason: Option<String>,
+        pub wait_ms: Option<u64>,
+        pub ended_at: Option<Time>,
+        pub duration_ms: Option<u64>,
+
+        pub key: Option<String>,
+        pub effect_key: Option<String>,
+        pub outcome: Option<Outcome>,
+    }
+
+    /// One turn.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct Turn {
+        pub turn: u64,
+        pub text: Option<String>,
+        pub started_at: Option<Time>,
+        pub ended_at: Option<Time>,
+        pub end_reason: Option<String>,
+        pub render_map: BTreeMap<String, Json>,
+    }
+
+    /// A session as of one event, or one page of that.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct View {
+        pub session: String,
+        pub last_seq: u64,
+        pub turn: u64,
+        pub awaiting_human: bool,
+        pub resume_due: bool,
+        pub closed: bool,
+        pub settings: Settings,
+        pub parts: Vec<Part>,
+        pub turns: Vec<Turn>,
+        pub meta_events: Vec<Event>,
+        pub next_page_token: Option<String>,
+    }
+
+    /// What one event changed in the view.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct Change {
+        pub part: Option<Part>,
+        pub delta: Option<TextDelta>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub turns: Vec<Turn>,
+        pub settings: Option<Settings>,
+        pub awaiting_human: bool,
+        pub resume_due: bool,
+    }
+
+    /// An event and its effect.
+    #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+    pub struct Update {
+        pub event: Event,
+        pub change: Change,
+    }
+
+    /// A session in a list.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct SessionInfo {
+        pub session: String,
+        pub title: Option<String>,
+        pub parent: Option<String>,
+        pub labels: TextMap,
+        pub last_seq: u64,
+        pub turn: u64,
+        pub waiting: u64,
+        pub closed: bool,
+        pub created_at: Time,
+        pub updated_at: Time,
+    }
+}
+
+/// More of a text part.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TextDelta {
+    pub part: u64,
+    pub text: String,
+}
+
+impl Part {
+    /// It waits for a person.
+    pub fn is_waiting(&self) -> bool {
+        self.state.is_some_and(PartState::is_waiting)
+    }
+}
+
+impl View {
+    /// The part with this number.
+    pub fn part(&self, number: u64) -> Option<&Part> {
+        self.parts.get(self.parts.binary_search_by_key(&number, |part| part.part).ok()?)
+    }
+
+    /// Adds the next page. The default view is a fit start for the first.
+    pub fn add_page(&mut self, page: Self) {
+        let earlier = std::mem::replace(self, page);
+        let parts = std::mem::replace(&mut self.parts, earlier.parts);
+        let turns = std::mem::replace(&mut self.turns, earlier.turns);
+        let meta_events = std::mem::replace(&mut self.meta_events, earlier.meta_events);
+        self.parts.extend(parts);
+        self.meta_events.extend(meta_events);
+        turns.into_iter().for_each(|turn| self.merge_turn(turn));
+    }
+
+    /// Moves the view on by the next frame of a watch.
+    pub fn update(&mut self, update: Update) {
+        let Update { event, change, .. } = update;
+        self.last_seq = event.seq;
+        self.turn = event.turn;
+        self.awaiting_human = change.awaiting_human;
+        self.resume_due = change.resume_due;
+        if let Some(part) = change.part {
+            match self.part_mut(part.part) {
+                Some(known) => *known = part,
+                None => self.parts.push(part),
+            }
+        }
+        if let Some(delta) = change.delta
+            && let Some(part) = self.part_mut(delta.part)
+        {
+            part.text.get_or_insert_default().push_str(&delta.text);
+        }
+        change.turns.into_iter().for_each(|turn| self.merge_turn(turn));
+        if let Some(settings) = change.settings {
+            self.settings = settings;
+        }
+        self.closed |= matches!(event.data, Data::SessionClosed(_));
+        if event.data.event_type().is_meta() {
+            self.meta_events.push(event);
+        }
+    }
+
+    fn part_mut(&mut self, number: u64) -> Option<&mut Part> {
+        let index = self.parts.binary_search_by_key(&number, |part| part.part).ok()?;
+        self.parts.get_mut(index)
+    }
+
+    fn merge_turn(&mut self, turn: Turn) {
+        let index = self.turns.partition_point(|known| known.turn < turn.turn);
+        match self.turns.get_mut(index).filter(|known| known.turn == turn.turn) {
+            Some(known) => {
+                let mut render_map = std::mem::take(&mut known.render_map);
+                render_map.extend(turn.render_map);
+                *known = Turn { render_map, ..turn };
+            }
+            None => self.turns.insert(index, turn),
+        }
+    }
+}

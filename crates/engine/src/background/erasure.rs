@@ -1,0 +1,69 @@
+//! Retention, and finishing erasures whose callers have gone.
+
+use std::time::Duration;
+
+use interlog_core::model::{Erasure, Result};
+use interlog_core::{LEDGER_ACTOR, Summary};
+use interlog_store::backend::{Backend, Erase, Presence, SessionQuery};
+
+use crate::clock::now;
+use crate::errors::OrError;
+use crate::sessions::family;
+use crate::write::Writer;
+
+const SCAN_STEP: usize = 1_000;
+
+/// Purging rewrites segments, so many sessions go in one pass.
+const ERASURES_AT_A_TIME: usize = 10_000;
+
+pub(super) async fn purge(writer: &Writer) {
+    loop {
+        // A failure is in the log already, and the next erasure or start tries again.
+        writer.sessions().store().purge().await.or_error().ok();
+        writer.committer().follow_ups.new_tombstone.notified().await;
+    }
+}
+
+pub(super) async fn retain(writer: &Writer, retain: Option<Duration>) {
+    let Some(retain) = retain else { return };
+    let period = (retain / 10).clamp(Duration::from_secs(1), Duration::from_secs(3_600));
+    loop {
+        // A failure is in the log already, and the next round tries again.
+        erase_idle(writer, retain).await.ok();
+        tokio::time::sleep(period).await;
+    }
+}
+
+async fn erase_idle(writer: &Writer, retain: Duration) -> Result<()> {
+    let (store, mut after, mut idle) = (writer.sessions().store(), None, Vec::new());
+    loop {
+        let query = SessionQuery { after, limit: SCAN_STEP, ..SessionQuery::default() };
+        let page = store.sessions(query).await.or_error()?;
+        after = page.last().map(|last| (last.created_at, last.session.clone()));
+        let time = now();
+        let is_idle =
+            |summary: &Summary| u128::from(time.millis_since(summary.updated_at)) >= retain.as_millis();
+        for summary in page.into_iter().filter(is_idle) {
+            if all_below(store, &summary.session, is_idle).await? {
+                let tombstone = Erasure { session: summary.session, time, actor: LEDGER_ACTOR.to_owned() };
+                idle.push(Erase { tombstone, if_last_seq: Some(summary.last_seq) });
+            }
+        }
+        if idle.len() >= ERASURES_AT_A_TIME || (after.is_none() && !idle.is_empty()) {
+            writer.erase(std::mem::take(&mut idle)).await?;
+        }
+        if after.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+/// A root is quiet while its subagents work, and erasing it would withdraw their questions.
+async fn all_below(store: &dyn Backend, root: &str, holds: impl Fn(&Summary) -> bool) -> Result<bool> {
+    for session in family::descendants(store, root).await? {
+        if matches!(store.session(&session).await.or_error()?, Presence::Live(summary) if !holds(&summary)) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

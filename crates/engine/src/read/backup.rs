@@ -1,0 +1,23 @@
+//! A copy of the whole ledger.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use interlog_store::backend::Operations;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
+
+use crate::errors::OrError;
+use crate::streams::FrameStream;
+use crate::tasks::joined;
+
+pub(crate) fn backup(store: Arc<dyn Operations>, permit: OwnedSemaphorePermit) -> FrameStream<Bytes> {
+    let (sender, mut chunks) = mpsc::channel(2);
+    let copying = tokio::spawn(async move { store.backup(sender).await.or_error() });
+    Box::pin(async_stream::try_stream! {
+        let _permit = permit;
+        while let Some(chunk) = chunks.recv().await {
+            yield chunk;
+        }
+        joined(copying).await??;
+    })
+}

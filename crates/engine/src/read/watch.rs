@@ -1,0 +1,113 @@
+//! Following one session. Catching up and following are one loop that reads the log at the reader's pace.
+
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use interlog_core::model::{EndReason, Reason, Result, Update, View, WatchFrame, WatchRequest};
+use interlog_core::{PageRequest, PageSize};
+
+use crate::errors::lost_events;
+use crate::metrics::{Metrics, Subscriber};
+use crate::sessions::{SessionEntry, Sessions};
+use crate::streams::{FrameStream, Streams};
+use crate::tasks::unstalled;
+
+/// What a stalled reader can hold on to.
+const STEP: PageSize = PageSize { items: 256, bytes: 128 << 10 };
+const SNAPSHOT_BYTES: usize = 1 << 20;
+
+pub(crate) struct Watches {
+    pub sessions: Arc<Sessions>,
+    pub streams: Streams,
+    pub metrics: Arc<Metrics>,
+    pub page_items: usize,
+}
+
+impl Watches {
+    pub async fn watch(&self, request: WatchRequest) -> Result<FrameStream<WatchFrame>> {
+        let entry = self.sessions.fresh_entry(&request.session).await?;
+        let held = (self.streams.permit()?, self.metrics.subscriber(Subscriber::Watch));
+        entry.untrim().await?;
+        entry.read(|session| session.check_seq("after_seq", request.after_seq.unwrap_or(0))).await??;
+        Ok(Box::pin(self.follow(entry, request.after_seq, held).map(|frame| match frame {
+            Err(error) if error.reason == Reason::SessionErased => {
+                Ok(WatchFrame::End { reason: EndReason::Erased })
+            }
+            frame => frame,
+        })))
+    }
+
+    fn follow(
+        &self,
+        entry: Arc<SessionEntry>,
+        after_seq: Option<u64>,
+        held: impl Send + 'static,
+    ) -> FrameStream<WatchFrame> {
+        let (streams, size) =
+            (self.streams.clone(), PageSize { items: self.page_items, bytes: SNAPSHOT_BYTES });
+        Box::pin(async_stream::try_stream! {
+            let _held = held;
+            let mut progress = entry.subscribe();
+            let mut seq = after_seq.unwrap_or(0);
+            let mut next_page = after_seq.is_none().then(PageRequest::default);
+            while let Some(page) = next_page {
+                let view = unstalled(snapshot(entry.clone(), page, size)).await?;
+                next_page = view.next_page_token.as_deref().map(|token| PageRequest::new(None, Some(token))).transpose()?;
+                seq = view.last_seq;
+                yield WatchFrame::Snapshot(Box::new(view));
+            }
+            let mut caught_up = false;
+            let reason = loop {
+                if streams.draining.is_cancelled() {
+                    break EndReason::Shutdown;
+                }
+                progress.mark_unchanged();
+                let Step { updates, head, is_closed } = unstalled(step(entry.clone(), seq)).await?;
+                for update in updates {
+                    seq = update.event.seq;
+                    yield WatchFrame::Update(Box::new(update));
+                }
+                if seq < head {
+                    continue;
+                }
+                if !std::mem::replace(&mut caught_up, true) {
+                    yield WatchFrame::CaughtUp { seq };
+                }
+                if is_closed {
+                    break EndReason::Closed;
+                }
+                if streams.is_silent(progress.changed()).await {
+                    yield WatchFrame::Heartbeat { seq };
+                }
+            };
+            yield WatchFrame::End { reason };
+        })
+    }
+}
+
+struct Step {
+    updates: Vec<Update>,
+    /// The last seq on disk when the step was planned.
+    head: u64,
+    is_closed: bool,
+}
+
+async fn snapshot(entry: Arc<SessionEntry>, page: PageRequest, size: PageSize) -> Result<View> {
+    entry.project(|session| session.project_page(page, size)).await
+}
+
+async fn step(entry: Arc<SessionEntry>, after_seq: u64) -> Result<Step> {
+    let (projection, head, is_closed) = {
+        let session = &entry.lock().await?.session;
+        let head = entry.progress().durable;
+        (
+            session.project_updates(after_seq, head, STEP),
+            head,
+            session.closed_at().is_some_and(|seq| seq <= head),
+        )
+    };
+    if head < after_seq {
+        return Err(lost_events());
+    }
+    Ok(Step { updates: entry.build(projection).await?, head, is_closed })
+}

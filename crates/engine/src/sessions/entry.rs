@@ -1,0 +1,366 @@
+//! One session's place in memory: its state, and how that stands to the store.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use interlog_core::model::{Part, Reason, Result};
+use interlog_core::{Projection, Session};
+use interlog_store::backend::Backend;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use tokio::sync::watch;
+
+use super::budget::Budget;
+use super::load;
+use super::questions::Questions;
+use crate::errors::not_found;
+use crate::tasks::unstalled;
+
+/// What `size_of` does not see of an entry: its channel, its place in the cache, and its session's settings.
+const UNSEEN_BYTES: usize = 700;
+
+/// What all entries have in common.
+pub(super) struct Shared {
+    pub store: Arc<dyn Backend>,
+    pub budget: Budget,
+    /// The newest epoch of any session.
+    pub epoch: AtomicU64,
+}
+
+pub(crate) struct SessionEntry {
+    pub name: String,
+    /// `None` until it is loaded, while it is checked out, and after it proves wrong.
+    state: Mutex<Option<Loaded>>,
+    /// Changed only with `state` locked.
+    progress: watch::Sender<Progress>,
+    /// Held by whoever has the state checked out.
+    checkout: tokio::sync::Mutex<()>,
+    /// In milliseconds of the cache's life.
+    pub(super) last_used: AtomicU64,
+    /// Somebody has needed its earlier turns since the cache last thought of trimming them.
+    pub(super) is_looked_back_on: AtomicBool,
+    bytes: AtomicUsize,
+    shared: Arc<Shared>,
+}
+
+pub(crate) struct Loaded {
+    pub session: Session,
+    pub questions: Questions,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Progress {
+    /// The last seq that is synced. Always the end of a batch.
+    pub durable: u64,
+    /// The last seq that is decided.
+    decided: u64,
+    /// A new one begins whenever decisions are taken back. Those of an earlier one are never sent to the store.
+    pub epoch: u64,
+    /// The store may have events that the state lacks.
+    is_stale: bool,
+}
+
+/// Decisions that the state has taken in, and the store has not. Dropping this takes them back, with all that rest
+/// on them, so it must not be dropped with the state locked.
+pub(crate) struct Unconfirmed {
+    entry: Arc<SessionEntry>,
+    epoch: u64,
+    last_seq: u64,
+    is_settled: bool,
+}
+
+/// A state that one task has to itself, for work that is too slow to do under the lock. Others wait without
+/// blocking their threads. If it is dropped, the state is loaded again.
+pub(crate) struct Checkout<'a> {
+    entry: &'a SessionEntry,
+    epoch: u64,
+    durable: u64,
+    _exclusive: tokio::sync::MutexGuard<'a, ()>,
+}
+
+impl SessionEntry {
+    pub(super) fn new(name: &str, shared: Arc<Shared>) -> Self {
+        let entry = Self {
+            name: name.to_owned(),
+            state: Mutex::new(None),
+            progress: watch::Sender::default(),
+            checkout: tokio::sync::Mutex::new(()),
+            last_used: AtomicU64::new(0),
+            is_looked_back_on: AtomicBool::new(false),
+            bytes: AtomicUsize::new(0),
+            shared,
+        };
+        entry.weigh(None);
+        entry
+    }
+
+    pub fn progress(&self) -> Progress {
+        *self.progress.borrow()
+    }
+
+    /// Changes whenever there may be more to read.
+    pub fn subscribe(&self) -> watch::Receiver<Progress> {
+        self.progress.subscribe()
+    }
+
+    /// Locks the state, loading it or catching up first if need be. It may be ahead of the disk.
+    pub async fn lock(self: &Arc<Self>) -> Result<MappedMutexGuard<'_, Loaded>> {
+        // Once is enough, or another server that never pauses would keep this one from ever getting its turn.
+        let mut has_caught_up = false;
+        loop {
+            if let Some(state) = self.try_lock().filter(|_| has_caught_up || !self.progress().is_stale) {
+                return Ok(state);
+            }
+            unstalled(self.clone().catch_up(false)).await?;
+            has_caught_up = true;
+        }
+    }
+
+    /// Runs `look` on the state, and returns only once all that it saw is on disk.
+    pub async fn read<T>(self: &Arc<Self>, look: impl Fn(&Session) -> T) -> Result<T> {
+        loop {
+            let (found, seen) = {
+                let state = self.lock().await?;
+                (look(&state.session), self.progress())
+            };
+            let is_settled = |now: &Progress| now.durable >= seen.decided || now.epoch != seen.epoch;
+            if is_settled(&seen)
+                || self.subscribe().wait_for(is_settled).await.is_ok_and(|now| now.epoch == seen.epoch)
+            {
+                return Ok(found);
+            }
+        }
+    }
+
+    /// Plans a view on the state, and builds it from the log.
+    pub async fn project<T>(self: &Arc<Self>, plan: impl Fn(&Session) -> Result<Projection<T>>) -> Result<T> {
+        self.build(self.read(plan).await??).await
+    }
+
+    pub async fn build<T>(&self, projection: Projection<T>) -> Result<T> {
+        load::build(&*self.shared.store, &self.name, projection).await
+    }
+
+    /// As [`SessionEntry::project`], for a session that must have an event.
+    pub async fn project_existing<T>(
+        self: &Arc<Self>,
+        plan: impl Fn(&Session) -> Result<Projection<T>>,
+    ) -> Result<T> {
+        self.project(
+            |session| if session.last_seq() == 0 { Err(not_found(&self.name)) } else { plan(session) },
+        )
+        .await
+    }
+
+    pub async fn part(self: &Arc<Self>, part: u64) -> Result<Part> {
+        self.project_existing(|session| session.project_part(part)).await
+    }
+
+    /// Has the state whole for as long as the entry is held.
+    pub async fn untrim(self: &Arc<Self>) -> Result<()> {
+        self.is_looked_back_on.store(true, Relaxed);
+        while !self.lock().await?.session.is_whole() {
+            unstalled(self.clone().catch_up(true)).await?;
+        }
+        Ok(())
+    }
+
+    /// Has the next read hold all that any server had acknowledged before this call.
+    pub(super) async fn refresh(&self) -> Result<()> {
+        if !self.shared.store.is_shared() {
+            return Ok(());
+        }
+        let durable = self.progress().durable;
+        match load::last_seq(&*self.shared.store, &self.name).await {
+            Ok(last_seq) if last_seq < durable => self.discard(),
+            Ok(last_seq) => self.note_stored(last_seq),
+            Err(error) => {
+                if error.reason == Reason::SessionErased {
+                    self.discard();
+                }
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// The store has this seq. If it has been decided here too, either that is the same event or it will conflict.
+    pub fn note_stored(&self, last_seq: u64) {
+        let _state = self.state.lock();
+        if last_seq > self.progress().decided {
+            self.advance(|progress| progress.is_stale = true);
+        }
+    }
+
+    /// Throws the state away, because the store disagrees with it or might.
+    pub fn discard(&self) {
+        let mut state = self.state.lock();
+        *state = None;
+        self.begin_epoch();
+        self.weigh(None);
+    }
+
+    /// Takes note of a decision that began with a savepoint. Call it before `state` is unlocked.
+    pub fn decided(self: &Arc<Self>, state: &Loaded) -> Unconfirmed {
+        let last_seq = state.session.last_seq();
+        self.progress.send_if_modified(|progress| {
+            progress.decided = last_seq;
+            false
+        });
+        Unconfirmed { entry: self.clone(), epoch: self.progress().epoch, last_seq, is_settled: false }
+    }
+
+    /// The whole state, as the store has it now.
+    pub async fn check_out(&self) -> Result<(Checkout<'_>, Session)> {
+        self.is_looked_back_on.store(true, Relaxed);
+        self.check_out_with(self.checkout.lock().await, true).await
+    }
+
+    /// Lets go of earlier turns. `exclusion` keeps others from taking the entry until the state is locked, so that
+    /// nobody sees a state shrink while they hold it.
+    pub(crate) fn trim(&self, exclusion: impl Sized) {
+        let mut state = self.state.lock();
+        drop(exclusion);
+        if let Some(state) = state.as_mut() {
+            state.session.trim();
+            state.questions = Questions::default();
+            self.weigh(Some(state));
+        }
+    }
+
+    fn try_lock(&self) -> Option<MappedMutexGuard<'_, Loaded>> {
+        MutexGuard::try_map(self.state.lock(), Option::as_mut).ok()
+    }
+
+    async fn catch_up(self: Arc<Self>, whole: bool) -> Result<()> {
+        let exclusive = self.checkout.lock().await;
+        let will_do = |state: &Loaded| !self.progress().is_stale && (!whole || state.session.is_whole());
+        if !self.try_lock().is_some_and(|state| will_do(&state)) {
+            let (checkout, session) = self.check_out_with(exclusive, whole).await?;
+            checkout.put_back(session);
+        }
+        Ok(())
+    }
+
+    async fn check_out_with<'a>(
+        &'a self,
+        _exclusive: tokio::sync::MutexGuard<'a, ()>,
+        whole: bool,
+    ) -> Result<(Checkout<'a>, Session)> {
+        let mut changes = self.subscribe();
+        let (state, epoch) = loop {
+            {
+                // Decisions that are under way are stored or taken back first. Being stale holds off new ones.
+                let (mut state, Progress { durable, decided, epoch, .. }) =
+                    (self.state.lock(), self.progress());
+                self.progress.send_if_modified(|progress| {
+                    progress.is_stale = decided > durable;
+                    false
+                });
+                if decided == durable {
+                    self.weigh(None);
+                    break (state.take(), epoch);
+                }
+            }
+            changes.changed().await.ok();
+        };
+        let known = state.map(|state| state.session).filter(|session| !whole || session.is_whole());
+        let session = known.unwrap_or_else(|| Session::new(&self.name));
+        let session = load::catch_up(&*self.shared.store, session).await?;
+        Ok((Checkout { entry: self, epoch, durable: session.last_seq(), _exclusive }, session))
+    }
+
+    fn begin_epoch(&self) {
+        let epoch = self.shared.epoch.fetch_add(1, Relaxed) + 1;
+        self.advance(|progress| {
+            *progress = Progress { decided: progress.durable, epoch, is_stale: true, ..*progress }
+        });
+    }
+
+    fn advance(&self, change: impl FnOnce(&mut Progress)) {
+        self.progress.send_if_modified(|progress| {
+            change(progress);
+            // Waking nobody takes eight locks.
+            self.progress.receiver_count() > 0
+        });
+    }
+
+    fn weigh(&self, state: Option<&mut Loaded>) {
+        // A state lies inside its entry, and counts that room too.
+        let beyond =
+            |state: &mut Loaded| state.session.bytes() - size_of::<Session>() + state.questions.bytes();
+        let bytes = size_of::<Self>() + UNSEEN_BYTES + state.map_or(0, beyond);
+        self.shared.budget.change(self.bytes.swap(bytes, Relaxed), bytes);
+    }
+}
+
+impl Drop for SessionEntry {
+    fn drop(&mut self) {
+        self.shared.budget.change(*self.bytes.get_mut(), 0);
+    }
+}
+
+impl<'a> Checkout<'a> {
+    /// Returns the state, locked, unless it was discarded meanwhile.
+    pub fn put_back(self, session: Session) -> Option<MappedMutexGuard<'a, Loaded>> {
+        let Self { entry, epoch, durable, .. } = self;
+        let state = Some(entry.state.lock()).filter(|_| entry.progress().epoch == epoch)?;
+        let mut state =
+            MutexGuard::map(state, |state| state.insert(Loaded { session, questions: Questions::default() }));
+        entry.advance(|progress| (progress.durable, progress.decided) = (durable, durable));
+        entry.weigh(Some(&mut state));
+        Some(state)
+    }
+}
+
+impl Unconfirmed {
+    pub const fn entry(&self) -> &Arc<SessionEntry> {
+        &self.entry
+    }
+
+    pub fn is_taken_back(&self) -> bool {
+        self.entry.progress().epoch != self.epoch
+    }
+
+    /// Whether a later decision of the same session rests on this one.
+    pub const fn is_followed_by(&self, later: &Self) -> bool {
+        self.epoch == later.epoch
+    }
+
+    /// Makes the decision that follows share this one's fate.
+    pub fn extend(&mut self, mut later: Self) {
+        (self.last_seq, later.is_settled) = (later.last_seq, true);
+    }
+
+    /// The store has them. Only now do readers see them.
+    pub fn confirm(mut self) {
+        self.is_settled = true;
+        let (entry, mut state) = (&self.entry, self.entry.state.lock());
+        if entry.progress().epoch != self.epoch {
+            // The state was discarded meanwhile, and may have been loaded again too early to have them.
+            return entry.advance(|progress| progress.is_stale = true);
+        }
+        if let Some(state) = state.as_mut().filter(|_| self.last_seq > entry.progress().durable) {
+            state.session.confirm(self.last_seq);
+            state.questions.stored_until(self.last_seq);
+            entry.advance(|progress| progress.durable = self.last_seq);
+            entry.weigh(Some(state));
+        }
+    }
+}
+
+impl Drop for Unconfirmed {
+    fn drop(&mut self) {
+        if self.is_settled {
+            return;
+        }
+        let (entry, mut state) = (&self.entry, self.entry.state.lock());
+        if entry.progress().epoch != self.epoch {
+            return entry.advance(|progress| progress.is_stale = true);
+        }
+        if let Some(state) = state.as_mut() {
+            state.session.rewind();
+            state.questions.forget_after(state.session.last_seq());
+        }
+        entry.begin_epoch();
+    }
+}

@@ -1,0 +1,141 @@
+//! The state of sessions: loaded from the store, caught up with it, and trimmed. Nothing here knows who writes.
+
+mod budget;
+mod entry;
+pub(crate) mod family;
+mod load;
+mod questions;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+pub(crate) use entry::{Loaded, SessionEntry, Unconfirmed};
+use foldhash::HashMap;
+use interlog_core::model::Result;
+use interlog_store::backend::Backend;
+pub(crate) use load::LOAD_STEP;
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::watch;
+
+use self::budget::Budget;
+use self::entry::Shared;
+
+/// Keeps eviction from spinning while every session is in use.
+const EVICTION_PAUSE: Duration = Duration::from_millis(50);
+
+/// Longer than a person usually takes to answer.
+const DORMANT_MILLIS: u64 = 5 * 60_000;
+
+/// The cache. There is never more than one entry for a session: one is dropped only when nobody else holds it.
+pub(crate) struct Sessions {
+    entries: Mutex<HashMap<String, Arc<SessionEntry>>>,
+    shared: Arc<Shared>,
+    /// Changes whenever any session grows. It only wakes readers; they read the log.
+    feed: watch::Sender<()>,
+    started: Instant,
+}
+
+impl Sessions {
+    pub fn new(store: Arc<dyn Backend>, budget: usize) -> Self {
+        let shared = Arc::new(Shared { store, budget: Budget::new(budget), epoch: 0.into() });
+        Self { entries: Mutex::default(), shared, feed: watch::Sender::new(()), started: Instant::now() }
+    }
+
+    pub fn store(&self) -> &dyn Backend {
+        &*self.shared.store
+    }
+
+    pub fn entry(&self, name: &str) -> Arc<SessionEntry> {
+        let mut entries = self.entries.lock();
+        let entry = entries.get(name).cloned().unwrap_or_else(|| {
+            let entry = Arc::new(SessionEntry::new(name, self.shared.clone()));
+            entries.insert(name.to_owned(), entry.clone());
+            entry
+        });
+        entry.last_used.store(self.now(), Relaxed);
+        entry
+    }
+
+    /// An entry whose reads hold all that any server had acknowledged before this call.
+    pub async fn fresh_entry(&self, name: &str) -> Result<Arc<SessionEntry>> {
+        let entry = self.entry(name);
+        entry.refresh().await.map(|()| entry)
+    }
+
+    /// The session's entry if it has one. This does not count as a use.
+    pub fn peek(&self, name: &str) -> Option<Arc<SessionEntry>> {
+        self.entries.lock().get(name).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<SessionEntry>> {
+        self.entries.lock().values().cloned().collect()
+    }
+
+    /// No session's epoch is later, and every epoch that begins from now on is.
+    pub fn epoch(&self) -> u64 {
+        self.shared.epoch.load(Relaxed)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.shared.budget.used()
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<()> {
+        self.feed.subscribe()
+    }
+
+    /// Wakes the feed's readers.
+    pub fn announce(&self) {
+        // Waking nobody takes eight locks.
+        self.feed.send_if_modified(|()| self.feed.receiver_count() > 0);
+    }
+
+    pub async fn keep_budget(self: Arc<Self>) {
+        loop {
+            self.shared.budget.exceeded().await;
+            let sessions = self.clone();
+            tokio::task::spawn_blocking(move || sessions.make_room()).await.ok();
+            tokio::time::sleep(EVICTION_PAUSE).await;
+        }
+    }
+
+    /// Gets a tenth of the budget free, least recently used first, and in the order of what is least missed:
+    /// dormant sessions, the earlier turns of the others, and only then those others.
+    fn make_room(&self) {
+        let mut entries = self.all();
+        entries.sort_by_cached_key(|entry| entry.last_used.load(Relaxed));
+        let is_short = || self.shared.budget.is_short();
+        let dormant_since = self.now().saturating_sub(DORMANT_MILLIS);
+        let active =
+            entries.split_off(entries.partition_point(|entry| entry.last_used.load(Relaxed) < dormant_since));
+        entries.into_iter().take_while(|_| is_short()).for_each(|entry| self.evict(&entry));
+        let mut idle = Vec::new();
+        for entry in active.into_iter().take_while(|_| is_short()) {
+            let Some(entries) = self.lock_if_idle(&entry) else { continue };
+            if !entry.is_looked_back_on.swap(false, Relaxed) {
+                entry.trim(entries);
+            }
+            idle.push(entry);
+        }
+        idle.into_iter().take_while(|_| is_short()).for_each(|entry| self.evict(&entry));
+    }
+
+    fn evict(&self, entry: &Arc<SessionEntry>) {
+        if let Some(mut entries) = self.lock_if_idle(entry) {
+            entries.remove(&entry.name);
+        }
+    }
+
+    /// While the lock is held, an entry that only the cache and the caller have stays so.
+    fn lock_if_idle(
+        &self,
+        entry: &Arc<SessionEntry>,
+    ) -> Option<MutexGuard<'_, HashMap<String, Arc<SessionEntry>>>> {
+        Some(self.entries.lock()).filter(|_| Arc::strong_count(entry) == 2)
+    }
+
+    fn now(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
+    }
+}

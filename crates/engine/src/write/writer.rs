@@ -1,0 +1,127 @@
+//! Appending one batch, closing what is overdue, and erasing.
+
+use std::sync::Arc;
+
+use interlog_core::model::{AppendRequest, AppendResponse, Error, Reason, Result};
+use interlog_core::{Batch, Caller, Limits, Refusal};
+use interlog_store::backend::{Erase, Write, Written};
+
+use super::committer::Committer;
+use super::decide::{Append, Decider, Decision};
+use super::follow_ups::{FollowUp, OrphanCheck};
+use super::group::Effect;
+use crate::clock::{Clock, new_id};
+use crate::config::Config;
+use crate::errors::{OrError, outcome_unknown};
+use crate::metrics::Metrics;
+use crate::sessions::{Sessions, family};
+use crate::tasks::off_thread;
+
+/// Tombstones in one commit, which other writes share.
+const ERASURES_AT_A_TIME: usize = 256;
+
+pub(crate) struct Writer {
+    pub(super) decider: Decider,
+    metrics: Arc<Metrics>,
+}
+
+impl Writer {
+    pub fn new(sessions: Arc<Sessions>, metrics: Arc<Metrics>, config: &Config) -> Self {
+        let committer = Arc::new(Committer::new(sessions.clone(), metrics.clone(), config.queue_bytes));
+        let limits = Arc::new(config.limits.clone());
+        Self { decider: Decider { sessions, committer, limits, clock: Clock::default() }, metrics }
+    }
+
+    pub const fn committer(&self) -> &Arc<Committer> {
+        &self.decider.committer
+    }
+
+    pub const fn sessions(&self) -> &Arc<Sessions> {
+        &self.decider.sessions
+    }
+
+    pub async fn append(&self, caller: &Caller, request: AppendRequest) -> Result<AppendResponse> {
+        let decision = async { self.decider.decide(self.admit(caller, request).await?).await };
+        self.reply(decision.await).await
+    }
+
+    /// Closes a session's overdue parts, or with `orphaned` all that it holds.
+    pub async fn sweep(&self, session: &str, orphaned: bool) -> Result<()> {
+        let entry = self.sessions().fresh_entry(session).await?;
+        if entry.read(|session| session.held_parts()).await? == 0 {
+            return Ok(());
+        }
+        match self.decider.decide(Append::sweep(entry, orphaned)).await?.outcome {
+            Err(Refusal::Rule { error, .. }) => Err(*error),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn withdraw_below(&self, root: &str) -> Result<()> {
+        for session in family::descendants(self.sessions().store(), root).await? {
+            match self.sweep(&session, true).await {
+                Err(error) if error.reason != Reason::SessionErased => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns how many of the sessions are now erased, once their values are gone from the store.
+    pub async fn erase(&self, erasures: Vec<Erase>) -> Result<usize> {
+        let (store, mut erased) = (self.sessions().store(), 0);
+        for erasures in erasures.chunks(ERASURES_AT_A_TIME) {
+            let mut outcomes = Vec::new();
+            for erase in erasures {
+                let effect = Effect::Erases(self.sessions().entry(&erase.tombstone.session));
+                let follow_up = FollowUp { has_deadline: false, orphans: Some(OrphanCheck::Below) };
+                let (room, write) =
+                    (self.committer().reserve(0).await?, store.prepare(Write::Tombstone(erase.clone())));
+                outcomes.push(self.committer().enqueue(room, write, effect, follow_up).start());
+            }
+            for outcome in outcomes {
+                erased += usize::from(outcome.await.map_err(|_| outcome_unknown())?? == Written::Stored);
+            }
+        }
+        store.purge().await.or_error()?;
+        tracing::info!(sessions = erased, "erased");
+        Ok(erased)
+    }
+
+    /// The checks that need no session. Costly ones hold up nobody else.
+    pub(super) async fn admit(&self, caller: &Caller, request: AppendRequest) -> Result<Append> {
+        let batch = if request.is_costly() {
+            let (caller, limits) = (caller.clone(), self.decider.limits.clone());
+            Box::pin(off_thread(move || Batch::admit(request, &caller, &limits, new_id))).await??
+        } else {
+            Batch::admit(request, caller, self.limits(), new_id)?
+        };
+        Ok(Append::new(self.sessions().entry(batch.session()), batch))
+    }
+
+    pub(super) fn limits(&self) -> &Limits {
+        &self.decider.limits
+    }
+
+    /// What the caller is told.
+    pub(super) async fn reply(&self, decision: Result<Decision>) -> Result<AppendResponse> {
+        let reply = match decision {
+            Err(error) => Err(error),
+            Ok(Decision { outcome: Ok(response), entry, closes_session }) => {
+                if closes_session {
+                    // The background does it too, in case this caller leaves. Here, the reply comes after it.
+                    Box::pin(self.withdraw_below(&entry.name)).await.ok();
+                }
+                Ok(response)
+            }
+            Ok(Decision { outcome: Err(Refusal::Rule { error, part: None }), .. }) => Err(*error),
+            Ok(Decision { outcome: Err(Refusal::Rule { error, part: Some(part) }), entry, .. }) => {
+                // The part may have been the refused batch's own, and gone with it.
+                Err(Error { part: Box::pin(entry.part(part)).await.ok().map(Box::new), ..*error })
+            }
+            Ok(Decision { outcome: Err(Refusal::Unreviewed(_)), .. }) => Err(outcome_unknown()),
+        };
+        self.metrics.appended(&reply);
+        reply
+    }
+}

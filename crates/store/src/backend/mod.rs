@@ -1,0 +1,117 @@
+//! What the engine needs of a store, split by who needs it. It speaks of sessions and events, never of files or keys.
+//!
+//! These traits change with the engine. A store outside this crate implements [`Store`](crate::Store).
+
+mod read;
+mod write;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use interlog_core::Summary;
+use interlog_core::model::{Event, Time};
+pub use read::*;
+use tokio::sync::mpsc;
+pub(crate) use write::{Encoded, Kind};
+pub use write::{Erase, Prepared, Write, Written};
+
+pub use crate::cursor::{Identity, Position};
+use crate::error::StoreResult;
+use crate::token::Token;
+
+/// A whole store.
+pub trait Backend: Log + Queries + Operations {}
+
+impl<T: Log + Queries + Operations> Backend for T {}
+
+/// A durable, ordered home for events: all that appends, sessions and the feed need.
+///
+/// Every read shows whole commits only, and only those that are synced: all that had returned before the
+/// read began, and none that could still be lost.
+#[async_trait]
+pub trait Log: Send + Sync + 'static {
+    /// Which ledger this is.
+    fn identity(&self) -> Identity;
+
+    /// Does the part of a commit that needs no lock and no I/O, on the thread that has just made the events.
+    fn prepare(&self, write: Write) -> Prepared;
+
+    /// Stores a group of writes, each for another session, and syncs once. Returns an outcome for each.
+    ///
+    /// After an error, any of the writes may or may not be stored, each of them whole.
+    async fn commit(&self, writes: Vec<Prepared>) -> StoreResult<Vec<Written>>;
+
+    /// What is known of a session.
+    async fn session(&self, session: &str) -> StoreResult<Presence>;
+
+    /// A session's events with these seqs, in order, as far as they exist and the budget goes.
+    /// Fails with `Erased` for an erased session.
+    async fn read(&self, session: &str, seqs: RangeInclusive<u64>, budget: Budget)
+    -> StoreResult<Vec<Event>>;
+
+    /// A session's events with these ascending seqs, all of which exist.
+    /// Fails with `Erased` for an erased session.
+    async fn fetch(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>>;
+
+    /// The end of the feed. Never inside a commit.
+    async fn head(&self) -> StoreResult<Position>;
+
+    /// The feed after a position that is not past the head. An erased session's events are left out.
+    async fn feed(&self, after: &Position, budget: Budget) -> StoreResult<FeedPage>;
+
+    /// Whether other processes write to it too. What this one remembers of a session may then be out of date.
+    fn is_shared(&self) -> bool;
+
+    /// Waits until others have written, and tells what they have changed since the last call. It may name more.
+    async fn changes(&self) -> Changes {
+        std::future::pending().await
+    }
+}
+
+/// Lists across sessions, for inboxes, searches and timers.
+#[async_trait]
+pub trait Queries: Send + Sync {
+    /// Live sessions. Fewer than `query.limit` means that there are no more.
+    async fn sessions(&self, query: SessionQuery) -> StoreResult<Vec<Summary>>;
+
+    /// The live sessions whose parent is this one.
+    async fn children(&self, parent: &str) -> StoreResult<Vec<String>>;
+
+    /// Parts that wait for a person, in order. Fewer than `query.limit` means that there are no more.
+    async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>>;
+
+    /// The earliest deadlines, one for each session that has any, in order.
+    async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>>;
+}
+
+/// What operators and exporters need.
+#[async_trait]
+pub trait Operations: Send + Sync {
+    /// Every named place in the feed, by name.
+    async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>>;
+
+    /// Durably sets a named place, or with `None` forgets it.
+    async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()>;
+
+    /// Every token ever made, revoked ones too. Called for each request, so it must be cheap.
+    async fn tokens(&self) -> StoreResult<Arc<[Token]>>;
+
+    /// Removes the events of every session whose tombstone is stored. Commits go on meanwhile.
+    async fn purge(&self) -> StoreResult<()>;
+
+    /// Sends a consistent copy of the ledger, in chunks. Stops early if the receiver is dropped.
+    async fn backup(&self, chunks: mpsc::Sender<Bytes>) -> StoreResult<()>;
+
+    /// Figures for monitoring. Fails while the store cannot take writes.
+    async fn health(&self) -> StoreResult<Health>;
+
+    /// Fails while the store cannot take writes. Anyone may ask, so it must be cheap.
+    async fn check(&self) -> StoreResult<()> {
+        self.health().await.map(drop)
+    }
+
+    /// Finishes background work and lets go of the storage. Later writes fail.
+    async fn close(&self) -> StoreResult<()>;
+}

@@ -1,0 +1,23 @@
+//! Every name of the first release, in the shape that it had, and the bridge to the [`Backend`] traits.
+
+mod from_backend;
+mod into_backend;
+mod store;
+
+use std::sync::Arc;
+
+pub use store::*;
+
+use crate::backend::Backend;
+pub use crate::backend::{
+    Budget, Change, Changes, Erase, Health, Identity, Position, Presence, SessionQuery, Waiting,
+    WaitingQuery, Written,
+};
+pub use crate::error::{StoreError, StoreResult};
+pub use crate::token::Token;
+
+/// A store as the engine uses it.
+#[doc(hidden)]
+pub fn backend_of(store: Arc<dyn Store>) -> Arc<dyn Backend> {
+    store.clone().backend().unwrap_or_else(|| Arc::new(into_backend::Foreign(store)))
+}
