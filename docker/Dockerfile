@@ -4,8 +4,8 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --release --locked --package interlog \
-    && install --strip -D target/release/interlog /out/interlog \
+    cargo build --profile dist --locked --package interlog \
+    && install --strip -D target/dist/interlog /out/interlog \
     && mkdir /out/data
 
 # glibc, CA certificates and a user that is not root; no shell.

@@ -1,5 +1,6 @@
 //! Measures the real `interlog` binary. Run it with `cargo xtask bench`; `docs/performance.md` has the method.
 
+mod conflict;
 mod disk;
 mod latency;
 mod peers;
@@ -19,7 +20,7 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WORKLOADS: [&str; 18] = [
+const WORKLOADS: [&str; 19] = [
     "single",
     "concurrent",
     "batch",
@@ -33,6 +34,7 @@ const WORKLOADS: [&str; 18] = [
     "tail",
     "sync",
     "concurrent-on-postgres",
+    "conflict",
     "2M",
     "20M",
     "length",
@@ -41,7 +43,7 @@ const WORKLOADS: [&str; 18] = [
 ];
 
 /// What `--quick` leaves out, unless it is named.
-const EXTRAS: [&str; 3] = ["pipelined-singly", "batch-unary", "ack"];
+const EXTRAS: [&str; 4] = ["pipelined-singly", "batch-unary", "ack", "conflict"];
 
 /// Measures Interlog, with every rule on, beside Valkey and PostgreSQL at the same durability.
 #[derive(Parser)]
@@ -58,7 +60,7 @@ struct Args {
     /// Leave Valkey and PostgreSQL out, as when profiling
     #[arg(long)]
     alone: bool,
-    /// Three runs of 0.3 s, not five of 2 s, and three workloads fewer
+    /// Three runs of 0.3 s, not five of 2 s, and four workloads fewer
     #[arg(long)]
     quick: bool,
     /// Measure large ledgers and busy servers instead. It takes ten minutes and 9 GB of disk

@@ -9,7 +9,7 @@ use crate::report::Report;
 use crate::systems::{Interlog, Postgres, Readable, System, Unary, Valkey};
 use crate::throughput::{self, Load};
 use crate::work::{self, EVENTS_IN_A_TURN, SESSIONS, Script};
-use crate::{Args, disk};
+use crate::{Args, conflict, disk};
 
 pub const SUBJECTS: [&str; 3] = ["interlog", "valkey", "postgres"];
 
@@ -82,6 +82,9 @@ pub async fn compare(args: &Args) -> Result<Report> {
             measure(args, ON_POSTGRES, Load::CONCURRENT, &mut ours, &mut report).await?;
             measure(args, ON_POSTGRES, Load::CONCURRENT, plain, &mut report).await?;
         }
+    }
+    if let Some(postgres) = postgres.filter(|_| args.wants("conflict")) {
+        conflict::measure(args, &postgres.url(), &mut report).await?;
     }
     Ok(report)
 }

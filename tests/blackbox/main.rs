@@ -10,6 +10,8 @@ mod compatibility;
 mod connectors;
 mod docker;
 mod export;
+mod growth;
+mod in_process;
 mod limits;
 #[cfg(unix)]
 mod mcp;

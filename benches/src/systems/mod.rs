@@ -8,7 +8,7 @@ use std::process::Child;
 
 use anyhow::Result;
 use async_trait::async_trait;
-pub use interlog::{Interlog, Unary};
+pub use interlog::{Grpc, Interlog, Unary};
 pub use postgres::Postgres;
 pub use valkey::Valkey;
 

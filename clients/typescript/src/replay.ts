@@ -35,6 +35,7 @@ export class Replay {
   readonly #calls = new Map<string, IdenticalCalls>();
   /** The parts behind the occurrences that are taken. */
   readonly #takenParts = new Set<number>();
+  readonly #openings = new Set<Promise<unknown>>();
   readonly #eventCounts = new Map<string, number>();
 
   constructor(
@@ -124,14 +125,24 @@ export class Replay {
   ): Promise<{ result: AppendResult; part?: Part; place: Place }> {
     for (let nth = 0; ; nth += 1) {
       if (taken.has(nth)) continue;
-      const result = await this.#append(call, nth, signal);
-      const part = result.duplicate ? await this.session.part(result.seq, { signal }) : undefined;
-      // The occurrence may be that of a call with a key, or of one that this turn has made in another
-      // spelling: only the ledger knows which spellings of the arguments are one call.
-      const isAnothers = (part?.key ?? part?.effectKey) !== undefined || this.#takenParts.has(result.seq);
-      if (effectKeyOf(call) !== undefined || !isAnothers) {
-        return { result, part, place: new Place(taken, nth, this.#takenParts, result.seq) };
-      }
+      const take = ({ seq }: AppendResult): Place | undefined =>
+        effectKeyOf(call) === undefined && this.#takenParts.has(seq)
+          ? undefined
+          : new Place(taken, nth, this.#takenParts, seq);
+      const opening = this.#append(call, nth, signal).then((result) => ({
+        result,
+        place: result.mayRun || !result.duplicate ? take(result) : undefined,
+      }));
+      this.#openings.add(opening);
+      const { result, place } = await opening.finally(() => this.#openings.delete(opening));
+      if (place) return { result, place };
+      // Only the ledger knows which spellings of the arguments are one call. Another spelling may have made
+      // this one, or be about to hear that it has. An occurrence also counts the calls with a key.
+      await unlessAborted(Promise.allSettled(this.#openings), signal);
+      const part = await this.session.part(result.seq, { signal });
+      const isKeyed = effectKeyOf(call) === undefined && (part.key ?? part.effectKey) !== undefined;
+      const found = isKeyed ? undefined : take(result);
+      if (found) return { result, part, place: found };
       taken.add(nth);
     }
   }

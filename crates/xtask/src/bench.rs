@@ -10,9 +10,9 @@ use crate::workspace::Workspace;
 pub fn run(workspace: &Workspace, flags: &[String]) -> Result<()> {
     workspace
         .cargo()
-        .args(["build", "--release", "--locked", "--bin", "interlog", "--bin", "interlog-bench"])
+        .args(["build", "--profile", "dist", "--locked", "--bin", "interlog", "--bin", "interlog-bench"])
         .run()?;
-    let [bench, binary] = ["interlog-bench", "interlog"]
-        .map(|name| workspace.target.join(format!("release/{name}{EXE_SUFFIX}")));
+    let [bench, binary] =
+        ["interlog-bench", "interlog"].map(|name| workspace.target.join(format!("dist/{name}{EXE_SUFFIX}")));
     Ok(cmd!(workspace.sh, "{bench} --binary {binary} {flags...}").run()?)
 }

@@ -5,6 +5,7 @@ mod generate;
 mod lints;
 mod package;
 mod python;
+mod released;
 mod suites;
 mod task;
 mod typescript;
@@ -19,7 +20,7 @@ const USAGE: &str = "\
 cargo xtask test [SUITE...]    run the tests: cargo's, then those that need PostgreSQL, Python, Node or a browser
 cargo xtask lint [LINT...]     run the linters and type checkers
 cargo xtask generate [WHAT...] write the SDKs' generated code again
-cargo xtask bench [--quick]    measure the release binary beside Valkey and PostgreSQL; --help lists the other flags
+cargo xtask bench [--quick]    measure the dist binary beside Valkey and PostgreSQL; --help lists the other flags
 cargo xtask package            install the binary from git and from its packages, and run the demo with each";
 
 fn main() -> Result<()> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use xshell::cmd;
 
 use crate::task::Program;
+use crate::typescript;
 use crate::workspace::Workspace;
 
 pub const GRPCURL: Program =
@@ -16,7 +17,7 @@ pub const OPENSSL: Program =
 const SDK: &str = "clients/python";
 const INSTALLED: &str = "clients/python/tests/installed";
 
-fn newest(workspace: &Workspace) -> Result<PathBuf> {
+pub fn newest(workspace: &Workspace) -> Result<PathBuf> {
     workspace.venv("python-newest", &["clients/python/requirements/newest.txt"])
 }
 
@@ -40,6 +41,13 @@ pub fn test_oldest(workspace: &Workspace) -> Result<()> {
 
 pub fn test_installed(workspace: &Workspace) -> Result<()> {
     pytest(workspace, newest(workspace)?, &[INSTALLED])
+}
+
+/// One file of cases against the three SDKs and the MCP bridge.
+pub fn test_replay(workspace: &Workspace) -> Result<()> {
+    typescript::build(workspace)?;
+    let _worker = workspace.sh.push_env("INTERLOG_REPLAY_WORKER", workspace.test_program("replay-worker")?);
+    pytest(workspace, oldest(workspace)?, &["tests/replay"])
 }
 
 pub fn test_grpcio(workspace: &Workspace) -> Result<()> {

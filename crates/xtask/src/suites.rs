@@ -4,6 +4,7 @@ use anyhow::Result;
 use xshell::cmd;
 
 use crate::python;
+use crate::released;
 use crate::task::{NODE, PYTHON, Program, Task};
 use crate::typescript;
 use crate::web;
@@ -27,6 +28,8 @@ pub const ALL: &[Task] = &[
     Task { name: "typescript", needs: &[NODE, typescript::OPENSSL], run: typescript::test },
     Task { name: "typescript-installed", needs: &[NODE], run: typescript::test_installed },
     Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
+    Task { name: "replay", needs: &[PYTHON, NODE], run: python::test_replay },
+    Task { name: "released", needs: &[PYTHON, NODE, typescript::OPENSSL, POSTGRES], run: released::test },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
     Task { name: "browser", needs: &[NODE, typescript::CHROMIUM], run: web::test },
     Task { name: "acp", needs: &[NODE, PYTHON], run: acp },
@@ -41,7 +44,17 @@ fn rust(workspace: &Workspace) -> Result<()> {
 fn postgres(workspace: &Workspace) -> Result<()> {
     Ok(workspace
         .cargo()
-        .args(["test", "--locked", "--no-fail-fast", "--tests", "--", "--ignored", "postgres::"])
+        .args([
+            "test",
+            "--locked",
+            "--no-fail-fast",
+            "--tests",
+            "--",
+            "--ignored",
+            "postgres::",
+            "--skip",
+            "released_sdks",
+        ])
         .run()?)
 }
 

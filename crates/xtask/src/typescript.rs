@@ -29,6 +29,10 @@ pub fn test_browser(workspace: &Workspace) -> Result<()> {
     suite(workspace, "test:browser")
 }
 
+pub fn build(workspace: &Workspace) -> Result<()> {
+    script(workspace, "build", &[])
+}
+
 pub fn eslint(workspace: &Workspace) -> Result<()> {
     script(workspace, "lint", &[])
 }
@@ -51,7 +55,7 @@ pub fn check_generated(workspace: &Workspace) -> Result<()> {
 
 fn suite(workspace: &Workspace, name: &str) -> Result<()> {
     workspace.binary()?;
-    script(workspace, "build", &[])?;
+    build(workspace)?;
     script(workspace, name, &[])
 }
 

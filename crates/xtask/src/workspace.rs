@@ -46,12 +46,17 @@ impl Workspace {
         Ok(self.binary.get_or_init(|| binary))
     }
 
-    /// Takes the binary of cargo's tests: `cargo build` would compile the dependencies again, with fewer features.
-    fn build(&self) -> Result<PathBuf> {
+    /// Builds it as cargo's tests do: `cargo build` would compile the dependencies again, with fewer features.
+    pub fn test_program(&self, name: &str) -> Result<PathBuf> {
         self.cargo().args(["test", "--quiet", "--no-run", "--test", "blackbox"]).run()?;
+        Ok(self.target.join(format!("debug/{name}{EXE_SUFFIX}")))
+    }
+
+    fn build(&self) -> Result<PathBuf> {
+        let built = self.test_program("interlog-under-test")?;
         let binary = self.sh.create_dir(self.target.join("tools"))?.join(format!("interlog{EXE_SUFFIX}"));
         self.sh.remove_path(&binary)?;
-        self.sh.hard_link(self.target.join(format!("debug/interlog-under-test{EXE_SUFFIX}")), &binary)?;
+        self.sh.hard_link(built, &binary)?;
         Ok(binary)
     }
 

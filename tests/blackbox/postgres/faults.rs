@@ -117,3 +117,19 @@ fn a_new_epoch_stops_the_servers_and_refuses_old_cursors() {
     let (_, reply) = fleet.a.http().json("GET", &format!("/v1/tail?cursor={}", cursor.unwrap()), "");
     assert_eq!(reply["error"]["reason"], "INVALID_CURSOR");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_running_server_reads_what_a_later_one_stores_and_takes_no_appends() {
+    let fleet = Fleet::start();
+    let http = fleet.a.http();
+    http.append("s", json!([text("known")]));
+    fleet.store_as_a_later_release("s");
+    let (status, reply) = http.try_append("other", json!([text("refused")]));
+    assert!(status == 503 && reply["error"]["message"].as_str().unwrap().contains("Upgrade"), "{reply}");
+    until_health_is(503, &fleet.a);
+    let events = http.get("/v1/sessions/s/events")["events"].clone();
+    assert_eq!((&events[1]["data"]["delta"], &events[2]["type"]), (&json!("later"), &json!("vote_cast")));
+    assert_eq!(http.get("/v1/sessions/s")["last_seq"], 3);
+    assert_eq!(fleet.a.log().matches("Upgrade it").count(), 1);
+}

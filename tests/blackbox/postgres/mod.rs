@@ -3,6 +3,7 @@
 mod across;
 mod faults;
 mod operations;
+mod released_sdks;
 
 use interlog_cluster::Cluster;
 use interlog_tests::{Server, succeeds};
@@ -39,6 +40,19 @@ impl Fleet {
             (start(), b.join().unwrap())
         });
         Self { a, b, database }
+    }
+
+    /// Migrates the database, and adds to the session an event with a new field and one of a new type.
+    fn store_as_a_later_release(&self, session: &str) {
+        let last = self.b.http().append(session, json!([text("later"), text("vote")]))["last_seq"].clone();
+        let edit = |back, from, to| {
+            format!(
+                "UPDATE interlog.entries SET body = replace(body, '{from}', '{to}') WHERE session = '{session}' AND seq = {last} - {back};"
+            )
+        };
+        let field = edit(1, r#""delta":"#, r#""tone":"dry","delta":"#);
+        let kind = edit(0, r#""type":"text""#, r#""type":"vote_cast""#);
+        self.database.sql(&format!("INSERT INTO interlog.migrations VALUES (99); {field} {kind}")).unwrap();
     }
 
     /// `interlog token ARGS`

@@ -1,6 +1,6 @@
 //! A request of the agent's that waits for a person.
 
-use agent_client_protocol::v1::schema::PROTOCOL_LEVEL_METHOD_NAMES;
+use agent_client_protocol_schema::v1::PROTOCOL_LEVEL_METHOD_NAMES;
 use serde_json::{Value, json};
 
 use super::elicitation::Reply;

@@ -3,8 +3,8 @@
 //! The ledger alone settles one. The editor's reply is only an answer appended there, like an inbox's, and
 //! the agent hears what the ledger then says. That is why the first answer wins.
 
-use agent_client_protocol::Error;
-use agent_client_protocol::v1::schema::CLIENT_METHOD_NAMES;
+use agent_client_protocol_schema::v1::CLIENT_METHOD_NAMES;
+use agent_client_protocol_schema::v1::Error;
 use interlog_core::model::{Json, Part, PartState, Reason, Result};
 use serde_json::Value;
 use tokio::time::Instant;

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use agent_client_protocol::v1::schema::ToolCallStatus;
+use agent_client_protocol_schema::v1::ToolCallStatus;
 use tokio::time::Instant;
 
 use super::update::Facts;

@@ -1,26 +1,40 @@
 //! The editor's part, for a host that has only prompts to give.
 
-use std::io;
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use agent_client_protocol::schema::ProtocolVersion;
-use agent_client_protocol::v1::ConnectionTo;
-use agent_client_protocol::v1::schema::{
-    Implementation, InitializeRequest, NewSessionRequest, PromptRequest, SessionId,
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    self, AGENT_METHOD_NAMES, ErrorCode, Implementation, InitializeRequest, InitializeResponse,
+    NewSessionRequest, NewSessionResponse, PromptRequest, PromptResponse, SessionId,
 };
-use agent_client_protocol::{Agent, Client, ErrorCode, Lines, UntypedMessage};
-use futures_util::{StreamExt, future, sink};
+use futures_util::StreamExt;
+use interlog_core::model::Json;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
+use super::wire::{Message, Peer, failure};
 use super::{Bridge, Error, MESSAGE_BYTES};
-use crate::lines;
+use crate::lines::{self, Lines};
 
 const PIPE_BYTES: usize = 64 << 10;
 
 /// A connection to the agent. It offers no files and no terminal, so the agent uses its own.
 pub struct Conversation {
-    connection: ConnectionTo<Agent>,
+    connection: Arc<Connection>,
     session: Option<SessionId>,
+}
+
+struct Connection {
+    bridge: Peer,
+    /// By the ids of their requests.
+    awaited: Mutex<HashMap<Value, oneshot::Sender<Result<Json, v1::Error>>>>,
 }
 
 impl Bridge {
@@ -33,26 +47,8 @@ impl Bridge {
         let (near, far) = tokio::io::duplex(PIPE_BYTES);
         let ((from_editor, to_editor), (from_bridge, to_bridge)) =
             (tokio::io::split(far), tokio::io::split(near));
-        let outgoing = sink::unfold(lines::write(to_bridge).0, |lines, line: String| {
-            future::ready(lines.send(line).map(|()| lines.clone()).map_err(io::Error::other))
-        });
-        let incoming = lines::read(from_bridge, MESSAGE_BYTES).map(|line| line.map_err(io::Error::other));
-        let talking = Client
-            .v1()
-            // The ledger has the updates. Unclaimed, they would be kept for a handler that never comes.
-            .on_receive_notification(
-                async |_: UntypedMessage, _| Ok(()),
-                agent_client_protocol::on_receive_notification!(),
-            )
-            .on_receive_request(
-                async |_: UntypedMessage, responder: agent_client_protocol::v1::Responder<_>, _| {
-                    responder.respond_with_error(agent_client_protocol::Error::method_not_found())
-                },
-                agent_client_protocol::on_receive_request!(),
-            )
-            .connect_with(Lines::new(outgoing, incoming), async |connection| {
-                Ok(talk(Conversation { connection, session: None }).await)
-            });
+        let connection =
+            Arc::new(Connection { bridge: Peer(lines::write(to_bridge).0), awaited: Mutex::default() });
         let over = stop.child_token();
         let relaying = async {
             let _guard = over.drop_guard_ref();
@@ -60,11 +56,12 @@ impl Bridge {
         };
         let talking = async {
             let _guard = over.drop_guard_ref();
-            over.run_until_cancelled(talking).await
+            over.run_until_cancelled(talk(Conversation { connection: connection.clone(), session: None }))
+                .await
         };
-        let (relayed, talked) = tokio::join!(relaying, talking);
-        relayed?;
-        talked.transpose().map_err(refused)
+        let listening = over.run_until_cancelled(connection.listen(lines::read(from_bridge, MESSAGE_BYTES)));
+        let (relayed, talked, _) = tokio::join!(relaying, talking, listening);
+        relayed.map(|_| talked)
     }
 }
 
@@ -73,9 +70,10 @@ impl Conversation {
     pub async fn open(&mut self, folder: PathBuf) -> Result<(), Error> {
         let hello = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("interlog", env!("CARGO_PKG_VERSION")));
-        self.connection.send_request(hello).block_task().await.map_err(refused)?;
-        let opened = self.connection.send_request(NewSessionRequest::new(folder)).block_task().await;
-        self.session = Some(opened.map_err(refused)?.session_id);
+        let _: InitializeResponse = self.connection.call(AGENT_METHOD_NAMES.initialize, hello).await?;
+        let opened: NewSessionResponse =
+            self.connection.call(AGENT_METHOD_NAMES.session_new, NewSessionRequest::new(folder)).await?;
+        self.session = Some(opened.session_id);
         Ok(())
     }
 
@@ -83,12 +81,35 @@ impl Conversation {
     pub async fn prompt(&self, text: &str) -> Result<(), Error> {
         let session = self.session.clone().ok_or_else(|| Error::Refused("no session is open".into()))?;
         let prompt = PromptRequest::new(session, vec![text.into()]);
-        self.connection.send_request(prompt).block_task().await.map(drop).map_err(refused)
+        self.connection.call(AGENT_METHOD_NAMES.session_prompt, prompt).await.map(|_: PromptResponse| ())
     }
 }
 
-fn refused(error: agent_client_protocol::Error) -> Error {
-    let cure = if error.code == ErrorCode::AUTH_REQUIRED {
+impl Connection {
+    async fn call<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T, Error> {
+        let (id, (sender, response)) = (Value::from(Uuid::new_v4().to_string()), oneshot::channel());
+        self.awaited.lock().insert(id.clone(), sender);
+        self.bridge.request(&id, method, &params);
+        let result = response.await.unwrap_or_else(|closed| Err(failure(closed)));
+        result.and_then(|result| result.read().map_err(failure)).map_err(refused)
+    }
+
+    async fn listen(&self, mut lines: Lines) {
+        while let Some(line) = lines.next().await {
+            match line.ok().and_then(|line| Message::read(&line)) {
+                Some(Message::Response { id, outcome }) => {
+                    self.awaited.lock().remove(&id).and_then(|caller| caller.send(outcome).ok());
+                }
+                Some(Message::Request { id, .. }) => self.bridge.fail(&id, &v1::Error::method_not_found()),
+                // The ledger has the updates.
+                Some(Message::Notification { .. }) | None => {}
+            }
+        }
+    }
+}
+
+fn refused(error: v1::Error) -> Error {
+    let cure = if error.code == ErrorCode::AuthRequired {
         ". Sign in with the agent's own command first"
     } else {
         ""

@@ -1,6 +1,6 @@
 //! `session/request_permission`: a gated call in the ledger, or a policy's decision.
 
-use agent_client_protocol::v1::schema::{
+use agent_client_protocol_schema::v1::{
     self as acp, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse,
     SelectedPermissionOutcome,
 };

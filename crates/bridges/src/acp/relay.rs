@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use agent_client_protocol::v1::schema::{
+use agent_client_protocol_schema::v1::{
     AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, PROTOCOL_LEVEL_METHOD_NAMES as PROTOCOL,
 };
 use futures_util::StreamExt;
@@ -23,7 +23,7 @@ use super::wire::{Message, Peer, failure, session_of};
 use super::{Bridge, Error, FAREWELL, Notice};
 use crate::lines::{BadLine, Lines};
 
-type Outcome = Result<Json, agent_client_protocol::Error>;
+type Outcome = Result<Json, agent_client_protocol_schema::v1::Error>;
 
 pub(super) struct Relay {
     pub bridge: Bridge,
@@ -120,7 +120,7 @@ impl Relay {
                 return self.cancel_turn(&params).await;
             }
             Some(_) => self.agent.send(line),
-            None => self.editor.fail(&Value::Null, &agent_client_protocol::Error::parse_error()),
+            None => self.editor.fail(&Value::Null, &agent_client_protocol_schema::v1::Error::parse_error()),
         }
         Ok(())
     }
@@ -151,7 +151,7 @@ impl Relay {
             prompt: Vec<Block>,
         }
         let Ok(Prompt { prompt }) = params.read() else {
-            self.editor.fail(&id, &agent_client_protocol::Error::invalid_params());
+            self.editor.fail(&id, &agent_client_protocol_schema::v1::Error::invalid_params());
             return Ok(());
         };
         let text = prompt.into_iter().map(Block::into_text).collect::<Vec<_>>().join("\n");

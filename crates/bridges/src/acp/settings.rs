@@ -1,11 +1,11 @@
 //! What the bridge changes in the opening of a connection and of a session.
 
-use agent_client_protocol::schema::ProtocolVersion;
-use agent_client_protocol::v1::schema::{
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
     AGENT_METHOD_NAMES, NewSessionResponse, SessionConfigKind, SessionConfigOption,
     SessionConfigOptionCategory, SessionConfigSelectOptions,
 };
-use agent_client_protocol::{Error, ErrorCode};
+use agent_client_protocol_schema::v1::{Error, ErrorCode};
 use interlog_core::model::{ElicitationKind, Json};
 use serde_json::{Map, Value, json};
 
@@ -89,7 +89,7 @@ impl Setup {
         let Some(Choice { what, value }) = self.choices.pop() else { return Ok(None) };
         let reply = match reply {
             Ok(reply) => reply.read::<Value>().unwrap_or_default(),
-            Err(error) if error.code == ErrorCode::METHOD_NOT_FOUND && what == "model" => {
+            Err(error) if error.code == ErrorCode::MethodNotFound && what == "model" => {
                 return Ok(Some(format!("the agent offers no choice of model, so {value:?} is not used")));
             }
             Err(error) => {

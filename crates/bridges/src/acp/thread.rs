@@ -1,6 +1,6 @@
 //! One of the agent's sessions, as turns, texts and calls in one session of the ledger.
 
-use agent_client_protocol::v1::schema::ToolCallStatus;
+use agent_client_protocol_schema::v1::ToolCallStatus;
 use interlog_core::model::{
     Channel, Reason, Result, Text, TextMap, ToolEnded, ToolStarted, TurnEnded, TurnStarted,
 };

@@ -1,6 +1,6 @@
 //! What `session/update` says, and how a tool call is written in the ledger.
 
-use agent_client_protocol::v1::schema::ToolCallStatus;
+use agent_client_protocol_schema::v1::ToolCallStatus;
 use interlog_core::model::{Channel, Json, ToolEnded, ToolStarted};
 use serde::de::{DeserializeOwned, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};

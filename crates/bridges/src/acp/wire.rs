@@ -3,7 +3,7 @@
 //! The protocol crate's own reader rounds big numbers and sorts a form's fields. An approval must cover
 //! exactly what was asked, so values stay text here.
 
-use agent_client_protocol::Error;
+use agent_client_protocol_schema::v1::Error;
 use interlog_core::model::read_object;
 use interlog_core::model::{Json, Reason};
 use serde::{Deserialize, Deserializer, Serialize};

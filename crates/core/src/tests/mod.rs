@@ -4,8 +4,10 @@ mod analysis;
 mod approvals;
 mod batches;
 mod endings;
+mod growth;
 mod history;
 mod properties;
+mod replays;
 mod trimming;
 mod views;
 
@@ -83,7 +85,7 @@ impl World {
         self.now = self.now.plus_millis(millis);
     }
 
-    /// Does what the engine's writer does.
+    /// Does what the engine does.
     fn submit(&mut self, actor: &str, request: AppendRequest) -> Result<AppendResponse> {
         let mut batch = Batch::admit(request, &Caller::new(actor, Role::Admin), &self.limits, new_id)?;
         let context = Context { now: self.now, limits: &self.limits, orphaned: self.orphaned, new_id };

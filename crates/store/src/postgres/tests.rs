@@ -6,7 +6,9 @@ use futures_util::future::join_all;
 use interlog_cluster::Cluster;
 
 use super::{Address, Options, Postgres};
-use crate::backend::{Change, Changes, Entry, Log, Queries, SessionQuery, WaitingQuery, Written};
+use crate::backend::{
+    Change, Changes, Entry, Log, Operations, Queries, SessionQuery, WaitingQuery, Write, Written,
+};
 use crate::contract::sample::*;
 use crate::contract::{Harness, contract};
 use crate::error::StoreError;
@@ -166,5 +168,69 @@ async fn a_prefix_is_never_a_pattern() {
             store.sessions(SessionQuery { prefix: prefix.into(), after, limit: 9, ..Default::default() });
         let waiting = store.waiting(WaitingQuery { prefix: prefix.into(), limit: 9, ..Default::default() });
         assert_eq!((sessions.await.unwrap().len(), waiting.await.unwrap().len()), (count, count), "{prefix}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_split_commit_that_fails_in_part_is_never_said_to_be_untried() {
+    let database = Database::default();
+    let store =
+        database.connect(Options { timeout: Duration::from_secs(3), ..Options::default() }).await.unwrap();
+    let held = format!("SELECT FROM interlog.heads WHERE partition = {} FOR UPDATE", store.partition("slow"));
+    let _lock = database.holding(&held).await;
+    let group = ["slow", "quick"].map(|session| write(events(session, 1..=300)));
+    assert!(!commit(&store, group.into()).await.unwrap_err().is_untried());
+    assert_eq!((read_all(&store, "slow").await.len(), read_all(&store, "quick").await.len()), (0, 300));
+    let Changes::Sessions(changes) = store.changes().await else { panic!("the database has not restarted") };
+    assert_eq!((changes[0].session.as_str(), changes[0].last_seq), ("quick", Some(300)));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn any_store_purges_the_events_that_a_tombstone_has_left() {
+    let database = Database::default();
+    let (crashed, other) = (database.open().await, database.open().await);
+    put(&crashed, events("a", 1..=3)).await;
+    commit(&crashed, vec![Write::Tombstone(erasure("a"))]).await.unwrap();
+    let holding =
+        || database.0.sql("SELECT count(*) FROM interlog.entries WHERE body LIKE '%secret%'").unwrap();
+    assert_eq!(holding(), "3");
+    other.purge().await.unwrap();
+    assert_eq!(holding(), "0");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_running_store_writes_nothing_once_a_later_one_has_migrated() {
+    let database = Database::default();
+    let store = database.open().await;
+    put(&store, events("a", [1])).await;
+    database.0.sql("INSERT INTO interlog.migrations VALUES (99)").unwrap();
+    let check = Write::Events { session: "a".into(), after_seq: 1, events: Vec::new() };
+    for write in [write(events("a", [2])), check, Write::Tombstone(erasure("a"))] {
+        assert!(matches!(commit(&store, vec![write]).await, Err(StoreError::NewerSchema)));
+    }
+    assert!(matches!(store.revoke_token("ops", at(1)).await, Err(StoreError::NewerSchema)));
+    assert!(matches!(store.check().await, Err(StoreError::NewerSchema)));
+    assert_eq!(read_all(&store, "a").await, events("a", [1]));
+
+    let (token, _) = Token::issue(interlog_core::Caller::local(), at(1), None);
+    let limited = serde_json::to_string(&[token]).unwrap().replace('{', r#"{"tools": [], "#);
+    database.0.sql(&format!("UPDATE interlog.ledger SET tokens = '{limited}'")).unwrap();
+    assert!(matches!(super::Status::read(&store.database).await, Err(StoreError::NewerSchema)));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_statements_of_a_schema_1_server_are_refused_with_the_cure() {
+    let database = Database::default();
+    database.open().await;
+    let append = format!("SELECT * FROM interlog.append({})", ["NULL"; 23].join(", "));
+    for statement in
+        [&append, "SELECT uuid_send(epoch) AS epoch, tokens FROM interlog.ledger WHERE is_the_one"]
+    {
+        let refusal = format!("{:#}", database.0.sql(statement).unwrap_err());
+        assert!(refusal.contains("Upgrade it"), "{refusal}");
     }
 }

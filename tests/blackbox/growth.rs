@@ -1,0 +1,87 @@
+//! What a change to the protos must not do, and what it must bring with it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use interlog_core::{Caller, model};
+use interlog_engine::{Config, Ledger};
+use interlog_store::embedded::Embedded;
+use prost_reflect::{DescriptorPool, Kind, MessageDescriptor};
+use serde_json::json;
+
+use crate::in_process::OwnStore;
+
+fn pools() -> [DescriptorPool; 2] {
+    [include_bytes!("../fixtures/released.binpb"), interlog_proto::DESCRIPTOR]
+        .map(|set| DescriptorPool::decode(set).unwrap())
+}
+
+/// A released client ends its stream at a state, a type of event or a kind of frame that it does not know.
+#[test]
+fn no_enum_or_oneof_that_a_released_client_reads_has_grown() {
+    let [released, today] = pools();
+    for old in released.all_enums().filter(|old| old.package_name() == "interlog.v1") {
+        let new = today.get_enum_by_name(old.full_name()).unwrap();
+        assert_eq!(
+            new.values().len(),
+            old.values().len(),
+            "{}: put the new value in a new field",
+            old.name()
+        );
+    }
+    // Only the server reads a new event.
+    for old in
+        released.all_messages().filter(|old| old.package_name() == "interlog.v1" && old.name() != "NewEvent")
+    {
+        let new = today.get_message_by_name(old.full_name()).unwrap();
+        for (old, new) in old.oneofs().zip(new.oneofs()).filter(|(old, _)| !old.is_synthetic()) {
+            assert_eq!(new.fields().len(), old.fields().len(), "{}: see `later_type`", old.full_name());
+        }
+    }
+}
+
+fn fields(message: &MessageDescriptor, found: &mut BTreeSet<String>) {
+    for field in message.fields() {
+        if let (true, Kind::Message(inner)) = (found.insert(field.full_name().to_owned()), field.kind()) {
+            fields(&inner, found);
+        }
+    }
+}
+
+/// An older server would pass over a new field, so it must not open what has one.
+#[test]
+fn every_stored_field_belongs_to_a_format_and_a_schema() {
+    let [released, today] = pools().map(|pool| {
+        let mut found = BTreeSet::new();
+        fields(&pool.get_message_by_name("interlog.v1.Event").unwrap(), &mut found);
+        found
+    });
+    let added: Vec<_> =
+        today.difference(&released).map(|name| name.trim_start_matches("interlog.v1.")).collect();
+    let of_version_2 = [
+        "Elicitation.key",
+        "Event.later_type",
+        "ToolEnded.result_lost",
+        "ToolStarted.effect_key",
+        "ToolStarted.key",
+    ];
+    assert_eq!(
+        added, of_version_2,
+        "raise `FORMAT`, add a migration and their fixtures, and list the field here"
+    );
+}
+
+#[tokio::test]
+async fn a_store_of_the_released_shape_keeps_a_key_and_refuses_an_effect_key_that_it_would_lose() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Arc::new(OwnStore(Embedded::open(folder.path()).unwrap()));
+    let start = async |field: &str| {
+        let ledger = Ledger::start(store.clone(), Config::DEFAULT).await;
+        let event = json!({"type": "tool_started", "data": {"call_id": "c", "tool": "pay", field: "k"}});
+        let request =
+            model::AppendRequest::new("s", [model::NewEvent::from_json(&event.to_string()).unwrap()]);
+        ledger.engine().append(&Caller::local(), request).await.map(|reply| reply.results[0].duplicate)
+    };
+    assert_eq!([start("key").await, start("key").await], [Ok(false), Ok(true)]);
+    assert!(start("effect_key").await.unwrap_err().message.contains("cannot keep a field"));
+}
