@@ -33,7 +33,7 @@ export class TextReplay {
     this.#ahead = ahead.slice(delta.length);
     const rest = delta.slice(ahead.length);
     if (this.#hasStopped || rest === "") return;
-    await this.#record(`${this.#id}:${this.#offset}`, rest);
+    await this.#record(`${this.#offset}:${this.#id}`, rest);
     this.#offset += utf8Length(rest);
   }
 

@@ -234,7 +234,7 @@ test("a text with an id is completed by a replay, wherever its pieces are cut", 
   assert.deepEqual(await stream(["é"]), ["é\ufffd😀!?"]);
   assert.deepEqual(await stream(["é", "xxxxx", " and more"]), ["é\ufffd😀!?"]);
   const ids = (await collect(session.events({ afterSeq: 1 }))).map(({ id }) => id);
-  assert.deepEqual(ids, ["text:1:t", "text:1:t:0", "text:1:t:5", "text:1:t:9", "text:1:t:10"]);
+  assert.deepEqual(ids, ["text:1:t", "0:text:1:t", "5:text:1:t", "9:text:1:t", "10:text:1:t"]);
 });
 
 test("of two writers of one text, the one that falls behind records no more", async () => {

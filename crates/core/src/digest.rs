@@ -128,7 +128,17 @@ impl Prints {
             Data::Elicitation(question) => Some(ArgsPrint::of(question.payload.as_ref())),
             Data::ToolClaimed(claim) => claim.args.as_ref().map(|args| ArgsPrint::of(Some(args))),
             Data::Answer(answer) => answer.content.as_ref().map(|content| ArgsPrint::of(Some(content))),
-            _ => None,
+            Data::SessionConfigured(_)
+            | Data::TurnStarted(_)
+            | Data::TurnEnded(_)
+            | Data::Text(_)
+            | Data::RenderHint(_)
+            | Data::ToolEnded(_)
+            | Data::PartClosed(_)
+            | Data::Feedback(_)
+            | Data::ToolRequested(_)
+            | Data::SessionClosed(_)
+            | Data::Unrecognized(_) => None,
         });
         Self { id: Digest::of(id), content: content_print(actor, data, args), args, bytes }
     }

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use axum::Router;
 use axum::http::HeaderValue;
+use futures_util::future::BoxFuture;
 use interlog_engine::Ledger;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Handle;
@@ -74,13 +75,18 @@ impl Server {
         ledger.add_runtimes(&self.runtimes);
         let connections = Connections::new(router, self.tls, self.max_connections);
         tokio::select! {
-            () = connections.accept(self.listener, self.runtimes) => {}
+            () = accept(&connections, self.listener, self.runtimes) => {}
             () = health => {}
             () = stop => {}
         }
         ledger.drain();
         connections.finish().await;
     }
+}
+
+/// Boxed, so that HTTP is compiled here and with this crate's optimisation, and not in each caller of `serve`.
+fn accept(connections: &Connections, listener: TcpListener, runtimes: Vec<Handle>) -> BoxFuture<'_, ()> {
+    Box::pin(connections.accept(listener, runtimes))
 }
 
 fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {

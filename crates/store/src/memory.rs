@@ -33,6 +33,8 @@ pub struct Memory {
     pub read_gate: RwLock<()>,
     /// How many commits have begun.
     pub commits: AtomicUsize,
+    /// One was refused as unsound, which is a fault of its caller's.
+    pub has_refused: AtomicBool,
     /// How many of their writes have conflicted.
     pub conflicts: AtomicUsize,
     /// How many events those reads have returned.
@@ -214,7 +216,7 @@ impl Log for Memory {
     }
 
     async fn commit(&self, writes: Vec<Prepared>) -> StoreResult<Vec<Written>> {
-        Prepared::check_group(&writes)?;
+        Prepared::check_group(&writes).inspect_err(|_| self.has_refused.store(true, SeqCst))?;
         self.commits.fetch_add(1, SeqCst);
         let _open = self.commit_gate.read().await;
         self.check().await?;

@@ -32,7 +32,7 @@ class _ReplayedText:
         self._stopped |= not piece.startswith(known)
         if not self._stopped and (rest := piece[len(known) :]):
             text = replace(self._template, delta=rest.decode())
-            self._stopped = not await self._replay.record_once(text, f"{self._id}:{start + len(known)}")
+            self._stopped = not await self._replay.record_once(text, f"{start + len(known)}:{self._id}")
 
     async def _open(self) -> bytes:
         opened = await self._replay.record_once(self._template, self._id)

@@ -854,7 +854,7 @@ export type ToolStarted<Json = unknown> = {
   reuseApproval?: boolean;
   /** How long the call may wait for its answer and its claim. */
   expiresInMs?: number;
-  /** If the turn has this nth call (from 0) with the same tool and arguments, return it and append nothing. Calls with a `key` or an `effectKey` are counted apart from the others. */
+  /** If the turn has this nth call (from 0) with the same tool and arguments, return it and append nothing. With an `effectKey`, only the calls with that effect key are counted. */
   occurrence?: number;
   /** If the turn has a call with the same tool, arguments and key, return it and append nothing. Excludes `occurrence`. It is also kept in `attributes`, as `interlog.key`. */
   key?: string;

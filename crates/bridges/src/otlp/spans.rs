@@ -140,7 +140,18 @@ fn describe_step(span: &mut Span, event: &Event) {
             (output, error) = (end.output.as_ref().or(output), end.error.as_deref().or(error));
             attributes.number("interlog.duration_ms", end.duration_ms.or(ruling.duration_ms));
         }
-        _ => {}
+        Data::SessionConfigured(_)
+        | Data::TurnStarted(_)
+        | Data::TurnEnded(_)
+        | Data::Text(_)
+        | Data::RenderHint(_)
+        | Data::ToolStarted(_)
+        | Data::Elicitation(_)
+        | Data::PartClosed(_)
+        | Data::Feedback(_)
+        | Data::ToolRequested(_)
+        | Data::SessionClosed(_)
+        | Data::Unrecognized(_) => {}
     }
     attributes.text("gen_ai.tool.call.result", output.map(Json::as_str));
     // A person's "no", a deadline and an unknown outcome are not faults.
@@ -174,7 +185,19 @@ pub(super) fn remark(event: &Event, place: Place) -> Span {
                 .text(TOOL, wish.name.as_str())
                 .text("gen_ai.tool.description", wish.description.as_str());
         }
-        _ => {}
+        Data::SessionConfigured(_)
+        | Data::TurnStarted(_)
+        | Data::TurnEnded(_)
+        | Data::Text(_)
+        | Data::RenderHint(_)
+        | Data::ToolStarted(_)
+        | Data::ToolClaimed(_)
+        | Data::ToolEnded(_)
+        | Data::Elicitation(_)
+        | Data::Answer(_)
+        | Data::PartClosed(_)
+        | Data::SessionClosed(_)
+        | Data::Unrecognized(_) => {}
     }
     span
 }

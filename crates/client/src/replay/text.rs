@@ -52,7 +52,7 @@ impl Turn {
             while stored.is_some() && recorded < text.len() {
                 let end = text.floor_char_boundary(recorded + DELTA_BYTES);
                 let delta = event(text.get(recorded..end).unwrap_or_default());
-                if self.append_once(format!("{name}:{recorded}"), delta).await?.is_none() {
+                if self.append_once(format!("{recorded}:{name}"), delta).await?.is_none() {
                     stored = None;
                 }
                 recorded = end;

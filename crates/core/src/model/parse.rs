@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, de};
-use serde_json::value::RawValue;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::data::event_types;
 use super::event::EventJson;
@@ -57,6 +57,14 @@ macro_rules! readers {
 
 event_types!(readers);
 
+/// A [`PermissionOption`](super::PermissionOption), read without refusing a later field.
+#[derive(Serialize, Deserialize)]
+struct KnownOption {
+    id: String,
+    name: String,
+    kind: String,
+}
+
 impl Data {
     /// Reads the `data` of an event of the given type. An error names the field.
     pub fn from_json(kind: EventType, text: &str) -> Result<Self> {
@@ -73,8 +81,11 @@ impl Data {
             return Ok(Self::Unrecognized(Unrecognized { type_name: type_name.to_owned() }));
         };
         Self::from_json(kind, text).or_else(|error| {
-            let known = serde_json::from_str(text).and_then(|mut fields: BTreeMap<String, &RawValue>| {
+            let known = serde_json::from_str(text).and_then(|mut fields: BTreeMap<String, Box<RawValue>>| {
                 fields.retain(|name, _| fields_of(kind).contains(&name.as_str()));
+                if let Some(options) = fields.get_mut("options") {
+                    *options = to_raw_value(&serde_json::from_str::<Vec<KnownOption>>(options.get())?)?;
+                }
                 serde_json::to_string(&fields)
             });
             Self::from_json(kind, &known.map_err(|_| error)?)
@@ -83,7 +94,7 @@ impl Data {
 }
 
 impl Event {
-    /// Reads a stored event that is to be stored again, so that nothing in it may be passed over.
+    /// Reads a stored event that is to be stored again, so that nothing in its data may be passed over.
     pub fn from_json(text: &str) -> Result<Self> {
         let json: EventJson<String, &RawValue, Box<Ruling>> = read_object(text, Reason::InvalidEvent)?;
         let data = Data::from_json(EventType::from_field(&json.r#type)?, json.data.get())?;

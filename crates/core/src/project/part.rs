@@ -121,14 +121,16 @@ pub(crate) fn open(event: &Event) -> Part {
         Some(state) if !state.is_open() => settle(&mut part, event, LEDGER_ACTOR),
         _ => {}
     }
-    Part { outcome: outcome(&part), ..part }
+    Part { outcome: outcome(&part, event), ..part }
 }
 
-fn outcome(part: &Part) -> Option<Outcome> {
+fn outcome(part: &Part, last: &Event) -> Option<Outcome> {
     use PartState::*;
-    // The ledger writes these words for `result_lost`, and the released SDKs write them themselves.
-    let is_lost = part.output.is_none()
-        && part.error.as_ref().is_some_and(|error| error.starts_with(wording::RESULT_LOST));
+    // A released SDK says so in words.
+    let says_so =
+        |end: &ToolEnded| end.error.as_ref().is_some_and(|error| error.starts_with(wording::RESULT_LOST));
+    let is_lost =
+        matches!(&last.data, Data::ToolEnded(end) if end.result_lost || end.output.is_none() && says_so(end));
     Some(match part.state.filter(|_| part.kind == PartKind::Tool)? {
         Pending | Parked | Approved | Running => return None,
         Succeeded if is_lost => Outcome::ResultLost,
@@ -192,7 +194,7 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
         | Data::SessionClosed(_) => {}
     }
     part.state = event.state;
-    part.outcome = outcome(part);
+    part.outcome = outcome(part, event);
 }
 
 fn answered(part: &mut Part, event: &Event, answer: &Answer) {

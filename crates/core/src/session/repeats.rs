@@ -73,10 +73,11 @@ impl Session {
 
     /// The call that has, or may yet have, the effect that this one names, with the arguments that it runs with.
     pub(crate) fn live_effect(&self, call: &Identity) -> Option<Effect> {
-        use crate::model::PartState::{Approved, Pending, Running, Succeeded, Unknown};
+        use crate::model::PartState::{Approved, Pending, Running, Submitted, Succeeded, Unknown};
         let Effect { part, args } = *self.effects.get(call.effect()?)?;
         let args = self.gates.get(part).and_then(|gate| gate.approved_args).or(args);
-        matches!(self.state_of(part)?, Pending | Approved | Running | Unknown | Succeeded)
+        // A client tool that has succeeded is `Submitted`.
+        matches!(self.state_of(part)?, Pending | Approved | Running | Unknown | Succeeded | Submitted)
             .then_some(Effect { part, args })
     }
 

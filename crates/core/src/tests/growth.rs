@@ -15,6 +15,10 @@ fn a_reader_passes_over_a_field_that_a_request_may_not_have() {
     assert!(Event::from_json(&json).unwrap_err().message.contains("quorum"));
     let sent = NewEvent::from_json(r#"{"type": "turn_ended", "data": {"quorum": 2}}"#);
     assert!(sent.unwrap_err().message.contains("quorum"));
+
+    let option = json!({"id": "y", "name": "Yes", "kind": "allow_once", "colour": "green"});
+    let json = stored("tool_started", json!({"call_id": "c", "tool": "t", "options": [option]}));
+    assert!(serde_json::from_str::<Event>(&json).is_ok() && Event::from_json(&json).is_err());
 }
 
 #[test]

@@ -61,6 +61,14 @@ fn an_effect_key_belongs_to_one_tool_and_comes_before_the_occurrence_and_every_r
 }
 
 #[test]
+fn an_effect_key_finds_a_client_tool_that_has_succeeded() {
+    let mut world = World::new();
+    let call = |note: &str| plain(json!({"args": {"note": note}, "client": true, "effect_key": "k"}));
+    world.ok(json!([call("first"), with(answer(1, "accept"), json!({"content": "done"}))]));
+    assert_eq!((world.open(call("reworded")), world.part(1).outcome), (1, Some(Outcome::Succeeded)));
+}
+
+#[test]
 fn arguments_differ_from_those_that_were_approved() {
     let mut world = World::new();
     world.open(refund("asked"));

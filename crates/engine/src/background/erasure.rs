@@ -11,6 +11,8 @@ use crate::errors::OrError;
 use crate::sessions::family;
 use crate::write::Writer;
 
+const PURGE_PAUSE: Duration = Duration::from_secs(30);
+
 const SCAN_STEP: usize = 1_000;
 
 /// Purging rewrites segments, so many sessions go in one pass.
@@ -18,9 +20,11 @@ const ERASURES_AT_A_TIME: usize = 10_000;
 
 pub(super) async fn purge(writer: &Writer) {
     loop {
-        // A failure is in the log already, and the next erasure or start tries again.
-        writer.sessions().store().purge().await.or_error().ok();
-        writer.committer().follow_ups.new_tombstone.notified().await;
+        match writer.sessions().store().purge().await.or_error() {
+            Ok(()) => writer.committer().follow_ups.new_tombstone.notified().await,
+            // The failure is in the log already.
+            Err(_) => tokio::time::sleep(PURGE_PAUSE).await,
+        }
     }
 }
 

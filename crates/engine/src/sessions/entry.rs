@@ -53,6 +53,8 @@ pub(crate) struct Progress {
     pub durable: u64,
     /// The last seq that is decided.
     decided: u64,
+    /// How many decisions wait for their commit, refusals and duplicates included.
+    unconfirmed: usize,
     /// A new one begins whenever decisions are taken back. Those of an earlier one are never sent to the store.
     pub epoch: u64,
     /// The store may have events that the state lacks.
@@ -65,7 +67,8 @@ pub(crate) struct Unconfirmed {
     entry: Arc<SessionEntry>,
     epoch: u64,
     last_seq: u64,
-    is_settled: bool,
+    /// None are left once they are confirmed, or handed on.
+    decisions: usize,
 }
 
 /// A state that one task has to itself, for work that is too slow to do under the lock. Others wait without
@@ -204,9 +207,10 @@ impl SessionEntry {
         let last_seq = state.session.last_seq();
         self.progress.send_if_modified(|progress| {
             progress.decided = last_seq;
+            progress.unconfirmed += 1;
             false
         });
-        Unconfirmed { entry: self.clone(), epoch: self.progress().epoch, last_seq, is_settled: false }
+        Unconfirmed { entry: self.clone(), epoch: self.progress().epoch, last_seq, decisions: 1 }
     }
 
     /// The whole state, as the store has it now.
@@ -250,13 +254,12 @@ impl SessionEntry {
         let (state, epoch) = loop {
             {
                 // Decisions that are under way are stored or taken back first. Being stale holds off new ones.
-                let (mut state, Progress { durable, decided, epoch, .. }) =
-                    (self.state.lock(), self.progress());
+                let (mut state, Progress { unconfirmed, epoch, .. }) = (self.state.lock(), self.progress());
                 self.progress.send_if_modified(|progress| {
-                    progress.is_stale = decided > durable;
+                    progress.is_stale = unconfirmed > 0;
                     false
                 });
-                if decided == durable {
+                if unconfirmed == 0 {
                     self.weigh(None);
                     break (state.take(), epoch);
                 }
@@ -272,7 +275,8 @@ impl SessionEntry {
     fn begin_epoch(&self) {
         let epoch = self.shared.epoch.fetch_add(1, Relaxed) + 1;
         self.advance(|progress| {
-            *progress = Progress { decided: progress.durable, epoch, is_stale: true, ..*progress }
+            *progress =
+                Progress { decided: progress.durable, unconfirmed: 0, epoch, is_stale: true, ..*progress }
         });
     }
 
@@ -328,12 +332,13 @@ impl Unconfirmed {
 
     /// Makes the decision that follows share this one's fate.
     pub fn extend(&mut self, mut later: Self) {
-        (self.last_seq, later.is_settled) = (later.last_seq, true);
+        self.last_seq = later.last_seq;
+        self.decisions += std::mem::take(&mut later.decisions);
     }
 
     /// The store has them. Only now do readers see them.
     pub fn confirm(mut self) {
-        self.is_settled = true;
+        let decisions = std::mem::take(&mut self.decisions);
         let (entry, mut state) = (&self.entry, self.entry.state.lock());
         if entry.progress().epoch != self.epoch {
             // The state was discarded meanwhile, and may have been loaded again too early to have them.
@@ -342,15 +347,19 @@ impl Unconfirmed {
         if let Some(state) = state.as_mut().filter(|_| self.last_seq > entry.progress().durable) {
             state.session.confirm(self.last_seq);
             state.questions.stored_until(self.last_seq);
-            entry.advance(|progress| progress.durable = self.last_seq);
             entry.weigh(Some(state));
         }
+        entry.progress.send_if_modified(|progress| {
+            let has_news = self.last_seq > progress.durable || progress.is_stale;
+            (progress.durable, progress.unconfirmed) = (self.last_seq, progress.unconfirmed - decisions);
+            has_news && entry.progress.receiver_count() > 0
+        });
     }
 }
 
 impl Drop for Unconfirmed {
     fn drop(&mut self) {
-        if self.is_settled {
+        if self.decisions == 0 {
             return;
         }
         let (entry, mut state) = (&self.entry, self.entry.state.lock());

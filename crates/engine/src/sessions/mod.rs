@@ -16,6 +16,7 @@ use interlog_core::model::Result;
 use interlog_store::backend::Backend;
 pub(crate) use load::LOAD_STEP;
 use parking_lot::{Mutex, MutexGuard};
+pub(crate) use questions::Questions;
 use tokio::sync::watch;
 
 use self::budget::Budget;

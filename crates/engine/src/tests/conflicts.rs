@@ -93,3 +93,21 @@ async fn a_batch_that_has_lost_a_race_holds_up_no_other_session() {
     drop(closed);
     assert_eq!(loser.await.unwrap().last_seq, 3);
 }
+
+#[tokio::test]
+async fn a_refusal_that_waits_for_its_commit_is_not_overtaken_by_a_catch_up() {
+    let [(here, store), (there, _)] = two_servers().await;
+    append(&here, "s", Value::Array(vec![text(); 100])).await.unwrap();
+    let closed = store.commit_gate.write().await;
+    let (first,) = queued(&here, "other", json!([text()])).await;
+    let (refused,) = queued(&here, "s", json!([answer("decline")])).await;
+    append(&there, "s", json!([text()])).await.unwrap();
+    sessions(&here).entry("s").note_stored(101);
+    let (later, bystander) = (append(&here, "s", json!([text()])), append(&here, "other", json!([text()])));
+    tokio::time::sleep(Duration::from_millis(100)).await;
+    drop(closed);
+    assert!(
+        first.await.is_ok() && bystander.await.is_ok() && !refused.await.unwrap_err().reason.is_transient()
+    );
+    assert_eq!((later.await.unwrap().last_seq, store.events_read.load(SeqCst)), (102, 1));
+}

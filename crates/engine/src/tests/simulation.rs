@@ -264,6 +264,7 @@ async fn the_promises_hold_through_conflicts_failed_commits_and_callers_that_lea
         troubles.extend(world.troubles.into_inner());
         for (engine, store) in world.servers {
             troubles.extend((store.conflicts.load(SeqCst) > 0).then_some("a conflict"));
+            assert!(!store.has_refused.load(SeqCst));
             engine.close().await.unwrap();
         }
     }

@@ -16,6 +16,7 @@ use super::writer::Writer;
 use crate::clock::now;
 use crate::errors::{OrError, erased, outcome_unknown};
 use crate::sessions::LOAD_STEP;
+use crate::sessions::Questions;
 use crate::tasks::off_thread;
 
 /// How long the longest session stays cached, so that one which comes in many calls is not loaded for each.
@@ -130,12 +131,14 @@ async fn submit(writer: &Writer, caller: &Caller, name: &str, mut share: Share) 
             return Err(error);
         }
     };
-    let follow_up = FollowUp::of(&session, &events);
+    let (follow_up, mut questions) = (FollowUp::of(&session, &events), Questions::default());
+    questions.note(&session, &events);
     let write = store.prepare(Write::Events { session: name.to_owned(), after_seq, events });
     // What an import holds is bounded by `gather`.
     let room = writer.committer().reserve(0).await?;
     let queued = {
-        let state = checkout.put_back(session).ok_or_else(|| overtaken(name))?;
+        let mut state = checkout.put_back(session).ok_or_else(|| overtaken(name))?;
+        state.questions = questions;
         writer.committer().enqueue(room, write, Effect::Appends(entry.decided(&state)), follow_up)
     };
     Ok(Checked { written: Some(queued.start()), ..checked })

@@ -177,12 +177,21 @@ impl Operations for Postgres {
     async fn purge(&self) -> StoreResult<()> {
         // The lock lets one run at a time: "erasures" in ASCII.
         const PURGE: &str = "SELECT pg_advisory_xact_lock(x'6572617375726573'::bigint);
-            WITH purged AS (DELETE FROM interlog.remains RETURNING session)
+            WITH purged AS (
+                DELETE FROM interlog.remains WHERE session IN (SELECT session FROM interlog.remains LIMIT 64) RETURNING session
+            )
             DELETE FROM interlog.entries AS e USING purged WHERE e.session = purged.session AND seq > 0";
-        if self.database.query(Lane::Reading, "SELECT FROM interlog.remains LIMIT 1", &[]).await?.is_empty() {
-            return Ok(());
+        while !self
+            .database
+            .query(Lane::Reading, "SELECT FROM interlog.remains LIMIT 1", &[])
+            .await?
+            .is_empty()
+        {
+            let purged =
+                self.database.transaction(|it| Box::pin(it.batch_execute(PURGE).map_ok(StoreResult::Ok)));
+            purged.await??;
         }
-        self.database.transaction(|transaction| Box::pin(transaction.batch_execute(PURGE).map_ok(Ok))).await?
+        Ok(())
     }
 
     async fn backup(&self, _: mpsc::Sender<Bytes>) -> StoreResult<()> {

@@ -98,7 +98,10 @@ pub fn meta_event(event: &Event) -> Markup {
                     p.prose dir="auto" { (prose(&wish.description)) }
                     @if let Some(example) = &wish.example_call { p.code { (prose(example)) } }
                 }
-                _ => {}
+                Data::SessionConfigured(_) | Data::TurnStarted(_) | Data::TurnEnded(_) | Data::Text(_)
+                | Data::RenderHint(_) | Data::ToolStarted(_) | Data::ToolClaimed(_)
+                | Data::ToolEnded(_) | Data::Elicitation(_) | Data::Answer(_)
+                | Data::PartClosed(_) | Data::SessionClosed(_) | Data::Unrecognized(_) => {}
             }
         }
     }

@@ -22,14 +22,14 @@ pub struct Entry {
 
 #[derive(Default)]
 pub struct Backlog {
-    sessions: BTreeMap<String, Stretch>,
+    sessions: BTreeMap<String, Unsent>,
     /// Read since the last call.
     new_bytes: usize,
 }
 
 /// One session's entries, each with its size.
 #[derive(Default)]
-struct Stretch {
+struct Unsent {
     entries: Vec<(Entry, usize)>,
     summary: Summary,
     /// How many entries end with a whole batch.
@@ -48,24 +48,24 @@ impl Backlog {
             return Vec::new();
         }
         self.new_bytes = 0;
-        let entries = self.sessions.values().flat_map(|stretch| &stretch.entries);
+        let entries = self.sessions.values().flat_map(|unsent| &unsent.entries);
         let is_full = entries.map(|(_, bytes)| bytes).sum::<usize>() > MOST_BYTES;
         let mut due = Vec::new();
-        self.sessions.retain(|name, stretch| {
-            let must_wait = !is_full || (*name == session && stretch.summary.next_deadline().is_some());
-            due.extend(stretch.take(if must_wait { stretch.quiet } else { stretch.whole }));
-            !stretch.entries.is_empty()
+        self.sessions.retain(|name, unsent| {
+            let must_wait = !is_full || (*name == session && unsent.summary.next_deadline().is_some());
+            due.extend(unsent.take(if must_wait { unsent.quiet } else { unsent.whole }));
+            !unsent.entries.is_empty()
         });
         due
     }
 
     /// All that is left at the end of the file.
     pub fn finish(self) -> Vec<Entry> {
-        self.sessions.into_values().flat_map(|stretch| stretch.entries).map(|(entry, _)| entry).collect()
+        self.sessions.into_values().flat_map(|unsent| unsent.entries).map(|(entry, _)| entry).collect()
     }
 }
 
-impl Stretch {
+impl Unsent {
     fn push(&mut self, entry: Entry, bytes: usize) {
         self.summary.apply(&entry.event);
         let ends_batch = !entry.event.continues;

@@ -905,7 +905,7 @@ export type ToolStarted = Message<"interlog.v1.ToolStarted"> & {
 
   /**
    * If the turn has this nth call (from 0) with the same tool and arguments, return it and append nothing.
-   * Calls with a `key` or an `effect_key` are counted apart from the others.
+   * With an `effect_key`, only the calls with that effect key are counted.
    *
    * @generated from field: optional uint64 occurrence = 15;
    */
