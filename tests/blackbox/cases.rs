@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use interlog_client::Client;
-use interlog_core::{
-    AppendRequest, Error, GetSessionRequest, Json, LookupRequest, NewEvent, ReadEventsRequest, Reason, json,
+use interlog_client::Api;
+use interlog_core::json;
+use interlog_core::model::{
+    AppendRequest, Error, GetSessionRequest, Json, LookupRequest, NewEvent, ReadEventsRequest, Reason,
 };
 use interlog_proto::v1;
 use interlog_tests::{Http, Server};
@@ -13,10 +14,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-pub const FILES: [&str; 3] = [
+pub const FILES: [&str; 4] = [
     include_str!("../cases/core.json"),
     include_str!("../cases/rules.json"),
     include_str!("../cases/forms.json"),
+    include_str!("../cases/keys.json"),
 ];
 
 #[test]
@@ -116,13 +118,13 @@ pub fn matches(wanted: &Value, got: &Value, at: &str) -> Result<(), String> {
 
 pub enum Transport {
     Http(Http),
-    Grpc(tokio::runtime::Runtime, Client),
+    Grpc(tokio::runtime::Runtime, Api),
 }
 
 impl Transport {
     pub fn grpc(server: &Server) -> Self {
         let runtime = tokio::runtime::Runtime::new().unwrap();
-        let client = runtime.block_on(async { server.client() });
+        let client = runtime.block_on(async { server.client().api().clone() });
         Self::Grpc(runtime, client)
     }
 
@@ -152,14 +154,18 @@ fn over_http(http: &Http, session: &str, step: &Step) -> Result<Value, Value> {
     if status == 200 { Ok(reply) } else { Err(reply["error"].clone()) }
 }
 
-async fn over_grpc(client: &Client, session: String, step: &Step) -> Result<Value, Error> {
+async fn over_grpc(client: &Api, session: String, step: &Step) -> Result<Value, Error> {
     Ok(match (step, step.get.as_deref()) {
         (Step { append: Some(events), with, .. }, _) => {
             let Ok(events) = events.iter().map(|event| NewEvent::from_json(event.as_str())).collect() else {
                 return Err(send_malformed(client, session, &events[0].read().unwrap()).await);
             };
             let (expected_seq, turn) = (with.get("expected_seq").copied(), with.get("turn").copied());
-            json!(client.append(AppendRequest { session, events, expected_seq, turn }).await?)
+            json!(
+                client
+                    .append(AppendRequest { session, events, expected_seq, turn, ..Default::default() })
+                    .await?
+            )
         }
         (Step { lookup: Some(lookup), .. }, _) => {
             json!(
@@ -185,7 +191,7 @@ async fn over_grpc(client: &Client, session: String, step: &Step) -> Result<Valu
 
 /// Sends what protobuf makes of an event that the typed client cannot express, so that the server does the
 /// refusing: an unknown type is an empty oneof, and an unknown field or name is an unknown number.
-async fn send_malformed(client: &Client, session: String, event: &Value) -> Error {
+async fn send_malformed(client: &Api, session: String, event: &Value) -> Error {
     #[derive(prost::Message)]
     struct Nested {
         #[prost(string, tag = "1")]
@@ -217,7 +223,5 @@ async fn send_malformed(client: &Client, session: String, event: &Value) -> Erro
     grpc.ready().await.unwrap();
     let path = "/interlog.v1.LedgerService/Append".parse().unwrap();
     let codec = tonic_prost::ProstCodec::<Nested, v1::AppendResponse>::default();
-    interlog_proto::error_from_status(
-        &grpc.unary(tonic::Request::new(request), path, codec).await.unwrap_err(),
-    )
+    interlog_proto::from_status(&grpc.unary(tonic::Request::new(request), path, codec).await.unwrap_err())
 }

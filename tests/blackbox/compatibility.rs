@@ -1,6 +1,7 @@
-//! Data of format 1 must open, whole, for ever. The fixture is never made again: if this fails, fix the code.
+//! Data of each format must open, whole, for ever. A fixture is never made again: if this fails, fix the code.
 //!
-//! It has the demo's story, a call that still waits, a closed and an erased session, a checkpoint and a token.
+//! Each has the demo's story, a call that still waits, a closed and an erased session, a checkpoint and a token.
+//! From format 2 on, it also has a session with keys and a lost result.
 
 use std::path::{Path, PathBuf};
 
@@ -9,17 +10,19 @@ use serde_json::{Value, json};
 
 use crate::cases::matches;
 
-fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1").join(name)
+pub const FORMATS: [u32; 2] = [1, 2];
+
+fn fixture(format: u32, name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/format-{format}/{name}"))
 }
 
-fn expected() -> Value {
-    serde_json::from_slice(&std::fs::read(fixture("expected.json")).unwrap()).unwrap()
+fn expected(format: u32) -> Value {
+    serde_json::from_slice(&std::fs::read(fixture(format, "expected.json")).unwrap()).unwrap()
 }
 
 /// Later versions may show more, but never less or otherwise.
-pub fn assert_whole(server: &Server) {
-    let expected = expected();
+pub fn assert_whole(server: &Server, format: u32) {
+    let expected = expected(format);
     let http = server.http().with_token(expected["token"].as_str().unwrap());
     for (session, view) in expected["views"].as_object().unwrap() {
         matches(view, &http.get(&format!("/v1/sessions/{session}")), session).unwrap();
@@ -36,27 +39,38 @@ pub fn assert_whole(server: &Server) {
     ]);
     let results = &http.append("open", events)["results"];
     assert_eq!((&results[0]["duplicate"], &results[2]["state"]), (&json!(true), &json!("running")));
-}
-
-#[test]
-fn a_data_folder_of_format_1_opens_and_its_cursors_hold() {
-    let mut server = Server::stopped(&[]);
-    for (path, bytes) in files(&fixture("data")) {
-        let copy = server.data().join(path.strip_prefix(fixture("data")).unwrap());
-        std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
-        std::fs::write(copy, bytes).unwrap();
+    if format >= 2 {
+        let reworded =
+            json!({"call_id": "again", "tool": "refund", "args": {"n": 2}, "effect_key": "order-7"});
+        let found = &http.append("keys", json!([{"type": "tool_started", "data": reworded}]))["results"][0];
+        assert_eq!((&found["part"], &found["args_differ"]), (&json!(2), &json!(true)));
     }
-    server.resume();
-    assert_whole(&server);
-    let [token, cursor] = ["token", "cursor"].map(|name| expected()[name].as_str().unwrap().to_owned());
-    let mut feed = server.http().with_token(&token).stream(&format!("/v1/tail?cursor={cursor}"));
-    assert_eq!(feed.nth(1).unwrap().1["erased"]["session"], "erased");
 }
 
 #[test]
-fn a_backup_of_format_1_restores() {
-    let mut server = Server::stopped(&[]);
-    succeeds(server.command(&["restore"]).arg(fixture("ledger.backup")));
-    server.resume();
-    assert_whole(&server);
+fn a_data_folder_of_each_format_opens_and_its_cursors_hold() {
+    for format in FORMATS {
+        let mut server = Server::stopped(&[]);
+        for (path, bytes) in files(&fixture(format, "data")) {
+            let copy = server.data().join(path.strip_prefix(fixture(format, "data")).unwrap());
+            std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            std::fs::write(copy, bytes).unwrap();
+        }
+        server.resume();
+        assert_whole(&server, format);
+        let [token, cursor] =
+            ["token", "cursor"].map(|name| expected(format)[name].as_str().unwrap().to_owned());
+        let mut feed = server.http().with_token(&token).stream(&format!("/v1/tail?cursor={cursor}"));
+        assert_eq!(feed.nth(1).unwrap().1["erased"]["session"], "erased");
+    }
+}
+
+#[test]
+fn a_backup_of_each_format_restores() {
+    for format in FORMATS {
+        let mut server = Server::stopped(&[]);
+        succeeds(server.command(&["restore"]).arg(fixture(format, "ledger.backup")));
+        server.resume();
+        assert_whole(&server, format);
+    }
 }

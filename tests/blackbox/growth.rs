@@ -67,7 +67,7 @@ fn every_stored_field_belongs_to_a_format_and_a_schema() {
     ];
     assert_eq!(
         added, of_version_2,
-        "raise `FORMAT`, add a migration and their fixtures, and list the field here"
+        "raise `FORMAT`, add a migration and their fixtures, see whether `keys_only` may keep it, and list the field here"
     );
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use interlog_core::json::Node;
-use interlog_core::{Error, Event, EventType, Json, NewEvent, Part, Update, View};
+use interlog_core::model::{Error, Event, EventType, Json, NewEvent, Part, Update, View};
 use interlog_proto::{Convert, v1};
 use prost::Message;
 

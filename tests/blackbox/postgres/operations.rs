@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Fleet, question, text};
 use crate::cases::{Transport, run_all};
-use crate::compatibility::assert_whole;
+use crate::compatibility::{FORMATS, assert_whole};
 
 #[test]
 #[ignore = "needs PostgreSQL"]
@@ -38,11 +38,15 @@ fn a_dump_restores_into_another_database() {
     assert_eq!(restored.a.http().append("s", json!([text("kept"), text("new")]))["last_seq"], 3);
 }
 
-/// The fixture is never made again: if this fails, fix the code or add a migration.
+/// A fixture is never made again: if this fails, fix the code or add a migration.
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_database_of_schema_version_1_opens_whole() {
-    assert_whole(&restore(include_str!("../../fixtures/postgres-1.sql")).a);
+fn a_database_of_each_schema_version_opens_whole() {
+    let dumps =
+        [include_str!("../../fixtures/postgres-1.sql"), include_str!("../../fixtures/postgres-2.sql")];
+    for (dump, version) in dumps.into_iter().zip(FORMATS) {
+        assert_whole(&restore(dump).a, version);
+    }
 }
 
 fn restore(dump: &str) -> Fleet {

@@ -149,7 +149,7 @@ fn a_rewind_takes_back_all_that_is_not_confirmed() {
     world.ok(json!([refund("kept"), answer(1, "accept")]));
     let kept = world.log.clone();
     world.session.set_savepoint();
-    let later = json!([claim(), end(json!({"ok": false})), refund("second"), plain(json!({"key": "k"})), {"turn_started": {}}]);
+    let later = json!([claim(), end(json!({"ok": false})), refund("second"), plain(json!({"key": "k"})), {"turn_started": {"supersede": true}}]);
     world.ok(later.clone());
     world.session.confirm(2);
     world.session.rewind();

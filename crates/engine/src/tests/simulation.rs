@@ -11,7 +11,6 @@ use tokio::time::{sleep, timeout};
 
 use super::*;
 
-const SEEDS: u64 = 40;
 const SESSIONS: [&str; 3] = ["a", "b", "c"];
 const ORDERS: u32 = 4;
 
@@ -52,10 +51,14 @@ impl World {
     /// Any server, whose next commit may fail.
     fn engine(&self) -> &Engine {
         let (engine, store) = &self.servers[self.draw(self.servers.len() as u64) as usize];
-        match self.draw(24) {
-            0 => store.failures.lock().push_back(Failure::Unreachable),
-            1 | 2 => store.failures.lock().push_back(Failure::Partly(self.draw(u64::MAX))),
-            _ => {}
+        let mut failures = store.failures.lock();
+        // At most every sixth, or the retries of one failed group would bring on the next for ever.
+        if failures.is_empty() && store.commits.load(SeqCst) % 6 == 0 {
+            failures.push_back(if self.draw(3) == 0 {
+                Failure::Unreachable
+            } else {
+                Failure::Partly(self.draw(u64::MAX))
+            });
         }
         engine
     }
@@ -252,7 +255,7 @@ fn is_distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> bool {
 #[tokio::test(start_paused = true)]
 async fn the_promises_hold_through_conflicts_failed_commits_and_callers_that_leave() {
     let mut troubles = BTreeSet::new();
-    for seed in 0..SEEDS {
+    for seed in 0..std::env::var("INTERLOG_SEEDS").map_or(40, |seeds| seeds.parse().unwrap()) {
         println!("seed {seed}");
         let world = World::new(seed).await;
         timeout(Duration::from_secs(3_600), world.run()).await.unwrap();
@@ -260,7 +263,8 @@ async fn the_promises_hold_through_conflicts_failed_commits_and_callers_that_lea
             world.check(session).await;
         }
         let runs = world.runs.into_inner();
-        assert!(!runs.is_empty() && is_distinct(runs), "one worker acts on an effect");
+        assert!(!runs.is_empty());
+        assert!(is_distinct(runs), "one worker acts on an effect");
         troubles.extend(world.troubles.into_inner());
         for (engine, store) in world.servers {
             troubles.extend((store.conflicts.load(SeqCst) > 0).then_some("a conflict"));

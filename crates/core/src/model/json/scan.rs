@@ -1,7 +1,5 @@
 //! Single passes over text that is known to be valid JSON. None recurses, so depth is no danger.
 
-use wide::u8x16;
-
 /// Each byte, and whether it is outside every string.
 fn bytes(text: &str) -> impl Iterator<Item = (u8, bool)> {
     let (mut in_string, mut escaped) = (false, false);
@@ -16,16 +14,11 @@ fn bytes(text: &str) -> impl Iterator<Item = (u8, bool)> {
 /// How many bytes come before the first that a JSON string must escape.
 #[inline]
 pub(super) fn plain_length(text: &[u8]) -> usize {
-    let (blocks, rest) = text.as_chunks::<16>();
-    for (index, &block) in blocks.iter().enumerate() {
-        let block = u8x16::from_array(block);
-        let is = |byte| block.simd_eq(u8x16::splat(byte));
-        let is_control = block.min(u8x16::splat(b' ' - 1)).simd_eq(block);
-        if let marks @ 1.. = (is(b'"') | is(b'\\') | is_control).to_bitmask() {
-            return 16 * index + marks.trailing_zeros() as usize;
-        }
-    }
-    16 * blocks.len() + rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count()
+    let must_escape = |byte: &u8| (*byte == b'"') | (*byte == b'\\') | (*byte < b' ');
+    // With no branch in a block, the compiler tests its sixteen bytes at once.
+    let is_plain = |block: &&[u8; 16]| !block.iter().fold(false, |any, byte| any | must_escape(byte));
+    let skipped = 16 * text.as_chunks().0.iter().take_while(is_plain).count();
+    skipped + text.iter().skip(skipped).take_while(|byte| !must_escape(byte)).count()
 }
 
 /// The length of the string that the text starts with, quotes included, and whether it has escapes.
