@@ -25,7 +25,9 @@ async function count(items, most, isCounted = () => true) {
 async function read() {
   const { lastSeq } = await session.view();
   const events = await count(session.events(), Infinity);
-  const watch = (await session.watch().next()).value.lastSeq;
+  const views = session.watch();
+  const watch = (await views.next()).value.lastSeq;
+  await views.return();
   const feed = await count(ledger.tail(), lastSeq, (frame) => frame.event);
   return `view ${lastSeq}, events ${events}, watch ${watch}, feed ${feed}`;
 }
