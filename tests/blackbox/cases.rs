@@ -14,11 +14,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-pub const FILES: [&str; 4] = [
+pub const FILES: [&str; 5] = [
     include_str!("../cases/core.json"),
     include_str!("../cases/rules.json"),
     include_str!("../cases/forms.json"),
     include_str!("../cases/keys.json"),
+    include_str!("../cases/consent.json"),
 ];
 
 #[test]

@@ -7,7 +7,7 @@ use interlog_core::{Caller, model};
 use interlog_engine::{Config, Ledger};
 use interlog_store::embedded::Embedded;
 use prost_reflect::{DescriptorPool, Kind, MessageDescriptor};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::in_process::OwnStore;
 
@@ -20,7 +20,10 @@ fn pools() -> [DescriptorPool; 2] {
 #[test]
 fn no_enum_or_oneof_that_a_released_client_reads_has_grown() {
     let [released, today] = pools();
-    for old in released.all_enums().filter(|old| old.package_name() == "interlog.v1") {
+    // It keeps the message of a reason that it does not know, and a new one only answers a field that it cannot send.
+    for old in
+        released.all_enums().filter(|old| old.package_name() == "interlog.v1" && old.name() != "ErrorReason")
+    {
         let new = today.get_enum_by_name(old.full_name()).unwrap();
         assert_eq!(
             new.values().len(),
@@ -59,11 +62,19 @@ fn every_stored_field_belongs_to_a_format_and_a_schema() {
     let added: Vec<_> =
         today.difference(&released).map(|name| name.trim_start_matches("interlog.v1.")).collect();
     let of_version_2 = [
+        "Answer.once",
+        "Answer.seen_seq",
+        "ApprovalRevoked.part",
         "Elicitation.key",
+        "Event.approval_revoked",
         "Event.later_type",
+        "Ruling.warnings",
+        "Text.high_surrogate",
+        "Text.low_surrogate",
         "ToolEnded.result_lost",
         "ToolStarted.effect_key",
         "ToolStarted.key",
+        "TurnStarted.keep_approved",
     ];
     assert_eq!(
         added, of_version_2,
@@ -71,17 +82,26 @@ fn every_stored_field_belongs_to_a_format_and_a_schema() {
     );
 }
 
+/// Appends one event with an engine that has just started, and so knows only what the store kept.
+async fn append_anew(store: &Arc<OwnStore>, event: Value) -> model::Result<model::AppendResult> {
+    let ledger = Ledger::start(store.clone(), Config::DEFAULT).await;
+    let request = model::AppendRequest::new("s", [model::NewEvent::from_json(&event.to_string()).unwrap()]);
+    Ok(ledger.engine().append(&Caller::local(), request).await?.results.remove(0))
+}
+
 #[tokio::test]
-async fn a_store_of_the_released_shape_keeps_a_key_and_refuses_an_effect_key_that_it_would_lose() {
+async fn a_store_of_the_released_shape_keeps_each_guard_or_refuses_it() {
     let folder = tempfile::tempdir().unwrap();
     let store = Arc::new(OwnStore(Embedded::open(folder.path()).unwrap()));
     let start = async |field: &str| {
-        let ledger = Ledger::start(store.clone(), Config::DEFAULT).await;
-        let event = json!({"type": "tool_started", "data": {"call_id": "c", "tool": "pay", field: "k"}});
-        let request =
-            model::AppendRequest::new("s", [model::NewEvent::from_json(&event.to_string()).unwrap()]);
-        ledger.engine().append(&Caller::local(), request).await.map(|reply| reply.results[0].duplicate)
+        let data = json!({"call_id": "c", "tool": "pay", "require_confirmation": true, "reuse_approval": true, field: "k"});
+        append_anew(&store, json!({"type": "tool_started", "data": data})).await
     };
-    assert_eq!([start("key").await, start("key").await], [Ok(false), Ok(true)]);
+    assert_eq!([start("key").await.unwrap().duplicate, start("key").await.unwrap().duplicate], [false, true]);
     assert!(start("effect_key").await.unwrap_err().message.contains("cannot keep a field"));
+
+    let once =
+        json!({"type": "answer", "data": {"part": 1, "action": "accept", "once": true, "seen_seq": 1}});
+    append_anew(&store, once).await.unwrap();
+    assert_eq!(start("via").await.unwrap().state, Some(model::PartState::Pending));
 }

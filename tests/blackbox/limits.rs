@@ -30,8 +30,22 @@ fn each_limit_admits_its_size_and_refuses_one_more() {
     let http = server.http();
     let repeated = |event: Value, count: usize| Value::Array(vec![event; count]);
     type Batches = Box<dyn Fn(usize) -> Vec<Value>>;
-    let limits: [(&str, usize, Batches); 9] = [
-        ("id", 256, Box::new(|size| vec![json!([{"id": "i".repeat(size), "type": "turn_started"}])])),
+    let limits: [(&str, usize, Batches); 11] = [
+        ("id", 4_352, Box::new(|size| vec![json!([{"id": "i".repeat(size), "type": "turn_started"}])])),
+        (
+            "call",
+            4_096,
+            Box::new(|size| {
+                vec![json!([{"type": "tool_started", "data": {"call_id": "c".repeat(size), "tool": "t"}}])]
+            }),
+        ),
+        (
+            "tool",
+            256,
+            Box::new(|size| {
+                vec![json!([{"type": "tool_started", "data": {"call_id": "c", "tool": "t".repeat(size)}}])]
+            }),
+        ),
         (
             "event",
             (4 << 20) - r#"{"message_id":"m","delta":""}"#.len(),
@@ -73,7 +87,7 @@ fn each_limit_admits_its_size_and_refuses_one_more() {
     }
     for path in [
         "/v1/sessions?limit=1001",
-        "/v1/sessions/id-256/parts/1?wait_ms=60001",
+        "/v1/sessions/tool-256/parts/1?wait_ms=60001",
         &format!("/v1/sessions/{}", "s".repeat(257)),
     ] {
         assert_eq!(http.json("GET", path, "").0, 413, "{path}");
@@ -128,8 +142,8 @@ fn malformed_requests_are_named_and_store_nothing() {
             "events[1]: message_id: invalid type",
         ),
         (
-            second(r#"{"type":"text","data":{"message_id":"m","delta":"\ud83d"}}"#),
-            "delta: holds half a surrogate pair",
+            second(r#"{"type":"text","data":{"message_id":"\ud83d","delta":"m"}}"#),
+            "message_id: holds half a surrogate pair",
         ),
         (second(r#"{"type":"answer","data":{"call_id":"c","action":"accept"}}"#), "call_id"),
         (

@@ -155,3 +155,18 @@ fn with_no_terminal_it_says_so() {
     let server = Server::start();
     assert!(server.sh(&["inbox"]).failed().contains("needs a terminal"));
 }
+
+#[test]
+fn an_approval_of_a_card_that_has_changed_is_refused_and_the_change_is_shown() {
+    let server = Server::start();
+    server.put("s", APPROVAL);
+    let mut inbox = Inbox::open(&server, &["--no-follow"]);
+    inbox.on("Approve", "↓");
+    server.put("s", r#"{"type":"session_configured","data":{"title":"TEST"}}"#);
+    inbox.on("❯ Approve", "\r").on("title changed from nothing to “TEST”", "");
+    assert_eq!(server.shown("s")["parts"][0]["state"], "pending");
+    inbox.on("was not recorded", "↓\r");
+    inbox.finish();
+    let part = &server.shown("s")["parts"][0];
+    assert_eq!((&part["state"], &part["standing"]), (&json!("approved"), &Value::Null));
+}

@@ -3,6 +3,7 @@
 import { after } from "node:test";
 
 import "./answers.js";
+import "./consent.js";
 import "./live.js";
 import "./sessions.js";
 import "./safety.js";

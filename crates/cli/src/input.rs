@@ -54,7 +54,7 @@ impl Records {
 
     /// Reads from anything, under this name.
     pub fn new(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
-        let source = Source { bytes: Box::new(BufReader::new(reader)), line: 1, allowance: 0 };
+        let source = Source { bytes: Box::new(BufReader::new(reader)), line: 1, allowance: 0, last: [0; 2] };
         Self { name: name.into(), live: false, source, place: Place::Start }
     }
 
@@ -87,6 +87,7 @@ impl Records {
             Some(b'{') => Ok(true),
             None if self.place == Place::Lines => Ok(false),
             None => bail!("the array has no closing `]`; is the file complete?"),
+            Some(b']') if self.place == Place::Array => bail!("not valid JSON: trailing comma"),
             Some(0 | 0xfe | 0xff) => bail!("this looks like UTF-16; save the file as UTF-8"),
             Some(byte) => bail!("expected a JSON object, found `{}`", byte.escape_ascii()),
         }
@@ -103,7 +104,7 @@ impl Records {
         self.source.allowance = RECORD_BYTES;
         match Box::<RawValue>::deserialize(&mut serde_json::Deserializer::from_reader(&mut self.source)) {
             Ok(raw) => Ok(Some(Record { line, text: Box::<str>::from(raw).into() })),
-            Err(error) => Err(anyhow!("{}:{line}: {}", self.name, explain(&error, line))),
+            Err(error) => Err(anyhow!("{}:{line}: {}", self.name, explain(&error, line, self.source.last))),
         }
     }
 }
@@ -123,10 +124,12 @@ impl Iterator for Records {
     }
 }
 
-/// Serde counts lines from the start of the object.
-fn explain(error: &serde_json::Error, first_line: u64) -> String {
+/// Serde counts lines from the start of the object, and takes a trailing comma for a missing key or item.
+fn explain(error: &serde_json::Error, first_line: u64, last: [u8; 2]) -> String {
     let whole = error.to_string();
     let fault = whole.rsplit_once(" at line ").map_or(whole.as_str(), |(fault, _)| fault);
+    let fault =
+        if error.is_syntax() && matches!(last, [b',', b'}' | b']']) { "trailing comma" } else { fault };
     match error.line() as u64 {
         _ if error.is_io() => fault.to_owned(),
         _ if error.is_eof() => "the object that starts here never ends; is the file complete?".into(),
@@ -141,6 +144,8 @@ struct Source {
     bytes: Box<dyn BufRead + Send>,
     line: u64,
     allowance: usize,
+    /// The last two bytes that were read, spacing aside.
+    last: [u8; 2],
 }
 
 impl Source {
@@ -182,6 +187,9 @@ impl Read for Source {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.bytes.read(buffer)?;
         self.line += buffer.iter().take(read).filter(|&&byte| byte == b'\n').count() as u64;
+        for &byte in buffer.iter().take(read).filter(|byte| !byte.is_ascii_whitespace()) {
+            self.last = [self.last[1], byte];
+        }
         let too_large = || io::Error::other(format!("the object is larger than {} MiB", RECORD_BYTES >> 20));
         self.allowance = self.allowance.checked_sub(read).ok_or_else(too_large)?;
         Ok(read)
@@ -229,13 +237,15 @@ mod tests {
     #[test]
     fn a_fault_is_named_with_its_line() {
         let cut = gzip("{}\n{}\n");
-        let faults: [(&[u8], &str); 10] = [
+        let faults: [(&[u8], &str); 12] = [
             (b"{}\nhello\n", "f:2: expected a JSON object, found `h`"),
             (b"{}\n{\"a\":1\n{}\n", "f:2: not valid JSON: expected `,` or `}` on line 3"),
             (b"{}\n{\"a\":", "f:2: the object that starts here never ends"),
             (b"[{},\n{}", "f:2: the array has no closing `]`"),
             (b"[{}\n{}]", "f:2: expected `,` or `]`"),
-            (b"[{},\n]", "f:2: expected a JSON object, found `]`"),
+            (b"[{},\n]", "f:2: not valid JSON: trailing comma"),
+            (b"{\"a\":1,\n }", "f:1: not valid JSON: trailing comma on line 2"),
+            (b"{\"a\":[1,]}", "f:1: not valid JSON: trailing comma"),
             (b"[{}]\n{}", "f:2: more follows the array"),
             (b"\xff\xfe{\0}\0", "f:1: this looks like UTF-16"),
             (b"{}\n{\"a\":\"caf\xe9\"}", "f:2: the text is not UTF-8"),

@@ -103,7 +103,7 @@ impl Caller {
 /// Who may append an event, beside an admin.
 fn senders(data: &Data) -> &'static [Role] {
     match data {
-        Data::Answer(_) => &[Role::Responder],
+        Data::Answer(_) | Data::ApprovalRevoked(_) => &[Role::Responder],
         Data::PartClosed(closed) if matches!(closed.state, PartState::Degraded | PartState::NotHandled) => {
             &[Role::Responder]
         }

@@ -7,7 +7,7 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 use smallvec::SmallVec;
 
 use crate::model::json::{Node, Strings, hash_node, json_bytes};
-use crate::model::{Answer, Data, Elicitation, Json, ToolStarted};
+use crate::model::{Answer, Data, Elicitation, Json, RenderHint, Text, ToolStarted};
 
 /// 128 bits of a keyed hash. The key is random and never leaves the process, so nobody can craft two
 /// sets of arguments that pass for each other. Digests are never stored; loading a session makes them anew.
@@ -22,6 +22,11 @@ impl Digest {
     /// Enough to tell that two digests differ, but not that they are the same.
     pub const fn short(self) -> u32 {
         self.0 as u32
+    }
+
+    /// Enough to tell whether something has changed.
+    pub const fn half(self) -> u64 {
+        self.0
     }
 
     fn by(write: impl FnOnce(&mut Gathering)) -> Self {
@@ -81,7 +86,7 @@ impl Hasher for Gathering {
     }
 }
 
-/// A call's arguments, compared in both ways. Absent and null arguments are `{}`.
+/// A call's arguments, compared in both ways. Absent and [empty](is_nothing) arguments are `{}`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct ArgsPrint {
     /// For lookup: a string that holds JSON counts as that value.
@@ -97,10 +102,20 @@ impl ArgsPrint {
 
     pub fn of_node(node: &Node) -> Self {
         let none = Node::Object(Vec::new());
-        let node = if matches!(node, Node::Null) { &none } else { node };
+        let node = if is_nothing(node) { &none } else { node };
         let digest = |strings| Digest::by(|state| hash_node(node, strings, state));
         let exact = digest(Strings::Verbatim);
         Self { exact, loose: if node.may_hold_json() { digest(Strings::Decoded) } else { exact } }
+    }
+}
+
+/// The ways in which providers and languages spell "no arguments".
+pub(crate) fn is_nothing(args: &Node) -> bool {
+    match args {
+        Node::Null => true,
+        Node::String(text) => text.trim().is_empty(),
+        Node::Array(items) => items.is_empty(),
+        Node::Bool(_) | Node::Number(_) | Node::Object(_) => false,
     }
 }
 
@@ -110,7 +125,7 @@ pub(crate) struct Prints {
     pub id: Digest,
     /// Tells a retry from a conflict.
     pub content: u64,
-    /// Of the arguments, the payload or the answer's content, where the event has them.
+    /// Of the arguments, the payload, the answer's content or the hint's render, where the event has them.
     pub args: Option<ArgsPrint>,
     /// The size of the data as JSON.
     pub bytes: usize,
@@ -128,16 +143,17 @@ impl Prints {
             Data::Elicitation(question) => Some(ArgsPrint::of(question.payload.as_ref())),
             Data::ToolClaimed(claim) => claim.args.as_ref().map(|args| ArgsPrint::of(Some(args))),
             Data::Answer(answer) => answer.content.as_ref().map(|content| ArgsPrint::of(Some(content))),
+            Data::RenderHint(hint) => Some(ArgsPrint::of(Some(&hint.render))),
             Data::SessionConfigured(_)
             | Data::TurnStarted(_)
             | Data::TurnEnded(_)
             | Data::Text(_)
-            | Data::RenderHint(_)
             | Data::ToolEnded(_)
             | Data::PartClosed(_)
             | Data::Feedback(_)
             | Data::ToolRequested(_)
             | Data::SessionClosed(_)
+            | Data::ApprovalRevoked(_)
             | Data::Unrecognized(_) => None,
         });
         Self { id: Digest::of(id), content: content_print(actor, data, args), args, bytes }
@@ -182,13 +198,37 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                 (printed(payload), payload.as_ref().is_some_and(Json::is_null)).hash(state);
                 (call_id, kind, tool, agent, expires_in_ms, occurrence, attributes, key).hash(state);
             }
-            Data::Answer(Answer { part, action, content, option, message, _non_exhaustive }) => {
-                (part, action, printed(content), option, message).hash(state);
+            Data::Answer(Answer {
+                part,
+                action,
+                content,
+                option,
+                message,
+                once,
+                seen_seq,
+                _non_exhaustive,
+            }) => {
+                (part, action, printed(content), option, message, once, seen_seq).hash(state);
+            }
+            Data::RenderHint(RenderHint { call_id, part, render: _, _non_exhaustive }) => {
+                (call_id, part, args.map(|render| render.exact)).hash(state);
+            }
+            Data::Text(text) => {
+                let Text {
+                    message_id,
+                    delta: _,
+                    channel,
+                    agent,
+                    low_surrogate,
+                    high_surrogate,
+                    _non_exhaustive,
+                } = text;
+                (message_id, text.delta_as_sent(), channel, agent, low_surrogate, high_surrogate).hash(state);
             }
             _ => data.hash(state),
         }
     });
-    print.0
+    print.half()
 }
 
 #[cfg(test)]

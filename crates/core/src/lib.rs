@@ -9,6 +9,7 @@
 mod access;
 mod admit;
 pub mod analysis;
+pub mod card;
 mod decide;
 mod digest;
 pub mod form;
@@ -30,7 +31,7 @@ pub mod tools;
 mod wording;
 
 pub use access::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Operation, Role};
-pub use admit::Batch;
+pub use admit::{Batch, check_edit};
 pub use decide::{Accepted, Context, Refusal};
 pub use limits::Limits;
 pub use named::UnknownName;

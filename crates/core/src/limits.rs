@@ -7,7 +7,7 @@ const MIB: usize = 1 << 20;
 /// Past any of these a request gets `TOO_LARGE`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Limits {
-    /// Bytes in an id or a name.
+    /// Bytes in a name.
     pub name_bytes: usize,
     /// Bytes of text and JSON in one event.
     pub event_bytes: usize,
@@ -42,6 +42,9 @@ impl Limits {
     /// Bytes in a session's settings as a whole, which each `session_configured` stores anew.
     pub const SETTINGS_BYTES: usize = 256 << 10;
 
+    /// Bytes in the id of a call, a message or an option, unless a name may have more. A model's provider makes these.
+    pub const ID_BYTES: usize = 4 << 10;
+
     /// The limits unless a setting changes them.
     pub const DEFAULT: Self = Self {
         name_bytes: 256,
@@ -69,6 +72,10 @@ impl Limits {
             _ => return Ok(()),
         };
         Err(Error::field(Reason::InvalidRequest, what, fault))
+    }
+
+    pub(crate) fn id_bytes(&self) -> usize {
+        Self::ID_BYTES.max(self.name_bytes)
     }
 
     /// The size of a page for which a request asked. Zero, like none, means the most allowed.

@@ -2,9 +2,9 @@
 
 use crate::admit::cut;
 use crate::model::{
-    Answer, Data, Elicitation, Event, Feedback, Json, PartClosed, PermissionOption, RenderHint, Ruling,
-    SessionClosed, SessionConfigured, Text, ToolClaimed, ToolEnded, ToolRequested, ToolStarted, TurnEnded,
-    TurnStarted,
+    Answer, ApprovalRevoked, Data, Elicitation, Event, Feedback, Json, PartClosed, PermissionOption,
+    RenderHint, Ruling, SessionClosed, SessionConfigured, Text, ToolClaimed, ToolEnded, ToolRequested,
+    ToolStarted, TurnEnded, TurnStarted,
 };
 
 const ERROR_CHARS: usize = 200;
@@ -40,7 +40,7 @@ fn without_values(data: Data) -> Data {
         Data::SessionConfigured(change) => {
             keep!(change: parent headless capture mode tool_modes meta_tools, on SessionConfigured::default()).into()
         }
-        Data::TurnStarted(turn) => keep!(turn: supersede attributes, on TurnStarted::default()).into(),
+        Data::TurnStarted(turn) => keep!(turn: supersede attributes keep_approved, on TurnStarted::default()).into(),
         Data::TurnEnded(_) => TurnEnded::default().into(),
         Data::Text(text) => keep!(text: message_id channel agent, on Text::default()).into(),
         Data::RenderHint(hint) => keep!(hint: call_id part, on RenderHint::new(kind_only(hint.render))).into(),
@@ -62,7 +62,8 @@ fn without_values(data: Data) -> Data {
             keep!(question: call_id kind tool agent expires_in_ms occurrence attributes key, on Elicitation::default())
                 .into()
         }
-        Data::Answer(answer) => keep!(answer: option, on Answer::new(answer.part, answer.action)).into(),
+        Data::Answer(answer) => keep!(answer: option once seen_seq, on Answer::new(answer.part, answer.action)).into(),
+        Data::ApprovalRevoked(revoked) => ApprovalRevoked::new(revoked.part).into(),
         Data::PartClosed(closed) => PartClosed::new(closed.part, closed.state).into(),
         Data::Feedback(feedback) => keep!(feedback: tool part note, on Feedback::new(feedback.rating)).into(),
         Data::ToolRequested(wish) => keep!(wish: name description example_call, on ToolRequested::default()).into(),

@@ -2,6 +2,7 @@
 
 mod codec;
 mod convert;
+mod events;
 mod mapping;
 mod released;
 mod status;

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use interlog_core::model::{
     self, Capture, Data, EndReason, FieldType, Json, Outcome, PartKind, PartState, Reason, TailFrame,
-    TailItem, Unrecognized, WatchFrame,
+    TailItem, WatchFrame,
 };
 
 use crate::convert::{Convert, Malformed, enums, messages, required};
+use crate::events::event_type;
 use crate::v1::{self, append_stream_response, tail_response, watch_response};
 
 enums! {
@@ -42,13 +43,14 @@ messages! {
 
     NewEvent { id data .. }
     Ruling {
-        form output error expires_at reused_from approved_by duration_ms guidance values_dropped settings edited ..
+        form output error expires_at reused_from approved_by duration_ms guidance values_dropped settings edited
+        warnings ..
     }
     SessionConfigured { title parent labels headless capture mode tool_modes meta_tools .. }
     Settings { title parent labels headless capture(Capture::KeysOnly) mode tool_modes meta_tools .. }
-    TurnStarted { text supersede attributes .. }
+    TurnStarted { text supersede attributes keep_approved .. }
     TurnEnded { reason .. }
-    Text { message_id delta channel agent .. }
+    Text { message_id delta channel agent low_surrogate high_surrogate .. }
     RenderHint { call_id part render .. }
     ToolStarted {
         call_id tool args arg_keys via agent attributes render client require_confirmation
@@ -58,7 +60,8 @@ messages! {
     ToolClaimed { call_id part args worker .. }
     ToolEnded { call_id part ok skipped cancelled output error duration_ms worker result_lost .. }
     Elicitation { call_id kind payload tool agent expires_in_ms occurrence attributes key .. }
-    Answer { part action content option message .. }
+    Answer { part action content option message once seen_seq .. }
+    ApprovalRevoked { part .. }
     PartClosed { part state reason .. }
     Feedback { rating tool part note .. }
     ToolRequested { name description example_call .. }
@@ -72,8 +75,9 @@ messages! {
         require_confirmation input_schema options(Vec::new()) option approved_args edited approved_by approved_at
         reused_from claimed_at worker message context url fields warnings expires_at
         output error guidance settled_by settled_at reason wait_ms ended_at duration_ms
-        key effect_key outcome ..
+        key effect_key outcome reuse_approval standing revoked_by revoked_at as_asked as_answered ..
     }
+    Presentation { render title labels .. }
     Turn { turn text started_at ended_at end_reason render_map .. }
     View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token .. }
     Change { part delta turns settings awaiting_human resume_due .. }
@@ -82,7 +86,7 @@ messages! {
     Error { reason message part fields event .. }
 
     AppendResponse { results last_seq .. }
-    AppendResult { seq turn part state(Some(PartState::Unknown)) duplicate guidance may_run args_differ .. }
+    AppendResult { seq turn part state(Some(PartState::Unknown)) duplicate guidance may_run args_differ dropped .. }
     GetSessionRequest { session at_seq at_time limit page_token .. }
     ReadEventsRequest { session after_seq limit .. }
     ReadEventsResponse { events last_seq .. }
@@ -144,107 +148,6 @@ macro_rules! wrapped {
 }
 
 wrapped!(Vec<String> => Names, model::TextMap => Labels, BTreeMap<String, Vec<String>> => ToolModes);
-
-/// `NewEvent` and `Event` each have a oneof with these cases. That of `Event` never gains one.
-macro_rules! event_data {
-    ($($case:ident)+) => {
-        event_data!(new_event, None => $($case)+);
-        event_data!(event, Some(v1::event::Data::SessionConfigured(Default::default())) => $($case)+);
-
-        fn event_type(data: &v1::new_event::Data) -> model::EventType {
-            match data {
-                $(v1::new_event::Data::$case(_) => model::EventType::$case),+
-            }
-        }
-    };
-    ($oneof:ident, $stand_in:expr => $($case:ident)+) => {
-        impl Convert<Option<v1::$oneof::Data>> for Data {
-            fn into_proto(self) -> Option<v1::$oneof::Data> {
-                match self {
-                    $(Self::$case(data) => Some(v1::$oneof::Data::$case(data.into_proto())),)+
-                    Self::Unrecognized(_) => $stand_in,
-                }
-            }
-
-            fn from_proto(proto: Option<v1::$oneof::Data>) -> Result<Self, Malformed> {
-                match proto.ok_or_else(Malformed::missing)? {
-                    $(v1::$oneof::Data::$case(data) => Convert::from_proto(data).map(Self::$case)),+
-                }
-            }
-        }
-    };
-}
-
-event_data! {
-    SessionConfigured TurnStarted TurnEnded Text RenderHint ToolStarted ToolClaimed ToolEnded
-    Elicitation Answer PartClosed Feedback ToolRequested SessionClosed
-}
-
-impl Convert<v1::Event> for model::Event {
-    fn into_proto(self) -> v1::Event {
-        let Self {
-            session,
-            seq,
-            turn,
-            time,
-            actor,
-            id,
-            data,
-            part,
-            state,
-            continues,
-            ruling,
-            _non_exhaustive,
-        } = self;
-        let later_type = matches!(data, Data::Unrecognized(_)).then(|| data.type_name().to_owned());
-        let (time, data, state, ruling) =
-            (time.into_proto(), data.into_proto(), state.into_proto(), ruling.into_proto());
-        v1::Event { session, seq, turn, time, actor, id, data, part, state, continues, ruling, later_type }
-    }
-
-    fn from_proto(proto: v1::Event) -> Result<Self, Malformed> {
-        let v1::Event {
-            session,
-            seq,
-            turn,
-            time,
-            actor,
-            id,
-            data,
-            part,
-            state,
-            continues,
-            ruling,
-            later_type,
-        } = proto;
-        let unrecognized = |type_name| Data::Unrecognized(Unrecognized { type_name });
-        let data = match data.filter(|_| later_type.is_none()) {
-            None => unrecognized(later_type.unwrap_or_default()),
-            known => Data::from_proto(known)
-                .or_else(|fault| fault.pass_over(unrecognized(String::new())))
-                .map_err(|fault| fault.in_field("data"))?,
-        };
-        let time = Convert::from_proto(time).map_err(|fault| fault.in_field("time"))?;
-        let state = Convert::from_proto(state)
-            .or_else(|fault| fault.pass_over(Some(PartState::Unknown)))
-            .map_err(|fault| fault.in_field("state"))?;
-        let ruling = Convert::from_proto(ruling).map_err(|fault| fault.in_field("ruling"))?;
-        Ok(Self {
-            session,
-            seq,
-            turn,
-            time,
-            actor,
-            id,
-            data,
-            part,
-            state,
-            continues,
-            ruling,
-            _non_exhaustive: (),
-        })
-    }
-}
 
 impl Convert<i32> for Outcome {
     fn into_proto(self) -> i32 {

@@ -22,7 +22,9 @@ const fn statuses(reason: Reason) -> (Code, u16) {
         IdConflict => (Code::AlreadyExists, 409),
         SeqConflict | StaleTurn => (Code::Aborted, 409),
         AmbiguousCall | AlreadySettled | AwaitingHuman | AlreadyClaimed | NotApproved | ArgsMismatch
-        | ToolNotInMode | MetaShadow | SessionClosed => (Code::FailedPrecondition, 409),
+        | ToolNotInMode | MetaShadow | SessionClosed | StaleAnswer | AwaitingClaim => {
+            (Code::FailedPrecondition, 409)
+        }
         SessionNotFound | PartNotFound | NotFound => (Code::NotFound, 404),
         SessionErased => (Code::NotFound, 410),
         Unauthenticated => (Code::Unauthenticated, 401),
@@ -107,6 +109,7 @@ fn drop_values(error: &mut Error) {
         part.clone();
     let Part { require_confirmation, edited, approved_by, approved_at, settled_by, settled_at, .. } =
         part.clone();
+    let call_id = call_id.filter(|id| id.len() <= TEXT_BYTES);
     let opened = Part {
         session,
         part: number,
@@ -160,7 +163,8 @@ mod tests {
     fn a_huge_part_still_shows_the_winner() {
         let winner =
             Part { state: Some(PartState::Submitted), settled_by: Some("ada".into()), ..Part::default() };
-        let part = Part { output: Some(Json::string(&"x".repeat(100_000))), ..winner.clone() };
+        let (output, call_id) = (Some(Json::string(&"x".repeat(100_000))), Some("c".repeat(4_096)));
+        let part = Part { output, call_id, ..winner.clone() };
         let status =
             to_status(Error { part: Some(part.into()), ..Error::new(Reason::AlreadySettled, "late") });
         assert!(status.details().len() <= DETAILS_BYTES);

@@ -76,3 +76,18 @@ fn the_token_says_who_answers() {
     let approved = Job::start(server.line(&["answer", "s", "1", "--accept"]).env("INTERLOG_TOKEN", person));
     assert_has(&approved.finish().ok(), "approved · by ops");
 }
+
+#[test]
+fn an_approval_says_that_it_stands_and_can_be_taken_back() {
+    assert_eq!(settled(APPROVAL, &["--accept", "--once"])["standing"], Value::Null);
+    let server = Server::start();
+    server.put("s", APPROVAL);
+    assert_has(&answer(&server, &["--accept", "--content", "null"]).failed(), "must be a JSON object");
+    assert_has(&answer(&server, &["--accept", "--seen-seq", "0"]).failed(), "STALE_ANSWER");
+    assert_has(&server.sh(&["answer", "s", "1", "--accept"]).ok(), "also covers identical calls");
+    let revoked = server.sh(&["revoke", "s", "1"]).ok();
+    for words in ["approved, never ran", "taken back by local"] {
+        assert_has(&revoked, words);
+    }
+    assert_has(&server.sh(&["revoke", "s", "1"]).failed(), "covers no call");
+}

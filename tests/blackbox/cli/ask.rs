@@ -85,3 +85,15 @@ fn ctrl_c_withdraws_the_question() {
     assert_eq!(asking(&server, "x", &[]).signal(Signal::INT).code, Some(130));
     assert_eq!(server.shown("ask-x")["parts"][0]["state"], "withdrawn");
 }
+
+#[test]
+fn a_schemas_warnings_and_faults_reach_its_author() {
+    let (server, folder) = (Server::start(), tempfile::tempdir().unwrap());
+    let ask = |schema: &str| {
+        let file = folder.path().join("schema.json");
+        std::fs::write(&file, schema).unwrap();
+        server.sh(&["ask", "Well?", "--expires-in", "1ms", "--schema", file.to_str().unwrap()]).stderr
+    };
+    assert_has(&ask(r#"{"properties":{"n":{"type":"integer","not":{"const":1}}}}"#), "`not` is not enforced");
+    assert_has(&ask(r#"{"properties":{"n":{},}}"#), "trailing comma");
+}

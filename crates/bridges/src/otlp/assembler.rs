@@ -138,8 +138,10 @@ impl Assembler {
     fn apply(&mut self, event: &Event) {
         let turn = (event.session.clone(), TURN);
         // A turn that nobody ends lasts until its last event, not until the person comes back.
-        if !matches!(event.data, Data::TurnStarted(_) | Data::SessionClosed(_) | Data::Feedback(_))
-            && let Some(open) = self.index.get(&turn).and_then(|opened| self.open.get_mut(opened))
+        if !matches!(
+            event.data,
+            Data::TurnStarted(_) | Data::SessionClosed(_) | Data::Feedback(_) | Data::ApprovalRevoked(_)
+        ) && let Some(open) = self.index.get(&turn).and_then(|opened| self.open.get_mut(opened))
         {
             open.span.end_time_unix_nano = spans::nanos(event.time);
         }
@@ -165,7 +167,11 @@ impl Assembler {
                 let about = event.part.and_then(|part| self.under(ids::part(&event.session, part)));
                 self.ready.push(spans::remark(event, about.unwrap_or_else(|| self.under_turn(event))));
             }
-            Data::SessionConfigured(_) | Data::Text(_) | Data::RenderHint(_) | Data::Unrecognized(_) => {}
+            Data::SessionConfigured(_)
+            | Data::Text(_)
+            | Data::RenderHint(_)
+            | Data::ApprovalRevoked(_)
+            | Data::Unrecognized(_) => {}
         }
     }
 

@@ -151,6 +151,7 @@ fn describe_step(span: &mut Span, event: &Event) {
         | Data::Feedback(_)
         | Data::ToolRequested(_)
         | Data::SessionClosed(_)
+        | Data::ApprovalRevoked(_)
         | Data::Unrecognized(_) => {}
     }
     attributes.text("gen_ai.tool.call.result", output.map(Json::as_str));
@@ -197,6 +198,7 @@ pub(super) fn remark(event: &Event, place: Place) -> Span {
         | Data::Answer(_)
         | Data::PartClosed(_)
         | Data::SessionClosed(_)
+        | Data::ApprovalRevoked(_)
         | Data::Unrecognized(_) => {}
     }
     span

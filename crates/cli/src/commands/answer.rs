@@ -1,6 +1,7 @@
 //! `interlog answer`
 
 use anyhow::{anyhow, bail, ensure};
+use interlog_core::check_edit;
 use interlog_core::model::{Action, Answer, Error, Json, Part, PartKind, Reason};
 
 use crate::connection::Connection;
@@ -14,7 +15,7 @@ use crate::values;
         .args(["accept", "decline", "cancel", "set", "content", "option"])
 ))]
 #[command(after_help = "Examples:
-  interlog answer ticket-42 7 --accept
+  interlog answer ticket-42 7 --accept --once
   interlog answer ticket-42 7 --decline --message 'Too much'
   interlog answer ticket-42 9 --set amount=40 --set notify=yes")]
 pub struct Args {
@@ -40,6 +41,12 @@ pub struct Args {
     /// Choose this one of an approval's options
     #[arg(long, value_name = "ID")]
     option: Option<String>,
+    /// Approve this call alone. Without it, identical calls in the session may reuse the approval
+    #[arg(long, conflicts_with_all = ["decline", "cancel"])]
+    once: bool,
+    /// Accept only if what the part shows has not changed since this event, the last that you saw
+    #[arg(long, value_name = "SEQ")]
+    seen_seq: Option<u64>,
     /// Words for the model, such as why not
     #[arg(long, short, value_name = "TEXT")]
     message: Option<String>,
@@ -82,8 +89,12 @@ fn by_field(error: Error) -> anyhow::Error {
 impl Args {
     fn answer(&self, part: &Part) -> anyhow::Result<Answer> {
         let content = if self.set.is_empty() { self.content.clone() } else { Some(self.assigned(part)?) };
-        let (option, message) = (self.option.clone(), self.message.clone());
-        Ok(Answer { content, option, message, ..Answer::new(self.part, self.action(part)?) })
+        if let Some(edit) = content.as_ref().filter(|edit| part.require_confirmation && edit.is_null()) {
+            check_edit(edit).map_err(by_field)?;
+        }
+        let (option, message, once, seen_seq) =
+            (self.option.clone(), self.message.clone(), self.once, self.seen_seq);
+        Ok(Answer { content, option, message, once, seen_seq, ..Answer::new(self.part, self.action(part)?) })
     }
 
     fn action(&self, part: &Part) -> anyhow::Result<Action> {

@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::connection::Connection;
 use crate::input::Records;
 use crate::output::{self, count, paint, safe, style};
+use crate::responder::warn;
 
 /// With one more event of the largest size, a batch still fits the default limit.
 const BATCH_BYTES: usize = Limits::DEFAULT.batch_bytes / 2;
@@ -81,6 +82,9 @@ async fn send(client: &Api, args: &Args, batches: &mut Batches, stored: &mut Sto
         let reply = client.append(AppendRequest::new(&args.session, events)).await;
         let reply = reply.map_err(|error| at_line(error, &batches.name, &lines))?;
         stored.add(&reply, &lines);
+        for part in reply.results.iter().flat_map(|result| &result.dropped) {
+            warn(&format!("part {part} was approved, but its turn ended before it ran"));
+        }
         if args.json {
             // The events matter more than the report, so a closed pipe does not stop them.
             output::json(&reply).or_else(output::unless_closed)?;

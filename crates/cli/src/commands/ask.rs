@@ -14,6 +14,7 @@ use uuid::Uuid;
 use crate::connection::Connection;
 use crate::interrupt::{Interrupt, Interrupts};
 use crate::output::{self, paint, part, safe_json, safe_lines, style};
+use crate::responder::warn;
 use crate::{flags, values};
 
 const EXIT_CODES: &str = "Exit codes:
@@ -103,10 +104,9 @@ const fn exit_code(state: Option<PartState>) -> u8 {
 /// A script's faulty question is its author's mistake, to be reported and not recorded.
 async fn check(client: &Api, question: &Elicitation) -> anyhow::Result<()> {
     let payload = question.payload.clone().unwrap_or_else(Json::empty_object);
-    match client.check_form(CheckFormRequest { kind: Some(question.kind), payload }).await?.error {
-        Some(fault) => bail!("nothing was asked: {fault}"),
-        None => Ok(()),
-    }
+    let checked = client.check_form(CheckFormRequest { kind: Some(question.kind), payload }).await?;
+    checked.form.iter().flat_map(|form| &form.warnings).for_each(|warning| warn(warning));
+    checked.error.map_or(Ok(()), |fault| bail!("nothing was asked: {fault}"))
 }
 
 impl Asking {

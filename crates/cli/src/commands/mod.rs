@@ -19,6 +19,7 @@ mod pending;
 mod port;
 mod replay;
 mod restore;
+mod revoke;
 mod serve;
 mod sessions;
 mod show;
@@ -53,6 +54,8 @@ pub enum Command {
     Ask(ask::Args),
     /// Answer a question or an approval by flags
     Answer(answer::Args),
+    /// Take an approval back, so that identical calls ask again
+    Revoke(revoke::Args),
     /// Answer what waits, in a terminal form
     Inbox(inbox::Args),
     /// Play a session back
@@ -102,6 +105,7 @@ impl Command {
             Self::Pending(args) => pending::run(args).await?,
             Self::Ask(args) => return ask::run(args).await,
             Self::Answer(args) => answer::run(args).await?,
+            Self::Revoke(args) => revoke::run(args).await?,
             Self::Inbox(args) => inbox::run(args).await?,
             Self::Replay(args) => replay::run(args).await?,
             Self::Acp(args) => return acp::run(args).await,

@@ -117,10 +117,21 @@ fn heading(part: &Part) -> String {
     if part.kind == PartKind::Tool {
         words.push(paint(style::NAME, safe(part.tool.as_deref().unwrap_or_default())));
     }
-    words.extend(part.agent.as_deref().map(|agent| paint(style::DIM, format!("from {}", safe(agent)))));
-    let state = part.state.map(|state| paint(state_style(state), state)).unwrap_or_default();
+    let agent = part.agent.as_deref().filter(|_| asker(part).is_none());
+    words.extend(agent.map(|agent| paint(style::DIM, format!("from {}", safe(agent)))));
+    let state = match part.state {
+        Some(state) if part.never_ran() => paint(style::WAITING, format!("approved, never ran ({state})")),
+        state => state.map(|state| paint(state_style(state), state)).unwrap_or_default(),
+    };
     let details: String = details(part).iter().map(|detail| format!(" · {}", safe(detail))).collect();
     format!("{}{}  {state}{}", number(part.part), words.join(" "), paint(style::DIM, details))
+}
+
+/// Only the token's name is the ledger's word.
+fn asker(part: &Part) -> Option<String> {
+    let asks = part.kind != PartKind::Tool || part.require_confirmation || part.client;
+    let claim = part.agent.as_ref().map(|agent| format!(" (says it is {agent})")).unwrap_or_default();
+    asks.then(|| format!("asked by {}{claim}", part.opened_by))
 }
 
 fn details(part: &Part) -> Vec<String> {
@@ -133,17 +144,19 @@ fn details(part: &Part) -> Vec<String> {
         }
         _ => None,
     };
-    let option = part.options.iter().find(|option| Some(&option.id) == part.option.as_ref());
     let deadline =
         part.expires_at.filter(|&time| part.state.is_some_and(PartState::is_held) && time > super::now());
     [
         decider,
         part.oversight_note().map(str::to_owned),
-        option.map(|option| option.name.clone()),
+        part.standing.then(|| "also covers identical calls".to_owned()),
+        part.revoked_by.as_ref().map(|person| format!("taken back by {person}")),
+        part.chosen_option().map(|option| option.name.clone()),
         part.reused_from.map(|earlier| format!("reused from part {earlier}")),
         part.wait_ms.filter(|&wait| wait > 0).map(|wait| format!("waited {}", millis(wait))),
         part.duration_ms.map(|duration| format!("ran {}", millis(duration))),
         deadline.map(|time| format!("expires {}", until(time))),
+        asker(part),
     ]
     .into_iter()
     .flatten()
@@ -157,16 +170,21 @@ fn request(part: &Part) -> Vec<String> {
         let shown = if part.require_confirmation || part.client { whole } else { brief };
         lines.extend(part.args.as_ref().map(shown));
         // An agent may put the title or the diff of what it asks for there.
-        lines.extend(
-            part.render.as_ref().filter(|_| part.require_confirmation && part.is_waiting()).map(whole),
-        );
+        let is_asked = part.is_waiting() && (part.require_confirmation || part.client);
+        lines.extend(part.render.as_ref().filter(|_| is_asked).map(whole));
     }
     let message = part.message.as_deref().filter(|message| !message.is_empty());
     lines.extend(message.map(|message| paint(style::NAME, safe_lines(message))));
     lines.extend(part.context.as_deref().map(safe_lines));
     lines.extend(part.url.as_deref().map(|url| paint(style::ACCENT, safe(url))));
-    lines.extend(part.warnings.iter().map(|warning| paint(style::WAITING, format!("! {}", safe(warning)))));
+    lines.extend(part.warnings.iter().map(|text| warning(text)));
+    lines.extend(part.standing_note().filter(|_| part.is_waiting()).map(warning));
     lines
+}
+
+/// A line that a person should not miss.
+pub fn warning(text: &str) -> String {
+    paint(style::WAITING, format!("! {}", safe(text)))
 }
 
 fn result(part: &Part) -> Vec<String> {

@@ -122,6 +122,7 @@ fn remark(event: &Event) -> Option<String> {
         | Data::ToolEnded(_)
         | Data::Elicitation(_)
         | Data::Answer(_)
+        | Data::ApprovalRevoked(_)
         | Data::PartClosed(_) => return None,
     };
     Some(part::number(event.seq) + &paint(style::DIM, safe(&words)))

@@ -1,6 +1,7 @@
 //! What keys do to a part's form. No I/O happens here, and no value is checked.
 
 use anstyle::Style;
+use interlog_core::check_edit;
 use interlog_core::model::{Action, Answer, Error, Json, Part, PartKind};
 
 use super::input::{Input, moved, pointed};
@@ -98,17 +99,23 @@ impl<'a> Form<'a> {
 
     fn decide(&mut self, decision: Decision) -> Option<Verdict> {
         self.error = None;
-        let (action, option) = match decision {
+        let answer = match decision {
             Decision::Skip => return Some(Verdict::Skip),
             Decision::Edit => {
                 self.step = Step::Input(0);
                 return None;
             }
-            Decision::Answer(action, option) => (action, option),
+            Decision::Answer(answer) => answer,
         };
-        let answer = Answer { option, ..Answer::new(self.part.part, action) };
-        if action == Action::Accept {
-            return Some(Verdict::Answer(Answer { content: self.content(), ..answer }));
+        if answer.action == Action::Accept {
+            let content = self.content();
+            if let Some(Err(error)) =
+                content.as_ref().filter(|_| self.part.require_confirmation).map(check_edit)
+            {
+                self.refused(&error);
+                return None;
+            }
+            return Some(Verdict::Answer(Answer { content, ..answer }));
         }
         self.step = Step::Explain(
             answer,

@@ -1,6 +1,6 @@
 //! The decisions that each kind of part offers.
 
-use interlog_core::model::{Action, Part, PartKind, PartState};
+use interlog_core::model::{Action, Answer, Part, PartKind, PartState};
 
 pub struct Item {
     pub label: String,
@@ -9,15 +9,15 @@ pub struct Item {
 
 #[derive(Clone)]
 pub enum Decision {
-    /// With the id of an approval's option.
-    Answer(Action, Option<String>),
+    /// With no content or message yet.
+    Answer(Answer),
     Edit,
     Skip,
 }
 
 pub fn menu(part: &Part) -> Vec<Item> {
     let item = |label: &str, decision| Item { label: label.into(), decision };
-    let plain = |label, action| item(label, Decision::Answer(action, None));
+    let plain = |label, action| item(label, Decision::Answer(part.answer(action, None)));
     let (yes, no) = match part.kind {
         _ if part.require_confirmation => ("Approve", "Reject"),
         PartKind::Tool => ("Send the result", "Decline"),
@@ -30,10 +30,14 @@ pub fn menu(part: &Part) -> Vec<Item> {
         let action = if option.kind.allows() { Action::Accept } else { Action::Decline };
         // The name is the agent's wording; the kind is what choosing it does.
         let label = format!("[{}] {}", option.kind.as_str().replace('_', " "), option.name);
-        items.push(item(&label, Decision::Answer(action, Some(option.id.clone()))));
+        items.push(item(&label, Decision::Answer(part.answer(action, Some(option)))));
     }
     if part.options.is_empty() && part.state != Some(PartState::Parked) {
         items.push(plain(yes, Action::Accept));
+    }
+    if part.offers_standing() {
+        let once = Answer { once: true, ..part.answer(Action::Accept, None) };
+        items.push(item("Approve only this once", Decision::Answer(once)));
     }
     if part.require_confirmation {
         items.push(item("Edit the arguments", Decision::Edit));

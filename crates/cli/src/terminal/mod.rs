@@ -14,7 +14,7 @@ mod tests;
 use std::time::Duration;
 
 use interlog_client::Api;
-use interlog_core::model::{Part, Reason};
+use interlog_core::model::{Answer, Error, ListSessionsRequest, Part, Reason};
 
 use self::form::{Form, Verdict};
 use self::screen::Screen;
@@ -39,9 +39,7 @@ pub enum Outcome {
 /// in the form. Calls take turns at the terminal, and dropping the future restores it.
 pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
     let mut screen = Screen::open().await?;
-    let origin = format!("· asked by {} {}", safe(&asked.opened_by), ago(asked.opened_at));
-    screen.print(&format!("\n{} {}", paint(style::NAME, safe(&asked.session)), paint(style::DIM, origin)))?;
-    screen.print(&part::question(asked))?;
+    let mut seen_seq = show(client, &mut screen, asked).await?;
     let mut form = Form::new(asked);
     let mut elsewhere = std::pin::pin!(client.wait(&asked.session, asked.part));
     loop {
@@ -54,7 +52,7 @@ pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
             None => continue,
             Some(Verdict::Skip) => return Ok(Outcome::Skipped),
             Some(Verdict::Quit) => return Ok(Outcome::Quit),
-            Some(Verdict::Answer(answer)) => answer,
+            Some(Verdict::Answer(answer)) => Answer { seen_seq: Some(seen_seq), ..answer },
         };
         screen.draw(&[(style::DIM, "Sending…".into())])?;
         let sent = tokio::select! {
@@ -73,10 +71,43 @@ pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
             Err(error) if matches!(error.reason, Reason::PermissionDenied | Reason::Unauthenticated) => {
                 return Err(error.into());
             }
+            Err(error) if error.reason == Reason::StaleAnswer => {
+                seen_seq = show(client, &mut screen, asked).await?;
+                let message =
+                    "Your answer was not recorded, since this changed. Read it again, and then decide.";
+                form.refused(&Error::new(error.reason, message));
+            }
             // What the person typed is kept, to correct or to send again.
             Err(error) => form.refused(&error),
         }
     }
+}
+
+/// Prints the part as it stands, and returns the seq up to which the person has then seen all that concerns it.
+async fn show(client: &Api, screen: &mut Screen, asked: &Part) -> anyhow::Result<u64> {
+    // By name, a session comes first among those that it is a prefix of. It is read before the part.
+    let request =
+        ListSessionsRequest { session_prefix: asked.session.clone(), limit: Some(1), ..Default::default() };
+    let listed = client.list_sessions(request).await?.sessions;
+    let info = listed.into_iter().find(|info| info.session == asked.session).unwrap_or_default();
+    let asked = client.part(&asked.session, asked.part).await?;
+    let labels = info.labels.iter().map(|(name, value)| format!("{name}={value}"));
+    let facts: String = [ago(asked.opened_at)]
+        .into_iter()
+        .chain(info.title.clone())
+        .chain(labels)
+        .map(|it| format!(" · {it}"))
+        .collect();
+    screen.print(&format!(
+        "\n{}{}",
+        paint(style::NAME, safe(&asked.session)),
+        paint(style::DIM, safe(&facts))
+    ))?;
+    screen.print(&part::question(&asked))?;
+    for alteration in asked.alterations(info.title.as_deref(), &info.labels) {
+        screen.print(&format!("{}{}", part::MARGIN, part::warning(&alteration.to_string())))?;
+    }
+    Ok(info.last_seq)
 }
 
 async fn lost(mut screen: Screen, settled: Part) -> anyhow::Result<Outcome> {

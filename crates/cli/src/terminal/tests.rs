@@ -51,7 +51,7 @@ fn enter_alone_consents_to_nothing() {
 
 #[test]
 fn an_edit_changes_only_what_was_typed() {
-    assert_eq!(answer(&approval(), "↓⏎"), Answer::new(7, Action::Accept));
+    assert_eq!(answer(&approval(), "↓⏎"), Answer { once: true, ..Answer::new(7, Action::Accept) });
     assert_eq!(content(&approval(), "↓↓⏎⏎8⏎⌧25⏎↓⏎"), r#"{"id":9007199254740993,"to":"0078","amount":25}"#);
     assert_eq!(answer(&approval(), "↓↓⏎⏎⏎⏎↓⏎").content, None);
     assert_eq!(answer(&approval(), "↓↓⏎1⎋↓⏎").content, None, "Esc undoes the edit");
@@ -103,4 +103,18 @@ fn an_objection_leads_to_its_field_and_keeps_the_rest() {
 #[test]
 fn a_parked_part_cannot_be_accepted() {
     assert_eq!(answer(&part(r#"{"kind":"form","state":"parked"}"#), "↓⏎⏎").action, Action::Decline);
+}
+
+#[test]
+fn an_approval_stands_only_where_the_call_may_reuse_it() {
+    let reusing = Part { reuse_approval: true, ..approval() };
+    assert_eq!([answer(&reusing, "↓⏎").once, answer(&reusing, "↓↓⏎").once], [false, true]);
+}
+
+#[test]
+fn arguments_edited_to_null_approve_nothing() {
+    let call = part(r#"{"kind":"tool","require_confirmation":true,"args":"rm -rf /srv"}"#);
+    let mut form = Form::new(&call);
+    assert_eq!(press(&mut form, "↓↓⏎⌧null⏎↓⏎"), None);
+    assert!(form.lines().iter().any(|(_, line)| line.contains("must be a JSON object")));
 }

@@ -23,6 +23,7 @@ pub struct Session {
 pub struct Turn {
     pub(super) session: Session,
     number: u64,
+    dropped: Vec<u64>,
     pub(super) counter: Counter,
 }
 
@@ -60,6 +61,12 @@ impl Session {
         Ok(self.api.record(&self.name, data.into()).await?.into())
     }
 
+    /// Takes back the approval of a call, so that identical calls ask again. It needs a responder's token.
+    pub async fn revoke_approval(&self, part: u64) -> Result<()> {
+        self.api.record(&self.name, self.part(part).await?.revocation()).await?;
+        Ok(())
+    }
+
     /// Starts the turn that answers this message, or enters it again.
     pub async fn turn(&self, message_id: &str) -> Result<Turn> {
         self.start_turn(message_id, model::TurnStarted::default()).await
@@ -77,8 +84,24 @@ impl Session {
             return Err(Error::field(Reason::InvalidRequest, "message_id", fault));
         }
         let event = model::NewEvent::with_id(format!("turn:{message_id}"), start);
-        let number = self.api.append_event(&self.name, event).await?.turn;
-        Ok(Turn { session: self.clone(), number, counter: Counter::default() })
+        let started = self.api.append_event(&self.name, event).await?;
+        self.warn_of_dropped(&started);
+        Ok(Turn {
+            session: self.clone(),
+            number: started.turn,
+            dropped: started.dropped,
+            counter: Counter::default(),
+        })
+    }
+
+    fn warn_of_dropped(&self, ended: &model::AppendResult) {
+        for part in &ended.dropped {
+            tracing::warn!(
+                session = self.name,
+                part,
+                "a call was approved, but its turn ended before it ran"
+            );
+        }
     }
 
     pub(super) async fn part(&self, part: u64) -> model::Result<Part> {
@@ -95,6 +118,12 @@ impl Turn {
     /// The ledger's number for the turn.
     pub const fn number(&self) -> u64 {
         self.number
+    }
+
+    /// The calls that were approved and unclaimed when this turn started, and will never run. To be refused
+    /// instead, start it with `keep_approved`.
+    pub fn dropped(&self) -> &[u64] {
+        &self.dropped
     }
 
     /// The turn's session.
@@ -116,7 +145,9 @@ impl Turn {
     /// Ends the run, which withdraws whatever still waits. Safe to replay; the first reason stands.
     pub async fn end(&self) -> Result<()> {
         let id = format!("turn-ended:{}", self.number);
-        self.append_once(id, model::TurnEnded::default().into()).await.map(drop)
+        let ended = self.append_once(id, model::TurnEnded::default().into()).await?;
+        ended.iter().for_each(|ended| self.session.warn_of_dropped(ended));
+        Ok(())
     }
 
     /// None if the id is taken by other content, or by another token.

@@ -14,6 +14,9 @@ impl AppendRequest {
                 .payload
                 .iter()
                 .any(|payload| ["pattern", "$ref"].iter().any(|word| payload.as_str().contains(word))),
+            Data::ToolStarted(call) => {
+                (call.require_confirmation || call.client) && call.input_schema.is_some()
+            }
             _ => false,
         };
         self.events.iter().any(may_expand)

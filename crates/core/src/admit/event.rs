@@ -16,19 +16,21 @@ const META_NAME_CHARS: usize = 64;
 const META_TEXT_CHARS: usize = 500;
 const META_EXAMPLE_CHARS: usize = 200;
 
-/// Returns the print of the arguments or the content, if it had to parse any.
+/// Returns the print of the arguments, the content or the render, if it had to parse any.
 pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsPrint>> {
     let checked = match data {
         Data::SessionConfigured(change) => check_settings(change, limits),
         Data::TurnStarted(turn) => check_keys("attributes", &turn.attributes, limits),
-        Data::TurnEnded(_) | Data::SessionClosed(_) => Ok(()),
+        Data::TurnEnded(_) | Data::SessionClosed(_) | Data::ApprovalRevoked(_) => Ok(()),
         Data::Text(text) => {
-            check_name("message_id", &text.message_id, limits)?;
+            check_id("message_id", &text.message_id, limits)?;
+            text.check_halves()?;
             check_length("agent", &text.agent, limits)
         }
         Data::RenderHint(hint) => {
             check_reference(&hint.call_id, hint.part, limits)?;
-            normalise_render(&mut hint.render, limits)
+            return normalise_render(&mut hint.render, limits)
+                .map(|render| Some(ArgsPrint::of_node(&render)));
         }
         Data::ToolStarted(call) => return normalise_call(call, limits),
         Data::ToolClaimed(claim) => {
@@ -46,7 +48,7 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
         }
         Data::Elicitation(question) => normalise_question(question, limits),
         Data::Answer(answer) => {
-            check_length("option", &answer.option, limits)?;
+            within("option", answer.option.as_ref().map_or(0, String::len), limits.id_bytes(), "bytes")?;
             return normalise_args("content", &mut answer.content, Reason::InvalidAnswer, limits);
         }
         Data::PartClosed(closed) => match closed.state {
@@ -87,7 +89,7 @@ fn check_settings(change: &SessionConfigured, limits: &Limits) -> Result<()> {
 }
 
 fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<Option<ArgsPrint>> {
-    check_name("call_id", &call.call_id, limits)?;
+    check_id("call_id", &call.call_id, limits)?;
     check_name("tool", &call.tool, limits)?;
     check_length("via", &call.via, limits)?;
     check_length("agent", &call.agent, limits)?;
@@ -101,7 +103,7 @@ fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<Option<Args
     for value in [&mut call.args, &mut call.render, &mut call.input_schema] {
         value.take_if(|value| value.is_null());
     }
-    call.render.iter_mut().try_for_each(|render| normalise_render(render, limits))?;
+    call.render.iter_mut().try_for_each(|render| normalise_render(render, limits).map(drop))?;
     call.input_schema.iter_mut().try_for_each(|schema| normalise_value("input_schema", schema, limits))?;
     let Some(args) = &call.args else { return Ok(None) };
     let args = check_args("args", args, Reason::InvalidEvent, limits)?;
@@ -138,7 +140,7 @@ fn check_gating(call: &ToolStarted, limits: &Limits) -> Result<()> {
     within("options", call.options.len(), limits.field_choices, "options")?;
     let mut ids = BTreeSet::new();
     for option in &call.options {
-        check_name("options.id", &option.id, limits)?;
+        check_id("options.id", &option.id, limits)?;
         if !ids.insert(&option.id) {
             return Err(invalid("options", format!("has the id {:?} twice", option.id)));
         }
@@ -147,7 +149,7 @@ fn check_gating(call: &ToolStarted, limits: &Limits) -> Result<()> {
 }
 
 fn normalise_question(question: &mut Elicitation, limits: &Limits) -> Result<()> {
-    check_name("call_id", &question.call_id, limits)?;
+    check_id("call_id", &question.call_id, limits)?;
     check_length("agent", &question.agent, limits)?;
     check_keys("attributes", &question.attributes, limits)?;
     normalise_key(&question.key, question.occurrence, &mut question.attributes)?;
@@ -162,11 +164,12 @@ fn normalise_question(question: &mut Elicitation, limits: &Limits) -> Result<()>
     Ok(())
 }
 
-fn normalise_render(render: &mut Json, limits: &Limits) -> Result<()> {
+fn normalise_render<'a>(render: &'a mut Json, limits: &Limits) -> Result<Node<'a>> {
     normalise_value("render", render, limits)?;
-    let kind =
-        render.render_kind().ok_or_else(|| invalid("render", "must be an object with a string `kind`"))?;
-    check_name("render.kind", &kind, limits)
+    let render = render.node().unwrap_or(Node::Null);
+    let kind = render.get("kind").and_then(Node::as_str);
+    let kind = kind.ok_or_else(|| invalid("render", "must be an object with a string `kind`"))?;
+    check_name("render.kind", kind, limits).map(|()| render)
 }
 
 /// For a value that is only shown. Many JSON readers reject half a surrogate pair, and one cut emoji
@@ -214,7 +217,7 @@ fn check_depth(field: &str, value: &Json, limits: &Limits) -> Result<()> {
 
 fn check_reference(call_id: &Option<String>, part: Option<u64>, limits: &Limits) -> Result<()> {
     match (call_id, part) {
-        (Some(call_id), _) => check_name("call_id", call_id, limits),
+        (Some(call_id), _) => check_id("call_id", call_id, limits),
         (None, Some(_)) => Ok(()),
         (None, None) => Err(invalid("call_id", "is required, unless `part` is given")),
     }
@@ -227,6 +230,17 @@ fn check_keys(field: &str, map: &TextMap, limits: &Limits) -> Result<()> {
 pub(crate) fn check_name(field: &str, name: &str, limits: &Limits) -> Result<()> {
     check_present(field, name)?;
     within(field, name.len(), limits.name_bytes, "bytes")
+}
+
+fn check_id(field: &str, id: &str, limits: &Limits) -> Result<()> {
+    check_present(field, id)?;
+    within(field, id.len(), limits.id_bytes(), "bytes")
+}
+
+/// An event's id is often a call's or a message's with a name before it.
+pub(crate) fn check_event_id(id: &str, limits: &Limits) -> Result<()> {
+    check_present("id", id)?;
+    within("id", id.len(), limits.id_bytes() + limits.name_bytes, "bytes")
 }
 
 fn check_length(field: &str, name: &Option<String>, limits: &Limits) -> Result<()> {

@@ -3,6 +3,7 @@
 mod cost;
 mod event;
 mod review;
+mod warnings;
 
 use crate::digest::{ArgsPrint, Prints};
 use crate::form::{self, Unreadable};
@@ -12,7 +13,8 @@ use crate::model::json::json_bytes;
 use crate::model::{AppendRequest, Data, Error, Event, Form, NewEvent, Reason, Result, Ruling};
 use crate::{Caller, Limits, Operation, Role};
 
-pub(crate) use event::{check_args, check_name, cut, normalise};
+pub(crate) use event::{check_args, check_event_id, check_name, cut, normalise};
+pub use review::check_edit;
 pub(crate) use review::review;
 
 /// A batch that is permitted, well-formed, within limits, and in the form in which it will be stored.
@@ -43,6 +45,8 @@ pub(crate) enum Finding {
     None,
     /// A question's fields, or why it has none.
     Form(Result<Box<Form>, String>),
+    /// What is wrong with a call's arguments.
+    Warnings(Vec<String>),
     /// The verdict on an answer, which counts only if its part still waits.
     Review(Box<Result<Ruling>>),
 }
@@ -165,7 +169,7 @@ fn admit(event: &mut Admitted, session: &str, caller: &Caller, limits: &Limits) 
     caller.may(Operation::Append(data))?;
     let sent_bytes = json_bytes(data);
     within("data", sent_bytes, limits.event_bytes, "bytes")?;
-    event::check_name("id", id, limits)?;
+    check_event_id(id, limits)?;
     let mut args = event::normalise(data, limits)?;
     *finding = match &*data {
         Data::SessionConfigured(change) => {
@@ -186,6 +190,7 @@ fn admit(event: &mut Admitted, session: &str, caller: &Caller, limits: &Limits) 
                 Err(Unreadable::TooLarge(error)) => return Err(error),
             })
         }
+        Data::ToolStarted(call) if Gating::of(data).needs_a_person() => Finding::Warnings(warnings::of(call)),
         _ => Finding::None,
     };
     // Only a call or a question gains anything on entry.

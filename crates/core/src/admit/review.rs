@@ -1,7 +1,6 @@
 //! Whether an answer fits what was asked, and what the model will be told.
 
 use crate::digest::ArgsPrint;
-use crate::model::json::Node;
 use crate::model::{
     Action, Answer, Data, Elicitation, Error, Event, Form, Json, PermissionOption, Reason, Result, Ruling,
     ToolStarted,
@@ -49,14 +48,21 @@ fn review_approval(call: &ToolStarted, content: Option<&Json>) -> Result<Ruling>
     let differs =
         |content: &&Json| ArgsPrint::of(Some(content)).exact != ArgsPrint::of(call.args.as_ref()).exact;
     let Some(edit) = content.filter(differs) else { return Ok(Ruling::NONE) };
-    if !matches!(edit.node(), Ok(Node::Object(_))) {
-        return Err(Error::field(Reason::InvalidAnswer, "content", "edited arguments must be a JSON object"));
-    }
+    check_edit(edit)?;
     if let Some(schema) = &call.input_schema {
         input_schema::validate(schema, edit)
             .map_err(|fields| Error::fields(Reason::InvalidAnswer, fields))?;
     }
     Ok(Ruling { edited: true, ..Ruling::NONE })
+}
+
+/// Checks what a person has put in place of a call's arguments. An editor must do so before it answers: a `content`
+/// of `null` is no content, and would approve the arguments that they meant to change.
+pub fn check_edit(edit: &Json) -> Result<()> {
+    if edit.as_str().starts_with('{') {
+        return Ok(());
+    }
+    Err(Error::field(Reason::InvalidAnswer, "content", "edited arguments must be a JSON object"))
 }
 
 fn check_option(options: &[PermissionOption], answer: &Answer) -> Result<()> {

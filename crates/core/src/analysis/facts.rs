@@ -134,6 +134,7 @@ impl Facts {
             | Data::Answer(_)
             | Data::PartClosed(_)
             | Data::SessionClosed(_)
+            | Data::ApprovalRevoked(_)
             | Data::Unrecognized(_) => None,
         }
     }

@@ -4,6 +4,7 @@ use super::replay::{self, Placement};
 use super::{Closure, Context, Refusal, Verdict, closing, decide};
 use crate::admit::Admitted;
 use crate::digest::Prints;
+use crate::form::quoted;
 use crate::limits::within;
 use crate::model::{
     AppendResponse, Data, Error, Event, EventType, PartClosed, PartState, Reason, Result, Time,
@@ -114,7 +115,7 @@ impl Session {
             return Ok(Some(seq));
         }
         let fault =
-            format!("{:?} belongs to event {seq}, which has other content or another actor", event.id);
+            format!("{} belongs to event {seq}, which has other content or another actor", quoted(&event.id));
         Err(Error::field(Reason::IdConflict, "id", fault))
     }
 }
@@ -203,7 +204,7 @@ impl<'a> Commit<'a> {
     /// A full session can still be brought to an end. Each such event has something to end, so they are bounded.
     fn check_room(&self, data: &Data, verdict: &Verdict) -> Result<()> {
         let settles = match data {
-            Data::SessionClosed(_) => true,
+            Data::SessionClosed(_) | Data::ApprovalRevoked(_) => true,
             Data::TurnEnded(_) => self.session.current_turn().end.is_none(),
             _ => verdict.state.is_some() && verdict.part.is_some_and(|part| part <= self.session.last_seq()),
         };

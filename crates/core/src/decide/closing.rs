@@ -17,6 +17,13 @@ pub(super) fn start_turn(session: &Session, turn: &TurnStarted) -> Result<Verdic
             format!("part {} waits for a person; settle it first, or send `supersede`", part.number);
         return refuse(Reason::AwaitingHuman, part.number, message);
     }
+    if turn.keep_approved
+        && let Some(part) = session.open_parts().find(|part| part.state == Some(PartState::Approved))
+    {
+        let message =
+            format!("part {} is approved and has not run; run it or withdraw it first", part.number);
+        return refuse(Reason::AwaitingClaim, part.number, message);
+    }
     Ok(close_all(session, PartState::Superseded, None))
 }
 

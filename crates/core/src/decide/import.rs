@@ -5,7 +5,7 @@
 //! must not refuse an older ledger's.
 
 use super::{Context, Refusal, Verdict, decide, numbered, replay};
-use crate::admit::{Admitted, Finding, check_name, normalise};
+use crate::admit::{Admitted, Finding, check_event_id, check_name, normalise};
 use crate::digest::{Digest, Prints};
 use crate::limits::within;
 use crate::model::json::json_bytes;
@@ -98,8 +98,11 @@ impl Session {
             }
             Data::Answer(answer) => {
                 let asked = self.gates.get(answer.part).filter(|_| event.state == Some(PartState::Approved));
-                let edited =
-                    asked.zip(prints.args).is_some_and(|(gate, given)| gate.args.exact != given.exact);
+                // The first release told `{}` from other ways to give no arguments.
+                let was_edit = event.ruling().edited && answer.content == Some(Json::empty_object());
+                let edited = asked
+                    .zip(prints.args)
+                    .is_some_and(|(gate, given)| was_edit || gate.args.exact != given.exact);
                 Finding::Review(Box::new(Ok(Ruling { edited, ..Ruling::NONE })))
             }
             _ => Finding::None,
@@ -112,6 +115,10 @@ impl Session {
             finding,
             role: Role::Responder,
         };
+        if let Data::ToolStarted(call) = &mut admitted.data {
+            // Asking a person was never wrong, whichever calls its ledger took for identical.
+            call.reuse_approval &= event.state == Some(PartState::Approved);
+        }
         if replay::same_effect(self, &admitted).is_some() {
             return invalid(
                 "effect_key",
@@ -130,7 +137,7 @@ impl Session {
 
 /// The checks of entry, on a copy: what is stored stays as it is.
 fn check_form(event: &Event, limits: &Limits) -> Result<()> {
-    check_name("id", &event.id, limits)?;
+    check_event_id(&event.id, limits)?;
     check_name("actor", &event.actor, limits)?;
     let mut data = event.data.clone();
     // What entry added did not count against the limit.
@@ -175,7 +182,7 @@ fn check_verdict(event: &Event, verdict: &Verdict) -> Result<()> {
 
 /// Like those that settle a part, these fit into a full session.
 const fn is_ending(data: &Data) -> bool {
-    matches!(data, Data::TurnEnded(_) | Data::SessionClosed(_))
+    matches!(data, Data::TurnEnded(_) | Data::SessionClosed(_) | Data::ApprovalRevoked(_))
 }
 
 fn agree<T: PartialEq + ToString>(field: &str, stored: Option<T>, due: Option<T>) -> Result<()> {

@@ -87,7 +87,8 @@ struct Closure {
     reason: Option<&'static str>,
 }
 
-/// `staged` holds the events of the same batch that come before this one. The event's finding is used up.
+/// `staged` holds the events of the same batch that come before this one. The event's finding is used up, and
+/// a text gets its first character completed.
 fn decide(
     session: &Session,
     event: &mut Admitted,
@@ -98,16 +99,20 @@ fn decide(
         return Err(Error::new(Reason::SessionClosed, "the session is closed; start another").into());
     }
     let finding = std::mem::take(&mut event.finding);
+    if let Data::Text(text) = &mut event.data {
+        opening::complete_character(session, text);
+    }
     match &event.data {
         Data::SessionConfigured(change) => closing::configure(session, change),
         Data::TurnStarted(turn) => closing::start_turn(session, turn),
         Data::TurnEnded(_) => Ok(closing::end_run(session, "the turn ended")),
         Data::SessionClosed(_) => Ok(closing::end_run(session, "the session was closed")),
         Data::Text(text) => opening::add_text(session, text, context),
-        Data::ToolStarted(call) => opening::start_call(session, call, event, context),
+        Data::ToolStarted(call) => opening::start_call(session, call, event, finding, context),
         Data::Elicitation(question) => opening::ask(session, question, finding, context),
         Data::RenderHint(hint) => reference::place_hint(session, hint),
         Data::Answer(answer) => settling::answer(session, answer, finding, staged),
+        Data::ApprovalRevoked(revoked) => settling::revoke(session, revoked),
         Data::PartClosed(closed) => settling::close(session, closed),
         Data::ToolClaimed(claim) => running::claim(session, claim, event),
         Data::ToolEnded(end) => running::end(session, end, context),

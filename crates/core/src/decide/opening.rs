@@ -9,8 +9,14 @@ use crate::limits::within;
 use crate::model::{Capture, Elicitation, Error, PartState, Reason, Result, Ruling, Text, ToolStarted};
 use crate::{Session, wording};
 
+pub(super) fn complete_character(session: &Session, text: &mut Text) {
+    if let Some(part) = text.low_surrogate.and_then(|_| session.text_part(text)) {
+        text.join(part.high_surrogate);
+    }
+}
+
 pub(super) fn add_text(session: &Session, text: &Text, context: &Context) -> Result<Verdict, Refusal> {
-    let known = session.texts.get(session.text_key(text)).and_then(|&number| session.part(number));
+    let known = session.text_part(text);
     let bytes = known.map_or(0, |part| part.text_bytes as usize) + text.delta.len();
     within("delta", bytes, context.limits.text_bytes, "bytes with the rest of its text part")?;
     Ok(Verdict { part: Some(known.map_or(session.last_seq() + 1, |part| part.number)), ..Verdict::default() })
@@ -20,6 +26,7 @@ pub(super) fn start_call(
     session: &Session,
     call: &ToolStarted,
     event: &Admitted,
+    finding: Finding,
     context: &Context,
 ) -> Result<Verdict, Refusal> {
     let settings = session.settings();
@@ -42,7 +49,8 @@ pub(super) fn start_call(
             ),
             _ => (PartState::Pending, Ruling::NONE),
         };
-    hold(session, state, ruling, call.expires_in_ms, context)
+    let warnings = if let Finding::Warnings(warnings) = finding { warnings } else { Vec::new() };
+    hold(session, state, Ruling { warnings, ..ruling }, call.expires_in_ms, context)
 }
 
 pub(super) fn ask(
@@ -77,7 +85,8 @@ fn hold(
 ) -> Result<Verdict, Refusal> {
     let part = session.last_seq() + 1;
     let closed = |state, reason| {
-        Verdict::moves(part, state, Ruling { form: ruling.form.clone(), ..wording::closure(state, reason) })
+        let (form, warnings) = (ruling.form.clone(), ruling.warnings.clone());
+        Verdict::moves(part, state, Ruling { form, warnings, ..wording::closure(state, reason) })
     };
     if context.orphaned {
         return Ok(closed(PartState::Withdrawn, Some(super::closing::ORPHANED)));

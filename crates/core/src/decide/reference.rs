@@ -3,6 +3,7 @@
 use super::{Refusal, Verdict};
 use crate::Session;
 use crate::digest::Digest;
+use crate::form::quoted;
 use crate::gating::Gating;
 use crate::model::{Error, Reason, RenderHint, Result};
 use crate::session::PartRow;
@@ -21,8 +22,9 @@ pub(super) fn call<'a>(
 ) -> Result<&'a PartRow> {
     let Some(number) = part else {
         let call_id = call_id.unwrap_or_default();
-        let missing =
-            || Error::field(Reason::PartNotFound, "call_id", format!("no call has the id {call_id:?}"));
+        let missing = || {
+            Error::field(Reason::PartNotFound, "call_id", format!("no call has the id {}", quoted(call_id)))
+        };
         return newest(session, call_id)?.ok_or_else(missing);
     };
     let part = numbered(session, number)?;
@@ -42,7 +44,7 @@ pub(super) fn call<'a>(
 fn newest<'a>(session: &'a Session, call_id: &str) -> Result<Option<&'a PartRow>> {
     let Some(call) = session.calls.get(Digest::of(call_id)) else { return Ok(None) };
     if call.open > 1 {
-        let message = format!("{} open calls have the id {call_id:?}; name one by `part`", call.open);
+        let message = format!("{} open calls have the id {}; name one by `part`", call.open, quoted(call_id));
         return Err(Error::new(Reason::AmbiguousCall, message));
     }
     Ok(session.part(call.newest))

@@ -39,6 +39,7 @@ impl Placement {
             guidance: if is_guided { wording::failure_guidance() } else { Vec::new() },
             may_run: is_senders && began_the_run && state == Some(PartState::Running),
             args_differ,
+            dropped: session.dropped.get(seq).cloned().unwrap_or_default(),
             _non_exhaustive: (),
         }
     }

@@ -1,9 +1,9 @@
-//! Settling a part that waits. The first settlement wins.
+//! Settling a part that waits, and taking an approval back. The first settlement wins.
 
-use super::{Refusal, Verdict, reference, refuse};
+use super::{Closure, Refusal, Verdict, reference, refuse};
 use crate::admit::{Finding, review};
 use crate::gating::Gating;
-use crate::model::{Action, Answer, Error, Event, PartClosed, PartState, Reason};
+use crate::model::{Action, Answer, ApprovalRevoked, Error, Event, PartClosed, PartState, Reason};
 use crate::session::PartRow;
 use crate::{Session, wording};
 
@@ -14,6 +14,9 @@ pub(super) fn answer(
     staged: &[Event],
 ) -> Result<Verdict, Refusal> {
     let part = unsettled(session, answer.part, PartState::is_waiting)?;
+    if let (Action::Accept, Some(seen_seq)) = (answer.action, answer.seen_seq) {
+        check_seen(session, part.number, seen_seq)?;
+    }
     let reviewed = match (finding, staged.iter().rfind(|event| event.seq == part.number)) {
         (_, Some(opening)) => review(opening, answer),
         (Finding::Review(reviewed), None) => *reviewed,
@@ -26,6 +29,40 @@ pub(super) fn answer(
         Action::Cancel => PartState::Cancelled,
     };
     Ok(Verdict::moves(part.number, state, reviewed?))
+}
+
+fn check_seen(session: &Session, part: u64, seen_seq: u64) -> Result<(), Refusal> {
+    session
+        .check_seq("seen_seq", seen_seq)
+        .map_err(|error| Error { reason: Reason::InvalidEvent, ..error })?;
+    let change = match (session.rendered_at(part), session.head.retitled_at) {
+        _ if part > seen_seq => format!("part {part} was opened"),
+        (rendered, _) if rendered > seen_seq => format!("event {rendered} changed the render of part {part}"),
+        (_, retitled) if retitled > seen_seq => {
+            format!("event {retitled} changed the session's title or labels")
+        }
+        _ => return Ok(()),
+    };
+    refuse(
+        Reason::StaleAnswer,
+        part,
+        format!("{change} after event {seen_seq}, which the person saw; show it again"),
+    )
+}
+
+pub(super) fn revoke(session: &Session, revoked: &ApprovalRevoked) -> Result<Verdict, Refusal> {
+    let part = reference::numbered(session, revoked.part)?.number;
+    let Some(gate) = session.gates.get(part).filter(|gate| gate.approved_args.is_some()) else {
+        return refuse(Reason::NotApproved, part, format!("part {part} has no approval to take back"));
+    };
+    let reason = Some("a person took the approval back");
+    let withdraw = |part: &PartRow| Closure { part: part.number, state: PartState::Withdrawn, reason };
+    let after: Vec<_> = session.resting_on(part, gate).map(withdraw).collect();
+    if after.is_empty() && !session.has_standing_approval(gate) {
+        let message = format!("the approval of part {part} covers no call that is yet to run");
+        return refuse(Reason::AlreadySettled, part, message);
+    }
+    Ok(Verdict { part: Some(part), after, ..Verdict::default() })
 }
 
 pub(super) fn close(session: &Session, closed: &PartClosed) -> Result<Verdict, Refusal> {

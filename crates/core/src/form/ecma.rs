@@ -1,7 +1,7 @@
 //! Rewrites an ECMA-262 pattern in the syntax of Rust's engine, in one pass.
 //!
 //! The two differ in what `\d`, `\w`, `\s`, `\b` and `.` match, and in which characters need an escape.
-//! What the engine lacks (look-around, back-references) is left for its parser to refuse.
+//! Look-around passes through as it is. Back-references are refused.
 
 const SPACE: &str = r"\t-\r \xA0\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205F}\x{3000}\x{FEFF}";
 

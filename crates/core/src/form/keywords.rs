@@ -21,14 +21,14 @@ const UNENFORCED: &[&str] = &[
     "maxProperties",
 ];
 
-pub(super) const SECRET: &str = "asks for a secret, and secrets never go in a form; \
-    leave it out, and have the user provide it another way, such as a `url` question";
-
 pub(super) fn unenforced(key: &str) -> Option<&'static str> {
     UNENFORCED.iter().copied().find(|keyword| *keyword == key)
 }
 
 pub(super) fn read(schema: &Node, entries: &[Entry]) -> Reading<Shape> {
+    if secret::is_marked(schema) {
+        return unsupported(secret::REFUSAL);
+    }
     let mut shape = Shape::default();
     for (key, value) in entries {
         if key.starts_with("x-") {
@@ -55,15 +55,15 @@ fn keyword(shape: &mut Shape, key: &str, value: &Node) -> Reading<()> {
         "type" => types(shape, value)?,
         "title" => {
             shape.title = note(value);
-            shape.secret_title = shape.title.as_deref().is_some_and(secret::is_named_in);
+            shape.secret_title = shape.title.as_deref().is_some_and(secret::is_asked_for);
         }
         "description" => field.description = note(value),
         "default" => field.default = Some(value.into()),
         "format" => match value.as_str().unwrap_or_default().trim().to_lowercase().as_str() {
-            "password" => return unsupported(SECRET),
+            "password" => return unsupported(secret::REFUSAL),
             name => field.format = formats::named(name),
         },
-        "writeOnly" if flag(value)? => return unsupported(SECRET),
+        "writeOnly" if flag(value)? => return unsupported(secret::REFUSAL),
         "nullable" => field.nullable |= flag(value)?,
         "required" => field.required = *value == Node::Bool(true),
         "uniqueItems" => field.unique_items = flag(value)?,

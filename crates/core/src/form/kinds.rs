@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use super::payload::{entries, flag, list, needed, optional, plain_text, string, words};
-use super::{Choice, Field, Form, Reading, formats, quoted, unsupported};
+use super::{Choice, Field, Form, Reading, formats, quoted, secret, unsupported};
 use crate::model::Json;
 use crate::model::json::Node;
 
 const QUESTIONS: RangeInclusive<usize> = 1..=4;
 const OPTIONS: RangeInclusive<usize> = 2..=4;
-const HEADER_CHARACTERS: usize = 12;
+/// What the tool asks a model for, and what is still shown.
+const SHORT_HEADER: usize = 12;
+const LONGEST_HEADER: usize = 100;
 
 /// The one field of a prompt.
 pub(super) const ANSWER: &str = "answer";
@@ -18,7 +20,10 @@ pub(super) const ANSWER: &str = "answer";
 pub(super) fn questions(payload: &Node) -> Reading<Form> {
     let fields = needed(payload, "questions", |node| counted(node, QUESTIONS, question))?;
     let asked: Vec<_> = fields.iter().filter_map(|field| field.description.as_deref()).collect();
-    Ok(Form { message: asked.join("\n"), fields, ..Form::default() })
+    let long = (1..).zip(&fields).filter(|(_, field)| field.label.chars().count() > SHORT_HEADER);
+    let warn =
+        |(number, _): (u8, _)| format!("question {number}: the `header` is over {SHORT_HEADER} characters");
+    Ok(Form { message: asked.join("\n"), warnings: long.map(warn).collect(), fields, ..Form::default() })
 }
 
 /// Reads each item of a list, with its number from 1.
@@ -42,10 +47,11 @@ fn counted<T>(
 
 fn question(number: usize, node: &Node) -> Reading<Field> {
     entries(node)?;
+    check_unmarked(node)?;
     let label = needed(node, "header", words)?;
-    if label.chars().count() > HEADER_CHARACTERS {
+    if label.chars().count() > LONGEST_HEADER {
         return unsupported(format!(
-            "`header` is over {HEADER_CHARACTERS} characters; shorten {}",
+            "`header` is over {LONGEST_HEADER} characters; shorten {}",
             quoted(&label)
         ));
     }
@@ -75,6 +81,10 @@ fn question(number: usize, node: &Node) -> Reading<Field> {
     })
 }
 
+fn check_unmarked(question: &Node) -> Reading<()> {
+    if secret::is_marked(question) { unsupported(secret::REFUSAL) } else { Ok(()) }
+}
+
 /// `{label, description?}`, or a bare label.
 fn option(node: &Node) -> Reading<Choice> {
     let (label, description) = match node {
@@ -86,6 +96,7 @@ fn option(node: &Node) -> Reading<Choice> {
 }
 
 pub(super) fn prompt(payload: &Node) -> Reading<Form> {
+    check_unmarked(payload)?;
     let message = needed(payload, "question", words)?;
     let context = optional(payload, "context", |node| Ok(plain_text(node)))?;
     let choices = optional(payload, "choices", suggestions)?.unwrap_or_default();

@@ -7,6 +7,7 @@ mod ecma;
 mod formats;
 mod keywords;
 mod kinds;
+mod look_around;
 mod output;
 pub(crate) mod pattern;
 mod payload;

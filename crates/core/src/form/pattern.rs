@@ -5,12 +5,14 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use regex_automata::nfa::thompson::pikevm::PikeVM;
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_syntax::hir::{Hir, HirKind};
 
 use super::ecma;
+use super::look_around::{self, Backtracker};
 
 const SOURCE_BYTES: usize = 4096;
 const PROGRAM_BYTES: usize = 1 << 20;
@@ -52,14 +54,32 @@ impl Patterns {
 
     /// Whether the pattern matches anywhere in the text.
     pub(crate) fn is_match(&mut self, source: &str, text: &str) -> Result<bool, Unmatched> {
-        let Program { machine, width } = self.program(source).ok_or(Unmatched::Pattern)?;
-        let setup = source.len() + machine.get_nfa().states().len() + 64;
-        let work = width.saturating_mul(text.len() + 1).saturating_add(setup).saturating_add(self.match_work);
-        if work > MATCH_BUDGET {
-            return Err(Unmatched::Text);
+        let Program { engine, width } = self.program(source).ok_or(Unmatched::Pattern)?;
+        let (length, setup) = (text.len() + 1, source.len() + 64);
+        match engine {
+            Engine::Linear(machine) => {
+                self.spend(
+                    width.saturating_mul(length).saturating_add(setup + machine.get_nfa().states().len()),
+                )?;
+                Ok(machine.is_match(&mut machine.create_cache(), text))
+            }
+            Engine::Backtracking(backtracker) => {
+                let run = width.saturating_mul(length.saturating_pow(backtracker.degree));
+                for (limit, regex) in &backtracker.attempts {
+                    self.spend(run.saturating_mul(limit + 1).saturating_add(setup))?;
+                    if let Ok(is_match) = regex.is_match(text) {
+                        return Ok(is_match);
+                    }
+                }
+                Err(Unmatched::Text)
+            }
         }
-        self.match_work = work;
-        Ok(machine.is_match(&mut machine.create_cache(), text))
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Unmatched> {
+        let work = self.match_work.saturating_add(steps);
+        self.match_work = Some(work).filter(|&work| work <= MATCH_BUDGET).ok_or(Unmatched::Text)?;
+        Ok(())
     }
 
     fn program(&mut self, source: &str) -> Option<Program> {
@@ -83,10 +103,16 @@ impl Patterns {
 
 #[derive(Clone)]
 struct Program {
-    /// The slowest of the engines, but the cheapest to build, and its worst case is known.
-    machine: PikeVM,
+    engine: Engine,
     /// The most steps that one byte of text can take.
     width: usize,
+}
+
+#[derive(Clone)]
+enum Engine {
+    /// The slowest of its kind, but the cheapest to build, and its worst case is known.
+    Linear(PikeVM),
+    Backtracking(Arc<Backtracker>),
 }
 
 #[derive(Clone)]
@@ -119,15 +145,26 @@ impl Cache {
 fn compile(source: &str) -> Compiled {
     let translated = ecma::translate(source);
     let parsing = (1 + source.len() + translated.as_ref().map_or(0, String::len) / 4) * SOURCE_WEIGHT;
-    let Some(tree) = translated.and_then(|pattern| regex_syntax::parse(&pattern).ok()) else {
-        return Compiled { program: None, work: parsing };
-    };
+    let parsed = translated.and_then(|pattern| match regex_syntax::parse(&pattern) {
+        Ok(tree) => Some((tree, None)),
+        Err(_) => Some((regex_syntax::parse(&look_around::flattened(&pattern)).ok()?, Some(pattern))),
+    });
+    let Some((tree, with_look_around)) = parsed else { return Compiled { program: None, work: parsing } };
     let config =
         thompson::Config::new().nfa_size_limit(Some(PROGRAM_BYTES)).which_captures(WhichCaptures::Implicit);
-    let automaton = thompson::Compiler::new().configure(config).build_from_hir(&tree).ok();
-    let work = parsing + automaton.as_ref().map_or(PROGRAM_BYTES, thompson::NFA::memory_usage);
-    let machine = automaton.and_then(|automaton| PikeVM::new_from_nfa(automaton).ok());
-    Compiled { program: machine.map(|machine| Program { machine, width: width(&tree) }), work }
+    let Ok(automaton) = thompson::Compiler::new().configure(config).build_from_hir(&tree) else {
+        return Compiled { program: None, work: parsing + PROGRAM_BYTES };
+    };
+    let mut bytes = automaton.memory_usage();
+    let engine = match with_look_around {
+        None => PikeVM::new_from_nfa(automaton).ok().map(Engine::Linear),
+        Some(pattern) => {
+            bytes = look_around::bytes(&pattern, bytes).min(PROGRAM_BYTES);
+            let backtracker = (bytes < PROGRAM_BYTES).then(|| Backtracker::new(&pattern)).flatten();
+            backtracker.map(|backtracker| Engine::Backtracking(backtracker.into()))
+        }
+    };
+    Compiled { program: engine.map(|engine| Program { engine, width: width(&tree) }), work: parsing + bytes }
 }
 
 /// The size of a pattern with its repetitions written out. The parser bounds the depth.

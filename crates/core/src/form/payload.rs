@@ -1,8 +1,7 @@
 //! Takes a payload as models write it: any part may be JSON text, and null stands for an absent key.
 
-use serde::de::IgnoredAny;
-
 use super::{Reading, quoted, unsupported};
+use crate::model::Json;
 use crate::model::json::{Flaw, Node};
 
 /// How deep JSON text is looked for. Each decoded string can add a whole tree's depth.
@@ -67,7 +66,7 @@ fn decode_members(node: &mut Node, levels: usize) {
 fn explain(flaw: Flaw, text: &str) -> String {
     match flaw {
         Flaw::Syntax => {
-            let cause = serde_json::from_str::<IgnoredAny>(text).err().map(|error| format!(" ({error})"));
+            let cause = text.parse::<Json>().err().map(|error| format!(" ({error})"));
             format!("{flaw}{}; send it again as complete JSON", cause.unwrap_or_default())
         }
         Flaw::TooDeep => format!("{flaw}; send a flat one"),

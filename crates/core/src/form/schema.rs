@@ -49,6 +49,9 @@ fn object_schema<'a>(
         }
         let reference =
             optional(schema, "$ref", string)?.map(|reference| walk.resolve(reference)).transpose()?;
+        if asks_nothing(schema) {
+            return Ok((schema, &[]));
+        }
         if let Some(properties) = optional(schema, "properties", entries)? {
             return Ok((schema, properties));
         }
@@ -62,6 +65,17 @@ fn object_schema<'a>(
         };
     }
     unsupported("has a `$ref` loop; list the inputs in `properties`")
+}
+
+/// Whether it is one of the ways to write a confirmation. Any other key may be an input in the wrong place.
+fn asks_nothing(schema: &Node) -> bool {
+    let says_nothing = |(key, value): &Entry| match (key.as_ref(), value) {
+        (_, Node::Null) | ("additionalProperties", Node::Bool(_)) => true,
+        ("type" | "title" | "description" | "$schema", Node::String(_)) => true,
+        ("properties" | "required", Node::Array(items)) => items.is_empty(),
+        _ => false,
+    };
+    entries(schema).is_ok_and(|entries| entries.iter().all(says_nothing))
 }
 
 fn required_names<'a>(object: &'a Node, properties: &[Entry]) -> Reading<HashSet<&'a str>> {
@@ -106,8 +120,10 @@ impl Builder {
     fn field(&mut self, name: &str, mut shape: Shape) -> Reading<Field> {
         let multiple = take_items(&mut shape)?;
         let (r#type, decimal) = field_type(&shape, multiple)?;
-        if r#type == FieldType::String && (shape.secret_title || secret::is_named_in(name)) {
-            return unsupported(keywords::SECRET);
+        let takes_any_text =
+            r#type == FieldType::String && (shape.choices.is_none() || shape.field.allow_other);
+        if takes_any_text && (shape.secret_title || secret::is_asked_for(name)) {
+            return unsupported(secret::REFUSAL);
         }
         let mut field = Field {
             name: name.to_owned(),
@@ -135,7 +151,7 @@ impl Builder {
         let stated = field.patterns.len();
         field.patterns.retain(|pattern| self.patterns.admit(pattern));
         if field.patterns.len() < stated {
-            let why = "it is invalid, too large, or needs look-around or back-references";
+            let why = "it is invalid, too large, or needs back-references";
             self.warn(&field.name, &format!("a `pattern` is not enforced: {why}"));
         }
     }

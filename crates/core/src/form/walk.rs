@@ -1,7 +1,7 @@
 //! Follows `$ref`, `allOf`, `anyOf`, `oneOf` and `items`, within one budget for time and size.
 
 use super::payload::{entries, list, optional, string};
-use super::pointer::{self, Unresolved};
+use super::pointer;
 use super::shape::Shape;
 use super::{Reading, Unreadable, choices_within, keywords, quoted, unsupported};
 use crate::Limits;
@@ -39,13 +39,12 @@ impl<'a> Walk<'a> {
 
     /// The schema that a `$ref` names.
     pub(super) fn resolve(&mut self, reference: &str) -> Reading<&'a Node<'a>> {
-        let cure = match pointer::resolve(self.root, reference) {
+        let cause = match pointer::resolve(self.root, reference) {
             Ok((target, work)) => return self.spend(work).map(|()| target),
-            Err(Unresolved::Remote) => "is not a path within this schema, and nothing is ever fetched",
-            Err(Unresolved::Missing) => "names nothing in this schema",
+            Err(unresolved) => unresolved.cause(),
         };
         unsupported(format!(
-            "has the `$ref` {}, which {cure}; write the definition in place",
+            "has the `$ref` {}, which {cause}; write the definition in place",
             quoted(reference)
         ))
     }

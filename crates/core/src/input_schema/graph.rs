@@ -127,11 +127,10 @@ impl<'a> Graph<'a> {
                 self.lookup_steps += steps;
                 return Ok(target);
             }
-            Ok(_) => "one reference too many",
-            Err(Unresolved::Remote) => "which is not within it, and nothing is ever fetched",
-            Err(Unresolved::Missing) => "which names no one place in it",
+            Ok(_) => "is one reference too many",
+            Err(unresolved) => unresolved.cause(),
         };
-        unchecked(format!("the tool's input_schema refers to {}, {fault}", quoted(reference)))
+        unchecked(format!("the tool's input_schema refers to {}, which {fault}", quoted(reference)))
     }
 
     /// The one subschema with this `$anchor`, and the number of keys compared.

@@ -1,9 +1,10 @@
-//! Checks the arguments that a person edited against a tool's `input_schema`.
+//! Checks the arguments of a call, or those that a person edited, against a tool's `input_schema`.
 //!
 //! The `jsonschema` crate decides. It is called only once the schema and the arguments are known to
 //! be within its means; whatever is not fails closed.
 
 mod cost;
+mod dialects;
 mod graph;
 mod numbers;
 
@@ -21,6 +22,8 @@ use crate::model::{FieldErrors, Json};
 
 /// For each pattern of `patternProperties`, which the library compiles itself.
 const REGEX_BYTES: usize = 1 << 20;
+/// Well above what the dry run allows those patterns.
+const BACKTRACKS: usize = 10_000;
 
 /// Why arguments can be neither passed nor faulted.
 struct Unchecked(String);
@@ -42,16 +45,28 @@ pub fn validate(schema: &Json, args: &Json) -> Result<(), FieldErrors> {
     if faults.is_empty() { Ok(()) } else { Err(faults) }
 }
 
+/// What is wrong with a call's own arguments, for the person who decides on it.
+pub(crate) fn warnings(schema: &Json, args: &Node) -> Vec<String> {
+    let warning = |(path, fault): (String, String)| match path.as_str() {
+        CONTENT => format!("the arguments do not fit the tool's schema: {fault}"),
+        _ => format!("the argument {} does not fit the tool's schema: {fault}", quoted(&path)),
+    };
+    match faults(schema, args) {
+        Ok(faults) => faults.into_iter().take(FAULTS_NAMED).map(warning).collect(),
+        Err(Unchecked(why)) => vec![format!("the arguments cannot be checked: {why}")],
+    }
+}
+
 fn faults(schema: &Json, args: &Node) -> Checked<FieldErrors> {
     let written = schema.node().or_else(|flaw| unchecked(format!("the tool's input_schema {flaw}")))?;
-    let decoded = written.decoded();
-    let schema = decoded.as_ref().unwrap_or(&written);
+    let mut schema = written.decoded().map(Node::into_owned).unwrap_or(written);
     if let Some(key) = schema.repeated_key() {
         return unchecked(format!("the tool's input_schema has the key {} twice", quoted(key)));
     }
-    cost::check(&graph::Graph::of(schema)?, args)?;
+    dialects::modernise(&mut schema);
+    cost::check(&graph::Graph::of(&schema)?, args)?;
     let matching = Matching::default();
-    let validator = compile(&numbers::to_value(schema), &matching)?;
+    let validator = compile(&numbers::to_value(&schema), &matching)?;
     let mut faults = FieldErrors::new();
     for error in validator.iter_errors(&numbers::to_value(args)).take(FAULTS_NAMED) {
         add_fault(&mut faults, &error);
@@ -63,7 +78,9 @@ fn compile(schema: &Value, matching: &Matching) -> Checked<Validator> {
     let matching = matching.clone();
     jsonschema::options()
         .offline()
-        .with_pattern_options(PatternOptions::regex().size_limit(REGEX_BYTES))
+        .with_pattern_options(
+            PatternOptions::fancy_regex().backtrack_limit(BACKTRACKS).size_limit(REGEX_BYTES),
+        )
         .with_keyword("pattern", move |_, source, _| match source.as_str() {
             Some(source) => Ok(Box::new(Pattern { source: source.to_owned(), matching: matching.clone() })),
             None => Err(ValidationError::schema("a pattern must be a string")),
@@ -141,7 +158,9 @@ impl<'i> Keyword<'i> for Pattern {
 fn unmatched(pattern: &str, why: Unmatched) -> Unchecked {
     let pattern = quoted(pattern);
     Unchecked(match why {
-        Unmatched::Pattern => format!("the pattern {pattern} is invalid, too large, or needs backtracking"),
+        Unmatched::Pattern => {
+            format!("the pattern {pattern} is invalid, too large, or needs back-references")
+        }
         Unmatched::Text => format!("a text is too long for the pattern {pattern}"),
     })
 }

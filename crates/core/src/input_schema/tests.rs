@@ -89,6 +89,31 @@ fn the_whole_language_is_enforced() {
 }
 
 #[test]
+fn schemas_are_enforced_as_tools_write_them() {
+    for (schema, good, bad) in [
+        (r#"{"minimum":0,"exclusiveMinimum":true,"maximum":1,"exclusiveMaximum":false}"#, "1", "0"),
+        (r#"{"anyOf":[{"maximum":9,"exclusiveMaximum":true},{"const":20}]}"#, "20", "9"),
+        (r#"{"items":[{"type":"string"}],"additionalItems":false}"#, r#"["a"]"#, r#"["a",1]"#),
+        (r#"{"dependencies":{"a":["b"]}}"#, r#"{"a":1,"b":1}"#, r#"{"a":1}"#),
+        (r#"{"properties":{"a":{"type":"any","required":true},"b":{"required":false}}}"#, r#"{"a":1}"#, "{}"),
+        (r#"{"type":"STRING","enum":["a"],"nullable":true}"#, "null", r#""b""#),
+        (
+            r##"{"id":"t","$ref":"#/definitions/n","definitions":{"n":{"minimum":0,"exclusiveMinimum":true}}}"##,
+            "1",
+            "0",
+        ),
+        (
+            r#"{"properties":{"required":{"const":{"exclusiveMinimum":true}}}}"#,
+            r#"{"required":{"exclusiveMinimum":true}}"#,
+            r#"{"required":{}}"#,
+        ),
+        (r#"{"patternProperties":{"^(?!x-)":false}}"#, r#"{"x-a":1}"#, r#"{"a":1}"#),
+    ] {
+        assert_eq!([verdict(schema, good), verdict(schema, bad)], [Valid, Invalid], "{schema}");
+    }
+}
+
+#[test]
 fn rounding_never_decides() {
     for (schema, args, expected) in [
         (r#"{"maximum":500}"#, "500.00000000000000000001", Closed),
@@ -118,11 +143,11 @@ fn rounding_never_decides() {
 
 #[test]
 fn a_pattern_that_cannot_be_checked_closes_only_what_meets_it() {
-    let schema = r#"{"properties":{"a":{"not":{"pattern":"(?=a)"}},"b":{"pattern":"[ab]{5000}c"}}}"#;
+    let schema = r#"{"properties":{"a":{"not":{"pattern":"(a)\\1"}},"b":{"pattern":"[ab]{5000}c"}}}"#;
     assert_eq!(verdict(schema, r#"{"c":"a"}"#), Valid);
     assert_eq!(verdict(schema, r#"{"a":"a"}"#), Closed);
     assert_eq!(verdict(schema, &format!(r#"{{"b":"{}"}}"#, "a".repeat(50_000))), Closed);
-    assert_eq!(verdict(r#"{"patternProperties":{"(?=a)":false}}"#, "{}"), Closed);
+    assert_eq!(verdict(r#"{"patternProperties":{"(a)\\1":false}}"#, "{}"), Closed);
 }
 
 #[test]

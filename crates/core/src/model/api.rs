@@ -182,6 +182,8 @@ replies! {
         pub may_run: bool,
         #[serde(default, skip_serializing_if = "Not::not")]
         pub args_differ: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub dropped: Vec<u64>,
     }
 
     pub struct ReadEventsResponse {

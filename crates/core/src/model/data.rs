@@ -34,7 +34,8 @@ macro_rules! event_types {
             PartClosed = "part_closed",
             Feedback = "feedback",
             ToolRequested = "tool_requested",
-            SessionClosed = "session_closed"
+            SessionClosed = "session_closed",
+            ApprovalRevoked = "approval_revoked"
         }
     };
 }
@@ -171,6 +172,8 @@ strict! {
         pub supersede: bool,
         #[serde(default, deserialize_with = "text_map", skip_serializing_if = "TextMap::is_empty")]
         pub attributes: TextMap,
+        #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Not::not")]
+        pub keep_approved: bool,
     }
 
     #[derive(Default)]
@@ -184,6 +187,8 @@ strict! {
         pub delta: String,
         pub channel: Option<Channel>,
         pub agent: Option<String>,
+        pub low_surrogate: Option<u32>,
+        pub high_surrogate: Option<u32>,
     }
 
     pub struct RenderHint {
@@ -267,6 +272,13 @@ strict! {
         pub content: Option<Json>,
         pub option: Option<String>,
         pub message: Option<String>,
+        #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Not::not")]
+        pub once: bool,
+        pub seen_seq: Option<u64>,
+    }
+
+    pub struct ApprovalRevoked {
+        pub part: u64,
     }
 
     pub struct PartClosed {
@@ -332,9 +344,9 @@ impl Data {
             Self::RenderHint(RenderHint { part, .. }) | Self::Feedback(Feedback { part, .. }) => {
                 numbered(*part)
             }
-            Self::Answer(Answer { part, .. }) | Self::PartClosed(PartClosed { part, .. }) => {
-                numbered(Some(*part))
-            }
+            Self::Answer(Answer { part, .. })
+            | Self::PartClosed(PartClosed { part, .. })
+            | Self::ApprovalRevoked(ApprovalRevoked { part, .. }) => numbered(Some(*part)),
         }
     }
 }
@@ -360,7 +372,8 @@ impl EventType {
         match self {
             Feedback | ToolRequested => true,
             SessionConfigured | TurnStarted | TurnEnded | Text | RenderHint | ToolStarted | ToolClaimed
-            | ToolEnded | Elicitation | Answer | PartClosed | SessionClosed | Unrecognized => false,
+            | ToolEnded | Elicitation | Answer | PartClosed | SessionClosed | ApprovalRevoked
+            | Unrecognized => false,
         }
     }
 
@@ -373,7 +386,7 @@ impl EventType {
                 true
             }
             SessionConfigured | Text | RenderHint | ToolStarted | ToolClaimed | Elicitation | Answer
-            | Unrecognized => false,
+            | ApprovalRevoked | Unrecognized => false,
         }
     }
 }
@@ -388,7 +401,23 @@ impl RenderHint {
 impl Answer {
     /// A decision with no content, option or message.
     pub const fn new(part: u64, action: Action) -> Self {
-        Self { part, action, content: None, option: None, message: None, _non_exhaustive: () }
+        Self {
+            part,
+            action,
+            content: None,
+            option: None,
+            message: None,
+            once: false,
+            seen_seq: None,
+            _non_exhaustive: (),
+        }
+    }
+}
+
+impl ApprovalRevoked {
+    /// Takes back the approval of this part.
+    pub const fn new(part: u64) -> Self {
+        Self { part, _non_exhaustive: () }
     }
 }
 

@@ -46,6 +46,8 @@ named_enum! {
         OutcomeUnknown = "OUTCOME_UNKNOWN",
         DataLoss = "DATA_LOSS",
         Internal = "INTERNAL",
+        StaleAnswer = "STALE_ANSWER",
+        AwaitingClaim = "AWAITING_CLAIM",
     }
 }
 

@@ -114,6 +114,8 @@ growing! {
         pub settings: Option<Settings>,
         #[serde(skip_serializing_if = "Not::not")]
         pub edited: bool,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub warnings: Vec<String>,
     }
 
     /// A session's settings as a whole.
@@ -146,6 +148,7 @@ impl Ruling {
         values_dropped: false,
         settings: None,
         edited: false,
+        warnings: Vec::new(),
         _non_exhaustive: (),
     };
 

@@ -13,6 +13,13 @@ named_enum! {
     ElicitationKind { #[default] Form = "form", Questions = "questions", Prompt = "prompt", Url = "url" }
 }
 
+impl ElicitationKind {
+    /// A question is its own hint.
+    pub(crate) fn render(self) -> Json {
+        Json::render_of_kind(if self == Self::Form { "elicitation" } else { self.as_str() })
+    }
+}
+
 named_enum! {
     /// The type of a field's value, or of each item in it.
     #[derive(Default)]

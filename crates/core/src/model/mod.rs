@@ -18,6 +18,7 @@ pub mod json;
 mod parse;
 mod state;
 mod stats;
+mod surrogates;
 mod view;
 
 pub use api::*;
@@ -29,6 +30,6 @@ pub use json::Json;
 pub use parse::read_object;
 pub use state::{Outcome, PartKind, PartState};
 pub use stats::*;
-pub use view::{Change, Part, SessionInfo, TextDelta, Turn, Update, View};
+pub use view::{Change, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View};
 
 pub use crate::time::Time;

@@ -8,8 +8,10 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::data::event_types;
 use super::event::EventJson;
-use super::json::Flaw;
-use super::{Data, Error, Event, EventType, Json, NewEvent, PartState, Reason, Result, Ruling, Unrecognized};
+use super::json::{Flaw, with_cause};
+use super::{
+    Data, Error, Event, EventType, Json, NewEvent, PartState, Reason, Result, Ruling, Text, Unrecognized,
+};
 use crate::named::UnknownName;
 
 impl NewEvent {
@@ -69,6 +71,9 @@ impl Data {
     /// Reads the `data` of an event of the given type. An error names the field.
     pub fn from_json(kind: EventType, text: &str) -> Result<Self> {
         read_data(kind, text).or_else(|error| {
+            if kind == EventType::Text {
+                return text_with_halves(text).ok_or(error)?.map(Self::Text);
+            }
             let mended =
                 text.parse::<Json>().ok().filter(|_| kind.only_reports()).and_then(|json| json.mended());
             read_data(kind, mended.ok_or(error)?.as_str())
@@ -91,6 +96,15 @@ impl Data {
             Self::from_json(kind, &known.map_err(|_| error)?)
         })
     }
+}
+
+/// Reads a text whose `delta` holds half a surrogate pair, which no string can.
+fn text_with_halves(json: &str) -> Option<Result<Text>> {
+    let mut fields: BTreeMap<String, Json> = serde_json::from_str(json).ok()?;
+    let delta = fields.get_mut("delta")?;
+    let sent = std::mem::replace(delta, delta.mended()?);
+    let text = read_object(&serde_json::to_string(&fields).ok()?, Reason::InvalidEvent);
+    Some(text.map(|text: Text| text.with_halves_of(&sent)))
 }
 
 impl Event {
@@ -157,6 +171,7 @@ pub fn read_object<'a, T: Deserialize<'a>>(text: &'a str, reason: Reason) -> Res
         let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
         let path =
             tracked.err().map(|error| error.path().to_string()).filter(|path| path != "." && path != "?");
+        let plain = with_cause(plain, text);
         let whole = plain.to_string();
         let fault = whole.rsplit_once(" at line ").map_or(whole.as_str(), |(fault, _)| fault);
         let named = fault.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`'));

@@ -2,6 +2,7 @@
 #![expect(missing_docs, reason = "each field is documented once, in proto/interlog/v1/views.proto")]
 
 use std::collections::BTreeMap;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -76,6 +77,26 @@ growing! {
         pub key: Option<String>,
         pub effect_key: Option<String>,
         pub outcome: Option<Outcome>,
+
+        #[serde(skip_serializing_if = "Not::not")]
+        pub reuse_approval: bool,
+        #[serde(skip_serializing_if = "Not::not")]
+        pub standing: bool,
+        pub revoked_by: Option<String>,
+        pub revoked_at: Option<Time>,
+        pub as_asked: Option<Presentation>,
+        pub as_answered: Option<Presentation>,
+    }
+
+    /// What a person sees with a part, and a runtime can change later.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize)]
+    #[serde(default)]
+    pub struct Presentation {
+        pub render: Option<Json>,
+        pub title: Option<String>,
+        #[serde(skip_serializing_if = "TextMap::is_empty")]
+        pub labels: TextMap,
     }
 
     /// One turn.

@@ -2,6 +2,7 @@
 
 mod page;
 mod part;
+mod plan;
 mod turn;
 mod update;
 
@@ -15,8 +16,8 @@ use crate::session::check_known;
 use crate::{Limits, Session};
 
 pub use page::{PageRequest, PageSize};
-use part::PartPlan;
 pub(crate) use part::{advance, open};
+use plan::PartPlan;
 
 /// A view that is waiting for its events: read those in [`Projection::needs`], [`Projection::absorb`] them in
 /// order, and [`Projection::finish`].
@@ -108,10 +109,8 @@ impl Session {
         let found =
             self.occurrence(lookup.tool, lookup.args, lookup.occurrence).filter(|part| !part.values_dropped);
         let plan = found.map(|part| PartPlan::new(self, part, self.last_seq()));
-        let approval = (self.decision(lookup.tool, lookup.args)).map(|decision| Approval {
-            approved: decision.approved,
-            part: decision.part,
-            turn: decision.turn,
+        let approval = (self.decision(lookup.tool, lookup.args)).and_then(|decision| {
+            Some(Approval { approved: decision.approved?, part: decision.part, turn: decision.turn })
         });
         let needs = plan.iter().flat_map(|plan| plan.seqs.clone()).collect();
         Ok(Projection::new(needs, move |events| {

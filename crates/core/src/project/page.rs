@@ -2,7 +2,7 @@
 //!
 //! A page is a range of seqs. It holds the parts, turns, render entries and meta events that start in it.
 
-use super::part::PartPlan;
+use super::plan::PartPlan;
 use super::turn::TurnsPlan;
 use super::{Projection, build};
 use crate::Session;
@@ -55,12 +55,7 @@ impl Session {
         self.check_seq("at_seq", at_seq)?;
         let mut page = PagePlan { parts: Vec::new(), turns: TurnsPlan::new(at_seq), meta_events: Vec::new() };
         let through = page.fill(self, request.after_seq, at_seq, size);
-        let settings = self
-            .configured
-            .iter()
-            .take(self.configured.partition_point(|&seq| seq <= at_seq))
-            .next_back()
-            .copied();
+        let settings = self.configured_at(at_seq);
         let marks = self.event(at_seq).map(|row| row.marks).unwrap_or_default();
         let view = View {
             session: self.name().to_owned(),

@@ -1,71 +1,18 @@
 //! A part as the fold of its events.
 
-use super::Events;
 use crate::model::{
-    Answer, Data, Elicitation, ElicitationKind, Event, EventType, Form, Json, KEY_ATTRIBUTE, Outcome, Part,
+    Answer, Data, Elicitation, ElicitationKind, Event, Form, Json, KEY_ATTRIBUTE, OptionKind, Outcome, Part,
     PartKind, PartState, Subject, ToolEnded, ToolStarted,
 };
-use crate::session::PartRow;
-use crate::{LEDGER_ACTOR, Session, wording};
-
-/// The events that make a part as of some seq.
-pub(super) struct PartPlan {
-    number: u64,
-    /// The hint that counts, unless the part has a render of its own.
-    hint: Option<u64>,
-    /// Ascending, with the hint among them.
-    pub seqs: Vec<u64>,
-}
-
-impl PartPlan {
-    pub fn new(session: &Session, part: &PartRow, at_seq: u64) -> Self {
-        let (mut seqs, mut hint) = (Vec::new(), None);
-        let mut seq = part.latest;
-        while let Some(row) = session.event(seq) {
-            match row.kind {
-                _ if seq > at_seq => {}
-                EventType::RenderHint => hint = hint.or(Some(seq)),
-                _ => seqs.push(seq),
-            }
-            seq = row.previous;
-        }
-        let hint = hint.or(Some(part.early_hint)).filter(|&seq| seq != 0 && !part.has_own_render);
-        seqs.extend(hint);
-        seqs.sort_unstable();
-        Self { number: part.number, hint, seqs }
-    }
-
-    /// A part as its first event leaves it. For a text, this saves walking back through its deltas.
-    pub fn opening_text(number: u64) -> Self {
-        Self { number, hint: None, seqs: vec![number] }
-    }
-
-    pub fn build(&self, events: &Events) -> Option<Part> {
-        let mut part = open(events.get(self.number)?);
-        if let Some(text) = &mut part.text {
-            text.push_str(events.later_text.get(&self.number).map_or("", String::as_str));
-            return Some(part);
-        }
-        for &seq in self.seqs.iter().filter(|&&seq| seq > self.number && Some(seq) != self.hint) {
-            advance(&mut part, events.get(seq)?);
-        }
-        if let Some(seq) = self.hint {
-            part.render = render_of(events.get(seq)?);
-        }
-        part.render_kind = part.render.as_ref().and_then(Json::render_kind);
-        Some(part)
-    }
-}
+use crate::session::is_standing;
+use crate::{LEDGER_ACTOR, wording};
 
 /// What an event puts into a render map.
 pub(super) fn render_of(event: &Event) -> Option<Json> {
     match &event.data {
         Data::RenderHint(hint) => Some(hint.render.clone()),
         Data::ToolStarted(call) => call.render.clone(),
-        Data::Elicitation(question) if question.kind == ElicitationKind::Form => {
-            Some(Json::render_of_kind("elicitation"))
-        }
-        Data::Elicitation(question) => Some(Json::render_of_kind(question.kind.as_str())),
+        Data::Elicitation(question) => Some(question.kind.render()),
         _ => None,
     }
 }
@@ -83,6 +30,7 @@ pub(crate) fn open(event: &Event) -> Part {
         render: render_of(event),
         expires_at: ruling.expires_at,
         values_dropped: ruling.values_dropped,
+        warnings: ruling.warnings.clone(),
         ..Part::default()
     };
     let mut part = match event.data.subject() {
@@ -149,21 +97,28 @@ fn outcome(part: &Part, last: &Event) -> Option<Outcome> {
 
 fn open_call(call: ToolStarted, opened: Part) -> Part {
     let ToolStarted { call_id, tool, args, arg_keys, via, agent, attributes, .. } = call;
-    let ToolStarted { client, require_confirmation, input_schema, options, effect_key, .. } = call;
+    let ToolStarted {
+        client, require_confirmation, input_schema, options, reuse_approval, effect_key, ..
+    } = call;
     let gated = Part {
         kind: PartKind::Tool,
         client,
         require_confirmation,
         input_schema,
         options,
+        reuse_approval,
         effect_key,
         ..opened
     };
     Part { call_id: Some(call_id), tool: Some(tool), args, arg_keys, via, agent, attributes, ..gated }
 }
 
-/// Moves a call or question on by an event that gives it a state.
+/// Moves a call or question on by an event about it.
 pub(crate) fn advance(part: &mut Part, event: &Event) {
+    if let Data::ApprovalRevoked(_) = event.data {
+        (part.standing, part.revoked_by, part.revoked_at) =
+            (false, Some(event.actor.clone()), Some(event.time));
+    }
     // The end of a call that was settled without running leaves it as it is.
     if event.state.is_none_or(|state| Some(state) == part.state) {
         return;
@@ -191,7 +146,8 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
         | Data::Elicitation(_)
         | Data::Feedback(_)
         | Data::ToolRequested(_)
-        | Data::SessionClosed(_) => {}
+        | Data::SessionClosed(_)
+        | Data::ApprovalRevoked(_) => {}
     }
     part.state = event.state;
     part.outcome = outcome(part, event);
@@ -202,6 +158,8 @@ fn answered(part: &mut Part, event: &Event, answer: &Answer) {
     part.option.clone_from(&answer.option);
     part.reason.clone_from(&answer.message);
     if event.state == Some(PartState::Approved) {
+        let allows_always = part.chosen_option().is_some_and(|option| option.kind == OptionKind::AllowAlways);
+        part.standing = is_standing(answer, (!part.options.is_empty()).then_some(allows_always));
         approve(
             part,
             event,

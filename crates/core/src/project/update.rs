@@ -1,6 +1,6 @@
 //! What each event changed in the view, for watchers.
 
-use super::part::PartPlan;
+use super::plan::PartPlan;
 use super::turn::TurnsPlan;
 use super::{Events, PageSize, Projection, build};
 use crate::Session;

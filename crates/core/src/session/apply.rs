@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Decision, EventRow, Gate, Identity, Marks, PartRow, Session, TurnRow};
+use super::{EventRow, Identity, Marks, PartRow, Session, TurnRow};
 use crate::LEDGER_ACTOR;
-use crate::digest::{ArgsPrint, Digest, Prints};
+use crate::digest::{Digest, Prints};
 use crate::gating::Gating;
 use crate::model::json::json_bytes;
-use crate::model::{Action, Answer, Data, Event, OptionKind, PartState, Time, ToolStarted};
+use crate::model::{Data, Event, PartState, Time};
 
 impl Session {
     pub(crate) fn apply(&mut self, event: &Event, prints: &Prints) {
@@ -16,12 +16,16 @@ impl Session {
         self.ids.set(prints.id, event.seq);
         self.apply_to_session(event);
         if let Some(settings) = &event.ruling().settings {
+            if (&settings.title, &settings.labels) != (&self.head.settings.title, &self.head.settings.labels)
+            {
+                self.head.retitled_at = event.seq;
+            }
             self.head.settings = Arc::new(settings.clone());
             self.head.settings_bytes = bytes;
             self.configured.push(event.seq);
         }
         let previous = self.apply_to_part(event, prints);
-        let enters_render_map = self.apply_to_render_map(event);
+        let enters_render_map = self.apply_to_render_map(event, prints);
 
         let awaiting_human = self.head.waiting > 0;
         let has_news = self.head.approved > 0 || self.head.unheeded;
@@ -30,7 +34,8 @@ impl Session {
             .with(Marks::RESUME_DUE, !awaiting_human && self.current_turn().end.is_none() && has_news)
             .with(Marks::VALUES_DROPPED, event.ruling().values_dropped)
             .with(Marks::GUIDED, !event.ruling().guidance.is_empty())
-            .with(Marks::ENTERS_RENDER_MAP, enters_render_map);
+            .with(Marks::ENTERS_RENDER_MAP, enters_render_map)
+            .with(Marks::CLOSES_AHEAD, event.continues && event.actor == LEDGER_ACTOR);
         let (part, kind, bytes) = (event.part.unwrap_or(0), event.data.event_type(), saturate(bytes));
         self.events.push(EventRow { content: prints.content, part, previous, bytes, kind, marks });
     }
@@ -48,6 +53,8 @@ impl Session {
                 self.head.closed_at = Some(event.seq);
             }
             Data::Text(_) | Data::ToolStarted(_) | Data::Elicitation(_) => self.head.unheeded = false,
+            // The runtime must hear of the approved calls that this withdraws.
+            Data::ApprovalRevoked(_) => self.head.unheeded |= self.head.approved > 0,
             Data::Unrecognized(_) => self.head.has_unrecognized = true,
             Data::SessionConfigured(_)
             | Data::RenderHint(_)
@@ -61,6 +68,7 @@ impl Session {
     }
 
     fn end_turn(&mut self, seq: u64) {
+        self.record_dropped(seq);
         if let Some(turn) = self.turns.last_mut() {
             turn.end.get_or_insert(seq);
         }
@@ -79,7 +87,12 @@ impl Session {
         let mut part = PartRow { latest: event.seq, ..before };
         part.values_dropped |= event.ruling().values_dropped;
         match &event.data {
-            Data::Text(text) => part.text_bytes = part.text_bytes.saturating_add(saturate(text.delta.len())),
+            Data::Text(text) => {
+                part.text_bytes = part.text_bytes.saturating_add(saturate(text.delta.len()));
+                let kept = if text.delta.is_empty() { part.high_surrogate } else { 0 };
+                part.high_surrogate = text.high_surrogate.map_or(kept, |high| high as u16);
+            }
+            Data::ApprovalRevoked(_) => self.record_revocation(part.number),
             Data::Answer(answer) => self.record_decision(event, answer, prints.args),
             Data::ToolClaimed(claim) => {
                 self.gates.update(part.number, |gate| gate.worker = claim.worker.as_ref().map(Digest::of));
@@ -115,6 +128,7 @@ impl Session {
             since: event.time,
             deadline: event.ruling().expires_at.unwrap_or(Time::MAX),
             text_bytes: 0,
+            high_surrogate: 0,
             has_own_render: false,
             has_ended: false,
             values_dropped: false,
@@ -131,10 +145,9 @@ impl Session {
         self.index_call(event.seq, &identity, Some(args.exact).filter(|_| !event.ruling().values_dropped));
         if let Data::ToolStarted(call) = &event.data {
             part.has_own_render = call.render.is_some();
-            part.early_hint =
-                self.renders.get(Digest::of((event.turn, part.call))).map_or(0, |place| place.hint);
+            self.take_early_hint(&mut part, event.turn);
             if call.require_confirmation {
-                self.gates.set(event.seq, gate(call, tool, args, event.ruling().reused_from.is_some()));
+                self.open_gate(event, call, tool, args);
             }
         }
         part
@@ -180,59 +193,6 @@ impl Session {
             _ => None,
         }
     }
-
-    fn record_decision(&mut self, event: &Event, answer: &Answer, content: Option<ArgsPrint>) {
-        let Some(mut gate) = self.gates.get(answer.part).cloned() else { return };
-        let key = |args: ArgsPrint| Digest::of((gate.tool, args.loose));
-        let (part, turn) = (answer.part, self.turn_at(answer.part));
-        // An edit refuses the original arguments, and then approves the new ones.
-        self.decisions.set(key(gate.args), Decision { part, turn, approved: false, reusable: None });
-        if answer.action != Action::Accept {
-            return;
-        }
-        let args = content.unwrap_or(gate.args);
-        // Where options are offered, a plain `accept` is the cautious one: allow once.
-        let chosen = answer.option.as_ref().map(Digest::of);
-        let lasts =
-            gate.lasting_options.as_ref().is_none_or(|ids| chosen.is_some_and(|id| ids.contains(&id)));
-        let reusable = lasts.then(|| (args.exact, event.actor.as_str().into()));
-        self.decisions.set(key(args), Decision { part, turn, approved: true, reusable });
-        gate.approved_args = Some(args.exact);
-        self.gates.set(answer.part, gate);
-    }
-
-    /// Returns whether the event's render is now the one in the map.
-    fn apply_to_render_map(&mut self, event: &Event) -> bool {
-        let part = event.part.and_then(|number| self.part(number));
-        let (is_hint, enters) = match &event.data {
-            Data::RenderHint(_) => (true, !part.is_some_and(|part| part.has_own_render)),
-            Data::ToolStarted(ToolStarted { render: Some(_), .. }) | Data::Elicitation(_) => (false, true),
-            _ => return false,
-        };
-        let key = match (part, &event.data) {
-            (Some(part), _) => Digest::of((self.turn_at(part.number), part.call)),
-            (None, Data::RenderHint(hint)) => {
-                Digest::of((event.turn, Digest::of(hint.call_id.as_deref().unwrap_or_default())))
-            }
-            _ => return false,
-        };
-        let mut place = self.renders.get(key).copied().unwrap_or_default();
-        if is_hint {
-            place.hint = event.seq;
-        }
-        if enters && let replaced @ 1.. = std::mem::replace(&mut place.shown, event.seq) {
-            self.replaced_renders.set(replaced, event.seq);
-        }
-        self.renders.set(key, place);
-        enters
-    }
-}
-
-fn gate(call: &ToolStarted, tool: Digest, args: ArgsPrint, is_reused: bool) -> Gate {
-    let lasting = call.options.iter().filter(|option| option.kind == OptionKind::AllowAlways);
-    let lasting_options =
-        (!call.options.is_empty()).then(|| lasting.map(|option| Digest::of(&option.id)).collect());
-    Gate { tool, args, lasting_options, approved_args: is_reused.then_some(args.exact), ..Gate::default() }
 }
 
 /// The ledger closes parts just before their turn or session ends. That is no reason to resume the run,

@@ -4,14 +4,19 @@
 //! points into; since the outline only grows, it can answer for any earlier seq too.
 
 mod apply;
+mod approvals;
+mod renders;
 mod repeats;
 mod rows;
 mod table;
 mod trim;
 mod undo;
 
+pub(crate) use approvals::is_standing;
 pub(crate) use repeats::Identity;
-pub(crate) use rows::{Call, Decision, Effect, EventRow, Gate, Head, Marks, PartRow, RenderEntry, TurnRow};
+pub(crate) use rows::{
+    Call, Decision, Effect, EventRow, Gate, Head, Hinted, Marks, PartRow, RenderEntry, TurnRow,
+};
 use table::{Parts, Table};
 use trim::Past;
 pub(crate) use trim::check_known;
@@ -32,7 +37,7 @@ pub struct Session {
     /// By number, from the first after `past`.
     turns: Vec<TurnRow>,
     /// The seq of each `session_configured`.
-    pub(crate) configured: Vec<u64>,
+    configured: Vec<u64>,
     /// Oldest first.
     savepoints: Vec<Savepoint>,
     /// The tables hold no calls or texts of turns before this one.
@@ -43,7 +48,7 @@ pub struct Session {
     /// By call id.
     pub(crate) calls: Table<Digest, Call>,
     /// Turn, message id and channel to part.
-    pub(crate) texts: Table<Digest, u64>,
+    texts: Table<Digest, u64>,
     /// A series of identical calls in a turn to its newest part and its length.
     repeats: Table<Digest, (u64, u64)>,
     /// The same key and an occurrence to its part, for all but the newest.
@@ -52,12 +57,16 @@ pub struct Session {
     renders: Table<Digest, RenderEntry>,
     /// The seq of an entry of a render map to the seq that took its place.
     pub(crate) replaced_renders: Table<u64, u64>,
+    /// By part, for those that waited and had a hint.
+    hinted: Table<u64, Hinted>,
     /// By part.
     pub(crate) gates: Table<u64, Gate>,
     /// By tool and arguments, across turns.
     decisions: Table<Digest, Decision>,
     /// By tool and effect key, across turns.
     effects: Table<Digest, Effect>,
+    /// The seq of an event that ended a turn to the approved calls that never ran because of it.
+    pub(crate) dropped: Table<u64, Vec<u64>>,
 }
 
 impl Session {
@@ -80,9 +89,11 @@ impl Session {
             occurrences: Table::default(),
             renders: Table::default(),
             replaced_renders: Table::default(),
+            hinted: Table::default(),
             gates: Table::default(),
             decisions: Table::default(),
             effects: Table::default(),
+            dropped: Table::default(),
         }
     }
 
@@ -174,11 +185,17 @@ impl Session {
         self.past.turns + self.turns.partition_point(|turn| turn.start <= seq).saturating_sub(1) as u64
     }
 
-    pub(crate) fn text_key(&self, text: &Text) -> Digest {
+    /// The part to which this delta adds.
+    pub(crate) fn text_part(&self, text: &Text) -> Option<&PartRow> {
+        self.part(*self.texts.get(self.text_key(text))?)
+    }
+
+    fn text_key(&self, text: &Text) -> Digest {
         Digest::of((self.turn(), &text.message_id, text.channel.unwrap_or_default()))
     }
 
-    pub(crate) fn decision(&self, tool: Digest, loose_args: Digest) -> Option<&Decision> {
-        self.decisions.get(Digest::of((tool, loose_args)))
+    /// The event whose ruling has the settings as they were after this one.
+    pub(crate) fn configured_at(&self, seq: u64) -> Option<u64> {
+        self.configured.get(self.configured.partition_point(|&at| at <= seq).checked_sub(1)?).copied()
     }
 }

@@ -13,6 +13,8 @@ pub(crate) struct Head {
     pub closed_at: Option<u64>,
     pub settings: Arc<Settings>,
     pub settings_bytes: usize,
+    /// The event that last changed the title or the labels.
+    pub retitled_at: u64,
     pub waiting: usize,
     pub approved: usize,
     pub running: usize,
@@ -47,6 +49,8 @@ impl Marks {
     pub const VALUES_DROPPED: Self = Self(1 << 2);
     pub const GUIDED: Self = Self(1 << 3);
     pub const ENTERS_RENDER_MAP: Self = Self(1 << 4);
+    /// The ledger closed a part with it, and the commit goes on.
+    pub const CLOSES_AHEAD: Self = Self(1 << 5);
 
     pub const fn with(self, mark: Self, holds: bool) -> Self {
         if holds { Self(self.0 | mark.0) } else { self }
@@ -72,6 +76,8 @@ pub(crate) struct PartRow {
     /// [`Time::MAX`] for none.
     pub deadline: Time,
     pub text_bytes: u32,
+    /// The half of a character at which its text stops; zero for none.
+    pub high_surrogate: u16,
     pub has_own_render: bool,
     pub has_ended: bool,
     pub values_dropped: bool,
@@ -104,6 +110,17 @@ pub(crate) struct RenderEntry {
     pub shown: u64,
     /// The last `render_hint`, which a call that is yet to come takes on.
     pub hint: u64,
+    /// The print of that hint's render.
+    pub print: u64,
+}
+
+/// The hint that a waiting part is shown with.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Hinted {
+    /// The print of its render.
+    pub print: u64,
+    /// The event that last changed how the part looks.
+    pub changed_at: u64,
 }
 
 /// The approval of a call that needs confirmation.
@@ -114,6 +131,9 @@ pub(crate) struct Gate {
     /// The ids of its `allow_always` options, if it offers any options.
     pub lasting_options: Option<Arc<[Digest]>>,
     pub approved_args: Option<Digest>,
+    /// What that approval is filed under among the decisions.
+    pub decision: Option<Digest>,
+    pub is_reused: bool,
     pub claimed: bool,
     pub worker: Option<Digest>,
 }
@@ -137,7 +157,8 @@ pub(crate) struct Effect {
 pub(crate) struct Decision {
     pub part: u64,
     pub turn: u64,
-    pub approved: bool,
+    /// None where it says nothing of other calls: an approval that was given once, or taken back.
+    pub approved: Option<bool>,
     /// The exact arguments for which the approval may be reused, and who gave it.
     pub reusable: Option<(Digest, Arc<str>)>,
 }

@@ -44,7 +44,10 @@ impl Session {
         self.renders.retain(|_, entry| entry.shown.max(entry.hint) >= start);
         self.replaced_renders.retain(|&seq, _| seq >= start);
         self.gates.retain(|&part, _| part >= start);
-        self.configured = Vec::new();
+        self.hinted.retain(|&part, _| part >= start);
+        self.dropped.retain(|&seq, _| seq >= start);
+        let first = self.configured_at(start).unwrap_or(start);
+        self.configured = self.configured.iter().copied().filter(|&seq| seq >= first).collect();
         self.events = self.events.split_off((start - before - 1) as usize);
         let parts = &mut self.parts.rows;
         *parts = parts.split_off(parts.partition_point(|part| part.number < start));

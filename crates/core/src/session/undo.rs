@@ -3,7 +3,7 @@
 use super::table::Journal;
 use super::{Head, Session};
 
-const JOURNALS: usize = 11;
+const JOURNALS: usize = 13;
 
 /// A moment to which the state can return.
 #[derive(Debug)]
@@ -71,9 +71,11 @@ impl Session {
             &mut self.occurrences,
             &mut self.renders,
             &mut self.replaced_renders,
+            &mut self.hinted,
             &mut self.gates,
             &mut self.decisions,
             &mut self.effects,
+            &mut self.dropped,
         ]
     }
 

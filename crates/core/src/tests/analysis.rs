@@ -36,7 +36,11 @@ fn import(log: &[Event], limits: &Limits) -> Result<Session> {
 
 #[test]
 fn a_row_is_the_part_of_the_view() {
-    let unrendered = |part: Part| Part { render: None, render_kind: None, ..part };
+    // A row has nothing of how a part is shown, or of what comes after its end.
+    let unrendered = |part: Part| {
+        let shown = Part { render: None, render_kind: None, as_asked: None, as_answered: None, ..part };
+        Part { standing: false, revoked_by: None, revoked_at: None, ..shown }
+    };
     for world in histories() {
         let viewed = world.view().parts.into_iter().filter(|part| part.kind != PartKind::Text);
         let folded = rows(Facts::with_values(Period::default()), &world.log).into_iter().map(|row| row.part);
@@ -88,7 +92,7 @@ fn each_fault_of_a_payload_has_its_kind_whatever_it_quotes() {
     let faults = [
         (("form", json!("{\"message\":")), InvalidJson),
         (("form", json!({"message": "m"})), MissingKey),
-        (("form", json!({"message": "m", "requestedSchema": {}})), MissingKey),
+        (("form", json!({"message": "m", "requestedSchema": {"name": {}}})), MissingKey),
         (("prompt", json!({"question": " "})), BlankText),
         (("prompt", json!({"question": 7})), WrongType),
         (form(json!({"type": "color"})), WrongType),
@@ -103,10 +107,7 @@ fn each_fault_of_a_payload_has_its_kind_whatever_it_quotes() {
         (form(json!({"$ref": "#/nowhere"})), BadReference),
         (("url", json!({"message": "m", "url": "ftp://a.test"})), BadUrl),
         (("questions", json!({"questions": []})), WrongSize),
-        (
-            ("questions", json!({"questions": [{"header": "far too long a header", "options": options}]})),
-            WrongSize,
-        ),
+        (("questions", json!({"questions": [{"header": "h".repeat(101), "options": options}]})), WrongSize),
     ];
     let (mut world, mut expected) = (World::new(), Vec::new());
     for ((kind, payload), fault) in faults {

@@ -173,3 +173,20 @@ fn a_runtimes_cancellation_is_never_the_approvers() {
     }
     assert_eq!(world.part(edited).output, None);
 }
+
+#[test]
+fn a_log_from_when_empty_arguments_differed_is_still_imported() {
+    let mut world = World::new();
+    world.ok(json!([
+        pay(json!("x")),
+        with(answer(1, "accept"), json!({"content": {}})),
+        reusing(json!("y"))
+    ]));
+    let mut copy = Session::new("s");
+    for mut event in world.log {
+        if let Data::ToolStarted(call) = &mut event.data {
+            call.args = Some(Json::string(""));
+        }
+        copy.import(&event, &world.limits, world.now).unwrap();
+    }
+}

@@ -187,3 +187,16 @@ fn a_conflict_within_a_batch_says_so() {
         world.submit("ada", request(&json!([answer(part, "accept"), answer(part, "decline")]))).unwrap_err();
     assert!(error.message.contains("earlier event of this batch"), "{error}");
 }
+
+#[test]
+fn a_trailing_comma_is_called_one_wherever_it_is() {
+    for data in [r#"{"call_id":"c",}"#, r#"{"args":{"a":1,}}"#, r#"{"args":[1, ]}"#] {
+        let error = NewEvent::from_json(&format!(r#"{{"type":"tool_started","data":{data}}}"#)).unwrap_err();
+        assert!(error.message.contains("trailing comma"), "{error}");
+        assert!(data.parse::<Json>().unwrap_err().to_string().contains("trailing comma"), "{data}");
+    }
+    let mut world = World::new();
+    let part = world
+        .open(json!({"elicitation": {"call_id": "q", "kind": "prompt", "payload": r#"{"question":"q",}"#}}));
+    assert!(world.part(part).error.unwrap().contains("trailing comma"));
+}

@@ -41,7 +41,9 @@ fn random_event(rng: &mut Rng, world: &World) -> Value {
     let render = json!({"kind": rng.choice(["chart", "map"]), "data": PLANTED});
     let waits = json!({"call_id": call_id, "expires_in_ms": rng.bool().then(|| rng.u64(..150)), "occurrence": (rng.u8(..4) == 0).then(|| rng.u8(..2))});
     let mut event = match rng.u8(..34) {
-        0..=1 => json!({"turn_started": {"text": PLANTED, "supersede": rng.bool()}}),
+        0..=1 => {
+            json!({"turn_started": {"text": PLANTED, "supersede": rng.bool(), "keep_approved": rng.u8(..4) == 0}})
+        }
         2 if rng.bool() => json!({"turn_ended": {"reason": PLANTED}}),
         2..=4 => json!({"text": {"message_id": call_id, "delta": PLANTED}}),
         5..=7 => with(json!({"render_hint": {"render": render}}), target),
@@ -60,7 +62,7 @@ fn random_event(rng: &mut Rng, world: &World) -> Value {
         ),
         18..=21 => with(
             answer(part, "accept"),
-            json!({"content": rng.choice([json!(null), json!(null), args, json!({"answer": PLANTED})])}),
+            json!({"content": rng.choice([json!(null), json!(null), args, json!({"answer": PLANTED})]), "once": rng.u8(..4) == 0, "seen_seq": (rng.u8(..4) == 0).then(|| world.session.last_seq().saturating_sub(rng.u64(..6)))}),
         ),
         22 => with(answer(part, ["decline", "cancel"][rng.usize(..2)]), json!({"message": PLANTED})),
         23..=25 => with(json!({"tool_claimed": {"args": rng.bool().then_some(args)}}), target),
@@ -71,10 +73,11 @@ fn random_event(rng: &mut Rng, world: &World) -> Value {
         30 => {
             json!({"part_closed": {"part": part, "state": rng.choice(["withdrawn", "degraded", "not_handled"]), "reason": PLANTED}})
         }
+        31 if rng.bool() => json!({"approval_revoked": {"part": approved.unwrap_or(any)}}),
         31 => json!({"feedback": {"rating": "partly", "part": part}}),
         32 if rng.u8(..8) == 0 => json!({"session_closed": {"reason": PLANTED}}),
         _ => {
-            json!({"session_configured": {"title": PLANTED, "headless": rng.u8(..6) == 0, "capture": rng.choice(["full", "full", "keys_only"])}})
+            json!({"session_configured": {"title": format!("{PLANTED} {call_id}"), "headless": rng.u8(..6) == 0, "capture": rng.choice(["full", "full", "keys_only"])}})
         }
     };
     if rng.u8(..3) == 0 {

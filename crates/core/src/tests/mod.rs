@@ -8,6 +8,7 @@ mod growth;
 mod history;
 mod properties;
 mod replays;
+mod texts;
 mod trimming;
 mod views;
 

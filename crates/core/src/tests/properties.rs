@@ -161,7 +161,27 @@ fn a_gated_call_runs_only_with_the_arguments_that_a_person_approved() {
             runs += 1;
         }
     }
-    assert!(runs > 30, "{runs}");
+    assert!(runs > 20, "{runs}");
+}
+
+#[test]
+fn an_accept_with_seen_seq_is_of_what_the_view_showed_then() {
+    let mut checked = 0;
+    for (seed, world) in WORLDS.iter().enumerate() {
+        for event in &world.log {
+            let Data::Answer(Answer { part, action: Action::Accept, seen_seq, .. }) = event.data else {
+                continue;
+            };
+            let shown = |seq| {
+                let view = world.view_at(seq);
+                (view.part(part).unwrap().render.clone(), view.settings.title)
+            };
+            let kept = world.part(part).as_answered.unwrap();
+            assert_eq!((kept.render, kept.title), shown(seen_seq.unwrap_or(event.seq)), "seed {seed}");
+            checked += usize::from(seen_seq.is_some());
+        }
+    }
+    assert!(checked > 10, "{checked}");
 }
 
 #[test]

@@ -17,6 +17,9 @@ use crate::token::Token;
 
 pub(super) struct Foreign(pub Arc<dyn Store>);
 
+/// The inboxes send `once` with each approval, so it must be kept. It goes in the answer's `reused_from`, as no part.
+const ONCE: u64 = 0;
+
 /// `None` if a field would be lost, and with it a guard.
 fn released_write(encoded: &Encoded) -> Option<store::Write> {
     let whole = |(bytes, _)| {
@@ -26,8 +29,18 @@ fn released_write(encoded: &Encoded) -> Option<store::Write> {
             Data::ToolStarted(call) => call.key = None,
             Data::Elicitation(question) => question.key = None,
             Data::ToolEnded(end) => end.result_lost = false,
+            // These have done their work by now.
+            Data::TurnStarted(turn) => turn.keep_approved = false,
+            Data::Text(text) => (text.low_surrogate, text.high_surrogate) = (None, None),
+            Data::Answer(answer) => {
+                answer.seen_seq = None;
+                if std::mem::take(&mut answer.once) {
+                    event.ruling.get_or_insert_default().reused_from = Some(ONCE);
+                }
+            }
             _ => {}
         }
+        event.ruling.iter_mut().for_each(|ruling| ruling.warnings.clear());
         Some(released::Event::from(event.clone())).filter(|released| Event::from(released.clone()) == event)
     };
     let events = encoded.events().map(whole).collect::<Option<_>>()?;
@@ -35,7 +48,13 @@ fn released_write(encoded: &Encoded) -> Option<store::Write> {
 }
 
 fn convert(events: Vec<released::Event>) -> Vec<Event> {
-    events.into_iter().map(Event::from).collect()
+    let restore = |mut event: Event| {
+        if let (Data::Answer(answer), Some(ruling)) = (&mut event.data, &mut event.ruling) {
+            answer.once = ruling.reused_from.take() == Some(ONCE);
+        }
+        event
+    };
+    events.into_iter().map(Event::from).map(restore).collect()
 }
 
 #[async_trait]

@@ -1,5 +1,6 @@
 //! A person's change to a call's arguments.
 
+use interlog_core::check_edit;
 use interlog_core::model::{Error, Json, Part, Reason, Result};
 
 use super::{DISCARD, INTENT, Posted};
@@ -30,7 +31,10 @@ impl Edit {
         let args: Json = text.parse().map_err(|flaw| {
             Error::field(Reason::InvalidAnswer, "content", format!("this is not valid JSON: {flaw}"))
         })?;
-        Ok((json::source(&args) != editable(part)).then_some(Self { args }))
+        if json::source(&args) == editable(part) {
+            return Ok(None);
+        }
+        check_edit(&args).map(|()| Some(Self { args }))
     }
 
     pub fn stamp(&self) -> String {

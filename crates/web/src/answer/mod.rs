@@ -15,14 +15,18 @@ pub use edit::{ARGS, Edit, REVIEWED, editable};
 
 use crate::digest::digest;
 
-/// The name of the buttons. A value is an action, an option's index, [`REVIEW`] or [`DISCARD`].
+/// The name of the buttons. A value is an action, an option's index, or one of the four below.
 pub const INTENT: &str = "intent";
+pub const ONCE: &str = "once";
+pub const REVOKE: &str = "revoke";
 pub const REVIEW: &str = "review";
 pub const DISCARD: &str = "discard";
 /// The name of the input with a reason or a note.
 pub const MESSAGE: &str = "message";
 /// The name of the input with a client tool's result.
 pub const RESULT: &str = "result";
+/// The name of the input with the seq as of which the card was rendered.
+pub const SEEN_SEQ: &str = "seen_seq";
 const NONCE: &str = "nonce";
 
 /// A form's inputs, in order.
@@ -38,7 +42,7 @@ pub struct Attempt {
 
 /// What a post asks for.
 pub enum Step {
-    Answer(Answer),
+    Append(Box<Data>),
     /// The card again, with the edit's diff or without the edit.
     Show,
 }
@@ -90,6 +94,8 @@ impl Posted {
         let option = intent.parse().ok().and_then(|index: usize| part.options.get(index));
         let action = match (intent, option) {
             (DISCARD, _) => return Ok(Step::Show),
+            (REVOKE, _) => return Ok(Step::Append(Box::new(part.revocation().into()))),
+            (ONCE, _) => Action::Accept,
             (REVIEW, _) => return Edit::of(part, self).map(|_| Step::Show),
             (_, Some(option)) if option.kind.allows() => Action::Accept,
             (_, Some(_)) => Action::Decline,
@@ -106,8 +112,13 @@ impl Posted {
             PartKind::Text | PartKind::Url => None,
             PartKind::Form | PartKind::Questions | PartKind::Prompt => Some(content::of(&part.fields, self)),
         };
-        let (option, message) = (option.map(|option| option.id.clone()), self.words(MESSAGE));
-        Ok(Step::Answer(Answer { content, option, message, ..Answer::new(part.part, action) }))
+        let not_a_seq =
+            |_| Error::field(Reason::InvalidRequest, SEEN_SEQ, "is not a number; reload the page");
+        let seen_seq = self.get(SEEN_SEQ).map(str::parse).transpose().map_err(not_a_seq)?;
+        let mut answer =
+            Answer { content, message: self.words(MESSAGE), seen_seq, ..part.answer(action, option) };
+        answer.once |= intent == ONCE;
+        Ok(Step::Append(Box::new(answer.into())))
     }
 }
 

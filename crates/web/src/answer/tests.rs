@@ -9,7 +9,10 @@ fn posted(inputs: &[(&str, &str)]) -> Posted {
 
 fn answer(part: &Part, inputs: &[(&str, &str)]) -> Option<Answer> {
     match posted(inputs).step(part).unwrap() {
-        Step::Answer(answer) => Some(answer),
+        Step::Append(data) => match *data {
+            Data::Answer(answer) => Some(answer),
+            other => panic!("{other:?}"),
+        },
         Step::Show => None,
     }
 }

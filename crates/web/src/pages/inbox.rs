@@ -6,20 +6,21 @@ use axum::Form;
 use axum::extract::Query;
 use futures_util::{StreamExt, future};
 use interlog_core::model::{
-    Error, ListPendingRequest, ListPendingResponse, Origin, Part, Reason, Result, TailItem, TailRequest,
+    Error, ListPendingRequest, Origin, Part, Reason, Result, SessionInfo, TailItem, TailRequest,
 };
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{page_limit, read_info, read_part};
+use super::{Current, page_limit, read_info};
+use crate::digest::digest;
 use crate::layout::{INBOX, Page};
 use crate::links;
 use crate::live::{Changes, Patch, Poll};
 use crate::problem::Reply;
 use crate::text::exact;
 use crate::viewer::Viewer;
-use crate::widgets::{self, Card};
+use crate::widgets;
 
 const PAGE: usize = 25;
 
@@ -37,10 +38,12 @@ pub struct Scope {
 }
 
 impl Scope {
-    async fn list(&self, viewer: &Viewer) -> Result<ListPendingResponse> {
+    async fn list(&self, viewer: &Viewer) -> Result<Shown> {
         let (root, page_token, limit) = (self.root.clone(), self.page.clone(), page_limit(viewer, PAGE));
         let request = ListPendingRequest { root, page_token, limit, ..Default::default() };
-        viewer.engine.list_pending(&viewer.caller, request).await
+        let listed = viewer.engine.list_pending(&viewer.caller, request).await?;
+        let parts = future::try_join_all(listed.parts.iter().map(|part| ShownPart::of(viewer, part))).await?;
+        Ok(Shown { parts, next_page: listed.next_page_token })
     }
 
     fn link(&self, path: &str, page: Option<&str>) -> String {
@@ -51,16 +54,38 @@ impl Scope {
 /// The cursor: what a page shows as waiting.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Shown {
-    parts: Vec<(String, u64)>,
+    parts: Vec<ShownPart>,
     next_page: Option<String>,
 }
 
-impl Shown {
-    fn of(listed: &ListPendingResponse) -> Self {
-        let parts = listed.parts.iter().map(|part| (part.session.clone(), part.part)).collect();
-        Self { parts, next_page: listed.next_page_token.clone() }
+#[derive(PartialEq, Serialize, Deserialize)]
+struct ShownPart {
+    session: String,
+    part: u64,
+    /// A digest of what a runtime can change on its card.
+    look: String,
+}
+
+impl ShownPart {
+    async fn of(viewer: &Viewer, part: &Part) -> Result<Self> {
+        let SessionInfo { session, title, labels, .. } = read_info(viewer, &part.session).await?;
+        Ok(Self {
+            session,
+            part: part.part,
+            look: digest(&format!("{title:?} {labels:?} {:?}", part.render)),
+        })
     }
 
+    async fn card(&self, viewer: &Viewer) -> Result<Markup> {
+        match Current::read(viewer, &self.session, self.part).await {
+            Ok(current) => Ok(current.card(viewer).render()),
+            Err(error) if error.reason.is_transient() => Err(error),
+            Err(error) => Ok(widgets::gone(&self.session, self.part, &error)),
+        }
+    }
+}
+
+impl Shown {
     fn read(cursor: &str) -> Result<Self> {
         let shown = serde_json::from_str(cursor).ok().filter(|shown: &Self| shown.parts.len() <= PAGE);
         shown.ok_or_else(|| {
@@ -71,16 +96,11 @@ impl Shown {
     fn cursor(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
-
-    fn has(&self, session: &str, part: u64) -> bool {
-        self.parts.iter().any(|shown| shown.0 == session && shown.1 == part)
-    }
 }
 
 pub async fn show(viewer: Viewer, Query(scope): Query<Scope>) -> Reply {
-    let listed = scope.list(&viewer).await?;
-    let shown = Shown::of(&listed);
-    let cards = future::try_join_all(listed.parts.iter().map(|part| card(&viewer, part))).await?;
+    let shown = scope.list(&viewer).await?;
+    let cards = future::try_join_all(shown.parts.iter().map(|part| part.card(&viewer))).await?;
     let content = html! {
         .heading { h1 { "Inbox" } (count(&shown)) }
         @if let Some(root) = &scope.root {
@@ -103,11 +123,10 @@ pub async fn changes(viewer: Viewer, Query(scope): Query<Scope>, Form(poll): For
         let from_now = TailRequest { from: Some(Origin::Now), ..Default::default() };
         let feed = viewer.engine.tail(&viewer.caller, from_now).await?;
         let began = Instant::now();
-        let listed = scope.list(&viewer).await?;
+        let now = scope.list(&viewer).await?;
         let rest = (began.elapsed() * REST_FACTOR).clamp(REST, LONGEST_REST);
-        let now = Shown::of(&listed);
         if now != before || began >= deadline {
-            let mut patches = differences(&viewer, &before, &now, &listed.parts).await?;
+            let mut patches = differences(&viewer, &before, &now).await?;
             patches.extend([count(&now), footer(&scope, &now)].map(Patch::replace));
             return Changes::new(now.cursor(), patches, rest).send(&viewer).await;
         }
@@ -121,24 +140,17 @@ pub async fn changes(viewer: Viewer, Query(scope): Query<Scope>, Form(poll): For
     }
 }
 
-async fn differences(viewer: &Viewer, before: &Shown, now: &Shown, parts: &[Part]) -> Result<Vec<Patch>> {
+async fn differences(viewer: &Viewer, before: &Shown, now: &Shown) -> Result<Vec<Patch>> {
+    let still_waits =
+        |old: &ShownPart| now.parts.iter().any(|new| (&new.session, new.part) == (&old.session, old.part));
     let mut patches = Vec::new();
-    for (session, number) in before.parts.iter().filter(|(session, part)| !now.has(session, *part)) {
-        patches.push(Patch::replace(match read_part(viewer, session, *number).await {
-            Ok(part) => card(viewer, &part).await?,
-            Err(error) if error.reason.is_transient() => return Err(error),
-            Err(error) => widgets::gone(session, *number, &error),
-        }));
+    for settled in before.parts.iter().filter(|old| !still_waits(old)) {
+        patches.push(Patch::replace(settled.card(viewer).await?));
     }
-    for part in parts.iter().filter(|part| !before.has(&part.session, part.part)) {
-        patches.push(Patch::add(card(viewer, part).await?));
+    for new_or_changed in now.parts.iter().filter(|new| !before.parts.contains(new)) {
+        patches.push(Patch::add(new_or_changed.card(viewer).await?));
     }
     Ok(patches)
-}
-
-async fn card(viewer: &Viewer, part: &Part) -> Result<Markup> {
-    let origin = read_info(viewer, &part.session).await?;
-    Ok(Card { origin: origin.as_ref(), ..Card::new(part, viewer) }.render())
 }
 
 fn count(shown: &Shown) -> Markup {

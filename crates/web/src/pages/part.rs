@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Redirect};
 use interlog_core::model::{AppendRequest, Error};
 use maud::html;
 
-use super::{read_info, read_part};
+use super::{Current, read_part};
 use crate::answer::{Attempt, Posted, Step};
 use crate::layout::{INBOX, Page};
 use crate::links;
@@ -28,8 +28,8 @@ pub async fn answer(
 ) -> Reply {
     let part = read_part(&viewer, &session, number).await?;
     let error: Option<Error> = match posted.step(&part) {
-        Ok(Step::Answer(answer)) => {
-            let request = AppendRequest::new(&session, [posted.event(answer)]);
+        Ok(Step::Append(data)) => {
+            let request = AppendRequest::new(&session, [posted.event(*data)]);
             match viewer.engine.append(&viewer.caller, request).await {
                 Ok(_) => return Ok(Redirect::to(&links::part(&session, number)).into_response()),
                 // The form stays as it is, so that sending it again repeats the event's id.
@@ -51,22 +51,18 @@ pub async fn changes(
 ) -> Reply {
     let news = News::gather(&viewer, &session, &poll).await?;
     let mut patches = Vec::new();
-    if news.updates.iter().any(|update| update.event.part == Some(number)) {
-        let (origin, part) =
-            (read_info(&viewer, &session).await?, read_part(&viewer, &session, number).await?);
-        let card = Card { origin: origin.as_ref(), is_open: true, ..Card::new(&part, &viewer) };
-        patches.push(Patch::replace(card.render()));
+    if news.updates.iter().any(|update| update.event.part == Some(number) || update.change.settings.is_some())
+    {
+        let current = Current::read(&viewer, &session, number).await?;
+        patches.push(Patch::replace(Card { is_open: true, ..current.card(&viewer) }.render()));
     }
     news.into_changes(patches).send(&viewer).await
 }
 
 async fn page(viewer: &Viewer, session: &str, number: u64, attempt: Option<&Attempt>) -> Reply {
-    // The cursor is read first, so that no change falls between it and the part.
-    let origin = read_info(viewer, session).await?;
-    let part = read_part(viewer, session, number).await?;
-    let cursor = origin.as_ref().map_or(number, |info| info.last_seq);
+    let current = Current::read(viewer, session, number).await?;
     let title = format!("Part {number} of {session}");
-    let card = Card { origin: origin.as_ref(), attempt, is_open: true, ..Card::new(&part, viewer) };
+    let card = Card { attempt, is_open: true, ..current.card(viewer) };
     let content = html! {
         h1.unseen { (title) }
         ol #items.single { (card.render()) }
@@ -76,5 +72,8 @@ async fn page(viewer: &Viewer, session: &str, number: u64, attempt: Option<&Atte
         }
     };
     let address = links::live(&links::part(session, number));
-    Ok(Page::new(&title).within(INBOX, &viewer.caller).live(address, cursor.to_string()).render(content))
+    Ok(Page::new(&title)
+        .within(INBOX, &viewer.caller)
+        .live(address, current.info.last_seq.to_string())
+        .render(content))
 }

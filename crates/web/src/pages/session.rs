@@ -5,12 +5,13 @@ use axum::extract::{Path, Query};
 use axum::response::{IntoResponse, Redirect};
 use interlog_core::PageRequest;
 use interlog_core::model::{
-    AppendRequest, Data, Event, Feedback, GetSessionRequest, Rating, ReadEventsRequest, Result, Update, View,
+    AppendRequest, Data, Event, Feedback, GetSessionRequest, ListPendingRequest, Rating, ReadEventsRequest,
+    Result, SessionInfo, Update, View,
 };
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::page_limit;
+use super::{page_limit, read_info};
 use crate::answer::Posted;
 use crate::layout::{Page, SESSIONS};
 use crate::links;
@@ -18,7 +19,7 @@ use crate::live::{News, Patch, Poll};
 use crate::problem::Reply;
 use crate::text::prose;
 use crate::viewer::Viewer;
-use crate::widgets::{Card, part_id, session as pieces};
+use crate::widgets::{AsOf, Card, part_id, session as pieces};
 
 /// The most parts on a page. A longer session shows its end.
 const PARTS: usize = 300;
@@ -58,7 +59,13 @@ pub async fn show(viewer: Viewer, Path(name): Path<String>, Query(moment): Query
 
 pub async fn changes(viewer: Viewer, Path(name): Path<String>, Form(poll): Form<Poll<u64>>) -> Reply {
     let news = News::gather(&viewer, &name, &poll).await?;
-    let mut patches: Vec<_> = news.updates.iter().flat_map(|update| patches(&viewer, update)).collect();
+    // It may be ahead of the news. If its title is, a later reply renders the waiting cards again.
+    let info = read_info(&viewer, &name).await?;
+    let mut patches: Vec<_> =
+        news.updates.iter().flat_map(|update| patches(&viewer, &info, update)).collect();
+    if news.updates.iter().any(|update| update.change.settings.is_some()) {
+        patches.extend(waiting_cards(&viewer, &info).await?.into_iter().map(Patch::replace));
+    }
     if let Some(Update { event, change, .. }) = news.updates.last() {
         let ends = |update: &Update| matches!(update.event.data, Data::SessionClosed(_));
         // One event can follow the close: the end of a call whose outcome was unknown.
@@ -127,7 +134,7 @@ async fn ending_at(viewer: &Viewer, name: &str, at: u64) -> Result<(View, u64)> 
 fn timeline(viewer: &Viewer, view: &View, is_past: bool) -> Markup {
     let turns = view.turns.iter().map(|turn| ((turn.turn, 0), pieces::turn(turn)));
     let parts = view.parts.iter().map(|part| {
-        let card = Card::new(part, viewer);
+        let card = Card::new(part, view.into(), viewer);
         ((part.turn, part.part), if is_past { card.in_the_past() } else { card }.render())
     });
     let meta = view.meta_events.iter().map(|event| ((event.turn, event.seq), pieces::meta_event(event)));
@@ -136,7 +143,16 @@ fn timeline(viewer: &Viewer, view: &View, is_past: bool) -> Markup {
     html! { @for (_, item) in items { (item) } }
 }
 
-fn patches(viewer: &Viewer, Update { event, change, .. }: &Update) -> Vec<Patch> {
+async fn waiting_cards(viewer: &Viewer, info: &SessionInfo) -> Result<Vec<Markup>> {
+    let (root, session_prefix) = (Some(info.session.clone()), info.session.clone());
+    let request =
+        ListPendingRequest { root, session_prefix, limit: page_limit(viewer, PARTS), ..Default::default() };
+    let listed = viewer.engine.list_pending(&viewer.caller, request).await?;
+    let own = listed.parts.iter().filter(|part| part.session == info.session);
+    Ok(own.map(|part| Card::new(part, info.into(), viewer).render()).collect())
+}
+
+fn patches(viewer: &Viewer, info: &SessionInfo, Update { event, change, .. }: &Update) -> Vec<Patch> {
     let mut patches = Vec::new();
     for turn in &change.turns {
         let patch = if turn.turn == event.turn { Patch::add } else { Patch::replace };
@@ -144,7 +160,7 @@ fn patches(viewer: &Viewer, Update { event, change, .. }: &Update) -> Vec<Patch>
     }
     if let Some(part) = &change.part {
         let patch = if event.opens_part() { Patch::add } else { Patch::replace };
-        patches.push(patch(Card::new(part, viewer).render()));
+        patches.push(patch(Card::new(part, AsOf { seq: event.seq, ..info.into() }, viewer).render()));
     }
     if let Some(delta) = &change.delta {
         let (id, html) = (part_id(&event.session, delta.part), prose(&delta.text).into_string());

@@ -1,7 +1,7 @@
 //! A part, and what its look depends on.
 
 use interlog_core::Role;
-use interlog_core::model::{Action, Answer, Error, Part, SessionInfo};
+use interlog_core::model::{Action, Answer, Error, Part, SessionInfo, TextMap, View};
 use maud::{Markup, html};
 
 use crate::answer::Attempt;
@@ -13,6 +13,7 @@ use crate::viewer::Viewer;
 /// A part, and what its look depends on.
 pub struct Card<'a> {
     pub part: &'a Part,
+    pub as_of: AsOf<'a>,
     /// Its session, where the page does not already say that.
     pub origin: Option<&'a SessionInfo>,
     /// What the person just sent.
@@ -21,6 +22,26 @@ pub struct Card<'a> {
     pub lock: Option<Lock>,
     /// A chip shows its details from the start.
     pub is_open: bool,
+}
+
+/// The session as the person sees it. The part is as of this seq or a later one.
+#[derive(Clone, Copy)]
+pub struct AsOf<'a> {
+    pub seq: u64,
+    pub title: Option<&'a str>,
+    pub labels: &'a TextMap,
+}
+
+impl<'a> From<&'a SessionInfo> for AsOf<'a> {
+    fn from(info: &'a SessionInfo) -> Self {
+        Self { seq: info.last_seq, title: info.title.as_deref(), labels: &info.labels }
+    }
+}
+
+impl<'a> From<&'a View> for AsOf<'a> {
+    fn from(view: &'a View) -> Self {
+        Self { seq: view.last_seq, title: view.settings.title.as_deref(), labels: &view.settings.labels }
+    }
 }
 
 /// Why a waiting part cannot be answered here.
@@ -41,10 +62,10 @@ pub fn gone(session: &str, part: u64, error: &Error) -> Markup {
 }
 
 impl<'a> Card<'a> {
-    pub fn new(part: &'a Part, viewer: &Viewer) -> Self {
+    pub fn new(part: &'a Part, as_of: AsOf<'a>, viewer: &Viewer) -> Self {
         let may_answer = viewer.may_append(Answer::new(part.part, Action::Accept));
         let lock = (!may_answer).then_some(Lock::Role(viewer.caller.role));
-        Self { part, origin: None, attempt: None, lock, is_open: false }
+        Self { part, as_of, origin: None, attempt: None, lock, is_open: false }
     }
 
     pub const fn in_the_past(self) -> Self {
@@ -60,13 +81,21 @@ impl<'a> Card<'a> {
         self.attempt?.error.as_ref()
     }
 
+    /// Who opened it, as items of a line of facts. Only the token's name is the ledger's word.
+    pub fn asker(&self, lead: &str) -> Markup {
+        html! {
+            span { (lead) " " b { (exact(&self.part.opened_by)) } }
+            @if let Some(agent) = &self.part.agent { span.claimed { "says it is " (exact(agent)) } }
+        }
+    }
+
     /// Which session it is in, as items of a line of facts.
     pub fn whence(&self) -> Markup {
         html! {
             @if let Some(info) = self.origin {
                 span.origin {
                     a href={ (links::session(&info.session)) "#" (self.id()) } title=(info.session) {
-                        @if let Some(title) = &info.title { bdi { (prose(title)) } } @else { (exact(&info.session)) }
+                        @if let Some(title) = self.part.as_answered.as_ref().map_or(&info.title, |then| &then.title) { bdi { (prose(title)) } } @else { (exact(&info.session)) }
                     }
                 }
                 @if let Some(parent) = &info.parent {

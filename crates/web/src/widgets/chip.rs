@@ -8,13 +8,13 @@ use maud::{Markup, html};
 
 use super::card::Card;
 use super::field::is_same;
-use super::{registry, time};
+use super::{controls, registry, time};
 use crate::json;
 use crate::links;
 use crate::text::{exact, gist, prose};
 
 pub fn render(card: &Card) -> Markup {
-    let part = card.part;
+    let part = &*card.part.as_it_was_answered();
     let (word, tone) = outcome(part);
     let answers = answers(part);
     let said = answers.iter().map(|(_, answer)| answer.as_str()).collect::<Vec<_>>().join(" · ");
@@ -33,10 +33,14 @@ pub fn render(card: &Card) -> Markup {
                     p.prose dir="auto" { (prose(message)) }
                 }
                 (registry::body(part))
+                @if part.render != card.part.render {
+                    p.hint { "This is what was shown when it was answered. The agent has changed its description since." }
+                }
                 (result(part, &answers))
                 p.facts {
-                    span { "From " (exact(part.agent.as_ref().unwrap_or(&part.opened_by))) }
+                    (card.asker("From"))
                     (card.whence())
+                    (session_then(card))
                     @if let Some(via) = &part.via { span { "via " (exact(via)) } }
                     @if let Some(worker) = &part.worker { span { "run by " (exact(worker)) } }
                     @if let Some(wait) = part.wait_ms { span { "waited " (time::duration(wait)) } }
@@ -45,6 +49,7 @@ pub fn render(card: &Card) -> Markup {
                     }
                     span { a href=(links::part(&part.session, part.part)) { "Part " (part.part) } }
                 }
+                (controls::revocation(card))
             }
         }
     }
@@ -59,10 +64,21 @@ fn title(part: &Part) -> Markup {
     }
 }
 
+/// The session's title and labels when a person answered. A card with an origin has that title there.
+fn session_then(card: &Card) -> Markup {
+    html! {
+        @if let Some(then) = &card.part.as_answered {
+            @if let (None, Some(title)) = (card.origin, &then.title) { span { "in " bdi { (prose(title)) } } }
+            @for (label, value) in &then.labels { span { (exact(label)) ": " (exact(value)) } }
+        }
+    }
+}
+
 /// A word for the state, and its colour.
 fn outcome(part: &Part) -> (&'static str, &'static str) {
     let is_call = part.kind == PartKind::Tool;
     match part.state.unwrap_or(PartState::Unknown) {
+        _ if part.never_ran() => ("Approved, never ran", "warning"),
         PartState::Pending | PartState::Parked => ("Waiting", "busy"),
         PartState::Approved => ("Approved", "good"),
         PartState::Running => ("Running", "busy"),
@@ -100,11 +116,12 @@ fn how(part: &Part) -> Markup {
 }
 
 fn who_and_when(part: &Part) -> Markup {
-    let option = part.options.iter().find(|option| Some(&option.id) == part.option.as_ref());
     html! {
         @if part.approved_by.is_some() && part.state != Some(PartState::Approved) { span { "approved" (approver(part)) } }
         @if let Some(note) = part.oversight_note() { span { b { (note) } } }
-        @if let Some(option) = option { span { bdi { (prose(&option.name)) } } }
+        @if part.standing { span { "also covers identical calls" } }
+        @if let Some(by) = &part.revoked_by { span { "taken back by " (exact(by)) } }
+        @if let Some(option) = part.chosen_option() { span { bdi { (prose(&option.name)) } } }
         span { (time::clock(part.settled_at.unwrap_or(part.opened_at))) }
     }
 }

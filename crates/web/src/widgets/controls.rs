@@ -1,11 +1,14 @@
-//! The inputs and buttons of a part that waits.
+//! The inputs and buttons of a part.
 
-use interlog_core::model::{Action, OptionKind, Part, PartKind, PartState};
+use interlog_core::model::{Action, OptionKind, Part, PartKind, PartState, Reason};
 use maud::{Markup, html};
 
 use super::card::{Card, Lock};
 use super::field;
-use crate::answer::{ARGS, DISCARD, Edit, INTENT, MESSAGE, RESULT, REVIEW, REVIEWED, editable, preamble};
+use crate::answer::{
+    ARGS, DISCARD, Edit, INTENT, MESSAGE, ONCE, RESULT, REVIEW, REVIEWED, REVOKE, SEEN_SEQ, editable,
+    preamble,
+};
 use crate::json;
 use crate::links;
 use crate::text::{exact, prose, sentence};
@@ -29,12 +32,27 @@ pub fn render(card: &Card) -> Markup {
         form.stack method="post" action=(links::part(&part.session, part.part)) novalidate autocomplete="off"
             data-draft={ (card.id()) " " (part.opened_at) } {
             (preamble())
+            input type="hidden" name=(SEEN_SEQ) value=(card.as_of.seq);
             @if part.require_confirmation {
                 (approval(card))
             } @else {
                 (fields)
                 @if part.client { (result(card)) }
                 (question(card))
+            }
+        }
+    }
+}
+
+/// The button that takes an approval back.
+pub fn revocation(card: &Card) -> Markup {
+    let part = card.part;
+    html! {
+        @if part.is_revocable() && card.lock.is_none() {
+            form.actions.small method="post" action=(links::part(&part.session, part.part)) data-draft={ (card.id()) " revoke" } {
+                (preamble())
+                (button("danger", REVOKE, "Take the approval back"))
+                .fault.faults role="alert" {}
             }
         }
     }
@@ -88,6 +106,7 @@ fn approval(card: &Card) -> Markup {
                 input type="hidden" name=(REVIEWED) value=(edit.stamp());
             }
         }
+        @if let Some(note) = part.standing_note() { p.hint.standing { (note) } }
         (faults(card))
         .actions {
             (decisions(part, true, edit.is_some()))
@@ -106,6 +125,7 @@ fn decisions(part: &Part, allows: bool, is_edited: bool) -> Markup {
     let changes = html! { @if is_edited { span.with-changes { " with changes" } } };
     html! {
         @if options.is_empty() { button class=(class) name=(INTENT) value=(action) { (plain) (changes) } }
+        @if allows && part.offers_standing() { button name=(INTENT) value=(ONCE) { "Only this once" (changes) } }
         @for (index, option) in options {
             // An agent names its options, so the button also says what it does unless the name is the plain truth.
             @let meaning = meaning(option.kind);
@@ -132,7 +152,9 @@ fn faults(card: &Card) -> Markup {
     html! {
         .fault.faults id={ (card.id()) "-faults" } role="alert" {
             @if let Some(error) = card.error() {
-                @if error.fields.is_empty() { p { (prose(&sentence(&error.message))) } }
+                @if error.reason == Reason::StaleAnswer {
+                    p { "Your answer was not recorded, since this changed after you saw it. Read it again, and then decide." }
+                } @else if error.fields.is_empty() { p { (prose(&sentence(&error.message))) } }
                 @for (name, fault) in error.fields.iter().filter(|(name, _)| !is_field(name)) {
                     @if name == "content" && card.part.kind == PartKind::Tool {
                         p { (prose(&sentence(fault))) }

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 
 use super::card::Card;
 use super::{chip, controls, registry, time};
+use crate::answer::{INTENT, REVOKE};
 use crate::links;
 use crate::text::{exact, prose, sentence};
 
@@ -36,9 +37,22 @@ impl Card<'_> {
                     a.age href=(links::part(&part.session, part.part)) title="Link to this request" { (time::ago(part.opened_at)) }
                 }
                 h2 id=(title) { (heading(part)) }
-                p.facts { span { "Asked by " b { (exact(part.agent.as_ref().unwrap_or(&part.opened_by))) } } (self.whence()) }
+                p.facts { (self.asker("Asked by")) (self.whence()) }
+                (self.alterations())
                 (registry::body(part))
                 (controls::render(self))
+            }
+        }
+    }
+
+    fn alterations(&self) -> Markup {
+        let alterations = self.part.alterations(self.as_of.title, self.as_of.labels);
+        html! {
+            @if !alterations.is_empty() {
+                .notice.warning.altered role="status" {
+                    p { b { "This has changed since it was asked." } }
+                    @for alteration in alterations { p { bdi { (prose(&alteration.to_string())) } } }
+                }
             }
         }
     }
@@ -48,10 +62,11 @@ impl Card<'_> {
         let part = self.part;
         let answered = matches!(part.state, Some(Submitted | Declined | Cancelled));
         let winner = part.approved_by.as_ref().or(part.settled_by.as_ref().filter(|_| answered));
-        let other = self.error().filter(|error| error.reason == Reason::PermissionDenied);
+        let is_revocation = self.attempt.is_some_and(|attempt| attempt.posted.get(INTENT) == Some(REVOKE));
+        let other = self.error().filter(|error| is_revocation || error.reason == Reason::PermissionDenied);
         html! {
             p.notice.warning.too-late role="alert" {
-                b { "Your answer was not recorded. " }
+                b { @if is_revocation { "Nothing was taken back. " } @else { "Your answer was not recorded. " } }
                 @if let Some(error) = other {
                     (sentence(&error.message))
                 } @else if let Some(winner) = winner {

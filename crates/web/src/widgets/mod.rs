@@ -10,4 +10,4 @@ mod registry;
 pub mod session;
 pub mod time;
 
-pub use card::{Card, gone, part_id};
+pub use card::{AsOf, Card, gone, part_id};

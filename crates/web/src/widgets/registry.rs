@@ -8,7 +8,7 @@ use interlog_core::model::{Part, PartKind, PartState};
 use maud::{Markup, html};
 
 use crate::json;
-use crate::text::{exact, prose};
+use crate::text::{exact, prose, sentence};
 
 /// One way to show a part.
 pub struct Widget {
@@ -48,7 +48,7 @@ pub fn body(part: &Part) -> Markup {
                 @for warning in &part.warnings { p.code { (prose(warning.trim_start_matches(DEGRADED_PREFIX))) } }
             }
         } @else if part.is_waiting() {
-            @for warning in &part.warnings { p.notice { (prose(warning)) } }
+            @for warning in &part.warnings { p.notice.warning[part.kind == PartKind::Tool] { (prose(&sentence(warning))) } }
         }
         @if let (true, Some(payload)) = (part.kind != PartKind::Tool && part.message.is_none(), &part.args) {
             details.more { summary { "What the agent sent" } (json::value(payload)) }

@@ -19,9 +19,10 @@ fn broken_text_is_explained() {
 
 #[test]
 fn references_stay_local_and_finite() {
-    for remote in ["https://example.com/s.json#/a", "other.json", "#anchor"] {
+    for remote in ["https://example.com/s.json#/a", "other.json"] {
         assert_unsupported(read_property(&format!(r#"{{"$ref":"{remote}"}}"#)), "nothing is ever fetched");
     }
+    assert_unsupported(read_property(r##"{"$ref":"#anchor"}"##), "only a path");
     assert_unsupported(read_property(r##"{"$ref":"#/$defs/none"}"##), "names nothing");
     assert_unsupported(read_property(r##"{"$ref":"#"}"##), "nested object");
     assert_unsupported(read_property(r##"{"items":{"$ref":"#/properties/x"}}"##), r#""x" has a `$ref` loop"#);

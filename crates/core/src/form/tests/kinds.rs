@@ -27,8 +27,13 @@ fn questions_keep_their_bounds() {
     assert_eq!(read(&many(4, |_| question.into())).unwrap().fields.len(), 4);
     assert_unsupported(read(&many(5, |_| question.into())), "1 to 4 items, not 5");
     assert_unsupported(read(""), "1 to 4 items, not 0");
+    for (length, warnings) in [(12, 0), (13, 1), (100, 1)] {
+        let form = read(&question.replace(r#""h""#, &format!(r#""{}""#, "é".repeat(length)))).unwrap();
+        assert_eq!((form.fields[0].label.chars().count(), form.warnings.len()), (length, warnings));
+    }
     for (from, to, cause) in [
-        (r#""h""#, r#""ThirteenChars""#, "item 1: `header` is over 12"),
+        (r#""h""#, &*format!(r#""{}""#, "é".repeat(101)), "item 1: `header` is over 100"),
+        (r#""h""#, r#""h","isSecret":true"#, "asks for a secret"),
         (r#""h""#, "null", "`header` is missing"),
         (r#""q""#, r#"" ""#, "`question` is blank"),
         (r#","b""#, "", "2 to 4 items, not 1"),

@@ -3,6 +3,10 @@
 use super::*;
 use crate::form::pattern::{Patterns, Unmatched};
 
+const ZOD_EMAIL: &str =
+    r"^(?!\.)(?!.*\.\.)([A-Za-z0-9_'+\-\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$";
+const ZOD_HOSTNAME: &str = r"^(?=.{1,253}\.?$)[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?(?:\.[a-zA-Z0-9](?:[-0-9a-zA-Z]{0,61}[0-9a-zA-Z])?)*\.?$";
+
 #[test]
 fn patterns_mean_what_they_do_in_ecma_262() {
     for (pattern, hit, miss) in [
@@ -24,6 +28,14 @@ fn patterns_mean_what_they_do_in_ecma_262() {
         (r"^\u00e9\ud83d\ude42\u{61}\x41\cJ\0[\b]$", "é🙂aA\n\0\x08", "é"),
         (r"^(?<word>\p{L}+)$", "größer", "a1"),
         (r"(?i)\A[a-c]+\Z", "aBc", "aBd"),
+        (ZOD_EMAIL, "first.last@example.com", "first..last@example.com"),
+        (ZOD_EMAIL, &format!("{}@example.com", "a".repeat(240)), &"a".repeat(254)),
+        (ZOD_HOSTNAME, "ledger.example.com", "ledger-.example.com"),
+        (r"^(?=.*\d)(?=.*[A-Z])(?!.*\s).{8,}$", "Passw0rd!", "Passw٠rd!"),
+        (r"^[a-z-]+(?<!-)$", "a-b", "a-"),
+        (r"(?<=\$)\d+\b", "$12é", "$12a"),
+        (r"^(?:(?!--).)*$", &"a-".repeat(200), "a--b"),
+        (r"^(?!\s*$)[^]+", &"a ".repeat(5_000), " \n"),
     ] {
         let mut patterns = Patterns::default();
         assert_eq!(
@@ -37,7 +49,7 @@ fn patterns_mean_what_they_do_in_ecma_262() {
 #[test]
 fn what_cannot_be_compiled_cheaply_is_not_admitted() {
     let long = "a".repeat(5_000);
-    let invalid = ["(", "[a", "a\\", r"\ud83d", r"\q", "(?=a)", "(?<!a)", r"(a)\1"];
+    let invalid = ["(", "[a", "a\\", r"\ud83d", r"\q", "(?=a", "(?>a)(?=b)", r"(a)\1"];
     let costly = ["((a{999}){999}){999}", "(((a|){999}){999}){999}", r"\p{L}{999}", r"(?i)[\s\S]", &long];
     for pattern in invalid.into_iter().chain(costly) {
         assert_eq!(Patterns::default().is_match(pattern, "a"), Err(Unmatched::Pattern), "{pattern}");
@@ -72,4 +84,17 @@ fn an_answer_has_one_budget_for_matching() {
     let list = |count| format!("[{}]", many(count, |_| text(1_000)));
     assert_eq!(fault(&wide, &list(1)), None);
     assert!(fault(&wide, &list(50)).unwrap().contains("too long to be checked"));
+}
+
+#[test]
+fn look_around_gives_up_before_its_work_explodes() {
+    for (pattern, length) in [(r"^(?:a(?=a)|a)+b", 60), (r"^(?:(?=(?:(?=.*!).)*).)*b", 300)] {
+        assert_eq!(
+            Patterns::default().is_match(pattern, &"a".repeat(length)),
+            Err(Unmatched::Text),
+            "{pattern}"
+        );
+    }
+    let mut patterns = Patterns::default();
+    assert!((0..200).all(|_| patterns.is_match(ZOD_EMAIL, "first.last@example.com") == Ok(true)));
 }

@@ -123,7 +123,7 @@ fn the_frame_of_a_form_is_checked() {
     let form = |payload| read_text(ElicitationKind::Form, payload);
     assert_unsupported(form(r#"{"message":" ","requestedSchema":{"properties":{}}}"#), "`message` is blank");
     assert_unsupported(form(r#"{"message":"m","requestedSchema":null}"#), "`requestedSchema` is missing");
-    assert_unsupported(read_schema(r#"{"type":"object"}"#), "has no `properties`");
+    assert_unsupported(read_schema(r#"{"type":"object","name":{"type":"string"}}"#), "has no `properties`");
     assert_unsupported(read_schema(r#"{"type":"array","properties":{}}"#), "must have the `type`");
     assert_unsupported(read_schema(r#"{"properties":{},"required":["y"]}"#), r#"`required` names "y""#);
     assert_unsupported(read_schema(r#"{"properties":{"":{}}}"#), "needs a name");
@@ -189,7 +189,7 @@ fn formats_are_made_canonical() {
 #[test]
 fn what_is_not_enforced_is_a_warning() {
     let form = read_schema(
-        r#"{"if":{},"properties":{"a":{"not":{"const":"a"}},"b":{"format":"date","default":""},"c":{"pattern":"(?=a)"}}}"#,
+        r#"{"if":{},"properties":{"a":{"not":{"const":"a"}},"b":{"format":"date","default":""},"c":{"pattern":"(a)\\1"}}}"#,
     );
     let Form { fields, warnings, .. } = form.unwrap();
     let starts = [
@@ -226,7 +226,59 @@ fn secrets_are_refused_and_harmless_uses_pass() {
         r#"{"anyOf":[{"type":"string","writeOnly":true},{"type":"null"}]}"#,
         r#"{"type":"array","items":{"format":"password"}}"#,
         r#"{"title":"Value","allOf":[{"title":"ApiKey"}]}"#,
+        r#"{"title":"Paste it here","_meta":{"codex":{"isSecret":true}}}"#,
+        r#"{"title":"Token","anyOf":[{"enum":["none"]},{"type":"string"}]}"#,
     ] {
         assert_unsupported(read_property(schema), "asks for a secret");
     }
+}
+
+#[test]
+fn a_choice_or_a_mention_is_no_secret() {
+    let titled = |title: &str| read_property(&format!(r#"{{"type":"string","title":"{title}"}}"#));
+    for mention in [
+        "Where should the refresh token be stored?",
+        "Enter a name for the new token",
+        "Describe how the password reset should work",
+        "Rotate the token on every deploy?",
+        "Token refresh strategy to use in production",
+        "What is the password policy of this team?",
+        "刷新 token 应该存储在哪里？",
+    ] {
+        assert!(titled(mention).is_ok(), "{mention}");
+    }
+    for request in [
+        "Please enter your GitHub personal access token",
+        "What is the database password?",
+        "Paste the API key for the billing service here",
+        "API key for the billing service",
+    ] {
+        assert_unsupported(titled(request), "asks for a secret");
+    }
+    for listed in
+        [r#"{"enum":["Cookie","localStorage"]}"#, r#"{"items":{"oneOf":[{"const":"a"},{"const":"b"}]}}"#]
+    {
+        assert!(read_schema(&format!(r#"{{"properties":{{"token":{listed}}}}}"#)).is_ok(), "{listed}");
+    }
+    assert!(read_property(r#"{"_meta":{"codex":{"isSecret":false}}}"#).is_ok());
+}
+
+#[test]
+fn each_way_to_ask_for_nothing_is_a_confirmation() {
+    let spellings = [
+        r#""{}""#,
+        r#"{"type":"object","properties":[],"required":[]}"#,
+        r#"{"title":"Ok","properties":null}"#,
+    ];
+    for schema in spellings.into_iter().chain(["{}", r#"{"type":"object","additionalProperties":false}"#]) {
+        assert_eq!(read_schema(schema).unwrap().fields, [], "{schema}");
+    }
+}
+
+#[test]
+fn a_reference_by_id_is_not_said_to_be_elsewhere() {
+    let schema = r#"{"properties":{"x":{"$ref":"Size"}},"$defs":{"s":{"$id":"Size","type":"integer"}}}"#;
+    assert_unsupported(read_schema(schema), "by its `$id`");
+    let faults = crate::input_schema::validate(&json(schema), &json("{}")).unwrap_err();
+    assert!(faults["content"].contains("by its `$id`"), "{faults:?}");
 }

@@ -33,7 +33,8 @@ impl Json {
         if compact::is_compact(&text) {
             return Ok(Self(text.into()));
         }
-        serde_json::from_str::<IgnoredAny>(&text).map(|_| Self::from_valid(text.into()))
+        serde_json::from_str::<IgnoredAny>(&text).map_err(|error| with_cause(error, &text))?;
+        Ok(Self::from_valid(text.into()))
     }
 
     /// The JSON of any serialisable value.
@@ -177,6 +178,14 @@ impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self::from_valid(Box::<RawValue>::deserialize(deserializer)?.into()))
     }
+}
+
+/// Where serde_json only passes over a value, it takes a trailing comma for a missing key or item. Where it builds
+/// the value, it says what is wrong.
+pub(crate) fn with_cause(error: serde_json::Error, text: &str) -> serde_json::Error {
+    let place = |error: &serde_json::Error| (error.line(), error.column());
+    let built = error.is_syntax().then(|| serde_json::from_str::<serde_json::Value>(text).err()).flatten();
+    built.filter(|built| place(built) == place(&error)).unwrap_or(error)
 }
 
 /// The length of a value as compact JSON, which limits and budgets go by.

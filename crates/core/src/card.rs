@@ -1,0 +1,128 @@
+//! What every inbox says of a part and sends with an answer, whatever it looks like.
+
+use std::borrow::Cow;
+
+use crate::digest::Digest;
+use crate::form::clipped;
+use crate::model::{
+    Action, Answer, ApprovalRevoked, Json, OptionKind, Part, PartState, PermissionOption, Presentation,
+    TextMap,
+};
+
+const QUOTED_CHARS: usize = 400;
+
+/// Something that a runtime has changed about how a part is presented.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Alteration {
+    /// In words that follow "the".
+    pub what: &'static str,
+    /// As it was, if there was any.
+    pub was: Option<String>,
+    /// As it is, if there is any.
+    pub now: Option<String>,
+}
+
+impl std::fmt::Display for Alteration {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let quote = |value: &String| format!("“{}”", clipped(value, QUOTED_CHARS));
+        let [was, now] =
+            [&self.was, &self.now].map(|value| value.as_ref().map_or("nothing".to_owned(), quote));
+        write!(f, "The {} changed from {was} to {now}.", self.what)
+    }
+}
+
+impl Part {
+    /// The option that its answer chose.
+    pub fn chosen_option(&self) -> Option<&PermissionOption> {
+        self.options.iter().find(|option| Some(&option.id) == self.option.as_ref())
+    }
+
+    /// A person approved it, and it ended before any worker claimed it.
+    pub fn never_ran(&self) -> bool {
+        use PartState::{Expired, Superseded, Withdrawn};
+        self.approved_by.is_some() && matches!(self.state, Some(Expired | Superseded | Withdrawn))
+    }
+
+    /// Whether a plain Approve stands, so that "only this once" goes beside it. Options make that offer themselves.
+    pub fn offers_standing(&self) -> bool {
+        self.reuse_approval && self.options.is_empty()
+    }
+
+    /// What a person must be told before they can give a standing approval.
+    pub fn standing_note(&self) -> Option<&'static str> {
+        if self.offers_standing() {
+            return Some(
+                "Approve also covers identical calls in this session, which then run without asking.",
+            );
+        }
+        let has_always = self.options.iter().any(|option| option.kind == OptionKind::AllowAlways);
+        has_always.then_some("To allow always also covers identical calls in this session.")
+    }
+
+    /// Whether its approval may still let a call run.
+    pub fn is_revocable(&self) -> bool {
+        self.standing || self.state == Some(PartState::Approved)
+    }
+
+    /// Takes its approval back where that was given.
+    pub fn revocation(&self) -> ApprovalRevoked {
+        ApprovalRevoked::new(self.reused_from.unwrap_or(self.part))
+    }
+
+    /// An inbox's answer. An approval is given once, unless the person was told that it stands.
+    pub fn answer(&self, action: Action, option: Option<&PermissionOption>) -> Answer {
+        let stands = option.map_or(self.offers_standing(), |option| option.kind == OptionKind::AllowAlways);
+        Answer {
+            option: option.map(|option| option.id.clone()),
+            once: action == Action::Accept && self.require_confirmation && !stands,
+            ..Answer::new(self.part, action)
+        }
+    }
+
+    /// The part with the render that its answer was given to, which a later hint does not change.
+    pub fn as_it_was_answered(&self) -> Cow<'_, Self> {
+        match self.as_answered.as_ref().filter(|then| self.is_rendered_otherwise(then)) {
+            Some(Presentation { render, .. }) => {
+                let render_kind = render.as_ref().and_then(Json::render_kind);
+                Cow::Owned(Self { render: render.clone(), render_kind, ..self.clone() })
+            }
+            None => Cow::Borrowed(self),
+        }
+    }
+
+    /// What has changed since this waiting part was asked, given its session's title and labels.
+    pub fn alterations(&self, title: Option<&str>, labels: &TextMap) -> Vec<Alteration> {
+        let Some(then) = &self.as_asked else { return Vec::new() };
+        let mut found = Vec::new();
+        if then.title.as_deref() != title {
+            found.push(Alteration {
+                what: "session’s title",
+                was: then.title.clone(),
+                now: title.map(str::to_owned),
+            });
+        }
+        if then.labels != *labels {
+            found.push(Alteration {
+                what: "session’s labels",
+                was: in_words(&then.labels),
+                now: in_words(labels),
+            });
+        }
+        if self.is_rendered_otherwise(then) {
+            let [was, now] = [&then.render, &self.render].map(|render| render.as_ref().map(Json::to_string));
+            found.push(Alteration { what: "description", was, now });
+        }
+        found
+    }
+
+    /// The order of keys does not count.
+    fn is_rendered_otherwise(&self, then: &Presentation) -> bool {
+        then.render != self.render && Digest::of(&then.render) != Digest::of(&self.render)
+    }
+}
+
+fn in_words(labels: &TextMap) -> Option<String> {
+    let pairs: Vec<_> = labels.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    (!pairs.is_empty()).then(|| pairs.join(", "))
+}

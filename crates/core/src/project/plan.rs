@@ -1,0 +1,99 @@
+//! Which events make a part as of some seq.
+
+use super::part::{advance, open, render_of};
+use super::{Events, build};
+use crate::Session;
+use crate::model::{EventType, Json, Part, Presentation};
+use crate::session::PartRow;
+
+pub(super) struct PartPlan {
+    number: u64,
+    /// The events after the first that move it on, in order.
+    moves: Vec<u64>,
+    /// The hint that counts, unless the part has a render of its own.
+    hint: Option<u64>,
+    /// How it was presented when a person answered it, or else when it began to wait for one.
+    presented: Option<PresentationPlan>,
+    /// All of those.
+    pub seqs: Vec<u64>,
+}
+
+struct PresentationPlan {
+    /// The event with the render.
+    render: u64,
+    settings: Option<u64>,
+}
+
+impl PartPlan {
+    pub fn new(session: &Session, part: &PartRow, at_seq: u64) -> Self {
+        let (mut moves, mut hint, mut answer, mut answered_hint) = (Vec::new(), None, None, None);
+        let mut seq = part.latest;
+        while let Some(row) = session.event(seq).filter(|_| seq > part.number) {
+            match row.kind {
+                _ if seq > at_seq => {}
+                EventType::RenderHint => {
+                    (hint, answered_hint) = (hint.or(Some(seq)), answered_hint.or(answer.and(Some(seq))))
+                }
+                kind => {
+                    moves.push(seq);
+                    answer = answer.or((kind == EventType::Answer).then_some(seq));
+                }
+            }
+            seq = row.previous;
+        }
+        moves.reverse();
+        let counts = |hint: Option<u64>| {
+            hint.or(Some(part.early_hint)).filter(|&seq| seq != 0 && !part.has_own_render)
+        };
+        let moment = answer.or((part.gating.needs_a_person() && moves.is_empty()).then_some(part.number));
+        let presented = moment.map(|moment| PresentationPlan {
+            render: counts(answered_hint).unwrap_or(part.number),
+            settings: session.configured_at(moment),
+        });
+        let hint = counts(hint);
+        let shown = presented.iter().flat_map(|plan| plan.settings.into_iter().chain([plan.render]));
+        let mut seqs: Vec<_> = moves.iter().copied().chain([part.number]).chain(hint).chain(shown).collect();
+        seqs.sort_unstable();
+        seqs.dedup();
+        Self { number: part.number, moves, hint, presented, seqs }
+    }
+
+    /// A part as its first event leaves it. For a text, this saves walking back through its deltas.
+    pub fn opening_text(number: u64) -> Self {
+        Self { number, moves: Vec::new(), hint: None, presented: None, seqs: vec![number] }
+    }
+
+    pub fn build(&self, events: &Events) -> Option<Part> {
+        let mut part = open(events.get(self.number)?);
+        if let Some(text) = &mut part.text {
+            text.push_str(events.later_text.get(&self.number).map_or("", String::as_str));
+            return Some(part);
+        }
+        for &seq in &self.moves {
+            advance(&mut part, events.get(seq)?);
+        }
+        if let Some(seq) = self.hint {
+            part.render = render_of(events.get(seq)?);
+        }
+        part.render_kind = part.render.as_ref().and_then(Json::render_kind);
+        let presented = build(self.presented.as_ref(), |plan| plan.build(events))?;
+        if part.is_waiting() {
+            part.as_asked = presented;
+        } else if !self.moves.is_empty() {
+            part.as_answered = presented;
+        }
+        Some(part)
+    }
+}
+
+impl PresentationPlan {
+    fn build(&self, events: &Events) -> Option<Presentation> {
+        let settings = build(self.settings, |seq| events.get(seq)?.ruling().settings.as_ref())?;
+        Some(Presentation {
+            render: render_of(events.get(self.render)?),
+            title: settings.and_then(|settings| settings.title.clone()),
+            labels: settings.map(|settings| settings.labels.clone()).unwrap_or_default(),
+            _non_exhaustive: (),
+        })
+    }
+}

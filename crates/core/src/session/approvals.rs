@@ -1,0 +1,88 @@
+//! What people have decided about calls, and what became of their approvals.
+
+use super::{Decision, Gate, Marks, PartRow, Session};
+use crate::digest::{ArgsPrint, Digest};
+use crate::model::{Action, Answer, Event, OptionKind, PartState, ToolStarted};
+
+impl Session {
+    /// A person's newest decision on this tool with these arguments, from any turn.
+    pub(crate) fn decision(&self, tool: Digest, loose_args: Digest) -> Option<&Decision> {
+        self.decisions.get(key(tool, loose_args))
+    }
+
+    /// Whether a call like the one behind this gate would be told that it is approved.
+    pub(crate) fn has_standing_approval(&self, gate: &Gate) -> bool {
+        gate.decision.and_then(|key| self.decisions.get(key)).is_some_and(|it| it.approved == Some(true))
+    }
+
+    /// The unclaimed calls that have the approval of this part: itself, and identical ones that reused any.
+    pub(crate) fn resting_on<'a>(&'a self, number: u64, gate: &'a Gate) -> impl Iterator<Item = &'a PartRow> {
+        let shares_it = |other: &Gate| other.is_reused && other.decision == gate.decision;
+        self.open_parts()
+            .filter(|part| part.state == Some(PartState::Approved))
+            .filter(move |part| part.number == number || self.gates.get(part.number).is_some_and(shares_it))
+    }
+
+    pub(super) fn open_gate(&mut self, event: &Event, call: &ToolStarted, tool: Digest, args: ArgsPrint) {
+        let lasting = call.options.iter().filter(|option| option.kind == OptionKind::AllowAlways);
+        let lasting_options =
+            (!call.options.is_empty()).then(|| lasting.map(|option| Digest::of(&option.id)).collect());
+        let is_reused = event.ruling().reused_from.is_some();
+        let (approved_args, decision) = is_reused.then(|| (args.exact, key(tool, args.loose))).unzip();
+        let gate =
+            Gate { tool, args, lasting_options, approved_args, decision, is_reused, ..Gate::default() };
+        self.gates.set(event.seq, gate);
+    }
+
+    pub(super) fn record_decision(&mut self, event: &Event, answer: &Answer, content: Option<ArgsPrint>) {
+        let Some(mut gate) = self.gates.get(answer.part).cloned() else { return };
+        let (part, turn) = (answer.part, self.turn_at(answer.part));
+        // An edit refuses the original arguments, and then approves the new ones.
+        let refusal = Decision { part, turn, approved: Some(false), reusable: None };
+        self.decisions.set(key(gate.tool, gate.args.loose), refusal);
+        if answer.action != Action::Accept {
+            return;
+        }
+        let args = content.unwrap_or(gate.args);
+        let allows_always =
+            |ids: &[Digest]| answer.option.as_ref().is_some_and(|id| ids.contains(&Digest::of(id)));
+        let reusable = is_standing(answer, gate.lasting_options.as_deref().map(allows_always))
+            .then(|| (args.exact, event.actor.as_str().into()));
+        let key = key(gate.tool, args.loose);
+        self.decisions.set(key, Decision { part, turn, approved: (!answer.once).then_some(true), reusable });
+        (gate.approved_args, gate.decision) = (Some(args.exact), Some(key));
+        self.gates.set(answer.part, gate);
+    }
+
+    pub(super) fn record_revocation(&mut self, part: u64) {
+        let Some(gate) = self.gates.get(part).filter(|gate| self.has_standing_approval(gate)) else { return };
+        if let Some(key) = gate.decision {
+            self.decisions
+                .set(key, Decision { part, turn: self.turn_at(part), approved: None, reusable: None });
+        }
+    }
+
+    /// The ledger closes a turn's parts just before the event that ends it, in the same commit.
+    pub(super) fn record_dropped(&mut self, seq: u64) {
+        let closed = self.events.iter().rev().take_while(|row| row.marks.has(Marks::CLOSES_AHEAD));
+        let never_ran = |&part: &u64| {
+            self.state_of(part) != Some(PartState::Expired)
+                && self.gates.get(part).is_some_and(|gate| gate.approved_args.is_some() && !gate.claimed)
+        };
+        let mut dropped: Vec<_> = closed.map(|row| row.part).filter(never_ran).collect();
+        dropped.reverse();
+        if !dropped.is_empty() {
+            self.dropped.set(seq, dropped);
+        }
+    }
+}
+
+/// Whether an accept also covers identical calls. `allows_always` says whether it chose such an option, if the call
+/// offers any: there, a plain accept is the cautious one.
+pub(crate) fn is_standing(accept: &Answer, allows_always: Option<bool>) -> bool {
+    !accept.once && allows_always.unwrap_or(true)
+}
+
+fn key(tool: Digest, loose_args: Digest) -> Digest {
+    Digest::of((tool, loose_args))
+}
