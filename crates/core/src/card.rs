@@ -91,9 +91,9 @@ impl Part {
         }
     }
 
-    /// What has changed since this waiting part was asked, given its session's title and labels.
+    /// What has changed since it was asked or, once it is answered, since then. It needs the session's title and labels.
     pub fn alterations(&self, title: Option<&str>, labels: &TextMap) -> Vec<Alteration> {
-        let Some(then) = &self.as_asked else { return Vec::new() };
+        let Some(then) = self.as_asked.as_ref().or(self.as_answered.as_ref()) else { return Vec::new() };
         let mut found = Vec::new();
         if then.title.as_deref() != title {
             found.push(Alteration {

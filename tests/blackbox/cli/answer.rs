@@ -85,6 +85,8 @@ fn an_approval_says_that_it_stands_and_can_be_taken_back() {
     assert_has(&answer(&server, &["--accept", "--content", "null"]).failed(), "must be a JSON object");
     assert_has(&answer(&server, &["--accept", "--seen-seq", "0"]).failed(), "STALE_ANSWER");
     assert_has(&server.sh(&["answer", "s", "1", "--accept"]).ok(), "also covers identical calls");
+    server.put("s", r#"{"type":"session_configured","data":{"title":"TEST"}}"#);
+    assert_has(&server.sh(&["show", "s"]).ok(), "Since it was answered: The session’s title changed");
     let revoked = server.sh(&["revoke", "s", "1"]).ok();
     for words in ["approved, never ran", "taken back by local"] {
         assert_has(&revoked, words);

@@ -37,7 +37,10 @@ struct Payload<'a> {
 impl Question {
     /// The fault reads on from "a line that", and quotes nothing.
     pub fn read(line: &str) -> Result<Self, String> {
-        let read: Self = read_object(line, Reason::InvalidRequest).map_err(|_| "is not a JSON object")?;
+        let read: Self = read_object(line, Reason::InvalidRequest).map_err(|_| {
+            let cause = line.parse::<Json>().err().map(|error| format!(" ({error})"));
+            format!("is not a JSON object{}", cause.unwrap_or_default())
+        })?;
         let id = read.id.as_ref().and_then(|id| id.node().ok());
         let fault = if read.r#type.as_ref().is_some_and(|kind| kind.to_plain_text() != "question") {
             "has another `type` than \"question\""

@@ -1,7 +1,7 @@
 //! A part in words. Every function returns text that is safe to print.
 
 use anstyle::Style;
-use interlog_core::model::{Channel, Field, Json, Part, PartKind, PartState};
+use interlog_core::model::{Channel, Field, Json, Part, PartKind, PartState, TextMap};
 
 use super::{clip, millis, paint, safe, safe_json, safe_lines, style, until};
 
@@ -182,8 +182,14 @@ fn request(part: &Part) -> Vec<String> {
     lines
 }
 
-/// A line that a person should not miss.
-pub fn warning(text: &str) -> String {
+/// A line for each thing that a runtime has changed, given the session's title and labels.
+pub fn alterations(part: &Part, title: Option<&str>, labels: &TextMap) -> Vec<String> {
+    let since = if part.is_waiting() { "asked" } else { "answered" };
+    let line = |alteration| format!("{MARGIN}{}", warning(&format!("Since it was {since}: {alteration}")));
+    part.alterations(title, labels).into_iter().map(line).collect()
+}
+
+fn warning(text: &str) -> String {
     paint(style::WAITING, format!("! {}", safe(text)))
 }
 

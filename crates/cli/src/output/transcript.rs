@@ -1,6 +1,6 @@
 //! A session as people read it: whole, or event by event.
 
-use interlog_core::model::{Channel, Data, Event, PartKind, Turn, Update, View};
+use interlog_core::model::{Channel, Data, Event, PartKind, Settings, Turn, Update, View};
 
 use super::part::{self, indented};
 use super::{count, line, paint, print, safe, safe_lines, style};
@@ -27,6 +27,8 @@ impl Transcript {
                 line(turn_heading(turn))?;
             } else if let Some(part) = parts.next_if(|_| next == next_part) {
                 line(part::card(part))?;
+                let Settings { title, labels, .. } = &view.settings;
+                part::alterations(part, title.as_deref(), labels).into_iter().try_for_each(line)?;
             } else if let Some(event) = notes.next() {
                 remark(event).map_or(Ok(()), line)?;
             } else {

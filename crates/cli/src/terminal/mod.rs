@@ -104,9 +104,9 @@ async fn show(client: &Api, screen: &mut Screen, asked: &Part) -> anyhow::Result
         paint(style::DIM, safe(&facts))
     ))?;
     screen.print(&part::question(&asked))?;
-    for alteration in asked.alterations(info.title.as_deref(), &info.labels) {
-        screen.print(&format!("{}{}", part::MARGIN, part::warning(&alteration.to_string())))?;
-    }
+    part::alterations(&asked, info.title.as_deref(), &info.labels)
+        .iter()
+        .try_for_each(|line| screen.print(line))?;
     Ok(info.last_seq)
 }
 

@@ -47,9 +47,12 @@ pub fn validate(schema: &Json, args: &Json) -> Result<(), FieldErrors> {
 
 /// What is wrong with a call's own arguments, for the person who decides on it.
 pub(crate) fn warnings(schema: &Json, args: &Node) -> Vec<String> {
-    let warning = |(path, fault): (String, String)| match path.as_str() {
-        CONTENT => format!("the arguments do not fit the tool's schema: {fault}"),
-        _ => format!("the argument {} does not fit the tool's schema: {fault}", quoted(&path)),
+    let warning = |(path, fault): (String, String)| {
+        let subject = if fault.starts_with("is ") || fault.starts_with("must ") { "it " } else { "" };
+        match path.as_str() {
+            CONTENT => format!("the arguments do not fit the tool's schema: {subject}{fault}"),
+            _ => format!("the argument {} does not fit the tool's schema: {subject}{fault}", quoted(&path)),
+        }
     };
     match faults(schema, args) {
         Ok(faults) => faults.into_iter().take(FAULTS_NAMED).map(warning).collect(),

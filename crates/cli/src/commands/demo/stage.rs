@@ -226,6 +226,7 @@ impl Suggestion {
             format!("--set {}", shell_word(&format!("{name}={}", value.to_plain_text())))
         };
         match self {
+            Self::Accept if asked.require_confirmation => "--accept --once".into(),
             Self::Accept => "--accept".into(),
             Self::Option(id) => format!("--option {id}"),
             Self::Content(json) if asked.client => format!("--content {}", shell_word(json)),

@@ -13,7 +13,7 @@ const OTHER_FILES: u64 = 192 + crate::runtimes::OPEN_FILES;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
-    /// Bytes in an id or a name
+    /// Bytes in a name
     #[arg(long, env = "INTERLOG_MAX_NAME_BYTES", value_name = "N", default_value_t = DEFAULT.name_bytes, value_parser = from(36))]
     max_name_bytes: usize,
     /// The size of one event
