@@ -1,7 +1,7 @@
 //! Data of each format must open, whole, for ever. A fixture is never made again: if this fails, fix the code.
 //!
 //! Each has the demo's story, a call that still waits, a closed and an erased session, a checkpoint and a token.
-//! From format 2 on, it also has a session with keys and a lost result.
+//! From format 2 on, it also has a session with keys and a lost result, and one with `once`, a revocation and half a character.
 
 use std::path::{Path, PathBuf};
 
@@ -44,6 +44,16 @@ pub fn assert_whole(server: &Server, format: u32) {
             json!({"call_id": "again", "tool": "refund", "args": {"n": 2}, "effect_key": "order-7"});
         let found = &http.append("keys", json!([{"type": "tool_started", "data": reworded}]))["results"][0];
         assert_eq!((&found["part"], &found["args_differ"]), (&json!(2), &json!(true)));
+        for n in [1, 2] {
+            let call = json!({"call_id": "c", "tool": "pay", "args": {"n": n}, "require_confirmation": true, "reuse_approval": true});
+            assert_eq!(
+                http.append("consent", json!([{"type": "tool_started", "data": call}]))["results"][0]["state"],
+                "pending"
+            );
+        }
+        let half = r#"{"events": [{"type": "text", "data": {"message_id": "m", "delta": "\ude00"}}]}"#;
+        http.json("POST", "/v1/sessions/consent/events", half);
+        assert_eq!(http.get("/v1/sessions/consent/parts/9")["text"], "a😀b😀");
     }
 }
 

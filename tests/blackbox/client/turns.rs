@@ -217,3 +217,23 @@ async fn a_result_that_cannot_be_kept_is_still_a_success() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_turn_names_the_approval_that_it_drops_and_a_standing_one_can_be_taken_back() {
+    let server = Server::start();
+    let (client, reusing) = (server.client(), || refund(40).confirm_or_reuse());
+    let session = client.session("s");
+    let part = pass(&client).await.start(reusing()).await.unwrap().part().part;
+    person(&client, part, Action::Accept, None).await;
+    let careful = interlog_client::model::TurnStarted { keep_approved: true, ..Default::default() };
+    assert_eq!(session.start_turn("careful", careful).await.unwrap_err().reason, Reason::AwaitingClaim);
+
+    let turn = session.turn(&"m".repeat(4_096)).await.unwrap();
+    assert_eq!(turn.dropped(), [part]);
+    turn.say(&"t".repeat(4_096), "Hello").await.unwrap();
+    let reused = turn.start(reusing()).await.unwrap();
+    session.revoke_approval(reused.part().part).await.unwrap();
+    let bank = Bank::default();
+    assert!(matches!(reused.run(|args, claim| bank.pay(args, claim)).await, Err(RunError::Closed(_))));
+    assert!(turn.start(reusing()).await.unwrap().part().is_waiting() && bank.paid().is_empty());
+}

@@ -21,6 +21,9 @@ fn released_sdks_replay_and_follow_a_session_with_new_fields_and_types() {
         call("dump", "effect_key"),
         {"type": "tool_ended", "data": {"call_id": "dump", "ok": true, "result_lost": true}},
         call("roll", "key"),
+        {"type": "tool_started", "data": {"call_id": "send", "tool": "send", "require_confirmation": true}},
+        {"type": "answer", "data": {"part": 7, "action": "accept", "once": true, "seen_seq": 7}},
+        {"type": "approval_revoked", "data": {"part": 7}},
     ]);
     fleet.b.http().append("s", events);
     let run = |step: &str| -> Vec<_> {
@@ -38,5 +41,5 @@ fn released_sdks_replay_and_follow_a_session_with_new_fields_and_types() {
     assert_eq!(run("replay"), ["paid, result lost\n"; 3]);
     fleet.b.http().append("s", json!([{"type": "turn_ended"}]));
     fleet.store_as_a_later_release("s");
-    assert_eq!(run("read"), ["view 9, events 9, watch 9, feed 9\n"; 3]);
+    assert_eq!(run("read"), ["view 14, events 14, watch 14, feed 14\n"; 3]);
 }
