@@ -7,7 +7,6 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error", "no-eval": "error" } },
   { files: ["crates/web/assets/*.js"], languageOptions: { globals: globals.browser } },
-  { files: ["tests/released/*.mjs"], languageOptions: { globals: globals.node } },
   // The functions that a test hands to a page run in the browser.
   { files: ["tests/browser/**/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -28,7 +28,7 @@ async function read() {
   const views = session.watch();
   const watch = (await views.next()).value.lastSeq;
   await views.return();
-  const feed = await count(ledger.tail(), lastSeq, (frame) => frame.event);
+  const feed = await count(ledger.tail(), lastSeq, (frame) => frame.type === "event");
   return `view ${lastSeq}, events ${events}, watch ${watch}, feed ${feed}`;
 }
 

@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use crate::digest::Digest;
 use crate::form::clipped;
 use crate::model::{
-    Action, Answer, ApprovalRevoked, Json, OptionKind, Part, PartState, PermissionOption, Presentation,
-    TextMap,
+    Action, Answer, Json, OptionKind, Part, PartState, PermissionOption, Presentation, TextMap,
 };
 
 const QUOTED_CHARS: usize = 400;
@@ -60,14 +59,9 @@ impl Part {
         has_always.then_some("To allow always also covers identical calls in this session.")
     }
 
-    /// Whether its approval may still let a call run.
+    /// Whether its approval may still let a call run. Only the ledger knows whether a later decision has replaced it.
     pub fn is_revocable(&self) -> bool {
-        self.standing || self.state == Some(PartState::Approved)
-    }
-
-    /// Takes its approval back where that was given.
-    pub fn revocation(&self) -> ApprovalRevoked {
-        ApprovalRevoked::new(self.reused_from.unwrap_or(self.part))
+        self.standing || self.reused_from.is_some() || self.state == Some(PartState::Approved)
     }
 
     /// An inbox's answer. An approval is given once, unless the person was told that it stands.
@@ -125,4 +119,16 @@ impl Part {
 fn in_words(labels: &TextMap) -> Option<String> {
     let pairs: Vec<_> = labels.iter().map(|(name, value)| format!("{name}={value}")).collect();
     (!pairs.is_empty()).then(|| pairs.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_far_into_a_value_is_quoted() {
+        let [was, now] = ["old", "new"].map(|word| Some(format!("{0}{word}{0}", "é".repeat(5_000))));
+        let told = Alteration { what: "description", was, now }.to_string();
+        assert!(told.contains("éoldé") && told.contains("énewé") && told.chars().count() < 1_000, "{told}");
+    }
 }

@@ -7,7 +7,7 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 use smallvec::SmallVec;
 
 use crate::model::json::{Node, Strings, hash_node, json_bytes};
-use crate::model::{Answer, Data, Elicitation, Json, RenderHint, Text, ToolStarted};
+use crate::model::{Answer, Data, Elicitation, Json, RenderHint, Text, ToolStarted, TurnStarted};
 
 /// 128 bits of a keyed hash. The key is random and never leaves the process, so nobody can craft two
 /// sets of arguments that pass for each other. Digests are never stored; loading a session makes them anew.
@@ -103,9 +103,14 @@ impl ArgsPrint {
     pub fn of_node(node: &Node) -> Self {
         let none = Node::Object(Vec::new());
         let node = if is_nothing(node) { &none } else { node };
-        let digest = |strings| Digest::by(|state| hash_node(node, strings, state));
-        let exact = digest(Strings::Verbatim);
-        Self { exact, loose: if node.may_hold_json() { digest(Strings::Decoded) } else { exact } }
+        let digest = |node, strings| Digest::by(|state| hash_node(node, strings, state));
+        let exact = digest(node, Strings::Verbatim);
+        let loose = match node.as_str().and_then(|text| text.trim().strip_prefix('[')) {
+            Some(rest) if rest.trim_start() == "]" => digest(&none, Strings::Decoded),
+            _ if node.may_hold_json() => digest(node, Strings::Decoded),
+            _ => exact,
+        };
+        Self { exact, loose }
     }
 }
 
@@ -161,7 +166,7 @@ impl Prints {
 }
 
 /// Where `args` is the print of a value already, that value is not parsed again. No pattern here may end in `..`,
-/// so that a new field cannot be left out.
+/// so that a new field cannot be left out. `seen_seq` and `keep_approved` are conditions, like a batch's `expected_seq`.
 fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
     let printed = |value: &Option<Json>| args.filter(|_| value.is_some()).map(|args| args.exact);
     let print = Digest::by(|state| {

@@ -1,5 +1,7 @@
 //! `interlog revoke`
 
+use interlog_core::model::ApprovalRevoked;
+
 use crate::connection::Connection;
 use crate::output::{self, part};
 
@@ -18,8 +20,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let client = args.connection.client()?;
-    let revocation = client.part(&args.session, args.part).await?.revocation();
-    client.record(&args.session, revocation.clone()).await?;
-    let approved = client.part(&args.session, revocation.part).await?;
+    let revoked = client.record(&args.session, ApprovalRevoked::new(args.part)).await?;
+    let approved = client.part(&args.session, revoked.part.unwrap_or(args.part)).await?;
     if args.json { output::json(&approved) } else { output::line(part::card(&approved)) }
 }

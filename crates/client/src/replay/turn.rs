@@ -63,7 +63,7 @@ impl Session {
 
     /// Takes back the approval of a call, so that identical calls ask again. It needs a responder's token.
     pub async fn revoke_approval(&self, part: u64) -> Result<()> {
-        self.api.record(&self.name, self.part(part).await?.revocation()).await?;
+        self.api.record(&self.name, model::ApprovalRevoked::new(part)).await?;
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod warnings;
 use crate::digest::{ArgsPrint, Prints};
 use crate::form::{self, Unreadable};
 use crate::gating::Gating;
+use crate::input_schema::Checker;
 use crate::limits::within;
 use crate::model::json::json_bytes;
 use crate::model::{AppendRequest, Data, Error, Event, Form, NewEvent, Reason, Result, Ruling};
@@ -66,7 +67,7 @@ impl Batch {
             return Err(Error::field(Reason::InvalidEvent, "events", "a batch needs at least one event"));
         }
         limits.check_batch_length(events.len())?;
-        let (mut bytes, mut form_bytes) = (0, 0);
+        let (mut bytes, mut form_bytes, mut checker) = (0, 0, None);
         let mut admitted = Vec::with_capacity(events.len());
         for (index, NewEvent { id, data, _non_exhaustive }) in events.into_iter().enumerate() {
             let (id, kind) = (id.unwrap_or_else(new_id), data.event_type());
@@ -78,7 +79,8 @@ impl Batch {
                 finding: Finding::None,
                 role: caller.role,
             });
-            admit(event, &session, caller, limits).map_err(|error| error.in_event(index, Some(kind)))?;
+            admit(event, &session, caller, limits, &mut checker)
+                .map_err(|error| error.in_event(index, Some(kind)))?;
             bytes += event.prints.bytes;
             within("events", bytes, limits.batch_bytes, "bytes or more")?;
             if let Finding::Form(Ok(form)) = &event.finding {
@@ -164,7 +166,13 @@ impl Batch {
     }
 }
 
-fn admit(event: &mut Admitted, session: &str, caller: &Caller, limits: &Limits) -> Result<()> {
+fn admit(
+    event: &mut Admitted,
+    session: &str,
+    caller: &Caller,
+    limits: &Limits,
+    checker: &mut Option<Checker>,
+) -> Result<()> {
     let Admitted { id, data, prints, finding, .. } = event;
     caller.may(Operation::Append(data))?;
     let sent_bytes = json_bytes(data);
@@ -190,7 +198,9 @@ fn admit(event: &mut Admitted, session: &str, caller: &Caller, limits: &Limits) 
                 Err(Unreadable::TooLarge(error)) => return Err(error),
             })
         }
-        Data::ToolStarted(call) if Gating::of(data).needs_a_person() => Finding::Warnings(warnings::of(call)),
+        Data::ToolStarted(call) if Gating::of(data).needs_a_person() => {
+            Finding::Warnings(warnings::of(call, checker))
+        }
         _ => Finding::None,
     };
     // Only a call or a question gains anything on entry.

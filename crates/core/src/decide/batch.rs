@@ -258,6 +258,7 @@ impl<'a> Commit<'a> {
     fn finish(mut self) -> Vec<Event> {
         if let Some(last) = self.events.last_mut() {
             last.continues = false;
+            self.session.end_commit();
         }
         self.events
     }

@@ -6,7 +6,7 @@
 
 use super::{Context, Refusal, Verdict, decide, numbered, replay};
 use crate::admit::{Admitted, Finding, check_event_id, check_name, normalise};
-use crate::digest::{Digest, Prints};
+use crate::digest::{ArgsPrint, Digest, Prints};
 use crate::limits::within;
 use crate::model::json::json_bytes;
 use crate::model::{
@@ -47,6 +47,9 @@ impl Session {
         let verdict = match &event.data {
             Data::PartClosed(closed) if event.actor == LEDGER_ACTOR => {
                 self.own_closure(closed, event.time)?
+            }
+            _ if self.reuses_for_no_arguments(event, &prints) => {
+                Verdict::moves(event.seq, PartState::Approved, event.ruling().clone())
             }
             _ => self.decide_again(event, prints, limits)?,
         };
@@ -89,6 +92,17 @@ impl Session {
             );
         }
         Ok(Verdict::moves(closed.part, closed.state, Ruling::NONE))
+    }
+
+    /// The first release told `{}` from other ways to give no arguments, so a decision on one left the others alone.
+    fn reuses_for_no_arguments(&self, event: &Event, prints: &Prints) -> bool {
+        let (Data::ToolStarted(call), none) = (&event.data, ArgsPrint::of(None)) else { return false };
+        let given = event.ruling().reused_from.and_then(|part| self.gates.get(part));
+        call.reuse_approval
+            && prints.args == Some(none)
+            && given.is_some_and(|gate| {
+                gate.tool == Digest::of(&call.tool) && gate.approved_args == Some(none.exact)
+            })
     }
 
     fn decide_again(&self, event: &Event, prints: Prints, limits: &Limits) -> Result<Verdict> {

@@ -51,15 +51,20 @@ fn check_seen(session: &Session, part: u64, seen_seq: u64) -> Result<(), Refusal
 }
 
 pub(super) fn revoke(session: &Session, revoked: &ApprovalRevoked) -> Result<Verdict, Refusal> {
-    let part = reference::numbered(session, revoked.part)?.number;
+    let named = reference::numbered(session, revoked.part)?.number;
+    let part = session.gates.get(named).and_then(|gate| gate.reused_from).unwrap_or(named);
     let Some(gate) = session.gates.get(part).filter(|gate| gate.approved_args.is_some()) else {
         return refuse(Reason::NotApproved, part, format!("part {part} has no approval to take back"));
     };
     let reason = Some("a person took the approval back");
     let withdraw = |part: &PartRow| Closure { part: part.number, state: PartState::Withdrawn, reason };
-    let after: Vec<_> = session.resting_on(part, gate).map(withdraw).collect();
-    if after.is_empty() && !session.has_standing_approval(gate) {
-        let message = format!("the approval of part {part} covers no call that is yet to run");
+    let after: Vec<_> = session.resting_on(part).map(withdraw).collect();
+    let offered = session.offered_approval(gate);
+    if after.is_empty() && offered != Some(part) {
+        let later = offered
+            .map(|later| format!(", but that of part {later} covers identical ones"))
+            .unwrap_or_default();
+        let message = format!("the approval of part {part} covers no call that is yet to run{later}");
         return refuse(Reason::AlreadySettled, part, message);
     }
     Ok(Verdict { part: Some(part), after, ..Verdict::default() })

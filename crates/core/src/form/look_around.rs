@@ -5,7 +5,9 @@
 use fancy_regex::{Expr, Regex, RegexBuilder};
 
 /// A match is tried with each limit in turn, and charged for the worst case of each. Most need only the first.
-const BACKTRACK_LIMITS: [usize; 2] = [16, 1_024];
+const BACKTRACK_LIMITS: [usize; 3] = [2, 32, 1_024];
+/// The same for a pattern of degree 0, where a backtrack costs little.
+const CHEAP_BACKTRACK_LIMITS: [usize; 3] = [32, 1_024, 65_536];
 /// What the engine may keep for each part of a pattern.
 const CACHE_BYTES: usize = 16 << 10;
 const OPENINGS: [&str; 4] = ["(?=", "(?!", "(?<=", "(?<!"];
@@ -13,7 +15,7 @@ const OPENINGS: [&str; 4] = ["(?=", "(?!", "(?<=", "(?<!"];
 pub(super) struct Backtracker {
     pub attempts: Vec<(usize, Regex)>,
     /// Between two backtracks, the work grows with this power of the text's length.
-    pub degree: u32,
+    degree: u32,
 }
 
 /// The pattern with plain groups for its look-arounds. It is as large, and has no other syntax.
@@ -40,22 +42,35 @@ impl Backtracker {
                 .build();
             Some((limit, regex.ok()?))
         };
-        let attempts = BACKTRACK_LIMITS.iter().map(attempt).collect::<Option<_>>()?;
-        Some(Self { attempts, degree: degree(&Expr::parse_tree(&pattern).ok()?.expr).max(1) })
+        let degree = degree(&Expr::parse_tree(&pattern).ok()?.expr, false);
+        let limits = if degree == 0 { CHEAP_BACKTRACK_LIMITS } else { BACKTRACK_LIMITS };
+        Some(Self { attempts: limits.iter().map(attempt).collect::<Option<_>>()?, degree })
+    }
+
+    /// The most times that an attempt with this limit can go over the pattern.
+    pub fn passes(&self, limit: usize, length: usize) -> usize {
+        length.saturating_pow(self.degree).saturating_mul(limit + 1).saturating_add(length)
     }
 }
 
-/// A repetition goes over the text once, but a look-around in it starts anew at each step.
-fn degree(tree: &Expr) -> u32 {
+/// A repetition goes over the text once, but a look-around in it starts anew at each step. One that holds a
+/// look-around, and is in none, is free: each step leaves a branch, which is counted when it is taken.
+fn degree(tree: &Expr, is_in_look_around: bool) -> u32 {
+    let of_children = |is_in| tree.children_iter().map(|child| degree(child, is_in)).max().unwrap_or(0);
     match tree {
-        Expr::Repeat { child, hi: usize::MAX, .. } => 1 + look_around_degree(child),
-        _ => tree.children_iter().map(degree).max().unwrap_or(0),
+        Expr::Repeat { child, hi: usize::MAX, .. } => match look_around_degree(child) {
+            Some(0) if !is_in_look_around => of_children(false),
+            inner => 1 + inner.unwrap_or(0),
+        },
+        Expr::LookAround(..) => of_children(true),
+        _ => of_children(is_in_look_around),
     }
 }
 
-fn look_around_degree(tree: &Expr) -> u32 {
+/// None if it has no look-around.
+fn look_around_degree(tree: &Expr) -> Option<u32> {
     match tree {
-        Expr::LookAround(inner, _) => degree(inner),
-        _ => tree.children_iter().map(look_around_degree).max().unwrap_or(0),
+        Expr::LookAround(inner, _) => Some(degree(inner, true)),
+        _ => tree.children_iter().filter_map(look_around_degree).max(),
     }
 }

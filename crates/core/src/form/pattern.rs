@@ -64,9 +64,10 @@ impl Patterns {
                 Ok(machine.is_match(&mut machine.create_cache(), text))
             }
             Engine::Backtracking(backtracker) => {
-                let run = width.saturating_mul(length.saturating_pow(backtracker.degree));
                 for (limit, regex) in &backtracker.attempts {
-                    self.spend(run.saturating_mul(limit + 1).saturating_add(setup))?;
+                    self.spend(
+                        width.saturating_mul(backtracker.passes(*limit, length)).saturating_add(setup),
+                    )?;
                     if let Ok(is_match) = regex.is_match(text) {
                         return Ok(is_match);
                     }

@@ -9,9 +9,11 @@ pub(super) const REFUSAL: &str = "asks for a secret, and secrets never go in a f
 /// A title with more words is a sentence.
 const LABEL_WORDS: usize = 4;
 /// How a sentence that asks for a value starts, after any "please".
-const REQUESTS: &[&str] = &["enter", "paste", "provide", "type", "input", "what's", "what is"];
+const REQUESTS: &[&str] =
+    &["enter", "paste", "provide", "type", "input", "give me", "tell me", "what's", "what is"];
 /// Words that end the naming of a thing, as in "the key for production".
-const PREPOSITIONS: &[&str] = &["for", "of", "to", "from", "in", "on", "with", "that", "so", "here", "below"];
+const LINKS: &str =
+    "for of to from in on at by with and or so that which how where when why you used here below";
 
 /// Each secret, and how it goes on in ordinary words.
 const SECRETS: &[(&str, &[&str])] = &[
@@ -46,8 +48,9 @@ pub(super) fn is_asked_for(title: &str) -> bool {
     let sentence = sentence.trim_start_matches("please").trim_start_matches([',', ' ']);
     let requested = REQUESTS.iter().find_map(|request| sentence.strip_prefix(request)?.strip_prefix(' '));
     let clause = requested.unwrap_or(sentence).split([',', ':', ';', '(']).next().unwrap_or_default();
-    let thing: Vec<_> = clause.split_whitespace().take_while(|word| !PREPOSITIONS.contains(word)).collect();
-    let is_label = unspaced_words == 0 && thing.len() <= LABEL_WORDS && !sentence.contains('?');
+    let words = clause.split_whitespace().map(|word| word.trim_end_matches(['.', '!', '?']));
+    let thing: Vec<_> = words.take_while(|word| !LINKS.split(' ').any(|link| link == *word)).collect();
+    let is_label = unspaced_words == 0 && !sentence.contains('?');
     let names_one = |words: &[&str]| is_named_in(&words.join(" "));
     let ends_in_one = match thing.as_slice() {
         [.., first, last] => names_one(&[last]) || (names_one(&[first, last]) && !names_one(&[first])),

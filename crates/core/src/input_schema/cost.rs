@@ -9,13 +9,25 @@ use crate::model::json::Node;
 
 /// Subschemas within or behind one another.
 const LEVELS: usize = 96;
-/// In bytes of schema and arguments gone over.
-const BUDGET: usize = 32 << 20;
 /// What applying a subschema is charged, whatever its size.
 const VISIT_WEIGHT: usize = 256;
 
-pub(super) fn check(graph: &Graph, args: &Node) -> Checked<()> {
-    let mut run = DryRun { graph, budget: BUDGET, patterns: Patterns::default() };
+/// What is left for all the checks of one request.
+pub(super) struct Allowance {
+    /// Of schema and arguments gone over.
+    bytes: usize,
+    /// Those of `patternProperties`.
+    patterns: Patterns,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { bytes: 32 << 20, patterns: Patterns::default() }
+    }
+}
+
+pub(super) fn check(graph: &Graph, args: &Node, left: &mut Allowance) -> Checked<()> {
+    let mut run = DryRun { graph, left };
     // With no value, which finds a loop or a fan-out even where these arguments do not lead.
     for index in 0..graph.subschemas.len() {
         run.apply(index, None, Path::START)?;
@@ -38,8 +50,7 @@ impl Path {
 
 struct DryRun<'g, 'a> {
     graph: &'g Graph<'a>,
-    budget: usize,
-    patterns: Patterns,
+    left: &'g mut Allowance,
 }
 
 impl DryRun<'_, '_> {
@@ -90,20 +101,20 @@ impl DryRun<'_, '_> {
     }
 
     fn match_names(&mut self, pattern: &str, value: Option<&Node>) -> Checked<()> {
-        if !self.patterns.admit(pattern) {
+        if !self.left.patterns.admit(pattern) {
             return Err(unmatched(pattern, Unmatched::Pattern));
         }
         for (name, _) in value.into_iter().flat_map(members) {
-            self.patterns.is_match(pattern, name).map_err(|why| unmatched(pattern, why))?;
+            self.left.patterns.is_match(pattern, name).map_err(|why| unmatched(pattern, why))?;
         }
         Ok(())
     }
 
     fn spend(&mut self, work: usize) -> Checked<()> {
-        let Some(left) = self.budget.checked_sub(work) else {
+        let Some(left) = self.left.bytes.checked_sub(work) else {
             return unchecked("the tool's input_schema would take too much work for these arguments");
         };
-        self.budget = left;
+        self.left.bytes = left;
         Ok(())
     }
 }

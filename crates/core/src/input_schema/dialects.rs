@@ -91,6 +91,13 @@ fn required_flags(schema: &mut Entries) {
 fn types(schema: &mut Entries) {
     schema.retain(|(key, value)| key != "type" || value.as_str() != Some("any"));
     let is_nullable = take_flag(schema, "nullable");
+    let combines =
+        |(key, _): &mut (Cow<str>, Node)| matches!(key.as_ref(), "$ref" | "allOf" | "anyOf" | "oneOf");
+    let combined: Entries = if is_nullable { schema.extract_if(.., combines).collect() } else { Vec::new() };
+    if !combined.is_empty() {
+        let null = Node::object([("type", "null".into())]);
+        schema.push(("anyOf".into(), Node::Array(vec![Node::Object(combined), null])));
+    }
     if let Some(kind) = get(schema, "type")
         && let Some(name) = kind.as_str().map(str::to_ascii_lowercase)
     {

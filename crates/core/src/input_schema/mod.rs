@@ -37,7 +37,7 @@ fn unchecked<T>(why: impl Into<String>) -> Checked<T> {
 /// Checks edited arguments. A fault's key is the argument's path, such as `amount` or `to.0.name`, or
 /// `content` for the arguments as a whole.
 pub fn validate(schema: &Json, args: &Json) -> Result<(), FieldErrors> {
-    let faults = faults(schema, &tree(args)?).unwrap_or_else(|Unchecked(why)| {
+    let faults = Checker::default().faults(schema, &tree(args)?).unwrap_or_else(|Unchecked(why)| {
         content_fault(format!(
             "the edit cannot be checked: {why}. The call can still be approved unedited, or declined"
         ))
@@ -45,36 +45,46 @@ pub fn validate(schema: &Json, args: &Json) -> Result<(), FieldErrors> {
     if faults.is_empty() { Ok(()) } else { Err(faults) }
 }
 
-/// What is wrong with a call's own arguments, for the person who decides on it.
-pub(crate) fn warnings(schema: &Json, args: &Node) -> Vec<String> {
-    let warning = |(path, fault): (String, String)| {
-        let subject = if fault.starts_with("is ") || fault.starts_with("must ") { "it " } else { "" };
-        match path.as_str() {
-            CONTENT => format!("the arguments do not fit the tool's schema: {subject}{fault}"),
-            _ => format!("the argument {} does not fit the tool's schema: {subject}{fault}", quoted(&path)),
-        }
-    };
-    match faults(schema, args) {
-        Ok(faults) => faults.into_iter().take(FAULTS_NAMED).map(warning).collect(),
-        Err(Unchecked(why)) => vec![format!("the arguments cannot be checked: {why}")],
-    }
+/// Checks the calls of one batch. They share one budget, so that a long batch costs no more than one hard call.
+#[derive(Default)]
+pub(crate) struct Checker {
+    allowance: cost::Allowance,
+    matching: Matching,
 }
 
-fn faults(schema: &Json, args: &Node) -> Checked<FieldErrors> {
-    let written = schema.node().or_else(|flaw| unchecked(format!("the tool's input_schema {flaw}")))?;
-    let mut schema = written.decoded().map(Node::into_owned).unwrap_or(written);
-    if let Some(key) = schema.repeated_key() {
-        return unchecked(format!("the tool's input_schema has the key {} twice", quoted(key)));
+impl Checker {
+    /// What is wrong with a call's own arguments, for the person who decides on it.
+    pub(crate) fn warnings(&mut self, schema: &Json, args: &Node) -> Vec<String> {
+        let warning = |(path, fault): (String, String)| {
+            let subject = if fault.starts_with("is ") || fault.starts_with("must ") { "it " } else { "" };
+            match path.as_str() {
+                CONTENT => format!("the arguments do not fit the tool's schema: {subject}{fault}"),
+                _ => {
+                    format!("the argument {} does not fit the tool's schema: {subject}{fault}", quoted(&path))
+                }
+            }
+        };
+        match self.faults(schema, args) {
+            Ok(faults) => faults.into_iter().take(FAULTS_NAMED).map(warning).collect(),
+            Err(Unchecked(why)) => vec![format!("the arguments cannot be checked: {why}")],
+        }
     }
-    dialects::modernise(&mut schema);
-    cost::check(&graph::Graph::of(&schema)?, args)?;
-    let matching = Matching::default();
-    let validator = compile(&numbers::to_value(&schema), &matching)?;
-    let mut faults = FieldErrors::new();
-    for error in validator.iter_errors(&numbers::to_value(args)).take(FAULTS_NAMED) {
-        add_fault(&mut faults, &error);
+
+    fn faults(&mut self, schema: &Json, args: &Node) -> Checked<FieldErrors> {
+        let written = schema.node().or_else(|flaw| unchecked(format!("the tool's input_schema {flaw}")))?;
+        let mut schema = written.decoded().map(Node::into_owned).unwrap_or(written);
+        if let Some(key) = schema.repeated_key() {
+            return unchecked(format!("the tool's input_schema has the key {} twice", quoted(key)));
+        }
+        dialects::modernise(&mut schema);
+        cost::check(&graph::Graph::of(&schema)?, args, &mut self.allowance)?;
+        let validator = compile(&numbers::to_value(&schema), &self.matching)?;
+        let mut faults = FieldErrors::new();
+        for error in validator.iter_errors(&numbers::to_value(args)).take(FAULTS_NAMED) {
+            add_fault(&mut faults, &error);
+        }
+        self.matching.state().undecided.take().map_or(Ok(faults), Err)
     }
-    matching.state().undecided.take().map_or(Ok(faults), Err)
 }
 
 fn compile(schema: &Value, matching: &Matching) -> Checked<Validator> {

@@ -94,6 +94,7 @@ fn schemas_are_enforced_as_tools_write_them() {
         (r#"{"minimum":0,"exclusiveMinimum":true,"maximum":1,"exclusiveMaximum":false}"#, "1", "0"),
         (r#"{"anyOf":[{"maximum":9,"exclusiveMaximum":true},{"const":20}]}"#, "20", "9"),
         (r#"{"items":[{"type":"string"}],"additionalItems":false}"#, r#"["a"]"#, r#"["a",1]"#),
+        (r#"{"nullable":true,"allOf":[{"type":"string"}]}"#, "null", "1"),
         (r#"{"dependencies":{"a":["b"]}}"#, r#"{"a":1,"b":1}"#, r#"{"a":1}"#),
         (r#"{"properties":{"a":{"type":"any","required":true},"b":{"required":false}}}"#, r#"{"a":1}"#, "{}"),
         (r#"{"type":"STRING","enum":["a"],"nullable":true}"#, "null", r#""b""#),

@@ -28,7 +28,7 @@ impl Text {
             (Some(low), _) if !LOW.contains(&low) => {
                 invalid("low_surrogate", "must be from 0xDC00 to 0xDFFF")
             }
-            (Some(_), _) if self.delta.is_empty() => {
+            (Some(low), _) if !self.delta.starts_with(|first| stands_for(first, low)) => {
                 invalid("delta", "must start with U+FFFD for `low_surrogate`")
             }
             (_, Some(high)) if !HIGH.contains(&high) => {
@@ -55,4 +55,10 @@ impl Text {
         }
         characters.as_str()
     }
+}
+
+/// U+FFFD does as it is sent, and the whole character as it is stored.
+fn stands_for(character: char, low: u32) -> bool {
+    character == char::REPLACEMENT_CHARACTER
+        || character.encode_utf16(&mut [0; 2]).get(1) == Some(&(low as u16))
 }

@@ -32,7 +32,11 @@ impl PartPlan {
             match row.kind {
                 _ if seq > at_seq => {}
                 EventType::RenderHint => {
-                    (hint, answered_hint) = (hint.or(Some(seq)), answered_hint.or(answer.and(Some(seq))))
+                    hint.get_or_insert(seq);
+                    // The walk goes backwards, so what follows the answer here came before it.
+                    if answer.is_some() {
+                        answered_hint.get_or_insert(seq);
+                    }
                 }
                 kind => {
                     moves.push(seq);

@@ -40,6 +40,13 @@ impl Session {
         self.events.push(EventRow { content: prints.content, part, previous, bytes, kind, marks });
     }
 
+    /// The last event was applied before it was known to end its commit.
+    pub(crate) fn end_commit(&mut self) {
+        if let Some(row) = self.events.last_mut() {
+            row.marks = row.marks.with(Marks::CLOSES_AHEAD, false);
+        }
+    }
+
     fn apply_to_session(&mut self, event: &Event) {
         match event.data {
             Data::TurnStarted(_) => {

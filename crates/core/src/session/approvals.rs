@@ -10,27 +10,29 @@ impl Session {
         self.decisions.get(key(tool, loose_args))
     }
 
-    /// Whether a call like the one behind this gate would be told that it is approved.
-    pub(crate) fn has_standing_approval(&self, gate: &Gate) -> bool {
-        gate.decision.and_then(|key| self.decisions.get(key)).is_some_and(|it| it.approved == Some(true))
+    /// The part whose approval a call like this approved one would be told of: itself, or a later one.
+    pub(crate) fn offered_approval(&self, gate: &Gate) -> Option<u64> {
+        self.decisions
+            .get(gate.decision?)
+            .filter(|newest| newest.approved == Some(true))
+            .map(|newest| newest.part)
     }
 
-    /// The unclaimed calls that have the approval of this part: itself, and identical ones that reused any.
-    pub(crate) fn resting_on<'a>(&'a self, number: u64, gate: &'a Gate) -> impl Iterator<Item = &'a PartRow> {
-        let shares_it = |other: &Gate| other.is_reused && other.decision == gate.decision;
+    /// The unclaimed calls that have the approval of this part: itself, and those that reused it.
+    pub(crate) fn resting_on(&self, given: u64) -> impl Iterator<Item = &PartRow> {
+        let reused_it = move |part| self.gates.get(part).is_some_and(|gate| gate.reused_from == Some(given));
         self.open_parts()
             .filter(|part| part.state == Some(PartState::Approved))
-            .filter(move |part| part.number == number || self.gates.get(part.number).is_some_and(shares_it))
+            .filter(move |part| part.number == given || reused_it(part.number))
     }
 
     pub(super) fn open_gate(&mut self, event: &Event, call: &ToolStarted, tool: Digest, args: ArgsPrint) {
         let lasting = call.options.iter().filter(|option| option.kind == OptionKind::AllowAlways);
         let lasting_options =
             (!call.options.is_empty()).then(|| lasting.map(|option| Digest::of(&option.id)).collect());
-        let is_reused = event.ruling().reused_from.is_some();
-        let (approved_args, decision) = is_reused.then(|| (args.exact, key(tool, args.loose))).unzip();
-        let gate =
-            Gate { tool, args, lasting_options, approved_args, decision, is_reused, ..Gate::default() };
+        let reused_from = event.ruling().reused_from;
+        let approved_args = reused_from.map(|_| args.exact);
+        let gate = Gate { tool, args, lasting_options, approved_args, reused_from, ..Gate::default() };
         self.gates.set(event.seq, gate);
     }
 
@@ -55,7 +57,9 @@ impl Session {
     }
 
     pub(super) fn record_revocation(&mut self, part: u64) {
-        let Some(gate) = self.gates.get(part).filter(|gate| self.has_standing_approval(gate)) else { return };
+        let Some(gate) = self.gates.get(part).filter(|gate| self.offered_approval(gate) == Some(part)) else {
+            return;
+        };
         if let Some(key) = gate.decision {
             self.decisions
                 .set(key, Decision { part, turn: self.turn_at(part), approved: None, reusable: None });

@@ -53,7 +53,7 @@ impl Marks {
     pub const CLOSES_AHEAD: Self = Self(1 << 5);
 
     pub const fn with(self, mark: Self, holds: bool) -> Self {
-        if holds { Self(self.0 | mark.0) } else { self }
+        Self(if holds { self.0 | mark.0 } else { self.0 & !mark.0 })
     }
 
     pub const fn has(self, mark: Self) -> bool {
@@ -131,9 +131,9 @@ pub(crate) struct Gate {
     /// The ids of its `allow_always` options, if it offers any options.
     pub lasting_options: Option<Arc<[Digest]>>,
     pub approved_args: Option<Digest>,
-    /// What that approval is filed under among the decisions.
+    /// What a person's approval of it is filed under among the decisions.
     pub decision: Option<Digest>,
-    pub is_reused: bool,
+    pub reused_from: Option<u64>,
     pub claimed: bool,
     pub worker: Option<Digest>,
 }

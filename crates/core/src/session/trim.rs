@@ -4,7 +4,7 @@ use super::{Identity, Session};
 use crate::Batch;
 use crate::admit::Admitted;
 use crate::digest::Digest;
-use crate::model::{Error, Reason, Result, Subject};
+use crate::model::{Data, Error, Reason, Result, Subject};
 
 /// What is left of the turns that were let go.
 #[derive(Debug, Default)]
@@ -74,6 +74,8 @@ impl Session {
         let knows_call = |call: Digest| self.calls.get(call).is_some() || !self.past.may_hold(call);
         let knows_effect = |effect: Digest| self.effects.get(effect).is_some() || !self.past.may_hold(effect);
         let knows_target = match event.data.subject() {
+            // The approval that it means may have been given in any turn.
+            _ if matches!(event.data, Data::ApprovalRevoked(_)) => false,
             Subject::Part { part: Some(part), .. } => self.knows_part(part),
             Subject::Part { call_id, part: None } => call_id.map(Digest::of).is_none_or(knows_call),
             Subject::NewCall(call) if call.effect_key.is_some() => Identity::of(&event.data, &event.prints)

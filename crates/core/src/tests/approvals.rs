@@ -182,11 +182,24 @@ fn a_log_from_when_empty_arguments_differed_is_still_imported() {
         with(answer(1, "accept"), json!({"content": {}})),
         reusing(json!("y"))
     ]));
+    world.ok(json!([answer(3, "decline"), reusing(json!({}))]));
     let mut copy = Session::new("s");
     for mut event in world.log {
-        if let Data::ToolStarted(call) = &mut event.data {
+        if let (Data::ToolStarted(call), ..=3) = (&mut event.data, event.seq) {
             call.args = Some(Json::string(""));
         }
         copy.import(&event, &world.limits, world.now).unwrap();
     }
+}
+
+#[test]
+fn the_calls_of_a_batch_share_one_budget_for_their_schemas() {
+    let call = with(
+        pay(json!({"a": "a".repeat(2_000)})),
+        json!({"input_schema": {"additionalProperties": {"pattern": "^a|[ab]{3000}c"}}}),
+    );
+    let mut world = World::new();
+    world.ok(json!([call, call, call, call]));
+    assert_eq!(world.part(1).warnings, [""; 0]);
+    assert!(world.part(4).warnings[0].contains("cannot be checked"));
 }

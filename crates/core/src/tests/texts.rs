@@ -33,9 +33,9 @@ fn a_half_with_no_other_costs_only_itself() {
         world.submit("ada", delta(id, piece)).unwrap();
     }
     assert_eq!(world.part(1).text.unwrap(), "\u{FFFD}a\u{FFFD}bc\u{FFFD}");
-    for field in ["low_surrogate", "high_surrogate"] {
+    for (field, half) in [("low_surrogate", 65), ("high_surrogate", 65), ("low_surrogate", 0xDE00)] {
         assert_eq!(
-            world.refused(json!([{"text": {"message_id": "m", "delta": "x", field: 65}}])),
+            world.refused(json!([{"text": {"message_id": "m", "delta": "x", field: half}}])),
             Reason::InvalidEvent
         );
     }

@@ -47,14 +47,15 @@ fn released_write(encoded: &Encoded) -> Option<store::Write> {
     Some(store::Write { session: encoded.session.clone(), after_seq: encoded.after_seq, events })
 }
 
+fn restore_once(mut event: Event) -> Event {
+    if let (Data::Answer(answer), Some(ruling)) = (&mut event.data, &mut event.ruling) {
+        answer.once |= ruling.reused_from.take() == Some(ONCE);
+    }
+    event
+}
+
 fn convert(events: Vec<released::Event>) -> Vec<Event> {
-    let restore = |mut event: Event| {
-        if let (Data::Answer(answer), Some(ruling)) = (&mut event.data, &mut event.ruling) {
-            answer.once = ruling.reused_from.take() == Some(ONCE);
-        }
-        event
-    };
-    events.into_iter().map(Event::from).map(restore).collect()
+    events.into_iter().map(Event::from).map(restore_once).collect()
 }
 
 #[async_trait]
@@ -120,11 +121,11 @@ impl Log for Foreign {
 
     async fn feed(&self, after: &Position, budget: Budget) -> StoreResult<FeedPage> {
         let Stretch { entries, next, at_head } = self.0.stretch(after, budget).await?;
-        Ok(FeedPage {
-            entries: entries.into_iter().map(|(after, unread)| (after, unread.0)).collect(),
-            next,
-            at_head,
-        })
+        let restore = |(after, unread): (_, store::Unread)| match unread.0.decode()? {
+            Entry::Event(event) => Ok((after, Entry::Event(restore_once(*event).into()).into())),
+            erased => Ok((after, erased.into())),
+        };
+        Ok(FeedPage { entries: entries.into_iter().map(restore).collect::<StoreResult<_>>()?, next, at_head })
     }
 
     fn is_shared(&self) -> bool {

@@ -6,7 +6,9 @@ mod edit;
 use std::str::FromStr;
 
 use interlog_core::UnknownName;
-use interlog_core::model::{Action, Answer, Data, Error, Json, NewEvent, Part, PartKind, Reason, Result};
+use interlog_core::model::{
+    Action, Answer, ApprovalRevoked, Data, Error, Json, NewEvent, Part, PartKind, Reason, Result,
+};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -94,7 +96,7 @@ impl Posted {
         let option = intent.parse().ok().and_then(|index: usize| part.options.get(index));
         let action = match (intent, option) {
             (DISCARD, _) => return Ok(Step::Show),
-            (REVOKE, _) => return Ok(Step::Append(Box::new(part.revocation().into()))),
+            (REVOKE, _) => return Ok(Step::Append(Box::new(ApprovalRevoked::new(part.part).into()))),
             (ONCE, _) => Action::Accept,
             (REVIEW, _) => return Edit::of(part, self).map(|_| Step::Show),
             (_, Some(option)) if option.kind.allows() => Action::Accept,

@@ -30,17 +30,28 @@ pub struct AsOf<'a> {
     pub seq: u64,
     pub title: Option<&'a str>,
     pub labels: &'a TextMap,
+    pub is_closed: bool,
 }
 
 impl<'a> From<&'a SessionInfo> for AsOf<'a> {
     fn from(info: &'a SessionInfo) -> Self {
-        Self { seq: info.last_seq, title: info.title.as_deref(), labels: &info.labels }
+        Self {
+            seq: info.last_seq,
+            title: info.title.as_deref(),
+            labels: &info.labels,
+            is_closed: info.closed,
+        }
     }
 }
 
 impl<'a> From<&'a View> for AsOf<'a> {
     fn from(view: &'a View) -> Self {
-        Self { seq: view.last_seq, title: view.settings.title.as_deref(), labels: &view.settings.labels }
+        Self {
+            seq: view.last_seq,
+            title: view.settings.title.as_deref(),
+            labels: &view.settings.labels,
+            is_closed: view.closed,
+        }
     }
 }
 

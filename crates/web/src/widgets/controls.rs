@@ -48,7 +48,7 @@ pub fn render(card: &Card) -> Markup {
 pub fn revocation(card: &Card) -> Markup {
     let part = card.part;
     html! {
-        @if part.is_revocable() && card.lock.is_none() {
+        @if part.is_revocable() && card.lock.is_none() && !card.as_of.is_closed {
             form.actions.small method="post" action=(links::part(&part.session, part.part)) data-draft={ (card.id()) " revoke" } {
                 (preamble())
                 (button("danger", REVOKE, "Take the approval back"))
@@ -153,7 +153,7 @@ fn faults(card: &Card) -> Markup {
         .fault.faults id={ (card.id()) "-faults" } role="alert" {
             @if let Some(error) = card.error() {
                 @if error.reason == Reason::StaleAnswer {
-                    p { "Your answer was not recorded, since this changed after you saw it. Read it again, and then decide." }
+                    p { "Your answer was not recorded, since this changed after you saw it, if only for a moment. Read it again, and then decide." }
                 } @else if error.fields.is_empty() { p { (prose(&sentence(&error.message))) } }
                 @for (name, fault) in error.fields.iter().filter(|(name, _)| !is_field(name)) {
                     @if name == "content" && card.part.kind == PartKind::Tool {

@@ -47,7 +47,7 @@ pub fn body(part: &Part) -> Markup {
                 p { "The agent sent another question that cannot be shown, and is held here so that it stops retrying." }
                 @for warning in &part.warnings { p.code { (prose(warning.trim_start_matches(DEGRADED_PREFIX))) } }
             }
-        } @else if part.is_waiting() {
+        } @else if part.is_waiting() || part.kind == PartKind::Tool {
             @for warning in &part.warnings { p.notice.warning[part.kind == PartKind::Tool] { (prose(&sentence(warning))) } }
         }
         @if let (true, Some(payload)) = (part.kind != PartKind::Tool && part.message.is_none(), &part.args) {

@@ -34,7 +34,9 @@ fn patterns_mean_what_they_do_in_ecma_262() {
         (r"^(?=.*\d)(?=.*[A-Z])(?!.*\s).{8,}$", "Passw0rd!", "Passw٠rd!"),
         (r"^[a-z-]+(?<!-)$", "a-b", "a-"),
         (r"(?<=\$)\d+\b", "$12é", "$12a"),
-        (r"^(?:(?!--).)*$", &"a-".repeat(200), "a--b"),
+        (r"^(?:(?!--).)*$", &"a-".repeat(2_000), "a--b"),
+        (r"^(?!\.)[\w .-]{1,1000}$", &"a".repeat(900), ".a"),
+        (r"(?<!\w)TODO", &format!("{} TODO", "T".repeat(5_000)), "aTODO"),
         (r"^(?!\s*$)[^]+", &"a ".repeat(5_000), " \n"),
     ] {
         let mut patterns = Patterns::default();

@@ -239,6 +239,7 @@ fn a_choice_or_a_mention_is_no_secret() {
     for mention in [
         "Where should the refresh token be stored?",
         "Enter a name for the new token",
+        "Describe how we should rotate the token",
         "Describe how the password reset should work",
         "Rotate the token on every deploy?",
         "Token refresh strategy to use in production",
@@ -252,6 +253,12 @@ fn a_choice_or_a_mention_is_no_secret() {
         "What is the database password?",
         "Paste the API key for the billing service here",
         "API key for the billing service",
+        "Your GitHub personal access token",
+        "Paste your API key here.",
+        "Enter the password used by the database",
+        "Enter the token you received by email",
+        "Enter your API key and press Enter",
+        "Please give me your database password",
     ] {
         assert_unsupported(titled(request), "asks for a secret");
     }
