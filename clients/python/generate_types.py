@@ -41,6 +41,7 @@ REQUIRED = {
     "Answer": "part action",
     "AppendResult": "seq turn",
     "Approval": "approved part turn",
+    "ApprovalRevoked": "part",
     "Choice": "value label",
     "Elicitation": "call_id kind",
     "Erasure": "session time actor",
@@ -162,7 +163,7 @@ class Module:
             if message.name in KEYWORDS:
                 yield self.keywords(n, message)
         if self.name == "events":
-            cases = [self.plain(field) for field in self.messages["NewEvent"].field if self.is_data(field)]
+            cases = [self.plain(field) for field in self.event_types()]
             yield "EventData", "EventData = (\n    " + "\n    | ".join(cases) + "\n)\n"
 
     def dataclass(self, n: int, message: DescriptorProto) -> tuple[str, str]:
@@ -173,8 +174,7 @@ class Module:
         text = f"@dataclasses.dataclass(frozen=True, kw_only=True{options})\nclass {name}{base}:\n"
         text += docstring(self.comments[4, n], "    ") + "\n" + (EVENT_DATA if name == "Event" else "")
         for place, field in enumerate(message.field):
-            is_envelope = field.type_name.endswith(".Progress") or (name == "Event" and self.is_data(field))
-            if not is_envelope:
+            if not self.is_envelope(message, field):
                 comment = self.comments[4, n, 2, place]
                 text += f"    {field.name}: {self.declaration(message, field, 'JSON text' in comment)}\n"
                 text += docstring(comment, "    ")
@@ -190,9 +190,15 @@ class Module:
                 text += docstring(self.comments[4, n, 2, place], "    ")
         return name, text
 
-    @staticmethod
-    def is_data(field: Field) -> bool:
-        return field.HasField("oneof_index") and not field.proto3_optional
+    def event_types(self) -> list[Field]:
+        fields = self.messages["NewEvent"].field
+        return [field for field in fields if field.HasField("oneof_index") and not field.proto3_optional]
+
+    def is_envelope(self, message: DescriptorProto, field: Field) -> bool:
+        """The codec uses these up. An event's become its `type` and `data`, those of a later type too."""
+        if message.name == "Event":
+            return field.name in ("later_type", *(case.name for case in self.event_types()))
+        return field.type_name.endswith(".Progress")
 
     def declaration(self, message: DescriptorProto, field: Field, is_json: bool) -> str:
         """A field's annotation, with its default if it has one."""

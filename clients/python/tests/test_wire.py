@@ -67,7 +67,11 @@ def test_what_is_written(fixture):
 @pytest.mark.parametrize("name", sorted(CLASSES.keys() - {"TailResponse"}))
 def test_no_field_of_the_contract_is_missing(name):
     fields = POOL.FindMessageTypeByName(f"interlog.v1.{name}").fields
-    wanted = {"data" if getattr(f.containing_oneof, "name", "") == "data" else f.name for f in fields}
+    wanted = {field.name for field in fields}
+    if name == "Event":
+        types = {field.name for field in events_pb2.NewEvent.DESCRIPTOR.oneofs_by_name["data"].fields}
+        assert types <= wanted
+        wanted = wanted - types - {"later_type"} | {"type", "data"}
     assert wanted <= {field.name for field in dataclasses.fields(CLASSES[name])}
 
 
@@ -84,6 +88,20 @@ def test_values_that_json_cannot_hold():
     cycle.append(cycle)
     with pytest.raises(ValueError, match="contains itself"):
         dumps(cycle)
+
+
+@pytest.mark.parametrize("text", ['{"a": 1,}', "[1 ,\n ]", '{"a": [",", 2,]}'])
+def test_a_trailing_comma_is_named(text):
+    with pytest.raises(json.JSONDecodeError, match="trailing comma") as raised:
+        loads(text)
+    assert raised.value.pos == text.rindex(",")
+
+
+@pytest.mark.parametrize("text", ['{"a": }', '["a,]', "[1],]", "}", '{"a",}'])
+def test_no_other_fault_is_taken_for_a_trailing_comma(text):
+    with pytest.raises(json.JSONDecodeError) as raised:
+        loads(text)
+    assert "trailing" not in str(raised.value)
 
 
 def test_what_a_newer_server_adds_to_a_part_is_passed_over():

@@ -76,6 +76,7 @@ class Turn:
         self.session = session
         self._async = inner
         self.number = inner.number
+        self.dropped = inner.dropped
 
     run = _blocking(AsyncTurn.run)
     ask = _blocking(AsyncTurn.ask)
@@ -125,10 +126,13 @@ class Session:
         text: str | None = None,
         *,
         supersede: bool = False,
+        keep_approved: bool = False,
         attributes: Mapping[str, str] | None = None,
     ) -> Turn:
         """Starts the turn that answers this message, or enters it again."""
-        entering = self._async.turn(message_id, text, supersede=supersede, attributes=attributes)
+        entering = self._async.turn(
+            message_id, text, supersede=supersede, keep_approved=keep_approved, attributes=attributes
+        )
         return Turn(self, run_blocking(entering))
 
     def replay(self, turn: int) -> Turn:
@@ -144,6 +148,7 @@ class Session:
     append = _blocking(AsyncSession.append)
     record = _blocking(AsyncSession.record)
     answer = _blocking(AsyncSession.answer)
+    revoke_approval = _blocking(AsyncSession.revoke_approval)
     feedback = _blocking(AsyncSession.feedback)
     wait = _blocking(AsyncSession.wait)
     tools = _blocking(AsyncSession.tools)

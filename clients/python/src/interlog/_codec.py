@@ -14,7 +14,8 @@ from google.protobuf.message_factory import GetMessageClass
 
 from ._generated import CLASSES, WRAPPERS
 from ._json import dumps, loads
-from .events import NewEvent
+from ._surrogates import with_halves
+from .events import NewEvent, Text
 from .v1 import events_pb2
 from .views import Event
 
@@ -53,15 +54,19 @@ def decode(cls: type[T], message: Message) -> T:
     for field, value in message.ListFields():
         if field.name in shape.names:
             values[field.name] = _read(field, value, field.name in shape.json)
-        elif cls is Event:
-            values.update(type=field.name, data=_read(field, value))
-    if cls is Event and "later_type" in values:  # Its data is only a stand-in.
-        values.update(type=values["later_type"], data=None)
+    if cls is Event:
+        values["type"], values["data"] = _typed_data(message)
     for name in shape.required:
         if name not in values:  # Protobuf leaves out a zero.
             zero = _read(message.DESCRIPTOR.fields_by_name[name], getattr(message, name))
             values[name] = None if name in shape.json else zero
     return cls(**values)
+
+
+def _typed_data(event: Any) -> tuple[str | None, Any]:
+    """A later type has its data in a field of its own, and only a stand-in in the oneof."""
+    name = event.later_type or event.WhichOneof("data")
+    return name, _read_message(getattr(event, name)) if name in _EVENT_FIELDS.values() else None
 
 
 def _read(field: Any, value: Any, is_json: bool = False) -> Any:
@@ -146,6 +151,8 @@ def _encode(cls: type[M], value: Any) -> M:
         if field is None:
             raise TypeError(f"expected an event from interlog.events, not {type(value.data)}")
         return build(cls, id=value.id, **{field: value.data})
+    if isinstance(value, Text):
+        value = with_halves(value)
     json = _shape(value.__class__).json
     given = {name: item for name, item in vars(value).items() if item is not None}
     return build(cls, **given | {name: dumps(given[name]) for name in json & given.keys()})

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ._connection import Connection
-from ._json import loads
+from ._json import loads, well_formed
 from .errors import LedgerError, ResultNotRecorded
 from .events import ToolEnded
 from .views import Outcome, Part
@@ -59,4 +59,4 @@ async def _end(
 def _describe(error: BaseException) -> str:
     """An exception as text that always fits in an event."""
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return text[:_ERROR_CHARS].encode(errors="replace").decode()
+    return well_formed(text)[:_ERROR_CHARS]

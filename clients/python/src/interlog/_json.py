@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
 from collections.abc import Callable, Mapping
 from datetime import date, time
 from decimal import Decimal
@@ -15,6 +16,8 @@ from uuid import UUID
 Json: TypeAlias = Any
 """A JSON value. A number that no `int` or `float` holds exactly is a `Decimal`."""
 
+_TRAILING_COMMA = re.compile(r",[ \t\n\r]*[}\]]")
+
 
 class JsonText(str):
     """JSON that is already text, to be sent as it is. `JsonText("null")` is an explicit null."""
@@ -25,10 +28,23 @@ class JsonText(str):
 def dumps(value: object, other: Callable[[object], Json] | None = None) -> JsonText:
     """Writes compact JSON. `other` gives a stand-in for a value that has no JSON form."""
     try:
-        # Half a surrogate pair has no UTF-8; this turns it into its JSON escape.
-        return JsonText(_write(value, other).encode(errors="backslashreplace").decode())
+        text = _write(value, other)
     except RecursionError:
         raise ValueError("the value contains itself, or is nested too deeply for JSON") from None
+    # Half a surrogate pair has no UTF-8. It gets a stand-in too, or else its JSON escape.
+    return JsonText(well_formed(text) if other else text.encode(errors="backslashreplace").decode())
+
+
+def well_formed(text: str) -> str:
+    """Joins each surrogate pair, and puts U+FFFD for a half that is alone."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def is_nothing(args: object) -> bool:
+    """Whether this is one of the ways in which providers spell "no arguments", and so stands for `{}`."""
+    return (
+        args is None or (isinstance(args, str) and not args.strip()) or (isinstance(args, list) and not args)
+    )
 
 
 def _write(value: object, other: Callable[[object], Json] | None) -> str:
@@ -76,7 +92,15 @@ def _plain(value: object) -> Json:
 
 def loads(text: str) -> Json:
     """Reads JSON without rounding any number."""
-    return json.loads(text, parse_int=_integer, parse_float=_fraction)
+    try:
+        return json.loads(text, parse_int=_integer, parse_float=_fraction)
+    except json.JSONDecodeError as error:
+        # Before 3.13, Python says only that it expected a name or a value.
+        comma = error.doc.rfind(",", 0, error.pos + 1)
+        expected_item = error.msg.startswith(("Expecting property name", "Expecting value"))
+        if expected_item and _TRAILING_COMMA.fullmatch(error.doc, comma, error.pos + 1):
+            raise json.JSONDecodeError("Illegal trailing comma", error.doc, comma) from None
+        raise
 
 
 def _integer(text: str) -> int | Decimal:

@@ -116,13 +116,19 @@ class AsyncLedger(LedgerBase):
         *,
         option: str | None = None,
         message: str | None = None,
+        once: bool = False,
+        seen_seq: int | None = None,
     ) -> Part:
         """Settles a question or an approval for a person. The first answer wins.
 
-        `content` is a form's values, a call's edited arguments, or a client tool's result.
+        `content` is a form's values, a call's edited arguments, or a client tool's result. An approval with
+        `once` is never reused. With `seen_seq`, the session's seq as the person saw it, an accept of a part
+        that has changed since raises `StaleAnswer`.
         """
         session = AsyncSession(self._connection, part.session)
-        return await session.answer(part.part, action, content, option=option, message=message)
+        return await session.answer(
+            part.part, action, content, option=option, message=message, once=once, seen_seq=seen_seq
+        )
 
     async def resolve(self, part: Part, output: Json = None, *, error: str | None = None) -> Part:
         """Records how a call that raised `OutcomeUnknown` really ended, for replays to find."""

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING
 from . import _streams
 from ._codec import build, decode
 from ._connection import Connection
-from ._json import Json, dumps
+from ._json import Json, JsonText, dumps
+from ._warn import warn_of_dropped
 from .errors import LedgerError
 from .events import (
     Action,
     Answer,
+    ApprovalRevoked,
     EventData,
     Feedback,
     NewEvent,
@@ -55,10 +57,12 @@ class AsyncSessionBase:
     async def close(self, reason: str | None = None) -> None:
         """Ends the session for good. Twice is harmless."""
         try:
-            await self.append(SessionClosed(reason=reason))
+            closed = await self.record(SessionClosed(reason=reason))
         except LedgerError as error:
             if error.reason != "SESSION_CLOSED":
                 raise
+        else:
+            warn_of_dropped(self.name, closed.dropped)
 
     async def append(
         self,
@@ -83,10 +87,34 @@ class AsyncSessionBase:
         *,
         option: str | None = None,
         message: str | None = None,
+        once: bool = False,
+        seen_seq: int | None = None,
     ) -> Part:
-        """Settles a question or an approval for a person. The first answer wins."""
-        await self.record(Answer(part=part, action=action, content=content, option=option, message=message))
+        """Settles a question or an approval for a person, as `Ledger.answer` does. The first answer wins."""
+        if action == "accept" and isinstance(content, JsonText) and content.strip() == "null":
+            await self._refuse_null_edit(part)
+        await self.record(
+            Answer(
+                part=part,
+                action=action,
+                content=content,
+                option=option,
+                message=message,
+                once=once,
+                seen_seq=seen_seq,
+            )
+        )
         return await self.part(part)
+
+    async def _refuse_null_edit(self, number: int) -> None:
+        """The ledger reads null as no content, and would approve the arguments that were to be changed."""
+        if (part := await self.part(number)).require_confirmation:
+            fault = "edited arguments must be a JSON object"
+            raise LedgerError("INVALID_ANSWER", f"content: {fault}", part, {"content": fault})
+
+    async def revoke_approval(self, part: int) -> None:
+        """Takes back a call's approval, so that identical calls ask again. It needs a responder's token."""
+        await self.record(ApprovalRevoked(part=(await self.part(part)).reused_from or part))
 
     async def feedback(
         self, rating: Rating, *, tool: str | None = None, part: int | None = None, note: str | None = None
@@ -121,7 +149,7 @@ class AsyncSessionBase:
     async def lookup(
         self, tool: str, args: Json = None, occurrence: int = 0, *, turn: int | None = None
     ) -> Lookup:
-        """What became of the current turn's nth call with this tool and these arguments."""
+        """What became of a call of the current turn. `occurrence` counts identical calls from 0."""
         request = pb.LookupRequest(
             session=self.name, tool=tool, args=dumps(args), occurrence=occurrence, turn=turn
         )

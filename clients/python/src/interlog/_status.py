@@ -10,7 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from ._codec import decode
-from .errors import LedgerError, StaleTurn, Unavailable
+from .errors import AwaitingClaim, LedgerError, StaleAnswer, StaleTurn, Unavailable
 from .v1 import errors_pb2
 from .views import Part
 
@@ -19,6 +19,8 @@ _CLASSES: dict[str, type[LedgerError]] = {
     "UNAVAILABLE": Unavailable,
     "OUTCOME_UNKNOWN": Unavailable,
     "STALE_TURN": StaleTurn,
+    "STALE_ANSWER": StaleAnswer,
+    "AWAITING_CLAIM": AwaitingClaim,
 }
 
 # For a status that the ledger did not make. Any other code means that the connection failed.

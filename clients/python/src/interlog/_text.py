@@ -6,7 +6,9 @@ import threading
 from concurrent.futures import Future
 from dataclasses import replace
 
+from ._json import well_formed
 from ._replay import Replay
+from ._surrogates import split_off_half
 from .events import Text
 
 _EVENT_CHARS = 100_000
@@ -22,11 +24,14 @@ class _ReplayedText:
         self._stored: bytes | None = None
         self._offset = 0
         self._stopped = False
+        self._half = ""
 
     async def record(self, delta: str) -> None:
         if self._stored is None:
             self._stored = await self._open()
-        piece, start = delta.encode(), self._offset
+        # Only whole characters can be compared, so a first half waits for its second.
+        delta, self._half = split_off_half(self._half + delta)
+        piece, start = well_formed(delta).encode(), self._offset
         self._offset += len(piece)
         known = self._stored[start : self._offset]
         self._stopped |= not piece.startswith(known)
@@ -106,7 +111,7 @@ class AsyncTextStream:
             delta, self._unsent = self._unsent[:_EVENT_CHARS], self._unsent[_EVENT_CHARS:]
             if not delta:
                 self._sending = None
-        return delta.encode(errors="replace").decode()
+        return delta
 
     async def __aenter__(self) -> AsyncTextStream:
         return self

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._json import Json, loads
+from ._json import Json, is_nothing, loads
 from ._options import CallOptions, check_options
 from ._questions import ask, question
 from ._replay import Replay
@@ -32,6 +32,7 @@ async def dispatch(replay: Replay, name: str, args: Json, options: CallOptions) 
     check_options(options)
     if name not in BUILT_IN_TOOLS:
         raise ValueError(f"{name!r} is none of the built-in tools {sorted(BUILT_IN_TOOLS)}")
+    args = {} if is_nothing(args) else args
     try:
         if name in _REPORTS:
             return await _report(replay, name, args, options.get("key"))

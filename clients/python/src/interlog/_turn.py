@@ -5,19 +5,19 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _questions, _run, _tools
 from ._backend import BLOCKING
 from ._connection import random_id
-from ._json import Json, dumps
+from ._json import Json, dumps, is_nothing
 from ._options import CallOptions, ClientToolOptions, RecordOptions, RunOptions, check_options, event_fields
 from ._questions import Reply, Schema, V, json_schema, question, reader
 from ._recorder import F, recorded
 from ._replay import Replay
 from ._session_base import AsyncSessionBase
 from ._text import AsyncTextStream
-from ._warn import warn
+from ._warn import warn, warn_of_dropped
 from .events import (
     Channel,
     EventData,
@@ -40,8 +40,10 @@ if TYPE_CHECKING:
 class AsyncTurn:
     """One attempt at a turn. A replay that makes the same calls finds what this one did."""
 
-    def __init__(self, session: AsyncSessionBase, replay: Replay) -> None:
+    def __init__(self, session: AsyncSessionBase, replay: Replay, dropped: Sequence[int] = ()) -> None:
         self.session = session
+        self.dropped = list(dropped)
+        """The calls that were approved and unclaimed when this turn started, and will never run."""
         self._replay = replay
 
     @property
@@ -52,7 +54,7 @@ class AsyncTurn:
     async def run(
         self,
         tool: str,
-        args: Mapping[str, Json],
+        args: Mapping[str, Json] | Literal[""] | None,
         function: Callable[..., Any],
         **options: Unpack[RunOptions],
     ) -> Json:
@@ -64,6 +66,7 @@ class AsyncTurn:
         Raises `Declined`, `NotRun`, `ToolFailed`, `OutcomeUnknown` or `ResultNotRecorded`.
         """
         check_options(options, RunOptions)
+        args = {} if is_nothing(args) else args
         if not isinstance(args, Mapping) or not callable(function):
             raise TypeError("run takes a tool's name, a mapping of arguments, and a function")
         if self._replay.connection.backend is BLOCKING and inspect.iscoroutinefunction(function):
@@ -200,4 +203,5 @@ class AsyncTurn:
 
     async def end(self, reason: str | None = None) -> None:
         """Ends the run, which withdraws whatever still waits. Safe to replay."""
-        await self._replay.record_once(TurnEnded(reason=reason), f"turn-ended:{self.number}")
+        if ended := await self._replay.record_once(TurnEnded(reason=reason), f"turn-ended:{self.number}"):
+            warn_of_dropped(self.session.name, ended.dropped)

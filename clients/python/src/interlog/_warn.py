@@ -2,6 +2,9 @@
 
 import inspect
 import warnings
+from collections.abc import Iterable
+
+from .errors import DroppedCallWarning
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -10,3 +13,9 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def warn_of_dropped(session: str, parts: Iterable[int]) -> None:
+    """One warning for each approved call that the end of a turn dropped."""
+    for part in parts:
+        warn(f"part {part} of {session} was approved, but its turn ended before it ran", DroppedCallWarning)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ._json import Json
+from ._json import Json, is_nothing
 from .views import Part
 
 
@@ -43,6 +43,14 @@ class Unavailable(LedgerError):
 
 class StaleTurn(LedgerError):
     """A later turn has begun. Stop working on this one."""
+
+
+class StaleAnswer(LedgerError):
+    """What the person saw has changed since `seen_seq`. The part still waits, so show it again."""
+
+
+class AwaitingClaim(LedgerError):
+    """A turn with `keep_approved` would drop an approved call. Run or withdraw that call first."""
 
 
 class CallError(InterlogError):
@@ -119,10 +127,14 @@ class ArgsDifferWarning(UserWarning):
     """An `effect_key` found a call with other arguments, and that call stands."""
 
 
+class DroppedCallWarning(UserWarning):
+    """A call was approved, but its turn ended before it ran."""
+
+
 def stored_args(part: Part) -> Json:
     """The only arguments with which a call may run."""
     args = part.args if part.approved_args is None else part.approved_args
-    return {} if args is None else args
+    return {} if is_nothing(args) else args
 
 
 def idempotency_key(part: Part) -> str:

@@ -13,6 +13,7 @@ from .forms import QuestionKind
 __all__ = [
     "Action",
     "Answer",
+    "ApprovalRevoked",
     "Capture",
     "Channel",
     "Elicitation",
@@ -132,9 +133,6 @@ class Event:
     """The next event was committed together with this one."""
     ruling: Ruling | None = None
     """What the ledger worked out on entry."""
-    later_type: str | None = None
-    """The event's type, if that is not a case of `data`. Then `data` holds a stand-in that changes nothing: a
-    `session_configured` with no field. Pass over a type that you do not know."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -163,6 +161,8 @@ class Ruling:
     """The session's settings once this event has happened."""
     edited: bool = False
     """The approval replaced the call's arguments."""
+    warnings: list[str] = dataclasses.field(default_factory=list)
+    """What is wrong with the arguments of a call that a person will see."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -240,6 +240,9 @@ class TurnStarted:
     """Close waiting parts as superseded, where the turn would be refused with AWAITING_HUMAN."""
     attributes: dict[str, str] = dataclasses.field(default_factory=dict)
     """Telemetry, such as `traceparent`. Shown in the feed."""
+    keep_approved: bool = False
+    """Refuse the turn with AWAITING_CLAIM while a call is approved and unclaimed, where that call would be
+    dropped."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -262,6 +265,12 @@ class Text:
     """Text unless given."""
     agent: str | None = None
     """Which agent speaks."""
+    low_surrogate: int | None = None
+    """The piece began with this second half of a UTF-16 surrogate pair. Send U+FFFD in its place in `delta`:
+    the ledger stores the whole character there. Over HTTP, just send the half in `delta`."""
+    high_surrogate: int | None = None
+    """The piece ended with this first half of a pair. Leave it out of `delta`: the next piece completes
+    it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -301,11 +310,12 @@ class ToolStarted:
     require_confirmation: bool = False
     """A person must approve the call before it runs."""
     input_schema: Json = None
-    """JSON: the JSON Schema that edited arguments must satisfy."""
+    """JSON: the JSON Schema that edited arguments must satisfy. Where the call's own break it, the part has
+    `warnings`."""
     options: list[PermissionOption] = dataclasses.field(default_factory=list)
     """The choices to offer with the approval."""
     reuse_approval: bool = False
-    """Approve at once if a person's newest decision on the same call was an approval."""
+    """Approve at once if a person's newest decision on the same call is a standing approval."""
     expires_in_ms: int | None = None
     """How long the call may wait for its answer and its claim."""
     occurrence: int | None = None
@@ -414,6 +424,20 @@ class Answer:
     """The id of the chosen option. It must agree with `action`."""
     message: str | None = None
     """The person's words to the model."""
+    once: bool = False
+    """The approval covers this call alone: it is never reused, and `Lookup` does not offer it."""
+    seen_seq: int | None = None
+    """The session's seq as the person saw it. An accept is refused with STALE_ANSWER if the part's arguments
+    or render, or the session's title or labels, have changed since."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ApprovalRevoked:
+    """A person takes an approval back. Identical calls ask again, and those that have it and are unclaimed
+    are withdrawn."""
+
+    part: int
+    """The call that was approved, or one that reused its approval."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -489,4 +513,5 @@ EventData = (
     | Feedback
     | ToolRequested
     | SessionClosed
+    | ApprovalRevoked
 )

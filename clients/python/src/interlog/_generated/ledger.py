@@ -66,6 +66,8 @@ class AppendResult:
     call that needs no approval or claimed an approved one, and the call is still running."""
     args_differ: bool = False
     """The `effect_key` found a call whose arguments, as approved, are not the ones that were sent."""
+    dropped: list[int] = dataclasses.field(default_factory=list)
+    """The calls that were approved and unclaimed when this event ended their turn. They will never run."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

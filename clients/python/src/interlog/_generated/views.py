@@ -20,6 +20,7 @@ __all__ = [
     "Outcome",
     "Part",
     "PartKind",
+    "Presentation",
     "SessionInfo",
     "TextDelta",
     "TurnInfo",
@@ -126,7 +127,8 @@ class Part(PartMethods):
     fields: list[Field] = dataclasses.field(default_factory=list)
     """A question's inputs, in order."""
     warnings: list[str] = dataclasses.field(default_factory=list)
-    """Constraints that will not be enforced, or why a parked part cannot be shown."""
+    """For the person: constraints that will not be enforced, arguments that break the call's own schema, or
+    why a parked part cannot be shown."""
     expires_at: datetime | None = None
     """When it stops waiting, unless it is settled or claimed first."""
     output: Json = None
@@ -154,6 +156,31 @@ class Part(PartMethods):
     outcome: Outcome | None = None
     """What became of a tool call. Absent while it waits, is approved or is running, and for other kinds of
     part."""
+    reuse_approval: bool = False
+    """The call asked to reuse an approval, so an approval without `once` is likely to cover more calls."""
+    standing: bool = False
+    """Its approval was given for identical calls in the session too. A later decision on such a call replaces
+    it."""
+    revoked_by: str | None = None
+    """Who took its approval back."""
+    revoked_at: datetime | None = None
+    """When that was."""
+    as_asked: Presentation | None = None
+    """While it waits for a person: how it was presented when it was opened. Mark what differs now."""
+    as_answered: Presentation | None = None
+    """Once a person has answered: how it was presented then. Show a settled part with this."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Presentation:
+    """What a person sees with a part, and a runtime can change later."""
+
+    render: Json = None
+    """JSON: the part's render."""
+    title: str | None = None
+    """The session's title."""
+    labels: dict[str, str] = dataclasses.field(default_factory=dict)
+    """The session's labels."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

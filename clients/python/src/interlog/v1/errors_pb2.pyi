@@ -38,6 +38,8 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_OUTCOME_UNKNOWN: _ClassVar[ErrorReason]
     ERROR_REASON_DATA_LOSS: _ClassVar[ErrorReason]
     ERROR_REASON_INTERNAL: _ClassVar[ErrorReason]
+    ERROR_REASON_STALE_ANSWER: _ClassVar[ErrorReason]
+    ERROR_REASON_AWAITING_CLAIM: _ClassVar[ErrorReason]
 ERROR_REASON_UNSPECIFIED: ErrorReason
 ERROR_REASON_INVALID_EVENT: ErrorReason
 ERROR_REASON_INVALID_REQUEST: ErrorReason
@@ -67,6 +69,8 @@ ERROR_REASON_UNAVAILABLE: ErrorReason
 ERROR_REASON_OUTCOME_UNKNOWN: ErrorReason
 ERROR_REASON_DATA_LOSS: ErrorReason
 ERROR_REASON_INTERNAL: ErrorReason
+ERROR_REASON_STALE_ANSWER: ErrorReason
+ERROR_REASON_AWAITING_CLAIM: ErrorReason
 
 class Error(_message.Message):
     __slots__ = ("reason", "message", "part", "fields", "event")

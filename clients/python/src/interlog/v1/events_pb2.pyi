@@ -101,7 +101,7 @@ RATING_PARTLY: Rating
 RATING_FAILED: Rating
 
 class NewEvent(_message.Message):
-    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed")
+    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "approval_revoked")
     ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_CONFIGURED_FIELD_NUMBER: _ClassVar[int]
     TURN_STARTED_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +117,7 @@ class NewEvent(_message.Message):
     FEEDBACK_FIELD_NUMBER: _ClassVar[int]
     TOOL_REQUESTED_FIELD_NUMBER: _ClassVar[int]
     SESSION_CLOSED_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_REVOKED_FIELD_NUMBER: _ClassVar[int]
     id: str
     session_configured: SessionConfigured
     turn_started: TurnStarted
@@ -132,10 +133,11 @@ class NewEvent(_message.Message):
     feedback: Feedback
     tool_requested: ToolRequested
     session_closed: SessionClosed
-    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ...) -> None: ...
+    approval_revoked: ApprovalRevoked
+    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., approval_revoked: _Optional[_Union[ApprovalRevoked, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "session", "seq", "turn", "time", "actor", "part", "state", "continues", "ruling", "later_type")
+    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "session", "seq", "turn", "time", "actor", "part", "state", "continues", "ruling", "later_type", "approval_revoked")
     ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_CONFIGURED_FIELD_NUMBER: _ClassVar[int]
     TURN_STARTED_FIELD_NUMBER: _ClassVar[int]
@@ -161,6 +163,7 @@ class Event(_message.Message):
     CONTINUES_FIELD_NUMBER: _ClassVar[int]
     RULING_FIELD_NUMBER: _ClassVar[int]
     LATER_TYPE_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_REVOKED_FIELD_NUMBER: _ClassVar[int]
     id: str
     session_configured: SessionConfigured
     turn_started: TurnStarted
@@ -186,10 +189,11 @@ class Event(_message.Message):
     continues: bool
     ruling: Ruling
     later_type: str
-    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., session: _Optional[str] = ..., seq: _Optional[int] = ..., turn: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., part: _Optional[int] = ..., state: _Optional[_Union[PartState, str]] = ..., continues: bool = ..., ruling: _Optional[_Union[Ruling, _Mapping]] = ..., later_type: _Optional[str] = ...) -> None: ...
+    approval_revoked: ApprovalRevoked
+    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., session: _Optional[str] = ..., seq: _Optional[int] = ..., turn: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., part: _Optional[int] = ..., state: _Optional[_Union[PartState, str]] = ..., continues: bool = ..., ruling: _Optional[_Union[Ruling, _Mapping]] = ..., later_type: _Optional[str] = ..., approval_revoked: _Optional[_Union[ApprovalRevoked, _Mapping]] = ...) -> None: ...
 
 class Ruling(_message.Message):
-    __slots__ = ("form", "output", "error", "expires_at", "reused_from", "approved_by", "duration_ms", "guidance", "values_dropped", "settings", "edited")
+    __slots__ = ("form", "output", "error", "expires_at", "reused_from", "approved_by", "duration_ms", "guidance", "values_dropped", "settings", "edited", "warnings")
     FORM_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
@@ -201,6 +205,7 @@ class Ruling(_message.Message):
     VALUES_DROPPED_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     EDITED_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     form: _forms_pb2.Form
     output: str
     error: str
@@ -212,7 +217,8 @@ class Ruling(_message.Message):
     values_dropped: bool
     settings: Settings
     edited: bool
-    def __init__(self, form: _Optional[_Union[_forms_pb2.Form, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., approved_by: _Optional[str] = ..., duration_ms: _Optional[int] = ..., guidance: _Optional[_Iterable[_Union[Guidance, _Mapping]]] = ..., values_dropped: bool = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., edited: bool = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, form: _Optional[_Union[_forms_pb2.Form, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., approved_by: _Optional[str] = ..., duration_ms: _Optional[int] = ..., guidance: _Optional[_Iterable[_Union[Guidance, _Mapping]]] = ..., values_dropped: bool = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., edited: bool = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SessionConfigured(_message.Message):
     __slots__ = ("title", "parent", "labels", "headless", "capture", "mode", "tool_modes", "meta_tools")
@@ -301,7 +307,7 @@ class Names(_message.Message):
     def __init__(self, values: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TurnStarted(_message.Message):
-    __slots__ = ("text", "supersede", "attributes")
+    __slots__ = ("text", "supersede", "attributes", "keep_approved")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -312,10 +318,12 @@ class TurnStarted(_message.Message):
     TEXT_FIELD_NUMBER: _ClassVar[int]
     SUPERSEDE_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    KEEP_APPROVED_FIELD_NUMBER: _ClassVar[int]
     text: str
     supersede: bool
     attributes: _containers.ScalarMap[str, str]
-    def __init__(self, text: _Optional[str] = ..., supersede: bool = ..., attributes: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    keep_approved: bool
+    def __init__(self, text: _Optional[str] = ..., supersede: bool = ..., attributes: _Optional[_Mapping[str, str]] = ..., keep_approved: bool = ...) -> None: ...
 
 class TurnEnded(_message.Message):
     __slots__ = ("reason",)
@@ -324,16 +332,20 @@ class TurnEnded(_message.Message):
     def __init__(self, reason: _Optional[str] = ...) -> None: ...
 
 class Text(_message.Message):
-    __slots__ = ("message_id", "delta", "channel", "agent")
+    __slots__ = ("message_id", "delta", "channel", "agent", "low_surrogate", "high_surrogate")
     MESSAGE_ID_FIELD_NUMBER: _ClassVar[int]
     DELTA_FIELD_NUMBER: _ClassVar[int]
     CHANNEL_FIELD_NUMBER: _ClassVar[int]
     AGENT_FIELD_NUMBER: _ClassVar[int]
+    LOW_SURROGATE_FIELD_NUMBER: _ClassVar[int]
+    HIGH_SURROGATE_FIELD_NUMBER: _ClassVar[int]
     message_id: str
     delta: str
     channel: Channel
     agent: str
-    def __init__(self, message_id: _Optional[str] = ..., delta: _Optional[str] = ..., channel: _Optional[_Union[Channel, str]] = ..., agent: _Optional[str] = ...) -> None: ...
+    low_surrogate: int
+    high_surrogate: int
+    def __init__(self, message_id: _Optional[str] = ..., delta: _Optional[str] = ..., channel: _Optional[_Union[Channel, str]] = ..., agent: _Optional[str] = ..., low_surrogate: _Optional[int] = ..., high_surrogate: _Optional[int] = ...) -> None: ...
 
 class RenderHint(_message.Message):
     __slots__ = ("call_id", "part", "render")
@@ -466,18 +478,28 @@ class Elicitation(_message.Message):
     def __init__(self, call_id: _Optional[str] = ..., kind: _Optional[_Union[_forms_pb2.ElicitationKind, str]] = ..., payload: _Optional[str] = ..., tool: _Optional[str] = ..., agent: _Optional[str] = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., attributes: _Optional[_Mapping[str, str]] = ..., key: _Optional[str] = ...) -> None: ...
 
 class Answer(_message.Message):
-    __slots__ = ("part", "action", "content", "option", "message")
+    __slots__ = ("part", "action", "content", "option", "message", "once", "seen_seq")
     PART_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     OPTION_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    ONCE_FIELD_NUMBER: _ClassVar[int]
+    SEEN_SEQ_FIELD_NUMBER: _ClassVar[int]
     part: int
     action: Action
     content: str
     option: str
     message: str
-    def __init__(self, part: _Optional[int] = ..., action: _Optional[_Union[Action, str]] = ..., content: _Optional[str] = ..., option: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+    once: bool
+    seen_seq: int
+    def __init__(self, part: _Optional[int] = ..., action: _Optional[_Union[Action, str]] = ..., content: _Optional[str] = ..., option: _Optional[str] = ..., message: _Optional[str] = ..., once: bool = ..., seen_seq: _Optional[int] = ...) -> None: ...
+
+class ApprovalRevoked(_message.Message):
+    __slots__ = ("part",)
+    PART_FIELD_NUMBER: _ClassVar[int]
+    part: int
+    def __init__(self, part: _Optional[int] = ...) -> None: ...
 
 class PartClosed(_message.Message):
     __slots__ = ("part", "state", "reason")

@@ -73,7 +73,7 @@ class AppendResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[AppendResult, _Mapping]]] = ..., last_seq: _Optional[int] = ...) -> None: ...
 
 class AppendResult(_message.Message):
-    __slots__ = ("seq", "turn", "part", "state", "duplicate", "guidance", "may_run", "args_differ")
+    __slots__ = ("seq", "turn", "part", "state", "duplicate", "guidance", "may_run", "args_differ", "dropped")
     SEQ_FIELD_NUMBER: _ClassVar[int]
     TURN_FIELD_NUMBER: _ClassVar[int]
     PART_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +82,7 @@ class AppendResult(_message.Message):
     GUIDANCE_FIELD_NUMBER: _ClassVar[int]
     MAY_RUN_FIELD_NUMBER: _ClassVar[int]
     ARGS_DIFFER_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
     seq: int
     turn: int
     part: int
@@ -90,7 +91,8 @@ class AppendResult(_message.Message):
     guidance: _containers.RepeatedCompositeFieldContainer[_events_pb2.Guidance]
     may_run: bool
     args_differ: bool
-    def __init__(self, seq: _Optional[int] = ..., turn: _Optional[int] = ..., part: _Optional[int] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., duplicate: bool = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., may_run: bool = ..., args_differ: bool = ...) -> None: ...
+    dropped: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, seq: _Optional[int] = ..., turn: _Optional[int] = ..., part: _Optional[int] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., duplicate: bool = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., may_run: bool = ..., args_differ: bool = ..., dropped: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class AppendStreamRequest(_message.Message):
     __slots__ = ("batch",)
