@@ -1,9 +1,9 @@
 // What a model's call to a built-in tool does.
 
-import { hasReason, invalid } from "./errors.js";
+import { hasReason, invalid, messageOf } from "./errors.js";
 import type { NewEvent } from "./events.js";
 import type { Feedback, QuestionKind, ToolDefinition, ToolRequest } from "./gen/types.js";
-import { isObject, parseJson, type JsonValue } from "./json.js";
+import { isNothing, isObject, parseJson, type JsonValue } from "./json.js";
 import type { AskOptions } from "./options.js";
 import { elicit } from "./question.js";
 import type { Replay } from "./replay.js";
@@ -44,7 +44,7 @@ export async function dispatch(
   const handler = HANDLERS.get(tool);
   if (!handler) throw invalid("INVALID_REQUEST", "tool", `must be one of ${[...HANDLERS.keys()].join(", ")}`);
   try {
-    return await handler(replay, decoded(args), options);
+    return await handler(replay, isNothing(args) ? {} : args, options);
   } catch (error) {
     // The model made these mistakes and can mend them.
     if (!hasReason(error, "INVALID_EVENT", "TOOL_NOT_IN_MODE", "PART_NOT_FOUND", "TOO_LARGE")) throw error;
@@ -54,7 +54,7 @@ export async function dispatch(
 
 function asking(kind: QuestionKind): Handler {
   return async (replay, args, options) => {
-    const { waiting, link, part } = await elicit(replay, kind, args, options);
+    const { waiting, link, part } = await elicit(replay, kind, payloadOf(args), options);
     return waiting
       ? { waiting, link, part }
       : { waiting, value: part.output ?? { error: part.error ?? null } };
@@ -63,15 +63,24 @@ function asking(kind: QuestionKind): Handler {
 
 function recording(event: (args: unknown) => NewEvent): Handler {
   return async (replay, args, { signal }) => {
-    await replay.recordCounted(event(args), signal);
+    await replay.recordCounted(event(decoded(args)), signal);
     return { waiting: false, value: { recorded: true } };
   };
 }
 
-/** Providers hand over arguments as JSON text. Broken text goes to the ledger as it is, which says why. */
+/** Providers hand over arguments as JSON text. */
 function decoded(args: unknown): unknown {
   try {
     return typeof args === "string" ? parseJson(args) : args;
+  } catch (error) {
+    throw invalid("INVALID_EVENT", "arguments", messageOf(error));
+  }
+}
+
+/** A question in broken text goes to the ledger as it is, which records it and says what is wrong. */
+function payloadOf(args: unknown): unknown {
+  try {
+    return decoded(args);
   } catch {
     return args;
   }

@@ -44,6 +44,12 @@ export class Unavailable extends LedgerError {}
 /** A later turn has begun. Stop working on this one. */
 export class StaleTurn extends LedgerError {}
 
+/** What the person saw has changed since `seenSeq`. The part still waits, so show it again. */
+export class StaleAnswer extends LedgerError {}
+
+/** A turn with `keepApproved` would drop an approved call. Run or withdraw that call first. */
+export class AwaitingClaim extends LedgerError {}
+
 /** A call has no result. Its `part` says why, and `part.error` says it to a model. */
 export abstract class CallError extends InterlogError {
   constructor(

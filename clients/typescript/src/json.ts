@@ -27,6 +27,7 @@ export type AsJson<T> = unknown extends T
 
 const NUMBER = /^(-?)(0|[1-9]\d*)(?:\.(\d+))?(?:[eE]([+-]?\d+))?$/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const STRING_OR_TRAILING_COMMA = /"[^"\\]*(?:\\.[^"\\]*)*"?|,(?=\s*[}\]])/g;
 const MIGHT_ROUND = /\d[\d.]{15}|\d[eE]/;
 
 /** A number that is kept as its text, such as 0.10000000000000000001. Arithmetic sees the nearest double. */
@@ -50,7 +51,7 @@ export class Decimal {
 
 /** `JSON.parse`, but no number is rounded. */
 export function parseJson(text: string): JsonValue {
-  const rounded = JSON.parse(text) as JsonValue;
+  const rounded = parseRounded(text);
   if (!MIGHT_ROUND.test(text)) return rounded;
   // Numbers at risk pass through the native parser as strings, behind a mark that no input can hold.
   const mark = randomId();
@@ -71,6 +72,36 @@ export function stringifyJson(value: unknown): string {
 /** Whether a value is an object with keys, and not a list or a number. */
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Decimal);
+}
+
+/** Whether these arguments are `{}`, or one of the other ways in which providers spell "none". */
+export function isNothing(args: unknown): boolean {
+  if (typeof args === "string") return args.trim() === "";
+  return (
+    args === undefined ||
+    args === null ||
+    ((isObject(args) || Array.isArray(args)) && Object.keys(args).length === 0)
+  );
+}
+
+/** A value with the keys of each object in order, to compare it as text. */
+export function withSortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value).sort();
+  return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
+}
+
+/** Engines report a trailing comma as a missing name or an unexpected token. */
+function parseRounded(text: string): JsonValue {
+  try {
+    return JSON.parse(text) as JsonValue;
+  } catch (cause) {
+    for (const { 0: token, index } of text.matchAll(STRING_OR_TRAILING_COMMA)) {
+      if (token === ",") throw new SyntaxError(`trailing comma in JSON at position ${index}`, { cause });
+    }
+    throw cause;
+  }
 }
 
 function isInteger(token: string): boolean {

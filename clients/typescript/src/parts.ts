@@ -13,3 +13,20 @@ export function isRefused(part: Part): boolean {
   // A question has no outcome. A call that was abandoned is `cancelled` too, but has an end.
   return part.state === "declined" || (part.state === "cancelled" && !part.endedAt && !part.approvedAt);
 }
+
+/** Whether a person approved a call, and it ended before any worker claimed it. */
+export function neverRan({ approvedBy, state }: Part): boolean {
+  return approvedBy !== undefined && (state === "expired" || state === "superseded" || state === "withdrawn");
+}
+
+/** Whether a plain approval is meant to cover identical calls too. Tell the person so, or answer with `once`. */
+export function offersStanding({ reuseApproval = false, options }: Part): boolean {
+  return reuseApproval && options.length === 0;
+}
+
+/** A part with the render that its answer was given to, which a later hint does not change. */
+export function asItWasAnswered(part: Part): Part {
+  if (!part.asAnswered) return part;
+  const { render } = part.asAnswered;
+  return { ...part, render, renderKind: render?.kind };
+}

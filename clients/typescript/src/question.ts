@@ -17,7 +17,7 @@ export type Reply<T> = ({ accepted: true; value: T } | { accepted: false; value?
   declined?: boolean;
   /** The person's words, or the reason for which the question was closed. */
   message?: string;
-  /** An accepted answer as it is stored, before any schema has parseReply it. */
+  /** An accepted answer as it is stored, before any schema has parsed it. */
   content?: JsonValue;
   /** The page on which a person answers. */
   link: string;
@@ -27,7 +27,7 @@ export type Reply<T> = ({ accepted: true; value: T } | { accepted: false; value?
 
 /** A multiple-choice question. */
 export interface Question {
-  /** At most 12 characters. */
+  /** Keep it to 12 characters. Up to 100 are shown, with a warning. */
   header: string;
   question: string;
   /** Two to four. */

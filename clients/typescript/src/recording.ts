@@ -6,6 +6,9 @@ import { checkOptions, RECORD_OPTIONS, type RecordOptions } from "./options.js";
 import type { Replay } from "./replay.js";
 import { endWithError, endWithResult } from "./tool-end.js";
 
+/** In JSON as `stringifyJson` writes it, only a half that is alone has a surrogate's escape. */
+const ESCAPE = /\\(?:(ud[89a-f]..)|.)/g;
+
 /** See `Turn.recorded`. */
 export async function runRecorded<T>(
   replay: Replay,
@@ -29,10 +32,13 @@ export async function runRecorded<T>(
   return result;
 }
 
-/** Recording must not break a tool whose arguments are not JSON. */
+/** Recording must not break a tool whose arguments are not JSON, or hold half a character. */
 function jsonIfAny(value: unknown): JsonValue | undefined {
   try {
-    return value === undefined ? undefined : parseJson(stringifyJson(value));
+    if (value === undefined) return undefined;
+    return parseJson(
+      stringifyJson(value).replace(ESCAPE, (escape, half?: string) => (half ? "\uFFFD" : escape)),
+    );
   } catch {
     return undefined;
   }

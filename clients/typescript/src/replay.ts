@@ -4,7 +4,7 @@ import { CallError, hasReason, invalid, OutcomeUnknown } from "./errors.js";
 import type { NewEvent } from "./events.js";
 import type { AppendResult, Elicitation, Part, ToolStarted } from "./gen/types.js";
 import { fingerprint } from "./ids.js";
-import { isObject, parseJson, stringifyJson, type JsonValue } from "./json.js";
+import { isNothing, parseJson, stringifyJson, withSortedKeys, type JsonValue } from "./json.js";
 import type { SessionLog } from "./session-log.js";
 import { jsonText } from "./wire/codec.js";
 import { unlessAborted } from "./wire/retry.js";
@@ -112,7 +112,11 @@ export class Replay {
 
   #identicalCalls(call: NewCall): IdenticalCalls {
     const values = call.type === "elicitation" ? call.data.payload : call.data.args;
-    const name = stringifyJson([call.data.tool, sorted(values), effectKeyOf(call)]);
+    const name = stringifyJson([
+      call.data.tool,
+      isNothing(values) ? {} : withSortedKeys(values),
+      effectKeyOf(call),
+    ]);
     const calls = this.#calls.get(name) ?? { taken: new Set(), opened: Promise.resolve() };
     this.#calls.set(name, calls);
     return calls;
@@ -192,11 +196,4 @@ function isOutcome(error: unknown): boolean {
 
 function effectKeyOf(call: NewCall): string | undefined {
   return call.type === "tool_started" ? call.data.effectKey : undefined;
-}
-
-function sorted(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(sorted);
-  if (!isObject(value)) return value;
-  const keys = Object.keys(value).sort();
-  return Object.fromEntries(keys.map((key) => [key, sorted(value[key])]));
 }

@@ -1,6 +1,5 @@
 // Running a tool at most once, and never unapproved.
 
-import { platform } from "#platform";
 import {
   Declined,
   hasReason,
@@ -12,13 +11,14 @@ import {
 } from "./errors.js";
 import type { AppendResult, Part } from "./gen/types.js";
 import { idempotencyKey, randomId } from "./ids.js";
-import type { JsonValue } from "./json.js";
+import { isNothing, type JsonValue } from "./json.js";
 import { checkOptions, RUN_OPTIONS, type RunOptions } from "./options.js";
 import { isWaiting } from "./parts.js";
 import { snapshot, type NewCall, type OpenCall, type Replay } from "./replay.js";
 import { jsonSchemaOf, validate } from "./schema.js";
 import type { SessionLog } from "./session-log.js";
 import { endWithError, endWithResult } from "./tool-end.js";
+import { warnOfOtherArgs } from "./warnings.js";
 import { sleep } from "./wire/retry.js";
 
 const GRACE_MS = 5_000;
@@ -58,30 +58,28 @@ export async function run(
   const { signal, wait = true, graceMs = wait ? GRACE_MS : 0 } = checkOptions(options, RUN_OPTIONS);
   const { onArgsDiffer = warnOfOtherArgs } = options;
   if (typeof onArgsDiffer !== "function") throw new TypeError("onArgsDiffer must be a function");
-  return replay.open(newCall(tool, args, options), async (open) => {
+  const given = snapshot(args ?? {}, "args");
+  return replay.open(newCall(tool, given, options), async (open) => {
     let { part } = open;
     if (open.result.argsDiffer) await onArgsDiffer(part);
     if (wait && isWaiting(part)) part = await session.wait(part.part, { signal });
     if (isWaiting(part)) return { waiting: true, link: session.link(part.part), part };
     const call = part.state === "approved" ? await claim(session, part, signal) : { ...open, part };
     if (call.result?.mayRun)
-      return { waiting: false, value: await perform(session, call.part, work, options) };
+      return {
+        waiting: false,
+        value: await perform(session, call.part, argsToRun(call.part, given), work, options),
+      };
     if (call.result) await refuseOlderLedger(session, call.part, call.result);
     return { waiting: false, value: valueOf(await awaitEnd(session, call.part, graceMs, signal)) };
   });
 }
 
-function newCall(tool: string, args: unknown, options: RunOptions): NewCall {
+function newCall(tool: string, args: JsonValue, options: RunOptions): NewCall {
   const { confirm, inputSchema, signal, wait, graceMs, onArgsDiffer, callId = randomId(), ...rest } = options;
   const gate = { requireConfirmation: confirm, inputSchema: inputSchema && jsonSchemaOf(inputSchema) };
-  const data = { ...rest, ...gate, callId, tool, args: snapshot(args ?? {}, "args") };
+  const data = { ...rest, ...gate, callId, tool, args };
   return { type: "tool_started", data, signal, beginsOnOpen: !confirm };
-}
-
-/** It names no value, since warnings end up in logs. */
-function warnOfOtherArgs({ tool, part, session }: Part): void {
-  const found = `${String(tool)} (part ${part} of ${session}) has this effect key and other arguments`;
-  platform.warn("ArgsDifferWarning", `${found}. Those stand; give \`onArgsDiffer\` to handle this yourself`);
 }
 
 /** Tries for an approved call. The ledger checks the very value that the function will get. */
@@ -111,9 +109,21 @@ async function refuseOlderLedger(session: SessionLog, part: Part, result: Append
   throw new LedgerError("INVALID_REQUEST", error);
 }
 
+/** The stored arguments. Where there are none, the function gets them as its own caller spells that. */
+function argsToRun({ approvedArgs, args }: Part, given: JsonValue): JsonValue {
+  const stored = approvedArgs ?? args ?? {};
+  if (!isNothing(stored)) return stored;
+  return isNothing(given) ? given : {};
+}
+
 /** Returns what was stored, not what the function returned, so that a replay cannot differ from the first run. */
-async function perform(session: SessionLog, part: Part, work: Work, options: RunOptions): Promise<JsonValue> {
-  const args = part.approvedArgs ?? part.args ?? {};
+async function perform(
+  session: SessionLog,
+  part: Part,
+  args: JsonValue,
+  work: Work,
+  options: RunOptions,
+): Promise<JsonValue> {
   let result: unknown;
   try {
     const edit = part.edited && options.inputSchema ? await validate(options.inputSchema, args) : undefined;

@@ -5,6 +5,7 @@ import type { AppendResponse, AppendResult, Feedback, LedgerEvent, Lookup, Part 
 import type { SessionConfigured, ToolDefinition, Update, View, ViewQuery } from "./gen/types.js";
 import type { Abortable, AppendOptions, WaitOptions } from "./options.js";
 import { isWaiting } from "./parts.js";
+import { warnOfDropped } from "./warnings.js";
 import type { Connection } from "./wire/connection.js";
 
 /** Half the server's default limit, and below the idle time of most proxies. */
@@ -58,6 +59,12 @@ export class SessionLog {
     return this.record({ type: "answer", data: { ...answer, part } }, options);
   }
 
+  /** Takes back a call's approval, so that identical calls ask again. It needs a responder's token. */
+  async revokeApproval(part: number, options?: Abortable): Promise<void> {
+    const { reusedFrom = part } = await this.part(part, options);
+    await this.record({ type: "approval_revoked", data: { part: reusedFrom } }, options);
+  }
+
   /** Rates a tool or a result, whatever the turn. */
   async feedback(feedback: Feedback, options?: Abortable): Promise<void> {
     await this.record({ type: "feedback", data: feedback }, options);
@@ -65,7 +72,8 @@ export class SessionLog {
 
   /** Ends the session, which withdraws whatever still waits. */
   async close({ signal, ...data }: Abortable & { reason?: string } = {}): Promise<void> {
-    await this.record({ type: "session_closed", data }, { signal });
+    const { dropped } = await this.record({ type: "session_closed", data }, { signal });
+    warnOfDropped(this.name, dropped);
   }
 
   /** A part as it stands. */
@@ -89,7 +97,7 @@ export class SessionLog {
     }
   }
 
-  /** Finds a call of the current turn by tool and arguments, and the newest decision on it. */
+  /** Finds a call of the current turn by tool and arguments, and the newest decision on it. `occurrence` counts from 0. */
   lookup(
     tool: string,
     args: unknown,

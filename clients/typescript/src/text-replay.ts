@@ -2,6 +2,7 @@
 
 import type { Text } from "./gen/types.js";
 import type { Replay } from "./replay.js";
+import { wellFormed } from "./wire/surrogates.js";
 
 /**
  * The deltas of a text with an id. Those that repeat the stored text are skipped, and those that go on
@@ -27,8 +28,7 @@ export class TextReplay {
   /** Takes the next delta. The one before must be done. */
   async send(given: string): Promise<void> {
     const ahead = this.#ahead ?? (await this.#open());
-    // Half a surrogate pair is stored as U+FFFD.
-    const delta = given.replace(/\p{Surrogate}/gu, "\uFFFD");
+    const delta = wellFormed(given);
     this.#hasStopped ||= !ahead.startsWith(delta) && !delta.startsWith(ahead);
     this.#ahead = ahead.slice(delta.length);
     const rest = delta.slice(ahead.length);

@@ -5,6 +5,7 @@ import { randomId } from "./ids.js";
 import type { StreamTextOptions } from "./options.js";
 import type { Replay } from "./replay.js";
 import { TextReplay } from "./text-replay.js";
+import { endsInHalf } from "./wire/surrogates.js";
 
 /** In UTF-16 units, each at most three bytes: well within the limit on one event. */
 const DELTA_UNITS = 1 << 18;
@@ -93,5 +94,5 @@ export function* pieces(text: string): Generator<string> {
 
 function wholeLength(text: string): number {
   const length = Math.min(text.length, DELTA_UNITS);
-  return /[\uD800-\uDBFF]/.test(text.charAt(length - 1)) ? length - 1 : length;
+  return endsInHalf(text.charAt(length - 1)) ? length - 1 : length;
 }

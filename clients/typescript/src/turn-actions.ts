@@ -11,6 +11,7 @@ import { run, type Claim, type Progress } from "./run.js";
 import { jsonSchemaOf, type Infer, type Schema } from "./schema.js";
 import type { SessionLog } from "./session-log.js";
 import { pieces, TextWriter } from "./text.js";
+import { warnOfDropped } from "./warnings.js";
 
 /** A tool's function. */
 export type ToolFunction<Args, Result> = (args: AsJson<Args>, claim: Claim) => Result;
@@ -20,12 +21,15 @@ export class TurnActions {
   readonly session: SessionLog;
   /** The ledger's number for the turn. */
   readonly number: number;
+  /** The calls that were approved and unclaimed when this turn started, and will never run. */
+  readonly dropped: readonly number[];
   readonly #replay: Replay;
 
   /** @internal */
-  constructor(session: SessionLog, number: number) {
+  constructor(session: SessionLog, number: number, dropped: readonly number[] = []) {
     this.session = session;
     this.number = number;
+    this.dropped = dropped;
     this.#replay = new Replay(session, number);
   }
 
@@ -194,7 +198,9 @@ export class TurnActions {
 
   /** Ends the run, which withdraws whatever still waits. Safe to replay; the first reason stands. */
   async end({ signal, ...data }: Abortable & { reason?: string } = {}): Promise<void> {
-    await this.#replay.recordOnce({ id: `turn-ended:${this.number}`, type: "turn_ended", data }, signal);
+    const id = `turn-ended:${this.number}`;
+    const ended = await this.#replay.recordOnce({ id, type: "turn_ended", data }, signal);
+    warnOfDropped(this.session.name, ended?.dropped);
   }
 }
 

@@ -70,3 +70,14 @@ test("what has no JSON form is refused, with its place", () => {
 test("the fingerprint in stored ids stays FNV-1a", () => {
   assert.deepEqual(["a", "foobar"].map(fingerprint), ["af63dc4c8601ec8c", "85944171f73967e8"]);
 });
+
+test("a trailing comma is named, and a comma in a string is not", () => {
+  assert.throws(() => parseJson('{"a": ",}",\n}'), { name: "SyntaxError", message: /trailing comma.* 10$/ });
+  assert.throws(() => parseJson("[1,]"), /trailing comma/);
+  for (const text of ['{"a,}": }', '["a,]']) {
+    assert.throws(
+      () => parseJson(text),
+      (error) => !error.message.includes("trailing"),
+    );
+  }
+});

@@ -37,12 +37,14 @@ export const HIDDEN =
 export const REQUIRED = [
   ...["Erasure.time", "Event.time", "Part.opened_at", "SessionInfo.created_at", "SessionInfo.updated_at"],
   ...["GetStatsResponse.approvals", "ToolEnded.ok", "Update.change", "Update.event", "View.settings"],
+  "ApprovalRevoked.part",
 ];
 
 /** JSON fields whose shape the ledger guarantees. */
 export const JSON_TYPES = {
   "Field.hints": "JsonObject",
   "Part.render": "Render",
+  "Presentation.render": "Render",
   "Tool.input_schema": "JsonObject",
   "Turn.render_map": "Render",
 };

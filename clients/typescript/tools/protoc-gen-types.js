@@ -41,11 +41,16 @@ function doc(desc, indent = "") {
 class Declarations {
   texts = new Map();
 
+  /** `eventTypes` is the oneof that lists every type of event. */
+  constructor(eventTypes) {
+    this.eventTypes = eventTypes;
+  }
+
   message(desc, role) {
     const isGeneric = role === "data" && desc.fields.some(isJson);
     if (!this.texts.has(desc)) {
       this.texts.set(desc, "");
-      const fields = desc.fields.filter((field) => !field.oneof && !HIDDEN.test(pathOf(field)));
+      const fields = desc.fields.filter((field) => !this.#isData(field) && !HIDDEN.test(pathOf(field)));
       const body = fields.map((field) => this.#member(field, role)).join("");
       const head = `export type ${nameOf(desc)}${isGeneric ? "<Json = unknown>" : ""}`;
       this.texts.set(desc, `${doc(desc)}${head} = {\n${body}};\n`);
@@ -53,10 +58,16 @@ class Declarations {
     return nameOf(desc) + (isGeneric ? "<Json>" : "");
   }
 
-  eventData(oneof) {
+  eventData() {
+    const oneof = this.eventTypes;
     const member = (field) => `${doc(field, "  ")}  ${field.name}: ${this.message(field.message, "data")};\n`;
     const head = "/** The data of each type of event. */\nexport interface EventData<Json = unknown>";
     this.texts.set(oneof, `${head} {\n${oneof.fields.map(member).join("")}}\n`);
+  }
+
+  /** The codec makes `type` and `data` of a oneof, and of the field that a later type of event has to itself. */
+  #isData({ oneof, parent, name }) {
+    return oneof || (parent.name === "Event" && this.eventTypes.fields.some((type) => type.name === name));
   }
 
   #enum(desc) {
@@ -99,10 +110,10 @@ function isRequired(field, role) {
 
 function types(messages) {
   const named = (name) => messages.find((message) => message.name === name);
-  const declarations = new Declarations();
+  const declarations = new Declarations(named("NewEvent").oneofs[0]);
   for (const name of REPLIES) declarations.message(named(name), "reply");
   for (const name of REQUESTS) declarations.message(named(name), "request");
-  declarations.eventData(named("NewEvent").oneofs[0]);
+  declarations.eventData();
   return `${HEADER}
 import type { JsonObject, JsonValue } from "../json.js";
 

@@ -43,6 +43,8 @@ export type AppendResult = {
   mayRun?: boolean;
   /** The `effect_key` found a call whose arguments, as approved, are not the ones that were sent. */
   argsDiffer?: boolean;
+  /** The calls that were approved and unclaimed when this event ended their turn. They will never run. */
+  dropped?: number[];
 };
 
 /** Where a call or question stands. Text parts have no state. The list is closed: a finer distinction is a field of its own, such as a part's `outcome`. */
@@ -150,6 +152,8 @@ export type Ruling = {
   settings?: Settings;
   /** The approval replaced the call's arguments. */
   edited: boolean;
+  /** What is wrong with the arguments of a call that a person will see. */
+  warnings?: string[];
 };
 
 /** A question as the ledger read it, so that a UI parses no schema. */
@@ -490,7 +494,7 @@ export type Part = {
   url?: string;
   /** A question's inputs, in order. */
   fields: Field[];
-  /** Constraints that will not be enforced, or why a parked part cannot be shown. */
+  /** For the person: constraints that will not be enforced, arguments that break the call's own schema, or why a parked part cannot be shown. */
   warnings: string[];
   /** When it stops waiting, unless it is settled or claimed first. */
   expiresAt?: Time;
@@ -518,6 +522,18 @@ export type Part = {
   effectKey?: string;
   /** What became of a tool call. Absent while it waits, is approved or is running, and for other kinds of part. */
   outcome?: Outcome;
+  /** The call asked to reuse an approval, so an approval without `once` is likely to cover more calls. */
+  reuseApproval?: boolean;
+  /** Its approval was given for identical calls in the session too. A later decision on such a call replaces it. */
+  standing?: boolean;
+  /** Who took its approval back. */
+  revokedBy?: string;
+  /** When that was. */
+  revokedAt?: Time;
+  /** While it waits for a person: how it was presented when it was opened. Mark what differs now. */
+  asAsked?: Presentation;
+  /** Once a person has answered: how it was presented then. Show a settled part with this. */
+  asAnswered?: Presentation;
 };
 
 /** Which voice a text is in. */
@@ -556,6 +572,16 @@ export type Outcome =
   | "not_run"
   /** It was begun, and no end is recorded. It may have taken effect. */
   | "unknown";
+
+/** What a person sees with a part, and a runtime can change later. */
+export type Presentation = {
+  /** The part's render. */
+  render?: Render;
+  /** The session's title. */
+  title?: string;
+  /** The session's labels. */
+  labels?: Record<string, string>;
+};
 
 /** A person's decision on a call. */
 export type Approval = {
@@ -794,6 +820,8 @@ export type TurnStarted = {
   supersede?: boolean;
   /** Telemetry, such as `traceparent`. Shown in the feed. */
   attributes?: Record<string, string>;
+  /** Refuse the turn with AWAITING_CLAIM while a call is approved and unclaimed, where that call would be dropped. */
+  keepApproved?: boolean;
 };
 
 /** The run is over: waiting parts become withdrawn, and running ones unknown. */
@@ -812,6 +840,10 @@ export type Text = {
   channel?: Channel;
   /** Which agent speaks. */
   agent?: string;
+  /** The piece began with this second half of a UTF-16 surrogate pair. Send U+FFFD in its place in `delta`: the ledger stores the whole character there. Over HTTP, just send the half in `delta`. */
+  lowSurrogate?: number;
+  /** The piece ended with this first half of a pair. Leave it out of `delta`: the next piece completes it. */
+  highSurrogate?: number;
 };
 
 /** Enters the turn's render map. It may come before or after its call; the last one wins. */
@@ -846,11 +878,11 @@ export type ToolStarted<Json = unknown> = {
   client?: boolean;
   /** A person must approve the call before it runs. */
   requireConfirmation?: boolean;
-  /** The JSON Schema that edited arguments must satisfy. */
+  /** The JSON Schema that edited arguments must satisfy. Where the call's own break it, the part has `warnings`. */
   inputSchema?: Json;
   /** The choices to offer with the approval. */
   options?: PermissionOption[];
-  /** Approve at once if a person's newest decision on the same call was an approval. */
+  /** Approve at once if a person's newest decision on the same call is a standing approval. */
   reuseApproval?: boolean;
   /** How long the call may wait for its answer and its claim. */
   expiresInMs?: number;
@@ -943,6 +975,10 @@ export type PartAnswer<Json = unknown> = {
   option?: string;
   /** The person's words to the model. */
   message?: string;
+  /** The approval covers this call alone: it is never reused, and `Lookup` does not offer it. */
+  once?: boolean;
+  /** The session's seq as the person saw it. An accept is refused with STALE_ANSWER if the part's arguments or render, or the session's title or labels, have changed since. */
+  seenSeq?: number;
 };
 
 /** A person's decision. */
@@ -998,6 +1034,12 @@ export type SessionClosed = {
   reason?: string;
 };
 
+/** A person takes an approval back. Identical calls ask again, and those that have it and are unclaimed are withdrawn. */
+export type ApprovalRevoked = {
+  /** The call that was approved, or one that reused its approval. */
+  part: number;
+};
+
 /** The data of each type of event. */
 export interface EventData<Json = unknown> {
   /** Changes the session's settings. */
@@ -1028,4 +1070,6 @@ export interface EventData<Json = unknown> {
   tool_requested: ToolRequest;
   /** Ends the session. */
   session_closed: SessionClosed;
+  /** A person takes an approval back. */
+  approval_revoked: ApprovalRevoked;
 }

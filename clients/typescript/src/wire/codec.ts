@@ -6,6 +6,7 @@ import { timestampDate, timestampFromDate, TimestampSchema, type Timestamp } fro
 import { invalid, messageOf, type LedgerError } from "../errors.js";
 import { ENUM_NAMES, JSON_FIELDS } from "../gen/tables.js";
 import { isObject, parseJson, stringifyJson } from "../json.js";
+import { withHalves } from "./surrogates.js";
 
 type Members = Record<string, unknown>;
 
@@ -29,14 +30,19 @@ export function decode<Desc extends DescMessage>(desc: Desc, message: MessageSha
     const field = member.fields.find(({ localName }) => localName === chosen.case);
     if (field) Object.assign(plain, { type: field.name, data: decodeField(field, chosen.value) });
   }
-  if (desc.name === "Event") return withTrueType(plain);
+  if (desc.name === "Event") return withTrueType(desc, plain);
   return isWrapper(desc) ? plain.values : plain;
 }
 
-/** An event of a type that this SDK does not know keeps its place, with no data. */
-function withTrueType({ laterType, ...event }: Members): Members {
-  if (laterType === undefined && event.type !== undefined) return event;
-  return { ...event, type: laterType ?? "unknown", data: {} };
+/**
+ * A later type has its data in a field of its own, and only a stand-in in the oneof. An event of a type that
+ * this SDK does not know keeps its place, with no data.
+ */
+function withTrueType(desc: DescMessage, { laterType, ...event }: Members): Members {
+  if (laterType === undefined) return { type: "unknown", data: {}, ...event };
+  const own = desc.fields.find(({ name }) => name === laterType)?.localName ?? "";
+  const { [own]: data = {}, ...envelope } = event;
+  return { ...envelope, type: laterType, data };
 }
 
 /** A plain object as a message. An unknown key is refused: a misspelt gate must not let a call run ungated. */
@@ -45,7 +51,7 @@ export function encode<Desc extends DescMessage>(desc: Desc, plain: unknown, pat
   if (!isObject(given)) throw invalidField(path, "must be an object");
   const members: Members = {};
   const oneof = desc.oneofs[0];
-  for (const [key, value] of Object.entries(given)) {
+  for (const [key, value] of Object.entries(desc.name === "Text" ? withHalves(given) : given)) {
     if (value === undefined || (oneof && key === "data")) continue;
     const at = path ? `${path}.${key}` : key;
     if (oneof && key === "type") {

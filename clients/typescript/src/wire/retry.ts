@@ -2,7 +2,15 @@
 
 import { Code, ConnectError } from "@connectrpc/connect";
 import { platform } from "#platform";
-import { hasReason, LedgerError, messageOf, StaleTurn, Unavailable } from "../errors.js";
+import {
+  AwaitingClaim,
+  hasReason,
+  LedgerError,
+  messageOf,
+  StaleAnswer,
+  StaleTurn,
+  Unavailable,
+} from "../errors.js";
 import type { ErrorDetails, Reason } from "../errors.js";
 import { ErrorSchema, type Error as ErrorMessage } from "../gen/interlog/v1/errors_pb.js";
 import { decode } from "./codec.js";
@@ -19,10 +27,16 @@ const REASONS: Partial<Record<Code, Reason>> = {
   [Code.Unimplemented]: "NOT_FOUND",
 };
 
+const CLASSES: Partial<Record<string, typeof LedgerError>> = {
+  AWAITING_CLAIM: AwaitingClaim,
+  STALE_ANSWER: StaleAnswer,
+  STALE_TURN: StaleTurn,
+};
+
 /** The ledger's own error. */
 export function readError(error: ErrorMessage): LedgerError {
   const plain = decode(ErrorSchema, error) as ErrorDetails & { reason: Reason | "UNSPECIFIED" };
-  const Class = plain.reason === "STALE_TURN" ? StaleTurn : LedgerError;
+  const Class = CLASSES[plain.reason] ?? LedgerError;
   return new Class(plain.reason === "UNSPECIFIED" ? "INTERNAL" : plain.reason, error.message, plain);
 }
 

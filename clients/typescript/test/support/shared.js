@@ -20,3 +20,9 @@ export async function proxied(t, session, options) {
   t.after(() => proxy.stop());
   return { proxy, remote: new Ledger({ server: proxy.url, ...options }).session(session.name) };
 }
+
+/** The messages of the warnings of this name that a test causes. */
+export function warningsNamed(t, name) {
+  const { mock } = t.mock.method(process, "emitWarning", () => undefined);
+  return () => mock.calls.filter((call) => call.arguments[1] === name).map((call) => call.arguments[0]);
+}

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/views.proto.
  */
 export const file_interlog_v1_views: GenFile = /*@__PURE__*/
-  fileDesc("ChdpbnRlcmxvZy92MS92aWV3cy5wcm90bxILaW50ZXJsb2cudjEikA4KBFBhcnQSDwoHc2Vzc2lvbhgBIAEoCRIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQSIwoEa2luZBgEIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEioKBXN0YXRlGAUgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSACIAQESEgoFYWdlbnQYBiABKAlIAYgBARItCglvcGVuZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW9wZW5lZF9ieRgIIAEoCRIXCgptZXNzYWdlX2lkGAkgASgJSAKIAQESKgoHY2hhbm5lbBgKIAEoDjIULmludGVybG9nLnYxLkNoYW5uZWxIA4gBARIRCgR0ZXh0GAsgASgJSASIAQESFAoHY2FsbF9pZBgMIAEoCUgFiAEBEhEKBHRvb2wYDSABKAlIBogBARIRCgRhcmdzGA4gASgJSAeIAQESEAoIYXJnX2tleXMYDyADKAkSEAoDdmlhGBAgASgJSAiIAQESNQoKYXR0cmlidXRlcxgRIAMoCzIhLmludGVybG9nLnYxLlBhcnQuQXR0cmlidXRlc0VudHJ5EhgKC3JlbmRlcl9raW5kGBIgASgJSAmIAQESEwoGcmVuZGVyGBMgASgJSAqIAQESDgoGY2xpZW50GBQgASgIEhYKDnZhbHVlc19kcm9wcGVkGBUgASgIEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGBYgASgIEhkKDGlucHV0X3NjaGVtYRgXIAEoCUgLiAEBEi4KB29wdGlvbnMYGCADKAsyHS5pbnRlcmxvZy52MS5QZXJtaXNzaW9uT3B0aW9uEhMKBm9wdGlvbhgZIAEoCUgMiAEBEhoKDWFwcHJvdmVkX2FyZ3MYGiABKAlIDYgBARIOCgZlZGl0ZWQYGyABKAgSGAoLYXBwcm92ZWRfYnkYHCABKAlIDogBARIvCgthcHByb3ZlZF9hdBgdIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YHiABKARID4gBARIuCgpjbGFpbWVkX2F0GB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZ3b3JrZXIYICABKAlIEIgBARIUCgdtZXNzYWdlGCEgASgJSBGIAQESFAoHY29udGV4dBgiIAEoCUgSiAEBEhAKA3VybBgjIAEoCUgTiAEBEiIKBmZpZWxkcxgkIAMoCzISLmludGVybG9nLnYxLkZpZWxkEhAKCHdhcm5pbmdzGCUgAygJEi4KCmV4cGlyZXNfYXQYJiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKBm91dHB1dBgnIAEoCUgUiAEBEhIKBWVycm9yGCggASgJSBWIAQESJwoIZ3VpZGFuY2UYKSADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIXCgpzZXR0bGVkX2J5GCogASgJSBaIAQESLgoKc2V0dGxlZF9hdBgrIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoGcmVhc29uGCwgASgJSBeIAQESFAoHd2FpdF9tcxgtIAEoBEgYiAEBEiwKCGVuZGVkX2F0GC4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtkdXJhdGlvbl9tcxgvIAEoBEgZiAEBEhAKA2tleRgwIAEoCUgaiAEBEhcKCmVmZmVjdF9rZXkYMSABKAlIG4gBARIqCgdvdXRjb21lGDIgASgOMhQuaW50ZXJsb2cudjEuT3V0Y29tZUgciAEBGjEKD0F0dHJpYnV0ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQggKBl9zdGF0ZUIICgZfYWdlbnRCDQoLX21lc3NhZ2VfaWRCCgoIX2NoYW5uZWxCBwoFX3RleHRCCgoIX2NhbGxfaWRCBwoFX3Rvb2xCBwoFX2FyZ3NCBgoEX3ZpYUIOCgxfcmVuZGVyX2tpbmRCCQoHX3JlbmRlckIPCg1faW5wdXRfc2NoZW1hQgkKB19vcHRpb25CEAoOX2FwcHJvdmVkX2FyZ3NCDgoMX2FwcHJvdmVkX2J5Qg4KDF9yZXVzZWRfZnJvbUIJCgdfd29ya2VyQgoKCF9tZXNzYWdlQgoKCF9jb250ZXh0QgYKBF91cmxCCQoHX291dHB1dEIICgZfZXJyb3JCDQoLX3NldHRsZWRfYnlCCQoHX3JlYXNvbkIKCghfd2FpdF9tc0IOCgxfZHVyYXRpb25fbXNCBgoEX2tleUINCgtfZWZmZWN0X2tleUIKCghfb3V0Y29tZSKeAgoEVHVybhIMCgR0dXJuGAEgASgEEhEKBHRleHQYAiABKAlIAIgBARIuCgpzdGFydGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoKZW5kX3JlYXNvbhgFIAEoCUgBiAEBEjQKCnJlbmRlcl9tYXAYBiADKAsyIC5pbnRlcmxvZy52MS5UdXJuLlJlbmRlck1hcEVudHJ5GjAKDlJlbmRlck1hcEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBwoFX3RleHRCDQoLX2VuZF9yZWFzb24iuwIKBFZpZXcSDwoHc2Vzc2lvbhgBIAEoCRIQCghsYXN0X3NlcRgCIAEoBBIMCgR0dXJuGAMgASgEEhYKDmF3YWl0aW5nX2h1bWFuGAQgASgIEhIKCnJlc3VtZV9kdWUYBSABKAgSDgoGY2xvc2VkGAYgASgIEicKCHNldHRpbmdzGAcgASgLMhUuaW50ZXJsb2cudjEuU2V0dGluZ3MSIAoFcGFydHMYCCADKAsyES5pbnRlcmxvZy52MS5QYXJ0EiAKBXR1cm5zGAkgAygLMhEuaW50ZXJsb2cudjEuVHVybhInCgttZXRhX2V2ZW50cxgKIAMoCzISLmludGVybG9nLnYxLkV2ZW50EhwKD25leHRfcGFnZV90b2tlbhgLIAEoCUgAiAEBQhIKEF9uZXh0X3BhZ2VfdG9rZW4ixwEKBkNoYW5nZRIfCgRwYXJ0GAEgASgLMhEuaW50ZXJsb2cudjEuUGFydBIlCgVkZWx0YRgCIAEoCzIWLmludGVybG9nLnYxLlRleHREZWx0YRIgCgV0dXJucxgDIAMoCzIRLmludGVybG9nLnYxLlR1cm4SJwoIc2V0dGluZ3MYBCABKAsyFS5pbnRlcmxvZy52MS5TZXR0aW5ncxIWCg5hd2FpdGluZ19odW1hbhgFIAEoCBISCgpyZXN1bWVfZHVlGAYgASgIIicKCVRleHREZWx0YRIMCgRwYXJ0GAEgASgEEgwKBHRleHQYAiABKAki4gIKC1Nlc3Npb25JbmZvEg8KB3Nlc3Npb24YASABKAkSEgoFdGl0bGUYAiABKAlIAIgBARITCgZwYXJlbnQYAyABKAlIAYgBARI0CgZsYWJlbHMYBCADKAsyJC5pbnRlcmxvZy52MS5TZXNzaW9uSW5mby5MYWJlbHNFbnRyeRIQCghsYXN0X3NlcRgFIAEoBBIMCgR0dXJuGAYgASgEEg8KB3dhaXRpbmcYByABKAQSDgoGY2xvc2VkGAggASgIEi4KCmNyZWF0ZWRfYXQYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYCiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCAoGX3RpdGxlQgkKB19wYXJlbnQqpgEKB091dGNvbWUSFwoTT1VUQ09NRV9VTlNQRUNJRklFRBAAEhUKEU9VVENPTUVfU1VDQ0VFREVEEAESFwoTT1VUQ09NRV9SRVNVTFRfTE9TVBACEhIKDk9VVENPTUVfRkFJTEVEEAMSFAoQT1VUQ09NRV9ERUNMSU5FRBAEEhMKD09VVENPTUVfTk9UX1JVThAFEhMKD09VVENPTUVfVU5LTk9XThAGKqMBCghQYXJ0S2luZBIZChVQQVJUX0tJTkRfVU5TUEVDSUZJRUQQABISCg5QQVJUX0tJTkRfVEVYVBABEhIKDlBBUlRfS0lORF9UT09MEAISEgoOUEFSVF9LSU5EX0ZPUk0QAxIXChNQQVJUX0tJTkRfUVVFU1RJT05TEAQSFAoQUEFSVF9LSU5EX1BST01QVBAFEhEKDVBBUlRfS0lORF9VUkwQBmIGcHJvdG8z", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_forms]);
+  fileDesc("ChdpbnRlcmxvZy92MS92aWV3cy5wcm90bxILaW50ZXJsb2cudjEi7w8KBFBhcnQSDwoHc2Vzc2lvbhgBIAEoCRIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQSIwoEa2luZBgEIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEioKBXN0YXRlGAUgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSACIAQESEgoFYWdlbnQYBiABKAlIAYgBARItCglvcGVuZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW9wZW5lZF9ieRgIIAEoCRIXCgptZXNzYWdlX2lkGAkgASgJSAKIAQESKgoHY2hhbm5lbBgKIAEoDjIULmludGVybG9nLnYxLkNoYW5uZWxIA4gBARIRCgR0ZXh0GAsgASgJSASIAQESFAoHY2FsbF9pZBgMIAEoCUgFiAEBEhEKBHRvb2wYDSABKAlIBogBARIRCgRhcmdzGA4gASgJSAeIAQESEAoIYXJnX2tleXMYDyADKAkSEAoDdmlhGBAgASgJSAiIAQESNQoKYXR0cmlidXRlcxgRIAMoCzIhLmludGVybG9nLnYxLlBhcnQuQXR0cmlidXRlc0VudHJ5EhgKC3JlbmRlcl9raW5kGBIgASgJSAmIAQESEwoGcmVuZGVyGBMgASgJSAqIAQESDgoGY2xpZW50GBQgASgIEhYKDnZhbHVlc19kcm9wcGVkGBUgASgIEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGBYgASgIEhkKDGlucHV0X3NjaGVtYRgXIAEoCUgLiAEBEi4KB29wdGlvbnMYGCADKAsyHS5pbnRlcmxvZy52MS5QZXJtaXNzaW9uT3B0aW9uEhMKBm9wdGlvbhgZIAEoCUgMiAEBEhoKDWFwcHJvdmVkX2FyZ3MYGiABKAlIDYgBARIOCgZlZGl0ZWQYGyABKAgSGAoLYXBwcm92ZWRfYnkYHCABKAlIDogBARIvCgthcHByb3ZlZF9hdBgdIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YHiABKARID4gBARIuCgpjbGFpbWVkX2F0GB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZ3b3JrZXIYICABKAlIEIgBARIUCgdtZXNzYWdlGCEgASgJSBGIAQESFAoHY29udGV4dBgiIAEoCUgSiAEBEhAKA3VybBgjIAEoCUgTiAEBEiIKBmZpZWxkcxgkIAMoCzISLmludGVybG9nLnYxLkZpZWxkEhAKCHdhcm5pbmdzGCUgAygJEi4KCmV4cGlyZXNfYXQYJiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKBm91dHB1dBgnIAEoCUgUiAEBEhIKBWVycm9yGCggASgJSBWIAQESJwoIZ3VpZGFuY2UYKSADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIXCgpzZXR0bGVkX2J5GCogASgJSBaIAQESLgoKc2V0dGxlZF9hdBgrIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoGcmVhc29uGCwgASgJSBeIAQESFAoHd2FpdF9tcxgtIAEoBEgYiAEBEiwKCGVuZGVkX2F0GC4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtkdXJhdGlvbl9tcxgvIAEoBEgZiAEBEhAKA2tleRgwIAEoCUgaiAEBEhcKCmVmZmVjdF9rZXkYMSABKAlIG4gBARIqCgdvdXRjb21lGDIgASgOMhQuaW50ZXJsb2cudjEuT3V0Y29tZUgciAEBEhYKDnJldXNlX2FwcHJvdmFsGDMgASgIEhAKCHN0YW5kaW5nGDQgASgIEhcKCnJldm9rZWRfYnkYNSABKAlIHYgBARIuCgpyZXZva2VkX2F0GDYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghhc19hc2tlZBg3IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIuCgthc19hbnN3ZXJlZBg4IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhoxCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIICgZfc3RhdGVCCAoGX2FnZW50Qg0KC19tZXNzYWdlX2lkQgoKCF9jaGFubmVsQgcKBV90ZXh0QgoKCF9jYWxsX2lkQgcKBV90b29sQgcKBV9hcmdzQgYKBF92aWFCDgoMX3JlbmRlcl9raW5kQgkKB19yZW5kZXJCDwoNX2lucHV0X3NjaGVtYUIJCgdfb3B0aW9uQhAKDl9hcHByb3ZlZF9hcmdzQg4KDF9hcHByb3ZlZF9ieUIOCgxfcmV1c2VkX2Zyb21CCQoHX3dvcmtlckIKCghfbWVzc2FnZUIKCghfY29udGV4dEIGCgRfdXJsQgkKB19vdXRwdXRCCAoGX2Vycm9yQg0KC19zZXR0bGVkX2J5QgkKB19yZWFzb25CCgoIX3dhaXRfbXNCDgoMX2R1cmF0aW9uX21zQgYKBF9rZXlCDQoLX2VmZmVjdF9rZXlCCgoIX291dGNvbWVCDQoLX3Jldm9rZWRfYnkisgEKDFByZXNlbnRhdGlvbhITCgZyZW5kZXIYASABKAlIAIgBARISCgV0aXRsZRgCIAEoCUgBiAEBEjUKBmxhYmVscxgDIAMoCzIlLmludGVybG9nLnYxLlByZXNlbnRhdGlvbi5MYWJlbHNFbnRyeRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgkKB19yZW5kZXJCCAoGX3RpdGxlIp4CCgRUdXJuEgwKBHR1cm4YASABKAQSEQoEdGV4dBgCIAEoCUgAiAEBEi4KCnN0YXJ0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiwKCGVuZGVkX2F0GAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIXCgplbmRfcmVhc29uGAUgASgJSAGIAQESNAoKcmVuZGVyX21hcBgGIAMoCzIgLmludGVybG9nLnYxLlR1cm4uUmVuZGVyTWFwRW50cnkaMAoOUmVuZGVyTWFwRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIHCgVfdGV4dEINCgtfZW5kX3JlYXNvbiK7AgoEVmlldxIPCgdzZXNzaW9uGAEgASgJEhAKCGxhc3Rfc2VxGAIgASgEEgwKBHR1cm4YAyABKAQSFgoOYXdhaXRpbmdfaHVtYW4YBCABKAgSEgoKcmVzdW1lX2R1ZRgFIAEoCBIOCgZjbG9zZWQYBiABKAgSJwoIc2V0dGluZ3MYByABKAsyFS5pbnRlcmxvZy52MS5TZXR0aW5ncxIgCgVwYXJ0cxgIIAMoCzIRLmludGVybG9nLnYxLlBhcnQSIAoFdHVybnMYCSADKAsyES5pbnRlcmxvZy52MS5UdXJuEicKC21ldGFfZXZlbnRzGAogAygLMhIuaW50ZXJsb2cudjEuRXZlbnQSHAoPbmV4dF9wYWdlX3Rva2VuGAsgASgJSACIAQFCEgoQX25leHRfcGFnZV90b2tlbiLHAQoGQ2hhbmdlEh8KBHBhcnQYASABKAsyES5pbnRlcmxvZy52MS5QYXJ0EiUKBWRlbHRhGAIgASgLMhYuaW50ZXJsb2cudjEuVGV4dERlbHRhEiAKBXR1cm5zGAMgAygLMhEuaW50ZXJsb2cudjEuVHVybhInCghzZXR0aW5ncxgEIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEhYKDmF3YWl0aW5nX2h1bWFuGAUgASgIEhIKCnJlc3VtZV9kdWUYBiABKAgiJwoJVGV4dERlbHRhEgwKBHBhcnQYASABKAQSDAoEdGV4dBgCIAEoCSLiAgoLU2Vzc2lvbkluZm8SDwoHc2Vzc2lvbhgBIAEoCRISCgV0aXRsZRgCIAEoCUgAiAEBEhMKBnBhcmVudBgDIAEoCUgBiAEBEjQKBmxhYmVscxgEIAMoCzIkLmludGVybG9nLnYxLlNlc3Npb25JbmZvLkxhYmVsc0VudHJ5EhAKCGxhc3Rfc2VxGAUgASgEEgwKBHR1cm4YBiABKAQSDwoHd2FpdGluZxgHIAEoBBIOCgZjbG9zZWQYCCABKAgSLgoKY3JlYXRlZF9hdBgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKdXBkYXRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIICgZfdGl0bGVCCQoHX3BhcmVudCqmAQoHT3V0Y29tZRIXChNPVVRDT01FX1VOU1BFQ0lGSUVEEAASFQoRT1VUQ09NRV9TVUNDRUVERUQQARIXChNPVVRDT01FX1JFU1VMVF9MT1NUEAISEgoOT1VUQ09NRV9GQUlMRUQQAxIUChBPVVRDT01FX0RFQ0xJTkVEEAQSEwoPT1VUQ09NRV9OT1RfUlVOEAUSEwoPT1VUQ09NRV9VTktOT1dOEAYqowEKCFBhcnRLaW5kEhkKFVBBUlRfS0lORF9VTlNQRUNJRklFRBAAEhIKDlBBUlRfS0lORF9URVhUEAESEgoOUEFSVF9LSU5EX1RPT0wQAhISCg5QQVJUX0tJTkRfRk9STRADEhcKE1BBUlRfS0lORF9RVUVTVElPTlMQBBIUChBQQVJUX0tJTkRfUFJPTVBUEAUSEQoNUEFSVF9LSU5EX1VSTBAGYgZwcm90bzM", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_forms]);
 
 /**
  * One text, tool call or question.
@@ -279,7 +279,8 @@ export type Part = Message<"interlog.v1.Part"> & {
   fields: Field[];
 
   /**
-   * Constraints that will not be enforced, or why a parked part cannot be shown.
+   * For the person: constraints that will not be enforced, arguments that break the call's own schema, or why a
+   * parked part cannot be shown.
    *
    * @generated from field: repeated string warnings = 37;
    */
@@ -375,6 +376,48 @@ export type Part = Message<"interlog.v1.Part"> & {
    * @generated from field: optional interlog.v1.Outcome outcome = 50;
    */
   outcome?: Outcome | undefined;
+
+  /**
+   * The call asked to reuse an approval, so an approval without `once` is likely to cover more calls.
+   *
+   * @generated from field: bool reuse_approval = 51;
+   */
+  reuseApproval: boolean;
+
+  /**
+   * Its approval was given for identical calls in the session too. A later decision on such a call replaces it.
+   *
+   * @generated from field: bool standing = 52;
+   */
+  standing: boolean;
+
+  /**
+   * Who took its approval back.
+   *
+   * @generated from field: optional string revoked_by = 53;
+   */
+  revokedBy?: string | undefined;
+
+  /**
+   * When that was.
+   *
+   * @generated from field: google.protobuf.Timestamp revoked_at = 54;
+   */
+  revokedAt?: Timestamp | undefined;
+
+  /**
+   * While it waits for a person: how it was presented when it was opened. Mark what differs now.
+   *
+   * @generated from field: interlog.v1.Presentation as_asked = 55;
+   */
+  asAsked?: Presentation | undefined;
+
+  /**
+   * Once a person has answered: how it was presented then. Show a settled part with this.
+   *
+   * @generated from field: interlog.v1.Presentation as_answered = 56;
+   */
+  asAnswered?: Presentation | undefined;
 };
 
 /**
@@ -383,6 +426,41 @@ export type Part = Message<"interlog.v1.Part"> & {
  */
 export const PartSchema: GenMessage<Part> = /*@__PURE__*/
   messageDesc(file_interlog_v1_views, 0);
+
+/**
+ * What a person sees with a part, and a runtime can change later.
+ *
+ * @generated from message interlog.v1.Presentation
+ */
+export type Presentation = Message<"interlog.v1.Presentation"> & {
+  /**
+   * JSON text: the part's render.
+   *
+   * @generated from field: optional string render = 1;
+   */
+  render?: string | undefined;
+
+  /**
+   * The session's title.
+   *
+   * @generated from field: optional string title = 2;
+   */
+  title?: string | undefined;
+
+  /**
+   * The session's labels.
+   *
+   * @generated from field: map<string, string> labels = 3;
+   */
+  labels: { [key: string]: string };
+};
+
+/**
+ * Describes the message interlog.v1.Presentation.
+ * Use `create(PresentationSchema)` to create a new message.
+ */
+export const PresentationSchema: GenMessage<Presentation> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_views, 1);
 
 /**
  * One turn. Where it comes again in a later page or change, merge the render maps and take the rest as new.
@@ -438,7 +516,7 @@ export type Turn = Message<"interlog.v1.Turn"> & {
  * Use `create(TurnSchema)` to create a new message.
  */
 export const TurnSchema: GenMessage<Turn> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 1);
+  messageDesc(file_interlog_v1_views, 2);
 
 /**
  * A session as of one event, or one page of that.
@@ -529,7 +607,7 @@ export type View = Message<"interlog.v1.View"> & {
  * Use `create(ViewSchema)` to create a new message.
  */
 export const ViewSchema: GenMessage<View> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 2);
+  messageDesc(file_interlog_v1_views, 3);
 
 /**
  * What one event changed in the view.
@@ -585,7 +663,7 @@ export type Change = Message<"interlog.v1.Change"> & {
  * Use `create(ChangeSchema)` to create a new message.
  */
 export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 3);
+  messageDesc(file_interlog_v1_views, 4);
 
 /**
  * More of a text part.
@@ -613,7 +691,7 @@ export type TextDelta = Message<"interlog.v1.TextDelta"> & {
  * Use `create(TextDeltaSchema)` to create a new message.
  */
 export const TextDeltaSchema: GenMessage<TextDelta> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 4);
+  messageDesc(file_interlog_v1_views, 5);
 
 /**
  * A session in a list.
@@ -697,7 +775,7 @@ export type SessionInfo = Message<"interlog.v1.SessionInfo"> & {
  * Use `create(SessionInfoSchema)` to create a new message.
  */
 export const SessionInfoSchema: GenMessage<SessionInfo> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 5);
+  messageDesc(file_interlog_v1_views, 6);
 
 /**
  * What became of a tool call, for the code that made it. Take a value that you do not know as unknown.
