@@ -4,11 +4,14 @@
 //   npx esbuild page.ts --bundle --format=esm --outdir=. --servedir=. --serve=127.0.0.1:8000
 //   open http://127.0.0.1:8000/?session=ticket-42
 
-import { Ledger, LedgerError, parseJson, stringifyJson, type Answer, type Field, type Part } from "interlog";
+import { Ledger, LedgerError, neverRan, offersStanding, parseJson, stringifyJson } from "interlog";
+import type { Answer, Field, Part } from "interlog";
 
 const query = new URLSearchParams(location.search);
 const ledger = new Ledger({ server: query.get("server") ?? undefined });
 const session = ledger.session(query.get("session") ?? "ticket-42");
+/** The last event that the page has drawn. An answer is given to the session as of then. */
+let seenSeq = 0;
 
 function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
@@ -18,6 +21,10 @@ function element<Tag extends keyof HTMLElementTagNameMap>(
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
+}
+
+function button(label: string, onclick: () => void): HTMLButtonElement {
+  return element("button", { type: "button", onclick }, label);
 }
 
 /** What is not JSON goes as text, so that the ledger says what is wrong with it. */
@@ -30,35 +37,57 @@ function valueOf(field: Field, typed: string): unknown {
   }
 }
 
-function answerForm(part: Part): HTMLFormElement {
+type Send = (answer: Answer) => void;
+
+function question(part: Part, send: Send): HTMLElement {
   const inputs = part.fields.map((field) => ({ field, input: element("input", {}) }));
-  const alert = element("p", { role: "alert" });
-  const send = (answer: Answer): void => {
-    ledger.answer(part, answer).catch((error: unknown) => {
-      const faults = error instanceof LedgerError ? Object.entries(error.fields) : [];
-      alert.textContent = faults.map((fault) => fault.join(" ")).join("\n") || String(error);
-    });
-  };
   const onsubmit = (event: SubmitEvent): void => {
     event.preventDefault();
     const values = inputs.map(({ field, input }) => [field.name, valueOf(field, input.value)] as const);
-    // On an approval, content would replace the arguments.
-    send({ action: "accept", content: part.requireConfirmation ? undefined : Object.fromEntries(values) });
+    send({ action: "accept", content: Object.fromEntries(values) });
   };
   return element(
     "form",
     { onsubmit },
     ...inputs.map(({ field, input }) => element("label", {}, `${field.label} `, input)),
-    element("button", {}, part.requireConfirmation ? "Approve" : "Submit"),
-    element("button", { type: "button", onclick: () => send({ action: "decline" }) }, "Decline"),
-    alert,
+    element("button", {}, "Submit"),
   );
 }
 
+/** An approval is given once, unless the person is told that it stands. */
+function approval(part: Part, send: Send): HTMLElement {
+  const approve = (once: boolean) => () => send({ action: "accept", once });
+  if (!offersStanding(part)) return button("Approve", approve(true));
+  const note = element("p", {}, "Approve also covers identical calls in this session.");
+  return element("div", {}, note, button("Approve", approve(false)), button("Only this once", approve(true)));
+}
+
+function controls(part: Part): HTMLElement[] {
+  const alert = element("p", { role: "alert" });
+  const report = (error: unknown): void => {
+    const faults = error instanceof LedgerError ? Object.entries(error.fields) : [];
+    alert.textContent = faults.map((fault) => fault.join(" ")).join("\n") || String(error);
+  };
+  const send: Send = (answer) => void ledger.answer(part, { ...answer, seenSeq }).catch(report);
+  const revoke = (): void => void session.revokeApproval(part.part).catch(report);
+  if (part.standing) return [button("Take the approval back", revoke), alert];
+  if (part.state !== "pending") return [];
+  // Only the token's name is checked. The agent's is whatever the runtime says.
+  const asker = `Asked by ${part.openedBy}${part.agent ? `, which says it is ${part.agent}` : ""}`;
+  return [
+    element("p", {}, asker),
+    (part.requireConfirmation ? approval : question)(part, send),
+    button("Decline", () => send({ action: "decline" })),
+    alert,
+  ];
+}
+
+/** It shows the arguments and no render, so a later hint cannot change what a person approves or has approved. */
 function row(part: Part): HTMLLIElement {
   const what = part.message ?? `${part.tool ?? ""} ${stringifyJson(part.approvedArgs ?? part.args ?? {})}`;
-  const title = part.text ?? `${what}: ${part.state ?? ""}`;
-  return element("li", {}, title, ...(part.state === "pending" ? [answerForm(part)] : []));
+  const title = part.text ?? `${what}: ${neverRan(part) ? "approved, never ran" : (part.state ?? "")}`;
+  const warnings = part.warnings.map((warning) => element("p", { role: "note" }, `Warning: ${warning}`));
+  return element("li", {}, title, ...warnings, ...controls(part));
 }
 
 const [status, list] = ["#status", "#parts"].map((id) => document.querySelector(id));
@@ -74,6 +103,7 @@ try {
       if (old) old.replaceWith(row(part));
       else list?.append(row(part));
     }
+    seenSeq = view.lastSeq;
   }
 } catch (error) {
   status?.replaceChildren(String(error));

@@ -1,12 +1,13 @@
 // The way back: what a person did on the page becomes answers in the ledger.
 
-import { hasReason } from "../errors.js";
+import { hasReason, invalid } from "../errors.js";
 import type { Answer, NewEvent } from "../events.js";
 import type { Part } from "../gen/types.js";
 import { isObject } from "../json.js";
-import { isWaiting } from "../parts.js";
+import { isWaiting, offersStanding } from "../parts.js";
 import type { Session } from "../session.js";
-import { unsentAnswers, type PageTool } from "./page.js";
+import { toolPart } from "./messages.js";
+import { hasOtherInput, seenSeqOf, unsentAnswers, type PageTool } from "./page.js";
 import type { PageMessage } from "./types.js";
 
 /** What became of a page's answers. */
@@ -17,22 +18,36 @@ export interface Submitted {
   errors: Map<number, Record<string, string>>;
 }
 
+/** What a page says beside its message. */
+export interface SubmitOptions {
+  /** The `toolCallId`s whose approval, as the person was told, covers identical calls too. Any other is given once. */
+  standing?: readonly string[];
+}
+
 /**
  * Records the approval responses and tool outputs in a page's message. An answer that comes second is
  * dropped, since the first one stands. The session needs a token that may answer.
  */
-export async function submitAnswers(session: Session, message: PageMessage): Promise<Submitted> {
+export async function submitAnswers(
+  session: Session,
+  message: PageMessage,
+  { standing = [] }: SubmitOptions = {},
+): Promise<Submitted> {
+  const seenSeq = seenSeqOf(message);
   const submitted: Submitted = { settled: [], errors: new Map() };
   for (const [number, tool] of unsentAnswers(message)) {
     try {
       const part = await session.part(number);
-      const event = isWaiting(part) ? eventFor(part, tool) : undefined;
+      if (!isWaiting(part)) continue;
+      const event = part.requireConfirmation
+        ? decision(part, tool, standing.includes(String(number)), seenSeq)
+        : result(part, tool, seenSeq);
       if (!event) continue;
       await session.record(event);
       submitted.settled.push(number);
     } catch (error) {
       if (hasReason(error, "ALREADY_SETTLED", "SESSION_CLOSED")) continue;
-      if (!hasReason(error, "INVALID_ANSWER", "INVALID_EVENT", "TOO_LARGE")) throw error;
+      if (!hasReason(error, "INVALID_ANSWER", "INVALID_EVENT", "STALE_ANSWER", "TOO_LARGE")) throw error;
       submitted.errors.set(
         number,
         Object.keys(error.fields).length > 0 ? error.fields : { content: error.message },
@@ -42,23 +57,39 @@ export async function submitAnswers(session: Session, message: PageMessage): Pro
   return submitted;
 }
 
-function eventFor({ part, kind, requireConfirmation }: Part, tool: PageTool): NewEvent | undefined {
-  const answer = (data: Answer): NewEvent => ({ type: "answer", data: { ...data, part } });
-  // Only an approval response decides a gated call. A tool output must never pass for one.
-  if (requireConfirmation !== (tool.state === "approval-responded")) return undefined;
-  if (requireConfirmation) {
-    const { approved, reason } = tool.approval ?? {};
-    if (typeof approved !== "boolean") return undefined;
-    return answer({ action: approved ? "accept" : "decline", message: optionalText(reason) });
+/** Only an approval response decides a gated call. A tool output must never pass for one. */
+function decision(part: Part, tool: PageTool, stands: boolean, seenSeq?: number): NewEvent | undefined {
+  const { approved, reason } = tool.approval ?? {};
+  if (tool.state !== "approval-responded" || typeof approved !== "boolean") return undefined;
+  const message = optionalText(reason);
+  if (!approved) return answer(part, { action: "decline", message });
+  if (hasOtherInput(tool, toolPart(part).input)) {
+    throw invalid("INVALID_ANSWER", "input", "is not the call's, and an approval response cannot change it");
   }
+  return answer(part, { action: "accept", message, seenSeq, once: !(stands && offersStanding(part)) });
+}
+
+/** What the page made of a question or a client tool. */
+function result(part: Part, tool: PageTool, seenSeq?: number): NewEvent | undefined {
+  if (tool.state === "approval-responded") return undefined;
   if (tool.state === "output-error") {
-    const state = kind === "tool" ? "not_handled" : "degraded";
-    return { type: "part_closed", data: { part, state, reason: optionalText(tool.errorText) } };
+    const state = part.kind === "tool" ? "not_handled" : "degraded";
+    return { type: "part_closed", data: { part: part.part, state, reason: optionalText(tool.errorText) } };
   }
-  if (kind === "tool") return answer({ action: "accept", content: tool.output ?? null });
+  // A client tool has run by now. To refuse its output as stale would make the page run it again.
+  if (part.kind === "tool") return answer(part, { action: "accept", content: tool.output ?? null });
   // The ledger checks the action and the content, and its refusal goes back to the page.
   const { action = null, content, message } = isObject(tool.output) ? tool.output : {};
-  return answer({ action: action as Answer["action"], content, message: optionalText(message) });
+  return answer(part, {
+    action: action as Answer["action"],
+    content,
+    message: optionalText(message),
+    seenSeq,
+  });
+}
+
+function answer({ part }: Part, data: Answer): NewEvent {
+  return { type: "answer", data: { ...data, part } };
 }
 
 function optionalText(value: unknown): string | undefined {

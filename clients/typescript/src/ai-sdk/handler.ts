@@ -1,9 +1,10 @@
 // The routes behind a `useChat` page.
 
-import { hasReason, LedgerError, NotRun, OutcomeUnknown, type Reason } from "../errors.js";
+import { hasReason, LedgerError, messageOf, NotRun, OutcomeUnknown, type Reason } from "../errors.js";
 import { fingerprint, randomId } from "../ids.js";
 import { isObject, parseJson } from "../json.js";
 import type { Ledger } from "../ledger.js";
+import type { TurnOptions } from "../options.js";
 import type { Session, Turn } from "../session.js";
 import { submitAnswers } from "./answers.js";
 import { toUIMessages, turnOf } from "./messages.js";
@@ -16,6 +17,7 @@ const STATUSES: Partial<Record<Reason, number>> = {
   INVALID_EVENT: 400,
   PART_NOT_FOUND: 404,
   SESSION_NOT_FOUND: 404,
+  AWAITING_CLAIM: 409,
   SESSION_CLOSED: 409,
   SESSION_ERASED: 410,
   TOO_LARGE: 413,
@@ -42,6 +44,8 @@ export interface ChatOptions {
   onMessage?: (turn: Turn, context: ChatContext) => unknown;
   /** Replays the agent after an answer. For agents that use `wait: false`; one that waits needs none. */
   onAnswer?: (turn: Turn, context: ChatContext) => unknown;
+  /** Refuse a new message with 409 while an approved call has yet to run, where that call would be dropped. */
+  keepApproved?: boolean;
   /** Hears what the page is not told. Defaults to `console.error`. */
   onError?: (error: unknown) => void;
   /** The major version of `ai` on the page. Defaults to 6. */
@@ -53,6 +57,7 @@ interface Post {
   messages: PageMessage[];
   last: PageMessage;
   trigger?: unknown;
+  standing: string[];
 }
 
 /** A refusal that the page may read. */
@@ -112,15 +117,17 @@ class ChatRequest {
   async post(): Promise<Response> {
     const post = await readPost(this.request);
     const session = await this.#session(post.id);
-    const { request } = this;
     const { messages, last } = post;
-    const user = messages.findLast(({ role }) => role === "user");
-    const context = { request, messages, text: user ? textOf(user) : "" };
+    const context = this.#context(messages);
     // A person may answer and then type a new message without sending the answer first.
     const answered = messages.findLast(({ role }) => role === "assistant");
-    const submitted = answered && (await submitAnswers(await this.#responder(session), answered));
-    if (last === user) {
-      const turn = await startTurn(session, post, context.text);
+    const submitted = answered && (await submitAnswers(await this.#responder(session), answered, post));
+    if (last.role === "user") {
+      const start = { text: context.text, supersede: true, keepApproved: this.options.keepApproved };
+      const turn = await startTurn(session, post, start).catch((error: unknown) => {
+        if (answered && hasReason(error, "AWAITING_CLAIM")) this.#resume(session, messages, answered);
+        throw error;
+      });
       void this.#run(this.options.onMessage, turn, context);
       return this.#stream(session, { turn: turn.number });
     }
@@ -128,8 +135,20 @@ class ChatRequest {
     if (turn === undefined) {
       throw new HttpError(400, "The last message is neither the user's nor one from this chat's ledger.");
     }
-    if (submitted?.settled.length) void this.#run(this.options.onAnswer, session.replay(turn), context);
+    if (submitted?.settled.length) this.#resume(session, messages, last);
     return this.#stream(session, { turn, message: last, errors: submitted?.errors });
+  }
+
+  #context(messages: PageMessage[]): ChatContext {
+    const user = messages.findLast(({ role }) => role === "user");
+    return { request: this.request, messages, text: user ? textOf(user) : "" };
+  }
+
+  /** Replays the turn of an answered message, with the chat as it was up to there. */
+  #resume(session: Session, messages: PageMessage[], answered: PageMessage): void {
+    const turn = turnOf(answered.id);
+    const context = this.#context(messages.slice(0, messages.indexOf(answered) + 1));
+    if (turn !== undefined) void this.#run(this.options.onAnswer, session.replay(turn), context);
   }
 
   async #session(chatId: string): Promise<Session> {
@@ -170,22 +189,30 @@ async function readPost(request: Request): Promise<Post> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
     throw new HttpError(415, "Send application/json.");
   }
-  const text = await request.text();
-  const body = unlessItThrows(() => parseJson(text));
-  const { id, messages, trigger }: Record<string, unknown> = isObject(body) ? body : {};
+  const body = parseBody(await request.text());
+  const { id, messages, trigger, standing }: Record<string, unknown> = isObject(body) ? body : {};
   if (typeof id === "string" && Array.isArray(messages) && messages.every(isPageMessage)) {
     const last = messages.at(-1);
-    if (last) return { id, messages, last, trigger };
+    const ids = Array.isArray(standing) ? standing.filter((each) => typeof each === "string") : [];
+    if (last) return { id, messages, last, trigger, standing: ids };
   }
   throw new HttpError(400, "Send what useChat sends: JSON with the chat's id and at least one message.");
 }
 
+function parseBody(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    throw new HttpError(400, `The body is not JSON: ${messageOf(error)}`);
+  }
+}
+
 /** History is never rewritten, so a regenerated or edited message is a new turn. */
-async function startTurn(session: Session, { last, trigger }: Post, text: string): Promise<Turn> {
-  const start = (id: string): Promise<Turn> => session.turn(id, { text, supersede: true });
+async function startTurn(session: Session, { last, trigger }: Post, options: TurnOptions): Promise<Turn> {
+  const start = (id: string): Promise<Turn> => session.turn(id, options);
   if (trigger === "regenerate-message") return start(`${last.id}:${randomId()}`);
   return start(last.id).catch((error: unknown) => {
-    if (hasReason(error, "ID_CONFLICT")) return start(`${last.id}:${fingerprint(text)}`);
+    if (hasReason(error, "ID_CONFLICT")) return start(`${last.id}:${fingerprint(textOf(last))}`);
     throw error;
   });
 }

@@ -1,9 +1,10 @@
-export { submitAnswers, type Submitted } from "./answers.js";
+export { submitAnswers, type SubmitOptions, type Submitted } from "./answers.js";
 export { chatHandler, type ChatContext, type ChatOptions } from "./handler.js";
 export { toUIMessages } from "./messages.js";
 export { hasAnswers } from "./page.js";
 export { streamTurn, type StreamOptions } from "./stream.js";
 export type {
+  ApprovalData,
   DataParts,
   MessageMetadata,
   PageMessage,

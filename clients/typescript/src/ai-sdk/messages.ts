@@ -1,9 +1,9 @@
 // A view as UI messages. The stream is built from the same pieces, so the two agree.
 
 import type { Part, View } from "../gen/types.js";
-import { Decimal, isObject, stringifyJson } from "../json.js";
-import { isRefused, isWaiting } from "../parts.js";
-import type { DataPart, Decision, MessageMetadata, QuestionData, RenderData } from "./types.js";
+import { Decimal, isNothing, isObject, stringifyJson } from "../json.js";
+import { asItWasAnswered, isRefused, isWaiting, neverRan, offersStanding } from "../parts.js";
+import type { ApprovalData, DataPart, Decision, MessageMetadata, QuestionData, RenderData } from "./types.js";
 import type { TextPart, ToolPart, ToolState, UIMessage } from "./types.js";
 
 /** A session as stored messages: for each turn, the user's text and one assistant message. */
@@ -16,7 +16,7 @@ export function toUIMessages(view: View): UIMessage[] {
     if (text !== undefined) {
       messages.push({ id: `user-${turn}`, role: "user", parts: [{ type: "text", text, state: "done" }] });
     }
-    if (parts.length > 0) messages.push(assistantMessage(turn, parts, isOver(view, turn)));
+    if (parts.length > 0) messages.push(assistantMessage(view, turn, parts));
     return messages;
   });
 }
@@ -26,14 +26,14 @@ export function canShow({ kind, channel }: Part): boolean {
   return !([kind, channel] as unknown[]).includes("unspecified");
 }
 
-function assistantMessage(turn: number, parts: Part[], hasEnded: boolean): UIMessage {
+function assistantMessage(view: View, turn: number, parts: Part[]): UIMessage {
   const starts = stepStarts(parts);
   const shown = parts.flatMap((part): UIMessage["parts"] => [
     ...(starts.has(part.part) ? [{ type: "step-start" } as const] : []),
     ...(part.kind === "text" ? [textPart(part)] : [toolPart(part), ...dataParts(part)]),
   ]);
-  if (hasEnded && endsInCalls(parts, starts)) shown.push({ type: "step-start" });
-  return { id: messageIdOf(turn), role: "assistant", metadata: metadataOf(turn, parts), parts: shown };
+  if (isOver(view, turn) && endsInCalls(parts, starts)) shown.push({ type: "step-start" });
+  return { id: messageIdOf(turn), role: "assistant", metadata: metadataOf(view, turn, parts), parts: shown };
 }
 
 export function messageIdOf(turn: number): string {
@@ -44,8 +44,29 @@ export function turnOf(messageId: string): number | undefined {
   return /^turn-\d{1,15}$/.test(messageId) ? Number(messageId.slice("turn-".length)) : undefined;
 }
 
-export function metadataOf(turn: number, parts: Part[]): MessageMetadata {
-  return { interlog: { turn, waiting: parts.filter(isWaiting).map(({ part }) => String(part)) } };
+/** A page merges this into what it has, so only a null or a list can take something away. */
+export function metadataOf(
+  view: View,
+  turn: number,
+  parts: Part[],
+  errors?: ReadonlyMap<number, Record<string, string>>,
+): MessageMetadata {
+  const waiting = parts.filter(isWaiting).map(({ part }) => String(part));
+  const gated = parts.filter((part) => part.requireConfirmation);
+  const approvals = gated.map((part) => approvalData(part, errors?.get(part.part)));
+  return { interlog: { turn, waiting, seenSeq: waiting.length > 0 ? view.lastSeq : null, approvals } };
+}
+
+function approvalData(part: Part, errors?: Record<string, string>): ApprovalData {
+  return {
+    toolCallId: String(part.part),
+    askedBy: part.openedBy,
+    agent: part.agent,
+    warnings: part.warnings,
+    offersStanding: offersStanding(part),
+    neverRan: neverRan(part),
+    errors,
+  };
 }
 
 /** Whether a turn has ended, or can no longer go on. */
@@ -91,7 +112,8 @@ export function textPart({ part, channel = "text", text = "" }: Part): TextPart 
 
 /** Call ids are reused, so the part's number is the `toolCallId`. */
 export function toolPart(part: Part): ToolPart {
-  const input = forPage(part.approvedArgs ?? part.args ?? {});
+  const args = part.approvedArgs ?? part.args;
+  const input = isNothing(args) ? {} : forPage(args);
   return { type: `tool-${part.tool ?? ""}`, toolCallId: String(part.part), input, ...toolState(part) };
 }
 
@@ -108,7 +130,9 @@ function toolState(part: Part): ToolState {
     return approved ? { state: "approval-responded", ...approved } : { state: "input-available" };
   const output = resultOf(part);
   if (output !== undefined) return { state: "output-available", output: forPage(output), ...approved };
-  return { state: "output-error", errorText: part.error ?? textOf(part.output), ...approved };
+  const error = part.error ?? textOf(part.output);
+  const errorText = neverRan(part) ? `Approved, never ran. ${error}` : error;
+  return { state: "output-error", errorText, ...approved };
 }
 
 /** The output, if a page should take it for a result. A person's action always is one. */
@@ -127,19 +151,39 @@ function textOf(output: unknown): string {
 
 /** The siblings of a tool part. Each has the part's number as its id, so a later one replaces it. */
 export function dataParts(part: Part, errors?: Record<string, string>): DataPart[] {
-  const { kind, message, context, url, warnings } = part;
+  const {
+    kind,
+    openedBy: askedBy,
+    agent,
+    message,
+    context,
+    url,
+    warnings,
+    render: shown,
+  } = asItWasAnswered(part);
   const toolCallId = String(part.part);
   const parts: DataPart[] = [];
-  if (part.render) {
-    const safe = forPage(part.render);
-    const render = (isObject(safe) ? safe : { kind: part.render.kind }) as RenderData["render"];
+  if (shown) {
+    const safe = forPage(shown);
+    const render = (isObject(safe) ? safe : { kind: shown.kind }) as RenderData["render"];
     parts.push({ type: "data-render", id: toolCallId, data: { toolCallId, render } });
   }
   if (kind !== "tool" && kind !== "text") {
     const fields = part.fields.map((field) => mapValues(field, forPage));
     const faults =
       errors && Object.fromEntries(Object.entries(errors).filter(([name]) => name !== "__proto__"));
-    const data = { toolCallId, kind, message, context, url, fields, warnings, errors: faults };
+    const data = {
+      toolCallId,
+      kind,
+      askedBy,
+      agent,
+      message,
+      context,
+      url,
+      fields,
+      warnings,
+      errors: faults,
+    };
     parts.push({ type: "data-question", id: toolCallId, data: data as unknown as QuestionData });
   }
   return parts;

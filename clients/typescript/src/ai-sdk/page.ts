@@ -1,6 +1,6 @@
 // Reading the messages that a page sends.
 
-import { isObject } from "../json.js";
+import { isObject, stringifyJson, withSortedKeys } from "../json.js";
 import type { PageMessage } from "./types.js";
 
 /** A tool part as a page holds it. */
@@ -29,6 +29,20 @@ export function unsentAnswers(message: PageMessage): Map<number, PageTool> {
     waiting.includes(String(part)) &&
     (state === "approval-responded" || state === "output-available" || state === "output-error");
   return new Map([...toolsOf(message.parts)].filter(isAnswered));
+}
+
+/** The session's seq when the page last heard of this message. One that an earlier release sent has none. */
+export function seenSeqOf(message: PageMessage): number | undefined {
+  const seq = at(message.metadata, "interlog", "seenSeq");
+  return typeof seq === "number" ? seq : undefined;
+}
+
+/** Whether a page has put something else in place of the input that it was sent. It may leave that out. */
+export function hasOtherInput({ input }: PageTool, sent: unknown): boolean {
+  // Through the native parser, as the page's copy went.
+  const spelling = (value: unknown): string =>
+    JSON.stringify(withSortedKeys(JSON.parse(stringifyJson(value))));
+  return input !== undefined && spelling(input) !== spelling(sent);
 }
 
 /** Tool parts by the ledger's number. */

@@ -29,7 +29,7 @@ export interface StreamOptions extends Abortable {
   turn?: number;
   /** The page's copy of the turn's message. The stream continues it, and repeats none of its text. */
   message?: PageMessage;
-  /** From `submitAnswers`. Each goes to the page in its question's `errors`. */
+  /** From `submitAnswers`. Each goes to the page in the `errors` of its question or approval. */
   errors?: ReadonlyMap<number, Record<string, string>>;
   /** Hears why the stream broke off. The page is told only the reason's name. */
   onError?: (error: unknown) => void;
@@ -82,7 +82,7 @@ async function* follow(
     yield [
       ...sync.endTexts(),
       ...(isOver(view, turn) ? sync.endTurn(parts) : []),
-      { type: "finish", finishReason, messageMetadata: metadataOf(turn, parts) },
+      { type: "finish", finishReason, messageMetadata: metadataOf(view, turn, parts, errors) },
       ...(hasFailed ? [{ type: "error", errorText: "The agent failed." }] : []),
     ];
   } catch (error) {

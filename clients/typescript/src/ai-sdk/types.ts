@@ -11,7 +11,28 @@ export interface MessageMetadata {
     turn: number;
     /** The `toolCallId`s that wait for a person. */
     waiting: string[];
+    /** The session's seq as of this message, while a part waits. The page's answers are given to that. */
+    seenSeq?: number | null;
+    /** One for each call that needs or needed a person's approval. */
+    approvals?: ApprovalData[];
   };
+}
+
+/** What to show with a call's approval. */
+export interface ApprovalData {
+  toolCallId: string;
+  /** The name of the token that asks. */
+  askedBy: string;
+  /** Which agent asks, by the runtime's own word. */
+  agent?: string;
+  /** What is wrong with the arguments. */
+  warnings: string[];
+  /** The approval may cover identical calls too, if the page says so and names the call in `standing`. */
+  offersStanding: boolean;
+  /** It was approved, and ended before it ran. */
+  neverRan: boolean;
+  /** Why the page's last answer was refused, by field. */
+  errors?: Record<string, string>;
 }
 
 /** How to show the tool part with this id. */
@@ -24,6 +45,10 @@ export interface RenderData {
 export interface QuestionData {
   toolCallId: string;
   kind: QuestionKind;
+  /** The name of the token that asks. */
+  askedBy?: string;
+  /** Which agent asks, by the runtime's own word. */
+  agent?: string;
   message?: string;
   context?: string;
   url?: string;

@@ -7,7 +7,7 @@ import { after, test } from "node:test";
 import { buildSync } from "esbuild";
 import { Ledger } from "interlog";
 import { chromium } from "playwright-core";
-import { Proxy, Server } from "../support/server.js";
+import { collect, Proxy, Server } from "../support/server.js";
 import { install } from "./project.js";
 
 const folder = join(install(), "browser");
@@ -71,5 +71,25 @@ test("the browser example follows a session across a cut, and answers it over gR
   await page.getByRole("button", { name: "Approve" }).click();
   assert.deepEqual(await running, { order: 9007199254740993n });
   await page.getByText("}: succeeded").waitFor();
+
+  const click = (name) => page.getByRole("button", { name }).click();
+  const inputSchema = { properties: { n: { maximum: 5 } } };
+  const gate = { confirm: true, reuseApproval: true, wait: false, agent: "the bank", inputSchema };
+  const { part } = await turn.run("pay", { n: 9 }, assert.fail, gate);
+  await page.getByText("Asked by local, which says it is the bank").waitFor();
+  await page.getByRole("note").filter({ hasText: "maximum of 5" }).waitFor();
+  await page.getByText("also covers identical calls").waitFor();
+  await click("Approve");
+  await click("Take the approval back");
+  await page.getByText('pay {"n":9}: approved, never ran').waitFor();
+  await turn.run("pay", { n: 9 }, assert.fail, gate);
+  await click("Only this once");
+  await page.getByText(/^pay {"n":9}: approvedWarning/).waitFor();
+  const answers = (await collect(turn.session.events())).filter(({ type }) => type === "answer");
+  assert.deepEqual(
+    answers.map(({ data }) => data.once),
+    [false, true, false, true],
+  );
+  assert.equal(answers[2].data.seenSeq, part.part);
   assert.deepEqual(errors, []);
 });
