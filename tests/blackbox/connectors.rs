@@ -51,7 +51,7 @@ fn the_known_agents_are_always_listed() {
         [
             json!(["claude", "claude-agent-acp", "builtin", false]),
             json!(["codex", "codex-acp", "builtin", false]),
-            json!(["gemini", "gemini --experimental-acp", "builtin", false]),
+            json!(["gemini", "gemini --acp", "builtin", false]),
             json!(["opencode", "opencode acp", "builtin", true]),
         ]
     );

@@ -17,7 +17,7 @@ pub use self::trust::Trust;
 const KNOWN: [(&str, &str, bool); 4] = [
     ("claude", "claude-agent-acp", false),
     ("codex", "codex-acp", false),
-    ("gemini", "gemini --experimental-acp", false),
+    ("gemini", "gemini --acp", false),
     ("opencode", "opencode acp", true),
 ];
 
