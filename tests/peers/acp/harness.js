@@ -16,7 +16,7 @@ const BIN = process.env.INTERLOG_BIN ?? assert.fail("set INTERLOG_BIN, or use `c
 const LIMITS = ["--max-event-bytes", "64KiB"];
 const PATIENCE_MS = 60_000;
 const node = (script) => `'${process.execPath}' '${fileURLToPath(new URL(script, import.meta.url))}'`;
-const EXAMPLE = node("node_modules/@agentclientprotocol/sdk/dist/examples/agent.js");
+const EXAMPLE = node("example.js");
 
 export const OPTIONS = ["allow_always", "allow_once", "reject_always", "reject_once"].map((kind) => ({
   optionId: kind,

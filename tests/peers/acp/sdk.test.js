@@ -1,4 +1,4 @@
-// The ACP SDK's own example agent, and its client library as the editor.
+// The ACP SDK on both sides: in the example agent, and as the editor.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { Readable, Writable } from "node:stream";
@@ -16,8 +16,8 @@ describe("the example agent", { concurrency: true }, () => {
     const bridge = world.acp("example");
     bridge.stdin.end("first\n\nsecond\n");
     const asked = await world.part();
-    assert.equal(asked.args.path, "/home/user/project/config.json");
-    assert.equal(asked.render.title, "Modifying critical configuration file");
+    assert.equal(asked.args.path, "/b");
+    assert.equal(asked.render.title, "Edit the settings");
     await world.answer("accept");
     await world.answer("decline", { message: "Not now" });
     assert.equal(await bridge.exited(), 0, bridge.err);
@@ -40,12 +40,12 @@ describe("the example agent", { concurrency: true }, () => {
       ["first end_turn", "second end_turn"],
     );
     assert.equal(parts.filter((part) => part.kind === "text").length, 6);
-    assert.match(bridge.out, /^Connected · example\n.*Perfect!.*I'll skip the configuration update/s);
+    assert.match(bridge.out, /^Connected · example\n.*Edited.*Skipped/s);
   });
 
   for (const [policy, state, said] of [
-    ["allow", "succeeded", /Perfect!/],
-    ["reject", "skipped", /I'll skip/],
+    ["allow", "succeeded", /Edited/],
+    ["reject", "skipped", /Skipped/],
   ]) {
     test(`--permissions ${policy} is recorded as the policy's decision`, async (t) => {
       const world = await World.start(t);
@@ -91,7 +91,7 @@ describe("the example agent", { concurrency: true }, () => {
       });
     bridge.stdin.end();
     assert.equal(await bridge.exited(), 0, bridge.err);
-    assert.match(said.join(""), /Perfect!.*I'll skip/s);
+    assert.match(said.join(""), /Edited.*Skipped/s);
     assert.deepEqual((await world.calls()).filter((part) => part.require_confirmation).map(summary), [
       [1, "call_2", "succeeded", "desk"],
       [2, "call_2", "declined", "ada"],
