@@ -1,9 +1,12 @@
 //! Newline-delimited text over a pipe or a socket.
 
 use futures_util::stream::{self, BoxStream, StreamExt};
+use interlog_core::Limits;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
+
+const EXCERPT_BYTES: usize = 200;
 
 /// Why a line was passed over.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -56,8 +59,22 @@ pub(crate) fn write(
 
 /// The start of a name that the ledger would refuse as too long.
 pub(crate) fn name(text: &str) -> String {
-    let end = text.floor_char_boundary(interlog_core::Limits::DEFAULT.name_bytes);
-    text.get(..end).unwrap_or_default().to_owned()
+    start(text, Limits::DEFAULT.name_bytes).to_owned()
+}
+
+/// As [`name`], for an id that a model's provider has made. Those may be far longer.
+pub(crate) fn id(text: &str) -> String {
+    start(text, Limits::ID_BYTES).to_owned()
+}
+
+/// Enough of a line to recognise it by in a warning.
+pub(crate) fn excerpt(line: &str) -> String {
+    let shown = start(line, EXCERPT_BYTES);
+    format!("{shown}{}", if shown.len() < line.len() { "…" } else { "" })
+}
+
+fn start(text: &str, bytes: usize) -> &str {
+    text.get(..text.floor_char_boundary(bytes)).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -23,7 +23,6 @@ async function waiting(t, flags) {
 describe("faults", { concurrency: 4 }, () => {
   const endings = {
     "a crash": [({ agent }) => agent.end(), 1, /the agent exited \(exit status: 3\)/],
-    garbage: [({ agent }) => agent.write("Loading…"), 1, /no JSON-RPC message/],
     SIGINT: [({ bridge }) => bridge.kill("SIGINT"), 130, /stopped/],
     SIGTERM: [({ bridge }) => bridge.kill("SIGTERM"), 143, /stopped/],
   };
@@ -39,6 +38,44 @@ describe("faults", { concurrency: 4 }, () => {
     });
   }
 
+  test("a line that is not JSON-RPC is logged, safely and cut, and dropped", async (t) => {
+    const { world, agent, bridge } = await waiting(t);
+    const log = JSON.stringify({ id: agent.prompt.id, result: "started" });
+    for (const line of ["Loading \x1b[2J", log, "x".repeat(5000), Buffer.from([0xff])]) agent.write(line);
+    await bridge.shows("is not UTF-8");
+    await world.answer("accept");
+    assert.equal((await agent.replyTo("ask")).result.outcome.optionId, "y");
+    agent.finish();
+    assert.equal(await bridge.exited(), 0, bridge.err);
+    assert.match(bridge.err, /dropped .*: Loading \\u\{1b\}\[2J\n.*"started"\}\n.*: x{200}…\n/);
+  });
+
+  const lapses = {
+    dismissed: (world) => world.answer("cancel"),
+    withdrawn: (world, part) => world.append("part_closed", { part, state: "withdrawn" }, "s", "bridge"),
+    "not handled": (world, part) => world.append("part_closed", { part, state: "not_handled" }),
+    headless: (world) => world.append("session_configured", { headless: true }, "s", "bridge"),
+    closed: (world) => world.append("session_closed", {}, "s", "bridge"),
+  };
+  for (const [name, cause] of Object.entries(lapses)) {
+    test(`a request that nobody rejected is cancelled: ${name}`, async (t) => {
+      const world = await World.start(t);
+      const { agent } = await world.turn();
+      const reply = agent.permit(CALL);
+      assert.equal(await cause(world, (await world.part()).part), undefined);
+      assert.equal(await reply, "cancelled");
+    });
+  }
+
+  test("a prompt that drops an approved call says so", async (t) => {
+    const { world, agent, bridge } = await waiting(t);
+    const { part } = await world.part();
+    bridge.kill("SIGKILL");
+    await gone(agent.pids);
+    await world.answer("accept");
+    await (await world.turn()).bridge.shows(`part ${part} of session "s" was approved, but never ran`);
+  });
+
   test("a killed bridge leaves no process, and the next prompt supersedes its question", async (t) => {
     const { world, agent, bridge } = await waiting(t);
     bridge.kill("SIGKILL");
@@ -51,7 +88,7 @@ describe("faults", { concurrency: 4 }, () => {
     const { world, agent, bridge } = await waiting(t);
     await world.turn();
     assert.equal((await agent.replyTo("ask")).result.outcome.outcome, "cancelled");
-    assert.equal(await agent.permit(CALL), "reject_once");
+    assert.equal(await agent.permit(CALL), "cancelled");
     agent.finish();
     await bridge.exited();
     assert.equal((await world.view()).turns[1].ended_at, undefined);

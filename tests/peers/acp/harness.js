@@ -73,7 +73,7 @@ export class Peer {
   }
 
   write(line) {
-    this.#output.write(`${line}\n`);
+    this.#output.write(Buffer.concat([line, "\n"].map((piece) => Buffer.from(piece))));
   }
 
   send(message) {
@@ -106,13 +106,15 @@ class Agent extends Peer {
   }
 
   /** Resolves to the id of the option chosen, or "cancelled". */
-  async permit(toolCall, options = OPTIONS) {
-    const { result } = await this.request("session/request_permission", {
-      sessionId: "a",
-      toolCall,
-      options,
-    });
+  async permit(toolCall, options = OPTIONS, sessionId = "a") {
+    const { result } = await this.request("session/request_permission", { sessionId, toolCall, options });
     return result.outcome.optionId ?? result.outcome.outcome;
+  }
+
+  /** Resolves once the bridge could read all that the agent has said. */
+  flush() {
+    this.write("\t");
+    return this.takeLine((message) => message.flushed);
   }
 
   async greet(session = {}) {
@@ -208,8 +210,23 @@ export class World {
     return { bridge, agent };
   }
 
-  async http(path, body) {
-    const headers = { authorization: `Bearer ${this.tokens.ada}`, connection: "close" };
+  /** As `puppet` with `--proxy`, and an editor that has shaken hands. */
+  async proxy({ clientCapabilities, env } = {}) {
+    const { agent, bridge } = await this.puppet(["--proxy"], { env });
+    const editor = new Peer(bridge.stdout, bridge.stdin);
+    const hello = editor.request("initialize", { protocolVersion: 2, clientCapabilities });
+    agent.hello = await agent.serve("initialize", { protocolVersion: 1 });
+    await hello;
+    const prompt = async (sessionId = "a") => {
+      const params = { sessionId, prompt: [{ type: "text", text: `in ${sessionId}` }] };
+      editor.send({ id: sessionId, method: "session/prompt", params });
+      await agent.prompted();
+    };
+    return { agent, bridge, editor, prompt };
+  }
+
+  async http(path, body, token = "ada") {
+    const headers = { authorization: `Bearer ${this.tokens[token]}`, connection: "close" };
     const reply = await fetch(this.url + path, { method: body ? "POST" : "GET", headers, body });
     return reply.text();
   }
@@ -226,16 +243,24 @@ export class World {
     return (await this.calls(session)).map((part) => part.state);
   }
 
-  part(state = "pending") {
-    const find = async () => (await this.calls()).find((part) => part.state === state);
+  part(state = "pending", session = "s") {
+    const find = async () => (await this.calls(session)).find((part) => part.state === state);
     return eventually(`a part is ${state}`, find);
   }
 
   /** Answers the waiting part as an inbox would, and returns the refusal if there is one. */
-  async answer(action, fields = {}) {
-    const data = { part: (await this.part()).part, action, ...fields };
-    const body = JSON.stringify({ events: [{ type: "answer", data }] });
-    return JSON.parse(await this.http("/v1/sessions/s/events", body)).error;
+  async answer(action, fields = {}, session = "s") {
+    return this.append(
+      "answer",
+      { part: (await this.part("pending", session)).part, action, ...fields },
+      session,
+    );
+  }
+
+  async append(type, data, session = "s", token = "ada") {
+    const body = JSON.stringify({ events: [{ type, data }] });
+    return JSON.parse(await this.http(`/v1/sessions/${encodeURIComponent(session)}/events`, body, token))
+      .error;
   }
 
   #spawn([program, ...args], env) {

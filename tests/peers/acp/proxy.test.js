@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { gone, Peer, World } from "./harness.js";
+import { gone, World } from "./harness.js";
 
 const CALL = { toolCallId: "c", title: "Pay", rawInput: { amount: 5 } };
 const FORM = {
@@ -12,26 +12,17 @@ const FORM = {
   requestedSchema: { properties: { n: { type: "integer", maximum: 9 } } },
 };
 
-async function connected(t, { clientCapabilities, env, declared } = {}) {
+async function connected(t, { declared, ...options } = {}) {
   const world = await World.start(t);
   world.declare(declared);
-  const { agent, bridge } = await world.puppet(["--proxy"], { env });
-  const editor = new Peer(bridge.stdout, bridge.stdin);
-  const hello = editor.request("initialize", { protocolVersion: 2, clientCapabilities });
-  agent.hello = await agent.serve("initialize", { protocolVersion: 1 });
-  await hello;
-  const prompt = async (sessionId = "a") => {
-    const params = { sessionId, prompt: [{ type: "text", text: `in ${sessionId}` }] };
-    editor.send({ id: sessionId, method: "session/prompt", params });
-    await agent.prompted();
-  };
-  return { world, agent, bridge, editor, prompt };
+  return { world, ...(await world.proxy(options)) };
 }
 
 describe("the proxy", { concurrency: 4 }, () => {
   test("passes on what is not its business byte for byte, and records no replayed history", async (t) => {
     const { world, agent, editor } = await connected(t, { clientCapabilities: { terminal: true } });
     assert.deepEqual([agent.hello.protocolVersion, agent.hello.clientCapabilities.terminal], [1, true]);
+    assert.equal(agent.hello.clientCapabilities.subagents, undefined);
     const request = '{ "jsonrpc":"2.0", "id":7, "method":"_x/y", "params":{"z":9007199254740993,"a":1.10} }';
     const reply = '{"result":{"n":1e2},"id":7,"jsonrpc":"2.0"}';
     for (const [from, to] of [
@@ -85,6 +76,52 @@ describe("the proxy", { concurrency: 4 }, () => {
       assert.equal((await world.states()).at(-1), inboxLost ? "running" : "declined");
     }
     assert.deepEqual(agent.lines, []);
+  });
+
+  test("records the editor's approval as given once, unless it allows always", async (t) => {
+    const { world, agent, editor, prompt } = await connected(t);
+    await prompt();
+    for (const optionId of ["allow_once", "allow_always"]) {
+      const heard = agent.permit({ ...CALL, toolCallId: optionId });
+      await editor.serve("session/request_permission", { outcome: { outcome: "selected", optionId } });
+      assert.equal(await heard, optionId);
+    }
+    const { events } = JSON.parse(await world.http("/v1/sessions/s/events"));
+    assert.deepEqual(
+      events.filter((event) => event.type === "answer").map((event) => event.data.once),
+      [true, undefined],
+    );
+  });
+
+  test("leaves to the editor a form that the ledger cannot show, and records no answer to it", async (t) => {
+    const clientCapabilities = { elicitation: { form: {} } };
+    const { world, agent, bridge, editor, prompt } = await connected(t, { clientCapabilities });
+    await prompt();
+    const answer = { action: "accept", content: { n: "hunter2" } };
+    const fields = [
+      { type: "string", _meta: { codex: { isSecret: true } } },
+      { type: "string", title: "Password" },
+      { type: "string", description: "x".repeat(100_000) },
+    ];
+    for (const n of fields) {
+      const form = { ...FORM, requestedSchema: { properties: { n } } };
+      const reply = agent.request("elicitation/create", form);
+      assert.deepEqual(await editor.serve("elicitation/create", answer), form);
+      assert.deepEqual((await reply).result, answer);
+    }
+
+    const reply = agent.request("elicitation/create", FORM);
+    await editor.take("elicitation/create");
+    await world.append("part_closed", { part: (await world.part()).part, state: "degraded" });
+    await editor.serve("elicitation/create", answer);
+    assert.deepEqual((await reply).result, answer);
+
+    editor.end();
+    await bridge.exited();
+    assert.deepEqual(await world.states(), ["degraded", "withdrawn", "degraded"]);
+    assert.doesNotMatch((await world.http("/v1/sessions/s/events")) + bridge.err, /hunter2/);
+    assert.equal(bridge.err.match(/the editor is asked instead/g).length, 4);
+    assert.equal(bridge.err.match(/asks for a secret/g).length, 2);
   });
 
   test("does not ask an editor whose answer it could not record", async (t) => {

@@ -56,14 +56,14 @@ describe("recording", { concurrency: 4 }, () => {
       assert.equal((await Promise.all([ask(turn.agent), world.answer("accept")]))[0], "allow_once");
       assert.deepEqual(await world.states(), ["running"], "claimed before the agent hears");
       done(turn.agent, { rawOutput: "gone" });
-      assert.equal((await Promise.all([ask(turn.agent), world.answer("cancel")]))[0], "reject_once");
+      assert.equal((await Promise.all([ask(turn.agent), world.answer("decline")]))[0], "reject_once");
       done(turn.agent, { status: "failed" });
       await finished(turn);
       assert.deepEqual(
         (await world.calls()).map((part) => [part.tool, part.args, part.state, part.output]),
         [
           ["execute", CALL.rawInput, "succeeded", "gone"],
-          ["execute", CALL.rawInput, "cancelled", undefined],
+          ["execute", CALL.rawInput, "declined", undefined],
         ],
       );
     });
@@ -85,6 +85,10 @@ describe("recording", { concurrency: 4 }, () => {
       assert.equal(await reply, heard);
     }
     assert.deepEqual(await world.states(), ["running", "declined", "withdrawn", "declined"]);
+
+    const reply = agent.permit(CALL);
+    await world.answer("accept", { option: "allow_always", once: true });
+    assert.equal(await reply, "allow_once");
   });
 
   test("the arguments are exact, and no edit lets the original run", async (t) => {
@@ -96,8 +100,8 @@ describe("recording", { concurrency: 4 }, () => {
     assert.equal((await world.answer("accept", { content: { to: 1, a: 1 } })).reason, "INVALID_ANSWER");
     assert.ok((await world.http("/v1/sessions/s")).includes(`"args":${args}`));
     // The nearest double, as any JavaScript inbox would send it back.
-    if (await world.answer("accept", { content: JSON.parse(args) })) await world.answer("decline");
-    assert.equal((await agent.replyTo("x")).result.outcome.optionId, "reject_once");
+    if (await world.answer("accept", { content: JSON.parse(args) })) await world.answer("cancel");
+    assert.equal((await agent.replyTo("x")).result.outcome.outcome, "cancelled");
   });
 
   test("an id that is reused before its call has ended names a new call", async (t) => {
@@ -121,17 +125,14 @@ describe("recording", { concurrency: 4 }, () => {
     assert.equal(await reply, "allow_once");
   });
 
-  test("a call whose input changes while it waits is not allowed", async (t) => {
+  test("a provider's long ids arrive whole", async (t) => {
     const world = await World.start(t);
     const { agent } = await world.turn();
-    const reply = agent.permit({ ...CALL, rawInput: { command: "ls" } });
-    await world.part();
-    agent.update("tool_call_update", CALL);
-    // Once this later call is recorded, the bridge has read the change.
-    agent.update("tool_call", { toolCallId: "later", status: "completed" });
-    await world.part("succeeded");
-    await world.answer("accept");
-    assert.equal(await reply, "reject_once");
+    const [toolCallId, optionId] = ["c", "o"].map((letter) => letter.repeat(4096));
+    const reply = agent.permit({ ...CALL, toolCallId }, [{ optionId, name: "Yes", kind: "allow_once" }]);
+    assert.equal((await world.part()).call_id, toolCallId);
+    await world.answer("accept", { option: optionId });
+    assert.equal(await reply, optionId);
   });
 
   test("a new request under a running call's id is not shown with the old input", async (t) => {
@@ -161,7 +162,7 @@ describe("recording", { concurrency: 4 }, () => {
     const world = await World.start(t);
     const turn = await world.turn();
     const huge = "x".repeat(100_000);
-    assert.equal(await turn.agent.permit({ toolCallId: "gated", rawInput: { huge } }), "reject_once");
+    assert.equal(await turn.agent.permit({ toolCallId: "gated", rawInput: { huge } }), "cancelled");
     turn.agent.update("tool_call", { ...BARE, status: "completed", rawInput: { huge }, rawOutput: huge });
     turn.agent.update("tool_call", { toolCallId: "never ended", title: "Think" });
     assert.equal((await turn.agent.request("session/request_permission", {})).error.code, -32602);
@@ -175,20 +176,20 @@ describe("recording", { concurrency: 4 }, () => {
     assert.equal(open.state, "unknown");
   });
 
-  test("text and reasoning stream in, and cannot steer the terminal", async (t) => {
+  test("text and reasoning stream in, with whole characters, and cannot steer the terminal", async (t) => {
     const world = await World.start(t);
     const turn = await world.turn();
     turn.agent.update("agent_thought_chunk", { content: { type: "text", text: "Hm" } });
-    for (const text of ["Hel", "lo \x1b[2J", "\ud83d"]) turn.agent.say(text);
+    for (const text of ["Hel", "lo \x1b[2J", "\ud83d", "\ude00 and \ud83c", "\udf89"]) turn.agent.say(text);
     turn.agent.update("plan", { entries: [] });
-    await turn.bridge.shows("Hello \\u{1b}[2J");
+    await turn.bridge.shows("Hello \\u{1b}[2J😀 and 🎉");
     turn.agent.update("agent_message_chunk", { messageId: "2", content: { type: "image", data: "" } });
     await finished(turn);
     assert.deepEqual(
-      (await world.view()).parts.map((part) => [part.channel, part.text.replace(/\ufffd+/, "?")]),
+      (await world.view()).parts.map((part) => [part.channel, part.text]),
       [
         ["reasoning", "Hm"],
-        ["text", "Hello \x1b[2J?"],
+        ["text", "Hello \x1b[2J😀 and 🎉"],
         ["text", "[image]"],
       ],
     );
@@ -196,7 +197,7 @@ describe("recording", { concurrency: 4 }, () => {
 
   test("elicitations wait in the ledger, even before the first prompt", async (t) => {
     const world = await World.start(t);
-    const { agent } = await world.puppet(["--prompt", "go", "--permissions", "allow"]);
+    const { agent, bridge } = await world.puppet(["--prompt", "go", "--permissions", "allow"]);
     const elicit = async (params) =>
       (await agent.request("elicitation/create", { message: "?", ...params })).result;
     const link = elicit({ requestId: 0, mode: "url", url: "https://example.com/", elicitationId: "e" });
@@ -219,7 +220,11 @@ describe("recording", { concurrency: 4 }, () => {
     await world.answer("decline");
     assert.deepEqual(await reply, { action: "decline" });
     assert.deepEqual(await form({ password: { type: "string" } }), { action: "cancel" });
-    assert.deepEqual(await world.states(), ["submitted", "submitted", "declined", "degraded"]);
+    await bridge.shows("nobody is asked");
+    reply = elicit({ sessionId: "a", mode: "form", requestedSchema: {} });
+    await world.answer("accept");
+    assert.equal((await reply).action, "accept");
+    assert.deepEqual(await world.states(), ["submitted", "submitted", "declined", "degraded", "submitted"]);
   });
 
   test("the agent gets its env, model and mode, and no token", async (t) => {

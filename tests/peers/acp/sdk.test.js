@@ -61,6 +61,21 @@ describe("the example agent", { concurrency: true }, () => {
     });
   }
 
+  test("a subagent works in a session of its own, and its request is pointed to", async (t) => {
+    const world = await World.start(t);
+    const bridge = world.acp("example", ["--prompt", "delegate"]);
+    await bridge.shows("Edit the settings");
+    await world.answer("accept", {}, "s/helper");
+    assert.equal(await bridge.exited(), 0, bridge.err);
+    const { settings, turns } = await world.view("s/helper");
+    assert.deepEqual([settings.parent, settings.title, turns[0].end_reason], ["s", "Editor", "end_turn"]);
+    assert.deepEqual(
+      [await world.states(), await world.states("s/helper")],
+      [[], ["succeeded", "succeeded"]],
+    );
+    assert.match(bridge.out, /s%2Fhelper/);
+  });
+
   test("through the proxy, the editor answers one turn and the inbox beats it to the next", async (t) => {
     const world = await World.start(t);
     const bridge = world.acp("example", ["--proxy"]);

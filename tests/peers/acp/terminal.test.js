@@ -48,6 +48,15 @@ describe("on a terminal", { concurrency: true }, () => {
     await gone(agent.pids);
   });
 
+  test("a subagent's approval is a form too", async (t) => {
+    const world = await World.start(t);
+    const bridge = world.acp("example", ["--prompt", "delegate"], { terminal });
+    await bridge.shows("[allow once] Allow");
+    bridge.stdin.write(`${DOWN}\r`);
+    assert.equal(await bridge.exited(), 0, bridge.out);
+    assert.equal((await world.calls("s/helper"))[1].approved_by, "desk");
+  });
+
   test("the port prompts, and gives way to an inbox", async (t) => {
     const world = await World.start(t);
     const port = world.interlog(["port", "--socket", world.path("port"), "--session", "s"], { terminal });

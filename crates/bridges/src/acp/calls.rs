@@ -6,9 +6,10 @@
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ToolCallStatus;
+use interlog_core::model::{Json, ToolStarted};
 use tokio::time::Instant;
 
-use super::update::Facts;
+use super::facts::{Facts, is_among};
 
 /// Agents ask before they work. A call in progress for this long is taken to need no permission.
 const AT_WORK: Duration = Duration::from_secs(10);
@@ -22,7 +23,13 @@ pub(super) struct Call {
     pub stage: Stage,
     /// When it was first mentioned, or first in progress.
     pub since: Instant,
+    /// A person allowed it.
+    pub approved: bool,
     announced: bool,
+    /// The input that its updates last gave. A request may give another.
+    reported: Option<Json>,
+    /// The inputs that its newest part shows.
+    recorded: Vec<Json>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +71,9 @@ impl Calls {
         if mention == Mention::Permission && !call.running.is_empty() {
             call.facts.forget_input_if_retitled(&facts);
         }
+        if mention != Mention::Permission && facts.input().is_some() {
+            call.reported = facts.input().cloned();
+        }
         call.facts.merge(facts);
         call.announced |= mention == Mention::Announcement;
         if call.is_in_progress() && !was_at_work {
@@ -77,11 +87,19 @@ impl Calls {
         self.0.iter().find(|call| call.waiting.contains(&part))
     }
 
+    /// As [`Calls::waiting_on`], for a part that another is about to replace.
+    pub fn release(&mut self, part: u64) -> Option<&mut Call> {
+        let call = self.0.iter_mut().find(|call| call.waiting.contains(&part))?;
+        call.waiting.retain(|&waiting| waiting != part);
+        Some(call)
+    }
+
     /// Notes the outcome of a request, whose part then waits no longer.
     pub fn decided(&mut self, part: u64, allowed: bool, now: Instant) {
         for call in &mut self.0 {
             if call.waiting.extract_if(.., |waiting| *waiting == part).count() > 0 {
                 call.decided(allowed.then_some(part));
+                call.approved |= allowed;
             } else if call.stage == Stage::Held && call.is_in_progress() {
                 // It may have been queued behind this request.
                 call.since = now;
@@ -104,14 +122,53 @@ impl Calls {
     /// Forgets the earlier turn's calls, but for those that may yet end.
     pub fn start_turn(&mut self) {
         self.0.retain(|call| !call.running.is_empty());
-        self.0.iter_mut().for_each(|call| call.stage = Stage::Left);
+        self.0.iter_mut().for_each(|call| (call.stage, call.waiting) = (Stage::Left, Vec::new()));
     }
 }
 
 impl Call {
     fn new(since: Instant) -> Self {
-        let (waiting, running) = Default::default();
-        Self { facts: Facts::default(), waiting, running, stage: Stage::Held, since, announced: false }
+        let (facts, waiting, running, approved, announced, reported, recorded) = Default::default();
+        Self { facts, waiting, running, stage: Stage::Held, since, approved, announced, reported, recorded }
+    }
+
+    /// The start of a part for the call as it is now known.
+    pub fn start(&mut self, agent: &str) -> ToolStarted {
+        self.recorded = self.facts.input().cloned().into_iter().collect();
+        self.facts.to_start(agent)
+    }
+
+    /// The render of that part. A request and the updates may each give an input, such as a folder to enter and the
+    /// command that enters it. The approval allows both, so the one that is not the arguments is shown here.
+    pub fn render(&mut self, requested: Option<&Json>) -> Option<Json> {
+        let among_args = self.recorded.len();
+        for input in requested.into_iter().chain(&self.reported) {
+            if !is_among(input, &self.recorded) {
+                self.recorded.push(input.clone());
+            }
+        }
+        self.facts.to_render(self.recorded.get(among_args..).unwrap_or_default())
+    }
+
+    /// The part under which it runs, if it now has an input that no part shows and nobody will be asked about.
+    pub fn outgrown_part(&self) -> Option<u64> {
+        let is_new = |input| !is_among(input, &self.recorded);
+        self.running
+            .last()
+            .copied()
+            .filter(|_| self.waiting.is_empty() && self.facts.input().is_some_and(is_new))
+    }
+
+    /// Once it has ended only its id is needed, and the rest can be large.
+    pub fn forget(&mut self) {
+        let facts = Facts::of(std::mem::take(&mut self.facts.tool_call_id));
+        (self.facts, self.reported, self.recorded) = (facts, None, Vec::new());
+    }
+
+    /// With the part that waits for a person, or none if the ledger refused it.
+    pub fn asked(&mut self, part: Option<u64>) {
+        self.waiting.extend(part);
+        self.stage = if part.is_some() { Stage::Recorded } else { Stage::Refused };
     }
 
     /// With the part under which it may run, or none if it may not.
@@ -122,10 +179,12 @@ impl Call {
 
     fn goes_on(&self, facts: &Facts, mention: Mention) -> bool {
         match (self.stage, mention) {
+            // Whatever is said under its id, the person who is being asked must learn of it.
+            _ if !self.waiting.is_empty() => true,
             (Stage::Recorded, Mention::Announcement) if self.announced => !self.facts.contradicts(facts),
             (Stage::Held | Stage::Recorded, _) | (_, Mention::Progress) => true,
             (Stage::Refused, Mention::Announcement) => !self.announced,
-            (Stage::Refused, Mention::Permission) => facts.is_bare(),
+            (Stage::Refused | Stage::Left, Mention::Permission) => facts.is_bare(),
             (Stage::Ended | Stage::Left, _) => false,
         }
     }
@@ -155,8 +214,7 @@ mod tests {
         calls.note(facts("b", "in_progress"), Mention::Announcement, start);
         assert_eq!(calls.next_due(), Some(start + AT_WORK));
 
-        let asked = calls.note(facts("a", "pending"), Mention::Permission, start).unwrap();
-        (asked.stage, asked.waiting) = (Stage::Recorded, vec![7]);
+        calls.note(facts("a", "pending"), Mention::Permission, start).unwrap().asked(Some(7));
         assert_eq!(calls.next_due(), None);
         let later = start + AT_WORK * 6;
         calls.decided(7, true, later);

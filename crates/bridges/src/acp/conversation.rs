@@ -6,16 +6,17 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
-    self, AGENT_METHOD_NAMES, ErrorCode, Implementation, InitializeRequest, InitializeResponse,
-    NewSessionRequest, NewSessionResponse, PromptRequest, PromptResponse, SessionId,
+    self, AGENT_METHOD_NAMES, ClientCapabilities, ErrorCode, Implementation, InitializeRequest,
+    InitializeResponse, NewSessionRequest, NewSessionResponse, PromptRequest, PromptResponse, SessionId,
+    SubagentCapabilities,
 };
-use futures_util::StreamExt;
-use interlog_core::model::Json;
+use futures_util::stream::{self, BoxStream, StreamExt};
+use interlog_core::model::{Json, Part};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -29,6 +30,7 @@ const PIPE_BYTES: usize = 64 << 10;
 pub struct Conversation {
     connection: Arc<Connection>,
     session: Option<SessionId>,
+    subagent_requests: Option<mpsc::UnboundedReceiver<Part>>,
 }
 
 struct Connection {
@@ -49,15 +51,17 @@ impl Bridge {
             (tokio::io::split(far), tokio::io::split(near));
         let connection =
             Arc::new(Connection { bridge: Peer(lines::write(to_bridge).0), awaited: Mutex::default() });
+        let (asked, requests) = mpsc::unbounded_channel();
+        let conversation =
+            Conversation { connection: connection.clone(), session: None, subagent_requests: Some(requests) };
         let over = stop.child_token();
         let relaying = async {
             let _guard = over.drop_guard_ref();
-            self.run(from_editor, to_editor, &over).await
+            self.relay(from_editor, to_editor, Some(asked), &over).await
         };
         let talking = async {
             let _guard = over.drop_guard_ref();
-            over.run_until_cancelled(talk(Conversation { connection: connection.clone(), session: None }))
-                .await
+            over.run_until_cancelled(talk(conversation)).await
         };
         let listening = over.run_until_cancelled(connection.listen(lines::read(from_bridge, MESSAGE_BYTES)));
         let (relayed, talked, _) = tokio::join!(relaying, talking, listening);
@@ -69,12 +73,20 @@ impl Conversation {
     /// Shakes hands, and opens the agent's session in this folder with the connector's model and mode.
     pub async fn open(&mut self, folder: PathBuf) -> Result<(), Error> {
         let hello = InitializeRequest::new(ProtocolVersion::V1)
+            .client_capabilities(ClientCapabilities::new().subagents(SubagentCapabilities::new()))
             .client_info(Implementation::new("interlog", env!("CARGO_PKG_VERSION")));
         let _: InitializeResponse = self.connection.call(AGENT_METHOD_NAMES.initialize, hello).await?;
         let opened: NewSessionResponse =
             self.connection.call(AGENT_METHOD_NAMES.session_new, NewSessionRequest::new(folder)).await?;
         self.session = Some(opened.session_id);
         Ok(())
+    }
+
+    /// The parts that subagents' requests open, which a watch of the bridge's session does not show.
+    /// Only the first caller gets them.
+    pub fn subagent_requests(&mut self) -> BoxStream<'static, Part> {
+        let Some(mut requests) = self.subagent_requests.take() else { return stream::empty().boxed() };
+        stream::poll_fn(move |context| requests.poll_recv(context)).boxed()
     }
 
     /// Runs one turn to its end.

@@ -1,5 +1,6 @@
 //! `elicitation/create`: a form or a link in the ledger.
 
+use interlog_core::form::DEGRADED_PREFIX;
 use interlog_core::model::{Action, Answer, Elicitation, ElicitationKind, Json, Part, PartState};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -32,6 +33,14 @@ impl Request {
             ..Elicitation::default()
         }
     }
+}
+
+/// Why a question cannot be shown.
+pub(super) fn fault(part: &Part) -> &str {
+    part.error
+        .as_ref()
+        .or(part.warnings.first())
+        .map_or("", |fault| fault.trim_start_matches(DEGRADED_PREFIX))
 }
 
 /// The reply, from the editor or to the agent.

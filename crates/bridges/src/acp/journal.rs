@@ -40,10 +40,14 @@ impl Journal {
         let reply = self.send(data.into()).await.await;
         self.hear()?;
         let no_result = || Error::new(Reason::Internal, "the ledger's reply has no result");
-        match reply {
-            Err(error) if error.reason.is_transient() => Err(error),
-            reply => Ok(reply.and_then(|mut reply| reply.results.pop().ok_or_else(no_result))),
+        let result = match reply {
+            Err(error) if error.reason.is_transient() => return Err(error),
+            reply => reply.and_then(|mut reply| reply.results.pop().ok_or_else(no_result)),
+        };
+        for &part in result.iter().flat_map(|result| &result.dropped) {
+            self.warn_dropped(part, "its turn ended first");
         }
+        Ok(result)
     }
 
     /// Appends an event. A refusal is reported to the host.
@@ -53,11 +57,19 @@ impl Journal {
         Ok(self.try_append(data).await?.inspect_err(|error| self.warn(kind, error)).ok())
     }
 
-    /// A refusal means that the part is settled already, which serves as well.
-    pub async fn withdraw(&mut self, part: u64, reason: &str) -> Result<()> {
+    /// False if the part is settled already.
+    pub async fn withdraw(&mut self, part: u64, reason: &str) -> Result<bool> {
         let closed =
             PartClosed { reason: Some(reason.into()), ..PartClosed::new(part, PartState::Withdrawn) };
-        self.try_append(closed).await.map(drop)
+        Ok(self.try_append(closed).await?.is_ok())
+    }
+
+    pub fn warn_dropped(&self, part: u64, cause: &str) {
+        self.warn_of(part, &format!("was approved, but never ran: {cause}"));
+    }
+
+    pub fn warn_of(&self, part: u64, what: &str) {
+        (self.notify)(Notice::Warning(format!("part {part} of session {:?} {what}", self.session)));
     }
 
     async fn send(&self, data: Data) -> Ack {

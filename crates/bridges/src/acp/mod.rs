@@ -6,11 +6,14 @@
 mod ask;
 mod asking;
 mod calls;
+mod content;
 mod conversation;
 mod elicitation;
+mod facts;
 mod journal;
 mod permission;
 mod relay;
+mod routing;
 mod settings;
 mod thread;
 mod threads;
@@ -24,8 +27,9 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use interlog_client::Client;
-use interlog_core::model::SessionConfigured;
+use interlog_core::model::{Part, SessionConfigured};
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -77,7 +81,7 @@ pub enum Error {
     /// The agent left by itself.
     #[error("the agent exited{}", .0.map(|status| format!(" ({status})")).unwrap_or_default())]
     Exited(Option<ExitStatus>),
-    /// The agent's stdout held something else than ACP.
+    /// Never returned: a line that is not ACP is a [`Notice::Warning`]. Released programs may still name it.
     #[error("the agent wrote a line that {0}; its stdout must carry only ACP, and its logs go to stderr")]
     Garbage(String),
     /// A request of a [`Conversation`] failed.
@@ -124,6 +128,16 @@ impl Bridge {
         to_editor: impl AsyncWrite + Unpin + Send + 'static,
         stop: &CancellationToken,
     ) -> Result<(), Error> {
+        self.relay(from_editor, to_editor, None, stop).await
+    }
+
+    async fn relay(
+        self,
+        from_editor: impl AsyncRead + Unpin + Send + 'static,
+        to_editor: impl AsyncWrite + Unpin + Send + 'static,
+        subagent_requests: Option<UnboundedSender<Part>>,
+        stop: &CancellationToken,
+    ) -> Result<(), Error> {
         let mut command = self.connector.to_command();
         command.stderr(Stdio::piped());
         let (agent, pipes) =
@@ -133,7 +147,7 @@ impl Bridge {
             .stderr
             .map(|stderr| tokio::spawn(pass_on_log(stderr, move |line| notify(Notice::AgentLog(line)))));
         let (to_editor, written) = lines::write(to_editor);
-        let mut relay = Relay::new(self, lines::write(pipes.stdin).0, to_editor);
+        let mut relay = Relay::new(self, lines::write(pipes.stdin).0, to_editor, subagent_requests);
         let mut from_agent = lines::read(pipes.stdout, MESSAGE_BYTES);
         let work = relay.run(&mut from_agent, lines::read(from_editor, MESSAGE_BYTES));
         let (outcome, reason) = match stop.run_until_cancelled(work).await {

@@ -1,23 +1,27 @@
 //! `session/request_permission`: a gated call in the ledger, or a policy's decision.
 
+use std::collections::BTreeMap;
+
 use agent_client_protocol_schema::v1::{
     self as acp, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse,
     SelectedPermissionOutcome,
 };
 use interlog_core::model::{
-    Action, Answer, Json, OptionKind, Part, PartState, PermissionOption, Result, ToolClaimed, ToolEnded,
-    ToolStarted,
+    Action, Answer, Json, OptionKind, Part, PartState, PermissionOption, Result, ToolClaimed, ToolStarted,
 };
 use interlog_core::oversight::PERMISSION_POLICY;
 use serde::Deserialize;
 use tokio::time::Instant;
 
 use super::Permissions;
-use super::calls::{Mention, Stage};
+use super::calls::{Call, Calls, Mention};
+use super::facts::Facts;
+use super::journal::Journal;
 use super::thread::Thread;
-use super::update::Facts;
 
 const NO_ALLOW_ONCE: &str = "the agent offers no way to allow this call only once";
+
+type Object = BTreeMap<String, Json>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,124 +33,160 @@ pub(super) struct Request {
 /// A request whose call waits in the ledger.
 pub(super) struct Gate {
     options: Options,
-    args: Option<Json>,
+    /// The input that the request itself gave.
+    requested: Option<Json>,
     /// The call as it was when the person was asked.
-    shown: Box<Facts>,
+    shown: Facts,
+    /// What allows the call, from its claim until the agent hears.
+    claimed: Option<PermissionOption>,
 }
 
 /// What becomes of a request at first.
 pub(super) enum Opened {
-    Waits(u64, Gate),
+    Waits(u64, Box<Gate>),
     Decided(RequestPermissionResponse),
 }
 
 impl Request {
     pub async fn open(self, thread: &mut Thread, permissions: Permissions) -> Result<Opened> {
         thread.end_text();
-        let options = Options::read(&self.options);
+        let (options, requested) = (Options::read(&self.options), self.tool_call.input().cloned());
         let Some(call) = thread.calls.note(self.tool_call, Mention::Permission, Instant::now()) else {
             return Ok(Opened::Decided(cancelled()));
         };
-        let mut started = call.facts.to_start(&thread.agent);
         let policy = match permissions {
             Permissions::Ask => {
-                let gate = Gate { args: started.args.clone(), options, shown: call.facts.clone().into() };
-                let gated = ToolStarted { render: call.facts.to_render(), ..gate.around(started) };
-                let Some(opened) = thread.journal.append(gated).await? else {
-                    call.decided(None);
-                    return Ok(Opened::Decided(gate.options.rejection()));
-                };
-                call.stage = Stage::Recorded;
-                call.waiting.push(opened.seq);
-                return Ok(Opened::Waits(opened.seq, gate));
+                let mut gate = Gate { options, requested, shown: Facts::default(), claimed: None };
+                let part = gate.ask(&mut thread.journal, &thread.agent, call).await?;
+                return Ok(part.map_or(Opened::Decided(cancelled()), |part| Opened::Waits(part, gate.into())));
             }
             Permissions::Allow => "allow",
             Permissions::Reject => "reject",
         };
         let allowed = match options.of_kind(OptionKind::AllowOnce) {
-            _ if thread.cancelled => Err("the turn was cancelled".into()),
+            _ if thread.cancelled => Err(("the turn was cancelled", cancelled())),
             _ if permissions == Permissions::Reject => {
-                Err("rejected by the policy `--permissions reject`".into())
+                Err(("rejected by the policy `--permissions reject`", options.rejection()))
             }
-            option => option.ok_or_else(|| format!("rejected by policy, since {NO_ALLOW_ONCE}")),
+            option => option.ok_or((NO_ALLOW_ONCE, cancelled())),
         };
+        let mut started = call.start(&thread.agent);
         started.attributes.insert(PERMISSION_POLICY.into(), policy.into());
         let part = thread.journal.append(started).await?.map(|started| started.seq);
         call.decided(part.filter(|_| allowed.is_ok()));
-        match (part, allowed) {
-            (Some(_), Ok(option)) => return Ok(Opened::Decided(selected(option))),
-            (Some(_), Err(why)) => {
-                let error = Some(format!("Not run: {why}. No person was asked."));
-                thread
-                    .journal
-                    .append(ToolEnded { part, skipped: true, error, ..ToolEnded::default() })
-                    .await?;
+        Ok(Opened::Decided(match (part, allowed) {
+            (Some(_), Ok(option)) => selected(option),
+            (None, Ok(_)) => cancelled(),
+            (Some(part), Err((why, reply))) => {
+                thread.skip(part, &format!("{why}. No person was asked")).await?;
+                reply
             }
-            (None, _) => {}
-        }
-        Ok(Opened::Decided(if thread.cancelled { cancelled() } else { options.rejection() }))
+            (None, Err((_, reply))) => reply,
+        }))
     }
 }
 
 impl Gate {
-    /// ACP's reply cannot carry arguments, so the schema admits no edit.
-    fn around(&self, call: ToolStarted) -> ToolStarted {
-        let args = self.args.as_ref().map_or("{}", Json::as_str);
+    /// Opens a part for the call as it is now known. None if the ledger refuses it.
+    async fn ask(&mut self, journal: &mut Journal, agent: &str, call: &mut Call) -> Result<Option<u64>> {
+        let started = call.start(agent);
+        // ACP's reply cannot carry arguments, so the schema admits no edit.
+        let args = started.args.as_ref().map_or("{}", Json::as_str);
         let schema =
             format!(r#"{{"description":"An ACP agent cannot take edited arguments.","const":{args}}}"#);
-        let options = self.options.0.clone();
-        ToolStarted { require_confirmation: true, input_schema: schema.parse().ok(), options, ..call }
-    }
-
-    /// The agent's reply once the part waits no longer. It allows the call only if the claim succeeds.
-    pub async fn close(&self, thread: &mut Thread, part: &Part) -> Result<RequestPermissionResponse> {
-        let chosen = self.options.0.iter().find(|option| Some(&option.id) == part.option.as_ref());
-        let allowed = match part.state {
-            Some(PartState::Approved) => self.claim(thread, part.part, chosen).await?,
-            _ => None,
+        let gated = ToolStarted {
+            require_confirmation: true,
+            input_schema: schema.parse().ok(),
+            options: self.options.0.clone(),
+            render: call.render(self.requested.as_ref()),
+            ..started
         };
-        thread.calls.decided(part.part, allowed.is_some(), Instant::now());
-        Ok(allowed
-            .or(chosen.filter(|option| !option.kind.allows()))
-            .map_or_else(|| self.options.rejection(), selected))
+        (self.shown, self.claimed) = (call.facts.clone(), None);
+        let part = journal.append(gated).await?.map(|opened| opened.seq);
+        call.asked(part);
+        Ok(part)
     }
 
-    async fn claim<'a>(
-        &'a self,
-        thread: &mut Thread,
-        part: u64,
-        chosen: Option<&'a PermissionOption>,
-    ) -> Result<Option<&'a PermissionOption>> {
+    pub fn is_outdated(&self, calls: &Calls, part: u64) -> bool {
+        calls.waiting_on(part).is_some_and(|call| call.facts.goes_beyond(&self.shown))
+    }
+
+    /// Opens a part in place of this one, which has been retracted.
+    pub async fn reopen(&mut self, thread: &mut Thread, part: u64) -> Result<Option<u64>> {
+        let Some(call) = thread.calls.release(part) else { return Ok(None) };
+        self.ask(&mut thread.journal, &thread.agent, call).await
+    }
+
+    /// The request's params with the call as the ledger shows it, so that an answer means the same in both places.
+    pub fn for_editor(&self, params: &Json) -> Object {
+        let object =
+            |json: Option<&Json>| json.and_then(|json| json.read::<Object>().ok()).unwrap_or_default();
+        let mut params = object(Some(params));
+        let mut call = object(params.get("toolCall"));
+        let shown = object(Json::of(&self.shown).ok().as_ref());
+        call.extend(shown.into_iter().filter(|(_, value)| !value.is_null()));
+        params.extend(Json::of(&call).map(|call| ("toolCall".to_owned(), call)));
+        params
+    }
+
+    pub const fn is_claimed(&self) -> bool {
+        self.claimed.is_some()
+    }
+
+    /// Claims an approved part, or else withdraws it. True if this has just made the claim.
+    pub async fn claim(&mut self, thread: &mut Thread, part: &Part) -> Result<bool> {
+        if self.is_claimed()
+            || part.state != Some(PartState::Approved)
+            || self.is_outdated(&thread.calls, part.part)
+        {
+            return Ok(false);
+        }
+        // The agent would remember `allow_always`, so an approval that was given once is never carried by it.
+        let chosen =
+            part.chosen_option().filter(|option| option.kind == OptionKind::AllowOnce || part.standing);
         let Some(option) = chosen.or_else(|| self.options.of_kind(OptionKind::AllowOnce)) else {
-            return thread.journal.withdraw(part, NO_ALLOW_ONCE).await.map(|()| None);
+            thread.journal.warn_dropped(part.part, NO_ALLOW_ONCE);
+            return thread.journal.withdraw(part.part, NO_ALLOW_ONCE).await.map(|_| false);
         };
-        if thread.calls.waiting_on(part).is_some_and(|call| call.facts.contradicts(&self.shown)) {
-            return thread
-                .journal
-                .withdraw(part, "the agent changed the call's input while it waited")
-                .await
-                .map(|()| None);
-        }
         // Naming what the agent will really run makes the ledger refuse if anything else was approved.
-        let (args, worker) = (self.args.clone(), Some(thread.agent.clone()));
-        let claim = ToolClaimed { part: Some(part), args, worker, ..ToolClaimed::default() };
+        let (args, worker) = (self.shown.args(), Some(thread.agent.clone()));
+        let claim = ToolClaimed { part: Some(part.part), args, worker, ..ToolClaimed::default() };
         if thread.journal.append(claim).await?.is_some_and(|claimed| claimed.may_run) {
-            return Ok(Some(option));
+            self.claimed = Some(option.clone());
+        } else {
+            thread.journal.withdraw(part.part, "the bridge could not claim the call").await?;
         }
-        thread.journal.withdraw(part, "the bridge could not claim the call").await.map(|()| None)
+        Ok(self.is_claimed())
     }
 
-    /// The editor's reply as a person's answer.
-    pub fn answer(&self, part: u64, reply: &Json) -> Option<Answer> {
-        match reply.read::<RequestPermissionResponse>().ok()?.outcome {
-            RequestPermissionOutcome::Selected(selected) => {
-                let option = self.options.0.iter().find(|option| *option.id == *selected.option_id.0)?;
-                let action = if option.kind.allows() { Action::Accept } else { Action::Decline };
-                Some(Answer { option: Some(option.id.clone()), ..Answer::new(part, action) })
+    /// The agent's reply once the part waits no longer. Only a claim allows, and only a person's decline rejects.
+    pub fn close(&self, calls: &mut Calls, part: &Part) -> RequestPermissionResponse {
+        calls.decided(part.part, self.is_claimed(), Instant::now());
+        match (&self.claimed, part.state) {
+            (Some(option), _) => selected(option),
+            (None, Some(PartState::Declined)) => {
+                let chosen = part.chosen_option().filter(|option| !option.kind.allows());
+                chosen.map_or_else(|| self.options.rejection(), selected)
             }
-            RequestPermissionOutcome::Cancelled => Some(Answer::new(part, Action::Cancel)),
-            _ => None,
+            (None, _) => cancelled(),
         }
+    }
+}
+
+/// The editor's reply as a person's answer.
+pub(super) fn answer(part: &Part, reply: &Json) -> Option<Answer> {
+    match reply.read::<RequestPermissionResponse>().ok()?.outcome {
+        RequestPermissionOutcome::Selected(selected) => {
+            let option = part.options.iter().find(|option| *option.id == *selected.option_id.0)?;
+            Some(
+                part.answer(
+                    if option.kind.allows() { Action::Accept } else { Action::Decline },
+                    Some(option),
+                ),
+            )
+        }
+        RequestPermissionOutcome::Cancelled => Some(part.answer(Action::Cancel, None)),
+        _ => None,
     }
 }
 

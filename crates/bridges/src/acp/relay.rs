@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 
 use agent_client_protocol_schema::v1::{
-    AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, PROTOCOL_LEVEL_METHOD_NAMES as PROTOCOL,
+    self as acp, AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT,
+    PROTOCOL_LEVEL_METHOD_NAMES as PROTOCOL,
 };
 use futures_util::StreamExt;
 use interlog_core::model::{ElicitationKind, Json, Part, Result};
@@ -16,14 +17,15 @@ use tokio::time::{Instant, sleep_until, timeout};
 use uuid::Uuid;
 
 use super::ask::Ask;
+use super::content::Block;
 use super::settings::{self, Setup};
 use super::threads::Threads;
-use super::update::{Block, Update};
+use super::update::stop_reason;
 use super::wire::{Message, Peer, failure, session_of};
 use super::{Bridge, Error, FAREWELL, Notice};
-use crate::lines::{BadLine, Lines};
+use crate::lines::{self, BadLine, Lines};
 
-type Outcome = Result<Json, agent_client_protocol_schema::v1::Error>;
+type Outcome = Result<Json, acp::Error>;
 
 pub(super) struct Relay {
     pub bridge: Bridge,
@@ -35,6 +37,8 @@ pub(super) struct Relay {
     pub asks: Vec<Ask>,
     /// For each ask, its key and its part once that waits no longer.
     pub waits: JoinSet<(Value, Result<Part>)>,
+    /// Takes the parts that are opened outside the bridge's own session, for a host that follows only that.
+    pub subagent_requests: Option<UnboundedSender<Part>>,
     /// The requests that the agent has yet to reply to, by id.
     sent: HashMap<Value, Sent>,
     /// Starts every id of the bridge's own, and no other.
@@ -56,7 +60,12 @@ enum Sent {
 }
 
 impl Relay {
-    pub fn new(bridge: Bridge, agent: UnboundedSender<String>, editor: UnboundedSender<String>) -> Self {
+    pub fn new(
+        bridge: Bridge,
+        agent: UnboundedSender<String>,
+        editor: UnboundedSender<String>,
+        subagent_requests: Option<UnboundedSender<Part>>,
+    ) -> Self {
         Self {
             bridge,
             agent: Peer(agent),
@@ -65,6 +74,7 @@ impl Relay {
             threads: Threads::default(),
             asks: Vec::new(),
             waits: JoinSet::new(),
+            subagent_requests,
             sent: HashMap::new(),
             id_prefix: format!("interlog-{}-", Uuid::new_v4().simple()),
         }
@@ -75,12 +85,14 @@ impl Relay {
         loop {
             let due = self.threads.all().filter_map(|thread| thread.calls.next_due()).min();
             tokio::select! {
-                line = from_agent.next() => self.hear_agent(line.ok_or(Error::Exited(None))?).await?,
+                // No call is allowed while a change to it, or a cancel, lies unread.
+                biased;
                 line = from_editor.next() => match line {
                     Some(line) => self.hear_editor(line.unwrap_or_default()).await?,
                     None => return Ok(()),
                 },
-                Some(Ok((key, part))) = self.waits.join_next() => self.settle(&key, part).await?,
+                line = from_agent.next() => self.hear_agent(line.ok_or(Error::Exited(None))?).await?,
+                Some(Ok((key, part))) = self.waits.join_next() => self.settle(key, part).await?,
                 () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
                     for thread in self.threads.all().filter(|thread| thread.calls.next_due() == due) {
                         thread.record_held(due).await?;
@@ -120,12 +132,14 @@ impl Relay {
                 return self.cancel_turn(&params).await;
             }
             Some(_) => self.agent.send(line),
-            None => self.editor.fail(&Value::Null, &agent_client_protocol_schema::v1::Error::parse_error()),
+            None => self.editor.fail(&Value::Null, &acp::Error::parse_error()),
         }
         Ok(())
     }
 
     async fn forward(&mut self, id: Value, method: &str, params: &Json, line: String) -> Result<()> {
+        let session = session_of(params);
+        self.threads.note_conversation(session.clone());
         let sent = match method {
             _ if method == AGENT.initialize => {
                 let changed;
@@ -134,9 +148,9 @@ impl Relay {
                 self.sent.insert(id, Sent::Initialize);
                 return Ok(());
             }
-            _ if method == AGENT.session_prompt => return self.prompt(id, params, line).await,
+            _ if method == AGENT.session_prompt => return self.prompt(id, session, params, line).await,
             _ if method == AGENT.session_new => Sent::NewSession,
-            _ if method == AGENT.session_load => Sent::Load(session_of(params)),
+            _ if method == AGENT.session_load => Sent::Load(session),
             _ => Sent::Other,
         };
         self.sent.insert(id, sent);
@@ -145,21 +159,26 @@ impl Relay {
     }
 
     /// The agent gets only a prompt that the ledger has.
-    async fn prompt(&mut self, id: Value, params: &Json, line: String) -> Result<()> {
+    async fn prompt(
+        &mut self,
+        id: Value,
+        session: Option<String>,
+        params: &Json,
+        line: String,
+    ) -> Result<()> {
         #[derive(Deserialize)]
         struct Prompt {
             prompt: Vec<Block>,
         }
         let Ok(Prompt { prompt }) = params.read() else {
-            self.editor.fail(&id, &agent_client_protocol_schema::v1::Error::invalid_params());
+            self.editor.fail(&id, &acp::Error::invalid_params());
             return Ok(());
         };
         let text = prompt.into_iter().map(Block::into_text).collect::<Vec<_>>().join("\n");
-        let session = session_of(params);
-        let thread = self.threads.find_or_add(session.clone(), &self.bridge);
         // If the ledger is out of reach, `close` owes the editor a reply.
         self.sent.insert(id.clone(), Sent::Other);
-        match self.threads.at(thread)?.start_turn(Some(text)).await? {
+        let thread = self.thread_of(session.clone()).await?;
+        match self.threads.at(thread)?.prompt(text).await? {
             Ok(turn) => {
                 self.sent.insert(id, Sent::Prompt { session, thread, turn });
                 self.agent.send(line);
@@ -172,22 +191,20 @@ impl Relay {
         Ok(())
     }
 
-    async fn cancel_turn(&mut self, params: &Json) -> Result<()> {
-        let Some(index) = self.threads.find(&session_of(params)) else { return Ok(()) };
-        let thread = self.threads.at(index)?;
-        thread.cancelled = thread.prompted;
-        self.give_up(|ask| ask.thread == index, "the turn was cancelled").await
-    }
-
-    async fn hear_agent(&mut self, line: Result<String, BadLine>) -> Result<(), Error> {
-        let line = line.map_err(|fault| Error::Garbage(fault.to_string()))?;
-        let message = Message::read(&line).ok_or_else(|| Error::Garbage("is no JSON-RPC message".into()))?;
+    async fn hear_agent(&mut self, line: Result<String, BadLine>) -> Result<()> {
+        let read = line.map_err(|fault| fault.to_string()).and_then(|line| match Message::read(&line) {
+            Some(message) => Ok((message, line)),
+            None => Err(format!("is no JSON-RPC message: {}", lines::excerpt(&line))),
+        });
+        let dropped =
+            |fault: &String| self.warn(format!("dropped a line of the agent's stdout that {fault}"));
+        let Ok((message, line)) = read.inspect_err(dropped) else { return Ok(()) };
         match message {
             Message::Request { id, method, params } if method == CLIENT.session_request_permission => {
-                self.ask_permission(id, &params).await?;
+                self.ask_permission(id, params).await?;
             }
             Message::Request { id, method, params } if method == CLIENT.elicitation_create => {
-                self.elicit(id, &params).await?;
+                self.elicit(id, params).await?;
             }
             Message::Notification { method, params } if method == CLIENT.session_update => {
                 self.editor.send(line);
@@ -207,28 +224,15 @@ impl Relay {
         Ok(())
     }
 
-    async fn update(&mut self, params: &Json) -> Result<()> {
-        let session = session_of(params);
-        if self.sent.values().any(|sent| matches!(sent, Sent::Load(loading) if *loading == session)) {
-            return Ok(());
-        }
-        let update = Update::read(params).inspect_err(|_| {
-            self.warn("the agent sent an update that cannot be read; it is not recorded".into());
-        });
-        let Ok(Some(update)) = update else { return Ok(()) };
-        let index = self.threads.find_or_add(session, &self.bridge);
-        let moot = self.threads.at(index)?.record(update).await?;
-        let is_moot = |ask: &Ask| ask.thread == index && moot.contains(&ask.part);
-        self.give_up(is_moot, "the agent ended the call without waiting").await
-    }
-
     async fn replied(&mut self, id: Value, outcome: Outcome, line: String) -> Result<()> {
         if let Some(&Sent::Prompt { thread, turn, .. }) = self.sent.get(&id) {
             let thread = self.threads.at(thread)?;
             if thread.journal.turn == Some(turn) {
-                thread.end_turn(stop_reason(&outcome)).await?;
+                let failed = |error: &acp::Error| Some(format!("error: {}", error.message));
+                thread.end_turn(outcome.as_ref().map_or_else(failed, stop_reason)).await?;
             }
         }
+        self.threads.note_conversation(outcome.as_ref().ok().and_then(session_of));
         match (self.sent.remove(&id), outcome) {
             (Some(Sent::Initialize), Ok(reply)) => match settings::check_version(&reply) {
                 Ok(()) => {
@@ -262,6 +266,20 @@ impl Relay {
         self.sent.insert(id, Sent::Setting(setup));
     }
 
+    pub fn is_loading(&self, session: &str) -> bool {
+        self.sent.values().any(|sent| matches!(sent, Sent::Load(Some(loading)) if loading == session))
+    }
+
+    /// The one conversation that a session nobody has named can come from, if there is no doubt.
+    pub fn only_prompted(&self) -> Option<String> {
+        let mut sources =
+            self.sent.values().filter(|sent| matches!(sent, Sent::Prompt { .. } | Sent::NewSession));
+        match (sources.next(), sources.next()) {
+            (Some(Sent::Prompt { session, .. }), None) => session.clone(),
+            _ => None,
+        }
+    }
+
     pub fn new_id(&self) -> Value {
         format!("{}{}", self.id_prefix, Uuid::new_v4().simple()).into()
     }
@@ -272,12 +290,5 @@ impl Relay {
 
     pub fn warn(&self, text: String) {
         (self.bridge.notify)(Notice::Warning(text));
-    }
-}
-
-fn stop_reason(outcome: &Outcome) -> Option<String> {
-    match outcome {
-        Ok(reply) => Some(reply.node().ok()?.get("stopReason")?.as_str()?.to_owned()),
-        Err(error) => Some(format!("error: {}", error.message)),
     }
 }

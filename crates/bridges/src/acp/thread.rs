@@ -2,15 +2,17 @@
 
 use agent_client_protocol_schema::v1::ToolCallStatus;
 use interlog_core::model::{
-    Channel, Reason, Result, Text, TextMap, ToolEnded, ToolStarted, TurnEnded, TurnStarted,
+    Channel, Json, Reason, Result, SessionConfigured, Text, TextMap, ToolEnded, ToolStarted, TurnEnded,
+    TurnStarted,
 };
 use interlog_core::oversight::UNAPPROVED;
 use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::calls::{Call, Calls, Mention, Stage};
+use super::facts::Facts;
 use super::journal::Journal;
-use super::update::{Chunk, Facts, Update};
+use super::update::Chunk;
 use crate::connectors::Connector;
 use crate::lines;
 
@@ -18,17 +20,20 @@ use crate::lines;
 const DELTA_BYTES: usize = 1 << 20;
 /// On a call whose arguments the ledger refused, with the reason.
 const ARGS_OMITTED: &str = "interlog.args_omitted";
+/// On a part that holds an input which came when its call was already running, with the part under which it ran.
+const LATE_INPUT: &str = "interlog.late_input";
 
 pub(super) struct Thread {
     pub journal: Journal,
     pub calls: Calls,
     /// The name under which the agent speaks, and claims calls.
     pub agent: String,
-    /// Whether the open turn answers a prompt, and was not opened only to hold a question.
-    pub prompted: bool,
+    /// The open turn answers a prompt or is a subagent's work, and is not there only to hold a question.
+    pub working: bool,
     /// The editor has cancelled the open turn.
     pub cancelled: bool,
     attributes: TextMap,
+    title: Option<String>,
     /// The text that is being streamed: its channel, the agent's id for it, and the ledger's.
     message: Option<(Channel, Option<String>, String)>,
 }
@@ -40,55 +45,94 @@ impl Thread {
         let attributes = [("acp.connector", Some(name)), ("acp.model", model), ("acp.mode", mode)];
         let attributes =
             attributes.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
-        let calls = Calls::default();
-        Self { journal, calls, agent, prompted: false, cancelled: false, attributes, message: None }
+        let (calls, title, message) = Default::default();
+        Self { journal, calls, agent, working: false, cancelled: false, attributes, title, message }
     }
 
-    /// Opens a turn, and returns its number or the ledger's refusal. A prompt supersedes whatever still
+    /// Opens a prompt's turn, and returns its number or the ledger's refusal. It supersedes whatever still
     /// waits, such as the questions of a bridge that was killed.
-    pub async fn start_turn(&mut self, prompt: Option<String>) -> Result<Result<u64>> {
+    pub async fn prompt(&mut self, text: String) -> Result<Result<u64>> {
         self.record_held(None).await?;
-        let prompted = prompt.is_some();
-        let start = TurnStarted {
-            text: prompt,
-            supersede: prompted,
-            attributes: self.attributes.clone(),
-            ..Default::default()
-        };
-        let turn = self.journal.try_append(start).await?.map(|started| started.turn);
-        if let Ok(turn) = turn {
-            (self.journal.turn, self.prompted, self.cancelled, self.message) =
-                (Some(turn), prompted, false, None);
+        let turn = self.start_turn(Some(text), true).await?;
+        if turn.is_ok() {
+            self.working = true;
             self.calls.start_turn();
         }
         Ok(turn)
     }
 
-    pub async fn end_turn(&mut self, reason: Option<String>) -> Result<()> {
-        if self.journal.turn.is_some() {
-            self.record_held(None).await?;
-            self.journal.append(TurnEnded { reason, ..Default::default() }).await?;
+    /// A subagent is at work.
+    pub async fn start_work(&mut self) -> Result<()> {
+        self.working = true;
+        self.ensure_turn().await
+    }
+
+    /// Opens a turn with no prompt, unless one is open. The calls that are known go on, since a request may name one.
+    pub async fn ensure_turn(&mut self) -> Result<()> {
+        if self.journal.turn.is_none() {
+            // After a refusal a request goes into the turn that is there, or is refused in its turn.
+            let _ = self.start_turn(None, self.working).await?;
         }
-        (self.journal.turn, self.prompted, self.cancelled, self.message) = (None, false, false, None);
         Ok(())
     }
 
-    /// Records an update. Returns the parts that still wait although their call has now ended.
-    pub async fn record(&mut self, update: Update) -> Result<Vec<u64>> {
-        let (facts, mention) = match update {
-            Update::Text(channel, chunk) => return self.text(channel, chunk).await.map(|()| Vec::new()),
-            Update::Call(facts) => (facts, Mention::Announcement),
-            Update::Progress(facts) => (facts, Mention::Progress),
-        };
+    async fn start_turn(&mut self, text: Option<String>, supersede: bool) -> Result<Result<u64>> {
+        let start =
+            TurnStarted { text, supersede, attributes: self.attributes.clone(), ..Default::default() };
+        let turn = self.journal.try_append(start).await?.map(|started| started.turn);
+        if let Ok(turn) = turn {
+            (self.journal.turn, self.cancelled, self.message) = (Some(turn), false, None);
+        }
+        Ok(turn)
+    }
+
+    /// The work is over, so no call is held back any longer.
+    pub async fn end_turn(&mut self, reason: Option<String>) -> Result<()> {
+        self.record_held(None).await?;
+        self.leave_turn(reason).await
+    }
+
+    /// Ends the turn, and keeps the calls that may yet be asked about.
+    pub async fn leave_turn(&mut self, reason: Option<String>) -> Result<()> {
+        if self.journal.turn.is_some() {
+            self.journal.append(TurnEnded { reason, ..Default::default() }).await?;
+        }
+        (self.journal.turn, self.working, self.cancelled, self.message) = (None, false, false, None);
+        Ok(())
+    }
+
+    pub async fn retitle(&mut self, title: String) -> Result<()> {
+        if self.title.as_ref() != Some(&title) {
+            self.title = Some(title);
+            self.journal
+                .append(SessionConfigured { title: self.title.clone(), ..Default::default() })
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Records what an update says of a call. Returns the parts that still wait although the call has now ended.
+    pub async fn record_call(&mut self, facts: Facts, mention: Mention) -> Result<Vec<u64>> {
         if mention == Mention::Announcement {
             self.end_text();
         }
-        match self.calls.note(facts, mention, Instant::now()) {
-            Some(call) if call.facts.has_ended() && call.stage != Stage::Ended => {
-                end(&mut self.journal, &self.agent, call).await
-            }
-            _ => Ok(Vec::new()),
+        let Some(call) = self.calls.note(facts, mention, Instant::now()) else { return Ok(Vec::new()) };
+        if let Some(part) = call.outgrown_part() {
+            record_late_input(&mut self.journal, &self.agent, call, part).await?;
         }
+        if call.facts.has_ended() && call.stage != Stage::Ended {
+            return end(&mut self.journal, &self.agent, call).await;
+        }
+        Ok(Vec::new())
+    }
+
+    /// Ends a running part whose call the agent was not allowed after all.
+    pub async fn skip(&mut self, part: u64, why: &str) -> Result<()> {
+        let (part, worker, error) = (Some(part), Some(self.agent.clone()), Some(format!("Not run: {why}.")));
+        self.journal
+            .append(ToolEnded { part, worker, skipped: true, error, ..ToolEnded::default() })
+            .await
+            .map(drop)
     }
 
     /// What follows is a new text part.
@@ -100,24 +144,30 @@ impl Thread {
     pub async fn record_held(&mut self, now: Option<Instant>) -> Result<()> {
         for call in self.calls.held(now) {
             call.stage = Stage::Recorded;
-            call.running.extend(start(&mut self.journal, call.facts.to_start(&self.agent)).await?);
+            let started = call.start(&self.agent);
+            call.running.extend(start(&mut self.journal, started).await?);
         }
         Ok(())
     }
 
-    async fn text(&mut self, channel: Channel, chunk: Chunk) -> Result<()> {
-        let text = chunk.content.into_text();
-        let mut rest = text.as_str();
-        while !rest.is_empty() {
+    pub async fn record_text(&mut self, channel: Channel, chunk: Chunk) -> Result<()> {
+        let Text { delta: whole, mut low_surrogate, mut high_surrogate, .. } = chunk.content.into_delta();
+        let mut rest = whole.as_str();
+        while !rest.is_empty() || high_surrogate.is_some() {
             self.message.take_if(|(voice, id, _)| (*voice, &*id) != (channel, &chunk.message_id));
             let new = || (channel, chunk.message_id.clone(), Uuid::now_v7().to_string());
-            let message_id = self.message.get_or_insert_with(new).2.clone();
             let delta;
             (delta, rest) = rest.split_at(rest.floor_char_boundary(DELTA_BYTES));
-            let (channel, agent) = (Some(channel), Some(self.agent.clone()));
-            self.journal
-                .stream(Text { message_id, delta: delta.into(), channel, agent, ..Default::default() })
-                .await?;
+            let piece = Text {
+                message_id: self.message.get_or_insert_with(new).2.clone(),
+                delta: delta.into(),
+                channel: Some(channel),
+                agent: Some(self.agent.clone()),
+                low_surrogate: low_surrogate.take(),
+                high_surrogate: high_surrogate.take_if(|_| rest.is_empty()),
+                ..Default::default()
+            };
+            self.journal.stream(piece).await?;
         }
         Ok(())
     }
@@ -134,6 +184,17 @@ async fn start(journal: &mut Journal, mut call: ToolStarted) -> Result<Option<u6
     }
 }
 
+/// It is too late to ask, but the ledger must still have what runs.
+async fn record_late_input(journal: &mut Journal, agent: &str, call: &mut Call, part: u64) -> Result<()> {
+    if call.approved {
+        journal.warn_of(part, "was allowed, and then got an input that the person has not seen");
+    }
+    let mut started = call.start(agent);
+    started.attributes.insert(LATE_INPUT.into(), part.to_string());
+    call.running.extend(start(journal, started).await?);
+    Ok(())
+}
+
 async fn end(journal: &mut Journal, agent: &str, call: &mut Call) -> Result<Vec<u64>> {
     let stage = std::mem::replace(&mut call.stage, Stage::Ended);
     let waiting = std::mem::take(&mut call.waiting);
@@ -148,8 +209,7 @@ async fn end(journal: &mut Journal, agent: &str, call: &mut Call) -> Result<Vec<
     for part in std::mem::take(&mut call.running) {
         finish(journal, ToolEnded { part: Some(part), ..ended.clone() }).await?;
     }
-    // Only the id is needed from here on, and a result can be large.
-    call.facts = Facts::of(std::mem::take(&mut call.facts.tool_call_id));
+    call.forget();
     Ok(waiting)
 }
 
@@ -158,9 +218,7 @@ async fn finish(journal: &mut Journal, ended: ToolEnded) -> Result<()> {
     let Err(refusal) = journal.try_append(ended.clone()).await? else { return Ok(()) };
     let note = format!("The result is not recorded: {}", refusal.message);
     let short = match (refusal.reason, ended.ok) {
-        (Reason::TooLarge, true) => {
-            ToolEnded { output: Some(interlog_core::model::Json::string(&note)), ..ended }
-        }
+        (Reason::TooLarge, true) => ToolEnded { output: Some(Json::string(&note)), ..ended },
         (Reason::TooLarge, false) => ToolEnded { output: None, error: Some(note), ..ended },
         _ => ended,
     };

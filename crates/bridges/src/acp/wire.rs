@@ -6,6 +6,7 @@
 use agent_client_protocol_schema::v1::Error;
 use interlog_core::model::read_object;
 use interlog_core::model::{Json, Reason};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
@@ -18,6 +19,7 @@ pub(super) enum Message {
 
 #[derive(Deserialize)]
 struct Envelope {
+    jsonrpc: String,
     #[serde(default, deserialize_with = "present")]
     id: Option<Value>,
     method: Option<String>,
@@ -30,8 +32,8 @@ struct Envelope {
 impl Message {
     /// None for anything but one JSON-RPC message. Version 1 of ACP has no batches.
     pub fn read(line: &str) -> Option<Self> {
-        let Envelope { id, method, params, result, error } =
-            read_object(line, Reason::InvalidRequest).ok()?;
+        let Envelope { id, method, params, result, error, .. } =
+            read_object(line, Reason::InvalidRequest).ok().filter(|read: &Envelope| read.jsonrpc == "2.0")?;
         let params = params.unwrap_or_else(Json::empty_object);
         Some(match (id, method, error) {
             (Some(id), Some(method), _) => Self::Request { id, method, params },
@@ -47,6 +49,13 @@ impl Message {
 
 fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
     T::deserialize(from).map(Some)
+}
+
+/// For a field whose value may be of a later version, or wrong.
+pub(super) fn if_known<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    Ok(Json::deserialize(from)?.read().ok())
 }
 
 /// The agent or the editor. Once it has gone, what is sent is dropped: the end of its output says so.
@@ -107,12 +116,14 @@ mod tests {
 
     #[test]
     fn only_one_unambiguous_message_is_read() {
-        let twice = r#"{"id":1,"method":"x","method":"session/request_permission"}"#;
-        for line in ["ready", "7", "{}", r#"{"id":1}"#, r#"[{"id":1,"method":"x"}]"#, twice] {
+        let twice = r#"{"jsonrpc":"2.0","id":1,"method":"x","method":"session/request_permission"}"#;
+        let (batch, log) = (r#"[{"jsonrpc":"2.0","id":1,"method":"x"}]"#, r#"{"id":1,"method":"GET"}"#);
+        for line in ["ready", "7", "{}", r#"{"jsonrpc":"2.0","id":1}"#, batch, log, twice] {
             assert!(Message::read(line).is_none(), "{line}");
         }
-        assert!(matches!(Message::read(r#"{"id":null,"method":"x"}"#), Some(Message::Request { .. })));
-        let null = Message::read(r#"{"id":1,"result":null}"#);
+        let request = Message::read(r#"{"jsonrpc":"2.0","id":null,"method":"x"}"#);
+        assert!(matches!(request, Some(Message::Request { .. })));
+        let null = Message::read(r#"{"jsonrpc":"2.0","id":1,"result":null}"#);
         assert!(matches!(null, Some(Message::Response { outcome: Ok(_), .. })));
     }
 }

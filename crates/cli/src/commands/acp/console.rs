@@ -4,13 +4,14 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use futures_util::stream::{self, BoxStream, StreamExt};
 use interlog_bridges::acp::{Bridge, Conversation};
 use interlog_client::api::{Api, Frames};
 use interlog_core::model::{GetSessionRequest, Part, Update, WatchFrame, WatchRequest};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::output::{self, Transcript, paint, part, style};
+use crate::output::{self, Transcript, paint, part, safe, style};
 use crate::terminal::{self, Outcome};
 
 /// How long the last events are waited for while the ledger is out of reach.
@@ -23,6 +24,7 @@ pub struct Console {
     responder: Option<Api>,
     stop: CancellationToken,
     frames: Frames<WatchFrame>,
+    subagent_requests: BoxStream<'static, Part>,
     transcript: Transcript,
     /// The last event printed.
     seq: u64,
@@ -39,7 +41,18 @@ impl Console {
             ..Default::default()
         });
         let (transcript, settled) = Default::default();
-        Self { ledger, session, responder, stop: stop.clone(), frames, transcript, seq, settled }
+        let subagent_requests = stream::empty().boxed();
+        Self {
+            ledger,
+            session,
+            responder,
+            stop: stop.clone(),
+            frames,
+            subagent_requests,
+            transcript,
+            seq,
+            settled,
+        }
     }
 
     /// Runs these prompts, or with none those of stdin.
@@ -52,6 +65,7 @@ impl Console {
     }
 
     async fn talk(&mut self, mut conversation: Conversation, prompts: Vec<String>) -> anyhow::Result<()> {
+        self.subagent_requests = conversation.subagent_requests();
         self.during(conversation.open(std::env::current_dir()?)).await??;
         for prompt in &prompts {
             self.during(conversation.prompt(prompt)).await??;
@@ -86,36 +100,50 @@ impl Console {
     }
 
     async fn follow(&mut self) -> anyhow::Result<()> {
-        while let Some(update) = self.next().await? {
-            let asked =
-                update.change.part.as_ref().filter(|part| update.event.opens_part() && part.is_waiting());
-            match asked.zip(self.responder.clone()) {
-                Some((asked, responder)) => self.ask(&responder, asked).await?,
-                None => self.print(&update)?,
+        loop {
+            tokio::select! {
+                biased;
+                update = next(&mut self.frames, &mut self.seq) => match update? {
+                    Some(update) => self.show(&update).await?,
+                    None => return Ok(()),
+                },
+                Some(asked) = self.subagent_requests.next() => self.show_subagent_request(&asked).await?,
             }
         }
-        Ok(())
+    }
+
+    async fn show(&mut self, update: &Update) -> anyhow::Result<()> {
+        let asked = update.change.part.as_ref().filter(|part| update.event.opens_part() && part.is_waiting());
+        match asked.zip(self.responder.clone()) {
+            Some((asked, responder)) => self.ask(&responder, asked).await,
+            None => self.print(update),
+        }
+    }
+
+    /// Of a subagent's session only what waits is shown.
+    async fn show_subagent_request(&mut self, asked: &Part) -> anyhow::Result<()> {
+        // It may have been settled while another form was open.
+        let asked = self.ledger.part(&asked.session, asked.part).await?;
+        if !asked.is_waiting() {
+            return Ok(());
+        }
+        if let Some(responder) = self.responder.clone() {
+            return self.ask(&responder, &asked).await;
+        }
+        let card = format!("{}\n{}", paint(style::NAME, safe(&asked.session)), part::card(&asked));
+        let printed = self.transcript.finish().and_then(|()| output::line(card));
+        printed.and_then(|()| self.point_to(&asked)).or_else(output::unless_closed)
     }
 
     async fn catch_up(&mut self) -> anyhow::Result<()> {
         let head = GetSessionRequest { session: self.session.clone(), limit: Some(1), ..Default::default() };
         let last_seq = self.ledger.get_session(head).await?.last_seq;
         while self.seq < last_seq
-            && let Some(update) = self.next().await?
+            && let Some(update) = next(&mut self.frames, &mut self.seq).await?
         {
             self.print(&update)?;
         }
         self.transcript.finish().or_else(output::unless_closed)
-    }
-
-    async fn next(&mut self) -> anyhow::Result<Option<Box<Update>>> {
-        while let Some(frame) = self.frames.try_next().await? {
-            if let WatchFrame::Update(update) = frame {
-                self.seq = update.event.seq;
-                return Ok(Some(update));
-            }
-        }
-        Ok(None)
     }
 
     /// The agent goes on whether or not anyone reads this.
@@ -133,7 +161,7 @@ impl Console {
     async fn ask(&mut self, responder: &Api, asked: &Part) -> anyhow::Result<()> {
         self.transcript.finish().or_else(output::unless_closed)?;
         match terminal::prompt(responder, asked).await? {
-            Outcome::Settled(_) => self.settled.push(asked.part),
+            Outcome::Settled(_) => self.settled.extend((asked.session == self.session).then_some(asked.part)),
             Outcome::Skipped => self.point_to(asked).or_else(output::unless_closed)?,
             Outcome::Quit => self.stop.cancel(),
         }
@@ -141,9 +169,20 @@ impl Console {
     }
 
     fn point_to(&self, asked: &Part) -> anyhow::Result<()> {
-        let link = paint(style::ACCENT, self.ledger.part_link(&self.session, asked.part));
+        let link = paint(style::ACCENT, self.ledger.part_link(&asked.session, asked.part));
         output::line(format_args!("{}Answer with `interlog inbox`, or at {link}", part::MARGIN))
     }
+}
+
+/// The next event of a watch, whose `seq` is noted.
+async fn next(frames: &mut Frames<WatchFrame>, seq: &mut u64) -> anyhow::Result<Option<Box<Update>>> {
+    while let Some(frame) = frames.try_next().await? {
+        if let WatchFrame::Update(update) = frame {
+            *seq = update.event.seq;
+            return Ok(Some(update));
+        }
+    }
+    Ok(None)
 }
 
 /// The next line of stdin, after this cue if a person types it.
