@@ -1,10 +1,14 @@
 //! `interlog mcp`, line by line. Each test plays the host, the person and, for a proxy, the server.
 
 mod approvals;
+mod edits;
 mod faults;
+mod host_forms;
 mod passing;
 mod questions;
 mod serving;
+mod tasks;
+mod time_limits;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -144,6 +148,18 @@ fn form(message: &str) -> Value {
     json!({"message": message, "requestedSchema": {"type": "object", "properties": {"city": {"type": "string"}}}})
 }
 
+fn elicit(message: &str) -> Value {
+    json!({"method": "elicitation/create", "params": form(message)})
+}
+
+fn input_required(requests: Value) -> Value {
+    json!({"resultType": "input_required", "inputRequests": requests, "requestState": "opaque"})
+}
+
+fn book() -> Value {
+    modern(json!({"name": "book", "arguments": {"seats": 2}}))
+}
+
 fn text(text: &str) -> Value {
     json!({"content": [{"type": "text", "text": text}]})
 }
@@ -186,6 +202,13 @@ fn approve(ledger: &Server) {
     answer(ledger, &pending(ledger), json!({"action": "accept"}));
 }
 
+/// What the model is told after [`approve_five`].
+const EDITED: &str = r#"A person changed the arguments of this call to: {"amount":5}"#;
+
+fn approve_five(ledger: &Server) {
+    answer(ledger, &pending(ledger), json!({"action": "accept", "content": {"amount": 5}}));
+}
+
 fn city(name: &str) -> Value {
     json!({"action": "accept", "content": {"city": name}})
 }
@@ -196,6 +219,10 @@ fn configure(ledger: &Server, data: Value) {
 
 fn log(ledger: &Server) -> String {
     std::fs::read_to_string(ledger.path("bridge.log")).unwrap()
+}
+
+fn await_log(ledger: &Server, words: &str) {
+    eventually(&format!("the bridge logs {words:?}"), || log(ledger).contains(words).then_some(()));
 }
 
 #[test]

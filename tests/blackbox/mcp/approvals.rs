@@ -168,6 +168,70 @@ fn a_batch_is_gated_call_by_call_and_answered_as_one() {
 }
 
 #[test]
+fn each_spelling_of_no_arguments_is_the_same_call() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = Bridge::proxy(&ledger);
+    bridge.host.call(1, "pay", &json!([]));
+    list_pay(&mut server);
+    for (id, nothing) in [(2, json!("")), (3, json!(null)), (4, json!({}))] {
+        bridge.host.call(id, "pay", &nothing);
+    }
+    bridge.host.request(5, "tools/call", json!({"name": "pay"}));
+    bridge.sync(&server);
+    approve(&ledger);
+    let request = server.read();
+    assert_eq!(request["params"]["arguments"], json!({}));
+    server.respond(&request, text("paid"));
+    for id in (1..=5).rev() {
+        assert_eq!(text_of(&bridge.host.result(id), 0), "paid");
+    }
+    assert_eq!(states(&ledger), ["succeeded"]);
+}
+
+#[test]
+fn the_person_is_warned_of_arguments_that_break_the_tools_schema() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = Bridge::proxy(&ledger);
+    bridge.host.call(1, "pay", &json!({"amount": "all"}));
+    list_pay(&mut server);
+    bridge.host.call(2, "pay", &json!(r#"{"amount": 5"#));
+    await_states(&ledger, &["pending", "pending"]);
+    let warnings: String = parts(&ledger).iter().map(|part| part["warnings"].to_string()).collect();
+    assert!(warnings.contains(r#"\"amount\" does not fit"#) && warnings.contains("cut off"), "{warnings}");
+}
+
+#[test]
+fn an_approval_is_never_reused_and_one_taken_back_runs_nothing() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = holding(&ledger);
+    approve(&ledger);
+    server.respond(&server.read(), text("paid"));
+    bridge.host.result(1);
+    bridge.host.call(2, "pay", &five());
+    let part = pending(&ledger);
+    bridge.host.cancel(2);
+    bridge.sync(&server);
+    approve(&ledger);
+    ledger.http().append("s", json!([{"type": "approval_revoked", "data": {"part": part["part"]}}]));
+    bridge.host.call(3, "pay", &five());
+    await_states(&ledger, &["succeeded", "withdrawn", "pending"]);
+    bridge.sync(&server);
+}
+
+#[test]
+fn an_approved_call_that_a_crash_drops_is_named() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = holding(&ledger);
+    let part = pending(&ledger)["part"].clone();
+    bridge.host.cancel(1);
+    bridge.sync(&server);
+    approve(&ledger);
+    server.writer = None;
+    bridge.exit();
+    await_log(&ledger, &format!("its turn ended before it ran: {}/sessions/s/parts/{part}", ledger.url()));
+}
+
+#[test]
 fn a_headless_session_approves_nothing() {
     let ledger = Server::start();
     configure(&ledger, json!({"headless": true}));

@@ -6,35 +6,60 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::*;
 
 #[test]
-fn a_crash_or_garbage_ends_the_turn_and_leaves_no_process() {
-    for garbage in [None, Some("Listening on stdio"), Some(r#"{"level":"info"}"#)] {
-        let ledger = Server::start();
-        let (mut bridge, mut server) = Bridge::proxy(&ledger);
-        bridge.host.call(1, "book", &json!({}));
-        server.read();
-        server.request(1, "elicitation/create", form("Where?"));
-        pending(&ledger);
-        bridge.host.call(2, "pay", &json!({}));
-        list_pay(&mut server);
-        await_states(&ledger, &["running", "pending", "pending"]);
-        match garbage {
-            Some(line) => server.send(line),
-            None => server.writer = None,
-        }
-        let responses = [bridge.host.line(), bridge.host.line()].concat();
-        assert!(
-            responses.contains("ended without answering") && responses.contains("stopping"),
-            "{responses}"
-        );
-        assert_eq!(bridge.exit().code(), Some(1));
-        assert_eq!((bridge.host.next_line(), server.next_line()), (None, None));
-        assert_eq!(states(&ledger), ["unknown", "withdrawn", "withdrawn"]);
-        assert!(log(&ledger).contains(if garbage.is_some() { "no JSON-RPC" } else { "server ended" }));
+fn a_crash_ends_the_turn_and_leaves_no_process() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = Bridge::proxy(&ledger);
+    bridge.host.call(1, "book", &json!({}));
+    server.read();
+    server.request(1, "elicitation/create", form("Where?"));
+    pending(&ledger);
+    bridge.host.call(2, "pay", &json!({}));
+    list_pay(&mut server);
+    await_states(&ledger, &["running", "pending", "pending"]);
+    server.writer = None;
+    let responses = [bridge.host.line(), bridge.host.line()].concat();
+    assert!(responses.contains("ended without answering") && responses.contains("stopping"), "{responses}");
+    assert_eq!(bridge.exit().code(), Some(1));
+    assert_eq!((bridge.host.next_line(), server.next_line()), (None, None));
+    assert_eq!(states(&ledger), ["unknown", "withdrawn", "withdrawn"]);
+    assert!(log(&ledger).contains("server ended"));
 
-        let (mut bridge, server) = Bridge::proxy(&ledger);
-        bridge.host.call(1, "book", &json!({}));
-        server.read();
-        assert_eq!(parts(&ledger)[3]["turn"], 2);
+    let (mut bridge, server) = Bridge::proxy(&ledger);
+    bridge.host.call(1, "book", &json!({}));
+    server.read();
+    assert_eq!(parts(&ledger)[3]["turn"], 2);
+}
+
+#[test]
+fn a_line_that_is_no_message_is_logged_and_dropped() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = Bridge::proxy(&ledger);
+    server.send("\x1b[2JListening on stdio");
+    bridge.host.call(1, "book", &json!({}));
+    let call = server.read();
+    let noise = [
+        "42",
+        "[]",
+        "[1, 2]",
+        r#"{"level":"info"}"#,
+        r#"{"error":"no cache"}"#,
+        r#"{"method":"GET"}"#,
+        r#"{"id":1,"result":"ok"}"#,
+        r#"{"level":"debug","id":1,"result":{}}"#,
+        r#"{"level":"debug","id":1,"method":"tools/call","params":{}}"#,
+        r#"{"jsonrpc":"2.0","id":1}"#,
+        r#"{"jsonrpc":"2.0","id":1,"result":{"#,
+    ];
+    noise.iter().for_each(|line| server.send(line));
+    server.send("é".repeat(5000));
+    server.writer.as_mut().unwrap().write_all(b"caf\xe9\n").unwrap();
+    server.respond(&call, text("booked"));
+    assert_eq!(bridge.host.result(1), text("booked"));
+
+    let log = log(&ledger);
+    let cut = format!(" {}…\n", "é".repeat(200));
+    for logged in noise.into_iter().chain([r"\u{1b}[2JListening on stdio", "is not UTF-8", &cut]) {
+        assert!(log.contains(logged), "{logged} is not in {log}");
     }
 }
 

@@ -7,7 +7,7 @@ fn other_messages_pass_byte_for_byte_in_both_directions() {
     let ledger = Server::start();
     let (mut bridge, mut server) = Bridge::proxy(&ledger);
     for line in [
-        r#"{ "z": 1.10, "id": 18446744073709551617, "method": "x/y", "params": {"b": "\u00e9", "a": 1e400} }"#,
+        r#"{ "z": 1.10, "jsonrpc": "2.0", "id": 18446744073709551617, "method": "x/y", "params": {"b": "\u00e9", "a": 1e400} }"#,
         r#"{"result":{"n":9007199254740993},"id":"a","jsonrpc":"2.0","extra":[]}"#,
         r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"?"}}"#,
         r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":77,"reason":"no"}}"#,
@@ -100,6 +100,25 @@ fn the_meta_tools_follow_the_last_page_unless_the_server_has_their_names() {
     server.respond(&server.read(), text("mine"));
     assert_eq!(bridge.host.result(4), text("mine"));
     assert_eq!(parts(&ledger)[0]["tool"], "mcp/request_tool");
+}
+
+#[test]
+fn with_no_meta_tools_the_proxy_adds_no_tool_and_points_to_none() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) =
+        Bridge::proxy_of(&ledger, "server", Bridge::command(&ledger, &["--no-meta-tools"]));
+    let mut failed = text("no such tool");
+    failed["isError"] = json!(true);
+    for id in [1, 2] {
+        bridge.host.request(id, "tools/list", json!({}));
+        server.respond(&server.read(), json!({"tools": []}));
+        assert_eq!(bridge.host.result(id), json!({"tools": []}));
+        bridge.host.call(id + 2, "agent_feedback", &json!({"rating": "worked"}));
+        server.respond(&server.read(), failed.clone());
+        assert_eq!(bridge.host.result(id + 2), failed);
+        configure(&ledger, json!({"meta_tools": ["request_tool", "agent_feedback"]}));
+    }
+    assert_eq!(states(&ledger), ["failed", "failed"]);
 }
 
 #[test]

@@ -2,18 +2,6 @@
 
 use super::*;
 
-fn elicit(message: &str) -> Value {
-    json!({"method": "elicitation/create", "params": form(message)})
-}
-
-fn input_required(requests: Value) -> Value {
-    json!({"resultType": "input_required", "inputRequests": requests, "requestState": "opaque"})
-}
-
-fn book() -> Value {
-    modern(json!({"name": "book", "arguments": {"seats": 2}}))
-}
-
 #[test]
 fn a_question_goes_to_the_ledger_and_progress_keeps_rising() {
     let ledger = Server::start();
@@ -43,6 +31,47 @@ fn a_question_goes_to_the_ledger_and_progress_keeps_rising() {
     server.respond(&call, text("booked"));
     progress.extend(std::iter::from_fn(|| bridge.host.read()["params"]["progress"].as_f64()));
     assert!(progress.is_sorted_by(|a, b| a < b) && progress.ends_with(&[1.0]), "{progress:?}");
+    assert_eq!(states(&ledger), ["succeeded", "submitted"]);
+}
+
+#[test]
+fn a_question_names_its_server() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = Bridge::proxy(&ledger);
+    let asker = |server: &mut Peer| {
+        server.request(1, "elicitation/create", form("Where?"));
+        let part = pending(&ledger);
+        answer(&ledger, &part, city("Oslo"));
+        server.result(1);
+        part["agent"].clone()
+    };
+    assert_eq!(asker(&mut server), "sh");
+    bridge.host.request(1, "initialize", json!({}));
+    server.respond(&server.read(), json!({"serverInfo": {"name": "é".repeat(200)}}));
+    assert_eq!(asker(&mut server), "é".repeat(128));
+    drop((bridge, server));
+
+    let (mut bridge, mut server) = Bridge::proxy(&ledger);
+    bridge.host.request(1, "tools/call", book());
+    let mut round = input_required(json!({"to": elicit("Where?")}));
+    round["_meta"]["io.modelcontextprotocol/serverInfo"] = json!({"name": "travel"});
+    server.respond(&server.read(), round);
+    assert_eq!(pending(&ledger)["agent"], "travel");
+}
+
+#[test]
+fn an_empty_schema_is_a_confirmation_and_ids_may_be_long() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = Bridge::proxy(&ledger);
+    let id = "i".repeat(4096);
+    bridge.host.send(json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": book()}));
+    let sure = json!({"method": "elicitation/create", "params": {"message": "Sure?", "requestedSchema": {}}});
+    server.respond(&server.read(), input_required(json!({&id: sure})));
+    approve(&ledger);
+    let request = server.read();
+    assert_eq!(request["params"]["inputResponses"][&id], json!({"action": "accept", "content": {}}));
+    server.respond(&request, text("booked"));
+    assert_eq!(bridge.host.read()["id"], id);
     assert_eq!(states(&ledger), ["succeeded", "submitted"]);
 }
 

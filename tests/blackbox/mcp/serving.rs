@@ -42,6 +42,44 @@ fn it_speaks_both_eras_and_lists_the_sessions_tools() {
 }
 
 #[test]
+fn no_tool_passes_for_destructive_and_only_questions_for_read_only() {
+    let ledger = Server::start();
+    let host = &mut Bridge::serve(&ledger).host;
+    host.request(1, "tools/list", json!({}));
+    let listed = host.result(1);
+    for (index, is_read_only) in [true, true, false, false].into_iter().enumerate() {
+        assert_eq!(
+            listed["tools"][index]["annotations"],
+            json!({"readOnlyHint": is_read_only, "destructiveHint": false, "idempotentHint": false, "openWorldHint": false})
+        );
+    }
+}
+
+#[test]
+fn with_no_meta_tools_it_only_asks() {
+    let ledger = Server::start();
+    configure(&ledger, json!({"meta_tools": ["request_tool", "agent_feedback"]}));
+    let host = &mut Bridge::spawn(Bridge::command(&ledger, &["--no-meta-tools"])).host;
+    host.request(1, "tools/list", json!({}));
+    assert_eq!(names(&host.result(1)), ["request_input", "AskUserQuestion"]);
+    host.call(2, "agent_feedback", &json!({"rating": "worked"}));
+    assert_eq!(host.read()["error"]["code"], -32602);
+}
+
+#[test]
+fn a_trailing_comma_is_called_one_at_any_depth() {
+    let ledger = Server::start();
+    let host = &mut Bridge::serve(&ledger).host;
+    for line in
+        [r#"{"id":1,}"#, r#"{"id":1,"params":{"a":1,}}"#, r#"{"id":1,"params":[1,]}"#, r#"[{"id":1},]"#]
+    {
+        host.send(line);
+        let response = host.line();
+        assert!(response.contains("trailing comma"), "{line}: {response}");
+    }
+}
+
+#[test]
 fn progress_rises_and_links_to_the_question() {
     let ledger = Server::start();
     let host = &mut Bridge::serve(&ledger).host;

@@ -15,7 +15,9 @@ use tokio_util::task::TaskTracker;
 use super::host::Host;
 use super::job::{Halt, Job, Repeats, key_of};
 use super::ledger::{Ask, Ledger};
+use super::notes::Notes;
 use super::results;
+use super::tasks::Tasks;
 use super::wire::{Id, LINE_BYTES, Message, batch_items, method, screen};
 use crate::lines::{self, BadLine};
 
@@ -24,7 +26,9 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 pub struct Bridge {
     pub host: Host,
     pub ledger: Arc<Ledger>,
-    pub tasks: TaskTracker,
+    pub tasks: Tasks,
+    /// The jobs and the questions that are under way.
+    pub work: TaskTracker,
     /// From then on nothing waits for a person. What waited stays open in the ledger.
     pub stopping: CancellationToken,
     pub note: fn(&str),
@@ -33,8 +37,8 @@ pub struct Bridge {
 
 impl Bridge {
     pub fn new(host: Host, ledger: Ledger, note: fn(&str)) -> Arc<Self> {
-        let (tasks, stopping) = (TaskTracker::new(), CancellationToken::new());
-        Arc::new(Self { host, ledger: Arc::new(ledger), tasks, stopping, note, jobs: Mutex::default() })
+        let (ledger, work, stopping) = (Arc::new(ledger), TaskTracker::new(), CancellationToken::new());
+        Arc::new(Self { host, ledger, tasks: Tasks::default(), work, stopping, note, jobs: Mutex::default() })
     }
 
     /// Hands each sound message of the host's to `handle`, in order, until the host leaves.
@@ -84,8 +88,12 @@ impl Bridge {
         messages
     }
 
-    /// Deals with what needs no more than the list of jobs. True if the message is left to do.
+    /// Deals with what needs no more than the lists of jobs and tasks. True if the message is left to do.
     async fn admit(&self, message: &Message) -> bool {
+        if let Some(response) = self.tasks.answer(message) {
+            self.host.send(&response).await;
+            return false;
+        }
         match (&message.id, message.cancelled_id().filter(|_| message.is(method::CANCELLED))) {
             (None, Some(id)) => {
                 self.host.forget(&id).await;
@@ -127,7 +135,7 @@ impl Bridge {
         jobs.push(job.clone());
         drop(jobs);
         let (bridge, work) = (self.clone(), work(job.clone()));
-        self.tasks.spawn(async move {
+        self.work.spawn(async move {
             let _done = job.done.drop_guard_ref();
             if let Some(predecessor) = predecessor {
                 // A cancelled job may still be recording its end.
@@ -149,9 +157,12 @@ impl Bridge {
         let has_result = outcome.is_ok();
         let response = outcome.unwrap_or_else(|halt| results::halted(&job.request(), &halt));
         for (later, request) in requests.iter().rev().enumerate() {
-            let response = response.with_id(request.id.as_ref());
-            let is_repeated = later > 0 && has_result;
-            self.host.send(&if is_repeated { results::repeated(&response) } else { response }).await;
+            let mut response = response.with_id(request.id.as_ref());
+            if request.is(method::CALL_TOOL) {
+                let notes = Notes { is_repeated: later > 0 && has_result, ..job.notes.lock().clone() };
+                response = self.tasks.deliver(request, &response, notes);
+            }
+            self.host.send(&response).await;
         }
     }
 

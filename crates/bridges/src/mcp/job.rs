@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use interlog_core::model::{Error, Json};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::ledger::Opening;
-use super::wire::{Id, Message, Object, fingerprint, meta, method};
+use super::notes::Notes;
+use super::wire::{Id, Message, Object, arguments, fingerprint, meta, method};
 
 /// How long a job that holds something for the host waits for its request to be sent again.
 const KEPT_FOR: Duration = Duration::from_secs(15 * 60);
@@ -45,6 +47,8 @@ pub struct Job {
     key: u64,
     repeats: Repeats,
     state: watch::Sender<State>,
+    /// What its result is to tell the model.
+    pub notes: Mutex<Notes>,
     /// It has written all that it will.
     pub done: CancellationToken,
 }
@@ -61,6 +65,7 @@ struct State {
     handed_out: Option<Option<Json>>,
     cancellation: Option<Message>,
     call: Option<Opening>,
+    is_private: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,9 +102,8 @@ pub fn is_continuation(request: &Message) -> bool {
 
 /// What makes two requests the same: not their ids, their `_meta` or the round that they are in.
 pub fn key_of(request: &Message) -> u64 {
-    let params = &request.params;
-    let arguments = params.get("arguments").cloned().unwrap_or_else(Json::empty_object);
-    fingerprint((&request.method, ["name", "uri", "cursor", "task"].map(|key| params.get(key)), arguments))
+    let named = ["name", "uri", "cursor", "task", "taskId"].map(|key| request.params.get(key));
+    fingerprint((&request.method, named, arguments(request.params.get("arguments"))))
 }
 
 impl Job {
@@ -113,8 +117,10 @@ impl Job {
             handed_out: None,
             cancellation: None,
             call: None,
+            is_private: false,
         };
-        Self { key, repeats, state: watch::Sender::new(state), done: CancellationToken::new() }
+        let state = watch::Sender::new(state);
+        Self { key, repeats, state, notes: Mutex::default(), done: CancellationToken::new() }
     }
 
     fn change<T: Default>(&self, change: impl FnOnce(&mut State) -> T) -> T {
@@ -139,6 +145,15 @@ impl Job {
 
     pub fn set_call(&self, call: Option<Opening>) {
         self.change(|state| state.call = call);
+    }
+
+    /// The host is given one of its forms. The answer may be a secret, and the result may quote it.
+    pub fn make_private(&self) {
+        self.change(|state| state.is_private = true);
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.state.borrow().is_private
     }
 
     pub fn serves(&self, id: &Id) -> bool {

@@ -7,9 +7,11 @@ mod bridge;
 mod host;
 mod job;
 mod ledger;
+mod notes;
 mod proxy;
 mod results;
 mod server;
+mod tasks;
 mod tools;
 mod wire;
 
@@ -49,6 +51,22 @@ pub struct Options {
     pub stop: CancellationToken,
 }
 
+/// [`Options`], and the choices that have a default.
+#[non_exhaustive]
+pub struct Setup {
+    /// What has no default.
+    pub options: Options,
+    /// Whether to offer `request_tool` and `agent_feedback`, as is the default. A host may refuse two
+    /// servers that list the same name.
+    pub meta_tools: bool,
+}
+
+impl From<Options> for Setup {
+    fn from(options: Options) -> Self {
+        Self { options, meta_tools: true }
+    }
+}
+
 /// The server behind a proxy.
 pub struct Upstream {
     /// The program to start.
@@ -76,18 +94,18 @@ pub enum ProxyError {
     /// It left while the host was still there, or with a failure.
     #[error("the MCP server ended ({0})")]
     Exit(String),
-    /// It broke the protocol.
+    /// Never returned: a line that is not JSON-RPC is logged and dropped.
     #[error("the MCP server wrote a line that {0}. A server must keep its logs on stderr")]
     Garbage(String),
 }
 
 /// Offers the ledger's built-in tools to the host at the other end of these streams, until it leaves.
 pub async fn serve(
-    options: Options,
+    setup: impl Into<Setup>,
     input: impl AsyncRead + Unpin + Send + 'static,
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) {
-    let (bridge, leaving) = set_up(options, output);
+    let (bridge, leaving) = set_up(setup.into(), output);
     let listening = bridge.listen(input, async |message| server::handle(&bridge, message).await);
     leaving.stop.run_until_cancelled(listening).await;
     leaving.finish_jobs().await;
@@ -96,19 +114,19 @@ pub async fn serve(
 
 /// Stands between the host and a server that it starts, until either leaves.
 pub async fn proxy(
-    options: Options,
+    setup: impl Into<Setup>,
     upstream: Upstream,
     input: impl AsyncRead + Unpin + Send + 'static,
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) -> Result<(), ProxyError> {
-    let (bridge, leaving) = set_up(options, output);
+    let (bridge, leaving) = set_up(setup.into(), output);
     proxy::run(bridge, &leaving, upstream, input).await
 }
 
-fn set_up(options: Options, output: impl AsyncWrite + Unpin + Send + 'static) -> (Arc<Bridge>, Leaving) {
-    let Options { client, session, expires_in, note, stop } = options;
-    let bridge =
-        Bridge::new(Host::new(output), Ledger::new(client.api().clone(), session, expires_in, note), note);
+fn set_up(setup: Setup, output: impl AsyncWrite + Unpin + Send + 'static) -> (Arc<Bridge>, Leaving) {
+    let Setup { options: Options { client, session, expires_in, note, stop }, meta_tools } = setup;
+    let ledger = Ledger::new(client.api().clone(), session, expires_in, meta_tools, note);
+    let bridge = Bridge::new(Host::new(output), ledger, note);
     (bridge.clone(), Leaving { bridge, stop })
 }
 
@@ -133,8 +151,8 @@ impl Leaving {
     /// Lets the jobs finish that do not wait for a person.
     async fn finish_jobs(&self) {
         self.bridge.stopping.cancel();
-        self.bridge.tasks.close();
-        self.step(self.bridge.tasks.wait()).await;
+        self.bridge.work.close();
+        self.step(self.bridge.work.wait()).await;
     }
 
     /// Gets the last records to the ledger, and the last responses to the host.

@@ -4,11 +4,12 @@ use interlog_core::model::{Guidance, Json, Outcome, Part, PartKind, ToolEnded};
 use rmcp::model::{ContentBlock, ErrorData};
 
 use super::job::Halt;
+use super::notes::with_text;
 use super::wire::{Message, Object, json, method};
 
 const BEGUN_ELSEWHERE: &str = "This call was approved and started before, and no end of it is recorded. \
                                It may or may not have taken effect. It was not run again.";
-const REPEATED: &str = "This call was sent again while it waited. Both are one call, with this one result.";
+const PRIVATE: &str = "it may quote an answer that was given in the MCP host";
 
 fn text_result(text: &str, is_error: bool) -> Object {
     Object::new().with("content", &[ContentBlock::text(text)]).with("isError", &is_error)
@@ -44,36 +45,31 @@ pub fn of_part(request: &Message, part: &Part) -> Message {
         (.., Some(output)) if part.kind != PartKind::Tool => success(request, output),
         (.., output) => failure(request, output.as_ref().map_or("", Json::as_str)),
     };
-    let response = if part.claimed_at.is_some() { with_edit(&response, part) } else { response };
     with_guidance(&response, &part.guidance)
-}
-
-/// The model would otherwise believe that its own arguments were used.
-pub fn with_edit(response: &Message, part: &Part) -> Message {
-    match part.approved_args.as_ref().filter(|_| part.edited) {
-        Some(args) => with_text(response, &format!("A person changed the arguments of this call to: {args}")),
-        None => response.clone(),
-    }
 }
 
 /// Adds the failure breadcrumb.
 pub fn with_guidance(response: &Message, guidance: &[Guidance]) -> Message {
-    if guidance.is_empty() {
+    if guidance.is_empty() || !response.result().has("content") {
         return response.clone();
     }
-    with_text(response, json(&Object::new().with("guidance", guidance)).as_str())
+    response.edit_result(|result| with_text(result, json(&Object::new().with("guidance", guidance)).as_str()))
 }
 
-/// The response to a request that a later one has repeated.
-pub fn repeated(response: &Message) -> Message {
-    with_text(response, REPEATED)
+/// Whether the server's response says that a call failed.
+pub fn is_failure(response: &Message) -> bool {
+    response.fields.get("error").is_some() || response.result().read("isError") == Some(true)
 }
 
-/// Adds a block to a tool's result. Any other response stays as it is.
-fn with_text(response: &Message, text: &str) -> Message {
-    let Some(mut content) = response.result().read::<Vec<Json>>("content") else { return response.clone() };
-    content.push(json(&ContentBlock::text(text)));
-    response.edit_result(|result| result.with("content", &content))
+/// The end of a call whose result must stay out of the ledger.
+pub fn private_ending(response: &Message) -> ToolEnded {
+    let ok = !is_failure(response);
+    let error = if ok {
+        PRIVATE.to_owned()
+    } else {
+        format!("The call failed, and its error is not recorded: {PRIVATE}")
+    };
+    ToolEnded { ok, result_lost: ok, error: Some(error), ..ToolEnded::default() }
 }
 
 /// What the ledger is told of the server's response to a call.
@@ -83,7 +79,7 @@ pub fn ending(response: &Message) -> ToolEnded {
         return ToolEnded { error: message.or_else(|| Some(error.to_string())), ..ToolEnded::default() };
     }
     let result = response.result();
-    let ok = result.read("isError") != Some(true);
+    let ok = !is_failure(response);
     let error = || {
         let blocks = result.read::<Vec<Object>>("content").unwrap_or_default();
         let texts: Vec<_> = blocks.iter().filter_map(|block| block.text("text")).collect();

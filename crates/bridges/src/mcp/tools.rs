@@ -4,24 +4,28 @@ use std::sync::Arc;
 
 use interlog_core::model::{Data, Elicitation, ElicitationKind, EventType, Json, NewEvent, TextMap, Tool};
 use interlog_core::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
-use rmcp::model::ErrorData;
+use rmcp::model::{ErrorData, ToolAnnotations};
 
 use super::bridge::Bridge;
 use super::job::{Halt, Job, Repeats};
-use super::ledger::Ask;
-use super::wire::{Message, Object, json};
+use super::ledger::{Ask, META_TOOLS};
+use super::wire::{Message, Object, arguments, json};
 use super::{SERVER_ATTRIBUTE, SERVER_NAME, results};
 
 /// An entry of `tools/list`.
 pub fn definition(tool: &Tool) -> Json {
+    // A question changes nothing, and a report only adds to the ledger. Unmarked, both would count as destructive.
+    let is_question = !META_TOOLS.contains(&tool.name.as_str());
+    let annotations =
+        ToolAnnotations::new().read_only(is_question).destructive(false).idempotent(false).open_world(false);
     let named = Object::new().with("name", &tool.name).with("description", &tool.description);
-    json(&named.with("inputSchema", &tool.input_schema))
+    json(&named.with("inputSchema", &tool.input_schema).with("annotations", &annotations))
 }
 
 /// Takes on a `tools/call` of a built-in tool.
 pub async fn call(bridge: &Arc<Bridge>, request: Message) {
     let (name, shared) = (request.params.text("name").unwrap_or_default(), bridge.clone());
-    let arguments = request.params.get("arguments").cloned().unwrap_or_else(Json::empty_object);
+    let arguments = arguments(request.params.get("arguments"));
     match name.as_str() {
         REQUEST_INPUT | ASK_USER_QUESTION => {
             let question = Ask::question(Elicitation {
@@ -33,7 +37,7 @@ pub async fn call(bridge: &Arc<Bridge>, request: Message) {
             });
             bridge.start(request, Repeats::Always, |job| ask(shared, job, question));
         }
-        REQUEST_TOOL | AGENT_FEEDBACK => {
+        REQUEST_TOOL | AGENT_FEEDBACK if bridge.ledger.has_meta_tools => {
             let kind = if name == REQUEST_TOOL { EventType::ToolRequested } else { EventType::Feedback };
             bridge.start(request, Repeats::WhileStalled, |job| report(shared, job, kind, arguments));
         }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
-use interlog_bridges::mcp::{self, Options, Pattern, Upstream};
+use interlog_bridges::mcp::{self, Options, Pattern, Setup, Upstream};
 use tokio::io::{stdin, stdout};
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +15,7 @@ use crate::{flags, output};
 const EXAMPLES: &str = "\
 Examples, as the command of a server in an MCP host's configuration:
   interlog mcp --session desk
-  interlog mcp --session files --confirm 'write_*' -- npx -y @modelcontextprotocol/server-filesystem .";
+  interlog mcp --session files --no-meta-tools --confirm 'write_*' -- npx -y @modelcontextprotocol/server-filesystem .";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -29,6 +29,9 @@ pub struct Args {
     /// Let questions and approvals expire after this long, such as 90s or 2h
     #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
     expires_in: Option<Duration>,
+    /// Leave out request_tool and agent_feedback, which only one bridge in a host should offer
+    #[arg(long)]
+    no_meta_tools: bool,
     /// The stdio MCP server to stand in front of. Without one, offer the tools that ask a person
     #[arg(last = true)]
     command: Vec<OsString>,
@@ -46,22 +49,23 @@ fn glob(text: &str) -> Result<Pattern, String> {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (mut interrupts, stop) = (Interrupts::catch()?, CancellationToken::new());
-    let options = Options {
+    let mut setup = Setup::from(Options {
         client: args.connection.client()?.into(),
         session: args.session,
         expires_in: args.expires_in,
         note: |text| output::note(format_args!("interlog: {}", output::safe(text))),
         stop: stop.clone(),
-    };
+    });
+    setup.meta_tools = !args.no_meta_tools;
     tokio::spawn(async move {
         interrupts.next().await;
         stop.cancel();
     });
     let mut words = args.command.into_iter();
     let Some(program) = words.next() else {
-        mcp::serve(options, stdin(), stdout()).await;
+        mcp::serve(setup, stdin(), stdout()).await;
         return Ok(());
     };
     let upstream = Upstream { program, args: words.collect(), confirm: args.confirm };
-    Ok(mcp::proxy(options, upstream, stdin(), stdout()).await?)
+    Ok(mcp::proxy(setup, upstream, stdin(), stdout()).await?)
 }

@@ -2,19 +2,22 @@
 //!
 //! The difference is whether the part's result has reached the host. That must outlive the bridge, so
 //! it is kept in the ledger, as a receipt: a render hint that adds `delivered` to the part's render.
+//! An answer that a server turns out not to have taken is `returned`, which makes way for another receipt.
 
 use interlog_core::model::{
     Data, Elicitation, Json, LookupRequest, NewEvent, Part, PartClosed, PartKind, PartState, Reason,
-    RenderHint, Result, TextMap, ToolStarted,
+    RenderHint, Result, Text, TextMap, ToolStarted,
 };
 use uuid::Uuid;
 
 use super::Ledger;
-use crate::mcp::wire::{Object, fingerprint, json};
+use crate::mcp::SERVER_NAME;
+use crate::mcp::wire::{Object, arguments, fingerprint, json};
 
 /// The attribute of a server's question that names the part of the call behind it.
 const CALL_ATTRIBUTE: &str = "mcp.call";
 const DELIVERED: &str = "delivered";
+const RETURNED: &str = "returned";
 
 /// A question or a call to approve, and which earlier parts may stand for it.
 pub struct Ask {
@@ -82,7 +85,7 @@ impl Ask {
 }
 
 fn arguments_run(call: &Part) -> Option<u64> {
-    let args = call.approved_args.clone().or_else(|| call.args.clone()).unwrap_or_else(Json::empty_object);
+    let args = arguments(call.approved_args.as_ref().or(call.args.as_ref()));
     (!call.values_dropped).then(|| fingerprint(args))
 }
 
@@ -93,17 +96,28 @@ fn is_worth_a_receipt(part: &Part) -> bool {
 }
 
 fn is_of_use(part: &Part) -> bool {
-    let is_delivered = part.render.as_ref().and_then(Object::of).is_some_and(|render| render.has(DELIVERED));
-    part.state.is_some_and(PartState::is_held) || is_worth_a_receipt(part) && !is_delivered
+    part.state.is_some_and(PartState::is_held) || is_worth_a_receipt(part) && !render(part).has(DELIVERED)
+}
+
+fn render(part: &Part) -> Object {
+    part.render.as_ref().and_then(Object::of).unwrap_or_else(|| Object::new().with("kind", "tool"))
+}
+
+fn times_returned(part: &Part) -> u64 {
+    render(part).read(RETURNED).unwrap_or_default()
+}
+
+fn hint(id: String, part: &Part, render: &Object) -> NewEvent {
+    NewEvent::with_id(id, RenderHint { part: Some(part.part), ..RenderHint::new(json(render)) })
 }
 
 /// Its id makes it the part's only receipt, and its random content tells who wrote it.
 pub(super) fn receipt(part: &Part) -> NewEvent {
-    let render =
-        part.render.as_ref().and_then(Object::of).unwrap_or_else(|| Object::new().with("kind", "tool"));
-    let render = json(&render.with(DELIVERED, &Uuid::new_v4().to_string()));
-    let hint = RenderHint { part: Some(part.part), ..RenderHint::new(render) };
-    NewEvent::with_id(format!("mcp-delivered:{}", part.part), hint)
+    let id = match times_returned(part) {
+        0 => format!("mcp-delivered:{}", part.part),
+        times => format!("mcp-delivered:{}:{times}", part.part),
+    };
+    hint(id, part, &render(part).with(DELIVERED, &Uuid::new_v4().to_string()))
 }
 
 impl Ledger {
@@ -180,6 +194,31 @@ impl Ledger {
             Err(error) if !matches!(error.reason, Reason::SessionClosed | Reason::TooLarge) => Err(error),
             _ => Ok(true),
         }
+    }
+
+    /// Undoes [`Ledger::hand_over`] for an answer that the server did not take, so that a repeat of the
+    /// call gets it. Where none would, the person is told. True if the answer is kept.
+    pub async fn take_back(&self, part: &Part, can_be_found_again: bool) -> bool {
+        if !is_worth_a_receipt(part) {
+            return false;
+        }
+        let times = times_returned(part).saturating_add(1);
+        let returned =
+            hint(format!("mcp-returned:{}:{times}", part.part), part, &render(part).with(RETURNED, &times));
+        if can_be_found_again && self.append(returned).await.is_ok() {
+            self.cursors.lock().clear();
+            return true;
+        }
+        let delta = format!(
+            "The answer to part {} came after the MCP server's own time limit, and was not used.",
+            part.part
+        );
+        (self.note)(&delta);
+        let message_id = format!("mcp-unused:{}", part.part);
+        let text = Text { message_id, delta, agent: Some(SERVER_NAME.into()), ..Text::default() };
+        // If the ledger refuses this too, the note is all that can be done.
+        let _ = self.append(NewEvent::new(text)).await;
+        false
     }
 
     /// Claims an approved call. Returns the worker's name, unless the approval is no longer there to take.

@@ -20,7 +20,7 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
-/// The tools that the bridge turns on in its session.
+/// The tools that the bridge turns on in its session, unless it is told not to.
 pub const META_TOOLS: [&str; 2] = [REQUEST_TOOL, AGENT_FEEDBACK];
 /// How long work that needs no person waits for the ledger before it goes on without.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -29,6 +29,7 @@ pub struct Ledger {
     client: Api,
     session: String,
     expires_in_ms: Option<u64>,
+    pub has_meta_tools: bool,
     note: fn(&str),
     prepared: OnceCell<()>,
     /// For each thing asked in a turn, the first occurrence that may still be of use.
@@ -40,11 +41,18 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(client: Api, session: String, expires_in: Option<Duration>, note: fn(&str)) -> Self {
+    pub fn new(
+        client: Api,
+        session: String,
+        expires_in: Option<Duration>,
+        has_meta_tools: bool,
+        note: fn(&str),
+    ) -> Self {
         Self {
             client,
             session,
             expires_in_ms: expires_in.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX).max(1)),
+            has_meta_tools,
             note,
             prepared: OnceCell::new(),
             cursors: Mutex::default(),
@@ -62,7 +70,8 @@ impl Ledger {
                 head => head?,
             };
             let needs_turn = head.last_seq == 0 || self.ends_a_turn(head.last_seq).await?;
-            if !META_TOOLS.iter().all(|tool| head.settings.meta_tools.iter().any(|name| name == tool)) {
+            let is_on = |tool: &&str| head.settings.meta_tools.iter().any(|name| name == tool);
+            if self.has_meta_tools && !META_TOOLS.iter().all(is_on) {
                 let meta_tools = Some(META_TOOLS.map(String::from).into());
                 let change = SessionConfigured { meta_tools, ..SessionConfigured::default() };
                 self.client.record(&self.session, change).await?;
@@ -100,7 +109,16 @@ impl Ledger {
 
     async fn append_in(&self, turn: u64, data: Data) -> Result<()> {
         let batch = AppendRequest::new(&self.session, [NewEvent::new(data)]);
-        self.client.append(AppendRequest { turn: Some(turn), ..batch }).await.map(drop)
+        let appended = self.client.append(AppendRequest { turn: Some(turn), ..batch }).await?;
+        appended.results.iter().for_each(|result| self.warn_of_dropped(result));
+        Ok(())
+    }
+
+    fn warn_of_dropped(&self, ending: &AppendResult) {
+        for &part in &ending.dropped {
+            let link = self.client.part_link(&self.session, part);
+            (self.note)(&format!("A call was approved, but its turn ended before it ran: {link}"));
+        }
     }
 
     pub async fn append(&self, event: NewEvent) -> Result<AppendResult> {
@@ -109,7 +127,10 @@ impl Ledger {
     }
 
     pub async fn end_turn(&self, reason: String) -> Result<()> {
-        self.append(NewEvent::new(TurnEnded { reason: Some(reason), ..Default::default() })).await.map(drop)
+        let ended =
+            self.append(NewEvent::new(TurnEnded { reason: Some(reason), ..Default::default() })).await?;
+        self.warn_of_dropped(&ended);
+        Ok(())
     }
 
     /// The session's built-in tools. A host lists tools once, so if the ledger is out of reach just
@@ -120,10 +141,17 @@ impl Ledger {
             self.client.list_tools(&self.session).await
         };
         let slow = |_| Error::new(Reason::Unavailable, format!("no answer from {}", self.client.server()));
-        timeout(PATIENCE, listing).await.map_err(slow).flatten().or_else(|error| {
+        let mut tools = timeout(PATIENCE, listing).await.map_err(slow).flatten().or_else(|error| {
             (self.note)(&format!("Could not read the session's tools: {error}"));
             if error.reason.is_transient() { Ok(tools::built_in()) } else { Err(error) }
-        })
+        })?;
+        tools.retain(|tool| self.has_meta_tools || !META_TOOLS.contains(&tool.name.as_str()));
+        Ok(tools)
+    }
+
+    /// All the session's parts, if the ledger gives them soon.
+    pub async fn parts(&self) -> Option<Vec<Part>> {
+        Some(timeout(PATIENCE, self.client.view(&self.session, None)).await.ok()?.ok()?.parts)
     }
 
     pub async fn part(&self, number: u64) -> Result<Part> {

@@ -77,7 +77,8 @@ impl Ledger {
             };
             ended.inspect_err(lost).map(|ended| ended.guidance).unwrap_or_default()
         };
-        self.briefly_await(ending).await.unwrap_or_default()
+        // Guidance points to a meta tool.
+        self.briefly_await(ending).await.filter(|_| self.has_meta_tools).unwrap_or_default()
     }
 
     async fn persist_end(&self, end: ToolEnded) -> Result<AppendResult> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interlog_core::model::{Json, Part, PartState, ToolEnded, ToolStarted};
+use interlog_core::model::{Part, PartState, ToolEnded, ToolStarted};
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -10,8 +10,9 @@ use super::exchange::Plan;
 use super::{Proxy, Sent};
 use crate::mcp::job::{Halt, Job};
 use crate::mcp::ledger::{Ask, Ledger, META_TOOLS};
+use crate::mcp::notes::Notes;
 use crate::mcp::results;
-use crate::mcp::wire::Message;
+use crate::mcp::wire::{Message, arguments};
 
 impl Proxy {
     fn started(&self, request: &Message) -> ToolStarted {
@@ -32,7 +33,7 @@ impl Proxy {
         let opening = ledger.start_call(self.started(&job.request())).await?;
         let began = Instant::now();
         let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved: None }, sent).await;
-        let Some(end) = self.ending(&outcome) else { return outcome };
+        let Some(end) = self.ending(job, &outcome) else { return outcome };
         // The ledger's own measure would be wrong for a record that reaches it late.
         let duration_ms = began.elapsed().as_millis().try_into().ok();
         let guidance = ledger.end_call(opening, ToolEnded { duration_ms, ..end }, None).await;
@@ -57,6 +58,9 @@ impl Proxy {
                 part = ledger.part(part.part).await?;
             }
             if ledger.hand_over(&part).await? {
+                if part.claimed_at.is_some() {
+                    *job.notes.lock() = Notes::of_claimed(&part);
+                }
                 return Ok(results::of_part(&job.request(), &part));
             }
             self.bridge.resume(job).await?;
@@ -65,10 +69,11 @@ impl Proxy {
 
     async fn run_claimed(&self, job: &Arc<Job>, part: Part, worker: String) -> Result<Message, Halt> {
         let opening = Ledger::opened(&part);
-        let approved = Some(part.approved_args.clone().unwrap_or_else(Json::empty_object));
+        let approved = Some(arguments(part.approved_args.as_ref()));
+        *job.notes.lock() = Notes::of_claimed(&part);
         let was_stopping = self.bridge.stopping.is_cancelled();
         let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved }, None).await;
-        let Some(end) = self.ending(&outcome) else { return outcome };
+        let Some(end) = self.ending(job, &outcome) else { return outcome };
         // A host that cancels knows what became of its call. One that has left is told when it is back.
         let is_unheard = match &outcome {
             Ok(_) => job.keep().is_err() || self.bridge.stopping.is_cancelled() && !was_stopping,
@@ -76,12 +81,13 @@ impl Proxy {
         };
         let end = ToolEnded { worker: Some(worker), ..end };
         let guidance = self.bridge.ledger.end_call(opening, end, (!is_unheard).then_some(&part)).await;
-        Ok(results::with_guidance(&results::with_edit(&outcome?, &part), &guidance))
+        Ok(results::with_guidance(&outcome?, &guidance))
     }
 
     /// None if the server has crashed: then the end of the turn marks the call as unknown.
-    fn ending(&self, outcome: &Result<Message, Halt>) -> Option<ToolEnded> {
+    fn ending(&self, job: &Job, outcome: &Result<Message, Halt>) -> Option<ToolEnded> {
         match outcome {
+            Ok(response) if job.is_private() => Some(results::private_ending(response)),
             Ok(response) => Some(results::ending(response)),
             Err(Halt::ServerGone | Halt::Stopping) if self.server.has_crashed() => None,
             Err(halt) => {

@@ -7,11 +7,11 @@ use std::time::Duration;
 use interlog_core::model::Json;
 use tokio::time::timeout;
 
-use super::{Proxy, Sent, matches};
+use super::{Proxy, Sent, matches, output_schema};
 use crate::mcp::job::{Halt, Job};
 use crate::mcp::ledger::META_TOOLS;
 use crate::mcp::tools;
-use crate::mcp::wire::{Message, Object, meta, method};
+use crate::mcp::wire::{Message, Object, json, meta, method};
 
 /// After this long a held call does without its schema.
 const LISTING_TIME: Duration = Duration::from_secs(10);
@@ -50,20 +50,32 @@ impl Catalog {
 impl Proxy {
     /// The server's page of tools, with the meta tools after the last. The server's own names win.
     pub(super) async fn list_tools(&self, job: &Arc<Job>, sent: Sent) -> Result<Message, Halt> {
-        let request = job.request();
-        let in_flight = self.server.request(&request, None).await;
-        drop(sent);
-        let response = self.response(job, &request, in_flight).await?;
+        let (request, response) = (job.request(), self.pass_on(job, sent).await?);
         let page = response.result();
         let Some(mut listed) = page.read::<Vec<Json>>("tools") else { return Ok(response) };
-        if self.catalog.lock().learn(&request, &page).is_some() {
-            return Ok(response);
+        for tool in &mut listed {
+            if let Some(roomy) = self.with_room_for_notes(tool) {
+                *tool = roomy;
+            }
         }
-        self.check_globs();
-        let offered = self.bridge.ledger.tools().await.unwrap_or_default();
-        let is_added = |name: &str| META_TOOLS.contains(&name) && !self.catalog.lock().has(name);
-        listed.extend(offered.iter().filter(|tool| is_added(&tool.name)).map(tools::definition));
+        let is_last = self.catalog.lock().learn(&request, &page).is_none();
+        if is_last {
+            self.check_globs();
+        }
+        if is_last && self.bridge.ledger.has_meta_tools {
+            let offered = self.bridge.ledger.tools().await.unwrap_or_default();
+            let is_added = |name: &str| META_TOOLS.contains(&name) && !self.catalog.lock().has(name);
+            listed.extend(offered.iter().filter(|tool| is_added(&tool.name)).map(tools::definition));
+        }
         Ok(response.edit_result(|result| result.with("tools", &listed)))
+    }
+
+    /// None unless the tool is gated and has an `outputSchema`.
+    fn with_room_for_notes(&self, tool: &Json) -> Option<Json> {
+        let tool =
+            Object::of(tool).filter(|tool| tool.text("name").is_some_and(|name| self.is_gated(&name)))?;
+        let schema = output_schema::with_room(tool.get("outputSchema")?);
+        Some(json(&tool.with_optional("outputSchema", schema.as_ref())))
     }
 
     /// A misspelt glob gates nothing, and nobody would notice until it mattered.

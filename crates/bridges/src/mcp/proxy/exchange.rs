@@ -3,14 +3,15 @@
 
 use std::sync::Arc;
 
-use interlog_core::LEDGER_ACTOR;
 use interlog_core::model::Json;
-use rmcp::model::{DEFAULT_MRTR_MAX_ROUNDS, ResultType};
+use rmcp::model::{DEFAULT_MRTR_MAX_ROUNDS, ErrorCode, ResultType};
 
 use super::link::InFlight;
+use super::rounds::Answers;
 use super::{Proxy, Sent, elicit};
-use crate::mcp::job::{Halt, Job, is_continuation};
+use crate::mcp::job::{Halt, Job};
 use crate::mcp::ledger::Opening;
+use crate::mcp::results;
 use crate::mcp::wire::{Id, Message, Object, meta, method};
 
 /// What the ledger has to do with a request.
@@ -39,43 +40,93 @@ impl Plan {
     }
 }
 
+/// Whether the server turns a round away for its `requestState`, as the SDKs do once that has expired.
+fn refuses_state(response: &Message) -> bool {
+    let error = response.fields.object("error");
+    error.read("code") == Some(ErrorCode::INVALID_PARAMS)
+        && error.text("message").is_some_and(|message| message.contains("requestState"))
+}
+
+/// Whether a request brings answers to forms that the host has shown, as after a restart between rounds.
+fn has_hosts_answers(request: &Message) -> bool {
+    let responses = request.params.object("inputResponses");
+    responses
+        .entries()
+        .any(|(_, response)| Object::of(response).is_some_and(|response| response.has("action")))
+}
+
 impl Proxy {
-    pub(super) async fn exchange(
+    pub(super) async fn exchange(&self, job: &Arc<Job>, plan: &Plan, sent: Sent) -> Result<Message, Halt> {
+        job.set_call(plan.call.clone());
+        let mut answers = Answers::default();
+        let outcome = self.run_rounds(job, plan, &mut answers, sent).await;
+        let has_failed = outcome.as_ref().is_ok_and(results::is_failure);
+        if has_failed {
+            self.time_out_questions_of(job);
+        }
+        // Once the call has succeeded without an answer, an equal call is another matter.
+        let may_be_repeated = has_failed || outcome.is_err();
+        for (part, can_be_found_again) in answers.spare().collect::<Vec<_>>() {
+            if self.bridge.ledger.take_back(part, can_be_found_again && may_be_repeated).await {
+                job.notes.lock().kept_question = Some(self.bridge.ledger.link(part));
+            }
+        }
+        outcome
+    }
+
+    async fn run_rounds(
         &self,
         job: &Arc<Job>,
         plan: &Plan,
+        answers: &mut Answers,
         mut sent: Sent,
     ) -> Result<Message, Halt> {
-        job.set_call(plan.call.clone());
         let mut request = plan.outgoing(&*self.bridge.resume(job).await?);
+        if has_hosts_answers(&request) {
+            job.make_private();
+        }
         let mut unanswered_rounds = 0;
         loop {
             let in_flight = self.server.request(&request, Some(job)).await;
             drop(sent.take());
             let response = self.response(job, &request, in_flight).await?;
             let result = response.result();
-            if result.read("resultType") != Some(ResultType::INPUT_REQUIRED) {
+            let inputs = if result.read("resultType") == Some(ResultType::INPUT_REQUIRED) {
+                // Nothing runs between rounds, so a host that has timed out can come back to this one.
+                job.keep()?;
+                let (inputs, is_progress) = self.gather(job, &response, answers).await?;
+                unanswered_rounds = if is_progress { 0 } else { unanswered_rounds + 1 };
+                if unanswered_rounds >= DEFAULT_MRTR_MAX_ROUNDS {
+                    return Err(Halt::EndlessQuestions);
+                }
+                inputs
+            } else if refuses_state(&response) && answers.rewind() && plan.approved.is_none() {
+                // Begin again, with the answers at hand. The first round may have had effects, so one
+                // approval does not cover that.
+                Object::new()
+            } else {
                 return Ok(response);
-            }
-            // Nothing runs between rounds, so a host that has timed out can come back to this one.
-            job.keep()?;
-            let (answers, is_progress) = self.gather(job, &response).await?;
-            unanswered_rounds = if is_progress { 0 } else { unanswered_rounds + 1 };
-            if unanswered_rounds >= DEFAULT_MRTR_MAX_ROUNDS {
-                return Err(Halt::EndlessQuestions);
-            }
+            };
             request = plan.outgoing(&*self.bridge.resume(job).await?).with_id(Some(&Id::own())).edit_params(
                 |params| {
                     params
-                        .with_optional("inputResponses", Some(&answers).filter(|answers| !answers.is_empty()))
+                        .with_optional("inputResponses", Some(&inputs).filter(|inputs| !inputs.is_empty()))
                         .with_optional("requestState", result.get("requestState"))
                 },
             );
         }
     }
 
+    /// The server's response to a request that has no rounds.
+    pub(super) async fn pass_on(&self, job: &Job, sent: Sent) -> Result<Message, Halt> {
+        let request = job.request();
+        let in_flight = self.server.request(&request, None).await;
+        drop(sent);
+        self.response(job, &request, in_flight).await
+    }
+
     /// The server's response, unless the host gives up first. Then the server is told so.
-    pub(super) async fn response(
+    async fn response(
         &self,
         job: &Job,
         request: &Message,
@@ -90,46 +141,5 @@ impl Proxy {
             job.cancellation().unwrap_or_else(|| Message::notification(method::CANCELLED, &Object::new()));
         self.server.send(&cancellation.edit_params(|params| params.with("requestId", &request.id))).await;
         Err(Halt::Deserted)
-    }
-
-    /// A round's `inputResponses`: questions go to the ledger, and anything else to the host.
-    /// Also whether a person or the host had a hand in them.
-    async fn gather(&self, job: &Arc<Job>, response: &Message) -> Result<(Object, bool), Halt> {
-        let requests = response.result().object("inputRequests");
-        let (mut questions, mut rest) = (Vec::new(), Object::new());
-        for (key, request) in requests.entries() {
-            match Object::of(request)
-                .filter(|request| request.text("method").as_deref() == Some(method::ELICIT))
-            {
-                Some(request) => questions.push((key, request.object("params"))),
-                None => rest = rest.with(key, request),
-            }
-        }
-        let parts = self.ask_together(job, &questions).await?;
-        let needs_host = questions.is_empty() || !rest.is_empty();
-        let mut answers = if needs_host { self.ask_host(job, response, &rest).await? } else { Object::new() };
-        for ((key, _), part) in questions.iter().zip(&parts) {
-            answers = answers.with(key, &elicit::answer(Some(part)));
-        }
-        Ok((answers, needs_host || parts.iter().any(|part| part.settled_by.as_deref() != Some(LEDGER_ACTOR))))
-    }
-
-    /// Passes the round on with only these requests, and waits for the host's next request.
-    async fn ask_host(&self, job: &Job, response: &Message, requests: &Object) -> Result<Object, Halt> {
-        let state = response.result().get("requestState").cloned();
-        let response = response.edit_result(|result| {
-            if requests.is_empty() { result } else { result.with("inputRequests", requests) }
-        });
-        loop {
-            for request in job.hand_back(state.clone()) {
-                self.bridge.host.send(&response.with_id(request.id.as_ref())).await;
-            }
-            self.bridge.attended(job).await?;
-            let next = job.request();
-            if is_continuation(&next) && next.params.get("requestState") == state.as_ref() {
-                let keys: Vec<_> = requests.entries().map(|(key, _)| key).collect();
-                return Ok(next.params.object("inputResponses").only(&keys));
-            }
-        }
     }
 }

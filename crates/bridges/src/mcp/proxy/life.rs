@@ -3,19 +3,18 @@
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 use interlog_core::model::TextMap;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncRead;
-use tokio::process::{ChildStdout, Command};
+use tokio::process::Command;
 
 use super::{Link, Proxy};
 use crate::child::{Child, pass_on_log};
-use crate::lines;
 use crate::mcp::bridge::Bridge;
-use crate::mcp::wire::{LINE_BYTES, Message, batch_items};
 use crate::mcp::{Leaving, ProxyError, SERVER_ATTRIBUTE, Upstream};
 
 pub async fn run(
@@ -33,11 +32,12 @@ pub async fn run(
         pipes.stderr.map(|log| tokio::spawn(pass_on_log(log, move |line| note(&format!("server: {line}")))));
     let proxy = Arc::new(Proxy {
         bridge: bridge.clone(),
-        server: Link::new(pipes.stdin, leaving.stop.child_token()),
+        server: Link::new(pipes.stdin, program_name(&upstream), leaving.stop.child_token()),
         attributes: TextMap::from([(SERVER_ATTRIBUTE.into(), identity(&upstream))]),
         confirm: upstream.confirm,
         catalog: Mutex::default(),
         questions: Mutex::default(),
+        host_shows_forms: AtomicBool::new(false),
     });
     let relay = tokio::spawn({
         let proxy = proxy.clone();
@@ -54,12 +54,11 @@ pub async fn run(
     if let Some(logged) = logged {
         leaving.step(logged).await;
     }
-    let garbage = leaving.step(relay).await.and_then(Result::ok).flatten();
+    leaving.step(relay).await;
     proxy.server.hang_up();
     leaving.finish_jobs().await;
 
-    let exit = || ProxyError::Exit(status.map_or_else(|| "no status".into(), |status| status.to_string()));
-    let fault = garbage.map_or_else(exit, ProxyError::Garbage);
+    let fault = ProxyError::Exit(status.map_or_else(|| "no status".into(), |status| status.to_string()));
     if proxy.server.has_crashed() {
         end_turn(&bridge, leaving, &fault).await;
     }
@@ -84,29 +83,9 @@ fn identity(upstream: &Upstream) -> String {
         digest.update([0]);
     }
     let hex: String = digest.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-    format!("{}-{hex}", Path::new(&upstream.program).file_name().unwrap_or_default().display())
+    format!("{}-{hex}", program_name(upstream))
 }
 
-impl Proxy {
-    /// Reads the server's output to its end, or to a bad line, whose fault it returns.
-    async fn relay(self: &Arc<Self>, stdout: ChildStdout) -> Option<String> {
-        let mut lines = lines::read(stdout, LINE_BYTES);
-        loop {
-            match lines.next().await?.map_err(|fault| fault.to_string()).and_then(|line| messages_of(&line)) {
-                Ok(messages) => {
-                    for message in messages {
-                        self.on_server_message(message).await;
-                    }
-                }
-                Err(fault) => return Some(fault),
-            }
-        }
-    }
-}
-
-fn messages_of(line: &str) -> Result<Vec<Message>, String> {
-    let read =
-        |text| Message::parse(text).ok().filter(|message| message.method.is_some() || message.is_response());
-    let messages = batch_items(line).unwrap_or_else(|| vec![line]).into_iter().map(read);
-    messages.collect::<Option<_>>().ok_or_else(|| "is no JSON-RPC message".into())
+fn program_name(upstream: &Upstream) -> String {
+    Path::new(&upstream.program).file_name().unwrap_or_default().display().to_string()
 }

@@ -1,19 +1,23 @@
 //! The way to the server, and the requests that wait for it.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use crate::lines;
 use crate::mcp::job::{Halt, Job};
-use crate::mcp::wire::{Id, Message, Outbox};
+use crate::mcp::wire::{Id, Message, Object, Outbox, meta};
 
 pub struct Link {
     outbox: Outbox,
+    program: String,
+    /// What the server calls itself, once it has said so.
+    name: OnceLock<String>,
     /// No response will come any more.
     pub gone: CancellationToken,
     /// From then on its leaving is no crash. A signal that stops the bridge may have reached it too.
@@ -35,13 +39,33 @@ pub struct InFlight<'a> {
 }
 
 impl Link {
-    pub fn new(stdin: impl AsyncWrite + Unpin + Send + 'static, may_leave: CancellationToken) -> Self {
+    pub fn new(
+        stdin: impl AsyncWrite + Unpin + Send + 'static,
+        program: String,
+        may_leave: CancellationToken,
+    ) -> Self {
         Self {
             outbox: Outbox::new(stdin),
+            program,
+            name: OnceLock::new(),
             gone: CancellationToken::new(),
             may_leave,
             has_crashed: AtomicBool::new(false),
             pending: Mutex::default(),
+        }
+    }
+
+    /// The server's name for a person: its own, or else its program's.
+    pub fn name(&self) -> String {
+        lines::name(self.name.get().unwrap_or(&self.program))
+    }
+
+    /// The name is in the handshake, and from 2026-07-28 in any result.
+    fn learn_name(&self, result: &Object) {
+        let info =
+            result.read::<Object>("serverInfo").or_else(|| result.object("_meta").read(meta::SERVER_INFO));
+        if let Some(name) = info.and_then(|info| info.text("name")).filter(|name| !name.trim().is_empty()) {
+            self.name.get_or_init(|| name);
         }
     }
 
@@ -78,6 +102,9 @@ impl Link {
 
     /// Gives a response to whoever waits for it, or returns it if it is the host's.
     pub fn resolve(&self, response: Message) -> Option<Message> {
+        if self.name.get().is_none() {
+            self.learn_name(&response.result());
+        }
         match response.id.as_ref().and_then(|id| self.pending.lock().remove(id)) {
             Some(pending) => pending.response.send(response).ok().and(None),
             None if response.id.as_ref().is_some_and(Id::is_own) => None,

@@ -1,27 +1,34 @@
 //! The bridge in front of a server: which messages pass, and which become jobs.
 
+mod asking;
 mod call;
 mod catalog;
 mod elicit;
 mod exchange;
 mod life;
 mod link;
+mod output_schema;
+mod relay;
+mod rounds;
+mod tasks;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use glob::{MatchOptions, Pattern};
 use interlog_core::model::TextMap;
 pub use life::run;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
-use tokio_util::sync::CancellationToken;
 
+use self::asking::Asking;
 use self::catalog::Catalog;
 use self::link::Link;
 use super::bridge::Bridge;
 use super::job::{Halt, Job, Repeats};
 use super::ledger::META_TOOLS;
+use super::tasks::with_notes;
 use super::tools;
 use super::wire::{Id, Message, meta, method};
 
@@ -32,8 +39,10 @@ struct Proxy {
     /// On every part that this proxy opens.
     attributes: TextMap,
     catalog: Mutex<Catalog>,
-    /// The server's open `elicitation/create` requests, each with the way to withdraw it.
-    questions: Mutex<HashMap<Id, CancellationToken>>,
+    /// The server's `elicitation/create` requests that went to the ledger.
+    questions: Mutex<HashMap<Id, Arc<Asking>>>,
+    /// As the host said in its handshake, if it made one.
+    host_shows_forms: AtomicBool,
 }
 
 /// Case does not count, since it may not to the server.
@@ -48,6 +57,8 @@ impl Proxy {
         match message.method.as_deref().filter(|_| message.is_request()) {
             Some(method::CALL_TOOL) => self.on_call(message).await,
             Some(method::INITIALIZE) => {
+                let shows_forms = elicit::shows_forms(&message.params.object("capabilities"));
+                self.host_shows_forms.store(shows_forms, Ordering::SeqCst);
                 let declaring = message.edit_params(|params| params.edit("capabilities", elicit::declare));
                 self.server.send(&declaring).await;
             }
@@ -60,22 +71,29 @@ impl Proxy {
                     async move |job, sent| proxy.exchange(&job, &exchange::Plan::default(), sent).await;
                 self.start_in_order(message, work).await;
             }
+            Some(method::GET_TASK | method::TASK_RESULT) => match self.task_notes(&message).await {
+                Some(notes) => {
+                    let work = async move |job, sent| proxy.fetch_task(&job, notes, sent).await;
+                    self.start_in_order(message, work).await;
+                }
+                None => self.server.send(&message).await,
+            },
             // Only a person in the ledger answers a question that went there.
             None if message.is_response() && self.is_asking(message.id.as_ref()) => {}
             _ => self.server.send(&message).await,
         }
     }
 
-    fn is_asking(&self, id: Option<&Id>) -> bool {
-        id.is_some_and(|id| self.questions.lock().contains_key(id))
+    fn is_gated(&self, tool: &str) -> bool {
+        self.confirm.iter().any(|pattern| matches(pattern, tool))
     }
 
     async fn on_call(self: &Arc<Self>, request: Message) {
         let (proxy, name) = (self.clone(), request.params.text("name").unwrap_or_default());
-        let is_meta = META_TOOLS.contains(&name.as_str());
+        let is_meta = self.bridge.ledger.has_meta_tools && META_TOOLS.contains(&name.as_str());
         if is_meta && !self.catalog.lock().has(&name) {
             tools::call(&self.bridge, request).await;
-        } else if self.confirm.iter().any(|pattern| matches(pattern, &name)) {
+        } else if self.is_gated(&name) {
             self.bridge.start(request, Repeats::Always, |job| async move { proxy.run_gated(&job).await });
         } else {
             self.start_in_order(request, async move |job, sent| proxy.run_plain(&job, sent).await).await;
@@ -96,10 +114,11 @@ impl Proxy {
         let passing = match message.method.as_deref() {
             None => self.server.resolve(message),
             Some(method::ELICIT) if message.is_request() => return self.start_question(message),
-            Some(method::CANCELLED) => {
-                let question = message.cancelled_id().and_then(|id| self.questions.lock().get(&id).cloned());
-                question.inspect(CancellationToken::cancel).is_none().then_some(message)
-            }
+            Some(method::CANCELLED) => (!self.retract(&message)).then_some(message),
+            Some(method::TASK_STATUS) => Some(match self.task_notes(&message).await {
+                Some(notes) => message.edit_params(|status| with_notes(status, &notes)),
+                None => message,
+            }),
             Some(method::PROGRESS) => {
                 let token = message.params.get(meta::PROGRESS_TOKEN).and_then(Id::of);
                 let of_a_job =

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::{Object, fingerprint, json, meta};
 
+pub(super) const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 const OWN_ID_PREFIX: &str = "interlog-";
 
 /// A request's id. A peer may echo it in another spelling, which is still the same id.
@@ -66,6 +67,13 @@ pub fn batch_items(line: &str) -> Option<Vec<&str>> {
     Some(items.into_iter().map(RawValue::get).collect())
 }
 
+/// A call's arguments, with `{}` for each spelling of none that the ledger takes for it.
+pub fn arguments(given: Option<&Json>) -> Json {
+    let is_blank = |args: &Json| args.read::<String>().is_ok_and(|text| text.trim().is_empty());
+    let given = given.filter(|args| !args.is_null() && args.as_str() != "[]" && !is_blank(args));
+    given.cloned().unwrap_or_else(Json::empty_object)
+}
+
 impl Message {
     /// Reads any JSON object.
     pub fn parse(line: &str) -> serde_json::Result<Self> {
@@ -79,7 +87,7 @@ impl Message {
         Self { line, id, method: fields.text("method"), params: fields.object("params"), fields }
     }
 
-    fn new(fields: Object) -> Self {
+    pub fn new(fields: Object) -> Self {
         let line = json(&fields).into();
         Self::with_line(fields, line)
     }
@@ -105,7 +113,7 @@ impl Message {
     /// A response to this request, in its revision of the protocol.
     pub fn respond(&self, result: &impl Serialize) -> Self {
         let mut result = Object::of(&json(result)).unwrap_or_default();
-        if self.revision().is_some() {
+        if self.revision().is_some() && !result.has("resultType") {
             result = result.with("resultType", &ResultType::COMPLETE);
         }
         Self::new(Self::envelope(self.id.as_ref()).with("result", &result))
@@ -130,6 +138,20 @@ impl Message {
 
     pub fn is_response(&self) -> bool {
         !self.fields.has("method") && (self.fields.has("result") || self.fields.has("error"))
+    }
+
+    /// Whether it is a message, and not a log in JSON with a key such as `method` or `error`.
+    /// One that leaves out `jsonrpc` must be unmistakable.
+    pub fn is_json_rpc(&self) -> bool {
+        if let Some(version) = self.fields.get("jsonrpc") {
+            return version.to_plain_text() == "2.0" && (self.method.is_some() || self.is_response());
+        }
+        let has_object = |key| self.fields.read::<Object>(key).is_some();
+        let is_whole = match self.method {
+            Some(_) => self.id.is_some() || has_object("params"),
+            None => self.is_response() && self.id.is_some() && (has_object("result") || has_object("error")),
+        };
+        is_whole && self.fields.entries().all(|(key, _)| ENVELOPE_KEYS.contains(&key))
     }
 
     /// A response's result; empty for an error.

@@ -8,7 +8,7 @@ mod object;
 mod outbox;
 mod screen;
 
-pub use message::{Id, Message, batch_items};
+pub use message::{Id, Message, arguments, batch_items};
 pub use object::{Object, fingerprint, json};
 pub use outbox::Outbox;
 pub use screen::screen;
@@ -30,6 +30,10 @@ pub mod method {
     pub const ELICIT: &str = model::ElicitationCreateRequestMethod::VALUE;
     pub const CANCELLED: &str = model::CancelledNotificationMethod::VALUE;
     pub const PROGRESS: &str = model::ProgressNotificationMethod::VALUE;
+    pub const GET_TASK: &str = "tasks/get";
+    pub const TASK_RESULT: &str = "tasks/result";
+    pub const CANCEL_TASK: &str = "tasks/cancel";
+    pub const TASK_STATUS: &str = "notifications/tasks";
     pub const TOOLS_CHANGED: &str = model::ToolListChangedNotificationMethod::VALUE;
 }
 
@@ -37,6 +41,7 @@ pub mod method {
 pub mod meta {
     pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
     pub const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+    pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
     pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
     pub const PROGRESS_TOKEN: &str = "progressToken";
 }

@@ -74,6 +74,11 @@ impl Object {
         self
     }
 
+    /// Sets a value, and puts it before the others.
+    pub fn with_first(self, key: &str, value: &impl Serialize) -> Self {
+        Self(std::iter::once((key.to_owned(), json(value))).chain(self.without(key).0).collect())
+    }
+
     /// Sets a value, or removes the key if there is none.
     pub fn with_optional(self, key: &str, value: Option<&impl Serialize>) -> Self {
         match value {

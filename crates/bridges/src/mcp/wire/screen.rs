@@ -1,19 +1,20 @@
 //! What a host may send. A line that a server could read otherwise than the bridge does is refused,
 //! or it could be a harmless message here and a gated call there.
 
+use interlog_core::model::Json;
 use rmcp::model::ErrorData;
 
+use super::message::ENVELOPE_KEYS;
 use super::{Message, Object, method};
 
-const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 const CALL_KEYS: [&str; 5] = ["name", "arguments", "_meta", "inputResponses", "requestState"];
 
 /// The message, or else the error response to it.
 pub fn screen(text: &str) -> Result<Message, Box<Message>> {
-    let message = Message::parse(text).map_err(|error| {
-        Message::unaddressed(&match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+    let message = Message::parse(text).map_err(|_| {
+        Message::unaddressed(&match text.parse::<Json>() {
             Ok(_) => ErrorData::invalid_request("a message must be a JSON object", None),
-            Err(_) => ErrorData::parse_error(format!("the line is not JSON: {error}"), None),
+            Err(error) => ErrorData::parse_error(format!("the line is not JSON: {error}"), None),
         })
     })?;
     let checked = check_envelope(&message)
