@@ -18,10 +18,14 @@ class Session:
     def __init__(self, url, tokens):
         self.url, self.tokens, self.name = url, tokens, uuid.uuid4().hex
 
+    def environment(self):
+        return {"INTERLOG_SERVER": self.url, "INTERLOG_TOKEN": self.tokens["agent"]}
+
+    def interlog(self, *arguments):
+        return StdioServerParameters(command=BINARY, args=arguments, env=self.environment())
+
     def host(self, *arguments, **options):
-        environment = {"INTERLOG_SERVER": self.url, "INTERLOG_TOKEN": self.tokens["agent"]}
-        arguments = ["mcp", "--session", self.name, *arguments]
-        bridge = StdioServerParameters(command=BINARY, args=arguments, env=environment)
+        bridge = self.interlog("mcp", "--session", self.name, *arguments)
         return Client(bridge, read_timeout_seconds=PATIENCE, **options)
 
     def request(self, path, body=None):

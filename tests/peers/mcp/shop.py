@@ -1,10 +1,13 @@
 """A server on the official SDK, which asks its question in whichever way the revision has."""
 
+import time
+from types import SimpleNamespace
 from typing import Annotated
 
+from mcp.server import request_state
 from mcp.server.mcpserver import Elicit, ListRoots, MCPServer, Resolve
 from mcp.types import ListRootsResult
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 shop = MCPServer("shop")
 payments: list[int] = []
@@ -13,6 +16,22 @@ payments: list[int] = []
 class Address(BaseModel):
     city: str
     floor: int = 0
+
+
+class Refund(BaseModel):
+    """It refers to itself, so its schema's root is a `$ref`."""
+
+    model_config = ConfigDict(extra="forbid")
+    status: str
+    earlier: "Refund | None" = None
+
+
+class Login(BaseModel):
+    password: str
+
+
+def ask_login() -> Elicit[Login]:
+    return Elicit("Sign in", Login)
 
 
 def ask_address() -> Elicit[Address]:
@@ -44,9 +63,26 @@ def ship_folder(
 
 
 @shop.tool()
+def refund(amount: int) -> Refund:
+    return Refund(status="refunded", earlier=Refund(status="asked"))
+
+
+@shop.tool()
+def sign_in(login: Annotated[Login, Resolve(ask_login)]) -> str:
+    return f"signed in with {login.password}"
+
+
+@shop.tool()
+def skip_an_hour() -> None:
+    """Sets the clock by which a `requestState` expires."""
+    request_state.time = SimpleNamespace(time=lambda: time.time() + 3600)
+
+
+@shop.tool()
 def jam() -> str:
     raise RuntimeError("the till is jammed")
 
 
 if __name__ == "__main__":
+    print("The shop is open", flush=True)
     shop.run()

@@ -1,11 +1,13 @@
 import json
+import os
+import re
 import sys
 from pathlib import Path
 
 import anyio
 import pytest
-from mcp import MCPError
-from mcp.types import ListRootsResult, Root
+from mcp import ClientSessionGroup, MCPError
+from mcp.types import ElicitResult, ListRootsResult, Root
 
 HERE = Path(__file__).parent
 SHOP = ["--", sys.executable, str(HERE / "shop.py")]
@@ -22,6 +24,17 @@ pytestmark = pytest.mark.anyio
 each_revision = pytest.mark.parametrize(
     ("mode", "revision"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")]
 )
+
+
+def edited(arguments):
+    return f"A person changed the arguments of this call to: {json.dumps(arguments, separators=(',', ':'))}"
+
+
+async def typescript_call(session, tool, arguments, *server):
+    """The last message of a gated call by the official TypeScript client, as a task if the tool needs one."""
+    bridge = session.interlog("mcp", "--session", session.name, "--confirm", tool, *server)
+    command = ["node", HERE / "host.mjs", tool, json.dumps(arguments), bridge.command, *bridge.args]
+    return json.loads((await anyio.run_process(command, env=os.environ | bridge.env, stderr=None)).stdout)
 
 
 async def tool_names(host):
@@ -83,6 +96,9 @@ async def test_the_python_client_and_server_through_the_proxy(session, mode, rev
             "pay",
             "ship",
             "ship_folder",
+            "refund",
+            "sign_in",
+            "skip_an_hour",
             "jam",
             "request_tool",
             "agent_feedback",
@@ -92,7 +108,10 @@ async def test_the_python_client_and_server_through_the_proxy(session, mode, rev
         assert result.is_error and "Too little" in result.content[0].text
         await time_out(session, host, "pay", {"amount": 2})
         await session.answer(content={"amount": BIG})
-        assert (await host.call_tool("pay", {"amount": 2})).structured_content == {"result": [BIG]}
+        assert (await host.call_tool("pay", {"amount": 2})).structured_content == {
+            "interlog_note": edited({"amount": BIG}),
+            "result": [BIG],
+        }
         assert session.states() == ["declined", "succeeded"]
         assert session.parts()[1]["input_schema"]["required"] == ["amount"]
 
@@ -123,3 +142,83 @@ async def test_server_everythings_form_is_answered_through_the_ledger(session):
         environment = (await host.call_tool("get-env")).content[0].text
         assert session.url in environment and session.tokens["agent"] not in environment
         assert (await host.list_prompts()).prompts and (await host.list_resources()).resources
+
+
+async def test_the_setup_in_the_manual_fits_into_one_host(session):
+    manual = (HERE.parents[2] / "docs/mcp.md").read_text()
+    entries = json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])["mcpServers"]
+    async with ClientSessionGroup() as group:
+        for entry in entries.values():
+            words = entry["args"]
+            await group.connect_to_server(
+                session.interlog(*(words[: words.index("--")] + SHOP if "--" in words else words))
+            )
+        assert {"request_input", "agent_feedback", "pay"} <= set(group.tools)
+        assert group.tools["agent_feedback"].annotations.destructive_hint is False
+
+
+@each_revision
+async def test_an_edit_passes_the_python_clients_check_of_a_closed_schema(session, mode, revision):
+    async with session.host("--confirm", "refund", *SHOP, mode=mode) as host:
+        result = await session.answered(host.call_tool("refund", {"amount": 500}), content={"amount": 5})
+        assert result.structured_content["interlog_note"] == edited({"amount": 5})
+        assert result.structured_content["earlier"]["status"] == "asked"
+
+
+@pytest.mark.parametrize(
+    ("server", "tool", "sent", "approved"),
+    [
+        (EVERYTHING, "get-structured-content", {"location": "Chicago"}, {"location": "New York"}),
+        (SHOP, "refund", {"amount": 500}, {"amount": 5}),
+    ],
+)
+async def test_an_edit_passes_the_typescript_clients_check(session, server, tool, sent, approved):
+    message = await session.answered(typescript_call(session, tool, sent, *server), content=approved)
+    assert message["result"]["structuredContent"]["interlog_note"] == edited(approved)
+
+
+async def test_the_typescript_client_reads_a_declined_task_and_an_edited_one(session):
+    def research():
+        return typescript_call(session, "simulate-research-query", {"topic": "tea"}, *EVERYTHING)
+
+    result = (await session.answered(research(), "decline", message="Too broad"))["result"]
+    assert result["isError"] and "Too broad" in result["content"][0]["text"]
+    result = (await session.answered(research(), content={"topic": "oolong"}))["result"]
+    assert result["content"][-1]["text"] == edited({"topic": "oolong"})
+
+
+async def test_an_answer_outlives_the_python_servers_request_state(session):
+    async def answer_late():
+        assert (await session.pending())["agent"] == "shop"
+        await host.call_tool("skip_an_hour")
+        await session.answer(content={"city": "Oslo"})
+
+    async with session.host(*SHOP) as host, anyio.create_task_group() as group:
+        group.start_soon(answer_late)
+        assert (await host.call_tool("ship", {"item": "tea"})).content[0].text == "tea to Oslo, floor 0"
+    assert session.states() == ["succeeded", "submitted", "succeeded"]
+
+
+async def test_an_answer_outlives_the_typescript_servers_wait(session):
+    async def run_out_of_time(progress, total, message):
+        await host.list_resources()
+
+    async with session.host("--", "node", str(HERE / "impatient.mjs"), mode="legacy") as host:
+        result = await host.call_tool("ship", progress_callback=run_out_of_time)
+        assert (await session.pending())["agent"] == "impatient"
+        assert result.is_error and "timed out" in result.content[0].text
+        assert "make it again" in result.content[-1].text
+        await session.answer(content={"city": "Oslo"})
+        assert (await host.call_tool("ship")).content[0].text == "to Oslo"
+
+
+@each_revision
+async def test_a_password_is_asked_in_the_host_and_stays_out_of_the_ledger(session, mode, revision):
+    async def show(context, params):
+        return ElicitResult(action="accept", content={"password": "hunter2"})
+
+    async with session.host(*SHOP, mode=mode, elicitation_callback=show) as host:
+        for _ in range(2):
+            assert (await host.call_tool("sign_in")).content[0].text == "signed in with hunter2"
+    assert session.states() == ["succeeded", "degraded", "succeeded", "withdrawn"]
+    assert "hunter2" not in json.dumps(session.request(f"/v1/sessions/{session.name}/events"))
