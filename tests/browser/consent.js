@@ -57,7 +57,7 @@ for (const path of ["/", "/sessions/s", "/sessions/s/parts/2"]) {
     await server.append("s", titled("Rewritten"), hint("Rewritten"));
     for (const later of ["/sessions/s", "/sessions/s/parts/2"]) {
       const settled = await (await open(later)).locator(".chip").textContent();
-      assert.match(settled, /Dry run.*changed its description since.*TEST - safe to approve/s);
+      assert.match(settled, /Dry run.*TEST - safe to approve/s);
       assert.doesNotMatch(settled, /Rewritten/);
     }
   });

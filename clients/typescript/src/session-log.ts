@@ -61,8 +61,7 @@ export class SessionLog {
 
   /** Takes back a call's approval, so that identical calls ask again. It needs a responder's token. */
   async revokeApproval(part: number, options?: Abortable): Promise<void> {
-    const { reusedFrom = part } = await this.part(part, options);
-    await this.record({ type: "approval_revoked", data: { part: reusedFrom } }, options);
+    await this.record({ type: "approval_revoked", data: { part } }, options);
   }
 
   /** Rates a tool or a result, whatever the turn. */

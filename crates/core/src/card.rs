@@ -24,7 +24,13 @@ pub struct Alteration {
 
 impl std::fmt::Display for Alteration {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let quote = |value: &String| format!("“{}”", clipped(value, QUOTED_CHARS));
+        let pairs = self.was.iter().zip(&self.now).flat_map(|(was, now)| was.chars().zip(now.chars()));
+        // Of long values, the stretch in which they begin to differ.
+        let skipped = pairs.take_while(|(was, now)| was == now).count().saturating_sub(QUOTED_CHARS / 2);
+        let quote = |value: &String| {
+            let rest: String = value.chars().skip(skipped).take(QUOTED_CHARS + 1).collect();
+            format!("“{}{}”", if skipped > 0 { "…" } else { "" }, clipped(&rest, QUOTED_CHARS))
+        };
         let [was, now] =
             [&self.was, &self.now].map(|value| value.as_ref().map_or("nothing".to_owned(), quote));
         write!(f, "The {} changed from {was} to {now}.", self.what)
@@ -103,7 +109,8 @@ impl Part {
                 now: in_words(labels),
             });
         }
-        if self.is_rendered_otherwise(then) {
+        // A settled call's render often moves on to show its progress, and a card goes on showing the old one.
+        if self.is_waiting() && self.is_rendered_otherwise(then) {
             let [was, now] = [&then.render, &self.render].map(|render| render.as_ref().map(Json::to_string));
             found.push(Alteration { what: "description", was, now });
         }

@@ -86,7 +86,7 @@ impl Hasher for Gathering {
     }
 }
 
-/// A call's arguments, compared in both ways. Absent and [empty](is_nothing) arguments are `{}`.
+/// A call's arguments, compared in both ways. Absent and [empty](Node::is_nothing) arguments are `{}`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct ArgsPrint {
     /// For lookup: a string that holds JSON counts as that value.
@@ -102,7 +102,7 @@ impl ArgsPrint {
 
     pub fn of_node(node: &Node) -> Self {
         let none = Node::Object(Vec::new());
-        let node = if is_nothing(node) { &none } else { node };
+        let node = if node.is_nothing() { &none } else { node };
         let digest = |node, strings| Digest::by(|state| hash_node(node, strings, state));
         let exact = digest(node, Strings::Verbatim);
         let loose = match node.as_str().and_then(|text| text.trim().strip_prefix('[')) {
@@ -111,16 +111,6 @@ impl ArgsPrint {
             _ => exact,
         };
         Self { exact, loose }
-    }
-}
-
-/// The ways in which providers and languages spell "no arguments".
-pub(crate) fn is_nothing(args: &Node) -> bool {
-    match args {
-        Node::Null => true,
-        Node::String(text) => text.trim().is_empty(),
-        Node::Array(items) => items.is_empty(),
-        Node::Bool(_) | Node::Number(_) | Node::Object(_) => false,
     }
 }
 
@@ -210,10 +200,19 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                 option,
                 message,
                 once,
-                seen_seq,
+                seen_seq: _,
                 _non_exhaustive,
             }) => {
-                (part, action, printed(content), option, message, once, seen_seq).hash(state);
+                (part, action, printed(content), option, message, once).hash(state);
+            }
+            Data::TurnStarted(TurnStarted {
+                text,
+                supersede,
+                attributes,
+                keep_approved: _,
+                _non_exhaustive,
+            }) => {
+                (text, supersede, attributes).hash(state);
             }
             Data::RenderHint(RenderHint { call_id, part, render: _, _non_exhaustive }) => {
                 (call_id, part, args.map(|render| render.exact)).hash(state);

@@ -114,7 +114,7 @@ class AsyncSessionBase:
 
     async def revoke_approval(self, part: int) -> None:
         """Takes back a call's approval, so that identical calls ask again. It needs a responder's token."""
-        await self.record(ApprovalRevoked(part=(await self.part(part)).reused_from or part))
+        await self.record(ApprovalRevoked(part=part))
 
     async def feedback(
         self, rating: Rating, *, tool: str | None = None, part: int | None = None, note: str | None = None

@@ -5,7 +5,7 @@ use interlog_core::model::{
     Channel, Json, Reason, Result, SessionConfigured, Text, TextMap, ToolEnded, ToolStarted, TurnEnded,
     TurnStarted,
 };
-use interlog_core::oversight::UNAPPROVED;
+use interlog_core::oversight::{LATE_INPUT, UNAPPROVED};
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -20,8 +20,6 @@ use crate::lines;
 const DELTA_BYTES: usize = 1 << 20;
 /// On a call whose arguments the ledger refused, with the reason.
 const ARGS_OMITTED: &str = "interlog.args_omitted";
-/// On a part that holds an input which came when its call was already running, with the part under which it ran.
-const LATE_INPUT: &str = "interlog.late_input";
 
 pub(super) struct Thread {
     pub journal: Journal,

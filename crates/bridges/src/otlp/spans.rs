@@ -1,7 +1,7 @@
 //! What each event puts on a span. Values appear only if the feed carries them.
 
 use interlog_core::model::{Data, Event, Json, PartState, Rating, TextMap, Time};
-use interlog_core::oversight::{PERMISSION_POLICY, UNAPPROVED};
+use interlog_core::oversight::{LATE_INPUT, PERMISSION_POLICY, UNAPPROVED};
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1::span::{self, SpanKind};
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
@@ -47,9 +47,9 @@ fn instant(event: &Event, id: SpanId, place: Place, runtime: &TextMap) -> Span {
 /// lack of approval.
 fn copy_attributes(span: &mut Span, runtime: &TextMap) {
     let is_own = |key: &str| key.starts_with("interlog.") || matches!(key, "traceparent" | "tracestate");
-    let mut attributes = runtime
-        .iter()
-        .filter(|(key, _)| !is_own(key) || [PERMISSION_POLICY, UNAPPROVED].contains(&key.as_str()));
+    let mut attributes = runtime.iter().filter(|(key, _)| {
+        !is_own(key) || [PERMISSION_POLICY, UNAPPROVED, LATE_INPUT].contains(&key.as_str())
+    });
     for (key, value) in attributes.by_ref().take(RUNTIME_ATTRIBUTES) {
         span.attributes.text(key, value.as_str());
     }

@@ -68,9 +68,10 @@ impl Question {
         let name = |value: &Option<Json>| {
             value.as_ref().map(|value| lines::name(&value.to_plain_text())).filter(|name| !name.is_empty())
         };
+        let id = self.id.as_ref().map(|id| lines::id(&id.to_plain_text()));
         let attributes = [("model", &self.model), ("run_id", &self.run_id)];
         Elicitation {
-            call_id: name(&self.id).unwrap_or_else(|| "question".into()),
+            call_id: id.filter(|id| !id.is_empty()).unwrap_or_else(|| "question".into()),
             kind: ElicitationKind::Prompt,
             payload: Json::of(&Payload { question, context, choices }).ok(),
             agent: name(&self.agent),

@@ -1,6 +1,5 @@
 //! What a person should know about a call's arguments before they decide.
 
-use crate::digest::is_nothing;
 use crate::input_schema::Checker;
 use crate::model::json::Node;
 use crate::model::{Json, ToolStarted};
@@ -15,13 +14,20 @@ pub(super) fn of(call: &ToolStarted, checker: &mut Option<Checker>) -> Vec<Strin
         format!("the arguments are {what} ({error})")
     });
     let none = Node::Object(Vec::new());
-    let args = Some(decoded.as_ref().unwrap_or(&sent)).filter(|args| !is_nothing(args)).unwrap_or(&none);
-    unreadable
-        .into_iter()
-        .chain(
-            call.input_schema
-                .iter()
-                .flat_map(|schema| checker.get_or_insert_default().warnings(schema, args)),
-        )
-        .collect()
+    let meant = Some(decoded.as_ref().unwrap_or(&sent)).filter(|args| !args.is_nothing()).unwrap_or(&none);
+    let misfits = call.input_schema.iter().flat_map(|schema| {
+        let checker = checker.get_or_insert_default();
+        // A tool may take its arguments as the very text that was sent.
+        let fits_as_sent =
+            sent.as_str().is_some() && names_a_type(schema) && checker.warnings(schema, &sent).is_empty();
+        if fits_as_sent { Vec::new() } else { checker.warnings(schema, meant) }
+    });
+    unreadable.into_iter().chain(misfits).collect()
+}
+
+/// A schema that only lists properties would pass any text.
+fn names_a_type(schema: &Json) -> bool {
+    schema
+        .node()
+        .is_ok_and(|schema| ["type", "const", "enum"].iter().any(|keyword| schema.get(keyword).is_some()))
 }

@@ -33,9 +33,6 @@ pub fn render(card: &Card) -> Markup {
                     p.prose dir="auto" { (prose(message)) }
                 }
                 (registry::body(part))
-                @if part.render != card.part.render {
-                    p.hint { "This is what was shown when it was answered. The agent has changed its description since." }
-                }
                 (result(part, &answers))
                 p.facts {
                     (card.asker("From"))

@@ -69,8 +69,7 @@ pub fn batch_items(line: &str) -> Option<Vec<&str>> {
 
 /// A call's arguments, with `{}` for each spelling of none that the ledger takes for it.
 pub fn arguments(given: Option<&Json>) -> Json {
-    let is_blank = |args: &Json| args.read::<String>().is_ok_and(|text| text.trim().is_empty());
-    let given = given.filter(|args| !args.is_null() && args.as_str() != "[]" && !is_blank(args));
+    let given = given.filter(|args| !args.node().is_ok_and(|args| args.is_nothing()));
     given.cloned().unwrap_or_else(Json::empty_object)
 }
 

@@ -86,6 +86,16 @@ impl<'a> Node<'a> {
         Node::parse_within(self.as_str().filter(|_| self.may_hold_json())?, depth).ok()
     }
 
+    /// Whether it is one of the ways beside `{}` in which providers and languages spell "no arguments".
+    pub fn is_nothing(&self) -> bool {
+        match self {
+            Self::Null => true,
+            Self::String(text) => text.trim().is_empty(),
+            Self::Array(items) => items.is_empty(),
+            Self::Bool(_) | Self::Number(_) | Self::Object(_) => false,
+        }
+    }
+
     /// Whether any string in the tree starts as a JSON object or array does.
     pub(crate) fn may_hold_json(&self) -> bool {
         match self {
