@@ -57,7 +57,7 @@ fn a_line_that_is_no_message_is_logged_and_dropped() {
     assert_eq!(bridge.host.result(1), text("booked"));
 
     let log = log(&ledger);
-    let cut = format!(" {}…\n", "é".repeat(200));
+    let cut = format!(" {}…\n", "é".repeat(100));
     for logged in noise.into_iter().chain([r"\u{1b}[2JListening on stdio", "is not UTF-8", &cut]) {
         assert!(log.contains(logged), "{logged} is not in {log}");
     }

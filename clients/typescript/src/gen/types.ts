@@ -416,7 +416,7 @@ export type MissingTool = {
 export type Lookup = {
   /** The call in the current turn, settled or not. Never one from an earlier turn. */
   part?: Part;
-  /** A person's newest decision on these arguments, from any turn. */
+  /** A person's newest decision on these arguments, from any turn. Absent if that was given `once`, or taken back. */
   approval?: Approval;
 };
 

@@ -77,7 +77,8 @@ class Lookup:
     part: Part | None = None
     """The call in the current turn, settled or not. Never one from an earlier turn."""
     approval: Approval | None = None
-    """A person's newest decision on these arguments, from any turn."""
+    """A person's newest decision on these arguments, from any turn. Absent if that was given `once`, or taken
+    back."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

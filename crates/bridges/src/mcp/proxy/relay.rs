@@ -9,8 +9,6 @@ use super::Proxy;
 use crate::lines;
 use crate::mcp::wire::{LINE_BYTES, Message, batch_items};
 
-const QUOTED_CHARS: usize = 200;
-
 impl Proxy {
     /// Reads the server's output to its end. What is no message is logged and dropped.
     pub(super) async fn relay(self: &Arc<Self>, stdout: ChildStdout) {
@@ -25,9 +23,7 @@ impl Proxy {
                 .filter_map(|item| Message::parse(item).ok().filter(Message::is_json_rpc))
                 .collect();
             if messages.len() < items.len() {
-                let start: String = line.trim().chars().take(QUOTED_CHARS).collect();
-                let cut = if start.len() < line.trim().len() { "…" } else { "" };
-                dropped(&format!("is not JSON-RPC: {start}{cut}"));
+                dropped(&format!("is not JSON-RPC: {}", lines::excerpt(line.trim())));
             }
             for message in messages {
                 self.on_server_message(message).await;

@@ -428,7 +428,7 @@ export type LookupResponse = Message<"interlog.v1.LookupResponse"> & {
   part?: Part | undefined;
 
   /**
-   * A person's newest decision on these arguments, from any turn.
+   * A person's newest decision on these arguments, from any turn. Absent if that was given `once`, or taken back.
    *
    * @generated from field: interlog.v1.Approval approval = 2;
    */
