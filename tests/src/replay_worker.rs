@@ -34,14 +34,18 @@ struct Order {
 async fn main() -> Result<(), Box<dyn Error>> {
     let session = Client::from_env()?.session(std::env::args().nth(1).ok_or("name a session")?);
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
-    let (mut turn, mut tasks, mut finishers) = (None, HashMap::<u64, JoinHandle<()>>::new(), HashMap::new());
+    let mut turn = None;
+    let mut tasks = HashMap::<u64, JoinHandle<()>>::new();
+    let mut finishers = HashMap::<u64, oneshot::Sender<Order>>::new();
     while let Some(line) = lines.next_line().await? {
         let order: Order = serde_json::from_str(&line)?;
         let call = order.call;
         match order.op.as_str() {
             "turn" => println!("{}", json!({"turn": turn.insert(session.turn(&order.id).await?).number()})),
             "finish" => {
-                drop(finishers.remove(&call).map(|finisher: oneshot::Sender<_>| finisher.send(order)))
+                if let Some(finisher) = finishers.remove(&call) {
+                    finisher.send(order).ok();
+                }
             }
             "drop" => {
                 let task = tasks.remove(&call).ok_or("no such call")?;

@@ -32,7 +32,10 @@ impl Event {
     }
 }
 
-#[expect(clippy::field_reassign_with_default, reason = "`keep!` lists the fields to keep, whatever the blank is")]
+#[expect(
+    clippy::field_reassign_with_default,
+    reason = "`keep!` lists the fields to keep, whatever the blank is"
+)]
 fn without_values(data: Data) -> Data {
     let kind_only = |render: Json| Json::render_of_kind(&render.render_kind().unwrap_or_default());
     let unnamed =

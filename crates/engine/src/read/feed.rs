@@ -130,7 +130,7 @@ impl Feed {
         let store = self.sessions.store();
         let head = store.head().await.or_error()?;
         if let Some(cursor) = &request.cursor {
-            return Ok(store.identity().position(cursor, &head)?);
+            return store.identity().position(cursor, &head);
         }
         if let Some(name) = &request.checkpoint
             && let Some(position) = self.checkpoint(name).await?
