@@ -27,13 +27,13 @@ def test_a_standing_approval_is_taken_back_through_a_call_that_reused_it(session
     assert not first.offers_standing
     assert session.answer(first.part, "accept").standing
     assert turn.run("pay", {"amount": 40}, bank.pay, **REUSE) == {"receipt": 1}
-    session.revoke_approval(session.view().parts[-1].part)
+    reuser = session.view().parts[-1].part
+    session.revoke_approval(reuser)
 
     revoked = session.part(first.part)
     assert (revoked.standing, revoked.revoked_by, revoked.never_ran) == (False, "local", True)
-    assert [event.data for event in session.events() if event.type == "approval_revoked"] == [
-        ApprovalRevoked(part=first.part)
-    ]
+    (event,) = (event for event in session.events() if event.type == "approval_revoked")
+    assert (event.part, event.data) == (first.part, ApprovalRevoked(part=reuser))
     assert isinstance(turn.run("pay", {"amount": 40}, bank.pay, **REUSE), Pending)
     with pytest.raises(NotRun):
         session.turn("m1").run("pay", {"amount": 40}, bank.pay, confirm=True)

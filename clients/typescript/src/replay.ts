@@ -33,8 +33,8 @@ interface IdenticalCalls {
 /** What one `Turn` object has done so far, by which it finds what an earlier one did. */
 export class Replay {
   readonly #calls = new Map<string, IdenticalCalls>();
-  /** The parts behind the occurrences that are taken. */
-  readonly #takenParts = new Set<number>();
+  /** The parts behind the occurrences that are taken, each with the calls that it is counted among. */
+  readonly #takenParts = new Map<number, Set<number>>();
   readonly #openings = new Set<Promise<unknown>>();
   readonly #eventCounts = new Map<string, number>();
 
@@ -129,8 +129,9 @@ export class Replay {
   ): Promise<{ result: AppendResult; part?: Part; place: Place }> {
     for (let nth = 0; ; nth += 1) {
       if (taken.has(nth)) continue;
+      // An aborted call may have ended meanwhile, and taken this very place again. This call is its retry.
       const take = ({ seq }: AppendResult): Place | undefined =>
-        effectKeyOf(call) === undefined && this.#takenParts.has(seq)
+        effectKeyOf(call) === undefined && (this.#takenParts.get(seq) ?? taken) !== taken
           ? undefined
           : new Place(taken, nth, this.#takenParts, seq);
       const opening = this.#append(call, nth, signal).then((result) => ({
@@ -163,7 +164,7 @@ class Place {
   constructor(
     private readonly occurrences: Set<number>,
     private readonly occurrence: number,
-    private readonly parts: Set<number>,
+    private readonly parts: Map<number, Set<number>>,
     private readonly part: number,
   ) {
     this.take();
@@ -172,7 +173,7 @@ class Place {
   take(): void {
     this.#isTaken = true;
     this.occurrences.add(this.occurrence);
-    this.parts.add(this.part);
+    this.parts.set(this.part, this.occurrences);
   }
 
   /** A second time does nothing, since another call may have the place by then. */

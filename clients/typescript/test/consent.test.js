@@ -27,12 +27,16 @@ test("a standing approval is taken back through a call that reused it", async ()
   await ledger.answer(part, ACCEPT);
   assert.equal((await session.part(part.part)).standing, true);
   assert.equal((await pay(turn, REUSE)).value, "paid");
-  await session.revokeApproval((await session.view()).parts.at(-1).part);
+  const reuser = (await session.view()).parts.at(-1).part;
+  await session.revokeApproval(reuser);
 
   const revoked = await session.part(part.part);
   assert.deepEqual([revoked.standing, revoked.revokedBy, neverRan(revoked)], [false, "local", true]);
   const event = (await collect(session.events())).find(({ type }) => type === "approval_revoked");
-  assert.deepEqual([event.data, "approvalRevoked" in event], [{ part: part.part }, false]);
+  assert.deepEqual(
+    [event.part, event.data, "approvalRevoked" in event],
+    [part.part, { part: reuser }, false],
+  );
   assert.equal((await pay(turn, REUSE)).waiting, true);
 });
 

@@ -36,12 +36,13 @@ def start(function, *args):
 
 def work(ticket, at_step=lambda step: None):
     """The example, calling `at_step` before and after each append, checkpoint and payment."""
-    record = Connection.record
+    append = Connection.append
 
-    async def stepped_record(self, session, event, turn=None):
+    async def stepped_append(self, session, events, *guards):
+        (event,) = events
         name = type(getattr(event, "data", event)).__name__
         at_step(f"before {name}")
-        result = await record(self, session, event, turn)
+        result = await append(self, session, events, *guards)
         at_step(f"after {name}")
         return result
 
@@ -57,7 +58,7 @@ def work(ticket, at_step=lambda step: None):
         stepped.__wrapped__ = function
         setattr(owner, name, stepped)
 
-    Connection.record = stepped_record
+    Connection.append = stepped_append
     for owner, name in [(example, "pay"), (SqliteSaver, "put"), (SqliteSaver, "put_writes")]:
         step(owner, name)
     try:
