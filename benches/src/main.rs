@@ -1,7 +1,9 @@
 //! Measures the real `interlog` binary. Run it with `cargo xtask bench`; `docs/performance.md` has the method.
 
+mod cache;
 mod conflict;
 mod disk;
+mod fairness;
 mod latency;
 mod peers;
 mod report;
@@ -20,7 +22,7 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WORKLOADS: [&str; 19] = [
+const WORKLOADS: [&str; 21] = [
     "single",
     "concurrent",
     "batch",
@@ -40,6 +42,8 @@ const WORKLOADS: [&str; 19] = [
     "length",
     "idle",
     "waiting",
+    "fairness",
+    "cache",
 ];
 
 /// What `--quick` leaves out, unless it is named.
@@ -54,7 +58,7 @@ struct Args {
     /// Where to make the data folders. Not /tmp, which is often in memory, where a sync costs nothing
     #[arg(long, value_name = "DIR", default_value = "/var/tmp")]
     scratch: PathBuf,
-    /// Only these workloads. The last five are those of --scale
+    /// Only these workloads. The last seven are those of --scale
     #[arg(long, value_name = "WORKLOAD", value_delimiter = ',', value_parser = WORKLOADS)]
     only: Vec<String>,
     /// Leave Valkey and PostgreSQL out, as when profiling

@@ -5,11 +5,11 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use interlog_proto::v1::ListPendingRequest;
 
-use crate::Args;
 use crate::report::Report;
 use crate::systems::{Interlog, System};
 use crate::throughput::{self, Load};
 use crate::work::{self, EVENTS_IN_A_TURN, SESSIONS};
+use crate::{Args, cache, fairness};
 
 /// With this many in each active session, the ledger gains 2 million events.
 const TURNS: usize = 20;
@@ -33,6 +33,12 @@ pub async fn measure(args: &Args) -> Result<Report> {
     }
     if args.wants("waiting") {
         waiting_questions(args, &mut report).await?;
+    }
+    if args.wants("fairness") {
+        fairness::measure(args, &mut report).await?;
+    }
+    if args.wants("cache") {
+        cache::measure(args, &mut report).await?;
     }
     Ok(report)
 }

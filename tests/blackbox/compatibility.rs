@@ -79,7 +79,7 @@ fn a_data_folder_of_each_format_opens_and_its_cursors_hold() {
 fn a_backup_of_each_format_restores() {
     for format in FORMATS {
         let mut server = Server::stopped(&[]);
-        succeeds(server.command(&["restore"]).arg(fixture(format, "ledger.backup")));
+        succeeds(server.command(&["restore", "--nothing-lost"]).arg(fixture(format, "ledger.backup")));
         server.resume();
         assert_whole(&server, format);
     }

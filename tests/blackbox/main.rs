@@ -8,6 +8,8 @@ mod client;
 mod compatibility;
 #[cfg(unix)]
 mod connectors;
+#[cfg(unix)]
+mod containment;
 mod docker;
 mod export;
 mod growth;

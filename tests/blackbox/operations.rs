@@ -79,14 +79,14 @@ fn retention_erases_a_session_once_it_is_idle_for_long_enough() {
 }
 
 #[test]
-fn a_restored_backup_has_the_same_views_tokens_and_checkpoints_but_new_cursors() {
+fn a_restored_backup_has_the_same_events_tokens_and_checkpoints_but_new_cursors() {
     let (live, mut restored) = (Server::start(), Server::stopped(&[]));
     let token = live.token("ada", "admin");
     let http = live.http().with_token(&token);
     plant(&http, "s", "a value");
     let cursor = caught_up_feed(&http)[2]["cursor"].clone();
     http.json("PUT", "/v1/checkpoints/mine", &json!({"cursor": cursor}).to_string());
-    let (view, file) = (http.get("/v1/sessions/s"), live.path("ledger.backup"));
+    let (events, file) = (http.get("/v1/sessions/s/events"), live.path("ledger.backup"));
     succeeds(live.command(&["backup", "--token", &token]).arg(&file));
     plant(&http, "later", "a value");
 
@@ -94,7 +94,7 @@ fn a_restored_backup_has_the_same_views_tokens_and_checkpoints_but_new_cursors()
     assert!(succeeds(restored.command(&["restore"]).arg(&file)).contains("5 events"));
     restored.resume();
     let http = restored.http().with_token(&token);
-    assert_eq!(http.get("/v1/sessions/s"), view);
+    assert_eq!(http.get("/v1/sessions/s/events"), events);
     assert_eq!(
         [http.json("GET", "/v1/sessions/later", "").0, restored.http().json("GET", "/v1/sessions/s", "").0],
         [404, 401]

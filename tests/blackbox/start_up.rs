@@ -41,11 +41,11 @@ fn change_segment(server: &Server, change: impl FnOnce(&mut Vec<u8>)) -> PathBuf
 }
 
 #[test]
-fn a_damaged_segment() {
+fn a_segment_that_is_cut_short() {
     let server = stopped_ledger();
     assert!(succeeds(&mut server.command(&["verify"])).contains("10 events"));
-    let segment = change_segment(&server, |bytes| bytes[600] ^= 1);
-    let words = [segment.to_str().unwrap(), "damaged at byte", "interlog restore"];
+    let segment = change_segment(&server, |bytes| bytes.truncate(600));
+    let words = [segment.to_str().unwrap(), "damaged at byte", "interlog salvage"];
     assert_refuses(&server, &mut serve(&server, &[]), &words);
     assert_refuses(&server, &mut server.command(&["verify"]), &words);
 }

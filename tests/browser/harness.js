@@ -61,8 +61,14 @@ export class Server {
     rmSync(this.data, { recursive: true });
   }
 
+  /** Runs a command on this server and its folder. */
+  run(...words) {
+    const env = { ...process.env, INTERLOG_SERVER: this.url, INTERLOG_DATA: this.data };
+    return execFileSync(BINARY, words, { encoding: "utf8", stdio: "pipe", env }).trim();
+  }
+
   tokens(...words) {
-    return execFileSync(BINARY, ["token", ...words, "--data", this.data], { encoding: "utf8", stdio: "pipe" }).trim();
+    return this.run("token", ...words);
   }
 
   /** Makes a token, and waits until the server knows it. From then on the ledger needs one. */

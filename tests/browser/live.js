@@ -1,6 +1,7 @@
 // What happens while a page is open.
 
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { test } from "node:test";
 
 import { answer, approval, ask, button, chip, deafen, eventually, form, setUp, shows, signIn, text } from "./harness.js";
@@ -124,4 +125,38 @@ test("more tabs than a browser has connections all stay live, and leave room for
   await server.append("s", approval({ second: true }));
   for (const page of pages) await shows(page.locator(".card"), /second/);
   await eventually(() => assert.equal([...holds.values()].filter(Boolean).length, 3));
+});
+
+test("after a restore, open pages start afresh", async (t) => {
+  const { server, open } = await setUp(t);
+  const backup = `${server.data}.backup`;
+  t.after(() => rmSync(backup));
+  await server.append("s", approval({ amount: 40 }));
+  server.run("backup", backup);
+  await server.append("s", text("never happened"));
+  const [session, inbox] = [await open("/sessions/s"), await open("/")];
+  await shows(session.locator("main"), /never happened/);
+
+  await server.stop();
+  rmSync(server.data, { recursive: true });
+  server.run("restore", backup);
+  await server.start();
+  await server.append("s", text("happened instead"));
+  await session.bringToFront();
+  await shows(session.locator("main"), /may have been answered and run[^]*happened instead/);
+  assert.doesNotMatch(await session.locator("main").innerText(), /never happened/);
+  await shows(inbox.locator(".card"), /may have been answered and run/);
+});
+
+test("an EventSource stops by itself at the end of a closed session", async (t) => {
+  const { server, open } = await setUp(t);
+  await server.append("s", text("all"), ["session_closed"]);
+  const page = await open("/sessions");
+  const watch = () =>
+    new Promise((resolve) => {
+      const [source, kinds] = [new EventSource("/v1/sessions/s/watch?with_epoch=true"), []];
+      source.onmessage = ({ data }) => kinds.push(...Object.keys(JSON.parse(data)));
+      source.onerror = () => source.readyState === EventSource.CLOSED && resolve(kinds);
+    });
+  assert.deepEqual(await page.evaluate(watch), ["snapshot", "caught_up", "end"]);
 });

@@ -85,6 +85,14 @@ impl Http {
         reply
     }
 
+    /// The value of a metric, given with its labels.
+    pub fn metric(&self, name: &str) -> Option<f64> {
+        let text = self.text("GET", "/metrics", "").1;
+        text.lines().find_map(|line| {
+            line.strip_prefix("interlog_")?.strip_prefix(name)?.strip_prefix(' ')?.parse().ok()
+        })
+    }
+
     pub fn stream(&self, path: &str) -> Sse {
         let response = self.send("GET", path, &[]);
         assert_eq!(

@@ -16,6 +16,8 @@ pub struct Server {
     child: Option<Child>,
     url: String,
     flags: Vec<String>,
+    /// More variables for `serve`.
+    pub env: Vec<(&'static str, PathBuf)>,
     folder: TempDir,
 }
 
@@ -34,7 +36,13 @@ impl Server {
     /// Not yet running, so that a test can prepare its folder.
     pub fn stopped(flags: &[&str]) -> Self {
         let flags = flags.iter().map(|flag| flag.to_string()).collect();
-        Self { child: None, url: "http://127.0.0.1:0".into(), flags, folder: TempDir::new().unwrap() }
+        Self {
+            child: None,
+            url: "http://127.0.0.1:0".into(),
+            flags,
+            env: Vec::new(),
+            folder: TempDir::new().unwrap(),
+        }
     }
 
     /// Starts the stopped server, on the port that it had before.
@@ -62,7 +70,7 @@ impl Server {
     /// The command that starts it.
     pub fn serve_command(&self) -> Command {
         let mut command = interlog(&["serve", "--listen", self.address()]);
-        command.arg("--data").arg(self.data()).args(&self.flags);
+        command.arg("--data").arg(self.data()).args(&self.flags).envs(self.env.clone());
         command
     }
 

@@ -1,6 +1,7 @@
 //! The real binary with its default settings, driven over gRPC.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -30,9 +31,13 @@ pub struct Interlog {
 impl Interlog {
     /// On an empty data folder, or else on the database at `store`.
     pub fn start(binary: &Path, scratch: &Path, store: Option<&str>) -> Result<Self> {
+        Self::start_with(binary, scratch, store, &[])
+    }
+
+    pub fn start_with(binary: &Path, scratch: &Path, store: Option<&str>, flags: &[&str]) -> Result<Self> {
         let data = TempDir::new_in(scratch)?;
         let mut serve = Command::new(binary);
-        serve.args(["serve", "--listen", "127.0.0.1:0", "--log", "error"]).stdout(Stdio::piped());
+        serve.args(["serve", "--listen", "127.0.0.1:0", "--log", "error"]).args(flags).stdout(Stdio::piped());
         match store {
             Some(url) => serve.args(["--store", url]),
             None => serve.arg("--data").arg(data.path()),
@@ -57,6 +62,29 @@ impl Interlog {
         Ok(Grpc::new(Endpoint::from_shared(self.url.clone())?.connect().await?))
     }
 
+    pub fn address(&self) -> &str {
+        self.url.trim_start_matches("http://")
+    }
+
+    /// Makes a token. From then on every request needs one.
+    pub fn token(&self, name: &str, role: &str) -> Result<String> {
+        let mut create = Command::new(self.serve.get_program());
+        let made = create
+            .args(["token", "create", "--name", name, "--role", role, "--data"])
+            .arg(self.data.path())
+            .output()?;
+        Ok(String::from_utf8(made.stdout)?.trim().to_owned())
+    }
+
+    /// The value of a metric that has no labels.
+    pub fn metric(&self, name: &str) -> Result<f64> {
+        let mut socket = TcpStream::connect(self.address())?;
+        socket.write_all(b"GET /metrics HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n")?;
+        let text = std::io::read_to_string(socket)?;
+        let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        Ok(value.with_context(|| format!("there is no metric {name}"))?.parse()?)
+    }
+
     /// The most bytes that it has had resident. Linux only.
     pub fn peak_memory(&self) -> Result<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.0.id()))?;
@@ -78,7 +106,8 @@ impl Interlog {
 
     /// Returns once the watcher has caught up.
     pub async fn watch(grpc: &mut Grpc, session: &str) -> Result<Streaming<v1::WatchResponse>> {
-        let request = v1::WatchRequest { session: session.to_owned(), after_seq: Some(0) };
+        let request =
+            v1::WatchRequest { session: session.to_owned(), after_seq: Some(0), ..Default::default() };
         let mut frames = grpc.watch(request).await?.into_inner();
         while let Some(frame) = frames.message().await? {
             if let Some(watch_response::Frame::CaughtUp(_)) = frame.frame {

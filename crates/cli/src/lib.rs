@@ -2,9 +2,11 @@
 
 mod commands;
 mod connection;
+mod damage;
 pub mod flags;
 pub mod input;
 mod interrupt;
+mod office;
 pub mod output;
 mod responder;
 mod runtimes;

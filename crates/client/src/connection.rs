@@ -6,17 +6,22 @@ use std::time::Duration;
 
 use interlog_proto::v1::admin_service_client::AdminServiceClient;
 use interlog_proto::v1::ledger_service_client::LedgerServiceClient;
+use tonic::body::Body;
+use tonic::codegen::http;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Request, Status};
+use tonic::{Code, Request, Status};
 use tonic_health::pb::health_client::HealthClient;
+use tower::util::MapResponse;
 
 /// A page holds 16 MiB, and always has room for one item, which may carry several large values.
 const REPLY_BYTES: usize = 128 << 20;
 
-pub(crate) type Transport = InterceptedService<Channel, Authorization>;
+pub(crate) type Transport = InterceptedService<MapResponse<Channel, fn(Reply) -> Reply>, Authorization>;
+
+type Reply = http::Response<Body>;
 
 pub(crate) struct Connection {
     pub server: String,
@@ -49,8 +54,23 @@ impl Connection {
 
     fn transport(&self) -> Transport {
         let channel = self.channel.get_or_init(|| self.endpoint.connect_lazy());
-        InterceptedService::new(channel.clone(), self.authorization.clone())
+        InterceptedService::new(MapResponse::new(channel.clone(), as_status), self.authorization.clone())
     }
+}
+
+/// A proxy answers for a ledger that is away with a page of its own, which tonic would try to read as a message.
+fn as_status(reply: Reply) -> Reply {
+    let code = match reply.status().as_u16() {
+        _ if reply.headers().contains_key("grpc-status") => return reply,
+        200 => return reply,
+        401 => Code::Unauthenticated,
+        403 => Code::PermissionDenied,
+        404 => Code::Unimplemented,
+        413 => Code::OutOfRange,
+        408 | 429 | 500.. => Code::Unavailable,
+        _ => Code::Internal,
+    };
+    Status::new(code, format!("a proxy on the way answered {}", reply.status())).into_http()
 }
 
 /// The `authorization` header, if there is a token.

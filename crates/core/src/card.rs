@@ -65,6 +65,15 @@ impl Part {
         has_always.then_some("To allow always also covers identical calls in this session.")
     }
 
+    /// What a person must be told before they answer a part that was waiting when the ledger was restored.
+    pub fn restore_note(&self) -> Option<String> {
+        Some(format!(
+            "The ledger was restored at {}, so this may have been answered and run since it was asked. \
+             Check that before you answer.",
+            self.restored_at?
+        ))
+    }
+
     /// Whether its approval may still let a call run. Only the ledger knows whether a later decision has replaced it.
     pub fn is_revocable(&self) -> bool {
         self.standing || self.reused_from.is_some() || self.state == Some(PartState::Approved)

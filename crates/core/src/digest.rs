@@ -3,6 +3,8 @@
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::sync::LazyLock;
 
+use postcard::fixint;
+use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
 use smallvec::SmallVec;
 
@@ -10,9 +12,9 @@ use crate::model::json::{Node, Strings, hash_node, json_bytes};
 use crate::model::{Answer, Data, Elicitation, Json, RenderHint, Text, ToolStarted, TurnStarted};
 
 /// 128 bits of a keyed hash. The key is random and never leaves the process, so nobody can craft two
-/// sets of arguments that pass for each other. Digests are never stored; loading a session makes them anew.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Digest(u64, u64);
+/// sets of arguments that pass for each other. Digests never outlive it; loading a session makes them anew.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Digest(#[serde(with = "fixint::le")] u64, #[serde(with = "fixint::le")] u64);
 
 impl Digest {
     pub fn of(value: impl Hash) -> Self {
@@ -87,7 +89,7 @@ impl Hasher for Gathering {
 }
 
 /// A call's arguments, compared in both ways. Absent and [empty](Node::is_nothing) arguments are `{}`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct ArgsPrint {
     /// For lookup: a string that holds JSON counts as that value.
     pub loose: Digest,

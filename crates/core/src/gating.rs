@@ -2,7 +2,7 @@
 
 use crate::model::{Data, ElicitationKind, Subject};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Gating {
     Text,
     Plain,

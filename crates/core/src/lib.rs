@@ -23,6 +23,7 @@ pub mod oversight;
 mod project;
 mod redact;
 pub mod released;
+mod seen_time;
 mod session;
 mod settings;
 mod summary;
@@ -32,11 +33,12 @@ mod wording;
 
 pub use access::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Operation, Role};
 pub use admit::{Batch, check_edit};
-pub use decide::{Accepted, Context, Refusal};
+pub use decide::{Accepted, Context, Refusal, Restored};
 pub use limits::Limits;
 pub use named::UnknownName;
 pub use project::{Lookup, PageRequest, PageSize, Projection};
 pub use released::*;
+pub use seen_time::SeenTime;
 pub use session::Session;
 pub use summary::{Gist, Held, Summary};
 

@@ -15,6 +15,9 @@ impl Time {
     /// Early in the year 9999, which every language's date type can still hold.
     pub const MAX: Self = Self(253_370_764_800_000);
 
+    /// How far the clocks of one ledger's servers may differ.
+    pub const SKEW_MS: u64 = 60_000;
+
     /// The time this long after 1970, or [`Time::MAX`].
     pub fn from_millis(millis: u64) -> Self {
         Self(millis).min(Self::MAX)
@@ -28,6 +31,11 @@ impl Time {
     /// This much later, or [`Time::MAX`].
     pub fn plus_millis(self, millis: u64) -> Self {
         Self::from_millis(self.0.saturating_add(millis))
+    }
+
+    /// Whether it is further ahead of the clock than servers whose clocks are kept in step could explain.
+    pub fn is_far_ahead_of(self, now: Self) -> bool {
+        self > now.plus_millis(Self::SKEW_MS)
     }
 
     /// Milliseconds since `earlier`; zero if that is not earlier.

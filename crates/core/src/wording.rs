@@ -19,6 +19,9 @@ pub(crate) fn closure(state: PartState, reason: Option<&str>) -> Ruling {
         PartState::Expired => "The deadline passed before this was settled, and nothing was done.",
         PartState::Superseded => "A new message arrived before this was settled, and nothing was done.",
         PartState::NotHandled => "The client cannot show this request, so no person saw it.",
+        PartState::Unknown if reason.is_some() => {
+            "This call may or may not have run. Check before making it again."
+        }
         PartState::Unknown => {
             "The turn ended while this call was running. It may or may not have taken effect."
         }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::Stream;
 use interlog_core::model::{
-    AppendRequest, AppendResponse, CheckFormRequest, CheckFormResponse, Erasure, Error, Event,
-    GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest,
-    ListPendingResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, Part,
-    ReadEventsRequest, ReadEventsResponse, Reason, Result, TailFrame, TailRequest, Tool, View,
-    WaitPartRequest, WatchFrame, WatchRequest,
+    AppendRequest, AppendResponse, CheckFormRequest, CheckFormResponse, Erasure, Event, GetSessionRequest,
+    GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest, ListPendingResponse,
+    ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, Part, ReadEventsRequest,
+    ReadEventsResponse, Result, TailFrame, TailRequest, Tool, View, WaitPartRequest, WatchFrame,
+    WatchRequest,
 };
 use interlog_core::{Caller, Limits, Operation, form};
 use interlog_store::StoreError;
@@ -19,12 +19,12 @@ use tokio::runtime::Handle;
 use crate::background::Background;
 use crate::clock::now;
 use crate::config::Config;
-use crate::errors::{OrError, not_found, stopping};
-use crate::metrics::Metrics;
+use crate::errors::{OrError, not_found, stopping, takes_no_writes};
+use crate::metrics::{Levels, Metrics};
+use crate::quotas::{Share, TokenLimits};
 use crate::read::{self, Feed, Lists, Scans, Views, Watches, WireFrame};
 use crate::sessions::Sessions;
 use crate::streams::{FrameStream, Streams};
-use crate::tasks::off_thread;
 use crate::write::{self, Writer};
 
 /// A running ledger, on the types of [`model`](interlog_core::model). Clones share it.
@@ -49,9 +49,9 @@ impl Engine {
     /// The timers and the commits run on the current runtime. Call [`Engine::close`] to stop them.
     pub(crate) async fn start(store: Arc<dyn Backend>, config: Config) -> Self {
         let (streams, metrics, limits) = (Streams::new(&config), Arc::new(Metrics::new()), &config.limits);
-        let sessions = Arc::new(Sessions::new(store.clone(), config.cache_bytes));
+        let sessions = Arc::new(Sessions::new(store.clone(), config.cache_bytes, metrics.clone()));
         let writer = Arc::new(Writer::new(sessions.clone(), metrics.clone(), &config));
-        let scans = Arc::new(Scans::new(store.clone(), limits.clone(), streams.draining.clone()));
+        let scans = Arc::new(Scans::new(sessions.clone(), limits.clone(), streams.draining.clone()));
         Self(Arc::new(Parts {
             background: Background::start(writer.clone(), config.retain, streams.draining.clone()).await,
             views: Views { sessions: sessions.clone(), streams: streams.clone(), limits: limits.clone() },
@@ -82,6 +82,40 @@ impl Engine {
         &self.0.config
     }
 
+    /// Changes what each token may do, from its next request on.
+    pub fn limit_tokens(&self, limits: TokenLimits) {
+        *self.0.writer.quotas().limits.write() = limits;
+    }
+
+    /// Names the history that seqs belong to. A restore changes it. See [`WatchRequest::epoch`].
+    pub fn epoch(&self) -> String {
+        self.0.store.identity().epoch_name()
+    }
+
+    /// For a transport: an empty share of the memory for requests that are being read, and the most that one may have.
+    #[doc(hidden)]
+    pub fn intake(&self, caller: &Caller) -> (Share, usize) {
+        let quotas = self.0.writer.quotas();
+        (quotas.intake.share(quotas.account(&caller.actor)), quotas.request_bytes)
+    }
+
+    /// For a transport: counts a request that was kept from an open ledger.
+    #[doc(hidden)]
+    pub fn note_foreign_request(&self) {
+        self.0.metrics.foreign_requests.inc();
+    }
+
+    /// For a transport: runs costly work on another thread, once it is the caller's turn.
+    #[doc(hidden)]
+    pub async fn in_turn<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let quotas = self.0.writer.quotas();
+        quotas.in_turn(&quotas.account(&caller.actor), work).await
+    }
+
     /// Lets commits run on these runtimes too, beside their own callers. They must run until the ledger is closed.
     pub fn add_runtimes(&self, runtimes: &[Handle]) {
         self.0.writer.committer().add_runtimes(runtimes);
@@ -95,9 +129,7 @@ impl Engine {
         match self.0.store.check().await {
             outcome @ (Ok(()) | Err(StoreError::NewerSchema)) => outcome.or_error(),
             // Not logged: the failure was when it happened, and health is polled.
-            Err(_) => {
-                Err(Error::new(Reason::Unavailable, "the store takes no writes; the server's log says why"))
-            }
+            Err(_) => Err(takes_no_writes()),
         }
     }
 
@@ -139,7 +171,8 @@ impl Engine {
         caller: Caller,
         requests: impl Stream<Item = Result<AppendRequest>> + Send + 'static,
     ) -> Result<FrameStream<AppendResponse>> {
-        write::append_stream(self.0.writer.clone(), &self.0.streams, caller, requests)
+        let permit = self.permit(&caller)?;
+        Ok(write::append_stream(self.0.writer.clone(), &self.0.streams, caller, permit, requests))
     }
 
     /// Stores events with their own seqs, times, actors and rulings, once the stream has ended. Each session's
@@ -150,7 +183,7 @@ impl Engine {
         events: impl Stream<Item = Result<Vec<Event>>>,
     ) -> Result<ImportResponse> {
         caller.may(Operation::Administer)?;
-        let _permit = self.0.streams.permit()?;
+        let _permit = self.permit(caller)?;
         let most_bytes = self.0.config.queue_bytes.max(4 * self.limits().batch_bytes);
         write::import(&self.0.writer, caller, events, most_bytes).await
     }
@@ -190,7 +223,7 @@ impl Engine {
     /// A part, once it stops waiting for a person or the time is up.
     pub async fn wait_part(&self, caller: &Caller, request: WaitPartRequest) -> Result<Part> {
         self.check_reader(caller, &request.session)?;
-        self.0.views.wait_part(request).await
+        self.0.views.wait_part(request, || self.permit(caller)).await
     }
 
     /// The built-in tools that a session offers. A session with no event yet has the default settings.
@@ -202,14 +235,20 @@ impl Engine {
     /// A snapshot or the events after `after_seq`, a caught-up mark, and then each event as it is stored.
     pub async fn watch(&self, caller: &Caller, request: WatchRequest) -> Result<FrameStream<WatchFrame>> {
         self.check_reader(caller, &request.session)?;
-        self.0.watches.watch(request).await
+        self.0.watches.watch(request, self.permit(caller)?).await
+    }
+
+    /// Whether the session is closed, and has no event after this seq.
+    pub async fn is_over(&self, caller: &Caller, session: &str, seq: u64) -> Result<bool> {
+        self.check_reader(caller, session)?;
+        self.0.views.is_over(session, seq).await
     }
 
     /// How a question would be shown, or why it would degrade.
     pub async fn check_form(&self, caller: &Caller, request: CheckFormRequest) -> Result<CheckFormResponse> {
         caller.may(Operation::Read)?;
         let limits = self.limits().clone();
-        off_thread(move || form::check(&request, &limits)).await?
+        self.in_turn(caller, move || form::check(&request, &limits)).await?
     }
 
     /// The parts that wait for a person, oldest first.
@@ -244,7 +283,7 @@ impl Engine {
 
     /// Every session's events from some place on, without values unless they are asked for.
     pub async fn tail(&self, caller: &Caller, request: TailRequest) -> Result<FrameStream<TailFrame>> {
-        self.0.feed.tail(self.check_tail(caller, request)?).await
+        self.0.feed.tail(self.check_tail(caller, request)?, self.permit(caller)?).await
     }
 
     /// As [`Engine::tail`], for a transport that sends protobuf.
@@ -254,7 +293,7 @@ impl Engine {
         caller: &Caller,
         request: TailRequest,
     ) -> Result<FrameStream<WireFrame>> {
-        self.0.feed.tail_for_wire(self.check_tail(caller, request)?).await
+        self.0.feed.tail_for_wire(self.check_tail(caller, request)?, self.permit(caller)?).await
     }
 
     /// Durably stores the place that a cursor names.
@@ -273,7 +312,7 @@ impl Engine {
     pub fn backup(&self, caller: &Caller) -> Result<FrameStream<Bytes>> {
         caller.may(Operation::Administer)?;
         caller.may_reach("")?;
-        Ok(read::backup(self.0.store.clone(), self.0.streams.permit()?))
+        Ok(read::backup(self.0.store.clone(), self.permit(caller)?))
     }
 
     /// The ledger's figures, in the OpenMetrics text format.
@@ -281,7 +320,22 @@ impl Engine {
         caller.may(Operation::Observe)?;
         caller.may_reach("")?;
         let Parts { metrics, store, writer, .. } = &*self.0;
-        metrics.render(&**store, writer.committer().queued_bytes(), writer.sessions().bytes()).await
+        // Without it the counts are older, and the rest still helps.
+        writer.take_census().await.ok();
+        let levels = Levels {
+            queue_bytes: writer.committer().queued_bytes(),
+            intake_bytes: writer.quotas().intake.used(),
+            cache_bytes: writer.sessions().bytes(),
+            damaged_sessions: writer.sessions().log().damaged().len(),
+        };
+        metrics.render(&**store, levels).await
+    }
+
+    /// A place for one stream or wait, until it is dropped.
+    fn permit(&self, caller: &Caller) -> Result<Share> {
+        let quotas = self.0.writer.quotas();
+        let share = quotas.streams.share(quotas.account(&caller.actor));
+        share.grow(1).map(|()| share)
     }
 
     /// Checkpoints are under the caller's prefix too, or it could move the place of a reader that sees more.

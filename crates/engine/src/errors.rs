@@ -15,6 +15,16 @@ impl<T> OrError<T> for StoreResult<T> {
                 StoreError::Erased => return erased(),
                 StoreError::Unsupported(what) => return Error::new(Reason::InvalidRequest, what),
                 StoreError::NewerSchema => return Error::new(Reason::Unavailable, error.to_string()),
+                StoreError::NoRoom { .. } => {
+                    tracing::warn!(%error, "an erasure was refused");
+                    return Error::new(Reason::ResourceExhausted, error.to_string());
+                }
+                StoreError::ScrubPending => {
+                    tracing::warn!(%error, "an erasure is not finished");
+                    return Error::new(Reason::Unavailable, error.to_string());
+                }
+                // The store has logged why it stopped.
+                StoreError::Stopped(_) => return takes_no_writes(),
                 // The store logs an outage once, not for each call.
                 StoreError::Unreachable { .. } | StoreError::Database { .. } => {
                     return Error::new(
@@ -40,6 +50,10 @@ pub(crate) fn erased() -> Error {
 /// As after a failover to a replica that was behind.
 pub(crate) fn lost_events() -> Error {
     Error::new(Reason::Unavailable, "the store no longer has events that it had; read the session anew")
+}
+
+pub(crate) fn takes_no_writes() -> Error {
+    Error::new(Reason::Unavailable, "the store takes no writes; the server's log says why")
 }
 
 pub(crate) fn stopping() -> Error {

@@ -10,6 +10,7 @@ mod config;
 mod engine;
 mod errors;
 mod metrics;
+mod quotas;
 mod read;
 mod released;
 mod sessions;
@@ -19,6 +20,9 @@ mod write;
 
 pub use config::Config;
 pub use engine::Engine;
+#[doc(hidden)]
+pub use quotas::Share;
+pub use quotas::TokenLimits;
 #[doc(hidden)]
 pub use read::WireFrame;
 pub use released::{FeedFrame, Frames, Ledger};

@@ -1,5 +1,6 @@
 //! Figures for Prometheus.
 
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use interlog_core::model::{AppendResponse, Error, Reason, Result};
@@ -24,6 +25,41 @@ pub(crate) struct Metrics {
     watchers: Gauge,
     tailers: Gauge,
     subscribers: Labelled<&'static str, Gauge>,
+    pub retention_held: Gauge,
+    pub clock_setbacks: Counter,
+    pub spills: Counter,
+    pub foreign_requests: Counter,
+    token_events: Labelled<String, Counter>,
+    token_bytes: Labelled<String, Counter>,
+    token_busy_seconds: Labelled<String, Counter<f64, AtomicU64>>,
+    token_waiting_parts: Labelled<String, Gauge>,
+    token_refusals: Refusals,
+}
+
+type Refusals = Family<[(&'static str, String); 2], Counter>;
+
+/// One token's figures.
+pub(crate) struct TokenMetrics {
+    pub events: Counter,
+    pub bytes: Counter,
+    pub busy_seconds: Counter<f64, AtomicU64>,
+    pub waiting_parts: Gauge,
+    name: String,
+    refusals: Refusals,
+}
+
+impl TokenMetrics {
+    pub fn refused(&self, limit: &str) {
+        self.refusals.get_or_create(&[("token", self.name.clone()), ("limit", limit.to_owned())]).inc();
+    }
+}
+
+/// What the engine's parts know best themselves.
+pub(crate) struct Levels {
+    pub queue_bytes: usize,
+    pub intake_bytes: usize,
+    pub cache_bytes: usize,
+    pub damaged_sessions: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +88,27 @@ impl Metrics {
             watchers: subscribers.get_or_create_owned(&[("stream", "watch")]),
             tailers: subscribers.get_or_create_owned(&[("stream", "tail")]),
             subscribers,
+            retention_held: Gauge::default(),
+            clock_setbacks: Counter::default(),
+            spills: Counter::default(),
+            foreign_requests: Counter::default(),
+            token_events: Family::default(),
+            token_bytes: Family::default(),
+            token_busy_seconds: Family::default(),
+            token_waiting_parts: Family::default(),
+            token_refusals: Family::default(),
+        }
+    }
+
+    pub fn of_token(&self, name: &str) -> TokenMetrics {
+        let label = [("token", name.to_owned())];
+        TokenMetrics {
+            events: self.token_events.get_or_create_owned(&label),
+            bytes: self.token_bytes.get_or_create_owned(&label),
+            busy_seconds: self.token_busy_seconds.get_or_create_owned(&label),
+            waiting_parts: self.token_waiting_parts.get_or_create_owned(&label),
+            name: name.to_owned(),
+            refusals: self.token_refusals.clone(),
         }
     }
 
@@ -77,21 +134,76 @@ impl Metrics {
     }
 
     /// All figures, in the OpenMetrics text format.
-    pub async fn render(
-        &self,
-        store: &dyn Backend,
-        queue_bytes: usize,
-        cache_bytes: usize,
-    ) -> Result<String> {
+    pub async fn render(&self, store: &dyn Backend, levels: Levels) -> Result<String> {
         let mut registry = Registry::with_prefix("interlog");
         registry.register("appends", "Batches, by OK or the reason of their error", self.appends.clone());
         registry.register("events", "Events stored", self.events.clone());
         registry.register("commit_seconds", "Time to write and sync a group", self.commit_seconds.clone());
         registry.register("subscribers", "Open streams", self.subscribers.clone());
+        registry.register(
+            "retention_held",
+            "1 while retention doubts the clock",
+            self.retention_held.clone(),
+        );
+        registry.register(
+            "clock_setbacks",
+            "Times that the clock has jumped back",
+            self.clock_setbacks.clone(),
+        );
+        registry.register(
+            "cache_spills",
+            "States that were put out of memory while in use",
+            self.spills.clone(),
+        );
+        registry.register(
+            "foreign_requests",
+            "Requests that were kept from an open ledger",
+            self.foreign_requests.clone(),
+        );
+        registry.register("token_events", "Events that a token has sent", self.token_events.clone());
+        registry.register("token_bytes", "Roughly their size", self.token_bytes.clone());
+        registry.register(
+            "token_busy_seconds",
+            "Time spent on its costly checks",
+            self.token_busy_seconds.clone(),
+        );
+        registry.register(
+            "token_waiting_parts",
+            "Its parts that wait for a person",
+            self.token_waiting_parts.clone(),
+        );
+        registry.register(
+            "token_refusals",
+            "Its requests that were past a limit",
+            self.token_refusals.clone(),
+        );
 
         let mut gauge = |name, help, value: f64| registry.register(name, help, ConstGauge::new(value));
-        gauge("queue_bytes", "Batches that wait for their commit", queue_bytes as f64);
-        gauge("cache_bytes", "State of the sessions in memory", cache_bytes as f64);
+        gauge("queue_bytes", "Batches that wait for their commit", levels.queue_bytes as f64);
+        gauge("intake_bytes", "Requests that are being read", levels.intake_bytes as f64);
+        gauge("cache_bytes", "State of the sessions in memory", levels.cache_bytes as f64);
+        let troubles = store.troubles();
+        gauge(
+            "damaged_sessions",
+            "Sessions that are known to have lost events",
+            levels.damaged_sessions as f64,
+        );
+        gauge("damaged_places", "Stretches of the log that cannot be read", troubles.damaged_places as f64);
+        gauge(
+            "pending_scrubs",
+            "Erased sessions whose values are still on disk",
+            troubles.pending_scrubs as f64,
+        );
+        if let Some(free) = troubles.free_bytes {
+            gauge("disk_free_bytes", "Room on the data folder's disk", free as f64);
+        }
+        if let Some(time) = store.restoration().values().map(|restored| restored.time).max() {
+            gauge(
+                "restored_timestamp_seconds",
+                "When parts were last put in doubt",
+                time.as_millis() as f64 / 1_000.0,
+            );
+        }
         let health = store.health().await.ok();
         gauge("store_writable", "1 while the store takes writes", f64::from(health.is_some()));
         if let Some(health) = health {

@@ -75,7 +75,7 @@ messages! {
         require_confirmation input_schema options(Vec::new()) option approved_args edited approved_by approved_at
         reused_from claimed_at worker message context url fields warnings expires_at
         output error guidance settled_by settled_at reason wait_ms ended_at duration_ms
-        key effect_key outcome reuse_approval standing revoked_by revoked_at as_asked as_answered ..
+        key effect_key outcome reuse_approval standing revoked_by revoked_at as_asked as_answered restored_at ..
     }
     Presentation { render title labels .. }
     Turn { turn text started_at ended_at end_reason render_map .. }
@@ -94,17 +94,18 @@ messages! {
     LookupResponse { part approval .. }
     Approval { approved part turn }
     WaitPartRequest { session part wait_ms .. }
-    WatchRequest { session after_seq .. }
+    WatchRequest { session after_seq epoch .. }
     Update { event change .. }
     TailRequest { cursor checkpoint from types session_prefix include_values .. }
     Erasure { session time actor }
+    Damage { entries sessions .. }
     ListPendingRequest { root session_prefix limit page_token .. }
-    ListPendingResponse { parts next_page_token .. }
+    ListPendingResponse { parts next_page_token damaged_sessions .. }
     ListSessionsRequest {
         session_prefix order limit page_token labels session_state tool state kind require_confirmation
         degradation feedback_on requested_tool since until ..
     }
-    ListSessionsResponse { sessions next_page_token .. }
+    ListSessionsResponse { sessions next_page_token damaged_sessions .. }
     Tool { name description input_schema }
     CheckFormResponse { form error }
     ImportResponse { results .. }
@@ -112,7 +113,8 @@ messages! {
 
     GetStatsRequest { session_prefix since until .. }
     GetStatsResponse {
-        sessions calls tools questions approvals approvals_by_tool degradations feedback missing_tools truncated ..
+        sessions calls tools questions approvals approvals_by_tool degradations feedback missing_tools truncated
+        damaged_sessions ..
     }
     ToolStats { tool calls succeeded failed skipped failure_rate skip_rate duration_p50_ms duration_p95_ms }
     QuestionStats { kind(PartKind::Form) asked answered outcomes wait_p50_ms wait_p95_ms }
@@ -271,13 +273,18 @@ impl Convert<watch_response::Frame> for WatchFrame {
 impl Convert<v1::TailResponse> for TailFrame {
     fn into_proto(self) -> v1::TailResponse {
         use tail_response::Frame;
+        let mut damaged = None;
         let frame = match self.item {
             TailItem::Event(event) => Frame::Event(event.into_proto()),
             TailItem::Erased(erasure) => Frame::Erased(erasure.into_proto()),
+            TailItem::Damaged(damage) => {
+                damaged = Some(damage.into_proto());
+                Frame::Heartbeat(v1::Progress {})
+            }
             TailItem::CaughtUp {} => Frame::CaughtUp(v1::Progress {}),
             TailItem::Heartbeat {} | TailItem::Unrecognized => Frame::Heartbeat(v1::Progress {}),
         };
-        v1::TailResponse { cursor: self.cursor, frame: Some(frame) }
+        v1::TailResponse { cursor: self.cursor, frame: Some(frame), damaged }
     }
 
     fn from_proto(proto: v1::TailResponse) -> Result<Self, Malformed> {
@@ -287,7 +294,11 @@ impl Convert<v1::TailResponse> for TailFrame {
             Some(Frame::Erased(erasure)) => TailItem::Erased(Convert::from_proto(erasure)?),
             Some(Frame::CaughtUp(_)) => TailItem::CaughtUp {},
             // Of a newer server's kind of frame, only the cursor is of use.
-            Some(Frame::Heartbeat(_)) | None => TailItem::Heartbeat {},
+            Some(Frame::Heartbeat(_)) | None => proto
+                .damaged
+                .map(Convert::from_proto)
+                .transpose()?
+                .map_or(TailItem::Heartbeat {}, TailItem::Damaged),
         };
         Ok(Self::new(proto.cursor, item))
     }

@@ -38,14 +38,22 @@ pub(crate) struct Connections {
     router: Router,
     tls: Option<TlsAcceptor>,
     room: Arc<Semaphore>,
+    idle_timeout: Duration,
     stopping: CancellationToken,
     tasks: TaskTracker,
 }
 
 impl Connections {
-    pub fn new(router: Router, tls: Option<TlsAcceptor>, most: usize) -> Self {
+    pub fn new(router: Router, tls: Option<TlsAcceptor>, most: usize, idle_timeout: Duration) -> Self {
         let room = Arc::new(Semaphore::new(most.min(Semaphore::MAX_PERMITS)));
-        Self { router, tls, room, stopping: CancellationToken::new(), tasks: TaskTracker::new() }
+        Self {
+            router,
+            tls,
+            room,
+            idle_timeout,
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        }
     }
 
     /// Each connection goes to the runtime that has the fewest: this one, or one of the `others`.
@@ -99,7 +107,11 @@ impl Connections {
 
     async fn serve(&self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: SocketAddr) {
         let mut builder = Builder::new(TokioExecutor::new());
-        builder.http1().timer(TokioTimer::new()).header_read_timeout(GREETING).max_buf_size(SEND_BUFFER);
+        builder
+            .http1()
+            .timer(TokioTimer::new())
+            .header_read_timeout(self.idle_timeout)
+            .max_buf_size(SEND_BUFFER);
         (builder.http2().timer(TokioTimer::new()).keep_alive_interval(KEEPALIVE))
             .max_concurrent_streams(STREAMS_PER_CONNECTION)
             .max_frame_size(FRAME_BYTES)

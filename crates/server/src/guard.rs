@@ -1,13 +1,14 @@
 //! Keeping an open ledger to its own machine.
 //!
-//! Binding to loopback is not enough: any web page can send requests there, or have its own name resolve to it.
+//! Binding to loopback is not enough: any web page can send requests there, or have its own name resolve to it, and a
+//! proxy on the same machine passes on anybody's.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, Uri, header};
+use axum::http::{HeaderValue, Uri, Version, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use interlog_core::model::{Error, Reason};
@@ -15,15 +16,24 @@ use interlog_engine::Engine;
 
 use crate::refusal::refuse;
 
+const PROXY_HEADERS: [&str; 3] = ["forwarded", "via", "x-real-ip"];
+
 #[derive(Clone)]
 pub(crate) struct Guard {
     engine: Engine,
     allowed_origins: Arc<[HeaderValue]>,
+    allows_proxy: bool,
+    warning: Arc<Once>,
 }
 
 impl Guard {
-    pub fn new(engine: &Engine, allowed_origins: &[HeaderValue]) -> Self {
-        Self { engine: engine.clone(), allowed_origins: allowed_origins.into() }
+    pub fn new(engine: &Engine, allowed_origins: &[HeaderValue], allows_proxy: bool) -> Self {
+        Self {
+            engine: engine.clone(),
+            allowed_origins: allowed_origins.into(),
+            allows_proxy,
+            warning: Once::new().into(),
+        }
     }
 
     /// What makes a request one from elsewhere, if anything does.
@@ -31,6 +41,9 @@ impl Guard {
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
         if !peer.is_some_and(|peer| peer.ip().to_canonical().is_loopback()) {
             return Some("callers on its own machine");
+        }
+        if !self.allows_proxy && is_proxied(request) {
+            return Some("requests that come through no proxy, unless it is given --allow-proxy");
         }
         let headers = request.headers();
         let host = request
@@ -56,11 +69,23 @@ pub(crate) async fn guard(State(guard): State<Guard>, request: Request, next: Ne
         Ok(true) => {
             let message =
                 format!("a ledger with no token serves only {served}; make one with `interlog token create`");
+            guard.warning.call_once(|| tracing::warn!("refused a request: {message}"));
+            guard.engine.note_foreign_request();
             refuse(request.headers(), Error::new(Reason::PermissionDenied, message))
         }
         Ok(false) => next.run(request).await,
         Err(error) => refuse(request.headers(), error),
     }
+}
+
+/// A bare `proxy_pass` of nginx adds no header. It shows only by speaking HTTP/1.0 with `Connection: close`.
+fn is_proxied(request: &Request) -> bool {
+    let headers = request.headers();
+    headers
+        .keys()
+        .any(|name| PROXY_HEADERS.contains(&name.as_str()) || name.as_str().starts_with("x-forwarded-"))
+        || request.version() == Version::HTTP_10
+            && headers.get(header::CONNECTION).is_some_and(|it| it == "close")
 }
 
 fn is_loopback(authority: &Authority) -> bool {

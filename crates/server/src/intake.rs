@@ -1,22 +1,22 @@
 //! Bounds on request bodies, one by one and all together, while they are still arriving.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::body::{Body, BodyDataStream, Bytes};
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::{StreamExt, TryStreamExt};
 use interlog_core::model::{Error, Reason, Result};
+use interlog_engine::Share;
 use tokio::time::{Instant, timeout_at};
 
 use crate::credential::Credential;
-use crate::refusal::status;
+use crate::refusal::{refuse, status};
 
-/// Room in a request for what is not its events' data: ids, names and framing.
-const ENVELOPE_BYTES: usize = 1 << 20;
+/// Above this a request is parsed off the runtime's threads, in its token's turn.
+pub(crate) const QUICK_BYTES: usize = 128 << 10;
 
 /// How long one body or message may take to arrive.
 const ARRIVAL_TIME: Duration = Duration::from_secs(60);
@@ -24,84 +24,33 @@ const ARRIVAL_TIME: Duration = Duration::from_secs(60);
 /// A client that is still sending cannot hear a refusal, so the rest of its body is thrown away for this long.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
 
-/// The bytes of all requests that are being read or handled.
-#[derive(Clone)]
-pub(crate) struct Intake {
-    used: Arc<AtomicUsize>,
-    budget: usize,
-    request_bytes: usize,
-}
-
-/// One request's share of the intake, given back when it is dropped.
-pub(crate) struct Share {
-    intake: Intake,
-    bytes: AtomicUsize,
-}
-
-impl Intake {
-    pub fn new(config: &interlog_engine::Config) -> Self {
-        let request_bytes = config.limits.batch_bytes.saturating_add(ENVELOPE_BYTES);
-        Self { used: Arc::default(), budget: config.queue_bytes.max(request_bytes), request_bytes }
-    }
-
-    /// Reads an HTTP body as text. Keep the share until the request is answered.
-    pub async fn read(&self, request: Request) -> Result<(String, Share)> {
-        let (auth, deadline) = (Credential::of(request.extensions())?, Some(Instant::now() + ARRIVAL_TIME));
-        let (share, mut chunks, mut bytes) =
-            (self.share(), request.into_body().into_data_stream(), Vec::new());
-        while let Some(chunk) = next_chunk(&mut chunks, &auth, deadline).await? {
-            if let Err(error) =
-                self.check_size(bytes.len() + chunk.len()).and_then(|()| share.grow(chunk.len()))
-            {
-                drop((share, bytes));
-                tokio::time::timeout(DISCARD_TIME, async { while let Some(Ok(_)) = chunks.next().await {} })
-                    .await
-                    .ok();
-                return Err(error);
-            }
-            bytes.extend_from_slice(&chunk);
+/// Reads an HTTP body as text. Keep the share until the request is answered.
+pub(crate) async fn read(request: Request) -> Result<(String, Share)> {
+    let (auth, deadline) = (Credential::of(request.extensions())?, Some(Instant::now() + ARRIVAL_TIME));
+    let (share, most_bytes) = auth.engine.intake(&auth.caller);
+    let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
+    while let Some(chunk) = next_chunk(&mut chunks, &auth, deadline).await? {
+        if let Err(error) =
+            check_size(bytes.len() + chunk.len(), most_bytes).and_then(|()| share.grow(chunk.len()))
+        {
+            drop((share, bytes));
+            tokio::time::timeout(DISCARD_TIME, async { while let Some(Ok(_)) = chunks.next().await {} })
+                .await
+                .ok();
+            return Err(error);
         }
-        let not_text =
-            |error| Error::new(Reason::InvalidRequest, format!("the request's body is not UTF-8: {error}"));
-        Ok((String::from_utf8(bytes).map_err(not_text)?, share))
+        bytes.extend_from_slice(&chunk);
     }
-
-    fn share(&self) -> Share {
-        Share { intake: self.clone(), bytes: AtomicUsize::new(0) }
-    }
-
-    fn check_size(&self, bytes: usize) -> Result<()> {
-        if bytes <= self.request_bytes {
-            return Ok(());
-        }
-        Err(Error::new(
-            Reason::TooLarge,
-            format!("the request has more than {} bytes; send smaller batches", self.request_bytes),
-        ))
-    }
+    let not_text =
+        |error| Error::new(Reason::InvalidRequest, format!("the request's body is not UTF-8: {error}"));
+    Ok((String::from_utf8(bytes).map_err(not_text)?, share))
 }
 
-impl Share {
-    fn grow(&self, bytes: usize) -> Result<()> {
-        self.bytes.fetch_add(bytes, Relaxed);
-        if self.intake.used.fetch_add(bytes, Relaxed) + bytes <= self.intake.budget {
-            return Ok(());
-        }
-        Err(Error::new(
-            Reason::ResourceExhausted,
-            "the server is reading too many requests; retry after a pause",
-        ))
+fn check_size(bytes: usize, most: usize) -> Result<()> {
+    if bytes <= most {
+        return Ok(());
     }
-
-    fn release(&self) {
-        self.intake.used.fetch_sub(self.bytes.swap(0, Relaxed), Relaxed);
-    }
-}
-
-impl Drop for Share {
-    fn drop(&mut self) {
-        self.release();
-    }
+    Err(Error::new(Reason::TooLarge, format!("the request has more than {most} bytes; send smaller batches")))
 }
 
 /// The token is checked again, or one that has been revoked could finish a request that it began before.
@@ -123,13 +72,16 @@ async fn by<T>(deadline: Option<Instant>, arrival: impl Future<Output = T>) -> R
 }
 
 /// Counts a gRPC body against the intake, and refuses a message by the length that it announces.
-pub(crate) async fn meter(State(intake): State<Intake>, request: Request, next: Next) -> Response {
-    let share = Arc::new(intake.share());
-    let mut framing = Framing::new(share.clone());
-    let auth = Credential::of(request.extensions());
+pub(crate) async fn meter(request: Request, next: Next) -> Response {
+    let auth = match Credential::of(request.extensions()) {
+        Ok(auth) => auth,
+        Err(error) => return refuse(request.headers(), error),
+    };
+    let mut framing = Framing::new(auth.engine.intake(&auth.caller));
+    let share = framing.share.clone();
     let request = request.map(|body| {
         let chunks = async_stream::try_stream! {
-            let (auth, mut chunks) = (auth?, body.into_data_stream());
+            let mut chunks = body.into_data_stream();
             while let Some(chunk) = next_chunk(&mut chunks, &auth, framing.deadline()).await? {
                 // The messages before a refused one must get through, or a stream's client would blame the wrong batch.
                 let mut unread = &chunk[..];
@@ -148,6 +100,7 @@ pub(crate) async fn meter(State(intake): State<Intake>, request: Request, next: 
 /// Follows the messages of a gRPC body: a flag, a length of four bytes, and that many bytes.
 struct Framing {
     share: Arc<Share>,
+    most_bytes: usize,
     prefix: Vec<u8>,
     remaining: usize,
     /// When the last message began.
@@ -155,13 +108,13 @@ struct Framing {
 }
 
 impl Framing {
-    fn new(share: Arc<Share>) -> Self {
-        Self { share, prefix: Vec::new(), remaining: 0, announced: Instant::now() }
+    fn new((share, most_bytes): (Share, usize)) -> Self {
+        Self { share: share.into(), most_bytes, prefix: Vec::new(), remaining: 0, announced: Instant::now() }
     }
 
     /// A stream may idle between messages, but nothing may sit on a share of the intake.
     fn deadline(&self) -> Option<Instant> {
-        (self.share.bytes.load(Relaxed) > 0).then(|| self.announced + ARRIVAL_TIME)
+        (self.share.held() > 0).then(|| self.announced + ARRIVAL_TIME)
     }
 
     /// Leaves in `chunk` what comes from a refusal on.
@@ -171,7 +124,7 @@ impl Framing {
                 self.prefix.push(byte);
                 if let [_, a, b, c, d] = *self.prefix {
                     self.remaining = u32::from_be_bytes([a, b, c, d]) as usize;
-                    self.share.intake.check_size(self.remaining)?;
+                    check_size(self.remaining, self.most_bytes)?;
                     self.prefix.clear();
                     self.announced = Instant::now();
                     // A stream's last message has gone on to the writer's queue, which counts it.
@@ -195,58 +148,42 @@ impl Framing {
 
 #[cfg(test)]
 mod tests {
+    use interlog_core::Caller;
+    use interlog_engine::{Config, Ledger};
+
     use super::*;
 
-    fn intake(budget: usize) -> Intake {
-        Intake { used: Arc::default(), budget, request_bytes: 100 }
+    /// A stream whose messages may have 100 bytes.
+    async fn stream() -> Framing {
+        let ledger =
+            Ledger::start(Arc::new(interlog_store::memory::Memory::default()), Config::DEFAULT).await;
+        Framing::new((ledger.engine().intake(&Caller::local()).0, 100))
     }
 
-    fn stream(intake: &Intake) -> Framing {
-        Framing::new(Arc::new(intake.share()))
-    }
-
-    #[test]
-    fn a_stream_holds_only_the_message_that_is_arriving() {
-        let intake = intake(10);
-        let mut framing = stream(&intake);
+    #[tokio::test]
+    async fn a_stream_holds_only_the_message_that_is_arriving() {
+        let mut framing = stream().await;
         for byte in [0, 0, 0, 0, 8, 1, 2, 3, 4, 5, 6, 7, 8].repeat(3).into_iter().chain([0, 0, 0, 0, 9, 1, 2])
         {
             framing.advance(&mut &[byte][..]).unwrap();
         }
-        assert_eq!(intake.used.load(Relaxed), 2);
-        drop(framing);
-        assert_eq!(intake.used.load(Relaxed), 0);
+        assert_eq!(framing.share.held(), 2);
     }
 
-    #[test]
-    fn the_messages_before_a_refused_one_get_through() {
+    #[tokio::test]
+    async fn the_messages_before_one_that_is_too_large_get_through() {
         let mut unread = &[0, 0, 0, 0, 1, 7, 0, 0, 0, 0, 101, 7][..];
-        assert!(stream(&intake(10)).advance(&mut unread).is_err());
+        assert_eq!(stream().await.advance(&mut unread).unwrap_err().reason, Reason::TooLarge);
         assert_eq!(unread, [101, 7]);
     }
 
     #[tokio::test]
     async fn half_a_message_has_a_deadline_and_an_idle_stream_has_none() {
-        let mut framing = stream(&intake(10));
+        let mut framing = stream().await;
         framing.advance(&mut &[0, 0, 0, 0, 2, 7][..]).unwrap();
         let overdue = framing.deadline().map(|deadline| deadline - ARRIVAL_TIME);
         assert_eq!(by(overdue, std::future::pending::<()>()).await.unwrap_err().reason, Reason::Unavailable);
         framing.advance(&mut &[7][..]).unwrap();
         assert_eq!(framing.deadline(), None);
-    }
-
-    #[test]
-    fn one_message_is_too_large_and_many_exhaust_the_intake() {
-        let intake = intake(3);
-        assert_eq!(
-            stream(&intake).advance(&mut &[0, 0, 0, 0, 101][..]).unwrap_err().reason,
-            Reason::TooLarge
-        );
-        let mut first = stream(&intake);
-        first.advance(&mut &[0, 0, 0, 0, 9, 1, 2][..]).unwrap();
-        assert_eq!(
-            stream(&intake).advance(&mut &[0, 0, 0, 0, 9, 1, 2][..]).unwrap_err().reason,
-            Reason::ResourceExhausted
-        );
     }
 }

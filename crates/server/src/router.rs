@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::http::{HeaderName, HeaderValue, Method};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use interlog_engine::Engine;
 use interlog_proto::v1::ledger_service_server;
 use tonic_health::ServingStatus;
@@ -14,7 +14,7 @@ use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use crate::credential::authenticate;
 use crate::guard::{Guard, guard};
-use crate::intake::{Intake, meter};
+use crate::intake::meter;
 use crate::{grpc, http};
 
 const HEALTH_POLL: Duration = Duration::from_secs(1);
@@ -24,20 +24,19 @@ pub(crate) fn build(
     engine: &Engine,
     pages: Router,
     origins: Vec<HeaderValue>,
+    allows_proxy: bool,
 ) -> (Router, impl Future<Output = ()> + use<>) {
-    let intake = Intake::new(engine.config());
     let (reporter, health) = health_reporter();
     // The token is checked before any of the body is read.
     let auth = from_fn_with_state(engine.clone(), authenticate);
-    let grpc =
-        grpc::routes().route_layer(from_fn_with_state(intake.clone(), meter)).route_layer(auth.clone());
+    let grpc = grpc::routes().route_layer(from_fn(meter)).route_layer(auth.clone());
     let grpc = grpc::add_service(grpc, health).route_layer(GrpcWebLayer::new());
-    let mut router = http::routes(intake)
+    let mut router = http::routes()
         .layer(auth)
         .merge(http::health(engine))
         .merge(grpc)
         .merge(pages)
-        .layer(from_fn_with_state(Guard::new(engine, &origins), guard));
+        .layer(from_fn_with_state(Guard::new(engine, &origins, allows_proxy), guard));
     if !origins.is_empty() {
         router = router.layer(cors(origins));
     }

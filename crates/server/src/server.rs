@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use axum::Router;
 use axum::http::HeaderValue;
@@ -38,9 +39,14 @@ pub struct Server {
     allowed_origins: Vec<HeaderValue>,
     max_connections: usize,
     runtimes: Vec<Handle>,
+    allows_proxy: bool,
+    idle_timeout: Duration,
 }
 
 impl Server {
+    /// How long an HTTP/1 connection may be idle, unless it is changed. Common load balancers keep theirs for up to ten minutes.
+    pub const IDLE_TIMEOUT: Duration = Duration::from_secs(11 * 60);
+
     /// Checks the settings and takes the port. Needs a tokio runtime.
     pub fn bind(config: Config) -> Result<Self, StartError> {
         let tls = config.tls.as_ref().map(TlsFiles::acceptor).transpose()?;
@@ -55,6 +61,8 @@ impl Server {
             allowed_origins,
             max_connections: config.max_connections,
             runtimes: Vec::new(),
+            allows_proxy: false,
+            idle_timeout: Self::IDLE_TIMEOUT,
         })
     }
 
@@ -64,6 +72,18 @@ impl Server {
         Self { runtimes, ..self }
     }
 
+    /// Whether a ledger with no token serves requests that a proxy on this machine has passed on.
+    #[must_use]
+    pub fn allowing_proxy(self, allows_proxy: bool) -> Self {
+        Self { allows_proxy, ..self }
+    }
+
+    /// It must be longer than a load balancer's, or that may send a request just as the connection closes.
+    #[must_use]
+    pub fn with_idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+
     /// Where clients reach it.
     pub fn url(&self) -> String {
         format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
@@ -71,9 +91,9 @@ impl Server {
 
     /// Serves the API, and `pages` beside it, until `stop`. Then it ends the streams and lets calls finish.
     pub async fn serve(self, ledger: Ledger, pages: Router, stop: impl Future<Output = ()>) {
-        let (router, health) = router::build(ledger.engine(), pages, self.allowed_origins);
+        let (router, health) = router::build(ledger.engine(), pages, self.allowed_origins, self.allows_proxy);
         ledger.add_runtimes(&self.runtimes);
-        let connections = Connections::new(router, self.tls, self.max_connections);
+        let connections = Connections::new(router, self.tls, self.max_connections, self.idle_timeout);
         tokio::select! {
             () = accept(&connections, self.listener, self.runtimes) => {}
             () = health => {}

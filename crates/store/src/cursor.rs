@@ -47,6 +47,11 @@ struct Cursor {
 }
 
 impl Identity {
+    /// Names this history, for readers that resume by seq.
+    pub fn epoch_name(&self) -> String {
+        format!("{:016x}", self.epoch)
+    }
+
     /// The cursor for a position. A checksum ends it, so that a mistyped one cannot name another place.
     pub fn cursor(&self, position: &Position) -> String {
         let ledger = self.ledger.as_bytes().to_vec();

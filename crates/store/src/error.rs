@@ -14,7 +14,10 @@ pub enum StoreError {
     #[error("the session was erased")]
     Erased,
     /// Stored bytes are not what was written.
-    #[error("{} is damaged at byte {offset}: {cause}. Restore a backup with `interlog restore`", .file.display())]
+    #[error(
+        "{} is damaged at byte {offset}: {cause}. Keep what is left with `interlog salvage`, or use `interlog restore`",
+        .file.display()
+    )]
     Damaged {
         /// The file.
         file: PathBuf,
@@ -116,12 +119,36 @@ pub enum StoreError {
         "a newer version of Interlog has migrated the database, so this server takes no appends. Upgrade it"
     )]
     NewerSchema,
+    /// A call broke off, and may have had its effect.
+    #[error("a call to the store broke off: {0}")]
+    Interrupted(String),
+    /// An erasure would not fit on the disk, so it was not begun.
+    #[error(
+        "nothing was erased: that needs {} MiB free on the ledger's disk, which has {} MiB. Free some space first",
+        .needed.div_ceil(1 << 20), .free >> 20
+    )]
+    NoRoom {
+        /// The bytes that it needs.
+        needed: u64,
+        /// The bytes that are free.
+        free: u64,
+    },
+    /// Erased sessions are hidden, but the disk has no room for the copy of a segment without them.
+    #[error(
+        "the session is erased and hidden, but its values are still on the disk, which has no room to scrub them. \
+         Free some space, and the ledger finishes by itself"
+    )]
+    ScrubPending,
 }
 
 impl StoreError {
     /// Whether a commit that failed with this is sure to have stored nothing.
     pub const fn is_untried(&self) -> bool {
-        matches!(self, Self::Unreachable { .. } | Self::NewerSchema | Self::Unsupported(_))
+        matches!(self, Self::Unreachable { .. } | Self::NewerSchema | Self::Unsupported(_) | Self::Stopped(_))
+    }
+
+    pub(crate) fn is_full_disk(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if is_full(cause))
     }
 
     pub(crate) fn io(file: &Path, cause: io::Error) -> Self {
@@ -137,7 +164,7 @@ impl StoreError {
     pub(crate) fn after_a_try(self) -> Self {
         match self {
             Self::Unreachable { database, cause } => Self::Database { database, cause },
-            other if other.is_untried() => Self::Stopped(other.to_string()),
+            other if other.is_untried() => Self::Interrupted(other.to_string()),
             other => other,
         }
     }
@@ -147,11 +174,12 @@ impl StoreError {
     }
 }
 
+fn is_full(cause: &io::Error) -> bool {
+    matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
 fn cure(cause: &io::Error) -> &'static str {
-    match cause.kind() {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space, then restart Interlog",
-        _ => "Check the path and the disk",
-    }
+    if is_full(cause) { "Free some space, then restart Interlog" } else { "Check the path and the disk" }
 }
 
 /// Names the file in an error of the operating system.

@@ -12,8 +12,10 @@ mod json;
 #[cfg(any(test, feature = "memory"))]
 #[doc(hidden)]
 pub mod memory;
+mod notes;
 pub mod postgres;
 mod released;
 mod token;
 
+pub use notes::{Notes, NotesEdit};
 pub use released::*;

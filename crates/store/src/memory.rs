@@ -17,6 +17,7 @@ use uuid::Uuid;
 use crate::backend::*;
 use crate::error::{StoreError, StoreResult};
 use crate::json;
+use crate::notes::{Notes, NotesEdit};
 use crate::token::Token;
 
 /// One server's connection to a ledger in memory.
@@ -65,6 +66,7 @@ struct Data {
     sessions: BTreeMap<String, Option<(Summary, Vec<usize>)>>,
     checkpoints: BTreeMap<String, Position>,
     tokens: Vec<Token>,
+    notes: Notes,
 }
 
 impl Memory {
@@ -345,6 +347,15 @@ impl Operations for Memory {
 
     async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
         Ok(self.data.borrow().tokens.as_slice().into())
+    }
+
+    async fn notes(&self) -> StoreResult<Notes> {
+        Ok(self.data.borrow().notes.clone())
+    }
+
+    async fn edit_notes(&self, edit: NotesEdit) -> StoreResult<()> {
+        self.data.send_modify(|data| edit(&mut data.notes));
+        Ok(())
     }
 
     /// It has no file to hold a value.

@@ -344,10 +344,12 @@ function claim() {
 async function follow() {
   for (let failures = 0; ; ) {
     const { signal } = (round = new AbortController());
-    const { live, cursor } = main.dataset;
+    const { live, cursor, epoch } = main.dataset;
     let rest = 0;
     try {
-      const response = await request(live, { cursor, hold: mayHold() && failures === 0 }, signal);
+      const response = await request(live, { cursor, epoch, hold: mayHold() && failures === 0 }, signal);
+      // The ledger was restored, so what this page shows may never have happened.
+      if (response.status === 205) return location.reload();
       if ([400, 403, 404, 410].includes(response.status)) {
         const problem = parse(await response.text()).getElementById("problem")?.textContent ?? "";
         if (response.status === 410) main.replaceChildren();

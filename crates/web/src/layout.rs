@@ -27,11 +27,12 @@ pub struct Page<'a> {
     title: &'a str,
     place: Option<(&'a Caller, Section)>,
     live: Option<(String, String)>,
+    epoch: Option<String>,
 }
 
 impl<'a> Page<'a> {
     pub const fn new(title: &'a str) -> Self {
-        Self { title, place: None, live: None }
+        Self { title, place: None, live: None, epoch: None }
     }
 
     /// Adds the navigation, and who is signed in.
@@ -40,8 +41,8 @@ impl<'a> Page<'a> {
     }
 
     /// Has the script ask this address for the changes after this cursor.
-    pub fn live(self, address: String, cursor: String) -> Self {
-        Self { live: Some((address, cursor)), ..self }
+    pub fn live(self, address: String, cursor: String, epoch: String) -> Self {
+        Self { live: Some((address, cursor)), epoch: Some(epoch), ..self }
     }
 
     pub fn render(self, content: Markup) -> Response {
@@ -61,7 +62,7 @@ impl<'a> Page<'a> {
                 body {
                     a.skip href="#main" { "Skip to the content" }
                     (masthead(self.place))
-                    main #main data-live=[address] data-cursor=[cursor] { (content) }
+                    main #main data-live=[address] data-cursor=[cursor] data-epoch=[self.epoch] { (content) }
                     #banner role="alert" {}
                     #announcer.unseen role="status" {}
                 }

@@ -8,6 +8,7 @@
 use std::time::Duration;
 
 use axum::Json;
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use futures_util::StreamExt;
 use interlog_core::model::{EndReason, Error, Reason, Result, Update, WatchFrame, WatchRequest};
@@ -33,9 +34,15 @@ const PAUSE: Duration = Duration::from_millis(60);
 pub struct Poll<Cursor> {
     pub cursor: Cursor,
     hold: bool,
+    epoch: Option<String>,
 }
 
 impl<Cursor> Poll<Cursor> {
+    /// The reply that has the page load anew, if it shows a history that a restore has replaced.
+    pub fn reset(&self, viewer: &Viewer) -> Option<Reply> {
+        viewer.is_outdated(self.epoch.as_deref()).then(|| Ok(StatusCode::RESET_CONTENT.into_response()))
+    }
+
     /// When to reply even without news.
     pub fn deadline(&self) -> Instant {
         Instant::now() + if self.hold { HOLD } else { Duration::ZERO }

@@ -23,6 +23,11 @@ pub struct Viewer {
 }
 
 impl Viewer {
+    /// Whether a page or a form with this epoch is from before a restore.
+    pub fn is_outdated(&self, epoch: Option<&str>) -> bool {
+        epoch.is_some_and(|epoch| epoch != self.engine.epoch())
+    }
+
     /// Whether the ledger would take such an event from this person.
     pub fn may_append(&self, data: impl Into<Data>) -> bool {
         self.caller.may(Operation::Append(&data.into())).is_ok()

@@ -16,9 +16,29 @@ const POSTGRES: Program = Program {
     install: "sudo apt-get install postgresql",
 };
 
+const PGBOUNCER: Program = Program {
+    probe: &["sh", "-c", "command -v pgbouncer || ls /usr/sbin/pgbouncer"],
+    install: "sudo apt-get install pgbouncer",
+};
+const NGINX: Program = Program {
+    probe: &["sh", "-c", "command -v nginx || ls /usr/sbin/nginx"],
+    install: "sudo apt-get install nginx-light",
+};
+const FAKETIME: Program = Program {
+    probe: &["sh", "-c", "ls /usr/lib/*/faketime/libfaketimeMT.so.1"],
+    install: "sudo apt-get install libfaketime",
+};
+
 pub const ALL: &[Task] = &[
     Task { name: "rust", needs: &[], run: rust },
-    Task { name: "postgres", needs: &[POSTGRES], run: postgres },
+    Task { name: "postgres", needs: &[POSTGRES], run: |workspace| ignored(workspace, "postgres::") },
+    Task {
+        name: "libpq",
+        needs: &[POSTGRES, PGBOUNCER, typescript::OPENSSL],
+        run: |workspace| ignored(workspace, "::libpq::"),
+    },
+    Task { name: "nginx", needs: &[NGINX], run: |workspace| ignored(workspace, "::proxy::") },
+    Task { name: "clock", needs: &[FAKETIME], run: |workspace| ignored(workspace, "::clock::") },
     Task { name: "python", needs: &[PYTHON], run: python::test },
     Task { name: "python-oldest", needs: &[PYTHON], run: python::test_oldest },
     Task { name: "python-installed", needs: &[PYTHON], run: python::test_installed },
@@ -40,8 +60,8 @@ fn rust(workspace: &Workspace) -> Result<()> {
     Ok(workspace.cargo().args(["test", "--locked", "--no-fail-fast"]).run()?)
 }
 
-/// The tests that plain `cargo test` leaves out, since they need more than Rust.
-fn postgres(workspace: &Workspace) -> Result<()> {
+/// Some of the tests that plain `cargo test` leaves out, since they need more than Rust.
+fn ignored(workspace: &Workspace, module: &str) -> Result<()> {
     Ok(workspace
         .cargo()
         .args([
@@ -51,7 +71,7 @@ fn postgres(workspace: &Workspace) -> Result<()> {
             "--tests",
             "--",
             "--ignored",
-            "postgres::",
+            module,
             "--skip",
             "released_sdks",
         ])

@@ -178,7 +178,7 @@ impl Reader {
     ) -> Option<()> {
         let session = self.sessions[0].clone();
         let mut frames = grpc
-            .watch(v1::WatchRequest { session: session.clone(), after_seq: *after_seq })
+            .watch(v1::WatchRequest { session: session.clone(), after_seq: *after_seq, epoch: None })
             .await
             .ok()?
             .into_inner();

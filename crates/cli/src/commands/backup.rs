@@ -1,13 +1,16 @@
 //! `interlog backup`
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use futures_util::TryStreamExt;
 use interlog_client::Api;
+use interlog_store::embedded::losses_in;
 
 use crate::connection::Connection;
+use crate::damage::print_losses;
 use crate::interrupt::Interrupts;
 use crate::output::{self, count, safe};
 
@@ -33,10 +36,22 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     let saved = Interrupts::catch()?.or(save(&client, &args.file, args.force)).await;
     let bytes = saved.with_context(|| format!("no backup was written to {name}"))?;
+    let losses = losses_in(File::open(&args.file).with_context(|| format!("cannot read {name} back"))?)?;
     if args.json {
-        return output::json(&serde_json::json!({ "file": name, "bytes": bytes }));
+        let mut report = serde_json::json!({ "file": name, "bytes": bytes });
+        if let Some(report) = report.as_object_mut().filter(|_| !losses.is_empty()) {
+            report.insert("losses".into(), serde_json::to_value(&losses)?);
+        }
+        output::json(&report)?;
+    } else {
+        output::line(format_args!("Wrote {} to {}.", count(bytes, "byte"), safe(&name)))?;
+        print_losses(&losses)?;
     }
-    output::line(format_args!("Wrote {} to {}.", count(bytes, "byte"), safe(&name)))
+    ensure!(
+        losses.is_empty(),
+        "the ledger is damaged, so the backup has only what could be read. Keep your older backups"
+    );
+    Ok(())
 }
 
 async fn save(client: &Api, file: &Path, replace: bool) -> anyhow::Result<u64> {
@@ -53,6 +68,6 @@ async fn save(client: &Api, file: &Path, replace: bool) -> anyhow::Result<u64> {
     if replace { draft.persist(file) } else { draft.persist_noclobber(file) }
         .map_err(|failed| failed.error)?;
     #[cfg(unix)]
-    std::fs::File::open(folder)?.sync_all()?;
+    File::open(folder)?.sync_all()?;
     Ok(bytes)
 }

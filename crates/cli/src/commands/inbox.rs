@@ -12,6 +12,7 @@ use interlog_core::model::{
 
 use super::pending::Scope;
 use crate::connection::Connection;
+use crate::damage::past_damage;
 use crate::interrupt::Interrupts;
 use crate::output::{self, count, paint, style};
 use crate::terminal::{self, Outcome};
@@ -68,15 +69,21 @@ impl Inbox {
             if !follow {
                 return Ok(());
             }
-            news.try_next().await?;
+            match news.try_next().await {
+                Err(error) if error.reason == Reason::InvalidCursor => {
+                    output::line(paint(style::WAITING, super::watch::RESTORED))?;
+                    self.skipped.clear();
+                }
+                news => drop(news?),
+            }
         }
     }
 
     /// Shows what waits now, and says how many parts that was; none if the person quit.
     async fn show_all(&mut self) -> anyhow::Result<Option<u64>> {
         let mut parts = self.client.pending(self.scope.clone());
-        let mut shown = 0;
-        while let Some(listed) = parts.try_next().await? {
+        let (mut shown, mut damage) = (0, None);
+        while let Some(listed) = past_damage(parts.try_next().await, &mut damage)? {
             let name = (listed.session.clone(), listed.part);
             if self.skipped.contains(&name) {
                 continue;
@@ -90,6 +97,7 @@ impl Inbox {
             }
             shown += 1;
         }
+        damage.filter(|_| shown == 0).into_iter().for_each(|error| output::report(&error.into()));
         Ok(Some(shown))
     }
 

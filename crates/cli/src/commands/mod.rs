@@ -5,6 +5,7 @@ mod answer;
 mod append;
 mod ask;
 mod backup;
+mod confirm_clock;
 mod connectors;
 mod demo;
 mod erase;
@@ -20,6 +21,7 @@ mod port;
 mod replay;
 mod restore;
 mod revoke;
+mod salvage;
 mod serve;
 mod sessions;
 mod show;
@@ -79,8 +81,12 @@ pub enum Command {
     Import(import::Args),
     /// Save a consistent copy of a running ledger
     Backup(backup::Args),
-    /// Make a data folder from a backup
+    /// Make a data folder from a backup, or tell a ledger in PostgreSQL that it was restored
     Restore(restore::Args),
+    /// Make a sound data folder of all that can be read in a damaged one
+    Salvage(salvage::Args),
+    /// Vouch for this machine's clock, so that retention goes on after a long gap
+    ConfirmClock(confirm_clock::Args),
     /// Check every checksum of a stopped ledger, and its index against a replay
     Verify(verify::Args),
     /// Create, list and revoke access tokens
@@ -118,7 +124,9 @@ impl Command {
             Self::Export(args) => export::run(args).await?,
             Self::Import(args) => import::run(args).await?,
             Self::Backup(args) => backup::run(args).await?,
-            Self::Restore(args) => restore::run(&args)?,
+            Self::Restore(args) => restore::run(args).await?,
+            Self::Salvage(args) => salvage::run(&args)?,
+            Self::ConfirmClock(args) => confirm_clock::run(args).await?,
             Self::Verify(args) => verify::run(&args)?,
             Self::Token(args) => token::run(args).await?,
             Self::Health(args) => health::run(args).await?,

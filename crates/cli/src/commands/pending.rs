@@ -4,6 +4,7 @@ use futures_util::TryStreamExt;
 use interlog_core::model::{ListPendingRequest, Part};
 
 use crate::connection::Connection;
+use crate::damage::past_damage;
 use crate::output::{self, Cell, Table, part, style};
 
 #[derive(clap::Args)]
@@ -36,14 +37,22 @@ impl Scope {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut parts = args.connection.client()?.pending(args.scope.request());
     let mut table = Table::new(["SESSION", "PART", "KIND", "ASKED", "EXPIRES", "ABOUT"]);
-    while let Some(part) = parts.try_next().await? {
+    let mut damage = None;
+    while let Some(part) = past_damage(parts.try_next().await, &mut damage)? {
         if args.json {
             output::json(&part)?;
         } else {
             table.row(row(&part));
         }
     }
-    if args.json { Ok(()) } else { table.print_or("Nothing waits for a person.") }
+    if !args.json {
+        table.print_or(if damage.is_some() {
+            "Nothing waits in a whole session."
+        } else {
+            "Nothing waits for a person."
+        })?;
+    }
+    damage.map_or(Ok(()), |error| Err(error.into()))
 }
 
 fn row(part: &Part) -> [Cell; 6] {

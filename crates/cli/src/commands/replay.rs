@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::ensure;
 use futures_util::TryStreamExt;
 use interlog_core::model::{ReadEventsRequest, WatchFrame, WatchRequest};
 
@@ -44,6 +45,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut transcript = Transcript::default();
     let mut previous = None;
     while let Some(frame) = frames.try_next().await? {
+        ensure!(
+            !matches!(frame, WatchFrame::Snapshot(_)),
+            "the ledger was restored during the replay; play it again"
+        );
         let WatchFrame::Update(update) = frame else { continue };
         let time = update.event.time;
         let pause = args.pause(time.millis_since(previous.replace(time).unwrap_or(time)));

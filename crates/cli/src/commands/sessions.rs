@@ -6,6 +6,7 @@ use interlog_core::model::{
 };
 
 use crate::connection::Connection;
+use crate::damage::past_damage;
 use crate::flags::Scope;
 use crate::output::{self, Cell, Table, style};
 
@@ -80,14 +81,18 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     let mut sessions = args.connection.client()?.sessions(request).take(args.limit.unwrap_or(usize::MAX));
     let mut table = Table::new(["SESSION", "STATE", "TURNS", "EVENTS", "UPDATED", "TITLE"]);
-    while let Some(session) = sessions.try_next().await? {
+    let mut damage = None;
+    while let Some(session) = past_damage(sessions.try_next().await, &mut damage)? {
         if args.json {
             output::json(&session)?;
         } else {
             table.row(row(&session));
         }
     }
-    if args.json { Ok(()) } else { table.print_or("No sessions.") }
+    if !args.json {
+        table.print_or("No sessions.")?;
+    }
+    damage.map_or(Ok(()), |error| Err(error.into()))
 }
 
 fn row(session: &SessionInfo) -> [Cell; 6] {

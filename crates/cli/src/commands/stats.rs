@@ -1,7 +1,7 @@
 //! `interlog stats`
 
 use interlog_core::analysis::Degradation;
-use interlog_core::model::{ApprovalStats, GetStatsRequest, GetStatsResponse, QuestionStats};
+use interlog_core::model::{ApprovalStats, Error, GetStatsRequest, GetStatsResponse, QuestionStats};
 
 use crate::connection::Connection;
 use crate::flags::Scope;
@@ -22,18 +22,20 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let Scope { prefix, since, until } = args.scope;
     let request = GetStatsRequest { session_prefix: prefix, since, until, ..Default::default() };
     let stats = args.connection.client()?.get_stats(request).await?;
-    if args.json {
-        return output::json(&stats);
-    }
+    if args.json { output::json(&stats) } else { print(&stats) }?;
+    Ok(Error::unless_whole(stats.damaged_sessions)?)
+}
+
+fn print(stats: &GetStatsResponse) -> anyhow::Result<()> {
     if stats.sessions == 0 {
         return output::line("No calls, questions or feedback to count.");
     }
     let asked = stats.questions.iter().map(|kind| kind.asked).sum();
     let (calls, questions) = (count(stats.calls, "call"), count(asked, "question"));
     output::line(format_args!("{calls} and {questions} in {}.", count(stats.sessions, "session")))?;
-    print_calls(&stats)?;
-    print_people(&stats)?;
-    print_remarks(&stats)?;
+    print_calls(stats)?;
+    print_people(stats)?;
+    print_remarks(stats)?;
     if stats.truncated {
         output::note(
             "\nOnly the largest rows are listed. For all of them, query `interlog export --format parquet`.",

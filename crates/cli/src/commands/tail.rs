@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use interlog_client::Api;
-use interlog_core::model::{Event, EventType, Origin, TailFrame, TailItem, TailRequest};
+use interlog_core::model::{Damage, Event, EventType, Origin, TailFrame, TailItem, TailRequest};
 
 use crate::connection::Connection;
 use crate::interrupt::Interrupts;
@@ -101,6 +101,12 @@ fn print(frame: &TailFrame, json: bool) -> anyhow::Result<()> {
         TailItem::CaughtUp {} | TailItem::Heartbeat {} | TailItem::Unrecognized => Ok(()),
         _ if json => output::json(frame),
         TailItem::Event(event) => output::line(event_line(event)?),
+        TailItem::Damaged(Damage { entries, sessions, .. }) => output::line(format_args!(
+            "{}  {} cannot be read here, of the sessions {}",
+            paint(style::BAD, "damaged"),
+            if *entries == 1 { "1 entry".to_owned() } else { format!("{entries} entries") },
+            if sessions.is_empty() { "that cannot be told".to_owned() } else { safe(&sessions.join(", ")) },
+        )),
         TailItem::Erased(erasure) => output::line(format_args!(
             "{}  {}  {} by {}",
             paint(style::DIM, erasure.time),

@@ -1,19 +1,20 @@
 //! `interlog token`
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use interlog_core::model::Time;
 use interlog_core::{Caller, Limits, Role};
-use interlog_store::embedded::tokens;
-use interlog_store::postgres::{Options, Postgres};
-use interlog_store::{Store, Token};
+use interlog_store::Token;
 use serde::Serialize;
 
 use crate::flags;
+use crate::office::Office;
 use crate::output::{self, Cell, Table, style};
-use crate::storage::{Storage, StorageArgs};
+use crate::storage::StorageArgs;
+
+/// How long `revoke --withdraw` waits for a server to do it.
+const WITHDRAWAL_TIME: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,6 +54,9 @@ enum Action {
         name: Option<String>,
         #[arg(long = "name", hide = true, conflicts_with = "name")]
         flag: Option<String>,
+        /// Also withdraw every part that it has opened and that waits for a person or a claim
+        #[arg(long)]
+        withdraw: bool,
     },
 }
 
@@ -67,55 +71,8 @@ struct Listed<'a> {
     revoked_at: Option<Time>,
 }
 
-/// Where the tokens are kept. A running server obeys a change by the time that it is made.
-enum Keyring {
-    Folder(PathBuf),
-    Database(Box<Postgres>),
-}
-
-impl Keyring {
-    async fn open(storage: Storage) -> anyhow::Result<Self> {
-        Ok(match storage {
-            Storage::Folder(folder) => Self::Folder(folder),
-            Storage::Database(address) => {
-                Self::Database(Box::new(Postgres::connect(*address, Options::default()).await?))
-            }
-        })
-    }
-
-    async fn add(&self, token: Token) -> anyhow::Result<()> {
-        let folder = match self {
-            Self::Folder(folder) => folder,
-            Self::Database(store) => return Ok(store.add_token(token).await?),
-        };
-        let is_new = !folder.exists();
-        tokens::add(folder, token)?;
-        if is_new {
-            let folder = output::safe(&folder.to_string_lossy());
-            output::note(format_args!(
-                "Made the new data folder {folder}. For a ledger that exists, name its folder with --data."
-            ));
-        }
-        Ok(())
-    }
-
-    async fn list(&self) -> anyhow::Result<Vec<Token>> {
-        Ok(match self {
-            Self::Folder(folder) => tokens::list(folder)?,
-            Self::Database(store) => store.tokens().await?.to_vec(),
-        })
-    }
-
-    async fn revoke(&self, name: &str, now: Time) -> anyhow::Result<()> {
-        Ok(match self {
-            Self::Folder(folder) => tokens::revoke(folder, name, now),
-            Self::Database(store) => store.revoke_token(name, now).await,
-        }?)
-    }
-}
-
 pub async fn run(Args { storage, action }: Args) -> anyhow::Result<()> {
-    let keyring = Keyring::open(storage.storage()?).await?;
+    let office = storage.open().await?;
     let now = output::now();
     match action {
         Action::Create { name, role, expires_in, session_prefix } => {
@@ -124,17 +81,44 @@ pub async fn run(Args { storage, action }: Args) -> anyhow::Result<()> {
                 expires_in.map(|life| now.plus_millis(life.as_millis().try_into().unwrap_or(u64::MAX)));
             let caller = Caller { actor: name, role, session_prefix: session_prefix.unwrap_or_default() };
             let (token, secret) = Token::issue(caller, now, expires_at);
-            keyring.add(token).await?;
+            office.add_token(token).await?;
             output::verbatim(&secret)
         }
-        Action::List { json } => list(&keyring.list().await?, now, json),
-        Action::Revoke { name, flag } => {
+        Action::List { json } => list(&office.tokens().await?, now, json),
+        Action::Revoke { name, flag, withdraw } => {
             let name = name.or(flag).context("name the token to revoke")?;
-            keyring.revoke(&name, now).await?;
-            output::note(format_args!("Revoked {}.", output::safe(&name)));
-            Ok(())
+            let states: Vec<_> = office
+                .tokens()
+                .await?
+                .iter()
+                .filter(|it| it.name == name)
+                .map(|it| it.is_active(now))
+                .collect();
+            // What a token has left behind can be withdrawn after it has stopped working, too.
+            if !withdraw || states.is_empty() || states.contains(&true) {
+                office.revoke_token(&name, now).await?;
+                output::note(format_args!("Revoked {}.", output::safe(&name)));
+            }
+            if withdraw { withdraw_parts(&office, name).await } else { Ok(()) }
         }
     }
+}
+
+async fn withdraw_parts(office: &Office, name: String) -> anyhow::Result<()> {
+    let noted = name.clone();
+    office.edit_notes(move |notes| notes.withdrawals.push(noted)).await?;
+    let deadline = Instant::now() + WITHDRAWAL_TIME;
+    while office.notes().await?.withdrawals.contains(&name) {
+        if Instant::now() >= deadline {
+            output::note(
+                "No server has withdrawn its parts yet. One that starts does so before it serves, and logs it.",
+            );
+            return Ok(());
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    output::note("Its parts that waited for a person or a claim are withdrawn.");
+    Ok(())
 }
 
 fn list(tokens: &[Token], now: Time, json: bool) -> anyhow::Result<()> {

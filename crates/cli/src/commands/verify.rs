@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use interlog_store::embedded::{Report, verify};
 
+use crate::damage::print_losses;
 use crate::output::{self, count, paint, safe, style};
 use crate::storage::DEFAULT_DATA;
 
@@ -40,5 +41,6 @@ pub fn print(report: &Report, verb: &str, json: bool) -> anyhow::Result<()> {
     for note in &report.notes {
         output::line(paint(style::DIM, format_args!("note: {}", safe(note))))?;
     }
+    print_losses(&report.losses)?;
     report.differences.iter().try_for_each(|difference| output::line(paint(style::BAD, safe(difference))))
 }

@@ -6,6 +6,8 @@ use interlog_core::model::{EndReason, WatchFrame, WatchRequest};
 use crate::connection::Connection;
 use crate::output::{self, Transcript, paint, safe, style};
 
+pub const RESTORED: &str = "The ledger was restored, and some of the above may be gone. Starting afresh.";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The session, which need not exist yet
@@ -27,7 +29,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let request = WatchRequest { session: args.session.clone(), after_seq: args.after, ..Default::default() };
     let mut frames = args.connection.client()?.watch(request);
     let mut transcript = Transcript::default();
+    let mut expects_snapshot = args.after.is_none();
     while let Some(frame) = frames.try_next().await? {
+        if matches!(frame, WatchFrame::Snapshot(_)) && !std::mem::take(&mut expects_snapshot) {
+            transcript.finish()?;
+            output::note(paint(style::WAITING, RESTORED));
+        }
         match &frame {
             WatchFrame::Heartbeat { .. } => {}
             _ if args.json => output::json(&frame)?,

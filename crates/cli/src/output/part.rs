@@ -164,7 +164,7 @@ fn details(part: &Part) -> Vec<String> {
 }
 
 fn request(part: &Part) -> Vec<String> {
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(part.restore_note().as_deref().map(warning));
     if part.kind == PartKind::Tool {
         // A person decides on these, so nothing of them is left out.
         let shown = if part.require_confirmation || part.client { whole } else { brief };

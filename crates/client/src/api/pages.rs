@@ -2,8 +2,8 @@
 
 use async_stream::try_stream;
 use interlog_core::model::{
-    Event, GetSessionRequest, ListPendingRequest, ListSessionsRequest, Part, ReadEventsRequest, Result,
-    SessionInfo, View,
+    Error, Event, GetSessionRequest, ListPendingRequest, ListSessionsRequest, Part, ReadEventsRequest,
+    Result, SessionInfo, View,
 };
 
 use super::{Api, Frames};
@@ -41,32 +41,40 @@ impl Api {
     }
 
     /// Every part that waits for a person, oldest first. The request's `limit` is the size of a page.
+    ///
+    /// If sessions are damaged, all the others' parts come, and then `DATA_LOSS` with their names as its `fields`.
     pub fn pending(&self, mut request: ListPendingRequest) -> Frames<Part> {
         let client = self.clone();
         Box::pin(try_stream! {
+            let mut damaged = Vec::new();
             loop {
                 let page = client.list_pending(request.clone()).await?;
                 for part in page.parts {
                     yield part;
                 }
+                damaged.extend(page.damaged_sessions);
                 let Some(token) = page.next_page_token else { break };
                 request.page_token = Some(token);
             }
+            Error::unless_whole(damaged)?;
         })
     }
 
-    /// Every session. The request's `limit` is the size of a page.
+    /// Every session. The request's `limit` is the size of a page. Damage ends it as it does [`Api::pending`].
     pub fn sessions(&self, mut request: ListSessionsRequest) -> Frames<SessionInfo> {
         let client = self.clone();
         Box::pin(try_stream! {
+            let mut damaged = Vec::new();
             loop {
                 let page = client.list_sessions(request.clone()).await?;
                 for session in page.sessions {
                     yield session;
                 }
+                damaged.extend(page.damaged_sessions);
                 let Some(token) = page.next_page_token else { break };
                 request.page_token = Some(token);
             }
+            Error::unless_whole(damaged)?;
         })
     }
 }

@@ -16,7 +16,8 @@ impl Api {
     /// Follows one session, which need not exist yet, until it is closed or erased.
     ///
     /// Reconnecting leaves no trace in the frames: the snapshot comes once and whole, however many pages
-    /// it had, `CaughtUp` comes once, and a server's shutdown is not an `End`.
+    /// it had, `CaughtUp` comes once, and a server's shutdown is not an `End`. But if the ledger was restored meanwhile,
+    /// the watch starts afresh: a snapshot comes, which replaces all that came before, and then `CaughtUp` again.
     pub fn watch(&self, mut request: WatchRequest) -> Frames<WatchFrame> {
         let client = self.clone();
         Box::pin(try_stream! {
@@ -25,13 +26,17 @@ impl Api {
             'watch: loop {
                 let asked: v1::WatchRequest = request.clone().into_proto();
                 let mut source = Source::from(client.0.ledger().watch(asked).await);
+                let mut epoch = None;
                 let failure = loop {
-                    let frame = match source.watch_frame().await {
+                    let frame = match source.watch_frame(&mut epoch).await {
                         Ok(frame) => frame,
                         Err(failure) => break failure,
                     };
                     retry.succeeded();
+                    // Only with a whole frame, or a break in a new snapshot would pair the new epoch with the old seq.
+                    request.epoch = epoch.take().or(request.epoch);
                     request.after_seq = frame.resume_point().or(request.after_seq);
+                    caught_up &= !matches!(frame, WatchFrame::Snapshot(_));
                     match frame {
                         WatchFrame::CaughtUp { .. } if std::mem::replace(&mut caught_up, true) => {}
                         WatchFrame::End { .. } => {
@@ -140,10 +145,12 @@ impl<T> Source<T> {
 
 impl Source<v1::WatchResponse> {
     /// The next frame of a known kind, with a snapshot's pages joined. A failure drops the pages so far.
-    async fn watch_frame(&mut self) -> Result<WatchFrame, Failure> {
+    async fn watch_frame(&mut self, epoch: &mut Option<String>) -> Result<WatchFrame, Failure> {
         let mut snapshot = View::default();
         loop {
-            let Some(frame) = self.message().await?.frame else { continue };
+            let message = self.message().await?;
+            *epoch = message.epoch.or(epoch.take());
+            let Some(frame) = message.frame else { continue };
             match read(frame)? {
                 WatchFrame::Snapshot(page) => {
                     snapshot.add_page(*page);

@@ -19,8 +19,12 @@ impl AppendRequest {
             }
             _ => false,
         };
-        self.events.iter().any(may_expand)
-            || self.events.iter().map(|event| bulk(&event.data)).sum::<usize>() > QUICK_BYTES
+        self.events.iter().any(may_expand) || self.bulk() > QUICK_BYTES
+    }
+
+    /// Roughly the bytes of its values.
+    pub fn bulk(&self) -> usize {
+        self.events.iter().map(|event| bulk(&event.data)).sum()
     }
 }
 

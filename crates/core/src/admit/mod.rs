@@ -6,6 +6,7 @@ mod review;
 mod warnings;
 
 use crate::digest::{ArgsPrint, Prints};
+use crate::form::pattern::Patterns;
 use crate::form::{self, Unreadable};
 use crate::gating::Gating;
 use crate::input_schema::Checker;
@@ -28,6 +29,14 @@ pub struct Batch {
     pub(crate) turn: Option<u64>,
     /// Of the events, with the forms and outputs worked out so far.
     stored_bytes: usize,
+    pub(crate) allowance: usize,
+}
+
+/// The costly checks of one batch, which share a bound on their work.
+#[derive(Default)]
+struct Effort {
+    patterns: Patterns,
+    schemas: Option<Checker>,
 }
 
 #[derive(Debug, Clone)]
@@ -67,7 +76,7 @@ impl Batch {
             return Err(Error::field(Reason::InvalidEvent, "events", "a batch needs at least one event"));
         }
         limits.check_batch_length(events.len())?;
-        let (mut bytes, mut form_bytes, mut checker) = (0, 0, None);
+        let (mut bytes, mut form_bytes, mut effort) = (0, 0, Effort::default());
         let mut admitted = Vec::with_capacity(events.len());
         for (index, NewEvent { id, data, _non_exhaustive }) in events.into_iter().enumerate() {
             let (id, kind) = (id.unwrap_or_else(new_id), data.event_type());
@@ -79,7 +88,7 @@ impl Batch {
                 finding: Finding::None,
                 role: caller.role,
             });
-            admit(event, &session, caller, limits, &mut checker)
+            admit(event, &session, caller, limits, &mut effort)
                 .map_err(|error| error.in_event(index, Some(kind)))?;
             bytes += event.prints.bytes;
             within("events", bytes, limits.batch_bytes, "bytes or more")?;
@@ -95,6 +104,7 @@ impl Batch {
             expected_seq,
             turn,
             stored_bytes: bytes + form_bytes,
+            allowance: usize::MAX,
         })
     }
 
@@ -118,7 +128,17 @@ impl Batch {
 
     /// Whether it may open a part that waits.
     pub fn may_ask(&self) -> bool {
-        self.events.iter().any(|event| Gating::of(&event.data).needs_a_person())
+        self.questions() > 0
+    }
+
+    /// The most parts that it may open which wait.
+    pub fn questions(&self) -> usize {
+        self.events.iter().filter(|event| Gating::of(&event.data).needs_a_person()).count()
+    }
+
+    /// Has the batch refused if it opens more parts that wait than this. A part that it finds again does not count.
+    pub fn allow_questions(&mut self, most: usize) {
+        self.allowance = most;
     }
 
     /// Whether it closes its session.
@@ -142,11 +162,18 @@ impl Batch {
     /// Checks the answers to the part that this event opened. What was asked never changes, so this
     /// needs no lock and can be done ahead of the decision.
     pub fn review(&mut self, opening: &Event, limits: &Limits) -> Result<()> {
+        let mut is_first = true;
         for event in &mut self.events {
             if let Data::Answer(answer) = &event.data
                 && answer.part == opening.seq
             {
-                let verdict = review(opening, answer);
+                // Only the first can settle the part, so the others are not worth their cost.
+                let verdict = match std::mem::take(&mut is_first) {
+                    true => review(opening, answer),
+                    false => {
+                        Err(Error::field(Reason::InvalidEvent, "part", "is answered twice in this batch"))
+                    }
+                };
                 self.stored_bytes += json_bytes(&verdict);
                 limits.check_stored_bytes(self.stored_bytes)?;
                 event.finding = Finding::Review(Box::new(verdict));
@@ -171,7 +198,7 @@ fn admit(
     session: &str,
     caller: &Caller,
     limits: &Limits,
-    checker: &mut Option<Checker>,
+    effort: &mut Effort,
 ) -> Result<()> {
     let Admitted { id, data, prints, finding, .. } = event;
     caller.may(Operation::Append(data))?;
@@ -192,14 +219,19 @@ fn admit(
                 question.payload.as_ref().ok_or_else(|| event::invalid("payload", "is required"))?;
             let tree = payload.node();
             args = tree.as_ref().ok().map(ArgsPrint::of_node);
-            Finding::Form(match form::read_parsed(question.kind, payload, tree, limits) {
+            let form = form::read_parsed(question.kind, payload, tree, limits, &mut effort.patterns);
+            if !effort.patterns.next_form() {
+                let fault = "has patterns that, with those before it, are too much work for one batch; send fewer forms at once";
+                return Err(Error::field(Reason::TooLarge, "payload", fault));
+            }
+            Finding::Form(match form {
                 Ok(form) => Ok(Box::new(form)),
                 Err(Unreadable::Unsupported(reason)) => Err(reason),
                 Err(Unreadable::TooLarge(error)) => return Err(error),
             })
         }
         Data::ToolStarted(call) if Gating::of(data).needs_a_person() => {
-            Finding::Warnings(warnings::of(call, checker))
+            Finding::Warnings(warnings::of(call, &mut effort.schemas))
         }
         _ => Finding::None,
     };

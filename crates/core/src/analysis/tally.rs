@@ -123,6 +123,7 @@ impl Tally {
             missing_tools: ranking
                 .top(self.requests.into_iter().map(missing_tool), |tool| (tool.requests, &tool.name)),
             truncated: ranking.truncated,
+            damaged_sessions: Vec::new(),
             _non_exhaustive: (),
         }
     }

@@ -1,14 +1,12 @@
 //! A batch as a whole: retries, guards, and storing all of it or none.
 
 use super::replay::{self, Placement};
-use super::{Closure, Context, Refusal, Verdict, closing, decide};
+use super::{Closure, Context, Refusal, Verdict, decide};
 use crate::admit::Admitted;
 use crate::digest::Prints;
 use crate::form::quoted;
 use crate::limits::within;
-use crate::model::{
-    AppendResponse, Data, Error, Event, EventType, PartClosed, PartState, Reason, Result, Time,
-};
+use crate::model::{AppendResponse, Data, Error, Event, EventType, PartClosed, PartState, Reason, Result};
 use crate::session::{Marks, check_known};
 use crate::{Batch, LEDGER_ACTOR, Session, redact, wording};
 
@@ -36,7 +34,7 @@ impl Session {
     pub fn consume(&mut self, batch: Batch, context: &Context) -> Result<Accepted, Refusal> {
         check_known(self.can_decide(&batch))?;
         self.check_recognized()?;
-        let Batch { actor, events, expected_seq, turn, .. } = batch;
+        let Batch { actor, events, expected_seq, turn, allowance, .. } = batch;
         let mut retries = 0;
         for (index, event) in events.iter().enumerate() {
             let first = self
@@ -49,7 +47,7 @@ impl Session {
             self.check_turn(turn)?;
         }
         self.all_or_nothing(|session| {
-            let mut commit = Commit::new(session, context);
+            let mut commit = Commit { allowance, ..Commit::new(session, context) };
             commit.events.reserve_exact(events.len());
             let mut placed = Vec::with_capacity(events.len());
             for (index, event) in events.into_iter().enumerate() {
@@ -69,26 +67,13 @@ impl Session {
         parts
     }
 
-    /// Closes the parts whose deadline has passed or whose root has ended, and returns the events to store.
-    pub fn sweep(&mut self, context: &Context) -> Vec<Event> {
-        let now = context.now.max(self.head.time);
-        let is_due = context.orphaned || self.head.earliest_deadline.is_some_and(|deadline| deadline <= now);
-        if !is_due || self.head.has_unrecognized {
-            return Vec::new();
-        }
-        let Ok::<_, std::convert::Infallible>(events) = self.all_or_nothing(|session| {
-            let mut commit = Commit::new(session, context);
-            commit.close(closing::overdue(commit.session, &commit.context));
-            Ok(commit.finish())
-        });
-        let held = self.open_parts().filter(|part| part.is(PartState::is_held));
-        self.head.earliest_deadline =
-            held.map(|part| part.deadline).min().filter(|&deadline| deadline < Time::MAX);
-        events
-    }
-
-    /// Fails if the session has an event of a later release. It may be a guard, so nothing is decided after it.
+    /// Fails if the session has lost an event, or has one of a later release. That event may be a guard, so
+    /// nothing is decided after it.
     pub fn check_recognized(&self) -> Result<()> {
+        if self.head.has_lost_events {
+            let message = "the session has lost events to damage, and takes no more; start another";
+            return Err(Error::new(Reason::SessionClosed, message));
+        }
         let message = "the session has an event of a type that this server does not know; upgrade the server";
         if self.head.has_unrecognized { Err(Error::new(Reason::Unavailable, message)) } else { Ok(()) }
     }
@@ -121,17 +106,18 @@ impl Session {
 }
 
 /// The events of one commit, each applied as soon as it is decided.
-struct Commit<'a> {
+pub(super) struct Commit<'a> {
     session: &'a mut Session,
     context: Context<'a>,
     events: Vec<Event>,
     bytes: usize,
+    /// How many more parts the sender's token may have waiting.
+    allowance: usize,
 }
 
 impl<'a> Commit<'a> {
-    fn new(session: &'a mut Session, context: &Context<'a>) -> Self {
-        let context = Context { now: context.now.max(session.head.time), ..*context };
-        Self { session, context, events: Vec::new(), bytes: 0 }
+    pub fn new(session: &'a mut Session, context: &Context<'a>) -> Self {
+        Self { session, context: *context, events: Vec::new(), bytes: 0, allowance: usize::MAX }
     }
 
     fn take(
@@ -160,6 +146,7 @@ impl<'a> Commit<'a> {
         let verdict = decide(self.session, &mut event, &self.events, &self.context);
         let verdict = verdict.map_err(|refusal| in_event(self.owning_up(refusal)))?;
         self.check_room(&event.data, &verdict).map_err(|error| in_event(error.into()))?;
+        self.spend_allowance(&verdict).map_err(|error| in_event(error.into()))?;
 
         if verdict.ruling().values_dropped {
             (event.data, event.prints) = as_captured(&event, actor);
@@ -219,25 +206,42 @@ impl<'a> Commit<'a> {
         )
     }
 
+    fn spend_allowance(&mut self, verdict: &Verdict) -> Result<()> {
+        let message = "the token has its limit of parts that wait for a person; retry once some are settled";
+        let asks = usize::from(verdict.state.is_some_and(PartState::is_waiting));
+        self.allowance =
+            self.allowance.checked_sub(asks).ok_or_else(|| Error::new(Reason::ResourceExhausted, message))?;
+        Ok(())
+    }
+
     #[inline]
-    fn close(&mut self, closures: Vec<Closure>) {
+    pub fn close(&mut self, closures: Vec<Closure>) {
         for Closure { part, state, reason } in closures {
-            let data =
-                Data::from(PartClosed { reason: reason.map(str::to_owned), ..PartClosed::new(part, state) });
-            let event = self.stamp((self.context.new_id)(), LEDGER_ACTOR, data);
-            let prints = Prints::of(&event.id, &event.actor, &event.data);
+            let closed = PartClosed { reason: reason.map(str::to_owned), ..PartClosed::new(part, state) };
             let ruling = wording::closure(state, reason).boxed();
-            self.push(Event { part: Some(part), state: Some(state), ruling, ..event }, &prints);
+            self.push_own(closed.into(), |event| Event {
+                part: Some(part),
+                state: Some(state),
+                ruling,
+                ..event
+            });
         }
     }
 
+    pub fn push_own(&mut self, data: Data, complete: impl FnOnce(Event) -> Event) {
+        let event = complete(self.stamp((self.context.new_id)(), LEDGER_ACTOR, data));
+        let prints = Prints::of(&event.id, &event.actor, &event.data);
+        self.push(event, &prints);
+    }
+
+    /// A session's times never go back, even if the clock does. Deadlines go by the clock alone.
     #[inline]
     fn stamp(&self, id: String, actor: &str, data: Data) -> Event {
         Event {
             session: self.session.name().to_owned(),
             seq: self.session.last_seq() + 1,
             turn: self.session.turn() + u64::from(matches!(data, Data::TurnStarted(_))),
-            time: self.context.now,
+            time: self.context.now.max(self.session.head.time),
             actor: actor.to_owned(),
             id,
             data,
@@ -255,7 +259,7 @@ impl<'a> Commit<'a> {
         self.events.push(event);
     }
 
-    fn finish(mut self) -> Vec<Event> {
+    pub fn finish(mut self) -> Vec<Event> {
         if let Some(last) = self.events.last_mut() {
             last.continues = false;
             self.session.end_commit();

@@ -1,6 +1,6 @@
 //! Endings that the ledger brings about itself.
 
-use super::{Closure, Context, Refusal, Verdict, refuse};
+use super::{Closure, Context, Refusal, Verdict, recovery, refuse};
 use crate::limits::within;
 use crate::model::json::json_bytes;
 use crate::model::{PartState, Reason, Ruling, SessionConfigured, TurnStarted};
@@ -8,6 +8,7 @@ use crate::session::PartRow;
 use crate::{Limits, Session};
 
 pub(super) const ORPHANED: &str = "the parent session has ended";
+pub(super) const CLOCK_WENT_BACK: &str = "the clock was ahead when its deadline was set";
 
 pub(super) fn start_turn(session: &Session, turn: &TurnStarted) -> Result<Verdict, Refusal> {
     if !turn.supersede
@@ -56,13 +57,18 @@ pub(super) fn configure(session: &Session, change: &SessionConfigured) -> Result
     })
 }
 
-/// The held parts whose deadline has passed, or whose root has ended.
+/// The held parts that may have run already, whose deadline has passed, or whose root has ended.
 pub(super) fn overdue(session: &Session, context: &Context) -> Vec<Closure> {
-    let held = session.open_parts().filter(|part| part.is(PartState::is_held));
-    held.filter_map(|part| match (part.deadline <= context.now, context.orphaned) {
-        (true, _) => Some(Closure { part: part.number, state: PartState::Expired, reason: None }),
-        (_, true) => Some(Closure { part: part.number, state: PartState::Withdrawn, reason: Some(ORPHANED) }),
-        _ => None,
-    })
-    .collect()
+    let close = |part: &PartRow| {
+        let (state, reason) = match part {
+            _ if recovery::may_have_run(session, part) => (PartState::Unknown, Some(recovery::RESTORED)),
+            _ if part.deadline <= context.now => (PartState::Expired, None),
+            // Nothing tells how much of its time is left.
+            _ if part.timed_from.is_far_ahead_of(context.now) => (PartState::Expired, Some(CLOCK_WENT_BACK)),
+            _ if context.orphaned => (PartState::Withdrawn, Some(ORPHANED)),
+            _ => return None,
+        };
+        Some(Closure { part: part.number, state, reason })
+    };
+    session.open_parts().filter(|part| part.is(PartState::is_held)).filter_map(close).collect()
 }

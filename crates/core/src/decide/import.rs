@@ -4,7 +4,7 @@
 //! Forms and answers are not read again and wording is not compared: those are history, and a newer reader
 //! must not refuse an older ledger's.
 
-use super::{Context, Refusal, Verdict, decide, numbered, replay};
+use super::{Context, Refusal, Verdict, closing, decide, numbered, recovery, replay};
 use crate::admit::{Admitted, Finding, check_event_id, check_name, normalise};
 use crate::digest::{ArgsPrint, Digest, Prints};
 use crate::limits::within;
@@ -16,7 +16,7 @@ use crate::model::{
 use crate::{LEDGER_ACTOR, Limits, Role, Session};
 
 /// How far another machine's clock may be ahead. A session's time never goes back, so one from the far
-/// future would stop its clock.
+/// future would date all later events.
 const CLOCK_SKEW_MS: u64 = 60 * 60 * 1_000;
 
 impl Event {
@@ -79,9 +79,15 @@ impl Session {
     fn own_closure(&self, closed: &PartClosed, time: Time) -> Result<Verdict> {
         let part = numbered(self, closed.part)?;
         let is_possible = match closed.state {
+            PartState::Expired if closed.reason.as_deref() == Some(closing::CLOCK_WENT_BACK) => {
+                part.is(PartState::is_held) && part.deadline < Time::MAX
+            }
             PartState::Expired => part.is(PartState::is_held) && part.deadline <= time,
             PartState::Superseded | PartState::Withdrawn => part.is(PartState::is_held),
             PartState::Unavailable => part.is(PartState::is_waiting),
+            PartState::Unknown if closed.reason.as_deref() == Some(recovery::RESTORED) => {
+                part.state == Some(PartState::Approved)
+            }
             PartState::Unknown => part.state == Some(PartState::Running),
             _ => false,
         };
@@ -183,7 +189,9 @@ fn check_verdict(event: &Event, verdict: &Verdict) -> Result<()> {
     let (stored, due) = (event.ruling(), verdict.ruling());
     agree("part", event.part, verdict.part)?;
     agree("state", event.state, verdict.state)?;
-    agree("ruling.expires_at", stored.expires_at, due.expires_at)?;
+    // A deadline is counted from the clock, which may have been behind the session's time.
+    let deadline = due.expires_at.map(|latest| latest.min(stored.expires_at.unwrap_or(latest)));
+    agree("ruling.expires_at", stored.expires_at, deadline)?;
     agree("ruling.reused_from", stored.reused_from, due.reused_from)?;
     agree("ruling.approved_by", stored.approved_by.as_ref(), due.approved_by.as_ref())?;
     agree("ruling.edited", Some(stored.edited), Some(due.edited))?;

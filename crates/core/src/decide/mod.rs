@@ -6,12 +6,15 @@ mod batch;
 mod closing;
 mod import;
 mod opening;
+mod recovery;
 mod reference;
 mod replay;
 mod running;
 mod settling;
+mod sweep;
 
 pub use batch::Accepted;
+pub use recovery::Restored;
 pub(crate) use reference::numbered;
 
 use crate::admit::Admitted;

@@ -61,7 +61,10 @@ fn finish(session: &Session, part: &PartRow, end: &ToolEnded, context: &Context)
     let is_guided = state == PartState::Failed && settings.offers(AGENT_FEEDBACK);
     let ruling = Ruling {
         values_dropped,
-        duration_ms: end.duration_ms.is_none().then(|| context.now.millis_since(part.since)),
+        duration_ms: end
+            .duration_ms
+            .is_none()
+            .then(|| context.now.max(session.head.time).millis_since(part.since)),
         guidance: if is_guided { wording::failure_guidance() } else { Vec::new() },
         ..wording::run_result(stored, state)
     };

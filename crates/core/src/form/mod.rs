@@ -23,6 +23,7 @@ use std::borrow::Cow;
 pub use crate::model::{Choice, ElicitationKind, Field, FieldFormat, FieldType, Form};
 pub use output::settle;
 
+use self::pattern::Patterns;
 use crate::Limits;
 use crate::limits::{within, within_depth};
 use crate::model::json::{Flaw, Node};
@@ -58,19 +59,20 @@ fn unsupported<T>(reason: impl Into<String>) -> Reading<T> {
 
 /// Reads the payload of an elicitation.
 pub fn read(kind: ElicitationKind, payload: &Json, limits: &Limits) -> Result<Form, Unreadable> {
-    read_parsed(kind, payload, payload.node(), limits)
+    read_parsed(kind, payload, payload.node(), limits, &mut Patterns::default())
 }
 
-/// As [`read`], given what [`Json::node`] made of the payload.
+/// As [`read`], given what [`Json::node`] made of the payload, and the patterns of its batch so far.
 pub(crate) fn read_parsed(
     kind: ElicitationKind,
     payload: &Json,
     tree: Result<Node, Flaw>,
     limits: &Limits,
+    patterns: &mut Patterns,
 ) -> Result<Form, Unreadable> {
     let tree = payload::decode(tree)?;
     let form = match kind {
-        ElicitationKind::Form => schema::read(&tree, payload.as_str().len(), limits),
+        ElicitationKind::Form => schema::read(&tree, payload.as_str().len(), limits, patterns),
         ElicitationKind::Questions => kinds::questions(&tree),
         ElicitationKind::Prompt => kinds::prompt(&tree),
         ElicitationKind::Url => kinds::url(&tree),

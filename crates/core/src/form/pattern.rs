@@ -22,6 +22,8 @@ const SOURCE_WEIGHT: usize = 128;
 const COMPILE_BUDGET: usize = 4 << 20;
 /// Steps of matching for one answer.
 const MATCH_BUDGET: usize = 16 << 20;
+/// Both kinds of work for all the forms of a batch. One form alone always fits.
+const BATCH_BUDGET: usize = 32 << 20;
 /// Bytes of program that a thread keeps.
 const CACHE_BYTES: usize = 8 << 20;
 
@@ -44,9 +46,20 @@ pub(crate) struct Patterns {
     programs: HashMap<String, Option<Program>>,
     compile_work: usize,
     match_work: usize,
+    /// Those of the batch's earlier forms too, none of which is compiled twice.
+    compiled: HashMap<String, Compiled>,
+    batch_work: usize,
 }
 
 impl Patterns {
+    /// Gives the batch's next form budgets of its own. False if the batch as a whole has taken too much.
+    pub(crate) fn next_form(&mut self) -> bool {
+        self.programs.clear();
+        self.compile_work = 0;
+        self.batch_work += std::mem::take(&mut self.match_work);
+        self.batch_work <= BATCH_BUDGET
+    }
+
     /// Whether the pattern can be enforced.
     pub(crate) fn admit(&mut self, source: &str) -> bool {
         self.program(source).is_some()
@@ -93,7 +106,12 @@ impl Patterns {
         if self.compile_work >= COMPILE_BUDGET {
             return None;
         }
-        let Compiled { program, work } = CACHE.with_borrow_mut(|cache| cache.get(source));
+        let compiled = self.compiled.entry(source.to_owned()).or_insert_with(|| {
+            let compiled = CACHE.with_borrow_mut(|cache| cache.get(source));
+            self.batch_work += compiled.work;
+            compiled
+        });
+        let Compiled { program, work } = compiled.clone();
         self.compile_work += work;
         // What is admitted fits the budget in any order, so an answer's check can compile it all again.
         let program = program.filter(|_| self.compile_work <= COMPILE_BUDGET);

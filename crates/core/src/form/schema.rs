@@ -13,7 +13,12 @@ use crate::model::Json;
 use crate::model::json::Node;
 use crate::model::json::number::Number;
 
-pub(super) fn read(payload: &Node, payload_bytes: usize, limits: &Limits) -> Reading<Form> {
+pub(super) fn read(
+    payload: &Node,
+    payload_bytes: usize,
+    limits: &Limits,
+    patterns: &mut Patterns,
+) -> Reading<Form> {
     let message = needed(payload, "message", words)?;
     let root = needed(payload, "requestedSchema", |root| entries(root).map(|_| root))?;
     let mut walk = Walk::new(root, payload_bytes, limits);
@@ -21,7 +26,7 @@ pub(super) fn read(payload: &Node, payload_bytes: usize, limits: &Limits) -> Rea
         object_schema(root, &mut walk).map_err(|fault| fault.at("`requestedSchema`"))?;
     fields_within(properties.len(), limits)?;
     let required = required_names(object, properties)?;
-    let mut builder = Builder { patterns: Patterns::default(), warnings: unenforced_at_root(object)? };
+    let mut builder = Builder { patterns, warnings: unenforced_at_root(object)? };
     let mut fields = Vec::with_capacity(properties.len());
     for (name, schema) in properties.iter().filter(|(_, schema)| *schema != Node::Null) {
         let field = check_name(name, limits)
@@ -111,12 +116,12 @@ fn check_name(name: &str, limits: &Limits) -> Reading<()> {
     Ok(())
 }
 
-struct Builder {
-    patterns: Patterns,
+struct Builder<'a> {
+    patterns: &'a mut Patterns,
     warnings: Vec<String>,
 }
 
-impl Builder {
+impl Builder<'_> {
     fn field(&mut self, name: &str, mut shape: Shape) -> Reading<Field> {
         let multiple = take_items(&mut shape)?;
         let (r#type, decimal) = field_type(&shape, multiple)?;
@@ -169,7 +174,7 @@ impl Builder {
                 "has a `default` that is {found}; make it {list}{wanted}, or leave it out"
             ));
         }
-        match rules.check(value, &mut self.patterns) {
+        match rules.check(value, self.patterns) {
             Ok(()) => Ok(Some(value.into())),
             Err(fault) => {
                 self.warn(&field.name, &format!("the `default` is dropped: it {fault}"));

@@ -123,6 +123,7 @@ requests! {
         #[serde(skip)]
         pub session: String,
         pub after_seq: Option<u64>,
+        pub epoch: Option<String>,
     }
 
     pub struct ListPendingRequest {
@@ -199,11 +200,20 @@ replies! {
     pub struct ListPendingResponse {
         pub parts: Vec<Part>,
         pub next_page_token: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub damaged_sessions: Vec<String>,
     }
 
     pub struct ListSessionsResponse {
         pub sessions: Vec<SessionInfo>,
         pub next_page_token: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub damaged_sessions: Vec<String>,
+    }
+
+    pub struct Damage {
+        pub entries: u64,
+        pub sessions: Vec<String>,
     }
 
     pub struct ImportResponse {
@@ -302,6 +312,7 @@ impl TailFrame {
 pub enum TailItem {
     Event(Box<Event>),
     Erased(Erasure),
+    Damaged(Damage),
     CaughtUp {},
     Heartbeat {},
     #[doc(hidden)]

@@ -97,6 +97,20 @@ impl Error {
         Self { fields, ..Self::new(reason, faults.join("; ")) }
     }
 
+    /// Fails with `DATA_LOSS` unless there are none of these damaged sessions. Each is one of its `fields`.
+    pub fn unless_whole(damaged_sessions: impl IntoIterator<Item = String>) -> Result<()> {
+        const NAMED: usize = 10;
+        let fields: FieldErrors =
+            damaged_sessions.into_iter().map(|name| (name, "is damaged".to_owned())).collect();
+        let mut names: Vec<_> = fields.keys().take(NAMED).map(|name| format!("{name:?}")).collect();
+        names.extend((fields.len() > NAMED).then(|| format!("and {} more", fields.len() - NAMED)));
+        let message = format!(
+            "this is not complete, since stored events of these sessions are damaged: {}",
+            names.join(", ")
+        );
+        if fields.is_empty() { Ok(()) } else { Err(Self { fields, ..Self::new(Reason::DataLoss, message) }) }
+    }
+
     /// Names the event of a batch that is at fault, and its type if that is known.
     pub fn in_event(mut self, index: usize, kind: Option<EventType>) -> Self {
         let kind = kind.map(|kind| format!(" ({kind})")).unwrap_or_default();

@@ -28,6 +28,8 @@ growing! {
         pub feedback: Vec<FeedbackStats>,
         pub missing_tools: Vec<MissingTool>,
         pub truncated: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub damaged_sessions: Vec<String>,
     }
 }
 

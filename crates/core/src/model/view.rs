@@ -86,6 +86,7 @@ growing! {
         pub revoked_at: Option<Time>,
         pub as_asked: Option<Presentation>,
         pub as_answered: Option<Presentation>,
+        pub restored_at: Option<Time>,
     }
 
     /// What a person sees with a part, and a runtime can change later.

@@ -28,7 +28,7 @@ pub struct Projection<T> {
 }
 
 impl<T> Projection<T> {
-    fn new(mut needs: Vec<u64>, build: impl FnOnce(Events) -> Option<T> + Send + 'static) -> Self {
+    pub(crate) fn new(mut needs: Vec<u64>, build: impl FnOnce(Events) -> Option<T> + Send + 'static) -> Self {
         needs.sort_unstable();
         needs.dedup();
         Self { needs, events: Events::default(), build: Box::new(build) }
@@ -58,7 +58,7 @@ impl<T> Projection<T> {
 }
 
 #[derive(Default)]
-struct Events {
+pub(crate) struct Events {
     by_seq: BTreeMap<u64, Event>,
     /// For each text part, its deltas after the first.
     later_text: BTreeMap<u64, String>,
@@ -66,7 +66,7 @@ struct Events {
 }
 
 impl Events {
-    fn get(&self, seq: u64) -> Option<&Event> {
+    pub fn get(&self, seq: u64) -> Option<&Event> {
         self.by_seq.get(&seq)
     }
 }

@@ -3,7 +3,7 @@
 use super::part::{advance, open, render_of};
 use super::{Events, build};
 use crate::Session;
-use crate::model::{EventType, Json, Part, Presentation};
+use crate::model::{EventType, Json, Part, Presentation, Time};
 use crate::session::PartRow;
 
 pub(super) struct PartPlan {
@@ -16,6 +16,8 @@ pub(super) struct PartPlan {
     presented: Option<PresentationPlan>,
     /// All of those.
     pub seqs: Vec<u64>,
+    /// When the ledger was restored, if nothing had moved the part on by then.
+    restored_at: Option<Time>,
 }
 
 struct PresentationPlan {
@@ -27,8 +29,9 @@ struct PresentationPlan {
 impl PartPlan {
     pub fn new(session: &Session, part: &PartRow, at_seq: u64) -> Self {
         let (mut moves, mut hint, mut answer, mut answered_hint) = (Vec::new(), None, None, None);
-        let mut seq = part.latest;
+        let (mut seq, mut restored) = (part.latest, session.restored.filter(|it| part.number <= it.last_seq));
         while let Some(row) = session.event(seq).filter(|_| seq > part.number) {
+            restored.take_if(|restored| seq <= restored.last_seq && row.kind != EventType::RenderHint);
             match row.kind {
                 _ if seq > at_seq => {}
                 EventType::RenderHint => {
@@ -59,12 +62,12 @@ impl PartPlan {
         let mut seqs: Vec<_> = moves.iter().copied().chain([part.number]).chain(hint).chain(shown).collect();
         seqs.sort_unstable();
         seqs.dedup();
-        Self { number: part.number, moves, hint, presented, seqs }
+        Self { number: part.number, moves, hint, presented, seqs, restored_at: restored.map(|it| it.time) }
     }
 
     /// A part as its first event leaves it. For a text, this saves walking back through its deltas.
     pub fn opening_text(number: u64) -> Self {
-        Self { number, moves: Vec::new(), hint: None, presented: None, seqs: vec![number] }
+        Self { number, moves: Vec::new(), hint: None, presented: None, seqs: vec![number], restored_at: None }
     }
 
     pub fn build(&self, events: &Events) -> Option<Part> {
@@ -82,7 +85,7 @@ impl PartPlan {
         part.render_kind = part.render.as_ref().and_then(Json::render_kind);
         let presented = build(self.presented.as_ref(), |plan| plan.build(events))?;
         if part.is_waiting() {
-            part.as_asked = presented;
+            (part.as_asked, part.restored_at) = (presented, self.restored_at);
         } else if !self.moves.is_empty() {
             part.as_answered = presented;
         }

@@ -9,7 +9,7 @@ use crate::session::{EventRow, Marks};
 
 impl Session {
     /// The events after `after_seq` and up to `until_seq` with their changes, as many as fit.
-    /// The state must be [whole](Session::is_whole).
+    /// The state must be one that [can follow](Session::can_follow) from there.
     pub fn project_updates(&self, after_seq: u64, until_seq: u64, size: PageSize) -> Projection<Vec<Update>> {
         let (mut plans, mut needs, mut bytes) = (Vec::new(), Vec::new(), 0);
         for (seq, row) in

@@ -293,6 +293,7 @@ both_ways!(
         model::TailItem::Event(event) => Self::Event(Twin::from_model(event)),
         model::TailItem::Erased(erasure) => Self::Erased(erasure),
         model::TailItem::CaughtUp {} => Self::CaughtUp {},
-        model::TailItem::Heartbeat {} | model::TailItem::Unrecognized => Self::Heartbeat {},
+        model::TailItem::Heartbeat {} | model::TailItem::Damaged(_) | model::TailItem::Unrecognized =>
+            Self::Heartbeat {},
     }
 );

@@ -7,7 +7,7 @@ use crate::LEDGER_ACTOR;
 use crate::digest::{Digest, Prints};
 use crate::gating::Gating;
 use crate::model::json::json_bytes;
-use crate::model::{Data, Event, PartState, Time};
+use crate::model::{Data, Event, PartState, Subject, Time};
 
 impl Session {
     pub(crate) fn apply(&mut self, event: &Event, prints: &Prints) {
@@ -62,7 +62,10 @@ impl Session {
             Data::Text(_) | Data::ToolStarted(_) | Data::Elicitation(_) => self.head.unheeded = false,
             // The runtime must hear of the approved calls that this withdraws.
             Data::ApprovalRevoked(_) => self.head.unheeded |= self.head.approved > 0,
-            Data::Unrecognized(_) => self.head.has_unrecognized = true,
+            Data::Unrecognized(_) => {
+                self.head.has_unrecognized = true;
+                self.head.has_lost_events |= event.is_lost();
+            }
             Data::SessionConfigured(_)
             | Data::RenderHint(_)
             | Data::ToolClaimed(_)
@@ -134,6 +137,7 @@ impl Session {
             early_hint: 0,
             since: event.time,
             deadline: event.ruling().expires_at.unwrap_or(Time::MAX),
+            timed_from: timed_from(event).unwrap_or_default(),
             text_bytes: 0,
             high_surrogate: 0,
             has_own_render: false,
@@ -206,6 +210,16 @@ impl Session {
 /// not even for the moment between the two events.
 fn ends_with_its_run(event: &Event, state: PartState) -> bool {
     event.actor == LEDGER_ACTOR && matches!(state, PartState::Superseded | PartState::Withdrawn)
+}
+
+fn timed_from(event: &Event) -> Option<Time> {
+    let deadline = event.ruling().expires_at?;
+    let allowed = match event.data.subject() {
+        Subject::NewCall(call) => call.expires_in_ms,
+        Subject::NewQuestion(question) => question.expires_in_ms,
+        Subject::Session | Subject::Text(_) | Subject::Part { .. } => None,
+    };
+    Some(Time::from_millis(deadline.as_millis().saturating_sub(allowed?)))
 }
 
 fn saturate(bytes: usize) -> u32 {

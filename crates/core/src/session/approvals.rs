@@ -33,7 +33,7 @@ impl Session {
         let reused_from = event.ruling().reused_from;
         let approved_args = reused_from.map(|_| args.exact);
         let gate = Gate { tool, args, lasting_options, approved_args, reused_from, ..Gate::default() };
-        self.gates.set(event.seq, gate);
+        self.gates.set(event.seq, Gate { approved_in: reused_from.map_or(0, |_| event.seq), ..gate });
     }
 
     pub(super) fn record_decision(&mut self, event: &Event, answer: &Answer, content: Option<ArgsPrint>) {
@@ -52,7 +52,7 @@ impl Session {
             .then(|| (args.exact, event.actor.as_str().into()));
         let key = key(gate.tool, args.loose);
         self.decisions.set(key, Decision { part, turn, approved: (!answer.once).then_some(true), reusable });
-        (gate.approved_args, gate.decision) = (Some(args.exact), Some(key));
+        (gate.approved_args, gate.approved_in, gate.decision) = (Some(args.exact), event.seq, Some(key));
         self.gates.set(answer.part, gate);
     }
 

@@ -5,6 +5,7 @@
 
 mod apply;
 mod approvals;
+mod freeze;
 mod renders;
 mod repeats;
 mod rows;
@@ -22,14 +23,17 @@ use trim::Past;
 pub(crate) use trim::check_known;
 use undo::Savepoint;
 
+use crate::Restored;
 use crate::digest::{Digest, Prints};
 use crate::model::{Event, PartState, Settings, Text};
 
 /// The state of one session.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Session {
     name: String,
     pub(crate) head: Head,
+    #[serde(skip)]
+    pub(crate) restored: Option<Restored>,
     past: Past,
     /// By seq, from the first after `past`.
     events: Vec<EventRow>,
@@ -39,6 +43,7 @@ pub struct Session {
     /// The seq of each `session_configured`.
     configured: Vec<u64>,
     /// Oldest first.
+    #[serde(skip)]
     savepoints: Vec<Savepoint>,
     /// The tables hold no calls or texts of turns before this one.
     pruned_turn: u64,
@@ -75,6 +80,7 @@ impl Session {
         Self {
             name: name.into(),
             head: Head::default(),
+            restored: None,
             past: Past::default(),
             events: Vec::new(),
             parts: Parts::default(),
@@ -104,6 +110,11 @@ impl Session {
             self.apply(event, &Prints::of(&event.id, &event.actor, &event.data));
         }
         self.confirm(self.last_seq());
+    }
+
+    /// Has the next [sweep](Session::sweep) close the calls that were approved by then, and marks the parts that waited.
+    pub fn set_restored(&mut self, restored: Option<Restored>) {
+        self.restored = restored;
     }
 
     /// The session's name.
@@ -156,6 +167,10 @@ impl Session {
 
     pub(crate) fn part(&self, number: u64) -> Option<&PartRow> {
         self.parts.get(number)
+    }
+
+    pub(crate) fn all_parts(&self) -> impl Iterator<Item = &PartRow> {
+        self.parts.rows.iter()
     }
 
     pub(crate) fn first_part(&self) -> Option<u64> {

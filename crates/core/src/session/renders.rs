@@ -29,7 +29,8 @@ impl Session {
         };
         let key = match (part, &event.data) {
             (Some(part), _) => Digest::of((self.turn_at(part.number), part.call)),
-            (None, Data::RenderHint(hint)) => {
+            // One that names a part and finds none is for a part whose opening was lost.
+            (None, Data::RenderHint(hint)) if event.part.is_none() => {
                 Digest::of((event.turn, Digest::of(hint.call_id.as_deref().unwrap_or_default())))
             }
             _ => return false,

@@ -2,15 +2,20 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use super::freeze::millis;
 use crate::digest::{ArgsPrint, Digest};
 use crate::gating::Gating;
 use crate::model::{EventType, PartState, Settings, Time};
 
 /// What is true of the session as a whole. Small enough to copy before each batch.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Head {
+    #[serde(with = "millis")]
     pub time: Time,
     pub closed_at: Option<u64>,
+    #[serde(skip)]
     pub settings: Arc<Settings>,
     pub settings_bytes: usize,
     /// The event that last changed the title or the labels.
@@ -23,11 +28,12 @@ pub(crate) struct Head {
     pub degraded_in_turn: bool,
     /// It has an event of a later release, which may be a guard.
     pub has_unrecognized: bool,
+    pub has_lost_events: bool,
     /// No held part's deadline is earlier.
     pub earliest_deadline: Option<Time>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct EventRow {
     pub content: u64,
     /// Zero for none.
@@ -40,7 +46,7 @@ pub(crate) struct EventRow {
 }
 
 /// Facts about an event, one bit each.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Marks(u8);
 
 impl Marks {
@@ -61,7 +67,7 @@ impl Marks {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct PartRow {
     pub number: u64,
     pub gating: Gating,
@@ -72,9 +78,14 @@ pub(crate) struct PartRow {
     /// The hint that came before it; zero for none.
     pub early_hint: u64,
     /// When it was opened, approved or claimed, whichever was last.
+    #[serde(with = "millis")]
     pub since: Time,
     /// [`Time::MAX`] for none.
+    #[serde(with = "millis")]
     pub deadline: Time,
+    /// What the clock said when its deadline was set; zero for none.
+    #[serde(with = "millis")]
+    pub timed_from: Time,
     pub text_bytes: u32,
     /// The half of a character at which its text stops; zero for none.
     pub high_surrogate: u16,
@@ -89,7 +100,7 @@ impl PartRow {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct TurnRow {
     /// Zero for turn 0.
     pub start: u64,
@@ -97,14 +108,14 @@ pub(crate) struct TurnRow {
 }
 
 /// The parts that share a call id.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Call {
     pub newest: u64,
     pub open: usize,
 }
 
 /// A call id's place in one turn's render map.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct RenderEntry {
     /// The event whose render is in the map.
     pub shown: u64,
@@ -115,7 +126,7 @@ pub(crate) struct RenderEntry {
 }
 
 /// The hint that a waiting part is shown with.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Hinted {
     /// The print of its render.
     pub print: u64,
@@ -124,13 +135,15 @@ pub(crate) struct Hinted {
 }
 
 /// The approval of a call that needs confirmation.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Gate {
     pub tool: Digest,
     pub args: ArgsPrint,
     /// The ids of its `allow_always` options, if it offers any options.
     pub lasting_options: Option<Arc<[Digest]>>,
     pub approved_args: Option<Digest>,
+    /// The event that approved it, if one has.
+    pub approved_in: u64,
     /// What a person's approval of it is filed under among the decisions.
     pub decision: Option<Digest>,
     pub reused_from: Option<u64>,
@@ -145,7 +158,7 @@ impl Gate {
 }
 
 /// The newest call with some tool and effect key.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Effect {
     pub part: u64,
     /// Its exact arguments as sent, unless they were dropped.
@@ -153,7 +166,7 @@ pub(crate) struct Effect {
 }
 
 /// A person's newest decision on a tool and its arguments.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Decision {
     pub part: u64,
     pub turn: u64,

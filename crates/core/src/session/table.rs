@@ -4,14 +4,17 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use foldhash::fast::FixedState;
+use serde::{Deserialize, Serialize};
 
 use super::rows::PartRow;
 
 /// A batch is applied in place, event by event. If a later event is refused, this undoes the earlier ones.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(bound(deserialize = "K: Deserialize<'de> + Eq + Hash, V: Deserialize<'de>"))]
 pub(crate) struct Table<K, V> {
     /// The keys are seqs and keyed digests, so nobody can pick ones that collide.
     entries: HashMap<K, V, FixedState>,
+    #[serde(skip, default = "Vec::new")]
     undo: Vec<(K, Option<V>)>,
 }
 
@@ -83,10 +86,11 @@ impl<K: Eq + Hash, V> Journal for Table<K, V> {
 }
 
 /// The parts, in order of number.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Parts {
     pub rows: Vec<PartRow>,
     /// A part that a change opened has no row before it.
+    #[serde(skip)]
     undo: Vec<Option<(usize, PartRow)>>,
 }
 

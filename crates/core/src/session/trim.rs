@@ -7,7 +7,7 @@ use crate::digest::Digest;
 use crate::model::{Data, Error, Reason, Result, Subject};
 
 /// What is left of the turns that were let go.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Past {
     pub events: u64,
     pub turns: u64,
@@ -55,7 +55,7 @@ impl Session {
         self.turns = self.turns.split_off(self.turns.len() - 1);
     }
 
-    /// Whether nothing has been trimmed. Views and updates need that.
+    /// Whether nothing has been trimmed. Views need that.
     pub fn is_whole(&self) -> bool {
         self.past.events == 0
     }
@@ -63,6 +63,13 @@ impl Session {
     /// False if this part, should it exist, has been trimmed.
     pub fn knows_part(&self, number: u64) -> bool {
         !(1..=self.past.events).contains(&number)
+    }
+
+    /// Whether the [updates](Session::project_updates) after this seq need nothing that has been trimmed.
+    pub fn can_follow(&self, after_seq: u64) -> bool {
+        // The event that starts a turn shows the end of the one before.
+        let mut rows = (after_seq + 1..).map_while(|seq| self.event(seq));
+        self.is_whole() || after_seq > self.past.events && rows.all(|row| self.knows_part(row.part))
     }
 
     /// Whether the batch needs nothing that has been trimmed. That stays true until the next trim.

@@ -3,10 +3,12 @@
 mod analysis;
 mod approvals;
 mod batches;
+mod effort;
 mod endings;
 mod growth;
 mod history;
 mod properties;
+mod recovery;
 mod replays;
 mod texts;
 mod trimming;

@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
-use interlog_core::model::{Erasure, Result};
+use interlog_core::model::{Erasure, Result, Time};
 use interlog_core::{LEDGER_ACTOR, Summary};
 use interlog_store::backend::{Backend, Erase, Presence, SessionQuery};
+use tokio::time::Instant;
 
-use crate::clock::now;
+use super::clock_watch::{ClockWatch, Reading};
 use crate::errors::OrError;
 use crate::sessions::family;
 use crate::write::Writer;
 
 const PURGE_PAUSE: Duration = Duration::from_secs(30);
+
+/// How soon a confirmation of the clock is noticed.
+const LOOK_PAUSE: Duration = Duration::from_secs(5);
 
 const SCAN_STEP: usize = 1_000;
 
@@ -28,23 +32,42 @@ pub(super) async fn purge(writer: &Writer) {
     }
 }
 
-pub(super) async fn retain(writer: &Writer, retain: Option<Duration>) {
-    let Some(retain) = retain else { return };
-    let period = (retain / 10).clamp(Duration::from_secs(1), Duration::from_secs(3_600));
+/// The clock is watched with no retention too, since a later start may have some.
+pub(super) async fn retain(writer: &Writer, mut clock: ClockWatch, retain: Option<Duration>) {
+    let period = retain
+        .map_or(LOOK_PAUSE, |retain| (retain / 10).clamp(Duration::from_secs(1), Duration::from_secs(3_600)));
+    let mut next_round = Instant::now();
     loop {
         // A failure is in the log already, and the next round tries again.
-        erase_idle(writer, retain).await.ok();
-        tokio::time::sleep(period).await;
+        match (clock.read(writer.sessions().store()).await, retain) {
+            (Ok(Reading::Doubted { now, seen }), Some(_)) if writer.metrics.retention_held.set(1) == 0 => {
+                tracing::warn!(
+                    %now, %seen,
+                    "retention holds back: the clock is over seven days past the last time that the ledger has seen. \
+                     If the clock is right, run `interlog confirm-clock`"
+                )
+            }
+            (Ok(Reading::Trusted(now)), Some(retain)) => {
+                if writer.metrics.retention_held.set(0) == 1 {
+                    tracing::info!("retention goes on");
+                }
+                if Instant::now() >= next_round {
+                    erase_idle(writer, retain, now).await.ok();
+                    next_round = Instant::now() + period;
+                }
+            }
+            _ => {}
+        }
+        tokio::time::sleep(period.min(LOOK_PAUSE)).await;
     }
 }
 
-async fn erase_idle(writer: &Writer, retain: Duration) -> Result<()> {
+async fn erase_idle(writer: &Writer, retain: Duration, time: Time) -> Result<()> {
     let (store, mut after, mut idle) = (writer.sessions().store(), None, Vec::new());
     loop {
         let query = SessionQuery { after, limit: SCAN_STEP, ..SessionQuery::default() };
         let page = store.sessions(query).await.or_error()?;
         after = page.last().map(|last| (last.created_at, last.session.clone()));
-        let time = now();
         let is_idle =
             |summary: &Summary| u128::from(time.millis_since(summary.updated_at)) >= retain.as_millis();
         for summary in page.into_iter().filter(is_idle) {

@@ -14,7 +14,7 @@ pub(super) async fn run(writer: &Writer) {
         match sessions.store().changes().await {
             Changes::Sessions(changes) => changes.into_iter().for_each(|change| heed(writer, change)),
             Changes::Unknown => {
-                sessions.all().iter().for_each(|entry| entry.discard());
+                sessions.discard_all();
                 writer.committer().follow_ups.check_orphans("", OrphanCheck::Everywhere);
                 writer.committer().follow_ups.new_tombstone.notify_one();
             }

@@ -10,6 +10,7 @@ use tokio::task::JoinHandle;
 
 use crate::errors::{OrError, stopping};
 use crate::metrics::{Metrics, Subscriber};
+use crate::quotas::Share;
 use crate::sessions::Sessions;
 use crate::streams::{FrameStream, Streams};
 use crate::tasks::{joined, unstalled};
@@ -45,12 +46,12 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub async fn tail(&self, request: TailRequest) -> Result<FrameStream<TailFrame>> {
-        self.follow(request, select).await
+    pub async fn tail(&self, request: TailRequest, permit: Share) -> Result<FrameStream<TailFrame>> {
+        self.follow(request, permit, select).await
     }
 
-    pub async fn tail_for_wire(&self, request: TailRequest) -> Result<FrameStream<WireFrame>> {
-        self.follow(request, |cursor, entry, request| {
+    pub async fn tail_for_wire(&self, request: TailRequest, permit: Share) -> Result<FrameStream<WireFrame>> {
+        self.follow(request, permit, |cursor, entry, request| {
             let takes_all =
                 request.include_values && request.types.is_empty() && request.session_prefix.is_empty();
             Ok(match if takes_all { entry.into_protobuf() } else { Err(entry) } {
@@ -77,9 +78,10 @@ impl Feed {
     async fn follow<F: From<TailFrame> + Send + 'static>(
         &self,
         request: TailRequest,
+        permit: Share,
         show: Show<F>,
     ) -> Result<FrameStream<F>> {
-        let held = (self.streams.permit()?, self.metrics.subscriber(Subscriber::Tail));
+        let held = (permit, self.metrics.subscriber(Subscriber::Tail));
         let mut position = self.starting_point(&request).await?;
         let (sessions, streams) = (self.sessions.clone(), self.streams.clone());
         Ok(Box::pin(async_stream::try_stream! {
@@ -152,6 +154,10 @@ async fn page_after(sessions: Arc<Sessions>, position: Position) -> Result<FeedP
 
 fn select(cursor: &dyn Fn() -> String, entry: FeedEntry, request: &TailRequest) -> Result<Option<TailFrame>> {
     let is_wanted = |session: &str| session.starts_with(&request.session_prefix);
+    if let Some(mut damage) = entry.damage().cloned() {
+        damage.sessions.retain(|session| is_wanted(session));
+        return Ok(Some(TailFrame::new(cursor(), TailItem::Damaged(damage))));
+    }
     let item = match entry.decode().or_error()? {
         Entry::Erased(erasure) if is_wanted(&erasure.session) => TailItem::Erased(erasure),
         Entry::Event(mut event)

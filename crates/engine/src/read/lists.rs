@@ -1,5 +1,6 @@
 //! Lists across sessions.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -13,7 +14,7 @@ use interlog_core::model::{
 use interlog_core::{Limits, Summary};
 use interlog_store::backend::{SessionQuery, Waiting, WaitingQuery};
 
-use super::scans::{Scans, session_info};
+use super::scans::{Found, Place, Scans, session_info};
 use crate::errors::OrError;
 use crate::sessions::{Sessions, family};
 
@@ -37,10 +38,11 @@ impl Lists {
             read_token(request.page_token)?.map(|(since, part, session)| Waiting { since, session, part });
         let query = WaitingQuery { prefix: request.session_prefix, among, after, limit: limit + 1 };
         let waiting = store.waiting(query).await.or_error()?;
-        let token = |last: &Waiting| token(last.since, last.part, &last.session);
-        let (parts, next_page_token) =
-            self.page(waiting, limit, token, |waiting| self.waiting_part(waiting)).await?;
-        Ok(ListPendingResponse { parts, next_page_token, ..Default::default() })
+        let place = |row: &Waiting| (row.since, row.part, row.session.clone());
+        let Found { items, damaged, next } =
+            self.page(waiting, limit, place, |row| self.waiting_part(row)).await?;
+        let (next_page_token, damaged_sessions) = (next.map(token), damaged.into_iter().collect());
+        Ok(ListPendingResponse { parts: items, next_page_token, damaged_sessions, ..Default::default() })
     }
 
     pub async fn sessions(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
@@ -52,18 +54,19 @@ impl Lists {
             after: read_token(request.page_token)?.map(|(created_at, _, session)| (created_at, session)),
             limit: limit + 1,
         };
-        let (sessions, next_page_token) = match search {
-            Some(search) => {
-                let (sessions, last) = self.scans.search(&search, query, limit).await?;
-                (sessions, last.map(|(created_at, session)| token(created_at, 0, &session)))
-            }
+        let Found { items, mut damaged, next } = match search {
+            Some(search) => self.scans.search(&search, query, limit).await?,
             None => {
-                let token = |last: &Summary| token(last.created_at, 0, &last.session);
+                let (place, log) =
+                    (|row: &Summary| (row.created_at, 0, row.session.clone()), self.sessions.log());
                 let summaries = store.sessions(query).await.or_error()?;
-                self.page(summaries, limit, token, |summary| session_info(store, summary)).await?
+                self.page(summaries, limit, place, |summary| session_info(log, summary)).await?
             }
         };
-        Ok(ListSessionsResponse { sessions, next_page_token, ..Default::default() })
+        let known = self.sessions.log().damaged();
+        damaged.extend(items.iter().filter_map(|info| known.get(&info.session).cloned()));
+        let (next_page_token, damaged_sessions) = (next.map(token), damaged.into_iter().collect());
+        Ok(ListSessionsResponse { sessions: items, next_page_token, damaged_sessions, ..Default::default() })
     }
 
     /// Fills a page from the store's rows, of which one more than `limit` was asked for.
@@ -72,28 +75,30 @@ impl Lists {
         &self,
         rows: Vec<Row>,
         limit: usize,
-        token: impl Fn(&Row) -> String,
+        place: impl Fn(&Row) -> Place,
         item: impl FnMut(Row) -> Read,
-    ) -> Result<(Vec<Item>, Option<String>)> {
-        let mut tokens: Vec<_> = rows.iter().map(token).collect();
-        // No token follows the last row of all.
-        tokens.pop();
+    ) -> Result<Found<Item>> {
+        let mut places = Vec::from_iter(rows.iter().map(place)).into_iter();
         let reads: Vec<_> = rows.into_iter().take(limit).map(item).collect();
         let mut reads = stream::iter(reads).buffered(PARALLEL_READS);
-        let (mut items, mut bytes, mut tokens, mut next) = (Vec::new(), 0, tokens.into_iter(), None);
-        while let Some(read) = reads.next().await {
-            let found = read
-                .or_else(|error| if error.reason == Reason::SessionErased { Ok(None) } else { Err(error) })?;
-            if let Some((item, size)) = found {
-                bytes += size;
-                if bytes > self.limits.page_bytes && !items.is_empty() {
-                    break;
+        let (mut page, mut bytes) = (Found { items: Vec::new(), damaged: BTreeSet::new(), next: None }, 0);
+        while let Some((read, place)) = reads.next().await.zip(places.next()) {
+            match read {
+                Ok(Some((item, size))) => {
+                    bytes += size;
+                    if bytes > self.limits.page_bytes && !page.items.is_empty() {
+                        break;
+                    }
+                    page.items.push(item);
                 }
-                items.push(item);
+                Err(error) if error.reason == Reason::DataLoss => page.damaged.extend([place.2.clone()]),
+                Err(error) if error.reason != Reason::SessionErased => return Err(error),
+                _ => {}
             }
-            next = tokens.next();
+            // No token follows the last row of all.
+            page.next = (places.len() > 0).then_some(place);
         }
-        Ok((items, next))
+        Ok(page)
     }
 
     async fn waiting_part(&self, Waiting { session, part, .. }: Waiting) -> Result<Option<(Part, usize)>> {
@@ -108,11 +113,11 @@ impl Lists {
     }
 }
 
-fn token(time: Time, part: u64, session: &str) -> String {
+fn token((time, part, session): Place) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(format!("{} {part} {session}", time.as_millis()))
 }
 
-fn read_token(token: Option<String>) -> Result<Option<(Time, u64, String)>> {
+fn read_token(token: Option<String>) -> Result<Option<Place>> {
     let read = |token: String| {
         let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(token).ok()?).ok()?;
         let mut words = text.splitn(3, ' ');

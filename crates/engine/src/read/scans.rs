@@ -1,17 +1,18 @@
 //! Statistics and search. They read the log a step at a time and leave the cache of sessions alone.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures_util::{Stream, TryStreamExt};
 use interlog_core::analysis::{Fact, Facts, Period, Search, Tally};
 use interlog_core::model::{GetStatsRequest, GetStatsResponse, Reason, Result, SessionInfo, Time};
 use interlog_core::{Limits, Summary};
-use interlog_store::backend::{Backend, Log, SessionQuery};
+use interlog_store::backend::SessionQuery;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::errors::{OrError, stopping};
-use crate::sessions::LOAD_STEP;
+use crate::sessions::{LOAD_STEP, SessionLog, Sessions};
 use crate::tasks::off_thread;
 
 /// Further requests for statistics wait their turn.
@@ -25,11 +26,20 @@ const SEARCH_EFFORT: u64 = 100_000;
 /// Fewer events are folded in less time than it takes to hand them to another thread.
 const QUICK_EVENTS: usize = 64;
 
-/// The time of creation and the name of a session, after which a list goes on.
-type Place = (Time, String);
+/// A time, a part or zero, and a session, after which a list goes on.
+pub(super) type Place = (Time, u64, String);
+
+/// One page of a list.
+pub(super) struct Found<T> {
+    pub items: Vec<T>,
+    /// Sessions that could not be read.
+    pub damaged: BTreeSet<String>,
+    /// Present if more may follow.
+    pub next: Option<Place>,
+}
 
 pub(crate) struct Scans {
-    store: Arc<dyn Backend>,
+    sessions: Arc<Sessions>,
     limits: Limits,
     /// Bounds the memory and the threads that statistics take.
     room: Semaphore,
@@ -37,8 +47,8 @@ pub(crate) struct Scans {
 }
 
 impl Scans {
-    pub fn new(store: Arc<dyn Backend>, limits: Limits, draining: CancellationToken) -> Self {
-        Self { store, limits, room: Semaphore::new(SCANS_AT_A_TIME), draining }
+    pub fn new(sessions: Arc<Sessions>, limits: Limits, draining: CancellationToken) -> Self {
+        Self { sessions, limits, room: Semaphore::new(SCANS_AT_A_TIME), draining }
     }
 
     pub async fn stats(&self, request: GetStatsRequest) -> Result<GetStatsResponse> {
@@ -46,45 +56,53 @@ impl Scans {
         let query = SessionQuery { prefix: request.session_prefix, ..SessionQuery::default() };
         let _room = self.room.acquire().await.map_err(|_| stopping())?;
         let (mut tally, mut summaries) = (Tally::default(), std::pin::pin!(self.summaries(query)));
+        let mut damaged_sessions = Vec::new();
         while let Some(summary) = summaries.try_next().await? {
             if period.meets(summary.created_at, summary.updated_at) {
                 let is_full = |tally: &Tally| tally.check_size().is_err();
-                tally = self.fold(&summary, period, tally, Tally::add, is_full).await?;
+                let outcome;
+                (tally, outcome) = self.fold(&summary, period, tally, Tally::add, is_full).await?;
+                damaged_sessions.extend(outcome.is_err().then_some(summary.session));
                 tally.check_size()?;
                 tally.end_session();
             }
         }
         let most_items = self.limits.page_items;
-        off_thread(move || tally.finish(most_items)).await
+        off_thread(move || GetStatsResponse { damaged_sessions, ..tally.finish(most_items) }).await
     }
 
-    /// One page of the sessions that a search finds, and where to go on if more may follow.
-    pub async fn search(
+    /// One page of the sessions that a search finds.
+    pub(super) async fn search(
         &self,
         search: &Search,
         query: SessionQuery,
         limit: usize,
-    ) -> Result<(Vec<SessionInfo>, Option<Place>)> {
+    ) -> Result<Found<SessionInfo>> {
         let mut summaries = std::pin::pin!(self.summaries(query));
-        let (mut found, mut bytes, mut effort, mut place) = (Vec::new(), 0, 0, None);
+        let (mut page, mut bytes, mut effort) =
+            (Found { items: Vec::new(), damaged: BTreeSet::new(), next: None }, 0, 0);
         while let Some(summary) = summaries.try_next().await? {
             if effort >= SEARCH_EFFORT {
-                return Ok((found, place));
+                return Ok(page);
             }
-            let examined = match self.examine(search, &summary, &mut effort).await {
-                Err(error) if error.reason == Reason::SessionErased => None,
-                examined => examined?,
-            };
-            if let Some((info, size)) = examined {
-                bytes += size;
-                if found.len() == limit || (bytes > self.limits.page_bytes && !found.is_empty()) {
-                    return Ok((found, place));
+            match self.examine(search, &summary, &mut effort).await {
+                Ok(Some((info, size))) => {
+                    bytes += size;
+                    if page.items.len() == limit || (bytes > self.limits.page_bytes && !page.items.is_empty())
+                    {
+                        return Ok(page);
+                    }
+                    page.items.push(info);
                 }
-                found.push(info);
+                Err(error) if error.reason == Reason::DataLoss => {
+                    page.damaged.extend([summary.session.clone()])
+                }
+                Err(error) if error.reason != Reason::SessionErased => return Err(error),
+                _ => {}
             }
-            place = Some((summary.created_at, summary.session));
+            page.next = Some((summary.created_at, 0, summary.session));
         }
-        Ok((found, None))
+        Ok(Found { next: None, ..page })
     }
 
     /// The session and its size in a page, if the search finds it.
@@ -98,7 +116,7 @@ impl Scans {
         if !search.may_find(summary) {
             return Ok(None);
         }
-        let listed = session_info(&*self.store, summary.clone())
+        let listed = session_info(self.sessions.log(), summary.clone())
             .await?
             .filter(|(info, _)| search.has_labels(&info.labels));
         let wanted = search.wanted();
@@ -113,15 +131,15 @@ impl Scans {
             |wanted, fact| wanted.see(&fact),
             |wanted| wanted.is_found(),
         );
-        let is_found = wanted.await?.is_found();
-        Ok(listed.filter(|_| is_found))
+        let (wanted, outcome) = wanted.await?;
+        outcome.map(|()| listed.filter(|_| wanted.is_found()))
     }
 
     fn summaries(&self, query: SessionQuery) -> impl Stream<Item = Result<Summary>> {
         let mut query = SessionQuery { limit: SESSIONS_AT_A_TIME, ..query };
         async_stream::try_stream! {
             loop {
-                let page = self.store.sessions(query.clone()).await.or_error()?;
+                let page = self.sessions.store().sessions(query.clone()).await.or_error()?;
                 let last = page.get(SESSIONS_AT_A_TIME - 1);
                 query.after = last.map(|last| (last.created_at, last.session.clone()));
                 for summary in page {
@@ -135,6 +153,7 @@ impl Scans {
     }
 
     /// Hands a session's facts to `take`, until `has_enough`. If the session is erased meanwhile, it ends early.
+    /// So it does at damage, which is the inner error.
     async fn fold<T: Send + 'static>(
         &self,
         summary: &Summary,
@@ -142,17 +161,19 @@ impl Scans {
         mut taker: T,
         take: fn(&mut T, Fact),
         has_enough: fn(&T) -> bool,
-    ) -> Result<T> {
+    ) -> Result<(T, Result<()>)> {
         let (mut facts, mut seq) = (Facts::new(period), 0);
         while seq < summary.last_seq && !facts.is_complete() {
             if self.draining.is_cancelled() {
                 return Err(stopping());
             }
-            let read = self.store.read(&summary.session, seq + 1..=summary.last_seq, LOAD_STEP).await;
-            let events = match read.or_error() {
-                Err(error) if error.reason == Reason::SessionErased => return Ok(taker),
-                events => events?,
-            };
+            let events =
+                match self.sessions.log().read(&summary.session, seq + 1..=summary.last_seq, LOAD_STEP).await
+                {
+                    Err(error) if error.reason == Reason::SessionErased => return Ok((taker, Ok(()))),
+                    Err(error) if error.reason == Reason::DataLoss => return Ok((taker, Err(error))),
+                    events => events?,
+                };
             seq = events.last().map_or(summary.last_seq, |last| last.seq);
             let is_quick = events.len() <= QUICK_EVENTS;
             let step = move || {
@@ -164,18 +185,18 @@ impl Scans {
             };
             (facts, taker) = if is_quick { step() } else { off_thread(step).await? };
             if has_enough(&taker) {
-                return Ok(taker);
+                return Ok((taker, Ok(())));
             }
         }
         facts.finish().for_each(|fact| take(&mut taker, fact));
-        Ok(taker)
+        Ok((taker, Ok(())))
     }
 }
 
 /// The session as a list shows it, and its size in a page.
-pub(super) async fn session_info(log: &dyn Log, summary: Summary) -> Result<Option<(SessionInfo, usize)>> {
+pub(super) async fn session_info(log: &SessionLog, summary: Summary) -> Result<Option<(SessionInfo, usize)>> {
     let configured = match summary.settings_seq {
-        Some(seq) => log.fetch(&summary.session, vec![seq]).await.or_error()?.pop(),
+        Some(seq) => log.fetch(&summary.session, vec![seq]).await?.pop(),
         None => None,
     };
     let info = summary.into_info(configured.and_then(|event| event.ruling?.settings).unwrap_or_default());

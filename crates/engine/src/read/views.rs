@@ -7,11 +7,12 @@ use interlog_core::model::{
     Error, GetSessionRequest, LookupRequest, LookupResponse, Part, PartState, ReadEventsRequest,
     ReadEventsResponse, Reason, Result, Tool, View, WaitPartRequest,
 };
-use interlog_core::{Limits, Lookup, PageRequest, PageSize, Summary};
+use interlog_core::{Limits, Lookup, PageRequest, PageSize, Session, Summary};
 use interlog_store::backend::{Budget, Presence};
 
 use crate::errors::{OrError, erased, not_found};
-use crate::sessions::{SessionEntry, Sessions};
+use crate::quotas::Share;
+use crate::sessions::{Follower, SessionEntry, Sessions};
 use crate::streams::Streams;
 
 pub(crate) struct Views {
@@ -35,7 +36,7 @@ impl Views {
         let mut page = ReadEventsResponse { last_seq, ..ReadEventsResponse::default() };
         if request.after_seq < last_seq {
             let seqs = request.after_seq + 1..=last_seq;
-            page.events = self.sessions.store().read(&request.session, seqs, budget).await.or_error()?;
+            page.events = self.sessions.log().read(&request.session, seqs, budget).await?;
         }
         Ok(page)
     }
@@ -46,22 +47,35 @@ impl Views {
         entry.project_existing(|session| session.project_lookup(&lookup)).await
     }
 
-    pub async fn wait_part(&self, request: WaitPartRequest) -> Result<Part> {
-        let entry = self.sessions.fresh_entry(&request.session).await?;
+    /// `permit` is for a wait that is not over at once.
+    pub async fn wait_part(
+        &self,
+        request: WaitPartRequest,
+        permit: impl FnOnce() -> Result<Share>,
+    ) -> Result<Part> {
+        let mut entry = self.sessions.fresh_entry(&request.session).await?;
         self.limits.check_wait(request.wait_ms)?;
-        if !entry.lock().await?.session.knows_part(request.part) {
-            entry.untrim().await?;
-        }
         if request.wait_ms > 0 {
-            let _permit = self.streams.permit()?;
-            let settled = self.streams.draining.run_until_cancelled(until_settled(&entry, request.part));
+            let (_permit, follower) = (permit()?, Follower::new(entry));
+            let settled = self.streams.draining.run_until_cancelled(until_settled(&follower, request.part));
             tokio::time::timeout(Duration::from_millis(request.wait_ms), settled)
                 .await
                 .ok()
                 .flatten()
                 .transpose()?;
+            entry = follower.clone();
         }
-        entry.part(request.part).await
+        let plan = |session: &Session| match session.last_seq() {
+            0 => Some(Err(not_found(&request.session))),
+            _ => session.knows_part(request.part).then(|| session.project_part(request.part)),
+        };
+        entry.build(entry.read_back(plan).await??).await
+    }
+
+    /// Whether a watch would have nothing to send after this seq but that the session is closed.
+    pub async fn is_over(&self, session: &str, seq: u64) -> Result<bool> {
+        let presence = self.sessions.store().session(session).await.or_error()?;
+        Ok(matches!(presence, Presence::Live(summary) if summary.closed && summary.last_seq == seq))
     }
 
     pub async fn tools(&self, session: &str) -> Result<Vec<Tool>> {
@@ -96,7 +110,7 @@ impl Views {
         let (mut low, mut high) = (1, last_seq);
         while low < high {
             let middle = high - (high - low) / 2;
-            let found = self.sessions.store().fetch(&request.session, vec![middle]).await.or_error()?;
+            let found = self.sessions.log().fetch(&request.session, vec![middle]).await?;
             if found.first().is_some_and(|event| event.time <= time) {
                 low = middle
             } else {

@@ -8,7 +8,8 @@ use interlog_core::{PageRequest, PageSize};
 
 use crate::errors::lost_events;
 use crate::metrics::{Metrics, Subscriber};
-use crate::sessions::{SessionEntry, Sessions};
+use crate::quotas::Share;
+use crate::sessions::{Follower, SessionEntry, Sessions};
 use crate::streams::{FrameStream, Streams};
 use crate::tasks::unstalled;
 
@@ -24,12 +25,14 @@ pub(crate) struct Watches {
 }
 
 impl Watches {
-    pub async fn watch(&self, request: WatchRequest) -> Result<FrameStream<WatchFrame>> {
+    pub async fn watch(&self, request: WatchRequest, permit: Share) -> Result<FrameStream<WatchFrame>> {
         let entry = self.sessions.fresh_entry(&request.session).await?;
-        let held = (self.streams.permit()?, self.metrics.subscriber(Subscriber::Watch));
-        entry.untrim().await?;
-        entry.read(|session| session.check_seq("after_seq", request.after_seq.unwrap_or(0))).await??;
-        Ok(Box::pin(self.follow(entry, request.after_seq, held).map(|frame| match frame {
+        let held = (permit, self.metrics.subscriber(Subscriber::Watch));
+        let is_same_history =
+            request.epoch.is_none_or(|epoch| epoch == self.sessions.store().identity().epoch_name());
+        let after_seq = request.after_seq.filter(|_| is_same_history);
+        entry.read(|session| session.check_seq("after_seq", after_seq.unwrap_or(0))).await??;
+        Ok(Box::pin(self.follow(Follower::new(entry), after_seq, held).map(|frame| match frame {
             Err(error) if error.reason == Reason::SessionErased => {
                 Ok(WatchFrame::End { reason: EndReason::Erased })
             }
@@ -39,7 +42,7 @@ impl Watches {
 
     fn follow(
         &self,
-        entry: Arc<SessionEntry>,
+        entry: Follower,
         after_seq: Option<u64>,
         held: impl Send + 'static,
     ) -> FrameStream<WatchFrame> {
@@ -76,7 +79,8 @@ impl Watches {
                 if is_closed {
                     break EndReason::Closed;
                 }
-                if streams.is_silent(progress.changed()).await {
+                // A heartbeat needs no state, so an idle watch loads none.
+                while streams.is_silent(progress.changed()).await {
                     yield WatchFrame::Heartbeat { seq };
                 }
             };
@@ -93,18 +97,21 @@ struct Step {
 }
 
 async fn snapshot(entry: Arc<SessionEntry>, page: PageRequest, size: PageSize) -> Result<View> {
-    entry.project(|session| session.project_page(page, size)).await
+    let projection =
+        entry.read_back(|session| session.is_whole().then(|| session.project_page(page, size))).await??;
+    entry.build(projection).await
 }
 
 async fn step(entry: Arc<SessionEntry>, after_seq: u64) -> Result<Step> {
-    let (projection, head, is_closed) = {
-        let session = &entry.lock().await?.session;
-        let head = entry.progress().durable;
-        (
-            session.project_updates(after_seq, head, STEP),
-            head,
-            session.closed_at().is_some_and(|seq| seq <= head),
-        )
+    let (projection, head, is_closed) = loop {
+        {
+            let (session, head) = (&entry.lock().await?.session, entry.progress().durable);
+            if session.can_follow(after_seq) {
+                let is_closed = session.closed_at().is_some_and(|seq| seq <= head);
+                break (session.project_updates(after_seq, head, STEP), head, is_closed);
+            }
+        }
+        entry.untrim().await?;
     };
     if head < after_seq {
         return Err(lost_events());

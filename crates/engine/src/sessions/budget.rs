@@ -24,9 +24,15 @@ impl Budget {
 
     pub fn change(&self, from: usize, to: usize) {
         let difference = to.wrapping_sub(from);
-        if difference != 0 && self.used.fetch_add(difference, Relaxed).wrapping_add(difference) > self.limit {
+        if difference != 0 && self.used.fetch_add(difference, Relaxed).wrapping_add(difference) > self.alarm()
+        {
             self.grown.notify_one();
         }
+    }
+
+    /// Making room begins below the limit, since sessions go on growing meanwhile.
+    const fn alarm(&self) -> usize {
+        self.limit - self.limit / 20
     }
 
     /// Whether less than a tenth is free.
@@ -36,7 +42,7 @@ impl Budget {
 
     /// Waits until it is worth trying to make room.
     pub async fn exceeded(&self) {
-        if self.used() > self.limit {
+        if self.used() > self.alarm() {
             // What was in use may be let go without any change in size.
             tokio::time::timeout(SECOND_LOOK, self.grown.notified()).await.ok();
         } else {

@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use interlog_core::model::{Part, Reason, Result};
 use interlog_core::{Projection, Session};
-use interlog_store::backend::Backend;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::sync::watch;
 
 use super::budget::Budget;
 use super::load;
+use super::log::SessionLog;
 use super::questions::Questions;
+use super::spill::Spill;
 use crate::errors::not_found;
 use crate::tasks::unstalled;
 
@@ -20,7 +21,9 @@ const UNSEEN_BYTES: usize = 700;
 
 /// What all entries have in common.
 pub(super) struct Shared {
-    pub store: Arc<dyn Backend>,
+    pub log: SessionLog,
+    /// Locked before the cache and any state.
+    pub spill: Mutex<Spill>,
     pub budget: Budget,
     /// The newest epoch of any session.
     pub epoch: AtomicU64,
@@ -28,8 +31,8 @@ pub(super) struct Shared {
 
 pub(crate) struct SessionEntry {
     pub name: String,
-    /// `None` until it is loaded, while it is checked out, and after it proves wrong.
-    state: Mutex<Option<Loaded>>,
+    /// `None` until it is loaded, while it is checked out or spilled, and after it proves wrong.
+    state: Mutex<Option<Box<Loaded>>>,
     /// Changed only with `state` locked.
     progress: watch::Sender<Progress>,
     /// Held by whoever has the state checked out.
@@ -38,6 +41,8 @@ pub(crate) struct SessionEntry {
     pub(super) last_used: AtomicU64,
     /// Somebody has needed its earlier turns since the cache last thought of trimming them.
     pub(super) is_looked_back_on: AtomicBool,
+    /// How many of its holders are a [`Follower`](super::Follower).
+    pub(super) followers: AtomicUsize,
     bytes: AtomicUsize,
     shared: Arc<Shared>,
 }
@@ -89,6 +94,7 @@ impl SessionEntry {
             checkout: tokio::sync::Mutex::new(()),
             last_used: AtomicU64::new(0),
             is_looked_back_on: AtomicBool::new(false),
+            followers: AtomicUsize::new(0),
             bytes: AtomicUsize::new(0),
             shared,
         };
@@ -134,28 +140,33 @@ impl SessionEntry {
         }
     }
 
-    /// Plans a view on the state, and builds it from the log.
-    pub async fn project<T>(self: &Arc<Self>, plan: impl Fn(&Session) -> Result<Projection<T>>) -> Result<T> {
-        self.build(self.read(plan).await??).await
-    }
-
     pub async fn build<T>(&self, projection: Projection<T>) -> Result<T> {
-        load::build(&*self.shared.store, &self.name, projection).await
+        load::build(&self.shared.log, &self.name, projection).await
     }
 
-    /// As [`SessionEntry::project`], for a session that must have an event.
+    /// Plans a view on the state of a session that must have an event, and builds it from the log.
     pub async fn project_existing<T>(
         self: &Arc<Self>,
         plan: impl Fn(&Session) -> Result<Projection<T>>,
     ) -> Result<T> {
-        self.project(
-            |session| if session.last_seq() == 0 { Err(not_found(&self.name)) } else { plan(session) },
-        )
-        .await
+        let plan = |session: &Session| {
+            if session.last_seq() == 0 { Err(not_found(&self.name)) } else { plan(session) }
+        };
+        self.build(self.read(plan).await??).await
     }
 
     pub async fn part(self: &Arc<Self>, part: u64) -> Result<Part> {
         self.project_existing(|session| session.project_part(part)).await
+    }
+
+    /// As [`SessionEntry::read`], but first gets the earlier turns back for as long as `look` finds that it needs them.
+    pub async fn read_back<T>(self: &Arc<Self>, look: impl Fn(&Session) -> Option<T>) -> Result<T> {
+        loop {
+            match self.read(&look).await? {
+                Some(found) => return Ok(found),
+                None => self.untrim().await?,
+            }
+        }
     }
 
     /// Has the state whole for as long as the entry is held.
@@ -169,11 +180,11 @@ impl SessionEntry {
 
     /// Has the next read hold all that any server had acknowledged before this call.
     pub(super) async fn refresh(&self) -> Result<()> {
-        if !self.shared.store.is_shared() {
+        if !self.shared.log.store.is_shared() {
             return Ok(());
         }
         let durable = self.progress().durable;
-        match load::last_seq(&*self.shared.store, &self.name).await {
+        match load::last_seq(&*self.shared.log.store, &self.name).await {
             Ok(last_seq) if last_seq < durable => self.discard(),
             Ok(last_seq) => self.note_stored(last_seq),
             Err(error) => {
@@ -224,15 +235,32 @@ impl SessionEntry {
     pub(crate) fn trim(&self, exclusion: impl Sized) {
         let mut state = self.state.lock();
         drop(exclusion);
-        if let Some(state) = state.as_mut() {
+        if let Some(state) = state.as_deref_mut() {
             state.session.trim();
             state.questions = Questions::default();
             self.weigh(Some(state));
         }
     }
 
+    /// Gives up the state, which the next use loads again. `exclusion` is as for [`SessionEntry::trim`].
+    pub(super) fn unload(&self, exclusion: impl Sized) -> Option<Session> {
+        let mut state = self.state.lock();
+        drop(exclusion);
+        let session = state.take()?.session;
+        self.weigh(None);
+        Some(session)
+    }
+
+    async fn thaw(&self, whole: bool) -> Result<Option<Session>> {
+        let frozen = self.shared.spill.lock().take(&self.name).filter(|_| !whole);
+        let Some(projection) = frozen.and_then(|bytes| Session::thaw(&self.name, &bytes)) else {
+            return Ok(None);
+        };
+        self.build(projection).await.map(Some)
+    }
+
     fn try_lock(&self) -> Option<MappedMutexGuard<'_, Loaded>> {
-        MutexGuard::try_map(self.state.lock(), Option::as_mut).ok()
+        MutexGuard::try_map(self.state.lock(), Option::as_deref_mut).ok()
     }
 
     async fn catch_up(self: Arc<Self>, whole: bool) -> Result<()> {
@@ -267,8 +295,9 @@ impl SessionEntry {
             changes.changed().await.ok();
         };
         let known = state.map(|state| state.session).filter(|session| !whole || session.is_whole());
-        let session = known.unwrap_or_else(|| Session::new(&self.name));
-        let session = load::catch_up(&*self.shared.store, session).await?;
+        let known = if known.is_some() { known } else { self.thaw(whole).await? };
+        let session =
+            load::catch_up(&self.shared.log, known.unwrap_or_else(|| Session::new(&self.name))).await?;
         Ok((Checkout { entry: self, epoch, durable: session.last_seq(), _exclusive }, session))
     }
 
@@ -289,10 +318,8 @@ impl SessionEntry {
     }
 
     fn weigh(&self, state: Option<&mut Loaded>) {
-        // A state lies inside its entry, and counts that room too.
-        let beyond =
-            |state: &mut Loaded| state.session.bytes() - size_of::<Session>() + state.questions.bytes();
-        let bytes = size_of::<Self>() + UNSEEN_BYTES + state.map_or(0, beyond);
+        let of_state = |state: &mut Loaded| state.session.bytes() + state.questions.bytes();
+        let bytes = size_of::<Self>() + UNSEEN_BYTES + state.map_or(0, of_state);
         self.shared.budget.change(self.bytes.swap(bytes, Relaxed), bytes);
     }
 }
@@ -308,8 +335,9 @@ impl<'a> Checkout<'a> {
     pub fn put_back(self, session: Session) -> Option<MappedMutexGuard<'a, Loaded>> {
         let Self { entry, epoch, durable, .. } = self;
         let state = Some(entry.state.lock()).filter(|_| entry.progress().epoch == epoch)?;
-        let mut state =
-            MutexGuard::map(state, |state| state.insert(Loaded { session, questions: Questions::default() }));
+        let mut state = MutexGuard::map(state, |state| {
+            &mut **state.insert(Box::new(Loaded { session, questions: Questions::default() }))
+        });
         entry.advance(|progress| (progress.durable, progress.decided) = (durable, durable));
         entry.weigh(Some(&mut state));
         Some(state)
@@ -344,7 +372,7 @@ impl Unconfirmed {
             // The state was discarded meanwhile, and may have been loaded again too early to have them.
             return entry.advance(|progress| progress.is_stale = true);
         }
-        if let Some(state) = state.as_mut().filter(|_| self.last_seq > entry.progress().durable) {
+        if let Some(state) = state.as_deref_mut().filter(|_| self.last_seq > entry.progress().durable) {
             state.session.confirm(self.last_seq);
             state.questions.stored_until(self.last_seq);
             entry.weigh(Some(state));
@@ -366,7 +394,7 @@ impl Drop for Unconfirmed {
         if entry.progress().epoch != self.epoch {
             return entry.advance(|progress| progress.is_stale = true);
         }
-        if let Some(state) = state.as_mut() {
+        if let Some(state) = state.as_deref_mut() {
             state.session.rewind();
             state.questions.forget_after(state.session.last_seq());
         }

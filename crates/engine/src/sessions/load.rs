@@ -4,6 +4,7 @@ use interlog_core::model::{Event, Result};
 use interlog_core::{Projection, Session};
 use interlog_store::backend::{Budget, Log, Presence};
 
+use super::log::SessionLog;
 use crate::errors::{OrError, erased, lost_events};
 use crate::tasks::off_thread;
 
@@ -22,19 +23,20 @@ pub(super) async fn last_seq(log: &dyn Log, name: &str) -> Result<u64> {
 
 /// Folds in the events that the state lacks. It starts afresh if the store has lost some, or if one is about a part
 /// that was trimmed.
-pub(super) async fn catch_up(log: &dyn Log, mut session: Session) -> Result<Session> {
+pub(super) async fn catch_up(log: &SessionLog, mut session: Session) -> Result<Session> {
     let name = session.name().to_owned();
-    let last_seq = last_seq(log, &name).await?;
+    let last_seq = last_seq(&*log.store, &name).await?;
     if last_seq < session.last_seq() {
         session = Session::new(&name);
     }
     while session.last_seq() < last_seq {
-        let events = log.read(&name, session.last_seq() + 1..=last_seq, LOAD_STEP).await.or_error()?;
+        let events = log.read(&name, session.last_seq() + 1..=last_seq, LOAD_STEP).await?;
         if events.is_empty() {
             return Err(lost_events());
         }
         session = off_thread(move || fold(session, &events)).await?;
     }
+    session.set_restored(log.store.restoration().get(&name).copied());
     Ok(session)
 }
 
@@ -46,10 +48,10 @@ fn fold(mut session: Session, events: &[Event]) -> Session {
     session
 }
 
-pub(super) async fn build<T>(log: &dyn Log, name: &str, mut projection: Projection<T>) -> Result<T> {
+pub(super) async fn build<T>(log: &SessionLog, name: &str, mut projection: Projection<T>) -> Result<T> {
     let steps: Vec<_> = projection.needs().chunks(FETCH_STEP).map(<[u64]>::to_vec).collect();
     for seqs in steps {
-        log.fetch(name, seqs).await.or_error()?.into_iter().for_each(|event| projection.absorb(event));
+        log.fetch(name, seqs).await?.into_iter().for_each(|event| projection.absorb(event));
     }
     projection.finish()
 }

@@ -3,27 +3,38 @@
 mod budget;
 mod entry;
 pub(crate) mod family;
+mod follower;
 mod load;
+mod log;
 mod questions;
+mod spill;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 pub(crate) use entry::{Loaded, SessionEntry, Unconfirmed};
 use foldhash::HashMap;
+pub(crate) use follower::Follower;
+use interlog_core::Session;
 use interlog_core::model::Result;
 use interlog_store::backend::Backend;
 pub(crate) use load::LOAD_STEP;
+pub(crate) use log::SessionLog;
 use parking_lot::{Mutex, MutexGuard};
 pub(crate) use questions::Questions;
 use tokio::sync::watch;
 
 use self::budget::Budget;
 use self::entry::Shared;
+use self::spill::Spill;
+use crate::metrics::Metrics;
 
 /// Keeps eviction from spinning while every session is in use.
 const EVICTION_PAUSE: Duration = Duration::from_millis(50);
+
+/// The size of the spill file, in budgets. A state takes about a third of its memory there.
+const SPILL_FACTOR: u64 = 4;
 
 /// Longer than a person usually takes to answer.
 const DORMANT_MILLIS: u64 = 5 * 60_000;
@@ -35,16 +46,33 @@ pub(crate) struct Sessions {
     /// Changes whenever any session grows. It only wakes readers; they read the log.
     feed: watch::Sender<()>,
     started: Instant,
+    metrics: Arc<Metrics>,
 }
 
 impl Sessions {
-    pub fn new(store: Arc<dyn Backend>, budget: usize) -> Self {
-        let shared = Arc::new(Shared { store, budget: Budget::new(budget), epoch: 0.into() });
-        Self { entries: Mutex::default(), shared, feed: watch::Sender::new(()), started: Instant::now() }
+    pub fn new(store: Arc<dyn Backend>, budget: usize, metrics: Arc<Metrics>) -> Self {
+        let spill = Spill::new((budget as u64).saturating_mul(SPILL_FACTOR)).into();
+        let shared = Arc::new(Shared {
+            log: SessionLog::new(store),
+            spill,
+            budget: Budget::new(budget),
+            epoch: 0.into(),
+        });
+        Self {
+            entries: Mutex::default(),
+            shared,
+            feed: watch::Sender::new(()),
+            started: Instant::now(),
+            metrics,
+        }
     }
 
     pub fn store(&self) -> &dyn Backend {
-        &*self.shared.store
+        &*self.shared.log.store
+    }
+
+    pub fn log(&self) -> &SessionLog {
+        &self.shared.log
     }
 
     pub fn entry(&self, name: &str) -> Arc<SessionEntry> {
@@ -69,7 +97,14 @@ impl Sessions {
         self.entries.lock().get(name).cloned()
     }
 
-    pub fn all(&self) -> Vec<Arc<SessionEntry>> {
+    /// Throws every state away, because the store may have another history by now.
+    pub fn discard_all(&self) {
+        let mut spill = self.shared.spill.lock();
+        spill.clear();
+        self.all().iter().for_each(|entry| entry.discard());
+    }
+
+    fn all(&self) -> Vec<Arc<SessionEntry>> {
         self.entries.lock().values().cloned().collect()
     }
 
@@ -96,21 +131,22 @@ impl Sessions {
         loop {
             self.shared.budget.exceeded().await;
             let sessions = self.clone();
-            tokio::task::spawn_blocking(move || sessions.make_room()).await.ok();
-            tokio::time::sleep(EVICTION_PAUSE).await;
+            if !tokio::task::spawn_blocking(move || sessions.make_room()).await.unwrap_or(false) {
+                tokio::time::sleep(EVICTION_PAUSE).await;
+            }
         }
     }
 
     /// Gets a tenth of the budget free, least recently used first, and in the order of what is least missed:
-    /// dormant sessions, the earlier turns of the others, and only then those others.
-    fn make_room(&self) {
+    /// dormant sessions, the earlier turns of the others, and only then those others. Returns whether it could.
+    fn make_room(&self) -> bool {
         let mut entries = self.all();
         entries.sort_by_cached_key(|entry| entry.last_used.load(Relaxed));
         let is_short = || self.shared.budget.is_short();
         let dormant_since = self.now().saturating_sub(DORMANT_MILLIS);
         let active =
             entries.split_off(entries.partition_point(|entry| entry.last_used.load(Relaxed) < dormant_since));
-        entries.into_iter().take_while(|_| is_short()).for_each(|entry| self.evict(&entry));
+        entries.into_iter().take_while(|_| is_short()).for_each(|entry| drop(self.evict(&entry)));
         let mut idle = Vec::new();
         for entry in active.into_iter().take_while(|_| is_short()) {
             let Some(entries) = self.lock_if_idle(&entry) else { continue };
@@ -119,21 +155,36 @@ impl Sessions {
             }
             idle.push(entry);
         }
-        idle.into_iter().take_while(|_| is_short()).for_each(|entry| self.evict(&entry));
+        idle.into_iter().take_while(|_| is_short()).any(|entry| {
+            self.spill(&entry);
+            !is_short()
+        }) || !is_short()
     }
 
-    fn evict(&self, entry: &Arc<SessionEntry>) {
-        if let Some(mut entries) = self.lock_if_idle(entry) {
-            entries.remove(&entry.name);
+    fn spill(&self, entry: &Arc<SessionEntry>) {
+        let mut spill = self.shared.spill.lock();
+        if let Some(frozen) = self.evict(entry).filter(|state| state.last_seq() > 0).and_then(Session::freeze)
+        {
+            spill.put(&entry.name, &frozen);
+            self.metrics.spills.inc();
         }
     }
 
-    /// While the lock is held, an entry that only the cache and the caller have stays so.
+    /// A session that is followed keeps its entry.
+    fn evict(&self, entry: &Arc<SessionEntry>) -> Option<Session> {
+        let mut entries = self.lock_if_idle(entry)?;
+        if entry.followers.load(SeqCst) == 0 {
+            entries.remove(&entry.name);
+        }
+        entry.unload(entries)
+    }
+
+    /// While the lock is held, an entry that only the cache, the caller and followers have gets no other holder.
     fn lock_if_idle(
         &self,
         entry: &Arc<SessionEntry>,
     ) -> Option<MutexGuard<'_, HashMap<String, Arc<SessionEntry>>>> {
-        Some(self.entries.lock()).filter(|_| Arc::strong_count(entry) == 2)
+        Some(self.entries.lock()).filter(|_| Arc::strong_count(entry) == 2 + entry.followers.load(SeqCst))
     }
 
     fn now(&self) -> u64 {

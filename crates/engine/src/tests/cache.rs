@@ -103,3 +103,43 @@ async fn getting_the_past_back_loses_nothing_that_waits_for_its_commit() {
     let seqs = [third.await, fourth.await, fifth.await].map(|outcome| outcome.unwrap().last_seq);
     assert_eq!(seqs, [3, 4, 5]);
 }
+
+fn turn(title: Option<&str>) -> Value {
+    let configured = title.map(|title| json!({"type": "session_configured", "data": {"title": title}}));
+    configured.into_iter().chain([json!({"type": "turn_started"})]).chain(vec![text(); 9]).collect()
+}
+
+#[tokio::test]
+async fn sessions_that_do_not_fit_come_back_without_a_replay_even_while_they_are_watched() {
+    const BUDGET: usize = 150_000;
+    let (engine, store) = start(Config { cache_bytes: BUDGET, ..Config::DEFAULT }).await;
+    let (names, mut watches) = (Vec::from_iter((0..100).map(|number| format!("s{number}"))), Vec::new());
+    for name in &names {
+        let request = WatchRequest { session: name.clone(), after_seq: Some(0), ..Default::default() };
+        watches.push(engine.watch(&Caller::local(), request).await.unwrap());
+    }
+    for round in 0..5 {
+        for (name, watch) in names.iter().zip(&mut watches) {
+            let last_seq = append(&engine, name, turn((round == 0).then_some(name))).await.unwrap().last_seq;
+            assert_eq!(last_seq, 11 + 10 * round);
+            while watch.next().await.unwrap().unwrap().resume_point() != Some(last_seq) {}
+        }
+        until(|| sessions(&engine).bytes() <= BUDGET).await;
+    }
+    // A watcher that is behind when its session is trimmed has it loaded again, so this is not always zero.
+    let replayed = store.events_read.load(SeqCst);
+    assert!(replayed < 2_000, "{replayed} events were replayed, where loading each time takes 10,000");
+    let title = sessions(&engine).entry("s0").read(|session| session.settings().title.clone()).await;
+    assert_eq!(title.unwrap().as_deref(), Some("s0"));
+}
+
+#[tokio::test]
+async fn a_wait_keeps_no_state_in_memory_and_still_hears_the_answer() {
+    let (engine, _store) = start(Config { cache_bytes: 2_000, ..Config::DEFAULT }).await;
+    append(&engine, "s", json!([question()])).await.unwrap();
+    let answering = async {
+        until(|| sessions(&engine).bytes() < 2_000).await;
+        append(&engine, "s", json!([answer("decline")])).await.unwrap();
+    };
+    assert_eq!(tokio::join!(part(&engine, "s", 1, 60_000), answering).0.state, Some(PartState::Declined));
+}

@@ -3,6 +3,7 @@
 mod cache;
 mod commits;
 mod conflicts;
+mod fairness;
 mod families;
 mod runtimes;
 mod simulation;

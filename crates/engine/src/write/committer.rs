@@ -103,7 +103,7 @@ impl Committer {
     }
 
     fn reservation(&self, _room: tokio::sync::OwnedSemaphorePermit) -> Result<Reservation> {
-        let reservation = Reservation { _room, _open: self.reservations.token() };
+        let reservation = Reservation { _room, _open: self.reservations.token(), _slot: None };
         if self.reservations.is_closed() { Err(stopping()) } else { Ok(reservation) }
     }
 
@@ -151,6 +151,7 @@ impl Committer {
                 Effect::Appends(decisions) => drop(decisions),
                 Effect::Erases(entry) if may_be_stored => {
                     entry.discard();
+                    self.sessions.log().forget_damage(&entry.name);
                     self.follow_ups.new_tombstone.notify_one();
                 }
                 Effect::Erases(_) => {}

@@ -3,37 +3,46 @@
 //! What is rarely awaited is boxed: a future is as large as its largest branch, and is copied for every batch.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use futures_util::future::{MaybeDone, maybe_done};
-use interlog_core::model::{AppendResponse, Error, Event, Reason, Result};
-use interlog_core::{Batch, Context, Limits, Refusal, Session};
+use interlog_core::model::{AppendResponse, Error, Event, PartState, Reason, Result};
+use interlog_core::{Accepted, Batch, Context, Limits, Refusal, Session};
 use interlog_store::backend::{Write, Written};
 use tokio::sync::oneshot;
 
 use super::committer::{Committer, Queued};
 use super::follow_ups::FollowUp;
 use super::group::{Effect, Reservation};
-use crate::clock::{Clock, new_id};
-use crate::errors::{OrError, lost_events, outcome_unknown};
+use crate::clock::{new_id, now};
+use crate::errors::{lost_events, outcome_unknown};
+use crate::quotas::{Account, Limit, Quotas, Slot};
 use crate::sessions::{Loaded, SessionEntry, Sessions, family};
-use crate::tasks::off_thread;
 
 /// How long a batch may go on losing to another server before its sender is told to try again.
 const CONFLICT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A batch that is yet to be decided, and what has been found out for it.
-#[derive(Clone)]
 pub(super) struct Append {
     entry: Arc<SessionEntry>,
-    /// With none, the session's overdue parts are closed and that is all.
-    batch: Option<Batch>,
+    work: Work,
+    /// Only for its first try.
+    slot: Option<Slot>,
     /// The parent for which `orphaned` was found out.
     parent: Option<String>,
     orphaned: bool,
     /// Of the state that those findings, and the batch's reviews, rest on.
     epoch: u64,
     first_conflict: Option<Instant>,
+}
+
+/// What there is to do once the session's overdue parts are closed.
+#[derive(Clone)]
+enum Work {
+    Batch(Batch, Arc<Account>),
+    /// Withdraws these parts of a revoked token, which may be none.
+    Sweep(Vec<u64>),
 }
 
 /// A batch that is decided and queued.
@@ -74,24 +83,43 @@ pub(super) struct Decider {
     pub sessions: Arc<Sessions>,
     pub committer: Arc<Committer>,
     pub limits: Arc<Limits>,
-    pub clock: Clock,
+    pub quotas: Arc<Quotas>,
 }
 
 impl Append {
-    pub const fn new(entry: Arc<SessionEntry>, batch: Batch) -> Self {
-        Self { entry, batch: Some(batch), parent: None, orphaned: false, epoch: 0, first_conflict: None }
+    pub fn new(entry: Arc<SessionEntry>, batch: Batch, account: Arc<Account>, slot: Slot) -> Self {
+        let (work, slot) = (Work::Batch(batch, account), Some(slot));
+        Self { entry, work, slot, parent: None, orphaned: false, epoch: 0, first_conflict: None }
     }
 
-    pub const fn sweep(entry: Arc<SessionEntry>, orphaned: bool) -> Self {
-        Self { entry, batch: None, parent: None, orphaned, epoch: 0, first_conflict: None }
+    pub const fn sweep(entry: Arc<SessionEntry>, orphaned: bool, revoked: Vec<u64>) -> Self {
+        Self {
+            entry,
+            work: Work::Sweep(revoked),
+            slot: None,
+            parent: None,
+            orphaned,
+            epoch: 0,
+            first_conflict: None,
+        }
+    }
+
+    fn copy(&self) -> Self {
+        Self {
+            entry: self.entry.clone(),
+            work: self.work.clone(),
+            slot: None,
+            parent: self.parent.clone(),
+            ..*self
+        }
     }
 
     fn bytes(&self) -> usize {
-        self.batch.as_ref().map_or(0, Batch::bytes)
+        if let Work::Batch(batch, _) = &self.work { batch.bytes() } else { 0 }
     }
 
     fn prerequisite(&mut self, Loaded { session, questions }: &Loaded, epoch: u64) -> Option<Prerequisite> {
-        let batch = self.batch.as_mut()?;
+        let Work::Batch(batch, _) = &mut self.work else { return None };
         if std::mem::replace(&mut self.epoch, epoch) != epoch {
             // The questions that it answers may have been taken back.
             batch.forget_reviews();
@@ -128,7 +156,7 @@ impl Decider {
     }
 
     async fn try_submit(&self, mut append: Append, latest_epoch: u64) -> Result<Stage> {
-        let (entry, mut reserved) = (append.entry.clone(), None);
+        let (entry, _slot, mut reserved) = (append.entry.clone(), append.slot.take(), None);
         loop {
             let prerequisite = {
                 let mut state = entry.lock().await?;
@@ -144,8 +172,9 @@ impl Decider {
                             |room| Ok(Some(room)),
                         );
                         if let Some(room) = room? {
-                            let copy = self.sessions.store().is_shared().then(|| Box::new(append.clone()));
-                            let (decision, queued) = self.apply(append, &mut state, room);
+                            let copy = self.sessions.store().is_shared().then(|| Box::new(append.copy()));
+                            let (decision, queued) =
+                                self.apply(append, &mut state, Reservation { _slot, ..room });
                             drop(state);
                             let written = maybe_done(queued.start());
                             return Ok(Stage::Pending(PendingAppend { decision, copy, written }));
@@ -161,20 +190,25 @@ impl Decider {
 
     /// The step that the lock is for. It does no I/O.
     fn apply(&self, append: Append, state: &mut Loaded, room: Reservation) -> (Decision, Queued) {
-        let (Append { entry, batch, orphaned, .. }, session) = (append, &mut state.session);
-        let context = Context { now: self.clock.now(), limits: &self.limits, orphaned, new_id };
+        let (Append { entry, work, orphaned, .. }, session) = (append, &mut state.session);
+        let context = Context { now: now(), limits: &self.limits, orphaned, new_id };
         let (after_seq, closes_session) =
-            (session.last_seq(), batch.as_ref().is_some_and(Batch::closes_session));
+            (session.last_seq(), matches!(&work, Work::Batch(batch, _) if batch.closes_session()));
         session.set_savepoint();
         let mut events = session.sweep(&context);
-        let outcome = match batch {
-            Some(batch) => session.consume(batch, &context).map(|mut accepted| {
-                // Events are large, so they are taken over rather than copied.
-                accepted.events.splice(..0, std::mem::take(&mut events));
-                events = accepted.events;
-                accepted.response
-            }),
-            None => session.check_recognized().map(|()| AppendResponse::default()).map_err(Refusal::from),
+        let outcome = match work {
+            Work::Batch(batch, account) => {
+                self.consume(session, batch, &account, &context).map(|mut accepted| {
+                    // Events are large, so they are taken over rather than copied.
+                    accepted.events.splice(..0, std::mem::take(&mut events));
+                    events = accepted.events;
+                    accepted.response
+                })
+            }
+            Work::Sweep(revoked) => {
+                events.extend(session.withdraw_revoked(&revoked, &context));
+                session.check_recognized().map(|()| AppendResponse::default()).map_err(Refusal::from)
+            }
         };
         state.questions.note(session, &events);
         let follow_up = FollowUp::of(session, &events);
@@ -185,17 +219,49 @@ impl Decider {
         (Decision { entry, outcome, closes_session }, queued)
     }
 
+    fn consume(
+        &self,
+        session: &mut Session,
+        mut batch: Batch,
+        account: &Account,
+        context: &Context,
+    ) -> Result<Accepted, Refusal> {
+        if !account.is_limited() || !batch.may_ask() {
+            return session.consume(batch, context);
+        }
+        batch.allow_questions(
+            self.quotas.limits.read().waiting_parts.saturating_sub(account.waiting_parts.load(Relaxed)),
+        );
+        let outcome = session.consume(batch, context);
+        match &outcome {
+            Ok(accepted) => {
+                let asked =
+                    accepted.events.iter().filter(|event| event.state.is_some_and(PartState::is_waiting));
+                account.waiting_parts.fetch_add(asked.count(), Relaxed);
+            }
+            Err(Refusal::Rule { error, .. }) if error.reason == Reason::ResourceExhausted => {
+                account.note_refusal(Limit::WaitingParts)
+            }
+            Err(_) => {}
+        }
+        outcome
+    }
+
     async fn fetch(&self, append: &mut Append, prerequisite: Prerequisite) -> Result<Option<Reservation>> {
         match prerequisite {
             Prerequisite::EarlierTurns => append.entry.untrim().await?,
             Prerequisite::Reviews(parts) => {
                 for (part, question) in parts {
-                    let Some(batch) = append.batch.take() else { break };
+                    let Work::Batch(batch, account) =
+                        std::mem::replace(&mut append.work, Work::Sweep(Vec::new()))
+                    else {
+                        break;
+                    };
                     let question = match question {
                         Some(question) => question,
                         None => self.stored_question(&append.entry.name, part).await?,
                     };
-                    append.batch = Some(self.review(batch, question).await?);
+                    append.work = Work::Batch(self.review(batch, question, &account).await?, account);
                 }
             }
             Prerequisite::Ancestry(parent) => {
@@ -208,14 +274,14 @@ impl Decider {
     }
 
     async fn stored_question(&self, session: &str, part: u64) -> Result<Arc<Event>> {
-        let mut stored = self.sessions.store().fetch(session, vec![part]).await.or_error()?;
+        let mut stored = self.sessions.log().fetch(session, vec![part]).await?;
         stored.pop().map(Arc::new).ok_or_else(lost_events)
     }
 
-    async fn review(&self, mut batch: Batch, question: Arc<Event>) -> Result<Batch> {
+    async fn review(&self, mut batch: Batch, question: Arc<Event>, account: &Arc<Account>) -> Result<Batch> {
         let (is_costly, limits) = (batch.is_costly_to_review(&question), self.limits.clone());
         let review = move || batch.review(&question, &limits).map(|()| batch);
-        if is_costly { off_thread(review).await? } else { review() }
+        if is_costly { self.quotas.in_turn(account, review).await? } else { review() }
     }
 }
 

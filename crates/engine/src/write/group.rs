@@ -10,6 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::follow_ups::FollowUp;
+use crate::quotas::Slot;
 use crate::sessions::{SessionEntry, Unconfirmed};
 
 /// These bound how long the first write of a group waits for the last.
@@ -39,6 +40,8 @@ pub(super) struct Waiter {
 pub(super) struct Reservation {
     pub _room: OwnedSemaphorePermit,
     pub _open: TaskTrackerToken,
+    /// Here, so that the commit frees it whether or not its caller is polled.
+    pub _slot: Option<Slot>,
 }
 
 impl Effect {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::{Stream, TryStreamExt};
 use interlog_core::model::{Error, Event, ImportResponse, ImportResult, Reason, Result};
 use interlog_core::{Caller, Limits, Session};
-use interlog_store::backend::{Log, Presence, Write, Written};
+use interlog_store::backend::{Presence, Write, Written};
 use tokio::sync::oneshot;
 
 use super::follow_ups::FollowUp;
@@ -15,8 +15,7 @@ use super::group::Effect;
 use super::writer::Writer;
 use crate::clock::now;
 use crate::errors::{OrError, erased, outcome_unknown};
-use crate::sessions::LOAD_STEP;
-use crate::sessions::Questions;
+use crate::sessions::{LOAD_STEP, Questions, SessionLog};
 use crate::tasks::off_thread;
 
 /// How long the longest session stays cached, so that one which comes in many calls is not loaded for each.
@@ -110,7 +109,7 @@ async fn submit(writer: &Writer, caller: &Caller, name: &str, mut share: Share) 
     };
     check_sequence(&share, after_seq)?;
     let new = share.split_off(share.partition_point(|(_, event)| event.seq <= after_seq));
-    check_known(store, &share).await?;
+    check_known(writer.sessions().log(), &share).await?;
     let checked = Checked { stored: new.len() as u64, skipped: share.len() as u64, written: None };
     if new.is_empty() {
         return Ok(checked);
@@ -167,9 +166,9 @@ fn decide(
 }
 
 /// Checks events against those that the session has under the same seqs.
-async fn check_known(log: &dyn Log, mut known: &[(usize, Event)]) -> Result<()> {
+async fn check_known(log: &SessionLog, mut known: &[(usize, Event)]) -> Result<()> {
     while let Some(((_, first), (_, last))) = known.first().zip(known.last()) {
-        let stored = log.read(&first.session, first.seq..=last.seq, LOAD_STEP).await.or_error()?;
+        let stored = log.read(&first.session, first.seq..=last.seq, LOAD_STEP).await?;
         if let Some(((index, event), stored)) =
             known.iter().zip(&stored).find(|((_, event), stored)| !event.is_same_as(stored))
         {

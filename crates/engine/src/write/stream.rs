@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 
 use super::decide::Stage;
 use super::writer::Writer;
+use crate::quotas::Share;
 use crate::streams::{FrameStream, Streams};
 
 /// Batches that may be unacknowledged. Past it the stream is not read, which slows its sender.
@@ -22,9 +23,10 @@ pub(crate) fn append_stream(
     writer: Arc<Writer>,
     streams: &Streams,
     caller: Caller,
+    permit: Share,
     requests: impl Stream<Item = Result<AppendRequest>> + Send + 'static,
-) -> Result<FrameStream<AppendResponse>> {
-    let (permit, draining) = (streams.permit()?, streams.draining.child_token());
+) -> FrameStream<AppendResponse> {
+    let draining = streams.draining.child_token();
     let (replies, mut unread) = mpsc::channel(WINDOW);
     tokio::spawn(async move {
         let (_permit, mut requests) = (permit, pin!(requests));
@@ -52,7 +54,7 @@ pub(crate) fn append_stream(
             }
         }
     });
-    Ok(Box::pin(stream::poll_fn(move |context| unread.poll_recv(context))))
+    Box::pin(stream::poll_fn(move |context| unread.poll_recv(context)))
 }
 
 /// The unacknowledged batches, oldest first. No batch of a session is stored ahead of an earlier one.

@@ -1,6 +1,7 @@
 //! Appending one batch, closing what is overdue, and erasing.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use interlog_core::model::{AppendRequest, AppendResponse, Error, Reason, Result};
 use interlog_core::{Batch, Caller, Limits, Refusal};
@@ -10,26 +11,40 @@ use super::committer::Committer;
 use super::decide::{Append, Decider, Decision};
 use super::follow_ups::{FollowUp, OrphanCheck};
 use super::group::Effect;
-use crate::clock::{Clock, new_id};
+use crate::clock::new_id;
 use crate::config::Config;
 use crate::errors::{OrError, outcome_unknown};
 use crate::metrics::Metrics;
+use crate::quotas::{Census, Quotas};
 use crate::sessions::{Sessions, family};
-use crate::tasks::off_thread;
 
 /// Tombstones in one commit, which other writes share.
 const ERASURES_AT_A_TIME: usize = 256;
 
+/// What an event takes in the log beside its values.
+const EVENT_BYTES: usize = 128;
+
 pub(crate) struct Writer {
     pub(super) decider: Decider,
-    metrics: Arc<Metrics>,
+    pub metrics: Arc<Metrics>,
+    census: Census,
 }
 
 impl Writer {
     pub fn new(sessions: Arc<Sessions>, metrics: Arc<Metrics>, config: &Config) -> Self {
         let committer = Arc::new(Committer::new(sessions.clone(), metrics.clone(), config.queue_bytes));
-        let limits = Arc::new(config.limits.clone());
-        Self { decider: Decider { sessions, committer, limits, clock: Clock::default() }, metrics }
+        let (limits, quotas) =
+            (Arc::new(config.limits.clone()), Arc::new(Quotas::new(config, metrics.clone())));
+        Self { decider: Decider { sessions, committer, limits, quotas }, metrics, census: Census::default() }
+    }
+
+    pub fn quotas(&self) -> &Quotas {
+        &self.decider.quotas
+    }
+
+    /// Brings each token's count of waiting parts up to date.
+    pub async fn take_census(&self) -> Result<()> {
+        self.census.take(self.sessions(), self.quotas()).await
     }
 
     pub const fn committer(&self) -> &Arc<Committer> {
@@ -47,11 +62,20 @@ impl Writer {
 
     /// Closes a session's overdue parts, or with `orphaned` all that it holds.
     pub async fn sweep(&self, session: &str, orphaned: bool) -> Result<()> {
+        self.close(session, orphaned, Vec::new()).await
+    }
+
+    /// Withdraws those of a revoked token's parts that are still held.
+    pub async fn withdraw_revoked(&self, session: &str, parts: Vec<u64>) -> Result<()> {
+        self.close(session, false, parts).await
+    }
+
+    async fn close(&self, session: &str, orphaned: bool, revoked: Vec<u64>) -> Result<()> {
         let entry = self.sessions().fresh_entry(session).await?;
         if entry.read(|session| session.held_parts()).await? == 0 {
             return Ok(());
         }
-        match self.decider.decide(Append::sweep(entry, orphaned)).await?.outcome {
+        match self.decider.decide(Append::sweep(entry, orphaned, revoked)).await?.outcome {
             Err(Refusal::Rule { error, .. }) => Err(*error),
             _ => Ok(()),
         }
@@ -60,7 +84,9 @@ impl Writer {
     pub async fn withdraw_below(&self, root: &str) -> Result<()> {
         for session in family::descendants(self.sessions().store(), root).await? {
             match self.sweep(&session, true).await {
-                Err(error) if error.reason != Reason::SessionErased => return Err(error),
+                Err(error) if !matches!(error.reason, Reason::SessionErased | Reason::DataLoss) => {
+                    return Err(error);
+                }
                 _ => {}
             }
         }
@@ -70,6 +96,10 @@ impl Writer {
     /// Returns how many of the sessions are now erased, once their values are gone from the store.
     pub async fn erase(&self, erasures: Vec<Erase>) -> Result<usize> {
         let (store, mut erased) = (self.sessions().store(), 0);
+        store
+            .check_room(erasures.iter().map(|erase| erase.tombstone.session.clone()).collect())
+            .await
+            .or_error()?;
         for erasures in erasures.chunks(ERASURES_AT_A_TIME) {
             let mut outcomes = Vec::new();
             for erase in erasures {
@@ -90,13 +120,25 @@ impl Writer {
 
     /// The checks that need no session. Costly ones hold up nobody else.
     pub(super) async fn admit(&self, caller: &Caller, request: AppendRequest) -> Result<Append> {
+        let (quotas, events) = (self.quotas(), request.events.len());
+        let (account, limits) = (quotas.account(&caller.actor), *quotas.limits.read());
+        self.limits().check_batch_length(events)?;
+        account.charge(events, limits.events_per_second)?;
+        let slot = quotas.slot(&account, request.bulk() + events * EVENT_BYTES).await?;
         let batch = if request.is_costly() {
             let (caller, limits) = (caller.clone(), self.decider.limits.clone());
-            Box::pin(off_thread(move || Batch::admit(request, &caller, &limits, new_id))).await??
+            Box::pin(quotas.in_turn(&account, move || Batch::admit(request, &caller, &limits, new_id)))
+                .await??
         } else {
             Batch::admit(request, caller, self.limits(), new_id)?
         };
-        Ok(Append::new(self.sessions().entry(batch.session()), batch))
+        if account.is_limited()
+            && batch.may_ask()
+            && account.waiting_parts.load(Relaxed) + batch.questions() > limits.waiting_parts
+        {
+            Box::pin(self.take_census()).await?;
+        }
+        Ok(Append::new(self.sessions().entry(batch.session()), batch, account, slot))
     }
 
     pub(super) fn limits(&self) -> &Limits {

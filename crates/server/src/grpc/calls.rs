@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
+use interlog_core::model::{AppendRequest, Error};
 use interlog_engine::FrameStream;
-use interlog_proto::Convert;
+use interlog_proto::{Convert, v1};
+use prost::Message;
 use tonic::{Request, Response, Status};
 
 use crate::credential::Credential;
+use crate::intake::QUICK_BYTES;
 use crate::refusal::status;
 
 pub(super) type Reply<T> = Result<Response<T>, Status>;
@@ -24,6 +27,16 @@ pub(super) fn read<P, T: Convert<P>>(request: Request<P>) -> Result<(Arc<Credent
     Ok((auth, T::from_proto(message).map_err(|fault| status(fault.into()))?))
 }
 
+/// A large batch is checked off the runtime's threads.
+pub(super) async fn read_batch(
+    auth: &Credential,
+    batch: Option<v1::AppendRequest>,
+) -> Result<AppendRequest, Error> {
+    let is_quick = batch.as_ref().is_none_or(|batch| batch.encoded_len() <= QUICK_BYTES);
+    let convert = move || Ok(AppendRequest::from_proto(batch)?);
+    if is_quick { convert() } else { Box::pin(auth.engine.in_turn(&auth.caller, convert)).await? }
+}
+
 pub(super) fn reply<T, P>(outcome: interlog_core::model::Result<T>, wrap: impl FnOnce(T) -> P) -> Reply<P> {
     outcome.map(|value| Response::new(wrap(value))).map_err(status)
 }
@@ -31,7 +44,7 @@ pub(super) fn reply<T, P>(outcome: interlog_core::model::Result<T>, wrap: impl F
 pub(super) fn replies<T: Send + 'static, P: 'static>(
     auth: Arc<Credential>,
     frames: interlog_core::model::Result<FrameStream<T>>,
-    wrap: fn(T) -> P,
+    wrap: impl FnMut(T) -> P + Send + 'static,
 ) -> Reply<Replies<P>> {
     reply(frames, |frames| auth.while_valid(frames).map_ok(wrap).map_err(status).boxed())
 }

@@ -10,7 +10,7 @@ use axum::response::IntoResponse;
 use axum::routing::post;
 use futures_util::stream::{self};
 use futures_util::{StreamExt, TryStreamExt};
-use interlog_core::model::{AppendRequest, Error, Reason};
+use interlog_core::model::{Error, Reason};
 use interlog_proto::v1::admin_service_server::{AdminService, AdminServiceServer};
 use interlog_proto::v1::ledger_service_server::{LedgerService, LedgerServiceServer};
 use interlog_proto::{Convert, DESCRIPTOR, from_status, v1};
@@ -19,7 +19,7 @@ use tonic::server::NamedService;
 use tonic::{Request, Status, Streaming};
 use tower::Service;
 
-use self::calls::{Replies, Reply, open, read, replies, reply};
+use self::calls::{Replies, Reply, open, read, read_batch, replies, reply};
 use crate::refusal::status;
 
 pub(crate) fn routes() -> Router {
@@ -63,7 +63,8 @@ impl LedgerService for Grpc {
     type TailStream = Replies<v1::TailResponse>;
 
     async fn append(&self, request: Request<v1::AppendRequest>) -> Reply<v1::AppendResponse> {
-        let (auth, request) = read(request)?;
+        let (auth, batch) = open(request)?;
+        let request = read_batch(&auth, Some(batch)).await.map_err(status)?;
         reply(auth.engine.append(&auth.caller, request).await, Convert::into_proto)
     }
 
@@ -74,11 +75,11 @@ impl LedgerService for Grpc {
         let (auth, messages) = open(request)?;
         let mut messages = messages.map_err(|status| from_status(&status));
         // What ends the requests ends the call, but only after the earlier batches are acknowledged.
-        let (ended, ending) = oneshot::channel();
+        let ((ended, ending), reader) = (oneshot::channel(), auth.clone());
         let batches = async_stream::stream! {
             let outcome = loop {
                 match messages.try_next().await {
-                    Ok(Some(message)) => yield AppendRequest::from_proto(message.batch).map_err(Error::from),
+                    Ok(Some(message)) => yield read_batch(&reader, message.batch).await,
                     outcome => break outcome.err(),
                 }
             };
@@ -122,7 +123,11 @@ impl LedgerService for Grpc {
     async fn watch(&self, request: Request<v1::WatchRequest>) -> Reply<Self::WatchStream> {
         let (auth, request) = read(request)?;
         let frames = auth.engine.watch(&auth.caller, request).await;
-        replies(auth, frames, |frame| v1::WatchResponse { frame: Some(frame.into_proto()) })
+        let mut epoch = Some(auth.engine.epoch());
+        replies(auth, frames, move |frame| v1::WatchResponse {
+            frame: Some(frame.into_proto()),
+            epoch: epoch.take(),
+        })
     }
 
     async fn tail(&self, _: Request<v1::TailRequest>) -> Reply<Self::TailStream> {

@@ -10,7 +10,7 @@ use interlog_core::model::{Error, Reason};
 use serde::de::DeserializeOwned;
 
 use crate::credential::Credential;
-use crate::intake::Intake;
+use crate::intake;
 use crate::refusal::Refusal;
 
 pub(super) struct Authenticated(pub Arc<Credential>);
@@ -56,11 +56,11 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     }
 }
 
-impl<T: DeserializeOwned> FromRequest<Intake> for JsonBody<T> {
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, intake: &Intake) -> Result<Self, Refusal> {
-        let (text, _share) = intake.read(request).await?;
+    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
+        let (text, _share) = intake::read(request).await?;
         Ok(Self(read_object(&text, Reason::InvalidRequest)?))
     }
 }

@@ -19,15 +19,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use self::extract::{Authenticated, JsonBody, Path, Query};
-use crate::intake::Intake;
+use crate::intake::{self, QUICK_BYTES};
 use crate::refusal::Refusal;
 
 type Reply = Result<Response, Refusal>;
 
-/// Above this a body is parsed off the runtime's threads.
-const QUICK_BYTES: usize = 128 << 10;
-
-pub(crate) fn routes(intake: Intake) -> Router {
+pub(crate) fn routes() -> Router {
     Router::new()
         .route("/v1/sessions", get(list_sessions))
         .route("/v1/sessions/{session}", get(get_session).delete(erase_session))
@@ -45,7 +42,6 @@ pub(crate) fn routes(intake: Intake) -> Router {
         .route("/metrics", get(metrics))
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)
-        .with_state(intake)
 }
 
 /// The one route that needs no token.
@@ -63,16 +59,11 @@ fn reply(outcome: interlog_core::model::Result<impl Serialize>) -> Reply {
 #[derive(Serialize)]
 struct Done {}
 
-async fn append(
-    auth: Authenticated,
-    Path(session): Path<String>,
-    State(intake): State<Intake>,
-    request: Request,
-) -> Reply {
-    let (text, _share) = intake.read(request).await?;
+async fn append(auth: Authenticated, Path(session): Path<String>, request: Request) -> Reply {
+    let (text, _share) = intake::read(request).await?;
     let request = if text.len() > QUICK_BYTES {
         let engine = auth.engine.clone();
-        interlog_engine::off_thread(move || read_batch(session, &text, engine.limits())).await?
+        auth.engine.in_turn(&auth.caller, move || read_batch(session, &text, engine.limits())).await?
     } else {
         read_batch(session, &text, auth.engine.limits())
     };

@@ -19,6 +19,7 @@ pub use write::{Erase, Prepared, Write, Written};
 
 pub use crate::cursor::{Identity, Position};
 use crate::error::StoreResult;
+use crate::notes::{Notes, NotesEdit};
 use crate::token::Token;
 
 /// A whole store.
@@ -34,6 +35,11 @@ impl<T: Log + Queries + Operations> Backend for T {}
 pub trait Log: Send + Sync + 'static {
     /// Which ledger this is.
     fn identity(&self) -> Identity;
+
+    /// The sessions that had parts waiting for a person or a claim when the ledger was last restored.
+    fn restoration(&self) -> Arc<Restoration> {
+        Arc::default()
+    }
 
     /// Does the part of a commit that needs no lock and no I/O, on the thread that has just made the events.
     fn prepare(&self, write: Write) -> Prepared;
@@ -97,6 +103,22 @@ pub trait Operations: Send + Sync {
 
     /// Every token ever made, revoked ones too. Called for each request, so it must be cheap.
     async fn tokens(&self) -> StoreResult<Arc<[Token]>>;
+
+    /// The notes as they are now.
+    async fn notes(&self) -> StoreResult<Notes>;
+
+    /// Durably changes them.
+    async fn edit_notes(&self, edit: NotesEdit) -> StoreResult<()>;
+
+    /// Fails if there is no room to [purge](Operations::purge) these sessions.
+    async fn check_room(&self, _erasing: Vec<String>) -> StoreResult<()> {
+        Ok(())
+    }
+
+    /// What is wrong with it short of failing, as far as it has noticed.
+    fn troubles(&self) -> Troubles {
+        Troubles::default()
+    }
 
     /// Removes the events of every session whose tombstone is stored. Commits go on meanwhile.
     async fn purge(&self) -> StoreResult<()>;

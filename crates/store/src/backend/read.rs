@@ -1,11 +1,12 @@
 //! What is asked of a store, and what it answers.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use interlog_core::Summary;
-use interlog_core::model::{Erasure, Event, SessionOrder, Time};
+use interlog_core::model::{Damage, Erasure, Event, SessionOrder, Time};
+use interlog_core::{Restored, Summary};
 
 use crate::cursor::Position;
 use crate::error::{StoreError, StoreResult};
@@ -20,6 +21,9 @@ pub enum Presence {
     /// Only its tombstone is left.
     Erased,
 }
+
+/// Where sessions stood when the ledger was restored, by name.
+pub type Restoration = BTreeMap<String, Restored>;
 
 /// How much one read may return. There is always room for one item.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,6 +117,7 @@ pub struct FeedEntry(Form);
 enum Form {
     Decoded(Entry),
     Protobuf { message: Bytes, decode: Decoder, file: Arc<Path>, offset: u32 },
+    Damaged(Box<(Damage, StoreError)>),
 }
 
 type Decoder = fn(&[u8]) -> Result<Entry, &'static str>;
@@ -122,11 +127,21 @@ impl FeedEntry {
         Self(Form::Protobuf { message, decode, file, offset })
     }
 
+    /// Stands for entries that cannot be read. A reader that does not ask for the [damage](Self::damage) gets the error.
+    pub(crate) fn damaged(entries: u64, sessions: Vec<String>, error: StoreError) -> Self {
+        Self(Form::Damaged(Box::new((Damage { entries, sessions, ..Damage::default() }, error))))
+    }
+
+    /// What was lost here, if anything was.
+    pub fn damage(&self) -> Option<&Damage> {
+        if let Form::Damaged(damaged) = &self.0 { Some(&damaged.0) } else { None }
+    }
+
     /// The event as an `interlog.v1.Event` message, if it is an event and is stored as one.
     pub fn into_protobuf(self) -> Result<Bytes, Self> {
         match self.0 {
             Form::Protobuf { message, .. } => Ok(message),
-            Form::Decoded(_) => Err(self),
+            Form::Decoded(_) | Form::Damaged(_) => Err(self),
         }
     }
 
@@ -134,6 +149,7 @@ impl FeedEntry {
     pub fn decode(self) -> StoreResult<Entry> {
         match self.0 {
             Form::Decoded(entry) => Ok(entry),
+            Form::Damaged(damaged) => Err(damaged.1),
             Form::Protobuf { message, decode, file, offset } => {
                 decode(&message).map_err(|cause| StoreError::damaged(&file, offset.into(), cause))
             }
@@ -178,4 +194,17 @@ pub struct Health {
     pub oldest_waiting: Option<Time>,
     /// Entries of the log that a restart would have to index again.
     pub unindexed_entries: u64,
+}
+
+/// What is wrong with a store that works.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Troubles {
+    /// Stretches of the log that cannot be read.
+    pub damaged_places: u64,
+    /// The sessions that have lost events in them.
+    pub damaged_sessions: BTreeSet<String>,
+    /// Erased sessions whose values are still in a file.
+    pub pending_scrubs: u64,
+    /// The room on its disk, if it has one of its own.
+    pub free_bytes: Option<u64>,
 }

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::Options;
 use super::checkpoints::Checkpoints;
+use super::damage::KnownHoles;
 use super::disk::Lock;
 use super::folder::Folder;
 use super::index::home::Home;
@@ -14,7 +15,7 @@ use super::index::{Index, Record, Stored};
 use super::log::check::Extent;
 use super::log::{Log, Place, Writer, frame};
 use super::tokens::TokenCache;
-use crate::backend::{Erase, Identity, Kind, Prepared, Written};
+use crate::backend::{Erase, Identity, Kind, Prepared, Restoration, Written};
 use crate::error::{StoreError, StoreResult};
 
 const FEW_SESSIONS: usize = 64;
@@ -29,6 +30,8 @@ pub(super) struct BlockingStore {
     pub index: Index,
     pub home: Home,
     pub tokens: TokenCache,
+    pub restoration: Arc<Restoration>,
+    pub holes: KnownHoles,
     /// Why nothing more is written.
     pub stopped: OnceLock<String>,
     /// Where the feed's latest pages ended, by position.
@@ -52,7 +55,7 @@ impl BlockingStore {
         let (mut outcomes, mut pending) =
             (Vec::with_capacity(writes.len()), Vec::with_capacity(writes.len()));
         for write in writes {
-            let record = self.index.record(write.session().unwrap_or_default())?;
+            let record = self.index.record(write.session().unwrap_or_default()).map_err(untried)?;
             let is_erased = record.as_ref().is_some_and(|record| record.erased);
             let last_seq = record.as_ref().map_or(0, |record| record.summary.last_seq);
             let (fits, has_entries) = match &write.0 {
@@ -81,9 +84,9 @@ impl BlockingStore {
             return Ok(());
         }
         // Writes wait when the index falls behind, which bounds both memory and the next start's replay.
-        self.index_backlog(2)?;
+        self.index_backlog(2).map_err(untried)?;
         if writer.is_full() {
-            self.roll_over(writer)?;
+            self.roll_over(writer).map_err(untried)?;
         }
         // A tombstone is one entry.
         let entries = |write: &Prepared| write.events().max(1);
@@ -113,38 +116,12 @@ impl BlockingStore {
         Ok(())
     }
 
-    fn roll_over(&self, writer: &mut Writer) -> StoreResult<()> {
+    pub fn roll_over(&self, writer: &mut Writer) -> StoreResult<()> {
         self.or_stop(
             writer.roll_over(Some(&self.log)).and_then(|()| Extent::record(&self.data, writer.end())),
         )?;
         self.index.apply([], writer.end());
         Ok(())
-    }
-
-    /// Removes the events of erased sessions from the log, while commits go on.
-    pub fn purge(&self) -> StoreResult<()> {
-        let _purging = self.purging.lock();
-        let remains = self.index.memory().remains.clone();
-        if remains.segments.is_empty() {
-            return Ok(());
-        }
-        let mut writer = self.writer.lock();
-        self.check_running()?;
-        if remains.segments.contains(&writer.end().segment) {
-            self.roll_over(&mut writer)?;
-        }
-        drop(writer);
-        // Newest first: what a crash leaves of a session is then its beginning, which still replays.
-        for segment in remains.segments.iter().rev() {
-            match self.log.scrub(*segment, &remains.sessions) {
-                Err(damage @ StoreError::Damaged { .. }) => return Err(damage),
-                result => self.or_stop(result)?,
-            }
-        }
-        self.index.forget_remains(&remains);
-        // Or the next start would do it all again, and might find its mark swallowed by a gap.
-        let _indexing = self.indexing.lock();
-        self.checkpoint()
     }
 
     /// Writes the index's recent changes to its table if they are at least this many checkpoints' worth.
@@ -158,7 +135,7 @@ impl BlockingStore {
     }
 
     /// The caller holds `indexing`.
-    fn checkpoint(&self) -> StoreResult<()> {
+    pub fn checkpoint(&self) -> StoreResult<()> {
         self.or_stop(self.index.checkpoint().and_then(|mark| self.home.note_open(mark)))
     }
 
@@ -208,10 +185,15 @@ impl BlockingStore {
     }
 
     /// A second sync can succeed although the first one's pages are lost, so one failure ends all writing.
-    fn or_stop<T>(&self, result: StoreResult<T>) -> StoreResult<T> {
+    pub fn or_stop<T>(&self, result: StoreResult<T>) -> StoreResult<T> {
         result.inspect_err(|error| {
             tracing::error!(%error, "the store takes no more writes");
             self.stopped.get_or_init(|| error.to_string());
         })
     }
+}
+
+/// The store has stopped before any of a commit was written.
+fn untried(error: StoreError) -> StoreError {
+    if error.is_untried() { error } else { StoreError::Stopped(error.to_string()) }
 }

@@ -39,6 +39,8 @@ pub(super) trait Disk: Send + Sync {
     fn sync_dir(&self, dir: &Path) -> StoreResult<()>;
     /// Fails if a folder is there and marked read-only.
     fn check_writable(&self, dir: &Path) -> StoreResult<()>;
+    /// The bytes that can still be written to a folder, if the system tells.
+    fn room(&self, dir: &Path) -> Option<u64>;
     /// Locks a folder, or fails at once.
     fn try_lock(&self, dir: &Path) -> StoreResult<Lock>;
     /// Locks a file, making it if need be, and waits its turn.
@@ -62,9 +64,49 @@ pub(super) trait File: Send + Sync {
     fn truncate(&self, size: u64) -> StoreResult<()>;
     fn sync(&self) -> StoreResult<()>;
 
+    /// Its size without its holes.
+    fn allocated(&self) -> StoreResult<u64> {
+        self.size()
+    }
+
     fn read(&self, offset: u64, length: u64) -> StoreResult<Vec<u8>> {
         let mut bytes = vec![0; length as usize];
         self.read_at(offset, &mut bytes).map(|()| bytes)
+    }
+}
+
+/// Stands for a file that should be there.
+pub(super) struct Missing(pub PathBuf);
+
+impl Missing {
+    fn fail<T>(&self) -> StoreResult<T> {
+        Err(StoreError::damaged(&self.0, 0, "the file is missing"))
+    }
+}
+
+impl File for Missing {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn size(&self) -> StoreResult<u64> {
+        Ok(0)
+    }
+
+    fn read_at(&self, _: u64, buffer: &mut [u8]) -> StoreResult<()> {
+        if buffer.is_empty() { Ok(()) } else { self.fail() }
+    }
+
+    fn write_at(&self, _: u64, _: &[u8]) -> StoreResult<()> {
+        self.fail()
+    }
+
+    fn truncate(&self, _: u64) -> StoreResult<()> {
+        self.fail()
+    }
+
+    fn sync(&self) -> StoreResult<()> {
+        self.fail()
     }
 }
 
@@ -117,6 +159,12 @@ impl Disk for RealDisk {
             Some(folder) if folder.permissions().readonly() => Err(StoreError::ReadOnly(dir.into())),
             _ => Ok(()),
         }
+    }
+
+    fn room(&self, dir: &Path) -> Option<u64> {
+        // Some file systems have no size.
+        let disk = rustix::fs::statvfs(dir).ok().filter(|disk| disk.f_blocks > 0)?;
+        Some(disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 
     fn try_lock(&self, dir: &Path) -> StoreResult<Lock> {
@@ -189,6 +237,11 @@ impl File for RealFile {
 
     fn size(&self) -> StoreResult<u64> {
         Ok(self.file.metadata().at(&self.path)?.len())
+    }
+
+    fn allocated(&self) -> StoreResult<u64> {
+        let file = self.file.metadata().at(&self.path)?;
+        Ok(file.len().min(file.blocks() * 512))
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> StoreResult<()> {

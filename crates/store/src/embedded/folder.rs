@@ -18,6 +18,9 @@ pub(super) trait JsonFile: Serialize + DeserializeOwned {
     const VERSION: u32 = 1;
 }
 
+/// What a start or an erasure leaves free, for the commits and the small files that come next.
+pub(super) const SPARE_BYTES: u64 = 1 << 20;
+
 /// Ends the name of a file that has not yet taken its place.
 pub(super) const DRAFT: &str = ".tmp";
 
@@ -70,6 +73,11 @@ impl Folder {
 
     pub fn remove(&self, name: &str) -> StoreResult<()> {
         self.disk.remove(&self.path.join(name))
+    }
+
+    /// Whether this many bytes can be written, with [`SPARE_BYTES`] left.
+    pub fn has_room(&self, bytes: u64) -> bool {
+        self.disk.room(&self.path).is_none_or(|free| free >= bytes + SPARE_BYTES)
     }
 
     pub fn unfit(&self, fault: &'static str) -> StoreError {

@@ -40,7 +40,7 @@ pub fn segment(bytes: &[u8]) -> usize {
 fn read_segment(file: Arc<dyn File>) -> StoreResult<usize> {
     let header = Header::read(&*file)?;
     let start = Place::start_of(header.segment, header.position);
-    let end = check_segment(file.clone(), start, true, |_| ()).map(|tail| tail.end);
+    let end = check_segment(file.clone(), start, None, |_| ()).ok().filter(|tail| tail.holes.is_empty());
     let (mut scanner, mut entries) = (Scanner::new(file.clone(), start, file.size()?), 0);
     while let Ok(Some(scanned)) = scanner.next() {
         if let Frame::Entry(body) = scanned.frame
@@ -52,7 +52,7 @@ fn read_segment(file: Arc<dyn File>) -> StoreResult<usize> {
             entries += 1;
         }
     }
-    assert!(end.ok().is_none_or(|end| end <= scanner.place()), "recovery keeps what cannot be read");
+    assert!(end.is_none_or(|tail| tail.end <= scanner.place()), "recovery keeps what cannot be read");
     Ok(entries)
 }
 

@@ -5,15 +5,20 @@
 mod backup;
 mod blocking;
 mod checkpoints;
+mod damage;
 mod disk;
+mod erasure;
 mod folder;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
 mod index;
 mod log;
+pub mod notes;
 mod open;
 mod read;
 mod restore;
+mod restored;
+mod salvage;
 #[cfg(test)]
 mod simulation;
 mod table;
@@ -34,9 +39,10 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
 use interlog_core::model::{Event, Time};
-pub use restore::restore;
+pub use restore::{losses_in, restore, restore_with_nothing_lost};
+pub use salvage::salvage;
 use tokio::sync::{Semaphore, mpsc, oneshot};
-pub use verify::{Report, verify};
+pub use verify::{Losses, Report, verify};
 
 use self::backup::Backup;
 use self::blocking::BlockingStore;
@@ -45,6 +51,7 @@ use self::log::frame;
 use self::worker::Worker;
 use crate::backend::*;
 use crate::error::{At, StoreError, StoreResult};
+use crate::notes::{Notes, NotesEdit};
 use crate::token::Token;
 
 /// The most bytes in one chunk of a backup, well under what gRPC clients take by default.
@@ -101,14 +108,14 @@ pub struct Embedded {
 type Commit = (Vec<Prepared>, oneshot::Sender<StoreResult<Vec<Written>>>);
 
 impl Embedded {
-    /// Opens the ledger in a folder, and makes either if need be. It blocks.
+    /// Opens the ledger in a folder, and makes either if need be. On a full disk it opens for reads only. It blocks.
     pub fn open(dir: &Path) -> StoreResult<Self> {
         Self::open_with(dir, Options::default())
     }
 
     /// As [`Embedded::open`], with other options.
     pub fn open_with(dir: &Path, options: Options) -> StoreResult<Self> {
-        let store = Arc::new(BlockingStore::open(Folder::real(dir), options)?);
+        let store = Arc::new(BlockingStore::start(Folder::real(dir), options)?);
         let (written, indexed) = (store.clone(), store.clone());
         let committer = Worker::start("interlog-commit", channel::<Commit>(), move |commits| {
             for (writes, outcome) in commits {
@@ -143,7 +150,7 @@ impl Embedded {
     }
 
     fn cut_short(&self) -> StoreError {
-        StoreError::Stopped(
+        StoreError::Interrupted(
             self.store.stopped.get_or_init(|| "a call was cut short; restart Interlog".into()).clone(),
         )
     }
@@ -189,6 +196,10 @@ impl std::fmt::Debug for Embedded {
 impl Log for Embedded {
     fn identity(&self) -> Identity {
         self.store.identity
+    }
+
+    fn restoration(&self) -> Arc<Restoration> {
+        self.store.restoration.clone()
     }
 
     fn prepare(&self, write: Write) -> Prepared {
@@ -296,6 +307,26 @@ impl Operations for Embedded {
             Some(tokens) => Ok(tokens),
             None => self.blocking(|store| store.tokens.reload()).await,
         }
+    }
+
+    async fn notes(&self) -> StoreResult<Notes> {
+        self.blocking(|store| notes::load(&store.data)).await
+    }
+
+    async fn edit_notes(&self, edit: NotesEdit) -> StoreResult<()> {
+        self.blocking(|store| store.check_running().and_then(|()| notes::change(&store.data, edit))).await
+    }
+
+    async fn check_room(&self, erasing: Vec<String>) -> StoreResult<()> {
+        self.maintaining(move |store| store.check_room(&erasing)).await
+    }
+
+    fn troubles(&self) -> Troubles {
+        let (data, pending_scrubs) =
+            (&self.store.data, self.store.index.memory().remains.sessions.len() as u64);
+        let (free_bytes, holes) = (data.disk.room(&data.path), self.store.holes.lock());
+        let damaged_sessions = damage::sessions_of(holes.values().flatten());
+        Troubles { damaged_places: holes.len() as u64, damaged_sessions, pending_scrubs, free_bytes }
     }
 
     async fn purge(&self) -> StoreResult<()> {

@@ -1,22 +1,63 @@
 //! Start-up: first every check that can refuse, which changes nothing, and only then recovery.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use super::Options;
 use super::blocking::BlockingStore;
 use super::checkpoints::Checkpoints;
-use super::disk::Lock;
+use super::disk::{Access, Lock};
 use super::folder::Folder;
 use super::index::home::{self, Home};
 use super::index::{Index, Mark};
 use super::log::check::{Extent, Survey, Tail};
 use super::log::{self, Log, Place, Writer};
+use super::restored::Doubts;
+use super::table::Table;
+use super::table::memory::MemoryTable;
 use super::tokens::{self, TokenCache};
+use super::{Options, notes};
 use crate::backend::Identity;
 use crate::error::{StoreError, StoreResult};
 
+const DISK_IS_FULL: &str = "the disk was full when it started. Free some space, then restart Interlog";
+
+/// What the checks have found.
+pub(super) struct Checked {
+    data: Folder,
+    options: Options,
+    identity: Identity,
+    log: Log,
+    home: Home,
+    pub tail: Tail,
+    pub trust: Trust,
+    tokens: TokenCache,
+    checkpoints: Checkpoints,
+    doubts: Doubts,
+}
+
 impl BlockingStore {
+    /// Opens the store, or on a full disk opens it for reads.
+    pub fn start(data: Folder, options: Options) -> StoreResult<Self> {
+        let is_new = data.child(log::DIR).list()?.is_empty();
+        if is_new || data.has_room(0) {
+            match Self::open(data.clone(), options) {
+                Err(error) if !is_new && (error.is_full_disk() || !data.has_room(0)) => {}
+                opened => return opened,
+            }
+        }
+        let lock = data.disk.try_lock(&data.path)?;
+        let checked = Checked::new(data.clone(), options, survey(&data)?, |_| Err("the disk is full"))?;
+        // Where even that needs room, a sync is all that can be done.
+        match Writer::secure(&data.child(log::DIR), &checked.tail) {
+            Err(error) if error.is_full_disk() => checked.sync_newest()?,
+            secured => secured?,
+        }
+        tracing::error!(cause = DISK_IS_FULL, "the store serves reads only");
+        checked.for_reads(Box::new(MemoryTable::default()), DISK_IS_FULL, lock)
+    }
+
     pub fn open(data: Folder, options: Options) -> StoreResult<Self> {
         data.create()?;
         let lock = data.disk.try_lock(&data.path)?;
@@ -27,28 +68,86 @@ impl BlockingStore {
         for folder in [&data, &data.child(log::DIR), &data.child(home::DIR)] {
             data.disk.check_writable(&folder.path)?;
         }
-        let checkpoints = Checkpoints::load(&data)?;
+        notes::load(&data)?;
         let survey = match Survey::take(&data)? {
             Some(survey) => survey,
             None => create(&data, &options)?,
         };
-        let (identity, tokens) = (survey.identity, TokenCache::load(&data)?);
-        let home = Home::new(&data, identity);
-        let (tail, mark) = check(&survey, home.trusted_mark(), &options)?;
+        let store = Checked::new(data, options, survey, Home::trusted_mark)?.recover(lock)?;
+        match store.purge() {
+            Err(error @ (StoreError::ScrubPending | StoreError::Damaged { .. })) => {
+                tracing::warn!(%error, "an erasure is not finished");
+            }
+            purged => purged?,
+        }
+        Ok(store)
+    }
+}
 
+impl Checked {
+    pub fn new(
+        data: Folder,
+        options: Options,
+        survey: Survey,
+        trust: fn(&Home) -> Trust,
+    ) -> StoreResult<Self> {
+        let (checkpoints, tokens, doubts) =
+            (Checkpoints::load(&data)?, TokenCache::load(&data)?, Doubts::load(&data)?);
+        let (identity, home) = (survey.identity, Home::new(&data, survey.identity));
+        let (tail, trust) = check(&survey, trust(&home), &options)?;
+        let log = Log::new(data.child(log::DIR), survey.starts);
+        Ok(Self { data, options, identity, log, home, tail, trust, tokens, checkpoints, doubts })
+    }
+
+    /// A store that changes nothing. The table must go as far as `trust` says, and be empty if there is none.
+    pub fn for_reads(self, table: Box<dyn Table>, why: &str, lock: Lock) -> StoreResult<BlockingStore> {
+        let (mark, end) = (self.trust.clone().unwrap_or_default(), self.tail.end);
+        let index = Index::load(table, self.identity, mark, (&self.log, end), &self.options)?;
+        let (writer, doubts) =
+            (Writer::idle(self.data.child(log::DIR), self.identity, end)?, self.doubts.completed(&index)?);
+        let store = self.into_store(index, writer, doubts, lock)?;
+        store.stopped.get_or_init(|| why.into());
+        Ok(store)
+    }
+
+    fn sync_newest(&self) -> StoreResult<()> {
+        self.data.child(log::DIR).open(&log::segment_name(self.tail.end.segment), Access::Read)?.sync()
+    }
+
+    fn recover(self, lock: Lock) -> StoreResult<BlockingStore> {
+        let Self { data, options, identity, log, home, tail, .. } = &self;
         if tail.torn_bytes > 0 {
             tracing::warn!(
                 bytes = tail.torn_bytes,
                 "dropping a torn last commit, which was never acknowledged"
             );
         }
-        let writer = Writer::recover(data.child(log::DIR), identity, tail, options.segment_bytes)?;
+        let writer = Writer::recover(data.child(log::DIR), *identity, tail, options.segment_bytes)?;
         // A killed process may have left a new name here unsynced.
         data.sync()?;
-        Extent::record(&data, writer.end())?;
-        let log = Log::new(data.child(log::DIR), survey.starts);
-        let index = load_index(&home, identity, mark, (&log, writer.end()), &options)?;
-        let store = Self {
+        Extent::record(data, writer.end())?;
+        let index = load_index(home, *identity, self.trust.clone(), (log, writer.end()), options)?;
+        let doubts = self.doubts.completed(&index)?;
+        if doubts != self.doubts {
+            doubts.save(data)?;
+        }
+        self.into_store(index, writer, doubts, lock)
+    }
+
+    fn into_store(
+        self,
+        index: Index,
+        writer: Writer,
+        doubts: Doubts,
+        lock: Lock,
+    ) -> StoreResult<BlockingStore> {
+        let Self { data, options, identity, log, home, tail, tokens, checkpoints, .. } = self;
+        if index.memory().doubtful_until.is_some() {
+            tracing::error!(
+                "entries of unknown sessions are lost; calls that were approved before them are unknown"
+            );
+        }
+        let store = BlockingStore {
             data,
             options,
             identity,
@@ -56,6 +155,8 @@ impl BlockingStore {
             index,
             home,
             tokens,
+            restoration: Arc::new(doubts.sessions),
+            holes: Mutex::default(),
             stopped: Default::default(),
             bookmarks: Mutex::default(),
             purging: Mutex::default(),
@@ -64,7 +165,7 @@ impl BlockingStore {
             checkpoints: Mutex::new(checkpoints),
             lock: Mutex::new(Some(lock)),
         };
-        store.purge()?;
+        tail.holes.iter().try_for_each(|hole| store.lost_in(hole).map(drop))?;
         Ok(store)
     }
 }

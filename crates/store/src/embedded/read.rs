@@ -8,9 +8,10 @@ use bytes::BytesMut;
 use interlog_core::model::Event;
 
 use super::blocking::BlockingStore;
+use super::damage::{LostEvents, sessions_of};
 use super::index::Record;
 use super::log::frame::{Body, Frame, decode_event};
-use super::log::{Location, Place, Scanned, Scanner};
+use super::log::{Hole, Location, Met, Place, Scanned, Scanner};
 use crate::backend::{Budget, Entry, FeedEntry, FeedPage, Position};
 use crate::error::{StoreError, StoreResult};
 
@@ -21,6 +22,12 @@ const SHARED_BYTES: usize = 16 << 10;
 
 /// As much as is read in less time than it takes to hand the work to another thread.
 const AT_HAND: Budget = Budget { items: 16, bytes: 32 << 10 };
+
+/// What a page of the feed is made of.
+pub(super) enum Item<'a> {
+    Entry(&'a Scanned<'a>, Body<'a>),
+    Hole(&'a Hole, LostEvents),
+}
 
 impl BlockingStore {
     pub fn read(&self, session: &str, seqs: RangeInclusive<u64>, budget: Budget) -> StoreResult<Vec<Event>> {
@@ -77,7 +84,16 @@ impl BlockingStore {
     pub fn feed(&self, after: u64, budget: Budget) -> StoreResult<FeedPage> {
         let head = self.index.memory().head;
         let (mut entries, mut messages, mut file) = (Vec::new(), BytesMut::new(), None::<(u32, Arc<Path>)>);
-        let next = self.page(after, head, budget, |scanned, body| {
+        let next = self.page(after, head, budget, |item| {
+            let (scanned, body) = match item {
+                Item::Entry(scanned, body) => (scanned, body),
+                Item::Hole(hole, lost) => {
+                    let sessions = sessions_of(&lost).into_iter().collect();
+                    let damage = FeedEntry::damaged(hole.lost_entries(), sessions, hole.error());
+                    entries.push((Position(vec![hole.to.position]), damage));
+                    return Ok(());
+                }
+            };
             let Place { segment, offset, .. } = scanned.before;
             let entry = match body.event_message() {
                 Some(message) => {
@@ -103,7 +119,7 @@ impl BlockingStore {
         after: u64,
         head: Place,
         budget: Budget,
-        mut take: impl FnMut(&Scanned, Body) -> StoreResult<()>,
+        mut take: impl FnMut(Item) -> StoreResult<()>,
     ) -> StoreResult<u64> {
         if after > head.position {
             return Err(StoreError::Refused("the position is past the end of the feed".into()));
@@ -115,7 +131,14 @@ impl BlockingStore {
         };
         let (mut next, mut items, mut bytes) = (head, 0, 0);
         if after < head.position {
-            self.log.walk(self.seek(after, head)?, head, |scanned| {
+            self.log.walk(self.seek(after, head)?, head, |met| {
+                let scanned = match met {
+                    Met::Frame(scanned) => scanned,
+                    Met::Hole(hole) if hole.to.position <= after || hole.lost_entries() == 0 => {
+                        return Ok(true);
+                    }
+                    Met::Hole(hole) => return take(Item::Hole(hole, self.lost_in(hole)?)).map(|()| true),
+                };
                 let Frame::Entry(body) = scanned.frame else { return Ok(true) };
                 if scanned.after.position <= after || is_erased(body) {
                     return Ok(true);
@@ -126,7 +149,7 @@ impl BlockingStore {
                     return Ok(false);
                 }
                 items += 1;
-                take(scanned, body).map(|()| true)
+                take(Item::Entry(scanned, body)).map(|()| true)
             })?;
         }
         let mut bookmarks = self.bookmarks.lock();

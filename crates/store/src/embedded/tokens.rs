@@ -76,7 +76,7 @@ pub(super) fn save(data: &Folder, tokens: Vec<Token>) -> StoreResult<()> {
     data.write_json(FILE, &Content { tokens })
 }
 
-fn lock(data: &Folder) -> StoreResult<Lock> {
+pub(super) fn lock(data: &Folder) -> StoreResult<Lock> {
     data.disk.lock(&data.path.join(LOCK_FILE))
 }
 

@@ -1,9 +1,11 @@
 //! Checks a whole data folder, and changes nothing in it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
 
+use super::backup::Loss;
 use super::checkpoints::Checkpoints;
 use super::disk::Access;
 use super::folder::Folder;
@@ -11,10 +13,9 @@ use super::index::home::Home;
 use super::index::keys::{self, BEGUN, FINISHED, LANDMARK, RECORD};
 use super::index::{Index, Mark, Record};
 use super::log::frame::{Frame, GAP_BYTES};
-use super::log::{self, Log, Place};
+use super::log::{self, Log, Met, Place};
 use super::{Options, open, table, tokens};
-use crate::error::At;
-use crate::error::StoreResult;
+use crate::error::{At, StoreResult};
 
 /// What a sound log holds, and how the index compares with it. Damage to the log is an error instead.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -38,6 +39,31 @@ pub struct Report {
     pub notes: Vec<String>,
     /// Each way in which the index differs from a replay. Deleting the `index` folder cures them all.
     pub differences: Vec<String>,
+    /// After a restore or a salvage, what damage had taken from the ledger that it came from.
+    #[serde(skip_serializing_if = "Losses::is_empty")]
+    pub losses: Losses,
+}
+
+/// Entries that could not be read.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Losses {
+    /// The seqs of the events that each session has lost.
+    pub sessions: BTreeMap<String, Vec<u64>>,
+    /// How many more there were, of sessions that cannot be told.
+    pub unattributed: u64,
+}
+
+impl Losses {
+    /// Whether nothing was lost.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(super) fn add(&mut self, Loss { entries, events }: Loss) {
+        self.unattributed = self.unattributed.saturating_add(entries.saturating_sub(events.len() as u64));
+        events.into_iter().for_each(|(session, seq)| self.sessions.entry(session).or_default().push(seq));
+    }
 }
 
 /// Checks every checksum, that positions and seqs follow on, and that the index equals a replay of the log.
@@ -92,9 +118,13 @@ pub(super) fn inspect(data: &Folder) -> StoreResult<Report> {
     Ok(report)
 }
 
-/// No checksum covers the inside of a gap.
+/// Fails at the first hole, or gap that is not all zeros: no checksum covers the inside of one.
 fn check_gaps(folder: &Folder, log: &Log, end: Place) -> StoreResult<()> {
-    log.walk(log.scanner(Place::BEGINNING, end)?, end, |scanned| {
+    log.walk(log.scanner(Place::BEGINNING, end)?, end, |met| {
+        let scanned = match met {
+            Met::Frame(scanned) => scanned,
+            Met::Hole(hole) => return Err(hole.error()),
+        };
         let Frame::Gap(gap) = scanned.frame else { return Ok(true) };
         let file = folder.open(&log::segment_name(scanned.before.segment), Access::Read)?;
         let inside = file.read((scanned.before.offset + GAP_BYTES).into(), (gap.span - GAP_BYTES).into())?;

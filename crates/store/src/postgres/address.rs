@@ -1,15 +1,14 @@
 //! A database's URL. No error, and nothing that can be printed, holds any of its password.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::config::{ChannelBinding, Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::failure::describe;
-use super::tls::{self, Trust};
+use super::tls::TlsSettings;
 use crate::error::{StoreError, StoreResult};
 
 /// Where a database is, and how to talk to it.
@@ -25,8 +24,12 @@ impl Address {
         text.starts_with("postgres://") || text.starts_with("postgresql://")
     }
 
-    /// Reads a URL as libpq would. Without a password in it, that of `PGPASSWORD` is used.
+    /// Reads a URL as libpq would. What it leaves out of the password and of TLS comes from libpq's variables.
     pub fn parse(url: &str) -> StoreResult<Self> {
+        Self::parse_in(url, &|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+    }
+
+    fn parse_in(url: &str, variable: &dyn Fn(&str) -> Option<String>) -> StoreResult<Self> {
         if !Self::is_url(url) {
             return Err(unusable("it must look like postgres://USER:PASSWORD@HOST/DATABASE"));
         }
@@ -37,22 +40,21 @@ impl Address {
                 "in a user's name or a password, write `@` as %40, `/` as %2F and `?` as %3F",
             ));
         }
-        let (url, mode, roots) = take_tls_settings(url);
+        let (url, tls) = take_tls_settings(url);
         let mut config: Config = url.parse().map_err(|error| match url.contains("password=") {
             // The driver would quote what follows an `&` in it.
             true => unusable("a setting in it is wrong; in a password, write `&` as %26"),
             false => unusable(describe(&error)),
         })?;
-        let (mode, trust) = match (mode.as_deref().unwrap_or("prefer"), roots.is_some()) {
-            ("disable", _) => (SslMode::Disable, Trust::Anyone),
-            ("prefer", false) => (SslMode::Prefer, Trust::Anyone),
-            ("require", false) => (SslMode::Require, Trust::Anyone),
-            ("prefer" | "require" | "verify-ca", true) => (SslMode::Require, Trust::Signed),
-            ("verify-full", _) => (SslMode::Require, Trust::SignedAndNamed),
-            ("verify-ca", false) => return Err(unusable("sslmode=verify-ca needs sslrootcert=FILE")),
-            _ => return Err(unusable("sslmode must be disable, prefer, require, verify-ca or verify-full")),
-        };
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+        let (mode, tls) = tls.or_from(variable).and_then(TlsSettings::connector).map_err(unusable)?;
+        // libpq speaks no TLS on a Unix socket, whatever the mode.
+        let is_local = config.get_hostaddrs().is_empty()
+            && config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
+        let mode = if is_local { SslMode::Disable } else { mode };
+        if !url.contains("channel_binding=") && variable("PGCHANNELBINDING").as_deref() == Some("require") {
+            config.channel_binding(ChannelBinding::Require);
+        }
+        if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
             config.password(password);
         }
         if config.get_application_name().is_none() {
@@ -61,24 +63,24 @@ impl Address {
         // Of several hosts, the primary is the one.
         config.ssl_mode(mode).target_session_attrs(TargetSessionAttrs::ReadWrite);
         config.keepalives_idle(config.get_keepalives_idle().min(Duration::from_secs(30)));
-        Ok(Self { config, tls: tls::connector(trust, roots.as_deref()).map_err(unusable)? })
+        Ok(Self { config, tls })
     }
 }
 
 /// The driver knows neither `sslrootcert` nor the modes that verify.
-fn take_tls_settings(url: &str) -> (String, Option<String>, Option<PathBuf>) {
+fn take_tls_settings(url: &str) -> (String, TlsSettings) {
     let (place, query) = url.split_once('?').unwrap_or((url, ""));
-    let (mut mode, mut roots, mut others) = (None, None, Vec::new());
+    let (mut tls, mut others) = (TlsSettings::default(), Vec::new());
     for setting in query.split('&').filter(|setting| !setting.is_empty()) {
         let decoded = |value| percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned();
         match setting.split_once('=') {
-            Some(("sslmode", value)) => mode = Some(decoded(value)),
-            Some(("sslrootcert", value)) => roots = Some(decoded(value).into()),
+            Some(("sslmode", value)) => tls.mode = Some(decoded(value)),
+            Some(("sslrootcert", value)) => tls.roots = Some(decoded(value)),
             _ => others.push(setting),
         }
     }
     let mark = if others.is_empty() { "" } else { "?" };
-    (format!("{place}{mark}{}", others.join("&")), mode, roots)
+    (format!("{place}{mark}{}", others.join("&")), tls)
 }
 
 fn unusable(fault: impl fmt::Display) -> StoreError {
@@ -134,6 +136,24 @@ mod tests {
         for (url, password) in urls.into_iter().flat_map(|url| passwords.map(|password| (url, password))) {
             let shown = format!("{:?}", Address::parse(&url.replace("{}", password)));
             assert!(is_ambiguous(url, password) || !shown.contains("ter2"), "{shown}");
+        }
+    }
+
+    #[test]
+    fn a_variable_counts_where_the_url_is_silent() {
+        let parse = |url: &str, name: &'static str, value: &'static str| {
+            Address::parse_in(url, &|asked| (asked == name).then(|| value.to_owned()))
+        };
+        let mode = |url| parse(url, "PGSSLMODE", "require").unwrap().config.get_ssl_mode();
+        let urls = ["postgres://db/app", "postgres://db/app?sslmode=disable", "postgres://%2Frun/app"];
+        assert_eq!(urls.map(mode), [SslMode::Require, SslMode::Disable, SslMode::Disable]);
+        for (name, value, cause) in [
+            ("PGSSLMODE", "verify_full", "sslmode must be"),
+            ("PGSSLROOTCERT", "system", "needs sslmode=verify-full"),
+            ("PGSSLCRL", "revoked.pem", "PGSSLCRL"),
+        ] {
+            let url = if name == "PGSSLMODE" { urls[0] } else { "postgres://db/app?sslmode=require" };
+            assert!(parse(url, name, value).unwrap_err().to_string().contains(cause), "{name}");
         }
     }
 

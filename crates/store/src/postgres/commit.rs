@@ -7,16 +7,16 @@ use futures_util::future::join_all;
 use interlog_core::Summary;
 use tokio_postgres::types::ToSql;
 
-use super::database::{Lane, Parameters};
+use super::database::{DURABLY, Lane, Parameters};
 use super::migrate::VERSION;
 use super::rows::{self, Columns, bigint, millis};
 use super::{NAME_BYTES, Postgres};
 use crate::backend::{Encoded, Erase, Kind, Prepared, Written};
 use crate::error::{StoreError, StoreResult};
 
-const APPEND: &str = "SELECT * FROM interlog.append(
+const APPEND: &str = "interlog.append(
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)";
-const ERASE: &str = "SELECT * FROM interlog.erase($1, $2, $3, $4, $5, $6)";
+const ERASE: &str = "interlog.erase($1, $2, $3, $4, $5, $6)";
 
 /// A larger group is split by partition into transactions that run side by side.
 const TRANSACTION_EVENTS: usize = 256;
@@ -106,7 +106,7 @@ impl Postgres {
             )]);
         }
         let parameters: Parameters = &[&VERSION, &table.0, &table.1, &table.2, &table.3, &table.4];
-        let rows = self.database.query(Lane::Urgent, ERASE, parameters).await?;
+        let rows = self.database.query(Lane::Urgent, &durably(ERASE), parameters).await?;
         self.peers.hint();
         let places = rows::only(&rows)?.column::<Vec<i64>>("conflicts")?.into_iter();
         let conflicts = places.filter_map(|place| Some(erasures.get(usize::try_from(place).ok()?)?.0));
@@ -118,7 +118,7 @@ impl Postgres {
         let mut ended = Ended::default();
         while !writes.is_empty() {
             let call = Call::of(&writes);
-            let rows = self.database.query(Lane::Urgent, APPEND, &call.parameters()).await?;
+            let rows = self.database.query(Lane::Urgent, &durably(APPEND), &call.parameters()).await?;
             let conflicts: Vec<i64> = rows::only(&rows)?.column("conflicts")?;
             if conflicts.is_empty() {
                 let starts: Vec<i64> = rows::only(&rows)?.column("starts")?;
@@ -134,6 +134,10 @@ impl Postgres {
         }
         Ok(ended)
     }
+}
+
+fn durably(call: &str) -> String {
+    format!("SELECT *, {DURABLY} FROM {call}")
 }
 
 /// No partition is in two transactions, or they would only wait for each other.

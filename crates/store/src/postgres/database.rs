@@ -17,6 +17,11 @@ use crate::error::{StoreError, StoreResult};
 /// How long a migration or a purge may take.
 const LONG_TIME: Duration = Duration::from_secs(600);
 
+/// Part of every transaction that writes. A session's setting would not do: a reload can turn the default off later.
+/// It pins what the database asks for, or `on` in place of `off`.
+pub(super) const DURABLY: &str = "set_config('synchronous_commit',
+    coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), true)";
+
 pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 /// Each has connections of its own, so that a crowd of readers holds up no commit.
@@ -85,7 +90,10 @@ impl Database {
         let run = async {
             let transaction = client.transaction().await?;
             transaction
-                .batch_execute(&format!("SET LOCAL statement_timeout = {}", LONG_TIME.as_millis()))
+                .batch_execute(&format!(
+                    "SET LOCAL statement_timeout = {}; SELECT {DURABLY}",
+                    LONG_TIME.as_millis()
+                ))
                 .await?;
             let outcome = work(&transaction).await?;
             if outcome.is_ok() { transaction.commit().await } else { transaction.rollback().await }
@@ -163,7 +171,6 @@ fn session_settings(timeout: Duration) -> String {
     let millis = timeout.as_millis().clamp(1, i32::MAX as u128);
     format!(
         "SET default_transaction_isolation = 'read committed';
-         SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
          SET statement_timeout = {millis};
          SET idle_in_transaction_session_timeout = {millis};
          -- Every statement has an index, also in a table that was empty when it was planned.

@@ -8,7 +8,7 @@ use tokio_postgres::Row;
 use super::Postgres;
 use super::database::Lane;
 use super::rows::{self, Columns, bigint};
-use crate::backend::{Budget, Entry, FeedPage, Position};
+use crate::backend::{Budget, Entry, FeedEntry, FeedPage, Position};
 use crate::error::{StoreError, StoreResult};
 
 /// The most keys looked at in one partition for one page.
@@ -46,9 +46,9 @@ impl Postgres {
         let next = plan(after, &ahead, share, budget);
         let at_head = next.0.iter().eq(ahead.iter().map(|ahead| &ahead.head));
         let mut position = after.clone();
-        let place = |(partition, number, entry): (usize, u64, Entry)| {
+        let place = |(partition, number, entry): (usize, u64, FeedEntry)| {
             position.0.get_mut(partition).into_iter().for_each(|at| *at = number);
-            (position.clone(), entry.into())
+            (position.clone(), entry)
         };
         let entries = if next == *after { Vec::new() } else { self.between(after, &next).await? };
         Ok(FeedPage { entries: entries.into_iter().map(place).collect(), next, at_head })
@@ -74,19 +74,22 @@ impl Postgres {
         Ok(partitions)
     }
 
-    async fn between(&self, after: &Position, until: &Position) -> StoreResult<Vec<(usize, u64, Entry)>> {
+    async fn between(&self, after: &Position, until: &Position) -> StoreResult<Vec<(usize, u64, FeedEntry)>> {
         let sql = "SELECT e.* FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS r (after, until, number), LATERAL (
-                SELECT commit, partition, position, seq, body FROM interlog.entries
+                SELECT commit, partition, position, session, seq, body FROM interlog.entries
                 WHERE partition = r.number - 1 AND position > r.after AND position <= r.until
                     AND (seq = 0 OR session NOT IN (SELECT session FROM interlog.remains)) OFFSET 0
             ) AS e ORDER BY commit, partition, position";
         let rows =
             self.database.query(Lane::Reading, sql, &[&rows::bigints(after), &rows::bigints(until)]).await?;
         rows::decode(rows, |row| {
-            let entry = match row.number("seq")? {
-                0 => Entry::Erased(row.json("body")?),
-                _ => Entry::Event(row.json("body")?),
+            let (entry, losers) = match row.number("seq")? {
+                0 => (row.json("body").map(Entry::Erased), None),
+                _ => (row.json("body").map(Entry::Event), Some(row.column::<&str>("session")?)),
             };
+            let damaged =
+                |error| FeedEntry::damaged(1, losers.into_iter().map(str::to_owned).collect(), error);
+            let entry = entry.map_or_else(damaged, FeedEntry::from);
             Ok((partition_of(row)?, row.number("position")?, entry))
         })
         .await

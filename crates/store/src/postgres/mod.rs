@@ -3,12 +3,15 @@
 //! `docs/postgres.md` gives the schema, and the reasons for it.
 
 mod address;
+mod certificate;
 mod commit;
 mod database;
 mod failure;
 mod feed;
 mod migrate;
+mod operator;
 mod peers;
+mod probe;
 mod read;
 mod rows;
 mod status;
@@ -28,13 +31,14 @@ use interlog_core::model::Event;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use self::database::{Database, Lane};
+use self::database::{DURABLY, Database, Lane};
 use self::peers::Peers;
 use self::rows::Columns;
 use self::status::{CachedStatus, Status};
 use crate::backend::*;
 use crate::error::{StoreError, StoreResult};
 use crate::json;
+use crate::notes::{Notes, NotesEdit};
 use crate::token::Token;
 
 /// The longest name of a session or a checkpoint. An index entry has room for two such, and little more.
@@ -60,6 +64,7 @@ impl Default for Options {
 pub struct Postgres {
     database: Arc<Database>,
     identity: Identity,
+    restoration: Arc<Restoration>,
     partitions: usize,
     cached_status: CachedStatus,
     /// A fault in the ledger's own row is logged once.
@@ -72,14 +77,18 @@ impl Postgres {
     /// Connects, and makes or migrates the schema if need be.
     pub async fn connect(address: Address, options: Options) -> StoreResult<Self> {
         let database = Arc::new(Database::new(address, options)?);
+        probe::check(&database).await?;
         migrate::migrate(&database).await?;
         let identity = Status::read(&database).await?.identity;
+        // After the epoch: if that changes in between, this store refuses all calls.
+        let restoration = Arc::new(operator::restoration(&database).await?);
         let peers = Arc::new(Peers::new(&database).await?);
         Ok(Self {
             hints: tokio::spawn(peers.clone().exchange_hints(database.clone())),
             partitions: peers.partitions().max(1),
             cached_status: CachedStatus::default(),
             complaint: Once::new(),
+            restoration,
             database,
             identity,
             peers,
@@ -108,6 +117,10 @@ impl std::fmt::Debug for Postgres {
 impl Log for Postgres {
     fn identity(&self) -> Identity {
         self.identity
+    }
+
+    fn restoration(&self) -> Arc<Restoration> {
+        self.restoration.clone()
     }
 
     fn prepare(&self, write: Write) -> Prepared {
@@ -162,16 +175,26 @@ impl Operations for Postgres {
 
     async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()> {
         let Some(position) = position.as_ref().map(rows::bigints) else {
-            let sql = "DELETE FROM interlog.checkpoints WHERE name = $1";
-            return self.database.query(Lane::Reading, sql, &[&name]).await.map(drop);
+            let sql = format!("DELETE FROM interlog.checkpoints WHERE name = $1 RETURNING {DURABLY}");
+            return self.database.query(Lane::Reading, &sql, &[&name]).await.map(drop);
         };
-        let sql =
-            "INSERT INTO interlog.checkpoints VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET position = $2";
-        self.database.query(Lane::Reading, sql, &[&name, &position]).await.map(drop)
+        let sql = format!(
+            "INSERT INTO interlog.checkpoints VALUES ($1, $2)
+            ON CONFLICT (name) DO UPDATE SET position = $2 RETURNING {DURABLY}"
+        );
+        self.database.query(Lane::Reading, &sql, &[&name, &position]).await.map(drop)
     }
 
     async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
         Ok(self.status().await?.tokens)
+    }
+
+    async fn notes(&self) -> StoreResult<Notes> {
+        self.read_notes().await
+    }
+
+    async fn edit_notes(&self, edit: NotesEdit) -> StoreResult<()> {
+        self.database.transaction(|transaction| Box::pin(operator::rewrite_notes(transaction, edit))).await?
     }
 
     async fn purge(&self) -> StoreResult<()> {

@@ -118,8 +118,9 @@ impl Peers {
             Ok(())
         };
         let tell = async {
-            client.batch_execute("SET synchronous_commit = off; LISTEN interlog").await?;
-            let notify = client.prepare("SELECT pg_notify('interlog', $1)").await?;
+            client.batch_execute("LISTEN interlog").await?;
+            let sql = "SELECT pg_notify('interlog', $1), set_config('synchronous_commit', 'off', true)";
+            let notify = client.prepare(sql).await?;
             while let Ok(sent) = timeout(database.timeout, client.execute(&notify, &[&name])).await {
                 sent?;
                 sleep(HINT_GAP).await;

@@ -63,7 +63,7 @@ pub(super) async fn decode<T: Send + 'static>(
     }
     tokio::task::spawn_blocking(work)
         .await
-        .unwrap_or_else(|_| Err(StoreError::Stopped("a call was cut short".into())))
+        .unwrap_or_else(|_| Err(StoreError::Interrupted("its rows could not be decoded".into())))
 }
 
 pub(super) fn to_json(value: &impl Serialize) -> StoreResult<String> {

@@ -69,12 +69,34 @@ async fn stores_that_start_together_migrate_once_and_refuse_a_newer_schema() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_commit_waits_for_the_sync_even_where_the_default_is_not_to() {
+async fn every_write_waits_for_the_sync_whatever_the_default_becomes_and_never_for_less() {
     let database = Database::default();
-    database.0.sql("ALTER DATABASE postgres SET synchronous_commit = off").unwrap();
     let store = database.open().await;
-    let shown = store.database.query(super::Lane::Urgent, "SHOW synchronous_commit", &[]).await.unwrap();
-    assert_eq!(shown[0].get::<_, &str>(0), "on");
+    let spy = |table| {
+        format!(
+            "CREATE CONSTRAINT TRIGGER spy AFTER INSERT OR UPDATE OR DELETE ON interlog.{table}
+            INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION spy();"
+        )
+    };
+    let note = "CREATE TABLE seen (name text, setting text);
+        CREATE FUNCTION spy() RETURNS trigger LANGUAGE plpgsql AS
+        $$ BEGIN INSERT INTO seen VALUES (TG_TABLE_NAME, current_setting('synchronous_commit')); RETURN NULL; END $$;";
+    database
+        .0
+        .sql(&[note.to_owned(), ["entries", "checkpoints", "notes"].map(spy).concat()].concat())
+        .unwrap();
+    for (default, expected) in [("off", "on"), ("remote_apply", "remote_apply")] {
+        database.0.sql(&format!("ALTER SYSTEM SET synchronous_commit = {default}")).unwrap();
+        database.0.sql("DELETE FROM seen; SELECT pg_reload_conf()").unwrap();
+        while database.0.sql("SHOW synchronous_commit").unwrap() != default {}
+        put(&store, events(default, [1])).await;
+        erase(&store, default).await;
+        store.set_checkpoint("c", Some(store.head().await.unwrap())).await.unwrap();
+        store.set_checkpoint("c", None).await.unwrap();
+        store.edit_notes(Box::new(|_| ())).await.unwrap();
+        let seen = database.0.sql("SELECT setting, count(*) FROM seen GROUP BY setting").unwrap();
+        assert_eq!(seen, format!("{expected}|6"));
+    }
 }
 
 #[tokio::test]

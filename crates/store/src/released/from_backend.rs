@@ -31,6 +31,7 @@ impl<T: Backend> Store for T {
     }
 
     async fn erase(&self, erasures: Vec<Erase>) -> StoreResult<Vec<bool>> {
+        self.check_room(erasures.iter().map(|erase| erase.tombstone.session.clone()).collect()).await?;
         let mut erased = Vec::with_capacity(erasures.len());
         // One by one, since a session may be named twice.
         for erase in erasures {

@@ -7,15 +7,18 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::model::{Data, Event, Time};
 use interlog_core::{Summary, released};
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::store::{self, Store, Stretch};
 use crate::backend::*;
 use crate::error::{StoreError, StoreResult};
 use crate::json;
+use crate::notes::{Notes, NotesEdit};
 use crate::token::Token;
 
-pub(super) struct Foreign(pub Arc<dyn Store>);
+/// It has no place for notes, so they last as long as the process.
+pub(super) struct Foreign(pub Arc<dyn Store>, pub Mutex<Notes>);
 
 /// The inboxes send `once` with each approval, so it must be kept. It goes in the answer's `reused_from`, as no part.
 const ONCE: u64 = 0;
@@ -166,6 +169,15 @@ impl Queries for Foreign {
 
 #[async_trait]
 impl Operations for Foreign {
+    async fn notes(&self) -> StoreResult<Notes> {
+        Ok(self.1.lock().clone())
+    }
+
+    async fn edit_notes(&self, edit: NotesEdit) -> StoreResult<()> {
+        edit(&mut self.1.lock());
+        Ok(())
+    }
+
     /// [`Store::erase`] has done it.
     async fn purge(&self) -> StoreResult<()> {
         Ok(())

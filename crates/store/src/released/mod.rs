@@ -19,5 +19,5 @@ pub use crate::token::Token;
 /// A store as the engine uses it.
 #[doc(hidden)]
 pub fn backend_of(store: Arc<dyn Store>) -> Arc<dyn Backend> {
-    store.clone().backend().unwrap_or_else(|| Arc::new(into_backend::Foreign(store)))
+    store.clone().backend().unwrap_or_else(|| Arc::new(into_backend::Foreign(store, Default::default())))
 }

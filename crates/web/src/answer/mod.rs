@@ -29,10 +29,12 @@ pub const MESSAGE: &str = "message";
 pub const RESULT: &str = "result";
 /// The name of the input with the seq as of which the card was rendered.
 pub const SEEN_SEQ: &str = "seen_seq";
+/// The name of the input with the history that this seq belongs to.
+pub const EPOCH: &str = "epoch";
 const NONCE: &str = "nonce";
 
 /// A form's inputs, in order.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(transparent)]
 pub struct Posted(Vec<(String, String)>);
 

@@ -43,7 +43,7 @@ impl Scope {
         let request = ListPendingRequest { root, page_token, limit, ..Default::default() };
         let listed = viewer.engine.list_pending(&viewer.caller, request).await?;
         let parts = future::try_join_all(listed.parts.iter().map(|part| ShownPart::of(viewer, part))).await?;
-        Ok(Shown { parts, next_page: listed.next_page_token })
+        Ok(Shown { parts, next_page: listed.next_page_token, damaged: listed.damaged_sessions })
     }
 
     fn link(&self, path: &str, page: Option<&str>) -> String {
@@ -56,6 +56,8 @@ impl Scope {
 struct Shown {
     parts: Vec<ShownPart>,
     next_page: Option<String>,
+    #[serde(default)]
+    damaged: Vec<String>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -113,11 +115,17 @@ pub async fn show(viewer: Viewer, Query(scope): Query<Scope>) -> Reply {
         (footer(&scope, &shown))
     };
     let address = scope.link(&links::live(""), scope.page.as_deref());
-    Ok(Page::new("Inbox").within(INBOX, &viewer.caller).live(address, shown.cursor()).render(content))
+    Ok(Page::new("Inbox")
+        .within(INBOX, &viewer.caller)
+        .live(address, shown.cursor(), viewer.engine.epoch())
+        .render(content))
 }
 
 /// The feed is only a doorbell: it is opened before each look and dropped at its first event.
 pub async fn changes(viewer: Viewer, Query(scope): Query<Scope>, Form(poll): Form<Poll<String>>) -> Reply {
+    if let Some(reset) = poll.reset(&viewer) {
+        return reset;
+    }
     let (before, deadline) = (Shown::read(&poll.cursor)?, poll.deadline());
     loop {
         let from_now = TailRequest { from: Some(Origin::Now), ..Default::default() };
@@ -161,7 +169,8 @@ fn count(shown: &Shown) -> Markup {
 fn footer(scope: &Scope, shown: &Shown) -> Markup {
     html! {
         #footer {
-            @if shown.parts.is_empty() {
+            (widgets::damage_notice(&shown.damaged))
+            @if shown.parts.is_empty() && shown.damaged.is_empty() {
                 .empty {
                     h2 { @if scope.page.is_some() { "Nothing more is waiting" } @else { "Nothing is waiting" } }
                     p { "When an agent asks a question or needs an approval, it appears here at once." }

@@ -4,11 +4,11 @@ use axum::Form;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
-use interlog_core::model::{AppendRequest, Error};
+use interlog_core::model::{AppendRequest, Error, Reason};
 use maud::html;
 
 use super::{Current, read_part};
-use crate::answer::{Attempt, Posted, Step};
+use crate::answer::{Attempt, EPOCH, Posted, Step};
 use crate::layout::{INBOX, Page};
 use crate::links;
 use crate::live::{News, Patch, Poll};
@@ -26,6 +26,13 @@ pub async fn answer(
     Path((session, number)): Path<(String, u64)>,
     Form(posted): Form<Posted>,
 ) -> Reply {
+    if viewer.is_outdated(posted.get(EPOCH)) {
+        // The same number may be another part's by now.
+        let error =
+            Error::new(Reason::StaleAnswer, "the ledger was restored after this was shown; nothing was sent");
+        let (status, attempt) = (status(&error), Attempt { posted: Posted::default(), error: Some(error) });
+        return Ok((status, page(&viewer, &session, number, Some(&attempt)).await?).into_response());
+    }
     let part = read_part(&viewer, &session, number).await?;
     let error: Option<Error> = match posted.step(&part) {
         Ok(Step::Append(data)) => {
@@ -49,6 +56,9 @@ pub async fn changes(
     Path((session, number)): Path<(String, u64)>,
     Form(poll): Form<Poll<u64>>,
 ) -> Reply {
+    if let Some(reset) = poll.reset(&viewer) {
+        return reset;
+    }
     let news = News::gather(&viewer, &session, &poll).await?;
     let mut patches = Vec::new();
     if news.updates.iter().any(|update| update.event.part == Some(number) || update.change.settings.is_some())
@@ -74,6 +84,6 @@ async fn page(viewer: &Viewer, session: &str, number: u64, attempt: Option<&Atte
     let address = links::live(&links::part(session, number));
     Ok(Page::new(&title)
         .within(INBOX, &viewer.caller)
-        .live(address, current.info.last_seq.to_string())
+        .live(address, current.info.last_seq.to_string(), viewer.engine.epoch())
         .render(content))
 }

@@ -54,10 +54,15 @@ pub async fn show(viewer: Viewer, Path(name): Path<String>, Query(moment): Query
         }
     };
     let page = Page::new(view.settings.title.as_deref().unwrap_or(&name)).within(SESSIONS, &viewer.caller);
-    Ok(page.live(links::live(&links::session(&name)), last_seq.to_string()).render(content))
+    Ok(page
+        .live(links::live(&links::session(&name)), last_seq.to_string(), viewer.engine.epoch())
+        .render(content))
 }
 
 pub async fn changes(viewer: Viewer, Path(name): Path<String>, Form(poll): Form<Poll<u64>>) -> Reply {
+    if let Some(reset) = poll.reset(&viewer) {
+        return reset;
+    }
     let news = News::gather(&viewer, &name, &poll).await?;
     // It may be ahead of the news. If its title is, a later reply renders the waiting cards again.
     let info = read_info(&viewer, &name).await?;

@@ -11,6 +11,7 @@ use crate::links;
 use crate::problem::Reply;
 use crate::text::{counted, exact, prose};
 use crate::viewer::Viewer;
+use crate::widgets::damage_notice;
 use crate::widgets::time::ago;
 
 const PAGE: usize = 50;
@@ -23,6 +24,7 @@ pub async fn show(viewer: Viewer, uri: Uri) -> Reply {
     let content = html! {
         .heading { h1 { "Sessions" } }
         (search.form())
+        (damage_notice(&listed.damaged_sessions))
         @if listed.sessions.is_empty() && search.has_conditions() {
             .empty {
                 h2 { @if listed.next_page_token.is_some() { "No match so far" } @else { "No session matches" } }

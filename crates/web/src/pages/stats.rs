@@ -15,6 +15,7 @@ use crate::problem::Reply;
 use crate::text::{counted, exact, prose};
 use crate::viewer::Viewer;
 use crate::widgets::chart::{Slice, Tone, bar, legend};
+use crate::widgets::damage_notice;
 use crate::widgets::time::duration;
 
 const HOUR_MS: u64 = 60 * 60 * 1_000;
@@ -66,6 +67,7 @@ pub async fn show(viewer: Viewer, Query(choice): Query<Choice>) -> Reply {
                 a href=(links::with("/stats", &[("range", Some(name)), ("prefix", prefix)])) aria-current=[(name == range).then_some("true")] { (label) }
             }
         }
+        (damage_notice(&stats.damaged_sessions))
         @if stats.sessions == 0 {
             .empty {
                 h2 { "Nothing to count in this range" }

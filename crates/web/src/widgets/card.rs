@@ -22,6 +22,7 @@ pub struct Card<'a> {
     pub lock: Option<Lock>,
     /// A chip shows its details from the start.
     pub is_open: bool,
+    pub epoch: String,
 }
 
 /// The session as the person sees it. The part is as of this seq or a later one.
@@ -72,14 +73,23 @@ pub fn gone(session: &str, part: u64, error: &Error) -> Markup {
     html! { li.item id=(part_id(session, part)) data-state="gone" { p.notice { (prose(&sentence(&error.message))) } } }
 }
 
+/// Says that a list or a figure is not complete, if it is not.
+pub fn damage_notice(sessions: &[String]) -> Markup {
+    html! {
+        @if let Err(error) = Error::unless_whole(sessions.iter().cloned()) {
+            p.notice.warning { (prose(&sentence(&error.message))) }
+        }
+    }
+}
+
 impl<'a> Card<'a> {
     pub fn new(part: &'a Part, as_of: AsOf<'a>, viewer: &Viewer) -> Self {
         let may_answer = viewer.may_append(Answer::new(part.part, Action::Accept));
         let lock = (!may_answer).then_some(Lock::Role(viewer.caller.role));
-        Self { part, as_of, origin: None, attempt: None, lock, is_open: false }
+        Self { part, as_of, origin: None, attempt: None, lock, is_open: false, epoch: viewer.engine.epoch() }
     }
 
-    pub const fn in_the_past(self) -> Self {
+    pub fn in_the_past(self) -> Self {
         Self { lock: Some(Lock::Past), ..self }
     }
 

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::card::{Card, Lock};
 use super::field;
 use crate::answer::{
-    ARGS, DISCARD, Edit, INTENT, MESSAGE, ONCE, RESULT, REVIEW, REVIEWED, REVOKE, SEEN_SEQ, editable,
+    ARGS, DISCARD, EPOCH, Edit, INTENT, MESSAGE, ONCE, RESULT, REVIEW, REVIEWED, REVOKE, SEEN_SEQ, editable,
     preamble,
 };
 use crate::json;
@@ -33,6 +33,7 @@ pub fn render(card: &Card) -> Markup {
             data-draft={ (card.id()) " " (part.opened_at) } {
             (preamble())
             input type="hidden" name=(SEEN_SEQ) value=(card.as_of.seq);
+            input type="hidden" name=(EPOCH) value=(card.epoch);
             @if part.require_confirmation {
                 (approval(card))
             } @else {

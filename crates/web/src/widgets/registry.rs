@@ -40,6 +40,7 @@ pub fn widget(part: &Part) -> &'static Widget {
 /// What is asked or called, whether or not it still waits.
 pub fn body(part: &Part) -> Markup {
     html! {
+        @if let Some(note) = part.restore_note() { p.notice.warning { (note) } }
         @if part.kind == PartKind::Tool { (arguments(part)) }
         ((widget(part).render)(part))
         @if part.state == Some(PartState::Parked) {

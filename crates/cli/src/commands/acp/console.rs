@@ -177,9 +177,17 @@ impl Console {
 /// The next event of a watch, whose `seq` is noted.
 async fn next(frames: &mut Frames<WatchFrame>, seq: &mut u64) -> anyhow::Result<Option<Box<Update>>> {
     while let Some(frame) = frames.try_next().await? {
-        if let WatchFrame::Update(update) = frame {
-            *seq = update.event.seq;
-            return Ok(Some(update));
+        match frame {
+            WatchFrame::Update(update) => {
+                *seq = update.event.seq;
+                return Ok(Some(update));
+            }
+            WatchFrame::Snapshot(view) => {
+                *seq = view.last_seq;
+                output::note(paint(style::WAITING, crate::commands::watch::RESTORED));
+                Transcript::view(&view).or_else(output::unless_closed)?;
+            }
+            _ => {}
         }
     }
     Ok(None)

@@ -6,6 +6,7 @@ mod destination;
 mod events;
 mod parquet;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -13,10 +14,13 @@ use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt};
 use interlog_client::Api;
 use interlog_core::analysis::{Fact, Facts, Period, Row};
-use interlog_core::model::{Event, ListSessionsRequest, ReadEventsRequest, Reason, SessionInfo};
+use interlog_core::model::{
+    Error, Event, ListSessionsRequest, ReadEventsRequest, Reason, Result, SessionInfo,
+};
 
 use self::destination::Destination;
 use crate::connection::Connection;
+use crate::damage::past_damage;
 use crate::flags::Scope;
 use crate::interrupt::Interrupts;
 use crate::output::{self, count, progress, safe};
@@ -81,23 +85,26 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut destination = Destination::open(file)?;
     let is_terminal = destination.is_terminal();
     ensure!(!(is_terminal && format == Format::Parquet), "Parquet is not text; name a file with --out");
+    let mut damaged = BTreeSet::new();
     let export = async {
         let mut sink = format.sink(destination.writer(), period, args.keys_only, is_terminal)?;
-        copy(&client, &args.scope, &mut *sink, !is_terminal).await?;
+        copy(&client, &args.scope, &mut *sink, !is_terminal, &mut damaged).await?;
         sink.finish()
     };
     let written = Interrupts::catch_if(file.is_some())?.or(export).await;
     let written = written.and_then(|written| destination.finish().map(|()| written));
     let Some(name) = file.map(|file| file.display().to_string()) else {
-        return written.map(drop).map_err(destination::as_closed_pipe);
+        written.map_err(destination::as_closed_pipe)?;
+        return Ok(Error::unless_whole(damaged)?);
     };
     let written = written.with_context(|| format!("no export was written to {name}"))?;
     let noun = if format == Format::Jsonl { "event" } else { "row" };
     if args.json {
-        return output::json(&serde_json::json!({ "file": name, format!("{noun}s"): written }));
+        output::json(&serde_json::json!({ "file": name, format!("{noun}s"): written }))?;
+    } else {
+        output::note(format_args!("Wrote {} to {}.", count(written, noun), safe(&name)));
     }
-    output::note(format_args!("Wrote {} to {}.", count(written, noun), safe(&name)));
-    Ok(())
+    Ok(Error::unless_whole(damaged)?)
 }
 
 impl Format {
@@ -125,50 +132,72 @@ impl Format {
     }
 }
 
-/// Hands over each session, by name, as far as it had come when it was listed.
-async fn copy(client: &Api, scope: &Scope, sink: &mut dyn Sink, shows_progress: bool) -> anyhow::Result<()> {
+/// Hands over each session, by name, as far as it had come when it was listed. Those that are not whole are noted.
+async fn copy(
+    client: &Api,
+    scope: &Scope,
+    sink: &mut dyn Sink,
+    shows_progress: bool,
+    damaged: &mut BTreeSet<String>,
+) -> anyhow::Result<()> {
     let Scope { prefix, since, until } = scope.clone();
     let listing = ListSessionsRequest { session_prefix: prefix, since, until, ..Default::default() };
-    let bar = progress("Exporting", shows_progress);
+    let (bar, mut unlisted) = (progress("Exporting", shows_progress), None);
     if !bar.is_hidden() {
-        let sizes = client.sessions(listing.clone()).map_ok(|session| session.last_seq);
-        bar.set_length(sizes.try_fold(0, async |sum, size| Ok(sum + size)).await?);
+        let sizes =
+            client.sessions(listing.clone()).map(|session| session.map_or(0, |session| session.last_seq));
+        bar.set_length(sizes.fold(0, async |sum, size| sum + size).await);
     }
-    let first_page = |session: interlog_core::model::Result<SessionInfo>| async {
+    let first_page = |session: Result<SessionInfo>| async {
         let session = session?;
-        anyhow::Ok((page(client, &session, 0).await?, session))
+        Ok((page(client, &session, 0).await, session))
     };
     let mut sessions = client.sessions(listing).map(first_page).buffered(READ_AHEAD);
-    while let Some((first, session)) = sessions.try_next().await? {
-        let Some(mut events) = first else { continue };
-        while let Some(seq) = events.last().map(|last| last.seq) {
+    while let Some((mut next, session)) = past_damage(sessions.try_next().await, &mut unlisted)? {
+        let mut last = None;
+        loop {
+            let events = match (next, last) {
+                (Err(error), None) if error.reason == Reason::SessionErased => break,
+                (Err(error), _) if error.reason == Reason::SessionErased => {
+                    bail!(
+                        "the session {:?} was erased while it was being written; export again",
+                        session.session
+                    )
+                }
+                (Err(error), _) if error.reason == Reason::DataLoss => {
+                    // What is written cannot be taken back, but it must not pass for the whole session.
+                    let mark =
+                        last.map(|(seq, turn, time)| Event::lost(&session.session, seq + 1, turn, time));
+                    mark.into_iter().try_for_each(|mark| sink.event(mark))?;
+                    damaged.insert(session.session);
+                    break;
+                }
+                (events, _) => events?,
+            };
+            let Some(&Event { seq, turn, time, .. }) = events.last() else { break };
             bar.inc(events.len() as u64);
             events.into_iter().try_for_each(|event| sink.event(event))?;
-            let Some(next) = page(client, &session, seq).await? else {
-                bail!(
-                    "the session {:?} was erased while it was being written; export again",
-                    session.session
-                );
-            };
-            events = next;
+            (last, next) = (Some((seq, turn, time)), page(client, &session, seq).await);
         }
         sink.end_session()?;
     }
+    damaged.extend(unlisted.into_iter().flat_map(|error| error.fields.into_keys()));
     Ok(())
 }
 
-/// The next events, which are none at the end. `None` if the session has been erased since it was listed.
-async fn page(client: &Api, session: &SessionInfo, after_seq: u64) -> anyhow::Result<Option<Vec<Event>>> {
+/// The next events, which are none at the end.
+async fn page(client: &Api, session: &SessionInfo, after_seq: u64) -> Result<Vec<Event>> {
     if after_seq >= session.last_seq {
-        return Ok(Some(Vec::new()));
+        return Ok(Vec::new());
     }
-    let request =
-        ReadEventsRequest { session: session.session.clone(), after_seq, limit: None, ..Default::default() };
-    match client.read_events(request).await {
-        Ok(page) => Ok(Some(page.events.into_iter().filter(|event| event.seq <= session.last_seq).collect())),
-        Err(error) if error.reason == Reason::SessionErased => Ok(None),
-        Err(error) => Err(error.into()),
-    }
+    let request = ReadEventsRequest { session: session.session.clone(), after_seq, ..Default::default() };
+    Ok(client
+        .read_events(request)
+        .await?
+        .events
+        .into_iter()
+        .filter(|event| event.seq <= session.last_seq)
+        .collect())
 }
 
 /// Folds events into the rows that statistics count.

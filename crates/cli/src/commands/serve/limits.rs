@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 use clap::builder::RangedU64ValueParser;
 use interlog_core::json::MAX_DEPTH;
-use interlog_engine::Config;
+use interlog_engine::{Config, TokenLimits};
 
 const DEFAULT: interlog_core::Limits = interlog_core::Limits::DEFAULT;
 
@@ -54,6 +54,13 @@ pub struct Limits {
     /// Milliseconds in one wait
     #[arg(long, env = "INTERLOG_MAX_WAIT_MS", value_name = "N", default_value_t = DEFAULT.wait_ms)]
     max_wait_ms: u64,
+    /// Events that one token may send in a second
+    #[arg(long, env = "INTERLOG_MAX_TOKEN_RATE", value_name = "N", default_value_t = TokenLimits::DEFAULT.events_per_second)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    max_token_rate: u64,
+    /// Parts that one token has opened, in all sessions, and that wait for a person
+    #[arg(long, env = "INTERLOG_MAX_TOKEN_WAITING_PARTS", value_name = "N", default_value_t = TokenLimits::DEFAULT.waiting_parts)]
+    max_token_waiting_parts: usize,
     /// Open streams and waits
     #[arg(long, env = "INTERLOG_MAX_STREAMS", value_name = "N", default_value_t = Config::DEFAULT.max_streams)]
     max_streams: usize,
@@ -88,6 +95,13 @@ impl Limits {
         };
         let (cache_bytes, queue_bytes) = (bytes(self.cache_bytes), bytes(self.max_queue_bytes));
         Config { limits, cache_bytes, queue_bytes, max_streams: self.max_streams, ..Config::DEFAULT }
+    }
+
+    pub fn of_tokens(&self) -> TokenLimits {
+        let mut limits = TokenLimits::DEFAULT;
+        (limits.events_per_second, limits.waiting_parts) =
+            (self.max_token_rate, self.max_token_waiting_parts);
+        limits
     }
 
     /// Raises the limit on open files as far as need be and allowed, and returns the connections that fit.

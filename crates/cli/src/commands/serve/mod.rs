@@ -36,6 +36,12 @@ pub struct ServeArgs {
     /// A web origin whose pages may call the API. Repeat it, or separate with commas
     #[arg(long, env = "INTERLOG_ALLOW_ORIGIN", value_name = "URL", value_delimiter = ',')]
     allow_origin: Vec<String>,
+    /// Let a ledger with no token serve requests that a proxy on this machine passes on
+    #[arg(long, env = "INTERLOG_ALLOW_PROXY")]
+    allow_proxy: bool,
+    /// Close an idle HTTP/1 connection after this long. Keep it above a load balancer's own
+    #[arg(long, env = "INTERLOG_IDLE_TIMEOUT", default_value = "11m", value_name = "DURATION", value_parser = period)]
+    idle_timeout: Duration,
     /// Erase each session once it has had no event for this long, such as 90d
     #[arg(long, env = "INTERLOG_RETAIN", value_name = "DURATION", value_parser = retention)]
     retain: Option<Duration>,
@@ -87,9 +93,11 @@ pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Runn
         allowed_origins: args.allow_origin.into_iter().filter(|origin| !origin.is_empty()).collect(),
         max_connections: args.limits.connections(),
     })?;
+    let server = server.allowing_proxy(args.allow_proxy).with_idle_timeout(args.idle_timeout);
     let (data, store) = (store.to_string(), store.open().await?);
     let interrupts = Interrupts::catch()?;
     let ledger = Ledger::start(store, config).await;
+    ledger.engine().limit_tokens(args.limits.of_tokens());
 
     let url = server.url();
     tracing::info!(%url, %data, "serving");

@@ -63,6 +63,7 @@ impl Home {
         match note.state {
             _ if note.layout != LAYOUT => Err("another version of Interlog wrote it"),
             _ if note.ledger != self.ledger => Err("it belongs to another ledger"),
+            _ if note.mark.is_patched => Err("the log was damaged when it was built"),
             _ if !self.folder.has(TABLE).unwrap_or(false) => Err("it is missing"),
             State::Open { cache } if cache.is_none() || cache != disk.cache_id(&self.folder.path) => {
                 Err("it was not closed, and has since been copied or the machine has restarted")

@@ -28,11 +28,14 @@ pub struct Remains {
 pub struct Mark {
     pub place: Place,
     pub remains: Remains,
+    /// Entries that it should hold could not be read. Each start tries them again.
+    #[serde(default)]
+    pub is_patched: bool,
 }
 
 impl Default for Mark {
     fn default() -> Self {
-        Self { place: Place::BEGINNING, remains: Remains::default() }
+        Self { place: Place::BEGINNING, remains: Remains::default(), is_patched: false }
     }
 }
 
@@ -63,6 +66,8 @@ pub struct Memory {
     pub remains: Arc<Remains>,
     /// The position of the newest tombstone since the store was opened.
     pub last_tombstone: u64,
+    /// Entries of no known session were lost after this position. Any session that ends before it may have had more.
+    pub doubtful_until: Option<u64>,
     pub board: Board,
     /// The children of sessions that were asked about.
     pub families: HashMap<String, Vec<String>>,
@@ -79,6 +84,7 @@ impl Memory {
             remains: Arc::new(mark.remains.clone()),
             mark,
             last_tombstone: 0,
+            doubtful_until: None,
             board: Board::default(),
             families: HashMap::default(),
             family_changes: 0,

@@ -8,6 +8,7 @@ pub mod keys;
 mod memory;
 mod query;
 mod record;
+mod replay;
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -15,7 +16,6 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use interlog_core::Gist;
 pub use memory::{Mark, Remains, Stored};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 pub use record::Record;
@@ -23,10 +23,9 @@ pub use record::Record;
 use self::keys::{BEGUN, FINISHED, HOLDING, Key, RECORD};
 use self::memory::{Layer, Memory};
 use super::Options;
-use super::log::frame::Frame;
 use super::log::{Log, Place};
 use super::table::Table;
-use crate::backend::{Entry, Identity};
+use crate::backend::Identity;
 use crate::error::{StoreError, StoreResult};
 
 /// How many keys a scan takes from each source at a time.
@@ -60,42 +59,14 @@ impl Index {
         if index.progress(FINISHED)? < from.position || index.progress(BEGUN)? > end.position {
             return Err(index.fail("it does not match the log"));
         }
-        index.replay(log, from, end, options)?;
+        replay::run(&index, log, from, end, options)?;
         // Only now: the table may have held half a checkpoint.
         index.memory.write().board = board::Board::default();
-        index.scan(keys::under(vec![HOLDING]), false, |key, _| {
-            let record =
-                index.record(&keys::name(key, 1))?.ok_or_else(|| index.fail("a session is missing"))?;
+        index.each_record(HOLDING, |record| {
             index.memory.write().board.set_session(&record.summary, true);
-            Ok(true)
+            Ok(())
         })?;
         Ok(index)
-    }
-
-    fn replay(&self, log: &Log, from: Place, end: Place, options: &Options) -> StoreResult<()> {
-        log.walk(log.scanner(from, end)?, end, |scanned| {
-            let Frame::Entry(body) = scanned.frame else { return Ok(true) };
-            let (entry, position) = (scanned.decode(body)?, scanned.after.position);
-            let record = self.record(entry.session())?;
-            let known =
-                record.as_deref().map_or((0, false, 0), |it| (it.position, it.erased, it.summary.last_seq));
-            match (&entry, known) {
-                (_, (applied, ..)) if applied >= position => {}
-                (Entry::Erased(_), (_, false, _)) => {}
-                (Entry::Event(event), (_, false, last_seq)) if event.seq == last_seq + 1 => {}
-                _ => return Err(scanned.damaged("an entry does not follow on from its session's last")),
-            }
-            let gist = if let Entry::Event(event) = &entry { Some(Gist::of(event)) } else { None };
-            let stored = [Stored { gist: gist.as_ref(), position, location: scanned.location() }];
-            self.apply([(entry.session(), record, &stored[..])], scanned.after);
-            // No sooner than a commit would wait for one, so that a start after a crash needs none.
-            if self.backlog(options) > 1 {
-                self.checkpoint()?;
-            }
-            Ok(true)
-        })?;
-        self.apply([], end);
-        Ok(())
     }
 
     /// What is in memory. Hold it briefly: a commit waits for it.
@@ -137,7 +108,11 @@ impl Index {
         let mut memory = self.memory.write();
         let layer = Arc::new(mem::take(&mut memory.recent));
         let written = mem::replace(&mut memory.previous, layer.clone());
-        let mark = Mark { place: memory.head, remains: Remains::clone(&memory.remains) };
+        let mark = Mark {
+            place: memory.head,
+            remains: Remains::clone(&memory.remains),
+            is_patched: memory.mark.is_patched,
+        };
         drop(memory);
         drop(written);
 

@@ -66,6 +66,24 @@ impl Index {
         Ok(found)
     }
 
+    /// Goes through the sessions that are [`LIVE`], or [`HOLDING`](keys::HOLDING) a part.
+    pub fn each_record(
+        &self,
+        kind: u8,
+        mut visit: impl FnMut(&Record) -> StoreResult<()>,
+    ) -> StoreResult<()> {
+        self.scan(keys::under(vec![kind]), false, |key, _| {
+            let record =
+                self.record(&keys::name(key, 1))?.ok_or_else(|| self.fail("a session is missing"))?;
+            visit(&record).map(|()| true)
+        })
+    }
+
+    /// Where each of a session's events is. An erased one has none.
+    pub fn locations(&self, record: &Record) -> StoreResult<Vec<Location>> {
+        Ok(record.locate(1..=record.summary.last_seq, Budget::ALL, |key| self.get(key))?.unwrap_or_default())
+    }
+
     /// Looks a session's children up, and remembers them for the next caller.
     pub fn children(&self, parent: &str) -> StoreResult<Vec<String>> {
         let changes = self.memory().family_changes;

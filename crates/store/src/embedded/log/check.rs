@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::{Frame, HEADER_BYTES, Header, TRAILER_BYTES, Trailer};
-use super::{DIR, Place, Scanner, segment_name, segment_number};
+use super::frame::{self, Frame, HEADER_BYTES, Header, TRAILER_BYTES, Trailer};
+use super::{DIR, Hole, Place, Scanner, open_segment, segment_name, segment_number};
 use crate::backend::Identity;
-use crate::embedded::disk::{Access, File};
+use crate::embedded::disk::File;
 use crate::embedded::folder::{FORMAT, Folder, JsonFile};
 use crate::error::{StoreError, StoreResult};
 
@@ -41,8 +41,8 @@ pub struct Survey {
     extent: Extent,
 }
 
-/// How the newest segment ends.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// How the newest segment ends, and the damage that was met on the way there.
+#[derive(Debug, Clone)]
 pub struct Tail {
     /// The start of the last whole commit; `end` if the segment has none.
     pub last_commit: Place,
@@ -50,6 +50,7 @@ pub struct Tail {
     pub end: Place,
     /// The size of the torn commit after it.
     pub torn_bytes: u64,
+    pub holes: Vec<Hole>,
 }
 
 impl Survey {
@@ -61,23 +62,44 @@ impl Survey {
         let (mut identity, mut starts, mut sizes) = (None, Vec::new(), Vec::new());
         let mut previous: Option<Arc<dyn File>> = None;
         for segment in 1..=newest.unwrap_or(0).max(extent.segments) {
-            let name = segment_name(segment);
-            if !folder.has(&name)? {
-                return Err(StoreError::damaged(&folder.path.join(name), 0, "the file is missing"));
-            }
-            let file = folder.open(&name, Access::Read)?;
-            let header = Header::read(&*file)?;
-            if header.segment != segment || header.identity != *identity.get_or_insert(header.identity) {
-                return Err(StoreError::damaged(file.path(), 0, "it belongs to another ledger or place"));
-            }
+            let file = open_segment(&folder, segment)?;
+            let start = check_belongs(&*file, &Header::read(&*file)?, segment, &mut identity)?;
             if let Some(previous) = previous {
-                check_sealed(&*previous, header.position)?;
+                check_sealed(&*previous, start)?;
             }
-            starts.push(header.position);
+            starts.push(start);
             sizes.push(file.size()?);
             previous = Some(file);
         }
         Ok(identity.map(|identity| Self { folder, identity, starts, sizes, extent }))
+    }
+
+    /// As [`Survey::take`], but segments may be missing, cut or headless. Also says how many entries the log once had.
+    pub fn take_remains(data: &Folder) -> StoreResult<Option<(Self, u64)>> {
+        let extent: Extent =
+            data.read_dispensable(EXTENT_FILE, "loses no event").or_else(|error| match error {
+                StoreError::Dispensable { .. } => Ok(Extent::default()),
+                error => Err(error),
+            })?;
+        let folder = data.child(DIR);
+        let newest = folder.list()?.iter().filter_map(|name| segment_number(name)).max();
+        let (mut identity, mut starts, mut sizes) = (None, Vec::<u64>::new(), Vec::new());
+        for segment in 1..=newest.unwrap_or(0) {
+            let file = open_segment(&folder, segment)?;
+            starts.push(match (Header::read(&*file), starts.last()) {
+                (Ok(header), _) => check_belongs(&*file, &header, segment, &mut identity)?,
+                (Err(StoreError::Damaged { .. }), None) => 0,
+                (Err(StoreError::Damaged { .. }), Some(&start)) => {
+                    let (previous, start) =
+                        (open_segment(&folder, segment - 1)?, Place::start_of(segment - 1, start));
+                    check_segment(previous, start, Some(0), |_| ())?.end.position
+                }
+                (Err(error), _) => return Err(error),
+            });
+            sizes.push(file.size()?);
+        }
+        let survey = |identity| Self { folder, identity, starts, sizes, extent: Extent::default() };
+        Ok(identity.map(|identity| (survey(identity), extent.entries)))
     }
 
     pub fn newest(&self) -> u32 {
@@ -96,13 +118,14 @@ impl Survey {
 
     /// Checks every frame from the start of a segment on. Also says whether `mark` is a place among them.
     pub fn check(&self, from: u32, mark: Place) -> StoreResult<(Tail, bool)> {
-        let mut tail = Tail { last_commit: Place::BEGINNING, end: Place::BEGINNING, torn_bytes: 0 };
-        let mut marked = false;
+        let (last_commit, end) = (Place::BEGINNING, Place::BEGINNING);
+        let (mut tail, mut marked) = (Tail { last_commit, end, torn_bytes: 0, holes: Vec::new() }, false);
         for (segment, start) in (1..).zip(&self.starts).filter(|(segment, _)| *segment >= from) {
-            let file = self.folder.open(&segment_name(segment), Access::Read)?;
-            let start = Place::start_of(segment, *start);
+            let (file, start) = (open_segment(&self.folder, segment)?, Place::start_of(segment, *start));
             marked |= start == mark;
-            tail = check_segment(file, start, segment == self.newest(), |place| marked |= place == mark)?;
+            let next_start = self.starts.get(segment as usize).copied();
+            let found = check_segment(file, start, next_start, |place| marked |= place == mark)?;
+            tail = Tail { holes: [tail.holes, found.holes].concat(), ..found };
         }
         if tail.end.position < self.extent.entries {
             let file = self.folder.path.join(segment_name(tail.end.segment));
@@ -110,30 +133,44 @@ impl Survey {
                 format!("the log had {} entries, and ends after {}", self.extent.entries, tail.end.position);
             return Err(StoreError::damaged(&file, tail.end.offset.into(), cause));
         }
-        Ok((tail, marked && mark <= tail.end))
+        marked &= mark <= tail.end;
+        Ok((tail, marked))
     }
+}
+
+/// Returns the position at the segment's start.
+fn check_belongs(
+    file: &dyn File,
+    header: &Header,
+    segment: u32,
+    identity: &mut Option<Identity>,
+) -> StoreResult<u64> {
+    if header.segment != segment || header.identity != *identity.get_or_insert(header.identity) {
+        return Err(StoreError::damaged(file.path(), 0, "it belongs to another ledger or place"));
+    }
+    Ok(header.position)
 }
 
 /// A segment that is not the newest ends with a trailer, at the position where the next one starts.
 fn check_sealed(file: &dyn File, next: u64) -> StoreResult<()> {
     let offset = file.size()?.saturating_sub(TRAILER_BYTES as u64).max(HEADER_BYTES.into());
-    match Trailer::find(&file.read(offset, TRAILER_BYTES as u64)?) {
+    let bytes = file.read(offset, TRAILER_BYTES as u64)?;
+    match Trailer::find(&bytes).or_else(|| Trailer::find(&frame::mended(&bytes)?)) {
         Some(trailer) if trailer.position == next => Ok(()),
         _ => Err(StoreError::damaged(file.path(), offset, "it does not end where the next segment starts")),
     }
 }
 
-/// Checks a segment's frames. Only the newest may end in a torn commit.
+/// Checks a segment's frames. Only the newest, which has no `next_start`, may end in a torn commit.
 pub fn check_segment(
     file: Arc<dyn File>,
     start: Place,
-    newest: bool,
+    next_start: Option<u64>,
     mut passed: impl FnMut(Place),
 ) -> StoreResult<Tail> {
-    let size = file.size()?;
-    let mut scanner = Scanner::new(file.clone(), start, size);
-    let (mut last_commit, mut end) = (start, start);
-    let fault = loop {
+    let mut scanner = Scanner::new(file.clone(), start, file.size()?);
+    let (mut last_commit, mut end, mut holes) = (start, start, Vec::new());
+    loop {
         match scanner.next() {
             Ok(Some(scanned)) => {
                 passed(scanned.after);
@@ -141,23 +178,47 @@ pub fn check_segment(
                     (last_commit, end) = (end, scanned.after);
                 }
             }
-            Ok(None) => break StoreError::damaged(file.path(), end.offset.into(), "a commit has no end"),
-            Err(damage @ StoreError::Damaged { .. }) => break damage,
+            Ok(None) => break,
+            Err(StoreError::Damaged { cause, .. }) => {
+                let may_be_torn = next_start.is_none() && torn_bytes(&*file, end)?.is_some();
+                if may_be_torn && !has_a_flipped_bit(&*file, scanner.place())? {
+                    break;
+                }
+                holes.push(scanner.skip(cause, next_start.unwrap_or(0))?);
+                passed(scanner.place());
+            }
             Err(error) => return Err(error),
         }
-    };
-    let rest = file.read(end.offset.into(), size.saturating_sub(end.offset.into()))?;
-    let written = rest.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
-    if rest.is_empty() || newest && is_one_commit(&rest, written, end.offset) {
-        return Ok(Tail { last_commit, end, torn_bytes: written as u64 });
     }
-    Err(fault)
+    if next_start.is_some() {
+        return Ok(Tail { last_commit, end: scanner.place(), torn_bytes: 0, holes });
+    }
+    holes.retain(|hole| hole.from.offset < end.offset);
+    let unended = || StoreError::damaged(file.path(), end.offset.into(), "a commit has no end");
+    Ok(Tail { last_commit, end, torn_bytes: torn_bytes(&*file, end)?.ok_or_else(unended)?, holes })
 }
 
+/// The size of what follows `end` without the zeros after it, if that can be one torn commit.
+///
 /// A commit is begun only when the one before it is synced. So if there is any sign of a second commit, the
-/// first was once whole. `written` is where the zeros at the end begin.
-fn is_one_commit(rest: &[u8], written: usize, start: u32) -> bool {
-    rest.windows(TRAILER_BYTES).take(written).enumerate().all(|(at, bytes)| {
-        Trailer::find(bytes).is_none_or(|trailer| trailer.start == start && written <= at + TRAILER_BYTES)
-    })
+/// first was once whole.
+fn torn_bytes(file: &dyn File, end: Place) -> StoreResult<Option<u64>> {
+    let rest = rest(file, end)?;
+    let written = rest.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
+    let is_one_commit = rest.windows(TRAILER_BYTES).take(written).enumerate().all(|(at, bytes)| {
+        Trailer::find(bytes)
+            .is_none_or(|trailer| trailer.start == end.offset && written <= at + TRAILER_BYTES)
+    });
+    Ok(is_one_commit.then_some(written as u64))
+}
+
+/// A tear takes whole sectors, so it does not leave an entry with just one wrong bit after its length.
+fn has_a_flipped_bit(file: &dyn File, at: Place) -> StoreResult<bool> {
+    let rest = rest(file, at)?;
+    let mended = frame::size(&rest).and_then(|size| frame::mended(rest.get(..usize::try_from(size).ok()?)?));
+    Ok(matches!(mended.as_deref().and_then(Frame::at), Some((Frame::Entry(_), _))))
+}
+
+fn rest(file: &dyn File, from: Place) -> StoreResult<Vec<u8>> {
+    file.read(from.offset.into(), file.size()?.saturating_sub(from.offset.into()))
 }

@@ -57,15 +57,49 @@ impl Header {
         bytes
     }
 
+    /// A header is so short that its checksum can put one flipped bit right.
     pub fn read(file: &dyn File) -> StoreResult<Self> {
-        let damaged = |cause| StoreError::damaged(file.path(), 0, cause);
         let bytes = file.read(0, HEADER_BYTES.into())?;
+        Self::parse(&bytes, file).or_else(|fault| {
+            (0..8 * bytes.len()).find_map(|bit| Self::parse(&flipped(&bytes, bit), file).ok()).ok_or(fault)
+        })
+    }
+
+    fn parse(bytes: &[u8], file: &dyn File) -> StoreResult<Self> {
+        let damaged = |cause| StoreError::damaged(file.path(), 0, cause);
         let mut fields = bytes.strip_prefix(SEGMENT_MAGIC).ok_or_else(|| damaged("it is not a segment"))?;
         check_format(file.path(), fields.get_u32_le(), SEGMENT_VERSION)?;
         let identity = Identity { ledger: Uuid::from_u128(fields.get_u128()), epoch: fields.get_u64_le() };
         let header = Self { identity, segment: fields.get_u32_le(), position: fields.get_u64_le() };
         if header.encode() == bytes { Ok(header) } else { Err(damaged("the header's checksum is wrong")) }
     }
+}
+
+fn flipped(bytes: &[u8], bit: usize) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    bytes.get_mut(bit / 8).into_iter().for_each(|byte| *byte ^= 1 << (bit % 8));
+    bytes
+}
+
+/// The frame that these bytes were, if one flipped bit is all that is wrong with them. Worse damage passes for that
+/// about once in a million times, so this only tells what was lost, and its values are never served.
+pub fn mended(frame: &[u8]) -> Option<Vec<u8>> {
+    const POLYNOMIAL: u32 = 0xEDB8_8320;
+    let mut rest = frame;
+    let (length, expected) = (rest.try_get_u32_le().ok()?, rest.try_get_u32_le().ok()?);
+    let true_length = u32::try_from(rest.len().checked_sub(1)?).ok()?;
+    let bit = match (length ^ true_length, checksum(true_length, rest) ^ expected) {
+        (wrong, 0) => wrong.trailing_zeros() as usize,
+        (0, wrong) if wrong.is_power_of_two() => 32 + wrong.trailing_zeros() as usize,
+        // A CRC is linear: a bit changes it by a value that depends only on how far that bit is from the end.
+        (0, wrong) => {
+            let changes =
+                std::iter::successors(Some(POLYNOMIAL), |it| Some((it >> 1) ^ ((it & 1) * POLYNOMIAL)));
+            8 * frame.len() - 1 - changes.take(8 * rest.len()).position(|change| change == wrong)?
+        }
+        _ => return None,
+    };
+    Some(flipped(frame, bit)).filter(|frame| open(frame).is_some())
 }
 
 /// Appends a frame whose body `fill` writes.
@@ -117,6 +151,22 @@ impl<'a> Frame<'a> {
             (GAP, body) => Gap::parse(body).map(Self::Gap).ok_or("a gap is malformed"),
             _ => Err("a frame is of an unknown kind"),
         }
+    }
+
+    /// The frame at the start of these bytes, and its size. Most bytes that are none are told at a glance.
+    pub fn at(bytes: &'a [u8]) -> Option<(Self, u32)> {
+        bytes.get(PREFIX_BYTES - 1).filter(|kind| (ENTRY..=GAP).contains(kind))?;
+        let size = u32::try_from(size(bytes)?).ok()?;
+        Some((Self::parse(bytes.get(..size as usize)?).ok()?, size))
+    }
+
+    /// The bytes to the next frame, the entries that it counts for, and the position that it says comes after it.
+    pub fn extent(self, size: u32) -> Option<(u32, u64, Option<u64>)> {
+        Some(match self {
+            Self::Entry(body) => (size, 1, Some(body.position()?)),
+            Self::Trailer(trailer) => (size, 0, Some(trailer.position)),
+            Self::Gap(gap) => (gap.span, gap.entries, None),
+        })
     }
 }
 

@@ -2,20 +2,24 @@
 
 pub mod check;
 pub mod frame;
+mod hole;
 mod scan;
 mod scrub;
 mod writer;
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::sync::Arc;
 
+pub use hole::{Hole, Remnant};
 use parking_lot::{Mutex, RwLock};
 pub use scan::{Scanned, Scanner};
+pub use scrub::{BLOCK_BYTES, Fate};
 use serde::{Deserialize, Serialize};
 pub use writer::{Commit, Writer};
 
 use self::frame::{Frame, HEADER_BYTES};
-use super::disk::{Access, File};
+use super::disk::{Access, File, Missing};
 use super::folder::Folder;
 use crate::backend::Entry;
 use crate::error::{StoreError, StoreResult};
@@ -70,6 +74,23 @@ fn segment_number(name: &str) -> Option<u32> {
     name.strip_suffix(".log")?.parse().ok().filter(|number| segment_name(*number) == name)
 }
 
+/// A missing segment reads as an empty one.
+fn open_segment(folder: &Folder, segment: u32) -> StoreResult<Arc<dyn File>> {
+    match folder.open(&segment_name(segment), Access::Read) {
+        Err(StoreError::Io { file, cause }) if cause.kind() == ErrorKind::NotFound => {
+            Ok(Arc::new(Missing(file)))
+        }
+        opened => opened,
+    }
+}
+
+/// What a walk through the log comes to.
+#[derive(Clone, Copy)]
+pub enum Met<'a> {
+    Frame(&'a Scanned<'a>),
+    Hole(&'a Hole),
+}
+
 /// The reading side of the log.
 pub struct Log {
     folder: Folder,
@@ -103,7 +124,7 @@ impl Log {
         if files.len() >= OPEN_FILES {
             files.pop_first();
         }
-        let file = self.folder.open(&segment_name(segment), Access::Read)?;
+        let file = open_segment(&self.folder, segment)?;
         files.insert(segment, file.clone());
         Ok(file)
     }
@@ -120,24 +141,35 @@ impl Log {
         &self,
         mut scanner: Scanner,
         head: Place,
-        mut visit: impl FnMut(&Scanned) -> StoreResult<bool>,
+        mut visit: impl FnMut(Met) -> StoreResult<bool>,
     ) -> StoreResult<()> {
         loop {
-            while let Some(scanned) = scanner.next()? {
-                if !visit(&scanned)? {
+            let segment = scanner.place().segment;
+            let next = (segment < head.segment).then(|| self.start_of(segment + 1));
+            let last_position = next.unwrap_or(head).position;
+            loop {
+                let goes_on = match scanner.next() {
+                    Ok(Some(scanned)) => visit(Met::Frame(&scanned))?,
+                    Ok(None) => break,
+                    Err(StoreError::Damaged { cause, .. }) => {
+                        visit(Met::Hole(&scanner.skip(cause, last_position)?))?
+                    }
+                    Err(error) => return Err(error),
+                };
+                if !goes_on {
                     return Ok(());
                 }
             }
-            let place = scanner.place();
-            if place.segment >= head.segment {
-                return Ok(());
-            }
-            let next = self.start_of(place.segment + 1);
-            if next.position != place.position {
-                return Err(self.damaged(place.segment, place.offset, "the file ends too soon"));
-            }
+            let goes_on =
+                scanner.missing_end(last_position).map_or(Ok(true), |hole| visit(Met::Hole(&hole)))?;
+            let Some(next) = next.filter(|_| goes_on) else { return Ok(()) };
             scanner = self.scanner(next, head)?;
         }
+    }
+
+    /// The bytes that a segment takes on the disk.
+    pub fn allocated(&self, segment: u32) -> StoreResult<u64> {
+        self.file(segment)?.allocated()
     }
 
     /// The entries at these ascending locations.

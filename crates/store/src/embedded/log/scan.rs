@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::frame::{self, Body, Frame, PREFIX_BYTES};
-use super::{Location, Place};
+use super::{Hole, Location, Place, Remnant};
 use crate::backend::Entry;
 use crate::embedded::disk::File;
 use crate::error::{StoreError, StoreResult};
@@ -82,6 +82,28 @@ impl Scanner {
         Ok(Some(Scanned { frame, bytes, before, after, file: &*self.file }))
     }
 
+    /// Goes on after the damage that [`Scanner::next`] has failed with. `last_position` is that at the end of the scan.
+    pub fn skip(&mut self, cause: String, last_position: u64) -> StoreResult<Hole> {
+        let offset = u64::from(self.place.offset);
+        let rest = self.file.read(offset, self.end.min(self.file.size()?).saturating_sub(offset))?;
+        let hole = Hole::find(&rest, self.place, last_position, self.file.path().into(), cause);
+        self.place = hole.to;
+        // The file may be shorter than it was.
+        self.end = self.end.min(offset + rest.len() as u64);
+        Ok(hole)
+    }
+
+    /// The rest of a segment that has fewer entries than it should.
+    pub fn missing_end(&self, last_position: u64) -> Option<Hole> {
+        (self.place.position < last_position).then(|| Hole {
+            from: self.place,
+            to: Place { position: last_position, offset: u32::MAX, ..self.place },
+            remnant: Remnant::Illegible,
+            file: self.file.path().into(),
+            cause: "the file ends too soon".into(),
+        })
+    }
+
     fn buffered(&self) -> &[u8] {
         let start = u64::from(self.place.offset).checked_sub(self.buffer_offset);
         start.and_then(|start| self.buffer.get(start as usize..)).unwrap_or_default()
@@ -112,11 +134,7 @@ impl Scanner {
 
 /// The place after a frame, if the frame belongs at `before`.
 fn step(before: Place, frame: Frame, size: u32) -> Option<Place> {
-    let (span, entries, claimed) = match frame {
-        Frame::Entry(body) => (size, 1, Some(body.position()?)),
-        Frame::Trailer(trailer) => (size, 0, Some(trailer.position)),
-        Frame::Gap(gap) => (gap.span, gap.entries, None),
-    };
+    let (span, entries, claimed) = frame.extent(size)?;
     let position = before.position.checked_add(entries)?;
     let after = Place { position, segment: before.segment, offset: before.offset.checked_add(span)? };
     claimed.is_none_or(|claimed| claimed == position).then_some(after)

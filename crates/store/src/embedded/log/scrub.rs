@@ -2,45 +2,82 @@
 
 use std::collections::BTreeSet;
 
-use super::frame::{Frame, Gap, HEADER_BYTES};
-use super::{Log, Place, Scanner, segment_name};
+use super::frame::{Frame, GAP_BYTES, Gap, HEADER_BYTES};
+use super::{Hole, Log, Met, Place, Scanner, segment_name};
 use crate::embedded::disk::File;
-use crate::error::StoreResult;
+use crate::embedded::folder::Folder;
+use crate::error::{StoreError, StoreResult};
 
 const WRITE_BYTES: usize = 1 << 20;
 
+/// A file system gives room back in whole blocks.
+pub const BLOCK_BYTES: u64 = 4_096;
+
+/// What becomes of a hole, whose bytes may still hold values.
+pub enum Fate {
+    /// None of its entries is erased.
+    Kept,
+    /// Some may be, so it is filled with zeros.
+    Blanked,
+    /// All are, so it becomes a gap like any other.
+    Gone,
+}
+
 impl Log {
     /// When this returns, no file of the segment holds an event of these sessions, even after a power cut.
-    pub fn scrub(&self, segment: u32, sessions: &BTreeSet<String>) -> StoreResult<()> {
+    pub fn scrub(
+        &self,
+        segment: u32,
+        sessions: &BTreeSet<String>,
+        fate: impl Fn(&Hole) -> StoreResult<Fate>,
+    ) -> StoreResult<()> {
         let old = self.file(segment)?;
-        let size = old.size()?;
-        let mut scanner = Scanner::new(old.clone(), self.start_of(segment), size);
-        let replaced = self.folder.replace(&segment_name(segment), |file| {
-            let mut copy = Rewrite { file, offset: 0, bytes: old.read(0, HEADER_BYTES.into())?, gap: None };
-            while let Some(scanned) = scanner.next()? {
-                let gone = match scanned.frame {
-                    Frame::Entry(body) => body.event_session().is_some_and(|name| sessions.contains(&name)),
-                    Frame::Gap(_) => true,
-                    // A sealed segment needs only its last trailer, and others would break up the holes.
-                    Frame::Trailer(_) => copy.gap.is_some() && u64::from(scanned.after.offset) < size,
-                };
-                if gone {
-                    copy.gap.get_or_insert(scanned.before);
-                } else {
-                    copy.keep(scanned.before, scanned.bytes)?;
+        let end = Place { segment, offset: old.size()? as u32, ..self.start_of(segment + 1) };
+        let scanner = Scanner::new(old.clone(), self.start_of(segment), end.offset.into());
+        let fill = |file: &dyn File| {
+            let bytes = old.read(0, HEADER_BYTES.into())?;
+            let mut copy = Rewrite { folder: &self.folder, file, offset: 0, bytes, gap: None };
+            self.walk(scanner, end, |met| {
+                match met {
+                    Met::Frame(scanned) => {
+                        let is_gone = match scanned.frame {
+                            Frame::Entry(body) => {
+                                body.event_session().is_some_and(|name| sessions.contains(&name))
+                            }
+                            Frame::Gap(_) => true,
+                            // A sealed segment needs only its last trailer, and others would break up the gaps.
+                            Frame::Trailer(_) => copy.gap.is_some() && scanned.after.offset < end.offset,
+                        };
+                        copy.take(scanned.before, Some(scanned.bytes).filter(|_| !is_gone))?;
+                    }
+                    Met::Hole(hole) if hole.to.offset > end.offset => return Err(hole.error()),
+                    Met::Hole(hole @ Hole { from, to, .. }) => {
+                        let length = to.offset - from.offset;
+                        let bytes = match fate(hole)? {
+                            Fate::Kept => Some(old.read(from.offset.into(), length.into())?),
+                            Fate::Gone if to.offset < end.offset && length >= GAP_BYTES => None,
+                            Fate::Gone | Fate::Blanked => Some(vec![0; length as usize]),
+                        };
+                        copy.take(*from, bytes.as_deref())?;
+                    }
                 }
-            }
+                Ok(true)
+            })?;
             if copy.gap.is_some() {
-                return Err(self.damaged(segment, scanner.place().offset, "the file ends too soon"));
+                return Err(self.damaged(segment, end.offset, "the file ends too soon"));
             }
             copy.flush()
-        });
+        };
+        // Only the copy has suffered, so the store can go on.
+        let spare = |error: StoreError| if error.is_full_disk() { StoreError::ScrubPending } else { error };
+        let replaced = self.folder.replace(&segment_name(segment), |file| fill(file).map_err(spare));
         self.files.lock().remove(&segment);
         replaced
     }
 }
 
 struct Rewrite<'a> {
+    folder: &'a Folder,
     file: &'a dyn File,
     /// Where `bytes` will go.
     offset: u64,
@@ -50,10 +87,12 @@ struct Rewrite<'a> {
 }
 
 impl Rewrite<'_> {
-    /// No hole is smaller than a block of the file system.
-    const SMALLEST_HOLE: u64 = 4096;
-
-    fn keep(&mut self, at: Place, frame: &[u8]) -> StoreResult<()> {
+    /// `None` leaves out what is at this place.
+    fn take(&mut self, at: Place, frame: Option<&[u8]>) -> StoreResult<()> {
+        let Some(frame) = frame else {
+            self.gap.get_or_insert(at);
+            return Ok(());
+        };
         if let Some(start) = self.gap.take() {
             self.close_gap(start, at)?;
         }
@@ -63,7 +102,7 @@ impl Rewrite<'_> {
 
     fn close_gap(&mut self, start: Place, end: Place) -> StoreResult<()> {
         Gap { span: end.offset - start.offset, entries: end.position - start.position }.put(&mut self.bytes);
-        if u64::from(end.offset - start.offset) < Self::SMALLEST_HOLE {
+        if u64::from(end.offset - start.offset) < BLOCK_BYTES {
             self.bytes.resize((u64::from(end.offset) - self.offset) as usize, 0);
         } else {
             self.flush()?;
@@ -73,6 +112,10 @@ impl Rewrite<'_> {
     }
 
     fn flush(&mut self) -> StoreResult<()> {
+        // A commit that found the disk full would stop the store.
+        if !self.folder.has_room(self.bytes.len() as u64) {
+            return Err(StoreError::ScrubPending);
+        }
         self.file.write_at(self.offset, &self.bytes)?;
         self.offset += self.bytes.len() as u64;
         self.bytes.clear();

@@ -101,9 +101,24 @@ impl Writer {
         Ok(Self { folder, identity, segment_bytes, file, end, file_size: end.offset.into(), guarded: true })
     }
 
+    /// For a store that is stopped from the start.
+    pub fn idle(folder: Folder, identity: Identity, end: Place) -> StoreResult<Self> {
+        let file = folder.open(&segment_name(end.segment), Access::Read)?;
+        Ok(Self { folder, identity, segment_bytes: 0, file, end, file_size: 0, guarded: true })
+    }
+
+    /// Makes the last commit durable where it is, which takes no room on most file systems.
+    pub fn secure(folder: &Folder, Tail { last_commit, end, .. }: &Tail) -> StoreResult<()> {
+        let file = folder.open(&segment_name(end.segment), Access::Write)?;
+        // After a failed sync Linux shows pages that it will never write, unless they are written again.
+        let commit = file.read(last_commit.offset.into(), (end.offset - last_commit.offset).into())?;
+        file.write_at(last_commit.offset.into(), &commit)?;
+        file.sync()
+    }
+
     /// Drops what a crash left half done, and makes the rest durable before anyone reads it.
-    pub fn recover(folder: Folder, identity: Identity, tail: Tail, segment_bytes: u64) -> StoreResult<Self> {
-        let Tail { last_commit, end, .. } = tail;
+    pub fn recover(folder: Folder, identity: Identity, tail: &Tail, segment_bytes: u64) -> StoreResult<Self> {
+        let Tail { last_commit, end, .. } = *tail;
         let mut writer = Self::at(folder, identity, end, segment_bytes)?;
         for name in writer.folder.list()? {
             if name.strip_suffix(DRAFT).and_then(segment_number).is_some() {
@@ -111,11 +126,9 @@ impl Writer {
             }
         }
         writer.folder.sync()?;
-        // After a failed sync Linux shows pages that it will never write, unless they are written again.
-        let commit = writer.file.read(last_commit.offset.into(), (end.offset - last_commit.offset).into())?;
-        writer.file.write_at(last_commit.offset.into(), &commit)?;
+        Self::secure(&writer.folder, tail)?;
         writer.trim()?;
-        writer.guarded = commit.len() <= TRAILER_BYTES;
+        writer.guarded = (end.offset - last_commit.offset) as usize <= TRAILER_BYTES;
         writer.finish()?;
         Ok(writer)
     }

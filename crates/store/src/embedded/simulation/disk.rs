@@ -87,6 +87,8 @@ pub struct State {
     /// The fault that has struck since the last restart.
     pub struck: Option<Fault>,
     pub table: Option<TableState>,
+    /// What the system says is free.
+    pub room: Option<u64>,
     boots: u64,
     inodes: Vec<Inode>,
     names: BTreeMap<PathBuf, usize>,
@@ -228,6 +230,10 @@ impl Disk for SimulatedDisk {
 
     fn check_writable(&self, _: &Path) -> StoreResult<()> {
         Ok(())
+    }
+
+    fn room(&self, _: &Path) -> Option<u64> {
+        self.state().room
     }
 
     fn try_lock(&self, _: &Path) -> StoreResult<Lock> {

@@ -3,6 +3,7 @@
 //! `INTERLOG_SEEDS` sets how many seeds run: 1,000 by default where `CI` is set, and 150 elsewhere.
 
 mod disk;
+mod full_disk;
 mod model;
 mod table;
 
@@ -72,8 +73,9 @@ impl Simulation {
         if self.rng.u8(..4) == 0 {
             self.plan_fault(30);
         }
-        let outcome =
-            self.start().and_then(|store| self.work(&store).inspect_err(|_| self.assert_stopped(&store)));
+        let outcome = self
+            .start()
+            .and_then(|store| self.work(&store).inspect_err(|error| self.assert_stopped(&store, error)));
         let struck = self.disk.state().struck;
         assert!(outcome.is_ok() || struck.is_some(), "failed with no fault: {outcome:?}");
         self.disk.state().restart(self.rng.bool());
@@ -93,6 +95,7 @@ impl Simulation {
             Folder { disk: Arc::new(self.disk.clone()), path: "/data".into() },
             self.options,
         )?;
+        store.purge()?;
         // What a start shows has been served, and counts as acknowledged from here on.
         if let Some(change) = self.unknown.take().filter(|change| self.model.sees(&store, change)) {
             self.model.apply(change);
@@ -177,9 +180,11 @@ impl Simulation {
     }
 
     /// After a fault the store writes nothing more, and still serves what it acknowledged.
-    fn assert_stopped(&mut self, store: &BlockingStore) {
-        let refused = store.commit(&[prepare(write(vec![padded("late", 1, 0)]))]);
-        assert!(matches!(refused, Err(StoreError::Stopped(_))), "{refused:?}");
+    fn assert_stopped(&mut self, store: &BlockingStore, error: &StoreError) {
+        if !matches!(error, StoreError::ScrubPending) {
+            let refused = store.commit(&[prepare(write(vec![padded("late", 1, 0)]))]);
+            assert!(matches!(refused, Err(StoreError::Stopped(_))), "{refused:?}");
+        }
         // An erasure can fail after its tombstone is stored.
         let stored =
             |change: &mut Change| self.activity == Activity::Erasure && self.model.sees(store, change);

@@ -1,5 +1,6 @@
 //! Where the index is kept on disk.
 
+pub mod memory;
 pub mod sled;
 
 use std::ops::Range;

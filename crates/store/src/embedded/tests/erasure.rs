@@ -4,8 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use super::*;
 use crate::contract::sample::commit;
-use crate::contract::sample::erase_all;
-use crate::contract::sample::{adoption, erase, erasure, padded, read_all, secret};
+use crate::contract::sample::{adoption, erase, padded, read_all, secret};
 use crate::embedded::verify;
 
 #[tokio::test]
@@ -61,19 +60,4 @@ async fn erasure_gives_the_disk_back() {
     let file = fs::metadata(data.segment(1)).unwrap();
     assert!(file.len() > 400_000 && file.blocks() * 512 < 40_000, "{file:?}");
     assert_eq!(read_all(&store, "a").await, events("a", [1]));
-}
-
-#[tokio::test]
-async fn damage_fails_an_erasure_loudly_and_it_is_finished_after_the_repair() {
-    let (data, store) = Data::<true>::with_events(60).await;
-    edit(&data.segment(1), |bytes| bytes[70] ^= 1);
-    assert!(matches!(erase_all(&store, vec![erasure("a")]).await, Err(StoreError::Damaged { .. })));
-    put(&store, events("b", [1])).await;
-    store.close().await.unwrap();
-    assert!(matches!(data.refusal(), StoreError::Damaged { .. }));
-
-    edit(&data.segment(1), |bytes| bytes[70] ^= 1);
-    assert_eq!(verify(&data.path).unwrap().notes, ["an erasure was cut short, and will be finished"]);
-    let _store = data.open().await;
-    assert!(!data.holds(&secret("a")));
 }

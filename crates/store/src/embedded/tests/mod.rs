@@ -1,6 +1,7 @@
 //! The embedded store on real files.
 
 mod backup;
+mod damage;
 mod erasure;
 mod format;
 mod index;

@@ -44,22 +44,6 @@ async fn a_last_commit_that_lacks_any_of_its_sectors_is_dropped_whole() {
 }
 
 #[tokio::test]
-async fn after_a_clean_close_any_changed_byte_of_a_commit_stops_start_up() {
-    let data = Data::<false>::closed_with_events(3).await;
-    let size = fs::read(data.segment(1)).unwrap().len();
-    // Without the extent too, so that the empty commit is what tells.
-    fs::remove_file(data.path.join("ledger.json")).unwrap();
-    let version = 8..12;
-    for at in (0..size - TRAILER_BYTES).filter(|at| !version.contains(at)) {
-        edit(&data.segment(1), |bytes| bytes[at] ^= 0x10);
-        let (file, offset) = damage(data.refusal());
-        assert!(file == data.segment(1) && (offset..offset + 100).contains(&(at as u64)), "{at} {offset}");
-        edit(&data.segment(1), |bytes| bytes[at] ^= 0x10);
-    }
-    assert_eq!(read_all(&data.open().await, "a").await, events("a", 1..=3));
-}
-
-#[tokio::test]
 async fn damage_before_a_torn_commit_is_not_taken_for_part_of_the_tear() {
     let (data, store) = Data::<false>::with_events(2).await;
     let stop = end(&store);
@@ -68,7 +52,8 @@ async fn damage_before_a_torn_commit_is_not_taken_for_part_of_the_tear() {
         bytes.truncate(stop - TRAILER_BYTES);
         bytes[HEADER_BYTES as usize + 20] ^= 1;
     });
-    assert_eq!(damage(data.refusal()), (data.segment(1), HEADER_BYTES.into()));
+    let error = data.open().await.fetch("a", vec![1]).await.unwrap_err();
+    assert_eq!(damage(error), (data.segment(1), HEADER_BYTES.into()));
 }
 
 #[tokio::test]
@@ -93,21 +78,25 @@ async fn a_missing_cut_or_foreign_segment_stops_start_up() {
 }
 
 #[tokio::test]
-async fn old_damage_surfaces_on_read_and_stops_a_rebuild() {
+async fn old_damage_surfaces_on_read_and_is_gone_once_the_file_is_put_right() {
     let data: Data = Data::closed_with_events(60).await;
     edit(&data.segment(1), |bytes| bytes[HEADER_BYTES as usize + 20] ^= 1);
     let (place, options) =
         ((data.segment(1), HEADER_BYTES.into()), Options { checked_bytes: 1, ..data.options() });
     let store = Embedded::open_with(&data.path, options).unwrap();
     assert_eq!(damage(store.fetch("a", vec![1]).await.unwrap_err()), place);
-    assert_eq!(damage(store.feed(&Position(vec![0]), ALL).await.unwrap_err()), place);
+    let first = store.feed(&Position(vec![0]), ALL).await.unwrap().entries.remove(0).1;
+    assert_eq!(damage(first.decode().unwrap_err()), place);
     assert_eq!(store.read("a", 2..=60, ALL).await.unwrap(), events("a", 2..=60));
     store.close().await.unwrap();
     assert_eq!(damage(verify(&data.path).unwrap_err()), place);
 
     fs::remove_dir_all(data.path.join("index")).unwrap();
-    assert_eq!(damage(Embedded::open_with(&data.path, options).unwrap_err()), place);
-    assert!(!data.path.join("index").exists());
+    let store = Embedded::open_with(&data.path, options).unwrap();
+    assert_eq!(damage(store.fetch("a", vec![1]).await.unwrap_err()), place);
+    store.close().await.unwrap();
+    edit(&data.segment(1), |bytes| bytes[HEADER_BYTES as usize + 20] ^= 1);
+    assert_eq!(read_all(&Embedded::open_with(&data.path, options).unwrap(), "a").await, events("a", 1..=60));
 }
 
 #[tokio::test]
@@ -119,11 +108,11 @@ async fn a_newer_format_is_refused() {
         let (path, whole) = (data.path.join(name), fs::read(data.path.join(name)).unwrap());
         edit(
             &path,
-            |bytes| if name.ends_with("log") { bytes[8] = 9 } else { *bytes = br#"{"version":9}"#.into() },
+            |bytes| if name.ends_with("log") { bytes[8] = 7 } else { *bytes = br#"{"version":7}"#.into() },
         );
         let message = data.refusal().to_string();
         assert!(
-            message.contains(name) && message.contains("format 9") && message.contains("Upgrade"),
+            message.contains(name) && message.contains("format 7") && message.contains("Upgrade"),
             "{message}"
         );
         fs::write(path, whole).unwrap();

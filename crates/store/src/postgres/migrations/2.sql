@@ -24,6 +24,34 @@ CREATE VIEW interlog.ledger AS SELECT * FROM interlog.ledger_row
 WHERE CASE WHEN current_query() LIKE '%uuid_send(epoch)%' THEN interlog.require_schema(1) ELSE true END;
 ALTER VIEW interlog.ledger ALTER epoch SET DEFAULT gen_random_uuid();
 
+-- What operators and servers leave for each other, as JSON.
+CREATE TABLE interlog.notes (
+    is_the_one boolean PRIMARY KEY DEFAULT true CHECK (is_the_one),
+    body text NOT NULL DEFAULT '{}'
+);
+INSERT INTO interlog.notes DEFAULT VALUES;
+
+-- The sessions that held a part when the ledger got its epoch, and how far they were. They may have gone further before.
+CREATE TABLE interlog.restored (
+    session text COLLATE "C" PRIMARY KEY,
+    last_seq bigint NOT NULL,
+    time bigint NOT NULL,
+    had_approvals boolean NOT NULL
+);
+
+CREATE FUNCTION interlog.note_restore() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM interlog.heads ORDER BY partition FOR UPDATE;
+    DELETE FROM interlog.restored;
+    INSERT INTO interlog.restored
+    SELECT session, (SELECT max(seq) FROM interlog.entries WHERE session = h.session),
+        extract(epoch FROM now()) * 1000, bool_or(NOT waiting)
+    FROM interlog.held AS h GROUP BY session;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER note_restore AFTER UPDATE OF epoch ON interlog.ledger_row EXECUTE FUNCTION interlog.note_restore();
+
 -- The sessions that have a tombstone and still have events. No read shows those, and a purge deletes them.
 CREATE TABLE interlog.remains (session text COLLATE "C" PRIMARY KEY);
 

@@ -1,0 +1,53 @@
+//! Reading one session's events. Damage fails that session alone, by its name.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use interlog_core::model::{Error, Event, Reason, Result};
+use interlog_store::backend::{Backend, Budget};
+use interlog_store::{StoreError, StoreResult};
+use parking_lot::Mutex;
+
+use crate::errors::OrError;
+
+pub(crate) struct SessionLog {
+    pub store: Arc<dyn Backend>,
+    /// Those that a read has failed in. Each is logged once.
+    damaged: Mutex<BTreeSet<String>>,
+}
+
+impl SessionLog {
+    pub(super) fn new(store: Arc<dyn Backend>) -> Self {
+        Self { store, damaged: Mutex::default() }
+    }
+
+    pub async fn read(&self, session: &str, seqs: RangeInclusive<u64>, budget: Budget) -> Result<Vec<Event>> {
+        self.judge(session, self.store.read(session, seqs, budget).await)
+    }
+
+    pub async fn fetch(&self, session: &str, seqs: Vec<u64>) -> Result<Vec<Event>> {
+        self.judge(session, self.store.fetch(session, seqs).await)
+    }
+
+    /// The sessions that are known to have lost events.
+    pub fn damaged(&self) -> BTreeSet<String> {
+        &self.store.troubles().damaged_sessions | &*self.damaged.lock()
+    }
+
+    pub fn forget_damage(&self, erased: &str) {
+        self.damaged.lock().remove(erased);
+    }
+
+    fn judge<T>(&self, session: &str, outcome: StoreResult<T>) -> Result<T> {
+        let Err(error @ (StoreError::Damaged { .. } | StoreError::BadRow(_))) = outcome else {
+            return outcome.or_error();
+        };
+        if self.damaged.lock().insert(session.to_owned()) {
+            tracing::error!(%error, ?session, "a session is damaged");
+        }
+        let message =
+            format!("stored events of session {session:?} are damaged; the server's log says where");
+        Err(Error::new(Reason::DataLoss, message))
+    }
+}

@@ -1,0 +1,67 @@
+//! Makes a sound data folder of what can be read in a damaged one: a backup of it, restored on the spot.
+
+use std::io::{self, Cursor, Read};
+use std::path::{self, Path};
+
+use super::backup::Backup;
+use super::blocking::BlockingStore;
+use super::folder::Folder;
+use super::index::home::Home;
+use super::log::check::Survey;
+use super::open::{self, Checked};
+use super::{Options, Report, restore, table};
+use crate::error::{At, StoreError, StoreResult};
+
+/// Copies all that can be read in `dir` into a missing or empty folder, and changes nothing in `dir`.
+///
+/// The result is as after a [`restore`]. In a session that has lost events, an event of the type `lost` stands in for
+/// each, and the session is closed. No server may have `dir` open. Its index is copied to the temporary folder.
+pub fn salvage(dir: &Path, into: &Path) -> StoreResult<Report> {
+    let data = Folder::real(dir);
+    if !dir.is_dir() {
+        return Err(open::no_ledger(&data));
+    }
+    if path::absolute(into).at(into)?.starts_with(path::absolute(dir).at(dir)?) {
+        return Err(Folder::real(into).unfit("is inside the damaged folder. Salvage into a folder beside it"));
+    }
+    let lock = data.disk.try_lock(dir)?;
+    let (survey, known_entries) = Survey::take_remains(&data)?.ok_or_else(|| open::no_ledger(&data))?;
+    let home = Home::new(&data, survey.identity);
+    let checked = Checked::new(data, Options::default(), survey, Home::trusted_mark)?;
+    let (missing_end, torn_bytes) =
+        (known_entries.saturating_sub(checked.tail.end.position), checked.tail.torn_bytes);
+
+    // An index from before the damage knows whose each lost event was.
+    let scratch = tempfile::tempdir().at(&std::env::temp_dir())?;
+    if checked.trust.is_ok() {
+        table::sled::copy(&home.table_path(), scratch.path())?;
+    }
+    let store = checked.for_reads(table::sled::open(scratch.path())?, "it is being salvaged", lock)?;
+    let (backup, bytes) = Backup::begin(&store)?;
+    let mut stream = Stream { store: &store, backup, unread: Cursor::new(bytes), failure: None };
+    let mut report = restore(&mut stream, into).map_err(|error| stream.failure.unwrap_or(error))?;
+    report.losses.unattributed += missing_end;
+    if torn_bytes > 0 {
+        report.notes.push(format!("a torn last commit of {torn_bytes} bytes was left out"));
+    }
+    Ok(report)
+}
+
+struct Stream<'a> {
+    store: &'a BlockingStore,
+    backup: Backup,
+    unread: Cursor<Vec<u8>>,
+    failure: Option<StoreError>,
+}
+
+impl Read for Stream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.unread.position() == self.unread.get_ref().len() as u64 && !self.backup.is_done {
+            match self.backup.next(self.store) {
+                Ok(bytes) => self.unread = Cursor::new(bytes),
+                Err(error) => return Err(io::Error::other(self.failure.insert(error).to_string())),
+            }
+        }
+        self.unread.read(buffer)
+    }
+}

@@ -1,0 +1,18 @@
+//! What operators and servers leave for each other beside the log.
+
+use interlog_core::model::Time;
+use serde::{Deserialize, Serialize};
+
+/// None of it is history, so a backup leaves it out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Notes {
+    /// The latest time that a server has seen come, or an operator has confirmed.
+    pub seen_time: Option<Time>,
+    /// The names of revoked tokens whose parts are yet to be withdrawn.
+    pub withdrawals: Vec<String>,
+}
+
+/// A change to the notes, which is made while nobody else makes one.
+pub type NotesEdit = Box<dyn FnOnce(&mut Notes) + Send>;
