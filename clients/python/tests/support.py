@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import shutil
 import subprocess
 import threading
 import time
@@ -33,6 +34,19 @@ class Server:
         self.process.terminate() if gently else self.process.kill()
         self.process.wait()
         self.process.stdout.close()
+
+    def cli(self, *args):
+        subprocess.run([BINARY, *args], check=True, stdout=subprocess.DEVNULL)
+
+    def backup(self):
+        self.cli("backup", f"{self.data}.backup", "--server", self.url)
+
+    def restore(self, *flags):
+        """Stops, and puts the backup in the place of its data."""
+        self.stop()
+        shutil.rmtree(self.data)
+        self.cli("restore", f"{self.data}.backup", "--data", self.data, *flags)
+        return self
 
 
 def until(condition):

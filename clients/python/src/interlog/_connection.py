@@ -161,17 +161,27 @@ class Connection:
         request = pb.WaitPartRequest(session=session, part=number, wait_ms=math.ceil(wait * 1000))
         return decode(Part, (await self.call("WaitPart", request, wait)).part)
 
+    async def refreshed(self, part: Part, wait: float = 0) -> Part:
+        """The same part again. After a restore its number may belong to another, with another answer."""
+        found = await self.part(part.session, part.part, wait)
+        if found.opened_at != part.opened_at:
+            raise LedgerError(
+                "PART_NOT_FOUND",
+                f"the ledger was restored, and part {part.part} of {part.session} is another part now",
+            )
+        return found
+
     async def settled(self, part: Part, timeout: float = math.inf) -> Part:
         """The part once it no longer waits for a person, or at the time limit."""
         deadline, longest = time.monotonic() + timeout, _LONGEST_WAIT
         while part.waiting and (left := deadline - time.monotonic()) > 0:
             try:
                 wait = min(left, longest)
-                part = await replace(self, retry_for=0).part(part.session, part.part, wait)
+                part = await replace(self, retry_for=0).refreshed(part, wait)
             except Unavailable:
                 # A call that returns at once shows when the ledger is back, so that each outage
                 # of a long wait gets the whole retry time.
-                part = await self.part(part.session, part.part)
+                part = await self.refreshed(part)
                 await self.backend.sleep(_FIRST_PAUSE)
             except LedgerError as error:
                 if error.reason != "TOO_LARGE" or wait < _FIRST_PAUSE:

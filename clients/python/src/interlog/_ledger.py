@@ -12,6 +12,7 @@ from . import _streams
 from ._backend import ASYNCIO
 from ._codec import build, decode
 from ._connection import Connection
+from ._damage import check_whole, warn_unless_whole
 from ._json import Json, dumps
 from ._options import check_options
 from ._session import AsyncSession
@@ -82,24 +83,34 @@ class AsyncLedger(LedgerBase):
         page_size: int | None = None,
         prefix: str = "",
     ) -> list[Part]:
-        """The parts that wait for a person, oldest first. `root` is a session with its subagents."""
+        """The parts that wait for a person, oldest first. `root` is a session with its subagents.
+
+        The parts of damaged sessions are missing, and a `DamageWarning` names those sessions.
+        """
         prefix = _either(session_prefix, prefix)
         request = build(pb.ListPendingRequest, root=root, session_prefix=prefix, limit=page_size)
-        pages = _pages(self._connection, "ListPending", request)
-        return [decode(Part, part) async for page in pages for part in page.parts]
+        pages = [page async for page in _pages(self._connection, "ListPending", request)]
+        warn_unless_whole({name for page in pages for name in page.damaged_sessions})
+        return [decode(Part, part) for page in pages for part in page.parts]
 
     async def sessions(
         self, *, page_size: int | None = None, prefix: str = "", **search: Unpack[SessionSearch]
     ) -> AsyncGenerator[SessionInfo, None]:
-        """Every session that meets all the conditions, by name unless `order` says otherwise."""
+        """Every session that meets all the conditions, by name unless `order` says otherwise.
+
+        If sessions are damaged, the others come, and then `DATA_LOSS` with their names as its `fields`.
+        """
         check_options(search, SessionSearch)
         search["session_prefix"] = _either(search.get("session_prefix"), prefix)
         if isinstance(labels := cast(object, search.get("labels")), str):  # Not a list of its letters.
             search["labels"] = [labels]
         request = build(pb.ListSessionsRequest, limit=page_size, **search)
+        damaged: set[str] = set()
         async for page in _pages(self._connection, "ListSessions", request):
+            damaged.update(page.damaged_sessions)
             for session in page.sessions:
                 yield decode(SessionInfo, session)
+        check_whole(damaged)
 
     async def stats(
         self, session_prefix: str = "", since: datetime | None = None, until: datetime | None = None
@@ -157,12 +168,14 @@ class AsyncLedger(LedgerBase):
         types: Sequence[str] = (),
         session_prefix: str = "",
         include_values: bool = False,
+        include_damage: bool = False,
         follow: bool = True,
         prefix: str = "",
     ) -> AsyncGenerator[FeedItem, None]:
         """The events of all sessions, from `cursor`, else `checkpoint`, else `start`.
 
-        It survives reconnects, and goes on for ever unless `follow` is false.
+        It survives reconnects, and goes on for ever unless `follow` is false. Entries that cannot be read
+        give a `DamageWarning`, or with `include_damage` an item that has only `cursor` and `damaged`.
         """
         request = build(
             pb.TailRequest,
@@ -173,7 +186,7 @@ class AsyncLedger(LedgerBase):
             include_values=include_values,
             **{"from": start},
         )
-        return _streams.tail(self._connection, request, follow)
+        return _streams.tail(self._connection, request, follow, include_damage)
 
     async def commit_checkpoint(self, name: str, cursor: str) -> None:
         """Stores a place in the feed, for `tail(checkpoint=name)`."""

@@ -127,7 +127,7 @@ async def _claim(connection: Connection, part: Part) -> tuple[Part, bool]:
         claimed = replace(part, state="running", worker=worker)
         if await _may_run(connection, claimed, result):
             return claimed, True
-    return await connection.part(part.session, part.part), False
+    return await connection.refreshed(part), False
 
 
 async def _execute(
@@ -157,5 +157,5 @@ async def _ended(connection: Connection, part: Part, grace: float) -> Part:
     deadline = time.monotonic() + grace
     while part.state == "running" and (left := deadline - time.monotonic()) > 0:
         await connection.backend.sleep(min(left, _POLL_SECONDS))
-        part = await connection.part(part.session, part.part)
+        part = await connection.refreshed(part)
     return part

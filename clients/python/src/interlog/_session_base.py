@@ -165,7 +165,10 @@ class AsyncSessionBase:
                 yield event
 
     async def watch(self) -> AsyncGenerator[View, None]:
-        """The view now, and after each event until the session closes. It survives reconnects."""
+        """The view now, and after each event until the session closes. It survives reconnects.
+
+        If the ledger is restored meanwhile, the next view is the restored one, which may have fewer events.
+        """
         view = View(session=self.name)
         async with aclosing(_streams.watch(self._connection, self.name, None)) as frames:
             async for frame in frames:
@@ -173,8 +176,16 @@ class AsyncSessionBase:
                 yield view
 
     async def updates(self, after_seq: int = 0) -> AsyncGenerator[Update, None]:
-        """Each event with what it changed in the view, until the session closes."""
+        """Each event with what it changed in the view, until the session closes.
+
+        If the ledger is restored meanwhile, it raises `INVALID_CURSOR`, since seqs now name other events.
+        """
         async with aclosing(_streams.watch(self._connection, self.name, after_seq)) as frames:
             async for frame in frames:
-                if isinstance(frame, Update):
-                    yield frame
+                if isinstance(frame, View):
+                    raise LedgerError(
+                        "INVALID_CURSOR",
+                        f"the ledger was restored, so the events of {self.name} so far may be gone. "
+                        "Drop them, and start again from seq 0 or with `watch()`",
+                    )
+                yield frame

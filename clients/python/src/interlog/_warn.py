@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from .errors import DroppedCallWarning
 
 
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
+def warn(message: str | Warning, category: type[Warning] = UserWarning) -> None:
     """The two APIs are unequally deep, so no fixed `stacklevel` would do."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__package__") == __package__:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ._json import Json, is_nothing
 from .views import Part
 
@@ -129,6 +131,15 @@ class ArgsDifferWarning(UserWarning):
 
 class DroppedCallWarning(UserWarning):
     """A call was approved, but its turn ended before it ran."""
+
+
+class DamageWarning(UserWarning):
+    """A list or the feed is not complete, because stored events are damaged."""
+
+    def __init__(self, message: str, sessions: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.sessions = sorted(sessions)
+        """The sessions that are known to be damaged."""
 
 
 def stored_args(part: Part) -> Json:

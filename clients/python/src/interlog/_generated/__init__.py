@@ -50,6 +50,7 @@ CLASSES: dict[str, Any] = {
     "Approval": ledger.Approval,
     "Update": ledger.Update,
     "TailResponse": ledger.FeedItem,
+    "Damage": ledger.Damage,
     "Erasure": ledger.Erasure,
     "Tool": ledger.ToolFields,
     "CheckFormResponse": ledger.FormCheck,

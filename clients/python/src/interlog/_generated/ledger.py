@@ -18,6 +18,7 @@ from .views import PartKind
 __all__ = [
     "AppendResult",
     "Approval",
+    "Damage",
     "Erasure",
     "FeedItem",
     "FormCheck",
@@ -113,6 +114,18 @@ class FeedItem:
     """The next event."""
     erased: Erasure | None = None
     """A session was erased: drop any copy of it."""
+    damaged: Damage | None = None
+    """Entries that belong here cannot be read. It comes with a `heartbeat`, whatever the filters are."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Damage:
+    """A stretch of the feed that cannot be read."""
+
+    entries: int = 0
+    """How many entries it had."""
+    sessions: list[str] = dataclasses.field(default_factory=list)
+    """The sessions under the request's prefix that are known to have lost events in it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

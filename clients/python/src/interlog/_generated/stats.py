@@ -42,6 +42,8 @@ class Stats:
     """The tools that agents asked for."""
     truncated: bool = False
     """A list was cut to the most items that a page holds."""
+    damaged_sessions: list[str] = dataclasses.field(default_factory=list)
+    """Sessions that are not counted in full, because their stored events are damaged."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

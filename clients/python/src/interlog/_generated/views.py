@@ -169,6 +169,9 @@ class Part(PartMethods):
     """While it waits for a person: how it was presented when it was opened. Mark what differs now."""
     as_answered: Presentation | None = None
     """Once a person has answered: how it was presented then. Show a settled part with this."""
+    restored_at: datetime | None = None
+    """While it waits for a person: the ledger went back to an earlier state at this time, when it was waiting
+    already. It may have been answered and run in the history that was lost. Say so on its card."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -195,26 +195,30 @@ class WaitPartResponse(_message.Message):
     def __init__(self, part: _Optional[_Union[_views_pb2.Part, _Mapping]] = ...) -> None: ...
 
 class WatchRequest(_message.Message):
-    __slots__ = ("session", "after_seq")
+    __slots__ = ("session", "after_seq", "epoch")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     AFTER_SEQ_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
     session: str
     after_seq: int
-    def __init__(self, session: _Optional[str] = ..., after_seq: _Optional[int] = ...) -> None: ...
+    epoch: str
+    def __init__(self, session: _Optional[str] = ..., after_seq: _Optional[int] = ..., epoch: _Optional[str] = ...) -> None: ...
 
 class WatchResponse(_message.Message):
-    __slots__ = ("snapshot", "update", "caught_up", "heartbeat", "end")
+    __slots__ = ("epoch", "snapshot", "update", "caught_up", "heartbeat", "end")
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
     UPDATE_FIELD_NUMBER: _ClassVar[int]
     CAUGHT_UP_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
+    epoch: str
     snapshot: _views_pb2.View
     update: Update
     caught_up: Mark
     heartbeat: Mark
     end: End
-    def __init__(self, snapshot: _Optional[_Union[_views_pb2.View, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., caught_up: _Optional[_Union[Mark, _Mapping]] = ..., heartbeat: _Optional[_Union[Mark, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ...) -> None: ...
+    def __init__(self, epoch: _Optional[str] = ..., snapshot: _Optional[_Union[_views_pb2.View, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., caught_up: _Optional[_Union[Mark, _Mapping]] = ..., heartbeat: _Optional[_Union[Mark, _Mapping]] = ..., end: _Optional[_Union[End, _Mapping]] = ...) -> None: ...
 
 class Update(_message.Message):
     __slots__ = ("event", "change")
@@ -252,18 +256,28 @@ class TailRequest(_message.Message):
     def __init__(self, cursor: _Optional[str] = ..., checkpoint: _Optional[str] = ..., types: _Optional[_Iterable[str]] = ..., session_prefix: _Optional[str] = ..., include_values: bool = ..., **kwargs) -> None: ...
 
 class TailResponse(_message.Message):
-    __slots__ = ("cursor", "event", "erased", "caught_up", "heartbeat")
+    __slots__ = ("cursor", "event", "erased", "caught_up", "heartbeat", "damaged")
     CURSOR_FIELD_NUMBER: _ClassVar[int]
     EVENT_FIELD_NUMBER: _ClassVar[int]
     ERASED_FIELD_NUMBER: _ClassVar[int]
     CAUGHT_UP_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_FIELD_NUMBER: _ClassVar[int]
     cursor: str
     event: _events_pb2.Event
     erased: Erasure
     caught_up: Progress
     heartbeat: Progress
-    def __init__(self, cursor: _Optional[str] = ..., event: _Optional[_Union[_events_pb2.Event, _Mapping]] = ..., erased: _Optional[_Union[Erasure, _Mapping]] = ..., caught_up: _Optional[_Union[Progress, _Mapping]] = ..., heartbeat: _Optional[_Union[Progress, _Mapping]] = ...) -> None: ...
+    damaged: Damage
+    def __init__(self, cursor: _Optional[str] = ..., event: _Optional[_Union[_events_pb2.Event, _Mapping]] = ..., erased: _Optional[_Union[Erasure, _Mapping]] = ..., caught_up: _Optional[_Union[Progress, _Mapping]] = ..., heartbeat: _Optional[_Union[Progress, _Mapping]] = ..., damaged: _Optional[_Union[Damage, _Mapping]] = ...) -> None: ...
+
+class Damage(_message.Message):
+    __slots__ = ("entries", "sessions")
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    entries: int
+    sessions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, entries: _Optional[int] = ..., sessions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ()
@@ -314,12 +328,14 @@ class ListPendingRequest(_message.Message):
     def __init__(self, root: _Optional[str] = ..., session_prefix: _Optional[str] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
 
 class ListPendingResponse(_message.Message):
-    __slots__ = ("parts", "next_page_token")
+    __slots__ = ("parts", "next_page_token", "damaged_sessions")
     PARTS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
     parts: _containers.RepeatedCompositeFieldContainer[_views_pb2.Part]
     next_page_token: str
-    def __init__(self, parts: _Optional[_Iterable[_Union[_views_pb2.Part, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, parts: _Optional[_Iterable[_Union[_views_pb2.Part, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., damaged_sessions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListSessionsRequest(_message.Message):
     __slots__ = ("session_prefix", "order", "limit", "page_token", "labels", "session_state", "tool", "state", "kind", "require_confirmation", "degradation", "feedback_on", "requested_tool", "since", "until")
@@ -356,12 +372,14 @@ class ListSessionsRequest(_message.Message):
     def __init__(self, session_prefix: _Optional[str] = ..., order: _Optional[_Union[SessionOrder, str]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., session_state: _Optional[_Union[SessionState, str]] = ..., tool: _Optional[str] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., kind: _Optional[_Union[_views_pb2.PartKind, str]] = ..., require_confirmation: bool = ..., degradation: _Optional[str] = ..., feedback_on: _Optional[str] = ..., requested_tool: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListSessionsResponse(_message.Message):
-    __slots__ = ("sessions", "next_page_token")
+    __slots__ = ("sessions", "next_page_token", "damaged_sessions")
     SESSIONS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
     sessions: _containers.RepeatedCompositeFieldContainer[_views_pb2.SessionInfo]
     next_page_token: str
-    def __init__(self, sessions: _Optional[_Iterable[_Union[_views_pb2.SessionInfo, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, sessions: _Optional[_Iterable[_Union[_views_pb2.SessionInfo, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., damaged_sessions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListToolsRequest(_message.Message):
     __slots__ = ("session",)

@@ -19,7 +19,7 @@ class GetStatsRequest(_message.Message):
     def __init__(self, session_prefix: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class GetStatsResponse(_message.Message):
-    __slots__ = ("sessions", "calls", "tools", "questions", "approvals", "approvals_by_tool", "degradations", "feedback", "missing_tools", "truncated")
+    __slots__ = ("sessions", "calls", "tools", "questions", "approvals", "approvals_by_tool", "degradations", "feedback", "missing_tools", "truncated", "damaged_sessions")
     SESSIONS_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class GetStatsResponse(_message.Message):
     FEEDBACK_FIELD_NUMBER: _ClassVar[int]
     MISSING_TOOLS_FIELD_NUMBER: _ClassVar[int]
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
     sessions: int
     calls: int
     tools: _containers.RepeatedCompositeFieldContainer[ToolStats]
@@ -40,7 +41,8 @@ class GetStatsResponse(_message.Message):
     feedback: _containers.RepeatedCompositeFieldContainer[FeedbackStats]
     missing_tools: _containers.RepeatedCompositeFieldContainer[MissingTool]
     truncated: bool
-    def __init__(self, sessions: _Optional[int] = ..., calls: _Optional[int] = ..., tools: _Optional[_Iterable[_Union[ToolStats, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[QuestionStats, _Mapping]]] = ..., approvals: _Optional[_Union[ApprovalStats, _Mapping]] = ..., approvals_by_tool: _Optional[_Iterable[_Union[ApprovalStats, _Mapping]]] = ..., degradations: _Optional[_Iterable[_Union[DegradationStats, _Mapping]]] = ..., feedback: _Optional[_Iterable[_Union[FeedbackStats, _Mapping]]] = ..., missing_tools: _Optional[_Iterable[_Union[MissingTool, _Mapping]]] = ..., truncated: bool = ...) -> None: ...
+    damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, sessions: _Optional[int] = ..., calls: _Optional[int] = ..., tools: _Optional[_Iterable[_Union[ToolStats, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[QuestionStats, _Mapping]]] = ..., approvals: _Optional[_Union[ApprovalStats, _Mapping]] = ..., approvals_by_tool: _Optional[_Iterable[_Union[ApprovalStats, _Mapping]]] = ..., degradations: _Optional[_Iterable[_Union[DegradationStats, _Mapping]]] = ..., feedback: _Optional[_Iterable[_Union[FeedbackStats, _Mapping]]] = ..., missing_tools: _Optional[_Iterable[_Union[MissingTool, _Mapping]]] = ..., truncated: bool = ..., damaged_sessions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ToolStats(_message.Message):
     __slots__ = ("tool", "calls", "succeeded", "failed", "skipped", "failure_rate", "skip_rate", "duration_p50_ms", "duration_p95_ms")
