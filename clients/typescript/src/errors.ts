@@ -2,6 +2,8 @@ import type { ErrorReason } from "./gen/interlog/v1/errors_pb.js";
 import type { Part } from "./gen/types.js";
 import { idempotencyKey } from "./ids.js";
 
+const MOST_NAMED = 10;
+
 /** Why a request failed, such as `ALREADY_SETTLED`. */
 export type Reason = Exclude<keyof typeof ErrorReason, "UNSPECIFIED">;
 
@@ -124,6 +126,27 @@ export function hasReason(error: unknown, ...reasons: Reason[]): error is Ledger
 /** An error about one field. */
 export function invalid(reason: Reason, field: string, fault: string): LedgerError {
   return new LedgerError(reason, `${field}: ${fault}`, { fields: { [field]: fault } });
+}
+
+/** A part that was read again. After a restore its number may belong to another, with another answer. */
+export function samePart(known: Part, found: Part): Part {
+  if (found.openedAt === known.openedAt) return found;
+  const message = `the ledger was restored, and part ${known.part} of ${known.session} is another part now`;
+  throw new LedgerError("PART_NOT_FOUND", message);
+}
+
+/** The end of a list that lacks these sessions. */
+export function incomplete(damaged: string[]): LedgerError {
+  const message = `this is not complete, since stored events of these sessions are damaged: ${namesOf(damaged)}`;
+  const fields = Object.fromEntries(damaged.toSorted().map((name) => [name, "is damaged"]));
+  return new LedgerError("DATA_LOSS", message, { fields });
+}
+
+/** The first few of these sessions, for a message. */
+export function namesOf(sessions: string[]): string {
+  const names = sessions.toSorted().map((name) => JSON.stringify(name));
+  const more = names.length > MOST_NAMED ? `, and ${names.length - MOST_NAMED} more` : "";
+  return names.slice(0, MOST_NAMED).join(", ") + more;
 }
 
 /** What a thrown value says, whatever it is. */

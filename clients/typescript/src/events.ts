@@ -1,6 +1,7 @@
 // The shapes of events that the generated types do not have.
 
-import type { Erasure, LedgerEvent, PartAnswer, ToolClaimed, ToolStarted, TypedData } from "./gen/types.js";
+import type { Damage, Erasure, LedgerEvent, PartAnswer } from "./gen/types.js";
+import type { ToolClaimed, ToolStarted, TypedData } from "./gen/types.js";
 
 /** An event on its way in. Without an `id` it gets a random one before the first try. */
 export type NewEvent = TypedData<unknown> & { id?: string };
@@ -18,5 +19,9 @@ export type Opening = Pick<ToolStarted, "callId" | "agent" | "attributes" | "exp
 export type TailFrame = { cursor: string } & (
   | { type: "event"; data: LedgerEvent }
   | { type: "erased"; data: Erasure }
-  | { type: "caught_up" | "heartbeat" }
+  | {
+      type: "caught_up" | "heartbeat";
+      /** On a heartbeat: entries that belong here cannot be read. */
+      damaged?: Damage;
+    }
 );

@@ -1,8 +1,10 @@
+import { incomplete } from "./errors.js";
 import type { Answer, TailFrame } from "./events.js";
 import type { AppendResult, Form, Part, PendingQuery, QuestionKind, SessionInfo } from "./gen/types.js";
 import type { SessionQuery, Stats, StatsQuery, View } from "./gen/types.js";
 import type { Abortable, LedgerOptions, ListOptions, TailOptions, WaitOptions } from "./options.js";
 import { Session } from "./session.js";
+import { warnOfGap } from "./warnings.js";
 import { Connection } from "./wire/connection.js";
 
 /** A ledger. It connects on first use, and keeps no process alive while it is idle. */
@@ -54,12 +56,15 @@ export class Ledger {
     await this.session(session).record({ type: "tool_ended", data: { ...end, part, worker } }, options);
   }
 
-  /** Every part that waits for a person, oldest first. `root` keeps to one session and its subagents. */
+  /**
+   * Every part that waits for a person, oldest first. `root` keeps to one session and its subagents.
+   * If sessions are damaged, the others' parts come, and then `DATA_LOSS` with their names as its `fields`.
+   */
   pending(options: ListOptions & PendingQuery = {}): AsyncGenerator<Part> {
     return this.#list("listPending", "parts", options);
   }
 
-  /** Every session that meets all the conditions, by name unless `order` says otherwise. */
+  /** Every session that meets all the conditions, by name unless `order` says otherwise. Damage ends it as it does `pending`. */
   sessions(options: ListOptions & SessionQuery = {}): AsyncGenerator<SessionInfo> {
     return this.#list("listSessions", "sessions", options);
   }
@@ -69,7 +74,10 @@ export class Ledger {
     return this.#connection.call("getStats", query, signal);
   }
 
-  /** Follows all sessions, with no gap or repeat across reconnects. `caught_up` comes once. */
+  /**
+   * Follows all sessions, with no gap or repeat across reconnects. `caught_up` comes once.
+   * Entries that cannot be read give a `DamageWarning`, and a heartbeat with `damaged`.
+   */
   async *tail({ signal, follow = true, ...request }: TailOptions = {}): AsyncGenerator<TailFrame> {
     let isCaughtUp = false;
     for await (const frame of this.#connection.follow<TailFrame>("tail", () => request, signal)) {
@@ -80,7 +88,9 @@ export class Ledger {
       } else {
         const isNews: boolean = frame.type === "caught_up" && !isCaughtUp;
         isCaughtUp ||= isNews;
-        yield { cursor, type: isNews ? "caught_up" : "heartbeat" };
+        const { damaged } = frame;
+        if (damaged) warnOfGap(damaged, cursor);
+        yield { cursor, type: isNews ? "caught_up" : "heartbeat", ...(damaged && { damaged }) };
         if (isCaughtUp && !follow) return;
       }
     }
@@ -115,12 +125,15 @@ export class Ledger {
     key: "parts" | "sessions",
     { signal, pageSize: limit, ...filter }: ListOptions,
   ): AsyncGenerator<Item> {
-    type Page = Record<typeof key, Item[]> & { nextPageToken?: string };
+    type Page = Record<typeof key, Item[]> & { nextPageToken?: string; damagedSessions: string[] };
+    const damaged = new Set<string>();
     let pageToken: string | undefined;
     do {
       const page = await this.#connection.call<Page>(method, { ...filter, limit, pageToken }, signal);
       yield* page[key];
+      for (const name of page.damagedSessions) damaged.add(name);
       pageToken = page.nextPageToken;
     } while (pageToken !== undefined);
+    if (damaged.size > 0) throw incomplete([...damaged]);
   }
 }

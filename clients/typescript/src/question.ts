@@ -1,6 +1,6 @@
 // Asking a person.
 
-import { LedgerError } from "./errors.js";
+import { LedgerError, samePart } from "./errors.js";
 import type { Part, QuestionKind } from "./gen/types.js";
 import { randomId } from "./ids.js";
 import { isObject, type JsonValue } from "./json.js";
@@ -80,7 +80,9 @@ export async function parseReply<T>(schema: Schema, raw: Reply<JsonValue>): Prom
 
 function openAndWait(replay: Replay, call: NewCall, wait = true): Promise<Part> {
   return replay.open(call, async ({ part }) =>
-    wait && isWaiting(part) ? replay.session.wait(part.part, { signal: call.signal }) : part,
+    wait && isWaiting(part)
+      ? samePart(part, await replay.session.wait(part.part, { signal: call.signal }))
+      : part,
   );
 }
 

@@ -7,6 +7,7 @@ import {
   NotRun,
   OutcomeUnknown,
   ResultNotRecorded,
+  samePart,
   ToolFailed,
 } from "./errors.js";
 import type { AppendResult, Part } from "./gen/types.js";
@@ -62,7 +63,7 @@ export async function run(
   return replay.open(newCall(tool, given, options), async (open) => {
     let { part } = open;
     if (open.result.argsDiffer) await onArgsDiffer(part);
-    if (wait && isWaiting(part)) part = await session.wait(part.part, { signal });
+    if (wait && isWaiting(part)) part = samePart(part, await session.wait(part.part, { signal }));
     if (isWaiting(part)) return { waiting: true, link: session.link(part.part), part };
     const call = part.state === "approved" ? await claim(session, part, signal) : { ...open, part };
     if (call.result?.mayRun)
@@ -97,7 +98,7 @@ async function claim(
     throw error;
   });
   if (result?.mayRun) return { part: { ...part, state: result.state, worker: data.worker }, result };
-  return { part: await session.part(part.part), result };
+  return { part: samePart(part, await session.part(part.part)), result };
 }
 
 /** A ledger that begins a call and does not let it run knows no `mayRun`. Nobody else will end that call. */
@@ -149,7 +150,7 @@ async function awaitEnd(
   const deadline = performance.now() + graceMs;
   while (part.state === "running" && performance.now() < deadline) {
     await sleep(Math.min(deadline - performance.now(), POLL_MS), signal);
-    part = await session.part(part.part, { signal });
+    part = samePart(part, await session.part(part.part, { signal }));
   }
   return part;
 }

@@ -11,11 +11,16 @@ import type { Connection } from "./wire/connection.js";
 /** Half the server's default limit, and below the idle time of most proxies. */
 const WAIT_MS = 30_000;
 
-type WatchFrame =
-  | { type: "snapshot"; data: ViewPage }
-  | { type: "update"; data: Update }
+type Step = { type: "snapshot"; data: ViewPage } | { type: "update"; data: Update };
+
+type WatchFrame = { epoch?: string } & (
+  | Step
   | { type: "end"; data: { reason: "closed" | "erased" | "shutdown" } }
-  | { type?: "caught_up" | "heartbeat" };
+  | { type?: "caught_up" | "heartbeat" }
+);
+
+/** What a watch does when it finds that the ledger was restored. */
+type OnRestore = "restart" | "throw";
 
 /** Appends to one session and reads it. `Session` adds the turns. */
 export class SessionLog {
@@ -144,39 +149,65 @@ export class SessionLog {
   /**
    * The view at first, and a new one after each event, across reconnects, until the session is closed.
    * The session need not exist yet. A part that has not changed stays the same object.
+   * If the ledger is restored meanwhile, the next view is the restored one, which may have fewer events.
    */
-  async *watch({ signal }: Abortable = {}): AsyncGenerator<View> {
+  watch({ signal }: Abortable = {}): AsyncGenerator<View> {
+    return this.#views("restart", signal);
+  }
+
+  /** @internal As `watch`, for a reader that cannot take back what it has passed on: a restore ends it. */
+  watchOneHistory({ signal }: Abortable = {}): AsyncGenerator<View> {
+    return this.#views("throw", signal);
+  }
+
+  /**
+   * Each event after `afterSeq` with what it changed in the view, across reconnects, until the session is closed.
+   * If the ledger is restored meanwhile, it throws `INVALID_CURSOR`, since seqs now name other events.
+   */
+  async *updates({ signal, afterSeq = 0 }: Abortable & { afterSeq?: number } = {}): AsyncGenerator<Update> {
+    for await (const step of this.#follow(afterSeq, "throw", signal)) {
+      if (step.type === "update") yield step.data;
+    }
+  }
+
+  async *#views(onRestore: OnRestore, signal?: AbortSignal): AsyncGenerator<View> {
     let view: View | undefined;
+    for await (const step of this.#follow(undefined, onRestore, signal)) {
+      if (step.type === "snapshot") yield (view = step.data);
+      else if (view) yield (view = applyUpdate(view, step.data));
+    }
+  }
+
+  /** One whole snapshot unless `afterSeq` is given, then each update. */
+  async *#follow(
+    afterSeq: number | undefined,
+    onRestore: OnRestore,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Step> {
+    let epoch: string | undefined;
+    let offered: string | undefined;
     let pages: View | undefined;
     const resume = (): object => {
-      pages = undefined;
-      return { session: this.name, afterSeq: view?.lastSeq };
+      pages = offered = undefined;
+      return { session: this.name, afterSeq, epoch };
     };
-    for await (const frame of this.#frames(resume, signal)) {
-      if (frame.type === "snapshot") {
-        pages = addPage(pages, frame.data);
-        if (frame.data.nextPageToken === undefined) yield (view = pages);
-      } else if (frame.type === "update" && view) {
-        yield (view = applyUpdate(view, frame.data));
-      }
-    }
-  }
-
-  /** Each event after `afterSeq` with what it changed in the view, across reconnects, until the session is closed. */
-  async *updates({ signal, afterSeq = 0 }: Abortable & { afterSeq?: number } = {}): AsyncGenerator<Update> {
-    for await (const frame of this.#frames(() => ({ session: this.name, afterSeq }), signal)) {
-      if (frame.type !== "update") continue;
-      afterSeq = frame.data.event.seq;
-      yield frame.data;
-    }
-  }
-
-  async *#frames(resume: () => object, signal?: AbortSignal): AsyncGenerator<WatchFrame> {
     for await (const frame of this.#connection.follow<WatchFrame>("watch", resume, signal)) {
-      if (frame.type !== "end") yield frame;
-      else if (frame.data.reason === "closed") return;
-      else if (frame.data.reason === "erased")
-        throw new LedgerError("SESSION_ERASED", "the session was erased");
+      offered ??= frame.epoch;
+      epoch ??= offered;
+      if (frame.type === "update") {
+        afterSeq = frame.data.event.seq;
+        yield frame;
+      } else if (frame.type === "snapshot") {
+        if (onRestore === "throw" && afterSeq !== undefined && offered !== epoch) throw restored(this.name);
+        pages = addPage(pages, frame.data);
+        if (frame.data.nextPageToken !== undefined) continue;
+        // Only now, or a break between pages would pair a new epoch with the old seq.
+        [afterSeq, epoch] = [pages.lastSeq, offered];
+        yield { type: "snapshot", data: pages };
+      } else if (frame.type === "end") {
+        if (frame.data.reason === "closed") return;
+        if (frame.data.reason === "erased") throw new LedgerError("SESSION_ERASED", "the session was erased");
+      }
     }
   }
 
@@ -191,4 +222,10 @@ export class SessionLog {
   ): Promise<Reply> {
     return this.#connection.call(method, { ...request, session: this.name }, signal);
   }
+}
+
+function restored(session: string): LedgerError {
+  const advice = "Drop them, and start again from seq 0 or with `watch()`";
+  const message = `the ledger was restored, so the events of ${session} so far may be gone. ${advice}`;
+  return new LedgerError("INVALID_CURSOR", message);
 }

@@ -1,12 +1,20 @@
 // What a developer should hear of, though it is no error. None names a value, since warnings end up in logs.
 
 import { platform } from "#platform";
-import type { Part } from "./gen/types.js";
+import { namesOf } from "./errors.js";
+import type { Damage, Part } from "./gen/types.js";
 
 /** An effect key found a call with other arguments. */
 export function warnOfOtherArgs({ tool, part, session }: Part): void {
   const found = `${String(tool)} (part ${part} of ${session}) has this effect key and other arguments`;
   platform.warn("ArgsDifferWarning", `${found}. Those stand; give \`onArgsDiffer\` to handle this yourself`);
+}
+
+/** The feed has a gap, which a reader that looks only at events would miss. */
+export function warnOfGap({ entries, sessions }: Damage, cursor: string): void {
+  const gap = `the feed has a gap before the cursor ${cursor}: ${entries} of its entries cannot be read`;
+  const known = sessions.length > 0 ? `. These sessions lost events: ${namesOf(sessions)}` : "";
+  platform.warn("DamageWarning", gap + known);
 }
 
 /** One warning for each approved call that the end of a turn dropped. */

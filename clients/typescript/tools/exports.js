@@ -3,7 +3,7 @@
 /** What the ledger sends. Every type that these refer to comes with them. */
 export const REPLIES = [
   ...["AppendResponse", "Erasure", "Event", "GetStatsResponse", "LookupResponse", "SessionInfo", "Tool"],
-  ...["Update", "View"],
+  ...["Damage", "Update", "View"],
 ];
 
 /** Requests whose fields are a method's options. */
@@ -61,6 +61,7 @@ export const LAST_ORIGINAL_FIELD = {
   ApprovalStats: 11,
   Change: 6,
   Choice: 3,
+  Damage: 2,
   DegradationStats: 2,
   Elicitation: 8,
   Erasure: 3,

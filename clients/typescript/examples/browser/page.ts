@@ -86,7 +86,9 @@ function controls(part: Part): HTMLElement[] {
 function row(part: Part): HTMLLIElement {
   const what = part.message ?? `${part.tool ?? ""} ${stringifyJson(part.approvedArgs ?? part.args ?? {})}`;
   const title = part.text ?? `${what}: ${neverRan(part) ? "approved, never ran" : (part.state ?? "")}`;
-  const warnings = part.warnings.map((warning) => element("p", { role: "note" }, `Warning: ${warning}`));
+  const restored = `the ledger was restored at ${part.restoredAt ?? ""}, so this may have been answered and run already`;
+  const notes = part.restoredAt ? [...part.warnings, restored] : part.warnings;
+  const warnings = notes.map((warning) => element("p", { role: "note" }, `Warning: ${warning}`));
   return element("li", {}, title, ...warnings, ...controls(part));
 }
 
@@ -103,6 +105,8 @@ try {
       if (old) old.replaceWith(row(part));
       else list?.append(row(part));
     }
+    // After a restore the view may have fewer parts.
+    while (list?.children[view.parts.length]) list.lastElementChild?.remove();
     seenSeq = view.lastSeq;
   }
 } catch (error) {

@@ -65,6 +65,7 @@ function approvalData(part: Part, errors?: Record<string, string>): ApprovalData
     warnings: part.warnings,
     offersStanding: offersStanding(part),
     neverRan: neverRan(part),
+    restoredAt: part.restoredAt,
     errors,
   };
 }
@@ -182,6 +183,7 @@ export function dataParts(part: Part, errors?: Record<string, string>): DataPart
       url,
       fields,
       warnings,
+      restoredAt: part.restoredAt,
       errors: faults,
     };
     parts.push({ type: "data-question", id: toolCallId, data: data as unknown as QuestionData });

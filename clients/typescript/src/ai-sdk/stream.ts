@@ -39,7 +39,7 @@ export interface StreamOptions extends Abortable {
 export async function streamTurn(session: Session, options: StreamOptions = {}): Promise<Response> {
   const stop = new AbortController();
   const signal = options.signal ? AbortSignal.any([options.signal, stop.signal]) : stop.signal;
-  const views = session.watch({ signal });
+  const views = session.watchOneHistory({ signal });
   const first = await views.next();
   if (first.done || (options.turn === undefined && !isActive(first.value))) {
     await views.return(undefined);

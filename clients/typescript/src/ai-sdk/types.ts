@@ -31,6 +31,8 @@ export interface ApprovalData {
   offersStanding: boolean;
   /** It was approved, and ended before it ran. */
   neverRan: boolean;
+  /** It was already waiting when the ledger was restored at this time, so it may have been answered and run since. */
+  restoredAt?: string;
   /** Why the page's last answer was refused, by field. */
   errors?: Record<string, string>;
 }
@@ -54,6 +56,8 @@ export interface QuestionData {
   url?: string;
   fields: Field[];
   warnings: string[];
+  /** It was already waiting when the ledger was restored at this time, so it may have been answered and run since. */
+  restoredAt?: string;
   /** What was wrong with the page's last answer, by field. */
   errors?: Record<string, string>;
 }

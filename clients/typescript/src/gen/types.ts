@@ -297,6 +297,8 @@ export type Stats = {
   missingTools: MissingTool[];
   /** A list was cut to the most items that a page holds. */
   truncated: boolean;
+  /** Sessions that are not counted in full, because their stored events are damaged. */
+  damagedSessions?: string[];
 };
 
 /** The calls of one tool. */
@@ -534,6 +536,8 @@ export type Part = {
   asAsked?: Presentation;
   /** Once a person has answered: how it was presented then. Show a settled part with this. */
   asAnswered?: Presentation;
+  /** While it waits for a person: the ledger went back to an earlier state at this time, when it was waiting already. It may have been answered and run in the history that was lost. Say so on its card. */
+  restoredAt?: Time;
 };
 
 /** Which voice a text is in. */
@@ -625,6 +629,14 @@ export type ToolDefinition = {
   description: string;
   /** The JSON Schema of its arguments. */
   inputSchema: JsonObject;
+};
+
+/** A stretch of the feed that cannot be read. */
+export type Damage = {
+  /** How many entries it had. */
+  entries: number;
+  /** The sessions under the request's prefix that are known to have lost events in it. */
+  sessions: string[];
 };
 
 /** An event and its effect. */

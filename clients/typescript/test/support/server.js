@@ -51,6 +51,29 @@ export class Server {
     return execFileSync(binary, [...args, "--server", this.url], { encoding: "utf8", stdio: "pipe" });
   }
 
+  backup() {
+    this.cli("backup", `${this.data}.backup`);
+  }
+
+  /** Stops, and puts the backup in the place of its data. */
+  async restore(...flags) {
+    await this.stop();
+    rmSync(this.data, { recursive: true });
+    execFileSync(binary, ["restore", `${this.data}.backup`, "--data", this.data, ...flags], {
+      stdio: "pipe",
+    });
+    rmSync(`${this.data}.backup`);
+  }
+
+  /** Stops, and goes on with what can be read of its data. */
+  async salvage() {
+    await this.stop();
+    const damaged = this.data;
+    this.data = `${damaged}.salvaged`;
+    execFileSync(binary, ["salvage", "--data", damaged, "--into", this.data], { stdio: "pipe" });
+    rmSync(damaged, { recursive: true });
+  }
+
   async remove() {
     await this.stop();
     rmSync(this.data, { recursive: true, force: true });

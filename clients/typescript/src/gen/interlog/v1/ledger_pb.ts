@@ -24,7 +24,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/ledger.proto.
  */
 export const file_interlog_v1_ledger: GenFile = /*@__PURE__*/
-  fileDesc("ChhpbnRlcmxvZy92MS9sZWRnZXIucHJvdG8SC2ludGVybG9nLnYxIo8BCg1BcHBlbmRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSJQoGZXZlbnRzGAIgAygLMhUuaW50ZXJsb2cudjEuTmV3RXZlbnQSGQoMZXhwZWN0ZWRfc2VxGAMgASgESACIAQESEQoEdHVybhgEIAEoBEgBiAEBQg8KDV9leHBlY3RlZF9zZXFCBwoFX3R1cm4iTgoOQXBwZW5kUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLmludGVybG9nLnYxLkFwcGVuZFJlc3VsdBIQCghsYXN0X3NlcRgCIAEoBCLuAQoMQXBwZW5kUmVzdWx0EgsKA3NlcRgBIAEoBBIMCgR0dXJuGAIgASgEEhEKBHBhcnQYAyABKARIAIgBARIqCgVzdGF0ZRgEIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZUgBiAEBEhEKCWR1cGxpY2F0ZRgFIAEoCBInCghndWlkYW5jZRgGIAMoCzIVLmludGVybG9nLnYxLkd1aWRhbmNlEg8KB21heV9ydW4YByABKAgSEwoLYXJnc19kaWZmZXIYCCABKAgSDwoHZHJvcHBlZBgJIAMoBEIHCgVfcGFydEIICgZfc3RhdGUiQAoTQXBwZW5kU3RyZWFtUmVxdWVzdBIpCgViYXRjaBgBIAEoCzIaLmludGVybG9nLnYxLkFwcGVuZFJlcXVlc3QidAoUQXBwZW5kU3RyZWFtUmVzcG9uc2USLAoFcmVwbHkYASABKAsyGy5pbnRlcmxvZy52MS5BcHBlbmRSZXNwb25zZUgAEiMKBWVycm9yGAIgASgLMhIuaW50ZXJsb2cudjEuRXJyb3JIAEIJCgdvdXRjb21lIrcBChFHZXRTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKBmF0X3NlcRgCIAEoBEgAiAEBEhIKBWxpbWl0GAMgASgNSAGIAQESFwoKcGFnZV90b2tlbhgEIAEoCUgCiAEBEisKB2F0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgkKB19hdF9zZXFCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuIjUKEkdldFNlc3Npb25SZXNwb25zZRIfCgR2aWV3GAEgASgLMhEuaW50ZXJsb2cudjEuVmlldyJVChFSZWFkRXZlbnRzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhEKCWFmdGVyX3NlcRgCIAEoBBISCgVsaW1pdBgDIAEoDUgAiAEBQggKBl9saW1pdCJKChJSZWFkRXZlbnRzUmVzcG9uc2USIgoGZXZlbnRzGAEgAygLMhIuaW50ZXJsb2cudjEuRXZlbnQSEAoIbGFzdF9zZXEYAiABKAQiegoNTG9va3VwUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEgwKBHRvb2wYAiABKAkSEQoEYXJncxgDIAEoCUgAiAEBEhIKCm9jY3VycmVuY2UYBCABKAQSEQoEdHVybhgFIAEoBEgBiAEBQgcKBV9hcmdzQgcKBV90dXJuIloKDkxvb2t1cFJlc3BvbnNlEh8KBHBhcnQYASABKAsyES5pbnRlcmxvZy52MS5QYXJ0EicKCGFwcHJvdmFsGAIgASgLMhUuaW50ZXJsb2cudjEuQXBwcm92YWwiOAoIQXBwcm92YWwSEAoIYXBwcm92ZWQYASABKAgSDAoEcGFydBgCIAEoBBIMCgR0dXJuGAMgASgEIkEKD1dhaXRQYXJ0UmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEgwKBHBhcnQYAiABKAQSDwoHd2FpdF9tcxgDIAEoBCIzChBXYWl0UGFydFJlc3BvbnNlEh8KBHBhcnQYASABKAsyES5pbnRlcmxvZy52MS5QYXJ0IkUKDFdhdGNoUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhYKCWFmdGVyX3NlcRgCIAEoBEgAiAEBQgwKCl9hZnRlcl9zZXEi1wEKDVdhdGNoUmVzcG9uc2USJQoIc25hcHNob3QYASABKAsyES5pbnRlcmxvZy52MS5WaWV3SAASJQoGdXBkYXRlGAIgASgLMhMuaW50ZXJsb2cudjEuVXBkYXRlSAASJgoJY2F1Z2h0X3VwGAMgASgLMhEuaW50ZXJsb2cudjEuTWFya0gAEiYKCWhlYXJ0YmVhdBgEIAEoCzIRLmludGVybG9nLnYxLk1hcmtIABIfCgNlbmQYBSABKAsyEC5pbnRlcmxvZy52MS5FbmRIAEIHCgVmcmFtZSJQCgZVcGRhdGUSIQoFZXZlbnQYASABKAsyEi5pbnRlcmxvZy52MS5FdmVudBIjCgZjaGFuZ2UYAiABKAsyEy5pbnRlcmxvZy52MS5DaGFuZ2UiEwoETWFyaxILCgNzZXEYASABKAQiLQoDRW5kEiYKBnJlYXNvbhgBIAEoDjIWLmludGVybG9nLnYxLkVuZFJlYXNvbiLFAQoLVGFpbFJlcXVlc3QSEwoGY3Vyc29yGAEgASgJSACIAQESFwoKY2hlY2twb2ludBgCIAEoCUgBiAEBEiYKBGZyb20YAyABKA4yEy5pbnRlcmxvZy52MS5PcmlnaW5IAogBARINCgV0eXBlcxgEIAMoCRIWCg5zZXNzaW9uX3ByZWZpeBgFIAEoCRIWCg5pbmNsdWRlX3ZhbHVlcxgGIAEoCEIJCgdfY3Vyc29yQg0KC19jaGVja3BvaW50QgcKBV9mcm9tIswBCgxUYWlsUmVzcG9uc2USDgoGY3Vyc29yGAEgASgJEiMKBWV2ZW50GAIgASgLMhIuaW50ZXJsb2cudjEuRXZlbnRIABImCgZlcmFzZWQYAyABKAsyFC5pbnRlcmxvZy52MS5FcmFzdXJlSAASKgoJY2F1Z2h0X3VwGAQgASgLMhUuaW50ZXJsb2cudjEuUHJvZ3Jlc3NIABIqCgloZWFydGJlYXQYBSABKAsyFS5pbnRlcmxvZy52MS5Qcm9ncmVzc0gAQgcKBWZyYW1lIgoKCFByb2dyZXNzIlMKB0VyYXN1cmUSDwoHc2Vzc2lvbhgBIAEoCRIoCgR0aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVhY3RvchgDIAEoCSI3ChdDb21taXRDaGVja3BvaW50UmVxdWVzdBIMCgRuYW1lGAEgASgJEg4KBmN1cnNvchgCIAEoCSIaChhDb21taXRDaGVja3BvaW50UmVzcG9uc2UiJwoXRGVsZXRlQ2hlY2twb2ludFJlcXVlc3QSDAoEbmFtZRgBIAEoCSIaChhEZWxldGVDaGVja3BvaW50UmVzcG9uc2UijgEKEkxpc3RQZW5kaW5nUmVxdWVzdBIRCgRyb290GAEgASgJSACIAQESFgoOc2Vzc2lvbl9wcmVmaXgYAiABKAkSEgoFbGltaXQYAyABKA1IAYgBARIXCgpwYWdlX3Rva2VuGAQgASgJSAKIAQFCBwoFX3Jvb3RCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuImkKE0xpc3RQZW5kaW5nUmVzcG9uc2USIAoFcGFydHMYASADKAsyES5pbnRlcmxvZy52MS5QYXJ0EhwKD25leHRfcGFnZV90b2tlbhgCIAEoCUgAiAEBQhIKEF9uZXh0X3BhZ2VfdG9rZW4iggUKE0xpc3RTZXNzaW9uc1JlcXVlc3QSFgoOc2Vzc2lvbl9wcmVmaXgYASABKAkSLQoFb3JkZXIYAiABKA4yGS5pbnRlcmxvZy52MS5TZXNzaW9uT3JkZXJIAIgBARISCgVsaW1pdBgDIAEoDUgBiAEBEhcKCnBhZ2VfdG9rZW4YBCABKAlIAogBARIOCgZsYWJlbHMYBSADKAkSNQoNc2Vzc2lvbl9zdGF0ZRgGIAEoDjIZLmludGVybG9nLnYxLlNlc3Npb25TdGF0ZUgDiAEBEhEKBHRvb2wYByABKAlIBIgBARIqCgVzdGF0ZRgIIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZUgFiAEBEigKBGtpbmQYCSABKA4yFS5pbnRlcmxvZy52MS5QYXJ0S2luZEgGiAEBEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGAogASgIEhgKC2RlZ3JhZGF0aW9uGAsgASgJSAeIAQESGAoLZmVlZGJhY2tfb24YDCABKAlICIgBARIbCg5yZXF1ZXN0ZWRfdG9vbBgNIAEoCUgJiAEBEikKBXNpbmNlGA4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgPIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCCAoGX29yZGVyQggKBl9saW1pdEINCgtfcGFnZV90b2tlbkIQCg5fc2Vzc2lvbl9zdGF0ZUIHCgVfdG9vbEIICgZfc3RhdGVCBwoFX2tpbmRCDgoMX2RlZ3JhZGF0aW9uQg4KDF9mZWVkYmFja19vbkIRCg9fcmVxdWVzdGVkX3Rvb2widAoUTGlzdFNlc3Npb25zUmVzcG9uc2USKgoIc2Vzc2lvbnMYASADKAsyGC5pbnRlcmxvZy52MS5TZXNzaW9uSW5mbxIcCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAlIAIgBAUISChBfbmV4dF9wYWdlX3Rva2VuIiMKEExpc3RUb29sc1JlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCSI1ChFMaXN0VG9vbHNSZXNwb25zZRIgCgV0b29scxgBIAMoCzIRLmludGVybG9nLnYxLlRvb2wiPwoEVG9vbBIMCgRuYW1lGAEgASgJEhMKC2Rlc2NyaXB0aW9uGAIgASgJEhQKDGlucHV0X3NjaGVtYRgDIAEoCSJdChBDaGVja0Zvcm1SZXF1ZXN0Ei8KBGtpbmQYASABKA4yHC5pbnRlcmxvZy52MS5FbGljaXRhdGlvbktpbmRIAIgBARIPCgdwYXlsb2FkGAIgASgJQgcKBV9raW5kIlIKEUNoZWNrRm9ybVJlc3BvbnNlEh8KBGZvcm0YASABKAsyES5pbnRlcmxvZy52MS5Gb3JtEhIKBWVycm9yGAIgASgJSACIAQFCCAoGX2Vycm9yKm4KCUVuZFJlYXNvbhIaChZFTkRfUkVBU09OX1VOU1BFQ0lGSUVEEAASFQoRRU5EX1JFQVNPTl9DTE9TRUQQARIVChFFTkRfUkVBU09OX0VSQVNFRBACEhcKE0VORF9SRUFTT05fU0hVVERPV04QAypGCgZPcmlnaW4SFgoST1JJR0lOX1VOU1BFQ0lGSUVEEAASFAoQT1JJR0lOX0JFR0lOTklORxABEg4KCk9SSUdJTl9OT1cQAip6CgxTZXNzaW9uU3RhdGUSHQoZU0VTU0lPTl9TVEFURV9VTlNQRUNJRklFRBAAEhYKElNFU1NJT05fU1RBVEVfT1BFThABEhkKFVNFU1NJT05fU1RBVEVfV0FJVElORxACEhgKFFNFU1NJT05fU1RBVEVfQ0xPU0VEEAMqXwoMU2Vzc2lvbk9yZGVyEh0KGVNFU1NJT05fT1JERVJfVU5TUEVDSUZJRUQQABIWChJTRVNTSU9OX09SREVSX05BTUUQARIYChRTRVNTSU9OX09SREVSX05FV0VTVBACMqAJCg1MZWRnZXJTZXJ2aWNlEkEKBkFwcGVuZBIaLmludGVybG9nLnYxLkFwcGVuZFJlcXVlc3QaGy5pbnRlcmxvZy52MS5BcHBlbmRSZXNwb25zZRJXCgxBcHBlbmRTdHJlYW0SIC5pbnRlcmxvZy52MS5BcHBlbmRTdHJlYW1SZXF1ZXN0GiEuaW50ZXJsb2cudjEuQXBwZW5kU3RyZWFtUmVzcG9uc2UoATABEk0KCkdldFNlc3Npb24SHi5pbnRlcmxvZy52MS5HZXRTZXNzaW9uUmVxdWVzdBofLmludGVybG9nLnYxLkdldFNlc3Npb25SZXNwb25zZRJNCgpSZWFkRXZlbnRzEh4uaW50ZXJsb2cudjEuUmVhZEV2ZW50c1JlcXVlc3QaHy5pbnRlcmxvZy52MS5SZWFkRXZlbnRzUmVzcG9uc2USQQoGTG9va3VwEhouaW50ZXJsb2cudjEuTG9va3VwUmVxdWVzdBobLmludGVybG9nLnYxLkxvb2t1cFJlc3BvbnNlEkcKCFdhaXRQYXJ0EhwuaW50ZXJsb2cudjEuV2FpdFBhcnRSZXF1ZXN0Gh0uaW50ZXJsb2cudjEuV2FpdFBhcnRSZXNwb25zZRJACgVXYXRjaBIZLmludGVybG9nLnYxLldhdGNoUmVxdWVzdBoaLmludGVybG9nLnYxLldhdGNoUmVzcG9uc2UwARI9CgRUYWlsEhguaW50ZXJsb2cudjEuVGFpbFJlcXVlc3QaGS5pbnRlcmxvZy52MS5UYWlsUmVzcG9uc2UwARJfChBDb21taXRDaGVja3BvaW50EiQuaW50ZXJsb2cudjEuQ29tbWl0Q2hlY2twb2ludFJlcXVlc3QaJS5pbnRlcmxvZy52MS5Db21taXRDaGVja3BvaW50UmVzcG9uc2USXwoQRGVsZXRlQ2hlY2twb2ludBIkLmludGVybG9nLnYxLkRlbGV0ZUNoZWNrcG9pbnRSZXF1ZXN0GiUuaW50ZXJsb2cudjEuRGVsZXRlQ2hlY2twb2ludFJlc3BvbnNlElAKC0xpc3RQZW5kaW5nEh8uaW50ZXJsb2cudjEuTGlzdFBlbmRpbmdSZXF1ZXN0GiAuaW50ZXJsb2cudjEuTGlzdFBlbmRpbmdSZXNwb25zZRJTCgxMaXN0U2Vzc2lvbnMSIC5pbnRlcmxvZy52MS5MaXN0U2Vzc2lvbnNSZXF1ZXN0GiEuaW50ZXJsb2cudjEuTGlzdFNlc3Npb25zUmVzcG9uc2USSgoJTGlzdFRvb2xzEh0uaW50ZXJsb2cudjEuTGlzdFRvb2xzUmVxdWVzdBoeLmludGVybG9nLnYxLkxpc3RUb29sc1Jlc3BvbnNlEkoKCUNoZWNrRm9ybRIdLmludGVybG9nLnYxLkNoZWNrRm9ybVJlcXVlc3QaHi5pbnRlcmxvZy52MS5DaGVja0Zvcm1SZXNwb25zZRJHCghHZXRTdGF0cxIcLmludGVybG9nLnYxLkdldFN0YXRzUmVxdWVzdBodLmludGVybG9nLnYxLkdldFN0YXRzUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_errors, file_interlog_v1_events, file_interlog_v1_forms, file_interlog_v1_stats, file_interlog_v1_views]);
+  fileDesc("ChhpbnRlcmxvZy92MS9sZWRnZXIucHJvdG8SC2ludGVybG9nLnYxIo8BCg1BcHBlbmRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSJQoGZXZlbnRzGAIgAygLMhUuaW50ZXJsb2cudjEuTmV3RXZlbnQSGQoMZXhwZWN0ZWRfc2VxGAMgASgESACIAQESEQoEdHVybhgEIAEoBEgBiAEBQg8KDV9leHBlY3RlZF9zZXFCBwoFX3R1cm4iTgoOQXBwZW5kUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLmludGVybG9nLnYxLkFwcGVuZFJlc3VsdBIQCghsYXN0X3NlcRgCIAEoBCLuAQoMQXBwZW5kUmVzdWx0EgsKA3NlcRgBIAEoBBIMCgR0dXJuGAIgASgEEhEKBHBhcnQYAyABKARIAIgBARIqCgVzdGF0ZRgEIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZUgBiAEBEhEKCWR1cGxpY2F0ZRgFIAEoCBInCghndWlkYW5jZRgGIAMoCzIVLmludGVybG9nLnYxLkd1aWRhbmNlEg8KB21heV9ydW4YByABKAgSEwoLYXJnc19kaWZmZXIYCCABKAgSDwoHZHJvcHBlZBgJIAMoBEIHCgVfcGFydEIICgZfc3RhdGUiQAoTQXBwZW5kU3RyZWFtUmVxdWVzdBIpCgViYXRjaBgBIAEoCzIaLmludGVybG9nLnYxLkFwcGVuZFJlcXVlc3QidAoUQXBwZW5kU3RyZWFtUmVzcG9uc2USLAoFcmVwbHkYASABKAsyGy5pbnRlcmxvZy52MS5BcHBlbmRSZXNwb25zZUgAEiMKBWVycm9yGAIgASgLMhIuaW50ZXJsb2cudjEuRXJyb3JIAEIJCgdvdXRjb21lIrcBChFHZXRTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKBmF0X3NlcRgCIAEoBEgAiAEBEhIKBWxpbWl0GAMgASgNSAGIAQESFwoKcGFnZV90b2tlbhgEIAEoCUgCiAEBEisKB2F0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgkKB19hdF9zZXFCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuIjUKEkdldFNlc3Npb25SZXNwb25zZRIfCgR2aWV3GAEgASgLMhEuaW50ZXJsb2cudjEuVmlldyJVChFSZWFkRXZlbnRzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhEKCWFmdGVyX3NlcRgCIAEoBBISCgVsaW1pdBgDIAEoDUgAiAEBQggKBl9saW1pdCJKChJSZWFkRXZlbnRzUmVzcG9uc2USIgoGZXZlbnRzGAEgAygLMhIuaW50ZXJsb2cudjEuRXZlbnQSEAoIbGFzdF9zZXEYAiABKAQiegoNTG9va3VwUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEgwKBHRvb2wYAiABKAkSEQoEYXJncxgDIAEoCUgAiAEBEhIKCm9jY3VycmVuY2UYBCABKAQSEQoEdHVybhgFIAEoBEgBiAEBQgcKBV9hcmdzQgcKBV90dXJuIloKDkxvb2t1cFJlc3BvbnNlEh8KBHBhcnQYASABKAsyES5pbnRlcmxvZy52MS5QYXJ0EicKCGFwcHJvdmFsGAIgASgLMhUuaW50ZXJsb2cudjEuQXBwcm92YWwiOAoIQXBwcm92YWwSEAoIYXBwcm92ZWQYASABKAgSDAoEcGFydBgCIAEoBBIMCgR0dXJuGAMgASgEIkEKD1dhaXRQYXJ0UmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEgwKBHBhcnQYAiABKAQSDwoHd2FpdF9tcxgDIAEoBCIzChBXYWl0UGFydFJlc3BvbnNlEh8KBHBhcnQYASABKAsyES5pbnRlcmxvZy52MS5QYXJ0ImMKDFdhdGNoUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhYKCWFmdGVyX3NlcRgCIAEoBEgAiAEBEhIKBWVwb2NoGAMgASgJSAGIAQFCDAoKX2FmdGVyX3NlcUIICgZfZXBvY2gi9QEKDVdhdGNoUmVzcG9uc2USEgoFZXBvY2gYBiABKAlIAYgBARIlCghzbmFwc2hvdBgBIAEoCzIRLmludGVybG9nLnYxLlZpZXdIABIlCgZ1cGRhdGUYAiABKAsyEy5pbnRlcmxvZy52MS5VcGRhdGVIABImCgljYXVnaHRfdXAYAyABKAsyES5pbnRlcmxvZy52MS5NYXJrSAASJgoJaGVhcnRiZWF0GAQgASgLMhEuaW50ZXJsb2cudjEuTWFya0gAEh8KA2VuZBgFIAEoCzIQLmludGVybG9nLnYxLkVuZEgAQgcKBWZyYW1lQggKBl9lcG9jaCJQCgZVcGRhdGUSIQoFZXZlbnQYASABKAsyEi5pbnRlcmxvZy52MS5FdmVudBIjCgZjaGFuZ2UYAiABKAsyEy5pbnRlcmxvZy52MS5DaGFuZ2UiEwoETWFyaxILCgNzZXEYASABKAQiLQoDRW5kEiYKBnJlYXNvbhgBIAEoDjIWLmludGVybG9nLnYxLkVuZFJlYXNvbiLFAQoLVGFpbFJlcXVlc3QSEwoGY3Vyc29yGAEgASgJSACIAQESFwoKY2hlY2twb2ludBgCIAEoCUgBiAEBEiYKBGZyb20YAyABKA4yEy5pbnRlcmxvZy52MS5PcmlnaW5IAogBARINCgV0eXBlcxgEIAMoCRIWCg5zZXNzaW9uX3ByZWZpeBgFIAEoCRIWCg5pbmNsdWRlX3ZhbHVlcxgGIAEoCEIJCgdfY3Vyc29yQg0KC19jaGVja3BvaW50QgcKBV9mcm9tIvIBCgxUYWlsUmVzcG9uc2USDgoGY3Vyc29yGAEgASgJEiMKBWV2ZW50GAIgASgLMhIuaW50ZXJsb2cudjEuRXZlbnRIABImCgZlcmFzZWQYAyABKAsyFC5pbnRlcmxvZy52MS5FcmFzdXJlSAASKgoJY2F1Z2h0X3VwGAQgASgLMhUuaW50ZXJsb2cudjEuUHJvZ3Jlc3NIABIqCgloZWFydGJlYXQYBSABKAsyFS5pbnRlcmxvZy52MS5Qcm9ncmVzc0gAEiQKB2RhbWFnZWQYBiABKAsyEy5pbnRlcmxvZy52MS5EYW1hZ2VCBwoFZnJhbWUiKwoGRGFtYWdlEg8KB2VudHJpZXMYASABKAQSEAoIc2Vzc2lvbnMYAiADKAkiCgoIUHJvZ3Jlc3MiUwoHRXJhc3VyZRIPCgdzZXNzaW9uGAEgASgJEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWFjdG9yGAMgASgJIjcKF0NvbW1pdENoZWNrcG9pbnRSZXF1ZXN0EgwKBG5hbWUYASABKAkSDgoGY3Vyc29yGAIgASgJIhoKGENvbW1pdENoZWNrcG9pbnRSZXNwb25zZSInChdEZWxldGVDaGVja3BvaW50UmVxdWVzdBIMCgRuYW1lGAEgASgJIhoKGERlbGV0ZUNoZWNrcG9pbnRSZXNwb25zZSKOAQoSTGlzdFBlbmRpbmdSZXF1ZXN0EhEKBHJvb3QYASABKAlIAIgBARIWCg5zZXNzaW9uX3ByZWZpeBgCIAEoCRISCgVsaW1pdBgDIAEoDUgBiAEBEhcKCnBhZ2VfdG9rZW4YBCABKAlIAogBAUIHCgVfcm9vdEIICgZfbGltaXRCDQoLX3BhZ2VfdG9rZW4igwEKE0xpc3RQZW5kaW5nUmVzcG9uc2USIAoFcGFydHMYASADKAsyES5pbnRlcmxvZy52MS5QYXJ0EhwKD25leHRfcGFnZV90b2tlbhgCIAEoCUgAiAEBEhgKEGRhbWFnZWRfc2Vzc2lvbnMYAyADKAlCEgoQX25leHRfcGFnZV90b2tlbiKCBQoTTGlzdFNlc3Npb25zUmVxdWVzdBIWCg5zZXNzaW9uX3ByZWZpeBgBIAEoCRItCgVvcmRlchgCIAEoDjIZLmludGVybG9nLnYxLlNlc3Npb25PcmRlckgAiAEBEhIKBWxpbWl0GAMgASgNSAGIAQESFwoKcGFnZV90b2tlbhgEIAEoCUgCiAEBEg4KBmxhYmVscxgFIAMoCRI1Cg1zZXNzaW9uX3N0YXRlGAYgASgOMhkuaW50ZXJsb2cudjEuU2Vzc2lvblN0YXRlSAOIAQESEQoEdG9vbBgHIAEoCUgEiAEBEioKBXN0YXRlGAggASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSAWIAQESKAoEa2luZBgJIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kSAaIAQESHAoUcmVxdWlyZV9jb25maXJtYXRpb24YCiABKAgSGAoLZGVncmFkYXRpb24YCyABKAlIB4gBARIYCgtmZWVkYmFja19vbhgMIAEoCUgIiAEBEhsKDnJlcXVlc3RlZF90b29sGA0gASgJSAmIAQESKQoFc2luY2UYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGA8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcEIICgZfb3JkZXJCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuQhAKDl9zZXNzaW9uX3N0YXRlQgcKBV90b29sQggKBl9zdGF0ZUIHCgVfa2luZEIOCgxfZGVncmFkYXRpb25CDgoMX2ZlZWRiYWNrX29uQhEKD19yZXF1ZXN0ZWRfdG9vbCKOAQoUTGlzdFNlc3Npb25zUmVzcG9uc2USKgoIc2Vzc2lvbnMYASADKAsyGC5pbnRlcmxvZy52MS5TZXNzaW9uSW5mbxIcCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAlIAIgBARIYChBkYW1hZ2VkX3Nlc3Npb25zGAMgAygJQhIKEF9uZXh0X3BhZ2VfdG9rZW4iIwoQTGlzdFRvb2xzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJIjUKEUxpc3RUb29sc1Jlc3BvbnNlEiAKBXRvb2xzGAEgAygLMhEuaW50ZXJsb2cudjEuVG9vbCI/CgRUb29sEgwKBG5hbWUYASABKAkSEwoLZGVzY3JpcHRpb24YAiABKAkSFAoMaW5wdXRfc2NoZW1hGAMgASgJIl0KEENoZWNrRm9ybVJlcXVlc3QSLwoEa2luZBgBIAEoDjIcLmludGVybG9nLnYxLkVsaWNpdGF0aW9uS2luZEgAiAEBEg8KB3BheWxvYWQYAiABKAlCBwoFX2tpbmQiUgoRQ2hlY2tGb3JtUmVzcG9uc2USHwoEZm9ybRgBIAEoCzIRLmludGVybG9nLnYxLkZvcm0SEgoFZXJyb3IYAiABKAlIAIgBAUIICgZfZXJyb3IqbgoJRW5kUmVhc29uEhoKFkVORF9SRUFTT05fVU5TUEVDSUZJRUQQABIVChFFTkRfUkVBU09OX0NMT1NFRBABEhUKEUVORF9SRUFTT05fRVJBU0VEEAISFwoTRU5EX1JFQVNPTl9TSFVURE9XThADKkYKBk9yaWdpbhIWChJPUklHSU5fVU5TUEVDSUZJRUQQABIUChBPUklHSU5fQkVHSU5OSU5HEAESDgoKT1JJR0lOX05PVxACKnoKDFNlc3Npb25TdGF0ZRIdChlTRVNTSU9OX1NUQVRFX1VOU1BFQ0lGSUVEEAASFgoSU0VTU0lPTl9TVEFURV9PUEVOEAESGQoVU0VTU0lPTl9TVEFURV9XQUlUSU5HEAISGAoUU0VTU0lPTl9TVEFURV9DTE9TRUQQAypfCgxTZXNzaW9uT3JkZXISHQoZU0VTU0lPTl9PUkRFUl9VTlNQRUNJRklFRBAAEhYKElNFU1NJT05fT1JERVJfTkFNRRABEhgKFFNFU1NJT05fT1JERVJfTkVXRVNUEAIyoAkKDUxlZGdlclNlcnZpY2USQQoGQXBwZW5kEhouaW50ZXJsb2cudjEuQXBwZW5kUmVxdWVzdBobLmludGVybG9nLnYxLkFwcGVuZFJlc3BvbnNlElcKDEFwcGVuZFN0cmVhbRIgLmludGVybG9nLnYxLkFwcGVuZFN0cmVhbVJlcXVlc3QaIS5pbnRlcmxvZy52MS5BcHBlbmRTdHJlYW1SZXNwb25zZSgBMAESTQoKR2V0U2Vzc2lvbhIeLmludGVybG9nLnYxLkdldFNlc3Npb25SZXF1ZXN0Gh8uaW50ZXJsb2cudjEuR2V0U2Vzc2lvblJlc3BvbnNlEk0KClJlYWRFdmVudHMSHi5pbnRlcmxvZy52MS5SZWFkRXZlbnRzUmVxdWVzdBofLmludGVybG9nLnYxLlJlYWRFdmVudHNSZXNwb25zZRJBCgZMb29rdXASGi5pbnRlcmxvZy52MS5Mb29rdXBSZXF1ZXN0GhsuaW50ZXJsb2cudjEuTG9va3VwUmVzcG9uc2USRwoIV2FpdFBhcnQSHC5pbnRlcmxvZy52MS5XYWl0UGFydFJlcXVlc3QaHS5pbnRlcmxvZy52MS5XYWl0UGFydFJlc3BvbnNlEkAKBVdhdGNoEhkuaW50ZXJsb2cudjEuV2F0Y2hSZXF1ZXN0GhouaW50ZXJsb2cudjEuV2F0Y2hSZXNwb25zZTABEj0KBFRhaWwSGC5pbnRlcmxvZy52MS5UYWlsUmVxdWVzdBoZLmludGVybG9nLnYxLlRhaWxSZXNwb25zZTABEl8KEENvbW1pdENoZWNrcG9pbnQSJC5pbnRlcmxvZy52MS5Db21taXRDaGVja3BvaW50UmVxdWVzdBolLmludGVybG9nLnYxLkNvbW1pdENoZWNrcG9pbnRSZXNwb25zZRJfChBEZWxldGVDaGVja3BvaW50EiQuaW50ZXJsb2cudjEuRGVsZXRlQ2hlY2twb2ludFJlcXVlc3QaJS5pbnRlcmxvZy52MS5EZWxldGVDaGVja3BvaW50UmVzcG9uc2USUAoLTGlzdFBlbmRpbmcSHy5pbnRlcmxvZy52MS5MaXN0UGVuZGluZ1JlcXVlc3QaIC5pbnRlcmxvZy52MS5MaXN0UGVuZGluZ1Jlc3BvbnNlElMKDExpc3RTZXNzaW9ucxIgLmludGVybG9nLnYxLkxpc3RTZXNzaW9uc1JlcXVlc3QaIS5pbnRlcmxvZy52MS5MaXN0U2Vzc2lvbnNSZXNwb25zZRJKCglMaXN0VG9vbHMSHS5pbnRlcmxvZy52MS5MaXN0VG9vbHNSZXF1ZXN0Gh4uaW50ZXJsb2cudjEuTGlzdFRvb2xzUmVzcG9uc2USSgoJQ2hlY2tGb3JtEh0uaW50ZXJsb2cudjEuQ2hlY2tGb3JtUmVxdWVzdBoeLmludGVybG9nLnYxLkNoZWNrRm9ybVJlc3BvbnNlEkcKCEdldFN0YXRzEhwuaW50ZXJsb2cudjEuR2V0U3RhdHNSZXF1ZXN0Gh0uaW50ZXJsb2cudjEuR2V0U3RhdHNSZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_timestamp, file_interlog_v1_errors, file_interlog_v1_events, file_interlog_v1_forms, file_interlog_v1_stats, file_interlog_v1_views]);
 
 /**
  * A batch for one session.
@@ -552,6 +552,14 @@ export type WatchRequest = Message<"interlog.v1.WatchRequest"> & {
    * @generated from field: optional uint64 after_seq = 2;
    */
   afterSeq?: bigint | undefined;
+
+  /**
+   * The `epoch` of the watch that this one resumes. If the ledger has another by now, it was restored and
+   * `after_seq` may name another event, so a snapshot comes first. Drop all that you had.
+   *
+   * @generated from field: optional string epoch = 3;
+   */
+  epoch?: string | undefined;
 };
 
 /**
@@ -567,6 +575,13 @@ export const WatchRequestSchema: GenMessage<WatchRequest> = /*@__PURE__*/
  * @generated from message interlog.v1.WatchResponse
  */
 export type WatchResponse = Message<"interlog.v1.WatchResponse"> & {
+  /**
+   * Opaque, and in the first frame only. It names the history that the seqs of this watch belong to.
+   *
+   * @generated from field: optional string epoch = 6;
+   */
+  epoch?: string | undefined;
+
   /**
    * Ignore a kind that you do not know.
    *
@@ -799,6 +814,13 @@ export type TailResponse = Message<"interlog.v1.TailResponse"> & {
     value: Progress;
     case: "heartbeat";
   } | { case: undefined; value?: undefined };
+
+  /**
+   * Entries that belong here cannot be read. It comes with a `heartbeat`, whatever the filters are.
+   *
+   * @generated from field: interlog.v1.Damage damaged = 6;
+   */
+  damaged?: Damage | undefined;
 };
 
 /**
@@ -807,6 +829,34 @@ export type TailResponse = Message<"interlog.v1.TailResponse"> & {
  */
 export const TailResponseSchema: GenMessage<TailResponse> = /*@__PURE__*/
   messageDesc(file_interlog_v1_ledger, 20);
+
+/**
+ * A stretch of the feed that cannot be read.
+ *
+ * @generated from message interlog.v1.Damage
+ */
+export type Damage = Message<"interlog.v1.Damage"> & {
+  /**
+   * How many entries it had.
+   *
+   * @generated from field: uint64 entries = 1;
+   */
+  entries: bigint;
+
+  /**
+   * The sessions under the request's prefix that are known to have lost events in it.
+   *
+   * @generated from field: repeated string sessions = 2;
+   */
+  sessions: string[];
+};
+
+/**
+ * Describes the message interlog.v1.Damage.
+ * Use `create(DamageSchema)` to create a new message.
+ */
+export const DamageSchema: GenMessage<Damage> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_ledger, 21);
 
 /**
  * A frame that carries only its cursor.
@@ -821,7 +871,7 @@ export type Progress = Message<"interlog.v1.Progress"> & {
  * Use `create(ProgressSchema)` to create a new message.
  */
 export const ProgressSchema: GenMessage<Progress> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 21);
+  messageDesc(file_interlog_v1_ledger, 22);
 
 /**
  * A session's tombstone.
@@ -856,7 +906,7 @@ export type Erasure = Message<"interlog.v1.Erasure"> & {
  * Use `create(ErasureSchema)` to create a new message.
  */
 export const ErasureSchema: GenMessage<Erasure> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 22);
+  messageDesc(file_interlog_v1_ledger, 23);
 
 /**
  * A place to remember.
@@ -884,7 +934,7 @@ export type CommitCheckpointRequest = Message<"interlog.v1.CommitCheckpointReque
  * Use `create(CommitCheckpointRequestSchema)` to create a new message.
  */
 export const CommitCheckpointRequestSchema: GenMessage<CommitCheckpointRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 23);
+  messageDesc(file_interlog_v1_ledger, 24);
 
 /**
  * The place is on disk.
@@ -899,7 +949,7 @@ export type CommitCheckpointResponse = Message<"interlog.v1.CommitCheckpointResp
  * Use `create(CommitCheckpointResponseSchema)` to create a new message.
  */
 export const CommitCheckpointResponseSchema: GenMessage<CommitCheckpointResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 24);
+  messageDesc(file_interlog_v1_ledger, 25);
 
 /**
  * A place to forget.
@@ -920,7 +970,7 @@ export type DeleteCheckpointRequest = Message<"interlog.v1.DeleteCheckpointReque
  * Use `create(DeleteCheckpointRequestSchema)` to create a new message.
  */
 export const DeleteCheckpointRequestSchema: GenMessage<DeleteCheckpointRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 25);
+  messageDesc(file_interlog_v1_ledger, 26);
 
 /**
  * The place is forgotten.
@@ -935,7 +985,7 @@ export type DeleteCheckpointResponse = Message<"interlog.v1.DeleteCheckpointResp
  * Use `create(DeleteCheckpointResponseSchema)` to create a new message.
  */
 export const DeleteCheckpointResponseSchema: GenMessage<DeleteCheckpointResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 26);
+  messageDesc(file_interlog_v1_ledger, 27);
 
 /**
  * Which waiting parts.
@@ -977,7 +1027,7 @@ export type ListPendingRequest = Message<"interlog.v1.ListPendingRequest"> & {
  * Use `create(ListPendingRequestSchema)` to create a new message.
  */
 export const ListPendingRequestSchema: GenMessage<ListPendingRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 27);
+  messageDesc(file_interlog_v1_ledger, 28);
 
 /**
  * A page of waiting parts.
@@ -998,6 +1048,13 @@ export type ListPendingResponse = Message<"interlog.v1.ListPendingResponse"> & {
    * @generated from field: optional string next_page_token = 2;
    */
   nextPageToken?: string | undefined;
+
+  /**
+   * Sessions whose parts are missing from this page, because their stored events are damaged.
+   *
+   * @generated from field: repeated string damaged_sessions = 3;
+   */
+  damagedSessions: string[];
 };
 
 /**
@@ -1005,7 +1062,7 @@ export type ListPendingResponse = Message<"interlog.v1.ListPendingResponse"> & {
  * Use `create(ListPendingResponseSchema)` to create a new message.
  */
 export const ListPendingResponseSchema: GenMessage<ListPendingResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 28);
+  messageDesc(file_interlog_v1_ledger, 29);
 
 /**
  * Which sessions. Every condition that is given must hold. `tool`, `state`, `kind`, `require_confirmation`
@@ -1125,7 +1182,7 @@ export type ListSessionsRequest = Message<"interlog.v1.ListSessionsRequest"> & {
  * Use `create(ListSessionsRequestSchema)` to create a new message.
  */
 export const ListSessionsRequestSchema: GenMessage<ListSessionsRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 29);
+  messageDesc(file_interlog_v1_ledger, 30);
 
 /**
  * A page of sessions.
@@ -1146,6 +1203,13 @@ export type ListSessionsResponse = Message<"interlog.v1.ListSessionsResponse"> &
    * @generated from field: optional string next_page_token = 2;
    */
   nextPageToken?: string | undefined;
+
+  /**
+   * Sessions that belong in this page, or might, and whose stored events are damaged. They may be missing from it.
+   *
+   * @generated from field: repeated string damaged_sessions = 3;
+   */
+  damagedSessions: string[];
 };
 
 /**
@@ -1153,7 +1217,7 @@ export type ListSessionsResponse = Message<"interlog.v1.ListSessionsResponse"> &
  * Use `create(ListSessionsResponseSchema)` to create a new message.
  */
 export const ListSessionsResponseSchema: GenMessage<ListSessionsResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 30);
+  messageDesc(file_interlog_v1_ledger, 31);
 
 /**
  * Whose tools.
@@ -1174,7 +1238,7 @@ export type ListToolsRequest = Message<"interlog.v1.ListToolsRequest"> & {
  * Use `create(ListToolsRequestSchema)` to create a new message.
  */
 export const ListToolsRequestSchema: GenMessage<ListToolsRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 31);
+  messageDesc(file_interlog_v1_ledger, 32);
 
 /**
  * The built-in tools that a session offers.
@@ -1195,7 +1259,7 @@ export type ListToolsResponse = Message<"interlog.v1.ListToolsResponse"> & {
  * Use `create(ListToolsResponseSchema)` to create a new message.
  */
 export const ListToolsResponseSchema: GenMessage<ListToolsResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 32);
+  messageDesc(file_interlog_v1_ledger, 33);
 
 /**
  * A tool's definition.
@@ -1230,7 +1294,7 @@ export type Tool = Message<"interlog.v1.Tool"> & {
  * Use `create(ToolSchema)` to create a new message.
  */
 export const ToolSchema: GenMessage<Tool> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 33);
+  messageDesc(file_interlog_v1_ledger, 34);
 
 /**
  * A question to try out.
@@ -1258,7 +1322,7 @@ export type CheckFormRequest = Message<"interlog.v1.CheckFormRequest"> & {
  * Use `create(CheckFormRequestSchema)` to create a new message.
  */
 export const CheckFormRequestSchema: GenMessage<CheckFormRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 34);
+  messageDesc(file_interlog_v1_ledger, 35);
 
 /**
  * The verdict on a question. Exactly one field is set.
@@ -1286,7 +1350,7 @@ export type CheckFormResponse = Message<"interlog.v1.CheckFormResponse"> & {
  * Use `create(CheckFormResponseSchema)` to create a new message.
  */
 export const CheckFormResponseSchema: GenMessage<CheckFormResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 35);
+  messageDesc(file_interlog_v1_ledger, 36);
 
 /**
  * Why a watch is over.
