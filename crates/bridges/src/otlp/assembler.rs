@@ -108,15 +108,11 @@ impl Assembler {
                 self.event_cursor.clone_from(&frame.cursor);
             }
             TailItem::Erased(erasure) => self.forget(&erasure.session),
-            TailItem::Damaged(damage) => {
-                let (entries, sessions) = (damage.entries, &damage.sessions);
-                tracing::warn!(
-                    entries,
-                    ?sessions,
-                    "the ledger is damaged here, so spans may be missing or unfinished"
-                );
-            }
-            TailItem::CaughtUp {} | TailItem::Heartbeat {} | TailItem::Unrecognized => {}
+            // The client has logged the damage.
+            TailItem::Damaged(_)
+            | TailItem::CaughtUp {}
+            | TailItem::Heartbeat {}
+            | TailItem::Unrecognized => {}
         }
         self.cursor = frame.cursor;
     }

@@ -67,6 +67,10 @@ impl Api {
                     };
                     retry.succeeded();
                     request.cursor = Some(frame.cursor.clone());
+                    if let TailItem::Damaged(damage) = &frame.item {
+                        // A reader of the released frames gets only a heartbeat.
+                        tracing::warn!(entries = damage.entries, sessions = ?damage.sessions, "the feed has a gap: the ledger is damaged");
+                    }
                     if matches!(frame.item, TailItem::CaughtUp {}) && std::mem::replace(&mut caught_up, true) {
                         frame.item = TailItem::Heartbeat {};
                     }

@@ -9,11 +9,11 @@ const QUICK_BYTES: usize = 128 << 10;
 impl AppendRequest {
     /// Whether [`Batch::admit`] may take long enough to hold up other work on the same thread.
     pub fn is_costly(&self) -> bool {
+        // Either word may be spelt with escapes.
         let may_expand = |event: &NewEvent| match &event.data {
-            Data::Elicitation(question) => question
-                .payload
-                .iter()
-                .any(|payload| ["pattern", "$ref"].iter().any(|word| payload.as_str().contains(word))),
+            Data::Elicitation(question) => question.payload.iter().any(|payload| {
+                ["pattern", "$ref", r"\u00"].iter().any(|word| payload.as_str().contains(word))
+            }),
             Data::ToolStarted(call) => {
                 (call.require_confirmation || call.client) && call.input_schema.is_some()
             }

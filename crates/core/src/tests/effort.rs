@@ -37,3 +37,12 @@ fn a_part_that_is_found_again_needs_no_allowance() {
     assert!(matches!(refusal, Err(Refusal::Rule { error, .. }) if error.reason == Reason::ResourceExhausted));
     assert_eq!(append(json!([keyed("a"), keyed("b")]), 2), Ok(2));
 }
+
+#[test]
+fn a_pattern_is_costly_however_its_keyword_is_spelt() {
+    let form =
+        r#"{"type": "elicitation", "data": {"call_id": "q", "kind": "form", "payload": {"KEY": "a"}}}"#;
+    let is_costly =
+        |key| AppendRequest::new("s", [NewEvent::from_json(&form.replace("KEY", key)).unwrap()]).is_costly();
+    assert_eq!(["title", "pattern", r"p\u0061ttern"].map(is_costly), [false, true, true]);
+}

@@ -4,20 +4,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use interlog_core::model::Result;
+use interlog_core::model::{AppendRequest, Result};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Account, Limit, Quotas};
 
-const LANE_BYTES: usize = 4 << 20;
+const LANE_BYTES: usize = 8 << 20;
+
+/// Deciding and storing an event costs about as much as this many bytes of its values.
+const EVENT_BYTES: usize = 1 << 10;
 
 /// Larger batches have a lane of their own, so that they do not hold up the same token's small ones.
 const SMALL_BYTES: usize = 512 << 10;
 
-/// While small batches are coming, a large one keeps its place for this many times as long again as it has taken. The
-/// disk and the cores are then free of it most of the time.
+/// While small batches are coming, a large one has its lane to itself, and keeps it for this many times as long again
+/// as it has taken. The disk and the cores are then free of it most of the time.
 const REST_FACTOR: u32 = 2;
 const LONGEST_REST: Duration = Duration::from_secs(1);
 const RECENT: Duration = Duration::from_secs(2);
@@ -49,6 +52,10 @@ impl Default for Traffic {
 }
 
 impl Traffic {
+    fn is_busy(&self) -> bool {
+        self.busy_until.load(Relaxed) > self.millis_in(Duration::ZERO)
+    }
+
     fn millis_in(&self, time: Duration) -> u64 {
         (self.started.elapsed() + time).as_millis() as u64
     }
@@ -62,12 +69,13 @@ pub(crate) struct Slot {
 }
 
 impl Quotas {
-    pub async fn slot(&self, account: &Account, bytes: usize) -> Result<Slot> {
-        let is_large = bytes > SMALL_BYTES;
-        let (lane, permits) = (
-            if is_large { &account.lanes.large } else { &account.lanes.small },
-            bytes.min(LANE_BYTES) as u32,
-        );
+    pub async fn slot(&self, account: &Account, request: &AppendRequest) -> Result<Slot> {
+        let bytes = request.bulk();
+        let weight = bytes + request.events.len() * EVENT_BYTES;
+        let is_large = weight > SMALL_BYTES;
+        let lane = if is_large { &account.lanes.large } else { &account.lanes.small };
+        let permits =
+            if is_large && self.traffic.is_busy() { LANE_BYTES } else { weight.min(LANE_BYTES) } as u32;
         let mut room = lane.clone().try_acquire_many_owned(permits).ok();
         if room.is_none() {
             room = Box::pin(timeout(PATIENCE, lane.clone().acquire_many_owned(permits)))
@@ -101,7 +109,7 @@ impl Account {
 impl Drop for Slot {
     fn drop(&mut self) {
         if let Some((began, traffic)) = &self.began
-            && traffic.busy_until.load(Relaxed) > traffic.millis_in(Duration::ZERO)
+            && traffic.is_busy()
             && let Ok(runtime) = Handle::try_current()
         {
             let (rest, room) = ((began.elapsed() * REST_FACTOR).min(LONGEST_REST), self.room.take());

@@ -1,21 +1,31 @@
 //! The bytes that all cached sessions take.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::sync::Notify;
 
 const SECOND_LOOK: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
 pub(super) struct Budget {
     used: AtomicUsize,
     limit: usize,
     grown: Notify,
+    /// The last try at making room succeeded, so the next is worth waiting for.
+    can_shrink: AtomicBool,
+    shrunk: Notify,
 }
 
 impl Budget {
     pub fn new(limit: usize) -> Self {
-        Self { used: AtomicUsize::new(0), limit, grown: Notify::new() }
+        Self {
+            used: AtomicUsize::new(0),
+            limit,
+            grown: Notify::new(),
+            can_shrink: false.into(),
+            shrunk: Notify::new(),
+        }
     }
 
     pub fn used(&self) -> usize {
@@ -38,6 +48,19 @@ impl Budget {
     /// Whether less than a tenth is free.
     pub fn is_short(&self) -> bool {
         self.used() > self.limit / 10 * 9
+    }
+
+    pub fn note_try(&self, has_room: bool) {
+        self.can_shrink.store(has_room, Relaxed);
+        self.shrunk.notify_waiters();
+    }
+
+    /// Holds a load back while room is being made, or loads would outrun that.
+    pub async fn room(&self) {
+        let shrunk = self.shrunk.notified();
+        if self.used() > self.alarm() && self.can_shrink.load(Relaxed) {
+            tokio::time::timeout(LONGEST_WAIT, shrunk).await.ok();
+        }
     }
 
     /// Waits until it is worth trying to make room.

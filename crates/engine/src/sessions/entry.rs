@@ -252,6 +252,7 @@ impl SessionEntry {
     }
 
     async fn thaw(&self, whole: bool) -> Result<Option<Session>> {
+        self.shared.budget.room().await;
         let frozen = self.shared.spill.lock().take(&self.name).filter(|_| !whole);
         let Some(projection) = frozen.and_then(|bytes| Session::thaw(&self.name, &bytes)) else {
             return Ok(None);

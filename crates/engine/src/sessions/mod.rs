@@ -131,7 +131,9 @@ impl Sessions {
         loop {
             self.shared.budget.exceeded().await;
             let sessions = self.clone();
-            if !tokio::task::spawn_blocking(move || sessions.make_room()).await.unwrap_or(false) {
+            let has_room = tokio::task::spawn_blocking(move || sessions.make_room()).await.unwrap_or(false);
+            self.shared.budget.note_try(has_room);
+            if !has_room {
                 tokio::time::sleep(EVICTION_PAUSE).await;
             }
         }

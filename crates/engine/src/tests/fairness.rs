@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 
 use interlog_core::Role;
+use interlog_store::backend::{Budget, Entry};
 
 use super::*;
 
@@ -38,22 +39,25 @@ async fn costly_work_takes_turns_and_is_not_begun_for_a_caller_that_has_gone() {
 async fn one_token_queues_one_large_batch_at_a_time_and_others_pass_it() {
     let (engine, store) = start(Config::DEFAULT).await;
     let send = |name: &str, session: String, bytes: usize| {
-        let events = json!([{"type": "turn_started", "data": {"text": "x".repeat(bytes)}}]);
+        let events =
+            Value::from(vec![json!({"type": "turn_started", "data": {"text": "x".repeat(bytes / 2)}}); 2]);
         let (engine, caller, request) = (engine.clone(), agent(name), batch(&session, &events));
         tokio::spawn(async move { engine.append(&caller, request).await })
     };
     let closed = store.commit_gate.write().await;
-    let large = Vec::from_iter((0..4).map(|number| send("noisy", format!("large-{number}"), 3 << 20)));
-    until(|| queued_bytes(&engine) > 3 << 20).await;
+    let large = Vec::from_iter((0..4).map(|number| send("noisy", format!("large-{number}"), 5 << 20)));
+    until(|| queued_bytes(&engine) > 5 << 20).await;
     let before = queued_bytes(&engine);
     let quiet = send("quiet", "quiet".into(), 10);
     until(|| queued_bytes(&engine) > before).await;
     drop(closed);
     assert!(join_all(large).await.into_iter().chain([quiet.await]).all(|outcome| outcome.unwrap().is_ok()));
-    let feed =
-        store.feed(&store.head().await.unwrap().beginning(), crate::sessions::LOAD_STEP).await.unwrap();
-    let second = feed.entries.into_iter().nth(1).unwrap().1.decode().unwrap();
-    assert!(matches!(second, interlog_store::backend::Entry::Event(event) if event.session == "quiet"));
+    let feed = store
+        .feed(&store.head().await.unwrap().beginning(), Budget { items: 3, bytes: usize::MAX })
+        .await
+        .unwrap();
+    let next = feed.entries.into_iter().nth(2).unwrap().1.decode().unwrap();
+    assert!(matches!(next, Entry::Event(event) if event.session == "quiet"));
 }
 
 #[tokio::test]

@@ -21,9 +21,6 @@ use crate::sessions::{Sessions, family};
 /// Tombstones in one commit, which other writes share.
 const ERASURES_AT_A_TIME: usize = 256;
 
-/// What an event takes in the log beside its values.
-const EVENT_BYTES: usize = 128;
-
 pub(crate) struct Writer {
     pub(super) decider: Decider,
     pub metrics: Arc<Metrics>,
@@ -124,7 +121,7 @@ impl Writer {
         let (account, limits) = (quotas.account(&caller.actor), *quotas.limits.read());
         self.limits().check_batch_length(events)?;
         account.charge(events, limits.events_per_second)?;
-        let slot = quotas.slot(&account, request.bulk() + events * EVENT_BYTES).await?;
+        let slot = quotas.slot(&account, &request).await?;
         let batch = if request.is_costly() {
             let (caller, limits) = (caller.clone(), self.decider.limits.clone());
             Box::pin(quotas.in_turn(&account, move || Batch::admit(request, &caller, &limits, new_id)))
