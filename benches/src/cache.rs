@@ -12,7 +12,7 @@ use crate::work::scripts;
 
 const BUDGET_MIB: usize = 20;
 /// About as many as fit, with the turns that they have by the end.
-const FITTING: usize = 2_500;
+const FITTING: usize = 2_300;
 const FIRST_TURNS: usize = 20;
 
 pub async fn measure(args: &Args, report: &mut Report) -> Result<()> {

@@ -89,7 +89,7 @@ impl Engine {
 
     /// Names the history that seqs belong to. A restore changes it. See [`WatchRequest::epoch`].
     pub fn epoch(&self) -> String {
-        self.0.store.identity().epoch_name()
+        self.0.store.epoch()
     }
 
     /// For a transport: an empty share of the memory for requests that are being read, and the most that one may have.

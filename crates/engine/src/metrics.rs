@@ -197,7 +197,7 @@ impl Metrics {
         if let Some(free) = troubles.free_bytes {
             gauge("disk_free_bytes", "Room on the data folder's disk", free as f64);
         }
-        if let Some(time) = store.restoration().values().map(|restored| restored.time).max() {
+        if let Some(time) = store.restoration().time {
             gauge(
                 "restored_timestamp_seconds",
                 "When parts were last put in doubt",

@@ -47,6 +47,13 @@ struct Cursor {
 }
 
 impl Identity {
+    /// That of a new ledger.
+    pub(crate) fn fresh() -> Self {
+        // Each half has a few fixed bits, in other places.
+        let (high, low) = Uuid::new_v4().as_u64_pair();
+        Self { ledger: Uuid::new_v4(), epoch: high ^ low }
+    }
+
     /// Names this history, for readers that resume by seq.
     pub fn epoch_name(&self) -> String {
         format!("{:016x}", self.epoch)

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct Notes {
     /// The latest time that a server has seen come, or an operator has confirmed.
     pub seen_time: Option<Time>,
+    /// The time from which the clock last jumped far back. Events may be this new, whatever their dates say.
+    pub set_back_from: Option<Time>,
     /// The names of revoked tokens whose parts are yet to be withdrawn.
     pub withdrawals: Vec<String>,
 }

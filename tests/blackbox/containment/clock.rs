@@ -83,6 +83,22 @@ fn no_start_with_a_clock_that_is_a_year_ahead_erases_anything() {
 }
 
 #[test]
+#[ignore = "needs libfaketime"]
+fn what_was_written_while_the_clock_was_a_year_behind_is_not_taken_for_old() {
+    let mut server = with_a_false_clock(&["--retain", "90d"]);
+    for offset in ["+0", "-1y"] {
+        set_clock(&server, offset);
+        server.resume();
+        server.http().append(&format!("at{}", &offset[1..]), json!([pay(1)]));
+        server.kill();
+    }
+    set_clock(&server, "+0");
+    succeeds(&mut server.command(&["confirm-clock"]));
+    server.resume();
+    assert_eq!(server.http().get("/v1/sessions/at1y/parts/1?wait_ms=1000")["state"], "pending");
+}
+
+#[test]
 fn after_a_long_gap_retention_waits_for_the_operator() {
     let mut server = Server::stopped(&["--retain", "1s"]);
     fs::create_dir(server.data()).unwrap();

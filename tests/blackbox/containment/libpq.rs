@@ -11,7 +11,7 @@ use interlog_tests::{Server, eventually, fails, interlog, succeeds};
 use super::*;
 use crate::cli::job::Guard;
 
-/// The commands of PostgreSQL's manual, in "Creating Certificates", and three certificates that must not pass.
+/// The commands of PostgreSQL's manual, in "Creating Certificates", and some certificates that must not pass.
 const MAKE_CERTIFICATES: &str = r#"
     request() { openssl req -new -nodes -text -out $1.csr -keyout $1.key -subj "/CN=$2"; }
     sign() { name=$1 by=$2; shift 2; openssl x509 -req -in $name.csr -text -days 365 -CA $by.crt -CAkey $by.key -CAcreateserial -out $name.crt "$@"; }
@@ -27,6 +27,12 @@ const MAKE_CERTIFICATES: &str = r#"
     request forged localhost; sign forged signed; cat signed.crt >> forged.crt
     request expired localhost; sign expired root -days -1
     request elsewhere db.example.com; sign elsewhere root
+    printf '[v3_ca]\nbasicConstraints = critical,CA:true\nnameConstraints = permitted;DNS:example.com\n[leaf]\nbasicConstraints = CA:false\n' > fenced.cnf
+    request fenced fenced.example.com; sign fenced root -extfile fenced.cnf -extensions v3_ca
+    request astray localhost; sign astray fenced -extfile fenced.cnf -extensions leaf; cat fenced.crt >> astray.crt
+    request lapsed lapsed.example.com
+    openssl x509 -req -in lapsed.csr -days -1 -extfile ca.cnf -extensions v3_ca -signkey lapsed.key -out lapsed.crt
+    request orphan localhost; sign orphan lapsed -extfile fenced.cnf -extensions leaf
 "#;
 
 /// Whether each of psql and Interlog connects.
@@ -64,6 +70,8 @@ fn tls_succeeds_and_fails_where_it_does_for_psql() {
         ("elsewhere", "TLSv1.3", "root.crt", true, false),
         ("forged", "TLSv1.3", "root.crt", false, false),
         ("expired", "TLSv1.3", "root.crt", false, false),
+        ("orphan", "TLSv1.3", "lapsed.crt", false, false),
+        ("astray", "TLSv1.3", "root.crt", true, false),
     ] {
         let [cert, key] = ["crt", "key"].map(|kind| {
             let text = std::fs::read_to_string(home.join(format!("{name}.{kind}"))).unwrap();
@@ -84,13 +92,24 @@ fn tls_succeeds_and_fails_where_it_does_for_psql() {
             (&mode("verify-full", root), is_named),
             (&mode("verify-full", "stranger.crt"), false),
         ] {
-            assert_eq!(both_connect(&url, home, variables), [connects; 2], "{name} {version} {variables:?}");
+            let [psql, interlog] = both_connect(&url, home, variables);
+            // OpenSSL holds a subject to name constraints only if it has a dot.
+            assert!(
+                interlog == connects && (psql == connects || name == "astray"),
+                "{name} {version} {variables:?}"
+            );
         }
         // psql knows this from version 16 on.
         let system =
             both_connect(&format!("{url}?sslrootcert=system"), home, &[("SSL_CERT_FILE", root.to_owned())]);
         assert_eq!(system[1], is_named, "{name}");
     }
+    std::fs::create_dir(home.join(".postgresql")).unwrap();
+    std::fs::write(home.join(".postgresql/root.crl"), "").unwrap();
+    assert!(
+        !both_connect(&url, home, &mode("verify-ca", "root.crt"))[1],
+        "with a list that it would pass over"
+    );
 }
 
 #[test]

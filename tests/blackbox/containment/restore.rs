@@ -5,8 +5,9 @@ use interlog_tests::{Server, succeeds};
 use super::*;
 use crate::cli::job::Shell;
 
-/// An approved call, and one that waits.
+/// An approved call and one that waits, and elsewhere a standing approval.
 pub fn fill(http: &Http) {
+    http.append("idle", json!([pay(1), accept(1), claim(1, "first")]));
     http.append("s", json!([pay(1), pay(2), accept(1)]));
 }
 
@@ -16,6 +17,9 @@ pub fn assert_in_doubt(http: &Http) {
     let waiting = part(http, "s", 2);
     assert!(waiting["state"] == "pending" && waiting["restored_at"].is_string(), "{waiting}");
     assert_eq!(http.get("/v1/sessions/s")["last_seq"], 4);
+    let mut again = pay(1);
+    again["data"]["reuse_approval"] = true.into();
+    assert_eq!(http.append("idle", json!([again]))["results"][0]["state"], "pending");
 }
 
 fn backed_up() -> Server {
@@ -92,4 +96,15 @@ fn a_watch_that_is_resumed_across_a_restore_starts_afresh() {
     let (status, page) = browser.text("POST", "/sessions/s/parts/2", &format!("intent=accept&epoch={epoch}"));
     assert!(status == 409 && page.contains("Your answer was not recorded"), "{status} {page}");
     assert_eq!(part(&server.http(), "s", 2)["state"], "pending");
+}
+
+#[tokio::test]
+async fn a_wait_does_not_take_the_answer_of_a_part_that_has_its_number_since_a_restore() {
+    let mut server = backed_up();
+    server.http().append("s", json!([pay(3)]));
+    let api = interlog_client::Client::new(server.url()).unwrap().api().clone();
+    let asked = api.part("s", 4).await.unwrap();
+    go_back(&mut server, &["--nothing-lost"]);
+    server.http().append("s", json!([pay(5_000), accept(4)]));
+    assert!(api.settled(&asked).await.unwrap_err().message.contains("lost in a restore"));
 }

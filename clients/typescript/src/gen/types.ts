@@ -81,7 +81,7 @@ export type PartState =
   | "degraded"
   /** The client has no widget for it. */
   | "not_handled"
-  /** It was running when its turn ended. A late end still settles it. */
+  /** It was running when its turn ended, or approved when the ledger was restored. A late end still settles it. */
   | "unknown";
 
 /** A suggestion to the model that comes with a result. */
@@ -297,7 +297,7 @@ export type Stats = {
   missingTools: MissingTool[];
   /** A list was cut to the most items that a page holds. */
   truncated: boolean;
-  /** Sessions that are not counted in full, because their stored events are damaged. */
+  /** Sessions that are not counted in full, because their stored events are damaged. The empty name stands for lost events whose session cannot be told. */
   damagedSessions?: string[];
 };
 

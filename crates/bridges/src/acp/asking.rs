@@ -148,10 +148,10 @@ impl Relay {
             _ => {}
         }
         if let Some(host) = self.subagent_requests.as_ref().filter(|_| session != self.bridge.session) {
-            let _ = host.send(asked);
+            let _ = host.send(asked.clone());
         }
         self.asks.push(ask);
-        self.waits.spawn(async move { (key, ledger.wait(&session, part).await) });
+        self.waits.spawn(async move { (key, ledger.settled(&asked).await) });
         Ok(())
     }
 

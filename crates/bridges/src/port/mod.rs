@@ -172,9 +172,9 @@ impl Run {
         let part = ledger.part(session, self.record(question).await?).await?;
         let number = part.part;
         if part.is_waiting() && !over.is_cancelled() {
-            notify(Notice::Asked(Box::new(part.into())));
+            notify(Notice::Asked(Box::new(part.clone().into())));
         }
-        match over.run_until_cancelled(ledger.wait(session, number)).await {
+        match over.run_until_cancelled(ledger.settled(&part)).await {
             Some(settled) => settled,
             None => self.desk.withdraw(number).await,
         }

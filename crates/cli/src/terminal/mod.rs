@@ -41,7 +41,7 @@ pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
     let mut screen = Screen::open().await?;
     let mut seen_seq = show(client, &mut screen, asked).await?;
     let mut form = Form::new(asked);
-    let mut elsewhere = std::pin::pin!(client.wait(&asked.session, asked.part));
+    let mut elsewhere = std::pin::pin!(client.settled(asked));
     loop {
         screen.draw(&form.lines())?;
         let key = tokio::select! {

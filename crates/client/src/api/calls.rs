@@ -125,15 +125,27 @@ impl Api {
             .await
     }
 
+    /// The same part as it stands now. `PART_NOT_FOUND` if a restore has given its number to another.
+    pub async fn refresh(&self, known: &Part) -> Result<Part> {
+        same_part(Some(known), self.part(&known.session, known.part).await?)
+    }
+
     /// A part once it stops waiting for a person, however long that takes.
     /// Dropping the future leaves the question open.
     pub async fn wait(&self, session: &str, part: u64) -> Result<Part> {
+        self.wait_for(session, part, None).await
+    }
+
+    /// As [`Api::wait`], but `PART_NOT_FOUND` if a restore has given the part's number to another.
+    pub async fn settled(&self, known: &Part) -> Result<Part> {
+        self.wait_for(&known.session, known.part, Some(known)).await
+    }
+
+    async fn wait_for(&self, session: &str, part: u64, known: Option<&Part>) -> Result<Part> {
         let mut wait_ms = WAIT_MS;
         loop {
-            match self
-                .wait_part(WaitPartRequest { session: session.into(), part, wait_ms, ..Default::default() })
-                .await
-            {
+            let request = WaitPartRequest { session: session.into(), part, wait_ms, ..Default::default() };
+            match self.wait_part(request).await.and_then(|found| same_part(known, found)) {
                 Ok(part) if part.is_waiting() => {}
                 // The server's limit on one wait is a setting.
                 Err(error) if error.reason == Reason::TooLarge && wait_ms > 100 => wait_ms /= 2,
@@ -233,4 +245,12 @@ fn import_messages(events: Vec<Event>) -> Vec<v1::ImportRequest> {
 
 pub(crate) fn only_result(mut reply: AppendResponse) -> Result<AppendResult> {
     reply.results.pop().ok_or_else(|| Error::new(Reason::Internal, "the server's reply has no result"))
+}
+
+fn same_part(known: Option<&Part>, found: Part) -> Result<Part> {
+    if known.is_none_or(|known| known.opened_at == found.opened_at) {
+        return Ok(found);
+    }
+    let message = format!("part {} was lost in a restore, and its number now names another", found.part);
+    Err(Error::new(Reason::PartNotFound, message))
 }

@@ -234,7 +234,7 @@ impl OpenCall {
     async fn ended_elsewhere(&self, mut part: model::Part) -> model::Result<model::Part> {
         let started = Instant::now();
         while part.outcome.is_none() {
-            part = self.turn.session.part(part.part).await?;
+            part = self.turn.session.api.refresh(&part).await?;
             let Some(left) = self.grace.checked_sub(started.elapsed()).filter(|_| part.outcome.is_none())
             else {
                 break;

@@ -110,7 +110,7 @@ impl Session {
 
     /// The part once it no longer waits for a person.
     pub(super) async fn wait(&self, part: Part) -> model::Result<Part> {
-        if part.is_waiting() { self.api.wait(&self.name, part.part).await } else { Ok(part) }
+        if part.is_waiting() { self.api.settled(&part).await } else { Ok(part) }
     }
 }
 

@@ -8,7 +8,7 @@ use crate::session::PartRow;
 use crate::{Limits, Session};
 
 pub(super) const ORPHANED: &str = "the parent session has ended";
-pub(super) const CLOCK_WENT_BACK: &str = "the clock was ahead when its deadline was set";
+pub(super) const CLOCK_WENT_BACK: &str = "the clock went back after its deadline was set";
 
 pub(super) fn start_turn(session: &Session, turn: &TurnStarted) -> Result<Verdict, Refusal> {
     if !turn.supersede

@@ -102,7 +102,10 @@ impl Error {
         const NAMED: usize = 10;
         let fields: FieldErrors =
             damaged_sessions.into_iter().map(|name| (name, "is damaged".to_owned())).collect();
-        let mut names: Vec<_> = fields.keys().take(NAMED).map(|name| format!("{name:?}")).collect();
+        let quote = |name: &String| {
+            if name.is_empty() { "some that cannot be named".into() } else { format!("{name:?}") }
+        };
+        let mut names: Vec<_> = fields.keys().take(NAMED).map(quote).collect();
         names.extend((fields.len() > NAMED).then(|| format!("and {} more", fields.len() - NAMED)));
         let message = format!(
             "this is not complete, since stored events of these sessions are damaged: {}",

@@ -7,7 +7,8 @@ use crate::model::{Action, Answer, Event, OptionKind, PartState, ToolStarted};
 impl Session {
     /// A person's newest decision on this tool with these arguments, from any turn.
     pub(crate) fn decision(&self, tool: Digest, loose_args: Digest) -> Option<&Decision> {
-        self.decisions.get(key(tool, loose_args))
+        let is_doubted = |it: &Decision| it.approved == Some(true) && Some(it.time) <= self.doubted_until;
+        self.decisions.get(key(tool, loose_args)).filter(|decision| !is_doubted(decision))
     }
 
     /// The part whose approval a call like this approved one would be told of: itself, or a later one.
@@ -38,9 +39,9 @@ impl Session {
 
     pub(super) fn record_decision(&mut self, event: &Event, answer: &Answer, content: Option<ArgsPrint>) {
         let Some(mut gate) = self.gates.get(answer.part).cloned() else { return };
-        let (part, turn) = (answer.part, self.turn_at(answer.part));
+        let (part, turn, time) = (answer.part, self.turn_at(answer.part), event.time);
         // An edit refuses the original arguments, and then approves the new ones.
-        let refusal = Decision { part, turn, approved: Some(false), reusable: None };
+        let refusal = Decision { part, turn, time, approved: Some(false), reusable: None };
         self.decisions.set(key(gate.tool, gate.args.loose), refusal);
         if answer.action != Action::Accept {
             return;
@@ -51,7 +52,8 @@ impl Session {
         let reusable = is_standing(answer, gate.lasting_options.as_deref().map(allows_always))
             .then(|| (args.exact, event.actor.as_str().into()));
         let key = key(gate.tool, args.loose);
-        self.decisions.set(key, Decision { part, turn, approved: (!answer.once).then_some(true), reusable });
+        self.decisions
+            .set(key, Decision { part, turn, time, approved: (!answer.once).then_some(true), reusable });
         (gate.approved_args, gate.approved_in, gate.decision) = (Some(args.exact), event.seq, Some(key));
         self.gates.set(answer.part, gate);
     }
@@ -61,8 +63,16 @@ impl Session {
             return;
         };
         if let Some(key) = gate.decision {
-            self.decisions
-                .set(key, Decision { part, turn: self.turn_at(part), approved: None, reusable: None });
+            self.decisions.set(
+                key,
+                Decision {
+                    part,
+                    turn: self.turn_at(part),
+                    time: self.head.time,
+                    approved: None,
+                    reusable: None,
+                },
+            );
         }
     }
 

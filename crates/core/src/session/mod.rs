@@ -25,7 +25,7 @@ use undo::Savepoint;
 
 use crate::Restored;
 use crate::digest::{Digest, Prints};
-use crate::model::{Event, PartState, Settings, Text};
+use crate::model::{Event, PartState, Settings, Text, Time};
 
 /// The state of one session.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
@@ -34,6 +34,9 @@ pub struct Session {
     pub(crate) head: Head,
     #[serde(skip)]
     pub(crate) restored: Option<Restored>,
+    /// A person may have taken back any approval up to this time, in a history that is lost.
+    #[serde(skip)]
+    doubted_until: Option<Time>,
     past: Past,
     /// By seq, from the first after `past`.
     events: Vec<EventRow>,
@@ -81,6 +84,7 @@ impl Session {
             name: name.into(),
             head: Head::default(),
             restored: None,
+            doubted_until: None,
             past: Past::default(),
             events: Vec::new(),
             parts: Parts::default(),
@@ -115,6 +119,11 @@ impl Session {
     /// Has the next [sweep](Session::sweep) close the calls that were approved by then, and marks the parts that waited.
     pub fn set_restored(&mut self, restored: Option<Restored>) {
         self.restored = restored;
+    }
+
+    /// Keeps the approvals that were given by the time of a restore from covering other calls.
+    pub fn doubt_approvals(&mut self, until: Option<Time>) {
+        self.doubted_until = until;
     }
 
     /// The session's name.

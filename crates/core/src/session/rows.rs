@@ -170,6 +170,8 @@ pub(crate) struct Effect {
 pub(crate) struct Decision {
     pub part: u64,
     pub turn: u64,
+    #[serde(with = "millis")]
+    pub time: Time,
     /// None where it says nothing of other calls: an approval that was given once, or taken back.
     pub approved: Option<bool>,
     /// The exact arguments for which the approval may be reused, and who gave it.

@@ -43,6 +43,20 @@ fn after_a_restore_an_approved_call_is_unknown_and_a_waiting_one_is_marked() {
 }
 
 #[test]
+fn a_standing_approval_from_before_a_restore_covers_no_other_call() {
+    let (mut world, call) = (World::new(), || with(pay(json!({})), json!({"reuse_approval": true})));
+    let first = world.open(call());
+    world.ok(json!([answer(first, "accept")]));
+    world.session.doubt_approvals(Some(world.now));
+    world.wait(1);
+    let second = world.open(call());
+    assert_eq!(world.state(second), PartState::Pending);
+    world.ok(json!([answer(second, "accept")]));
+    assert_eq!(world.ok(json!([call()])).state, Some(PartState::Approved));
+    assert_imports(&world.log);
+}
+
+#[test]
 fn deadlines_work_again_once_the_clock_is_right() {
     let mut world = World::new();
     let right = world.now;

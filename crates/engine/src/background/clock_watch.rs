@@ -2,6 +2,7 @@
 
 use interlog_core::SeenTime;
 use interlog_core::model::{Result, SessionOrder, Time};
+use interlog_store::Notes;
 use interlog_store::backend::{Backend, SessionQuery};
 use tokio::time::Instant;
 
@@ -18,19 +19,31 @@ const NEWEST_SESSIONS: usize = 100;
 pub(super) struct ClockWatch(Option<(SeenTime, Instant)>);
 
 pub(super) enum Reading {
-    Trusted(Time),
-    Doubted { now: Time, seen: Time },
+    /// No session counts as idle from before `floor`.
+    Trusted {
+        now: Time,
+        floor: Option<Time>,
+    },
+    Doubted {
+        now: Time,
+        seen: Time,
+    },
 }
 
 impl ClockWatch {
     pub async fn read(&mut self, store: &dyn Backend) -> Result<Reading> {
-        let noted = store.notes().await.or_error()?.seen_time;
+        let Notes { seen_time: noted, mut set_back_from, .. } = store.notes().await.or_error()?;
         let (mut seen, since) = match (self.0, noted) {
             (Some(last), _) => last,
             (None, Some(noted)) => (SeenTime::new(noted), Instant::now()),
             (None, None) => (SeenTime::new(last_event_time(store).await?), Instant::now()),
         };
         let (now, instant) = (now(), Instant::now());
+        if u128::from(seen.time().millis_since(now)) > SeenTime::LONGEST_GAP.as_millis() {
+            let from = Some(seen.time());
+            store.edit_notes(Box::new(move |notes| notes.set_back_from = from)).await.or_error()?;
+            set_back_from = from;
+        }
         let is_trusted = seen.follow(now, instant - since, noted);
         self.0 = Some((seen, instant));
         let seen = seen.time();
@@ -39,7 +52,9 @@ impl ClockWatch {
         {
             store.edit_notes(Box::new(move |notes| notes.seen_time = Some(seen))).await.or_error()?;
         }
-        Ok(if is_trusted { Reading::Trusted(now) } else { Reading::Doubted { now, seen } })
+        // A floor in the future means that the clock was wrong before the jump, and not after it.
+        let floor = set_back_from.filter(|from| *from <= now);
+        Ok(if is_trusted { Reading::Trusted { now, floor } } else { Reading::Doubted { now, seen } })
     }
 }
 

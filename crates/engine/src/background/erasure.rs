@@ -47,11 +47,13 @@ pub(super) async fn retain(writer: &Writer, mut clock: ClockWatch, retain: Optio
                      If the clock is right, run `interlog confirm-clock`"
                 )
             }
-            (Ok(Reading::Trusted(now)), Some(retain)) => {
+            (Ok(Reading::Trusted { now, floor }), Some(retain)) => {
                 if writer.metrics.retention_held.set(0) == 1 {
                     tracing::info!("retention goes on");
                 }
-                if Instant::now() >= next_round {
+                let may_be_idle =
+                    floor.is_none_or(|floor| u128::from(now.millis_since(floor)) >= retain.as_millis());
+                if may_be_idle && Instant::now() >= next_round {
                     erase_idle(writer, retain, now).await.ok();
                     next_round = Instant::now() + period;
                 }

@@ -58,13 +58,17 @@ impl Background {
 /// Has the calls that were approved at a restore show as unknown. Where this fails, the next decision does it.
 async fn close_restored(writer: &Writer) {
     let restoration = writer.sessions().store().restoration();
-    let sessions: Vec<_> =
-        restoration.iter().filter(|(_, restored)| restored.had_approvals).map(|(name, _)| name).collect();
+    let sessions: Vec<_> = restoration
+        .sessions
+        .iter()
+        .filter(|(_, restored)| restored.had_approvals)
+        .map(|(name, _)| name)
+        .collect();
     for sessions in sessions.chunks(SESSIONS_AT_A_TIME) {
         join_all(sessions.iter().map(|session| writer.sweep(session, false))).await;
     }
-    if let Some(time) = restoration.values().map(|restored| restored.time).max() {
-        tracing::info!(%time, sessions = restoration.len(), "parts that were held at a restore are in doubt");
+    if let Some(time) = restoration.time {
+        tracing::info!(%time, sessions = restoration.sessions.len(), "parts that were held at a restore are in doubt");
     }
 }
 

@@ -41,7 +41,7 @@ impl Lists {
         let place = |row: &Waiting| (row.since, row.part, row.session.clone());
         let Found { items, damaged, next } =
             self.page(waiting, limit, place, |row| self.waiting_part(row)).await?;
-        let (next_page_token, damaged_sessions) = (next.map(token), damaged.into_iter().collect());
+        let (next_page_token, damaged_sessions) = (next.map(token), self.sessions.log().to_report(damaged));
         Ok(ListPendingResponse { parts: items, next_page_token, damaged_sessions, ..Default::default() })
     }
 
@@ -65,7 +65,7 @@ impl Lists {
         };
         let known = self.sessions.log().damaged();
         damaged.extend(items.iter().filter_map(|info| known.get(&info.session).cloned()));
-        let (next_page_token, damaged_sessions) = (next.map(token), damaged.into_iter().collect());
+        let (next_page_token, damaged_sessions) = (next.map(token), self.sessions.log().to_report(damaged));
         Ok(ListSessionsResponse { sessions: items, next_page_token, damaged_sessions, ..Default::default() })
     }
 

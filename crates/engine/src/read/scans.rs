@@ -67,7 +67,8 @@ impl Scans {
                 tally.end_session();
             }
         }
-        let most_items = self.limits.page_items;
+        let (most_items, damaged_sessions) =
+            (self.limits.page_items, self.sessions.log().to_report(damaged_sessions));
         off_thread(move || GetStatsResponse { damaged_sessions, ..tally.finish(most_items) }).await
     }
 

@@ -28,8 +28,7 @@ impl Watches {
     pub async fn watch(&self, request: WatchRequest, permit: Share) -> Result<FrameStream<WatchFrame>> {
         let entry = self.sessions.fresh_entry(&request.session).await?;
         let held = (permit, self.metrics.subscriber(Subscriber::Watch));
-        let is_same_history =
-            request.epoch.is_none_or(|epoch| epoch == self.sessions.store().identity().epoch_name());
+        let is_same_history = request.epoch.is_none_or(|epoch| epoch == self.sessions.store().epoch());
         let after_seq = request.after_seq.filter(|_| is_same_history);
         entry.read(|session| session.check_seq("after_seq", after_seq.unwrap_or(0))).await??;
         Ok(Box::pin(self.follow(Follower::new(entry), after_seq, held).map(|frame| match frame {

@@ -8,6 +8,9 @@ use tokio::sync::Notify;
 const SECOND_LOOK: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
+/// About what the loads that are under way may add.
+const HEADROOM: usize = 2 << 20;
+
 pub(super) struct Budget {
     used: AtomicUsize,
     limit: usize,
@@ -41,13 +44,13 @@ impl Budget {
     }
 
     /// Making room begins below the limit, since sessions go on growing meanwhile.
-    const fn alarm(&self) -> usize {
-        self.limit - self.limit / 20
+    fn alarm(&self) -> usize {
+        self.limit - (self.limit / 20).max(HEADROOM.min(self.limit / 8))
     }
 
-    /// Whether less than a tenth is free.
+    /// Whether making room should go on.
     pub fn is_short(&self) -> bool {
-        self.used() > self.limit / 10 * 9
+        self.used() > self.alarm() - self.limit / 20
     }
 
     pub fn note_try(&self, has_room: bool) {
@@ -57,10 +60,16 @@ impl Budget {
 
     /// Holds a load back while room is being made, or loads would outrun that.
     pub async fn room(&self) {
-        let shrunk = self.shrunk.notified();
-        if self.used() > self.alarm() && self.can_shrink.load(Relaxed) {
-            tokio::time::timeout(LONGEST_WAIT, shrunk).await.ok();
-        }
+        let until_there_is_room = async {
+            loop {
+                let shrunk = self.shrunk.notified();
+                if self.used() <= self.alarm() || !self.can_shrink.load(Relaxed) {
+                    break;
+                }
+                shrunk.await;
+            }
+        };
+        tokio::time::timeout(LONGEST_WAIT, until_there_is_room).await.ok();
     }
 
     /// Waits until it is worth trying to make room.

@@ -19,6 +19,9 @@ use crate::tasks::unstalled;
 /// What `size_of` does not see of an entry: its channel, its place in the cache, and its session's settings.
 const UNSEEN_BYTES: usize = 700;
 
+/// How much larger a state is in memory than frozen.
+const THAWED_FACTOR: usize = 3;
+
 /// What all entries have in common.
 pub(super) struct Shared {
     pub log: SessionLog,
@@ -254,6 +257,8 @@ impl SessionEntry {
     async fn thaw(&self, whole: bool) -> Result<Option<Session>> {
         self.shared.budget.room().await;
         let frozen = self.shared.spill.lock().take(&self.name).filter(|_| !whole);
+        // Counted at once, or every load that has waited would find the same room.
+        self.charge(frozen.as_ref().map_or(0, |bytes| THAWED_FACTOR * bytes.len()));
         let Some(projection) = frozen.and_then(|bytes| Session::thaw(&self.name, &bytes)) else {
             return Ok(None);
         };
@@ -320,7 +325,11 @@ impl SessionEntry {
 
     fn weigh(&self, state: Option<&mut Loaded>) {
         let of_state = |state: &mut Loaded| state.session.bytes() + state.questions.bytes();
-        let bytes = size_of::<Self>() + UNSEEN_BYTES + state.map_or(0, of_state);
+        self.charge(state.map_or(0, of_state));
+    }
+
+    fn charge(&self, state_bytes: usize) {
+        let bytes = size_of::<Self>() + UNSEEN_BYTES + state_bytes;
         self.shared.budget.change(self.bytes.swap(bytes, Relaxed), bytes);
     }
 }

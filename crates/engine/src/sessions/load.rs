@@ -36,7 +36,9 @@ pub(super) async fn catch_up(log: &SessionLog, mut session: Session) -> Result<S
         }
         session = off_thread(move || fold(session, &events)).await?;
     }
-    session.set_restored(log.store.restoration().get(&name).copied());
+    let restoration = log.store.restoration();
+    session.set_restored(restoration.sessions.get(&name).copied());
+    session.doubt_approvals(restoration.time);
     Ok(session)
 }
 

@@ -35,6 +35,11 @@ impl SessionLog {
         &self.store.troubles().damaged_sessions | &*self.damaged.lock()
     }
 
+    /// What an answer across sessions must name as damaged, if it has met these.
+    pub fn to_report(&self, met: impl IntoIterator<Item = String>) -> Vec<String> {
+        self.store.has_unattributed_losses().then(String::new).into_iter().chain(met).collect()
+    }
+
     pub fn forget_damage(&self, erased: &str) {
         self.damaged.lock().remove(erased);
     }

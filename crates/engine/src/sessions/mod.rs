@@ -139,7 +139,7 @@ impl Sessions {
         }
     }
 
-    /// Gets a tenth of the budget free, least recently used first, and in the order of what is least missed:
+    /// Gets some of the budget free, least recently used first, and in the order of what is least missed:
     /// dormant sessions, the earlier turns of the others, and only then those others. Returns whether it could.
     fn make_room(&self) -> bool {
         let mut entries = self.all();

@@ -36,7 +36,17 @@ pub trait Log: Send + Sync + 'static {
     /// Which ledger this is.
     fn identity(&self) -> Identity;
 
-    /// The sessions that had parts waiting for a person or a claim when the ledger was last restored.
+    /// Names this history, for readers that resume by seq. It changes whenever a seq may come to mean another event.
+    fn epoch(&self) -> String {
+        self.identity().epoch_name()
+    }
+
+    /// Whether damage has taken events whose sessions cannot be told, so that any session may lack its last ones.
+    fn has_unattributed_losses(&self) -> bool {
+        false
+    }
+
+    /// What the last restore has put in doubt.
     fn restoration(&self) -> Arc<Restoration> {
         Arc::default()
     }

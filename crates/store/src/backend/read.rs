@@ -22,8 +22,14 @@ pub enum Presence {
     Erased,
 }
 
-/// Where sessions stood when the ledger was restored, by name.
-pub type Restoration = BTreeMap<String, Restored>;
+/// What a restore has put in doubt.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Restoration {
+    /// When the ledger last went back, if it ever has.
+    pub time: Option<Time>,
+    /// Where the sessions stood that had parts waiting for a person or a claim, by name.
+    pub sessions: BTreeMap<String, Restored>,
+}
 
 /// How much one read may return. There is always room for one item.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::blocking::BlockingStore;
 use super::folder::SPARE_BYTES;
+use super::index::keys::RECORD;
 use super::log::frame::TRAILER_BYTES;
-use super::log::{BLOCK_BYTES, Fate, Hole, Location};
+use super::log::{BLOCK_BYTES, Fate, Hole, Location, Remnant};
+use crate::backend::Entry;
 use crate::error::{StoreError, StoreResult};
 
 impl BlockingStore {
@@ -48,17 +50,22 @@ impl BlockingStore {
         if remains.segments.is_empty() {
             return Ok(());
         }
+        // A hole whose sessions cannot be told may hold events of any.
+        let mut segments = remains.segments.clone();
+        if self.index.memory().doubtful_until.is_some() {
+            segments.extend(self.holes.lock().keys().map(|(segment, _)| segment));
+        }
         let mut writer = self.writer.lock();
         self.check_running()?;
         if !self.data.has_room(0) {
             return Err(StoreError::ScrubPending);
         }
-        if remains.segments.contains(&writer.end().segment) {
+        if segments.contains(&writer.end().segment) {
             self.roll_over(&mut writer)?;
         }
         drop(writer);
         // Newest first: what a crash leaves of a session is then its beginning, which still replays.
-        for segment in remains.segments.iter().rev() {
+        for segment in segments.iter().rev() {
             match self.log.scrub(*segment, &remains.sessions, |hole| self.fate(hole)) {
                 Err(error @ (StoreError::Damaged { .. } | StoreError::ScrubPending)) => return Err(error),
                 result => self.or_stop(result)?,
@@ -70,14 +77,25 @@ impl BlockingStore {
         self.checkpoint()
     }
 
-    fn fate(&self, hole: &Hole) -> StoreResult<Fate> {
+    pub fn fate(&self, hole: &Hole) -> StoreResult<Fate> {
         Ok(match self.lost_in(hole)?.len() as u64 {
             live if live == hole.lost_entries() => Fate::Kept,
-            0 if self.index.memory().doubtful_until.is_none() => {
+            _ if matches!(hole.remnant, Remnant::Certain(Entry::Erased(_))) => Fate::Kept,
+            0 if self.index.memory().doubtful_until.is_none() && !self.has_a_tombstone(hole)? => {
                 self.holes.lock().remove(&(hole.from.segment, hole.from.offset));
                 Fate::Gone
             }
             _ => Fate::Blanked,
         })
+    }
+
+    /// A gap in its place would say that nothing was lost.
+    fn has_a_tombstone(&self, hole: &Hole) -> StoreResult<bool> {
+        let (positions, mut found) = (hole.from.position + 1..=hole.to.position, false);
+        self.index.each_record(RECORD, |record| {
+            found |= record.erased && positions.contains(&record.position);
+            Ok(())
+        })?;
+        Ok(found)
     }
 }

@@ -11,7 +11,7 @@ use interlog_core::{Limits, form};
 use uuid::Uuid;
 
 use super::disk::File;
-use super::log::check::check_segment;
+use super::log::check::{Tail, check_segment};
 use super::log::frame::{self, Frame, Header};
 use super::log::{Place, Scanner};
 use crate::backend::{Entry, Identity, Position};
@@ -52,7 +52,9 @@ fn read_segment(file: Arc<dyn File>) -> StoreResult<usize> {
             entries += 1;
         }
     }
-    assert!(end.is_none_or(|tail| tail.end <= scanner.place()), "recovery keeps what cannot be read");
+    // It may keep a last trailer with one wrong bit, which it mends.
+    let is_read = |tail: Tail| tail.end.position <= scanner.place().position;
+    assert!(end.is_none_or(is_read), "recovery keeps what cannot be read");
     Ok(entries)
 }
 

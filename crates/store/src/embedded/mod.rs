@@ -198,6 +198,15 @@ impl Log for Embedded {
         self.store.identity
     }
 
+    fn epoch(&self) -> String {
+        let doubt = self.store.index.memory().doubtful_until.map_or(0, |position| position + 1);
+        Identity { epoch: self.store.identity.epoch ^ doubt, ..self.store.identity }.epoch_name()
+    }
+
+    fn has_unattributed_losses(&self) -> bool {
+        self.store.index.memory().doubtful_until.is_some()
+    }
+
     fn restoration(&self) -> Arc<Restoration> {
         self.store.restoration.clone()
     }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use uuid::Uuid;
 
 use super::blocking::BlockingStore;
 use super::checkpoints::Checkpoints;
@@ -155,7 +154,7 @@ impl Checked {
             index,
             home,
             tokens,
-            restoration: Arc::new(doubts.sessions),
+            restoration: Arc::new(doubts.restoration),
             holes: Mutex::default(),
             stopped: Default::default(),
             bookmarks: Mutex::default(),
@@ -170,12 +169,6 @@ impl Checked {
     }
 }
 
-pub(super) fn new_epoch() -> u64 {
-    // Each half has a few fixed bits, in other places.
-    let (high, low) = Uuid::new_v4().as_u64_pair();
-    high ^ low
-}
-
 fn create(data: &Folder, options: &Options) -> StoreResult<Survey> {
     if data.has(log::STAGING_DIR)? {
         return Err(data.unfit("holds a restore that was cut short. Empty it, and restore again"));
@@ -187,8 +180,7 @@ fn create(data: &Folder, options: &Options) -> StoreResult<Survey> {
         return Err(data.unfit("has an `index` folder that is not Interlog's. Choose another data folder"));
     }
     tokens::prepare(data)?;
-    let identity = Identity { ledger: Uuid::new_v4(), epoch: new_epoch() };
-    Writer::create(data.child(log::DIR), identity, options.segment_bytes)?;
+    Writer::create(data.child(log::DIR), Identity::fresh(), options.segment_bytes)?;
     survey(data)
 }
 

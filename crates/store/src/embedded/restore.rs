@@ -12,7 +12,6 @@ use super::blocking::BlockingStore;
 use super::folder::{FORMAT, Folder, check_format};
 use super::log::frame::{self, Body, ENTRY, PREFIX_BYTES};
 use super::log::{self, Commit, Writer};
-use super::open::new_epoch;
 use super::restored::Doubts;
 use super::verify::Losses;
 use super::{Options, Report, tokens, verify};
@@ -79,7 +78,7 @@ fn restore_into(source: Source<impl Read>, dir: &Path, since: Since) -> StoreRes
 fn unpack(mut source: Source<impl Read>, data: &Folder, since: Since) -> StoreResult<Losses> {
     let mut manifest = source.manifest()?;
     let ledger = manifest.ledger.parse().map_err(|_| source.damaged())?;
-    let epoch = manifest.epoch.filter(|_| since == Since::Nothing).unwrap_or_else(new_epoch);
+    let epoch = manifest.epoch.filter(|_| since == Since::Nothing).unwrap_or_else(|| Identity::fresh().epoch);
     let staging = data.child(log::STAGING_DIR);
     let mut writer =
         Writer::create(staging.clone(), Identity { ledger, epoch }, Options::default().segment_bytes)?;
@@ -110,7 +109,7 @@ fn unpack(mut source: Source<impl Read>, data: &Folder, since: Since) -> StoreRe
     tokens::save(data, manifest.tokens)?;
     match since {
         Since::Unknown => Doubts { is_due: true, ..Doubts::default() }.save(data)?,
-        Since::Nothing => Doubts { sessions: manifest.restored, is_due: false }.save(data)?,
+        Since::Nothing => Doubts { restoration: manifest.restored, ..Doubts::default() }.save(data)?,
     }
     data.disk.rename(&staging.path, &data.path.join(log::DIR))?;
     data.sync().map(|()| losses)

@@ -15,7 +15,9 @@ const FILE: &str = "restored.json";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Doubts {
-    pub sessions: Restoration,
+    pub restoration: Restoration,
+    /// The position of the last hole of unknown sessions that has been taken into account.
+    pub hole: Option<u64>,
     /// The log has just been restored, and its sessions are yet to be listed here.
     pub is_due: bool,
 }
@@ -33,8 +35,10 @@ impl Doubts {
 
     /// With each session that holds a part, and whose next events a restore or a hole may have taken.
     pub fn completed(&self, index: &Index) -> StoreResult<Self> {
-        let until = if self.is_due { Some(u64::MAX) } else { index.memory().doubtful_until };
-        let (mut sessions, now) = (self.sessions.clone(), SystemTime::now().into());
+        let hole = index.memory().doubtful_until;
+        let until = if self.is_due { Some(u64::MAX) } else { hole };
+        let (Restoration { time, mut sessions }, now) = (self.restoration.clone(), SystemTime::now().into());
+        let time = if self.is_due || hole > self.hole { Some(now) } else { time };
         if let Some(until) = until {
             index.each_record(HOLDING, |record| {
                 let (session, last_seq) = (&record.summary.session, record.summary.last_seq);
@@ -47,6 +51,6 @@ impl Doubts {
                 Ok(())
             })?;
         }
-        Ok(Self { sessions, is_due: false })
+        Ok(Self { restoration: Restoration { time, sessions }, hole, is_due: false })
     }
 }

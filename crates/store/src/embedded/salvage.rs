@@ -8,7 +8,7 @@ use super::blocking::BlockingStore;
 use super::folder::Folder;
 use super::index::home::Home;
 use super::log::check::Survey;
-use super::open::{self, Checked};
+use super::open::{self, Checked, Trust};
 use super::{Options, Report, restore, table};
 use crate::error::{At, StoreError, StoreResult};
 
@@ -21,22 +21,34 @@ pub fn salvage(dir: &Path, into: &Path) -> StoreResult<Report> {
     if !dir.is_dir() {
         return Err(open::no_ledger(&data));
     }
-    if path::absolute(into).at(into)?.starts_with(path::absolute(dir).at(dir)?) {
+    let (into_whole, dir_whole) = (path::absolute(into).at(into)?, dir.canonicalize().at(dir)?);
+    let existing = into_whole.ancestors().find_map(|folder| folder.canonicalize().ok());
+    if existing.is_some_and(|folder| folder.starts_with(dir_whole)) {
         return Err(Folder::real(into).unfit("is inside the damaged folder. Salvage into a folder beside it"));
     }
-    let lock = data.disk.try_lock(dir)?;
-    let (survey, known_entries) = Survey::take_remains(&data)?.ok_or_else(|| open::no_ledger(&data))?;
-    let home = Home::new(&data, survey.identity);
-    let checked = Checked::new(data, Options::default(), survey, Home::trusted_mark)?;
+    let _lock = data.disk.try_lock(dir)?;
+    // An index from before the damage knows whose each lost event was, but it may be damaged too.
+    copy(&data, into, Home::trusted_mark).or_else(|_| copy(&data, into, |_| Err("it has failed")))
+}
+
+fn copy(data: &Folder, into: &Path, trust: fn(&Home) -> Trust) -> StoreResult<Report> {
+    let (survey, known_entries) = Survey::take_remains(data)?.ok_or_else(|| open::no_ledger(data))?;
+    let home = Home::new(data, survey.identity);
+    let mut checked = Checked::new(data.clone(), Options::default(), survey, trust)?;
+    // What the log has lost of its end is then a hole like any other.
+    if let Some(mark) = trust(&home).ok().filter(|mark| mark.place.position > checked.tail.end.position) {
+        (checked.tail.end, checked.tail.torn_bytes) = (mark.place, 0);
+        checked.trust = Ok(mark);
+    }
     let (missing_end, torn_bytes) =
         (known_entries.saturating_sub(checked.tail.end.position), checked.tail.torn_bytes);
 
-    // An index from before the damage knows whose each lost event was.
     let scratch = tempfile::tempdir().at(&std::env::temp_dir())?;
     if checked.trust.is_ok() {
         table::sled::copy(&home.table_path(), scratch.path())?;
     }
-    let store = checked.for_reads(table::sled::open(scratch.path())?, "it is being salvaged", lock)?;
+    let store =
+        checked.for_reads(table::sled::open(scratch.path())?, "it is being salvaged", Box::new(()))?;
     let (backup, bytes) = Backup::begin(&store)?;
     let mut stream = Stream { store: &store, backup, unread: Cursor::new(bytes), failure: None };
     let mut report = restore(&mut stream, into).map_err(|error| stream.failure.unwrap_or(error))?;

@@ -80,8 +80,13 @@ impl<'a> Certificate<'a> {
         Err(UnknownIssuer)
     }
 
-    /// As in libpq, the subject counts only if there is no alternative name of the host's kind.
-    pub fn check_name(&self, host: &ServerName) -> Result<(), tokio_rustls::rustls::Error> {
+    /// As in libpq, the subject counts only if there is no alternative name of the host's kind. Nothing holds it to
+    /// the name constraints of `authorities`, so it does not count below any.
+    pub fn check_name(
+        &self,
+        host: &ServerName,
+        authorities: &[Self],
+    ) -> Result<(), tokio_rustls::rustls::Error> {
         let alternatives = self.fields().get::<SubjectAltName>().map_err(|_| BadEncoding)?;
         let is_of_its_kind = |name: &GeneralName| match host {
             ServerName::IpAddress(_) => matches!(name, GeneralName::IpAddress(_)),
@@ -90,7 +95,7 @@ impl<'a> Certificate<'a> {
         if alternatives.is_some_and(|(_, names)| names.0.iter().any(is_of_its_kind)) {
             return verify_server_name(&ParsedCertificate::try_from(self.der)?, host);
         }
-        match self.common_name() {
+        match self.common_name().filter(|_| !self.is_constrained(authorities)) {
             Some(name) if names(name, &host.to_str()) => Ok(()),
             name => Err(NotValidForNameContext {
                 expected: host.to_owned(),
@@ -118,6 +123,17 @@ impl<'a> Certificate<'a> {
     fn common_name(&self) -> Option<&str> {
         let mut attributes = self.fields().subject.0.iter().flat_map(|part| part.0.iter());
         str::from_utf8(attributes.find(|attribute| attribute.oid == COMMON_NAME)?.value.value()).ok()
+    }
+
+    fn is_constrained(&self, authorities: &[Self]) -> bool {
+        let mut issuers = vec![&self.fields().issuer];
+        (0..=LONGEST_CHAIN).any(|_| {
+            let above = Vec::from_iter(
+                authorities.iter().map(Self::fields).filter(|it| issuers.contains(&&it.subject)),
+            );
+            issuers = above.iter().map(|it| &it.issuer).collect();
+            above.iter().any(|it| !matches!(it.get::<NameConstraints>(), Ok(None)))
+        })
     }
 
     /// Whether it is an authority that may have this many others below it. Any limit that is not checked here fails.

@@ -1,9 +1,11 @@
 //! The operator's data beside the tokens: the notes, and where sessions stood when the database went back in time.
 
+use std::collections::BTreeMap;
+
 use deadpool_postgres::Transaction;
 use futures_util::TryFutureExt;
 use interlog_core::Restored;
-use tokio_postgres::Error;
+use tokio_postgres::{Error, Row};
 
 use super::Postgres;
 use super::database::{Database, Lane};
@@ -48,12 +50,11 @@ pub(super) async fn rewrite_notes(
 
 pub(super) async fn restoration(database: &Database) -> StoreResult<Restoration> {
     let rows = database.query(Lane::Reading, "SELECT * FROM interlog.restored ORDER BY session", &[]).await?;
-    rows.iter()
-        .map(|row| {
-            Ok((
-                row.column("session")?,
-                Restored::new(row.number("last_seq")?, row.time("time")?, row.column("had_approvals")?),
-            ))
-        })
-        .collect()
+    let read = |row: &Row| {
+        let restored =
+            Restored::new(row.number("last_seq")?, row.time("time")?, row.column("had_approvals")?);
+        Ok((row.column("session")?, restored))
+    };
+    let mut sessions: BTreeMap<String, _> = rows.iter().map(read).collect::<StoreResult<_>>()?;
+    Ok(Restoration { time: sessions.remove("").map(|ledger| ledger.time), sessions })
 }

@@ -40,14 +40,18 @@ impl TlsSettings {
     pub fn or_from(self, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
         let mode = self.mode.or_else(|| variable("PGSSLMODE"));
         let insists = mode.as_deref().is_some_and(|mode| mode == "require" || mode.starts_with("verify"));
-        if let Some(name) =
-            ["PGSSLCRL", "PGSSLCRLDIR"].into_iter().find(|name| insists && variable(name).is_some())
-        {
-            return Err(format!("{name} is set, but lists of revoked certificates are not supported"));
+        let at_home = |name| {
+            let file = variable("HOME").map(|home| format!("{home}/.postgresql/{name}"));
+            file.filter(|file| insists && Path::new(file).exists())
+        };
+        let named = ["PGSSLCRL", "PGSSLCRLDIR"].into_iter().find(|name| insists && variable(name).is_some());
+        if let Some(list) = named.map(str::to_owned).or_else(|| at_home("root.crl")) {
+            return Err(format!("{list} lists revoked certificates, and such lists are not supported"));
         }
-        let usual = variable("HOME").map(|home| format!("{home}/.postgresql/root.crt"));
-        let usual = usual.filter(|file| insists && Path::new(file).exists());
-        Ok(Self { mode, roots: self.roots.or_else(|| variable("PGSSLROOTCERT")).or(usual) })
+        Ok(Self {
+            mode,
+            roots: self.roots.or_else(|| variable("PGSSLROOTCERT")).or_else(|| at_home("root.crt")),
+        })
     }
 
     pub fn connector(self) -> Result<(SslMode, MakeRustlsConnect), String> {
@@ -74,9 +78,15 @@ impl TlsSettings {
             None => rustls_native_certs::load_native_certs().certs,
         };
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(listed.iter().cloned());
+        let is_current = |der: &&CertificateDer| {
+            Certificate::parse(der).is_ok_and(|it| it.check_time(UnixTime::now()).is_ok())
+        };
+        roots.add_parsable_certificates(listed.iter().filter(is_current).cloned());
         if trust != Trust::Anyone && roots.is_empty() {
-            return Err("there is no certificate to trust; name a PEM file with sslrootcert=FILE".into());
+            return Err(
+                "there is no certificate to trust that is valid now; name a PEM file with sslrootcert=FILE"
+                    .into(),
+            );
         }
         #[allow(
             deprecated,
@@ -123,7 +133,9 @@ impl ServerCertVerifier for Verifier {
             verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, algorithms)?;
         }
         if self.trust == Trust::SignedAndNamed {
-            certificate.check_name(name)?;
+            let authorities =
+                intermediates.iter().chain(&self.listed).filter_map(|der| Certificate::parse(der).ok());
+            certificate.check_name(name, &authorities.collect::<Vec<_>>())?;
         }
         Ok(ServerCertVerified::assertion())
     }

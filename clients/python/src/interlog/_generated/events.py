@@ -59,7 +59,7 @@ PartState = Literal[
     "unavailable",  # The session is headless.
     "degraded",  # It cannot be rendered.
     "not_handled",  # The client has no widget for it.
-    "unknown",  # It was running when its turn ended. A late end still settles it.
+    "unknown",  # It was running when its turn ended, or approved when the ledger was restored. A late end still settles it.
 ]
 """Where a call or question stands. Text parts have no state. The list is closed: a finer distinction is a
 field of its own, such as a part's `outcome`."""

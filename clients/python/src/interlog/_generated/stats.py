@@ -43,7 +43,8 @@ class Stats:
     truncated: bool = False
     """A list was cut to the most items that a page holds."""
     damaged_sessions: list[str] = dataclasses.field(default_factory=list)
-    """Sessions that are not counted in full, because their stored events are damaged."""
+    """Sessions that are not counted in full, because their stored events are damaged. The empty name stands
+    for lost events whose session cannot be told."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -159,7 +159,7 @@ impl Ledger {
     }
 
     pub async fn wait(&self, part: &Part) -> Result<Part> {
-        self.client.wait(&self.session, part.part).await
+        self.client.settled(part).await
     }
 
     pub fn link(&self, part: &Part) -> String {

@@ -26,7 +26,7 @@ pub(super) fn run(index: &Index, log: &Log, from: Place, end: Place, options: &O
             Met::Frame(scanned) => {
                 let Frame::Entry(body) = scanned.frame else { return Ok(true) };
                 if !replay.take(&scanned.decode(body)?, scanned.location(), scanned.after)? {
-                    return Err(scanned.damaged("an entry does not follow on from its session's last"));
+                    return Err(scanned.damaged("an entry does not follow on from its session's last, as when a segment is replaced by an older copy"));
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::{self, Frame, HEADER_BYTES, Header, TRAILER_BYTES, Trailer};
+use super::frame::{self, Frame, HEADER_BYTES, Header, PREFIX_BYTES, TRAILER_BYTES, Trailer};
 use super::{DIR, Hole, Place, Scanner, open_segment, segment_name, segment_number};
 use crate::backend::Identity;
 use crate::embedded::disk::File;
@@ -84,7 +84,7 @@ impl Survey {
         let folder = data.child(DIR);
         let newest = folder.list()?.iter().filter_map(|name| segment_number(name)).max();
         let (mut identity, mut starts, mut sizes) = (None, Vec::<u64>::new(), Vec::new());
-        for segment in 1..=newest.unwrap_or(0) {
+        for segment in 1..=newest.map_or(0, |newest| newest.max(extent.segments)) {
             let file = open_segment(&folder, segment)?;
             starts.push(match (Header::read(&*file), starts.last()) {
                 (Ok(header), _) => check_belongs(&*file, &header, segment, &mut identity)?,
@@ -98,8 +98,9 @@ impl Survey {
             });
             sizes.push(file.size()?);
         }
-        let survey = |identity| Self { folder, identity, starts, sizes, extent: Extent::default() };
-        Ok(identity.map(|identity| (survey(identity), extent.entries)))
+        let identity = identity.unwrap_or_else(Identity::fresh);
+        let survey = Self { folder, identity, starts, sizes, extent: Extent::default() };
+        Ok(newest.map(|_| (survey, extent.entries)))
     }
 
     pub fn newest(&self) -> u32 {
@@ -155,7 +156,7 @@ fn check_belongs(
 fn check_sealed(file: &dyn File, next: u64) -> StoreResult<()> {
     let offset = file.size()?.saturating_sub(TRAILER_BYTES as u64).max(HEADER_BYTES.into());
     let bytes = file.read(offset, TRAILER_BYTES as u64)?;
-    match Trailer::find(&bytes).or_else(|| Trailer::find(&frame::mended(&bytes)?)) {
+    match Trailer::mend(&bytes) {
         Some(trailer) if trailer.position == next => Ok(()),
         _ => Err(StoreError::damaged(file.path(), offset, "it does not end where the next segment starts")),
     }
@@ -181,8 +182,15 @@ pub fn check_segment(
             Ok(None) => break,
             Err(StoreError::Damaged { cause, .. }) => {
                 let may_be_torn = next_start.is_none() && torn_bytes(&*file, end)?.is_some();
-                if may_be_torn && !has_a_flipped_bit(&*file, scanner.place())? {
-                    break;
+                if may_be_torn {
+                    let (at, rest) = (scanner.place(), rest(&*file, scanner.place())?);
+                    if Trailer::mend(&rest) == Some(Trailer { start: end.offset, position: at.position }) {
+                        (last_commit, end) = (end, Place { offset: at.offset + TRAILER_BYTES as u32, ..at });
+                        break;
+                    }
+                    if !has_a_flipped_bit(&rest, at == end) {
+                        break;
+                    }
                 }
                 holes.push(scanner.skip(cause, next_start.unwrap_or(0))?);
                 passed(scanner.place());
@@ -212,11 +220,16 @@ fn torn_bytes(file: &dyn File, end: Place) -> StoreResult<Option<u64>> {
     Ok(is_one_commit.then_some(written as u64))
 }
 
-/// A tear takes whole sectors, so it does not leave an entry with just one wrong bit after its length.
-fn has_a_flipped_bit(file: &dyn File, at: Place) -> StoreResult<bool> {
-    let rest = rest(file, at)?;
-    let mended = frame::size(&rest).and_then(|size| frame::mended(rest.get(..usize::try_from(size).ok()?)?));
-    Ok(matches!(mended.as_deref().and_then(Frame::at), Some((Frame::Entry(_), _))))
+/// A tear takes whole sectors, so it does not leave an entry with just one wrong bit. But the sector in which a commit
+/// begins may hold no more of it than a byte or two, and those then read as zeros.
+fn has_a_flipped_bit(rest: &[u8], begins_commit: bool) -> bool {
+    let Some(length) = rest.first_chunk().map(|bytes| u32::from_le_bytes(*bytes)) else { return false };
+    let may_be_unwritten = |bit: &u32| begins_commit && length.trailing_zeros() / 8 > bit / 8;
+    let other_lengths = (0..u32::BITS).filter(|bit| !may_be_unwritten(bit)).map(|bit| length ^ (1 << bit));
+    other_lengths.chain([length]).any(|length| {
+        let mended = rest.get(..PREFIX_BYTES + length as usize).and_then(frame::mended);
+        matches!(mended.as_deref().and_then(Frame::at), Some((Frame::Entry(_), _)))
+    })
 }
 
 fn rest(file: &dyn File, from: Place) -> StoreResult<Vec<u8>> {

@@ -194,6 +194,12 @@ impl Trailer {
         matches!(open(frame), Some((TRAILER, _))).then_some(trailer)
     }
 
+    /// The trailer that these bytes begin with, even if one of its bits is flipped.
+    pub fn mend(bytes: &[u8]) -> Option<Self> {
+        let frame = bytes.get(..TRAILER_BYTES)?;
+        Self::find(frame).or_else(|| Self::find(&mended(frame)?))
+    }
+
     fn parse(body: &[u8]) -> Option<Self> {
         let mut fields = body.strip_prefix(TRAILER_MAGIC)?;
         Some(Self { start: fields.try_get_u32_le().ok()?, position: fields.try_get_u64_le().ok()? })

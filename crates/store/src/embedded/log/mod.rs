@@ -132,7 +132,7 @@ impl Log {
     /// Scans the rest of one segment, but not past the head of the log.
     pub fn scanner(&self, from: Place, head: Place) -> StoreResult<Scanner> {
         let file = self.file(from.segment)?;
-        let end = if from.segment == head.segment { head.offset.into() } else { file.size()? };
+        let end = file.size()?.min(if from.segment == head.segment { head.offset.into() } else { u64::MAX });
         Ok(Scanner::new(file, from, end))
     }
 

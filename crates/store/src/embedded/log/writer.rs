@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::check::Tail;
 use super::frame::{self, GAP_BYTES, Gap, HEADER_BYTES, Header, PREFIX_BYTES, TRAILER_BYTES, Trailer};
-use super::{Location, Log, Place, segment_name, segment_number};
+use super::{Location, Log, Place, open_segment, segment_name, segment_number};
 use crate::backend::Identity;
 use crate::embedded::disk::{Access, File};
 use crate::embedded::folder::{DRAFT, Folder};
@@ -103,7 +103,7 @@ impl Writer {
 
     /// For a store that is stopped from the start.
     pub fn idle(folder: Folder, identity: Identity, end: Place) -> StoreResult<Self> {
-        let file = folder.open(&segment_name(end.segment), Access::Read)?;
+        let file = open_segment(&folder, end.segment)?;
         Ok(Self { folder, identity, segment_bytes: 0, file, end, file_size: 0, guarded: true })
     }
 
@@ -111,7 +111,12 @@ impl Writer {
     pub fn secure(folder: &Folder, Tail { last_commit, end, .. }: &Tail) -> StoreResult<()> {
         let file = folder.open(&segment_name(end.segment), Access::Write)?;
         // After a failed sync Linux shows pages that it will never write, unless they are written again.
-        let commit = file.read(last_commit.offset.into(), (end.offset - last_commit.offset).into())?;
+        let mut commit = file.read(last_commit.offset.into(), (end.offset - last_commit.offset).into())?;
+        let trailer_at = commit.len().saturating_sub(TRAILER_BYTES);
+        if let Some(trailer) = commit.get(trailer_at..).and_then(Trailer::mend) {
+            commit.truncate(trailer_at);
+            trailer.put(&mut commit);
+        }
         file.write_at(last_commit.offset.into(), &commit)?;
         file.sync()
     }

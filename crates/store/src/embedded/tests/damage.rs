@@ -8,6 +8,7 @@ use super::*;
 use crate::backend::{Position, Presence};
 use crate::contract::sample::{ALL, change, commit, erase, read_all, secret, write};
 use crate::embedded::log::Location;
+use crate::embedded::log::frame::TRAILER_BYTES;
 use crate::embedded::{losses_in, restore, restore_with_nothing_lost, salvage, verify};
 
 const SESSIONS: [&str; 3] = ["s0", "s1", "s2"];
@@ -88,7 +89,7 @@ async fn a_flipped_bit_anywhere_takes_only_the_session_whose_event_it_is_in() {
                 hit.map(|it| it.0.to_owned()).collect(),
                 "{segment} {offset}"
             );
-            assert!(store.restoration().is_empty());
+            assert!(store.restoration().sessions.is_empty());
             put(&store, events("new", [1])).await;
         }
     }
@@ -96,11 +97,24 @@ async fn a_flipped_bit_anywhere_takes_only_the_session_whose_event_it_is_in() {
 
 #[tokio::test]
 async fn a_flipped_bit_in_the_last_commit_before_a_crash_is_not_taken_for_a_tear() {
-    let (data, store) = Data::<false>::with_events(2).await;
-    let end = store.store.index.memory().head.offset as usize;
-    drop(store);
-    edit(&data.segment(1), |bytes| bytes[end - 60] ^= 1);
-    assert!(matches!(data.open().await.fetch("a", vec![2]).await, Err(StoreError::Damaged { .. })));
+    for (is_in_the_entry, back) in
+        [(true, Some(60)), (true, None), (false, Some(1)), (false, Some(TRAILER_BYTES))]
+    {
+        let (data, store) = Data::<false>::with_events(2).await;
+        let index = &store.store.index;
+        let (end, last) =
+            (index.memory().head.offset, index.locations(&index.record("a").unwrap().unwrap()).unwrap()[1]);
+        drop(store);
+        edit(&data.segment(1), |bytes| {
+            bytes[back.map_or(last.offset as usize + 2, |back| end as usize - back)] ^= 1
+        });
+        let store = data.open().await;
+        match store.fetch("a", vec![2]).await {
+            Ok(kept) => assert!(!is_in_the_entry && kept == events("a", [2])),
+            Err(error) => assert!(is_in_the_entry && matches!(error, StoreError::Damaged { .. })),
+        }
+        assert_eq!(data.reopen(store).await.troubles().damaged_places, u64::from(is_in_the_entry));
+    }
 }
 
 #[tokio::test]
@@ -110,14 +124,16 @@ async fn lost_events_of_no_known_session_put_every_earlier_approval_in_doubt() {
     edit(&data.segment(last.segment), |bytes| bytes[last.offset as usize..last.end() as usize].fill(0));
     let store = data.open().await;
     assert_eq!(unreadable(&store).await, ["s1".to_owned()].into());
-    assert!(store.restoration().is_empty());
+    assert!(store.restoration().sessions.is_empty());
+    let epoch = store.epoch();
     store.close().await.unwrap();
 
     drop_index(&data);
     let store = data.open().await;
-    assert_eq!(Vec::from_iter(store.restoration().keys()), ["s0", "s1"]);
+    assert_eq!(Vec::from_iter(store.restoration().sessions.keys()), ["s0", "s1"]);
+    assert!(store.has_unattributed_losses() && store.epoch() != epoch);
     put(&store, events("s1", [EVENTS])).await;
-    assert_eq!(data.reopen(store).await.restoration()["s1"].last_seq, EVENTS - 1);
+    assert_eq!(data.reopen(store).await.restoration().sessions["s1"].last_seq, EVENTS - 1);
 }
 
 #[tokio::test]
@@ -136,6 +152,65 @@ async fn an_erasure_goes_past_damage_and_erasing_the_damaged_session_ends_it() {
     assert!(!data.holds("secret of s1") && store.troubles().damaged_places == 0);
     assert_eq!(read_all(&data.reopen(store).await, "s2").await.len() as u64, EVENTS);
     assert_eq!(verify(&data.path).unwrap().events, EVENTS);
+}
+
+#[tokio::test]
+async fn an_erasure_blanks_a_hole_that_nobody_knows_to_be_the_sessions() {
+    let data = Data::<true>::closed_with_events(30).await;
+    let store = data.open().await;
+    let index = &store.store.index;
+    let earlier = index.locations(&index.record("a").unwrap().unwrap()).unwrap()[29];
+    for seq in 1..=30 {
+        put(&store, events("filler", [seq])).await;
+    }
+    put(&store, events("a", [31])).await;
+    let last = index.locations(&index.record("a").unwrap().unwrap()).unwrap()[30];
+    assert_ne!(earlier.segment, last.segment);
+    store.close().await.unwrap();
+    edit(&data.segment(last.segment), |bytes| bytes[last.offset as usize..][..16].fill(0));
+    drop_index(&data);
+    erase(&data.open().await, "a").await;
+    assert!(!data.holds(&secret("a")));
+}
+
+#[tokio::test]
+async fn a_damaged_tombstone_outlasts_a_scrub_of_its_segment() {
+    let (data, store) = Data::<true>::with_events(1).await;
+    let start = store.store.index.memory().head.offset as usize;
+    erase(&store, "a").await;
+    put(&store, events("b", [1])).await;
+    store.close().await.unwrap();
+    // The scrub has made one gap of the event and its trailer, and the tombstone comes next.
+    edit(&data.segment(1), |bytes| bytes[start + 12] ^= 1);
+    drop_index(&data);
+    let store = data.open().await;
+    store.store.log.scrub(1, &BTreeSet::new(), |hole| store.store.fate(hole)).unwrap();
+    assert_eq!(data.reopen(store).await.session("a").await.unwrap(), Presence::Erased);
+}
+
+#[tokio::test]
+async fn a_salvage_names_what_a_cut_or_missing_newest_segment_took_if_the_index_knows() {
+    let harms: [fn(&Path); 2] =
+        [|file| fs::remove_file(file).unwrap(), |file| edit(file, |bytes| bytes.truncate(90))];
+    for harm in harms {
+        let ((data, _), into) = (ledger().await, Data::<true>::default());
+        harm(&data.newest_segment());
+        let losses = salvage(&data.path, &into.path).unwrap().losses;
+        assert_eq!(losses.unattributed, 0);
+        assert!(
+            SESSIONS.iter().all(|session| losses.sessions[*session].last() == Some(&EVENTS)),
+            "{losses:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_salvage_needs_no_header_and_never_writes_into_the_damaged_folder() {
+    let (data, into) = (Data::<false>::closed_with_events(3).await, Data::<true>::default());
+    edit(&data.segment(1), |bytes| bytes[..30].fill(0));
+    std::os::unix::fs::symlink(&data.path, data.path.with_extension("link")).unwrap();
+    assert!(salvage(&data.path, &data.path.with_extension("link").join("new")).is_err());
+    assert_eq!(salvage(&data.path, &into.path).unwrap().events, 3);
 }
 
 #[tokio::test]
@@ -167,7 +242,7 @@ async fn a_salvage_keeps_every_readable_event_and_closes_what_is_not_whole() {
             let Presence::Live(summary) = store.session(session).await.unwrap() else { panic!() };
             assert_eq!((summary.closed, summary.held.is_empty()), (!lost.is_empty(), !lost.is_empty()));
         }
-        assert!(store.restoration()["s2"].had_approvals);
+        assert!(store.restoration().sessions["s2"].had_approvals);
     }
 }
 

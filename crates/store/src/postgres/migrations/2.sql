@@ -32,6 +32,7 @@ CREATE TABLE interlog.notes (
 INSERT INTO interlog.notes DEFAULT VALUES;
 
 -- The sessions that held a part when the ledger got its epoch, and how far they were. They may have gone further before.
+-- The empty name stands for the ledger as a whole.
 CREATE TABLE interlog.restored (
     session text COLLATE "C" PRIMARY KEY,
     last_seq bigint NOT NULL,
@@ -47,6 +48,7 @@ BEGIN
     SELECT session, (SELECT max(seq) FROM interlog.entries WHERE session = h.session),
         extract(epoch FROM now()) * 1000, bool_or(NOT waiting)
     FROM interlog.held AS h GROUP BY session;
+    INSERT INTO interlog.restored VALUES ('', 0, extract(epoch FROM now()) * 1000, false);
     RETURN NULL;
 END
 $$;

@@ -241,7 +241,7 @@ export enum ErrorReason {
   PERMISSION_DENIED = 23,
 
   /**
-   * RESOURCE_EXHAUSTED, 429. The server is at a limit of queued bytes or streams. Retry after a pause.
+   * RESOURCE_EXHAUSTED, 429. The server or the token is at a limit, or the disk has no room. Retry after a pause.
    *
    * @generated from enum value: ERROR_REASON_RESOURCE_EXHAUSTED = 24;
    */
@@ -262,7 +262,7 @@ export enum ErrorReason {
   OUTCOME_UNKNOWN = 26,
 
   /**
-   * DATA_LOSS, 500. Stored data is damaged. An operator should run `interlog verify`.
+   * DATA_LOSS, 500. Stored events of the session are damaged. An operator can run `interlog salvage`.
    *
    * @generated from enum value: ERROR_REASON_DATA_LOSS = 27;
    */

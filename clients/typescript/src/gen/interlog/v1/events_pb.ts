@@ -1599,7 +1599,7 @@ export enum PartState {
   NOT_HANDLED = 16,
 
   /**
-   * It was running when its turn ended. A late end still settles it.
+   * It was running when its turn ended, or approved when the ledger was restored. A late end still settles it.
    *
    * @generated from enum value: PART_STATE_UNKNOWN = 17;
    */

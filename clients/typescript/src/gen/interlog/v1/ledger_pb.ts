@@ -1051,6 +1051,7 @@ export type ListPendingResponse = Message<"interlog.v1.ListPendingResponse"> & {
 
   /**
    * Sessions whose parts are missing from this page, because their stored events are damaged.
+   * The empty name stands for lost events whose session cannot be told.
    *
    * @generated from field: repeated string damaged_sessions = 3;
    */
@@ -1206,6 +1207,7 @@ export type ListSessionsResponse = Message<"interlog.v1.ListSessionsResponse"> &
 
   /**
    * Sessions that belong in this page, or might, and whose stored events are damaged. They may be missing from it.
+   * The empty name stands for lost events whose session cannot be told.
    *
    * @generated from field: repeated string damaged_sessions = 3;
    */

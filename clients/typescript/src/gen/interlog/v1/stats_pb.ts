@@ -137,6 +137,7 @@ export type GetStatsResponse = Message<"interlog.v1.GetStatsResponse"> & {
 
   /**
    * Sessions that are not counted in full, because their stored events are damaged.
+   * The empty name stands for lost events whose session cannot be told.
    *
    * @generated from field: repeated string damaged_sessions = 11;
    */
