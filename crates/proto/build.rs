@@ -9,7 +9,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
     let mut compiler = protox::Compiler::new(["proto"])?;
     compiler.include_imports(true).include_source_info(true);
-    compiler.open_files(["interlog/v1/admin.proto", "interlog/v1/ledger.proto"])?;
+    compiler.open_files([
+        "interlog/v1/admin.proto",
+        "interlog/v1/ledger.proto",
+        "interlog/v1/policy.proto",
+    ])?;
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("descriptor.bin"), compiler.encode_file_descriptor_set())?;
 
@@ -17,6 +21,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     config.enable_type_names().btree_map(["."]).bytes(["."]);
     for large in [
         "Event.ruling",
+        "Ruling.policy",
+        "Part.policy",
         "Error.part",
         "WatchResponse.frame.snapshot",
         "WatchResponse.frame.update",

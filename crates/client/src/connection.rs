@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use interlog_proto::v1::admin_service_client::AdminServiceClient;
 use interlog_proto::v1::ledger_service_client::LedgerServiceClient;
+use interlog_proto::v1::policy_service_client::PolicyServiceClient;
 use tonic::body::Body;
 use tonic::codegen::http;
 use tonic::metadata::AsciiMetadataValue;
@@ -46,6 +47,10 @@ impl Connection {
 
     pub(crate) fn admin(&self) -> AdminServiceClient<Transport> {
         AdminServiceClient::new(self.transport()).max_decoding_message_size(REPLY_BYTES)
+    }
+
+    pub(crate) fn policy(&self) -> PolicyServiceClient<Transport> {
+        PolicyServiceClient::new(self.transport()).max_decoding_message_size(REPLY_BYTES)
     }
 
     pub(crate) fn health(&self) -> HealthClient<Transport> {

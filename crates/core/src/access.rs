@@ -31,7 +31,7 @@ pub enum Operation<'a> {
     Observe,
     /// Commit or delete a checkpoint.
     Checkpoint,
-    /// Erase or back up.
+    /// Erase, back up, import, or change the policy.
     Administer,
 }
 

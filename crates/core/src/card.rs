@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::LEDGER_ACTOR;
 use crate::digest::Digest;
 use crate::form::clipped;
 use crate::model::{
@@ -43,7 +44,28 @@ impl Part {
         self.options.iter().find(|option| Some(&option.id) == self.option.as_ref())
     }
 
-    /// A person approved it, and it ended before any worker claimed it.
+    /// The arguments that an accept is for: a person's edit that is not approved yet, or else the call's own.
+    pub fn current_args(&self) -> Option<&Json> {
+        self.edited_args.as_ref().or(self.args.as_ref())
+    }
+
+    /// Everyone who approved it, if people did.
+    pub fn approvers(&self) -> Vec<&str> {
+        match self.approved_by.as_deref().filter(|by| *by != LEDGER_ACTOR) {
+            Some(by) if self.votes.is_empty() => vec![by],
+            Some(_) => self.votes.iter().map(|vote| vote.actor.as_str()).collect(),
+            None => Vec::new(),
+        }
+    }
+
+    /// The policy allowed or denied it, and no person was asked.
+    pub fn is_decided_by_policy(&self) -> bool {
+        let is_denied =
+            self.state == Some(PartState::Declined) && self.settled_by.as_deref() == Some(LEDGER_ACTOR);
+        is_denied || self.approved_by.as_deref() == Some(LEDGER_ACTOR)
+    }
+
+    /// It was approved, and it ended before any worker claimed it.
     pub fn never_ran(&self) -> bool {
         use PartState::{Expired, Superseded, Withdrawn};
         self.approved_by.is_some() && matches!(self.state, Some(Expired | Superseded | Withdrawn))

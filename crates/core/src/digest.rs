@@ -158,7 +158,8 @@ impl Prints {
 }
 
 /// Where `args` is the print of a value already, that value is not parsed again. No pattern here may end in `..`,
-/// so that a new field cannot be left out. `seen_seq` and `keep_approved` are conditions, like a batch's `expected_seq`.
+/// so that a new field cannot be left out. `seen_seq`, `keep_approved`, `obey_policy` and `observed` are conditions,
+/// like a batch's `expected_seq`.
 fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
     let printed = |value: &Option<Json>| args.filter(|_| value.is_some()).map(|args| args.exact);
     let print = Digest::by(|state| {
@@ -168,7 +169,8 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                 #[rustfmt::skip]
                 let ToolStarted {
                     call_id, tool, args, arg_keys, via, agent, attributes, render, client, require_confirmation,
-                    input_schema, options, reuse_approval, expires_in_ms, occurrence, key, effect_key, _non_exhaustive,
+                    input_schema, options, reuse_approval, expires_in_ms, occurrence, key, effect_key, obey_policy: _,
+                    observed: _, _non_exhaustive,
                 } = call;
                 // They follow the order of the arguments, which does not count.
                 let mut arg_keys: SmallVec<[_; 8]> = arg_keys.iter().collect();

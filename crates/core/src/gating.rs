@@ -1,6 +1,6 @@
 //! Who settles a part.
 
-use crate::model::{Data, ElicitationKind, Subject};
+use crate::model::{Data, ElicitationKind, Event, Subject};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Gating {
@@ -20,6 +20,15 @@ impl Gating {
             Subject::NewCall(_) => Self::Plain,
             Subject::NewQuestion(question) => Self::Question(question.kind),
             Subject::Session | Subject::Text(_) | Subject::Part { .. } => Self::Text,
+        }
+    }
+
+    /// Of the part that this event has opened, once the policy has had its say.
+    pub fn of_stored(event: &Event) -> Self {
+        if event.ruling().policy.as_ref().is_some_and(|rule| rule.asks()) {
+            Self::Confirmed
+        } else {
+            Self::of(&event.data)
         }
     }
 

@@ -9,6 +9,7 @@
 mod access;
 mod admit;
 pub mod analysis;
+mod approval;
 pub mod card;
 mod decide;
 mod digest;
@@ -20,6 +21,7 @@ mod limits;
 pub mod model;
 mod named;
 pub mod oversight;
+pub mod policy;
 mod project;
 mod redact;
 pub mod released;
@@ -32,8 +34,8 @@ pub mod tools;
 mod wording;
 
 pub use access::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Operation, Role};
-pub use admit::{Batch, check_edit};
-pub use decide::{Accepted, Context, Refusal, Restored};
+pub use admit::{Batch, HeldCall, check_edit};
+pub use decide::{Accepted, Context, Need, Refusal, Restored};
 pub use limits::Limits;
 pub use named::UnknownName;
 pub use project::{Lookup, PageRequest, PageSize, Projection};

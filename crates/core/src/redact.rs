@@ -24,7 +24,7 @@ impl Event {
     #[must_use]
     pub fn without_values(self) -> Self {
         let ruling = self.ruling.and_then(|ruling| {
-            keep!(ruling: expires_at reused_from approved_by duration_ms guidance values_dropped edited, on Ruling::NONE)
+            keep!(ruling: expires_at reused_from approved_by duration_ms guidance values_dropped edited policy judged_under, on Ruling::NONE)
                 .boxed()
         });
         let blank = Self { ruling, ..Self::new(without_values(self.data)) };
@@ -42,7 +42,7 @@ fn without_values(data: Data) -> Data {
         |option: PermissionOption| PermissionOption { id: option.id, kind: option.kind, name: "".into() };
     match data {
         Data::SessionConfigured(change) => {
-            keep!(change: parent headless capture mode tool_modes meta_tools, on SessionConfigured::default()).into()
+            keep!(change: parent headless capture mode tool_modes meta_tools requester, on SessionConfigured::default()).into()
         }
         Data::TurnStarted(turn) => keep!(turn: supersede attributes keep_approved, on TurnStarted::default()).into(),
         Data::TurnEnded(_) => TurnEnded::default().into(),
@@ -52,7 +52,7 @@ fn without_values(data: Data) -> Data {
             let (render, options) = (call.render.map(kind_only), call.options.into_iter().map(unnamed).collect());
             keep!(
                 call: call_id tool arg_keys via agent attributes client require_confirmation reuse_approval
-                    expires_in_ms occurrence key,
+                    expires_in_ms occurrence key obey_policy observed,
                 on ToolStarted { render, options, ..ToolStarted::default() }
             )
             .into()

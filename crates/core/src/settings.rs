@@ -20,6 +20,7 @@ impl Settings {
             mode: change.mode.or(old.mode).filter(|mode| !mode.is_empty()),
             tool_modes: change.tool_modes.unwrap_or(old.tool_modes),
             meta_tools: change.meta_tools.unwrap_or(old.meta_tools),
+            requester: old.requester.or(change.requester),
             _non_exhaustive: (),
         }
     }

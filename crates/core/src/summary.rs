@@ -95,7 +95,8 @@ impl Summary {
         let Some((part, state)) = event.moves else { return };
         if state.is_held() {
             let opened = Held { since: event.time, waiting: true, expires_at: event.expires_at };
-            self.held.entry(part).or_insert(opened).waiting = state.is_waiting();
+            let held = self.held.entry(part).or_insert(opened);
+            (held.waiting, held.expires_at) = (state.is_waiting(), event.expires_at.or(held.expires_at));
         } else {
             self.held.remove(&part);
         }

@@ -78,6 +78,21 @@ impl<'de> Deserialize<'de> for Time {
     }
 }
 
+/// For a frozen state. A time's own form is text.
+pub(crate) mod millis {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::Time;
+
+    pub fn serialize<S: Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(time.as_millis())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
+        u64::deserialize(deserializer).map(Time::from_millis)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,7 +2,7 @@
 
 use crate::form::DEGRADED_PREFIX;
 use crate::model::json::Node;
-use crate::model::{Action, Answer, Guidance, Json, PartState, Ruling, ToolEnded};
+use crate::model::{Action, Answer, Guidance, Json, Judgement, PartState, Ruling, ToolEnded};
 use crate::tools::AGENT_FEEDBACK;
 
 /// Starts the error of a success whose result is lost. Released SDKs write it themselves, and know that by it.
@@ -43,6 +43,30 @@ pub(crate) fn refused_call(answer: &Answer) -> String {
         _ => "The person dismissed this call without approving it, so it was not run.",
     };
     with_reason(text, "They said", answer.message.as_deref())
+}
+
+/// Why the policy does not let a call run. `fault` is why its rule could not be evaluated.
+pub(crate) fn denial(judgement: &Judgement, fault: Option<&str>) -> String {
+    let rule = &judgement.rule;
+    match (fault, &judgement.message) {
+        (Some(fault), _) => format!(
+            "This call could not be checked against the policy's rule {rule:?}, so it was not run: {fault}. \
+             Put that right before you call again."
+        ),
+        (None, Some(message)) => {
+            format!("The policy's rule {rule:?} denies this call, so it was not run. {message}")
+        }
+        (None, None) => {
+            format!("The policy's rule {rule:?} denies this call, so it was not run. Do not try it again.")
+        }
+    }
+}
+
+/// The same for a person whose edit is refused.
+pub(crate) fn denied_edit(judgement: &Judgement, fault: Option<&str>) -> String {
+    let cause = fault.or(judgement.message.as_deref()).map(|cause| format!(": {cause}")).unwrap_or_default();
+    let verb = if fault.is_some() { "cannot be checked against" } else { "are denied by" };
+    format!("the edited arguments {verb} the policy's rule {:?}{cause}", judgement.rule)
 }
 
 /// The result of a call that ran, where its end leaves the model with none or with a misleading one.

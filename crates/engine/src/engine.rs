@@ -5,11 +5,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::Stream;
 use interlog_core::model::{
-    AppendRequest, AppendResponse, CheckFormRequest, CheckFormResponse, Erasure, Event, GetSessionRequest,
-    GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest, ListPendingResponse,
-    ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, Part, ReadEventsRequest,
-    ReadEventsResponse, Result, TailFrame, TailRequest, Tool, View, WaitPartRequest, WatchFrame,
-    WatchRequest,
+    AppendRequest, AppendResponse, CheckFormRequest, CheckFormResponse, Erasure, Event, GetPolicyRequest,
+    GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest,
+    ListPendingResponse, ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest,
+    ListSessionsResponse, LookupRequest, LookupResponse, Part, PolicyVersion, PutPolicyRequest,
+    ReadEventsRequest, ReadEventsResponse, Result, TailFrame, TailRequest, Tool, TryPolicyRequest,
+    TryPolicyResponse, View, WaitPartRequest, WatchFrame, WatchRequest,
 };
 use interlog_core::{Caller, Limits, Operation, form};
 use interlog_store::StoreError;
@@ -21,6 +22,7 @@ use crate::clock::now;
 use crate::config::Config;
 use crate::errors::{OrError, not_found, stopping, takes_no_writes};
 use crate::metrics::{Levels, Metrics};
+use crate::policies::Policies;
 use crate::quotas::{Share, TokenLimits};
 use crate::read::{self, Feed, Lists, Scans, Views, Watches, WireFrame};
 use crate::sessions::Sessions;
@@ -37,6 +39,7 @@ pub(crate) struct Parts {
     streams: Streams,
     metrics: Arc<Metrics>,
     pub writer: Arc<Writer>,
+    policies: Arc<Policies>,
     views: Views,
     lists: Lists,
     scans: Arc<Scans>,
@@ -50,7 +53,8 @@ impl Engine {
     pub(crate) async fn start(store: Arc<dyn Backend>, config: Config) -> Self {
         let (streams, metrics, limits) = (Streams::new(&config), Arc::new(Metrics::new()), &config.limits);
         let sessions = Arc::new(Sessions::new(store.clone(), config.cache_bytes, metrics.clone()));
-        let writer = Arc::new(Writer::new(sessions.clone(), metrics.clone(), &config));
+        let policies = Policies::new(store.clone());
+        let writer = Arc::new(Writer::new(sessions.clone(), policies.clone(), metrics.clone(), &config));
         let scans = Arc::new(Scans::new(sessions.clone(), limits.clone(), streams.draining.clone()));
         Self(Arc::new(Parts {
             background: Background::start(writer.clone(), config.retain, streams.draining.clone()).await,
@@ -68,6 +72,7 @@ impl Engine {
             streams,
             metrics,
             writer,
+            policies,
             scans,
         }))
     }
@@ -127,7 +132,8 @@ impl Engine {
             return Err(stopping());
         }
         match self.0.store.check().await {
-            outcome @ (Ok(()) | Err(StoreError::NewerSchema)) => outcome.or_error(),
+            Ok(()) => self.0.policies.refresh().await.and_then(|_| self.0.policies.with(|_| ())),
+            outcome @ Err(StoreError::NewerSchema) => outcome.or_error(),
             // Not logged: the failure was when it happened, and health is polled.
             Err(_) => Err(takes_no_writes()),
         }
@@ -281,6 +287,35 @@ impl Engine {
         self.0.scans.stats(GetStatsRequest { session_prefix, ..request }).await
     }
 
+    /// The policy in force, or an earlier version.
+    pub async fn get_policy(&self, caller: &Caller, request: GetPolicyRequest) -> Result<PolicyVersion> {
+        caller.may(Operation::Read).and(caller.may_reach(""))?;
+        self.0.policies.get(request.version).await
+    }
+
+    /// One page of the policy's versions, newest first.
+    pub async fn list_policies(
+        &self,
+        caller: &Caller,
+        request: ListPoliciesRequest,
+    ) -> Result<ListPoliciesResponse> {
+        caller.may(Operation::Read).and(caller.may_reach(""))?;
+        self.0.policies.list(request, self.limits()).await
+    }
+
+    /// Puts a policy in force. When this returns, it judges every later request on every server.
+    pub async fn put_policy(&self, caller: &Caller, request: PutPolicyRequest) -> Result<PolicyVersion> {
+        caller.may(Operation::Administer).and(caller.may_reach(""))?;
+        self.0.policies.put(&caller.actor, request).await
+    }
+
+    /// What a policy would have said of recorded calls. It changes nothing.
+    pub async fn try_policy(&self, caller: &Caller, request: TryPolicyRequest) -> Result<TryPolicyResponse> {
+        caller.may(Operation::Administer)?;
+        let session_prefix = caller.narrow(&request.session_prefix)?;
+        self.0.scans.try_policy(TryPolicyRequest { session_prefix, ..request }).await
+    }
+
     /// Every session's events from some place on, without values unless they are asked for.
     pub async fn tail(&self, caller: &Caller, request: TailRequest) -> Result<FrameStream<TailFrame>> {
         self.0.feed.tail(self.check_tail(caller, request)?, self.permit(caller)?).await
@@ -319,13 +354,14 @@ impl Engine {
     pub async fn metrics(&self, caller: &Caller) -> Result<String> {
         caller.may(Operation::Observe)?;
         caller.may_reach("")?;
-        let Parts { metrics, store, writer, .. } = &*self.0;
+        let Parts { metrics, store, writer, policies, .. } = &*self.0;
         // Without it the counts are older, and the rest still helps.
         writer.take_census().await.ok();
         let levels = Levels {
             queue_bytes: writer.committer().queued_bytes(),
             intake_bytes: writer.quotas().intake.used(),
             cache_bytes: writer.sessions().bytes(),
+            policy_version: policies.refresh().await.ok(),
             damaged_sessions: writer.sessions().log().damaged().len(),
         };
         metrics.render(&**store, levels).await

@@ -10,6 +10,7 @@ mod config;
 mod engine;
 mod errors;
 mod metrics;
+mod policies;
 mod quotas;
 mod read;
 mod released;

@@ -60,6 +60,7 @@ pub(crate) struct Levels {
     pub intake_bytes: usize,
     pub cache_bytes: usize,
     pub damaged_sessions: usize,
+    pub policy_version: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -194,6 +195,9 @@ impl Metrics {
             "Erased sessions whose values are still on disk",
             troubles.pending_scrubs as f64,
         );
+        if let Some(version) = levels.policy_version {
+            gauge("policy_version", "The version of the policy in force; 0 for none", version as f64);
+        }
         if let Some(free) = troubles.free_bytes {
             gauge("disk_free_bytes", "Room on the data folder's disk", free as f64);
         }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use interlog_core::model::{
-    self, Capture, Data, EndReason, FieldType, Json, Outcome, PartKind, PartState, Reason, TailFrame,
-    TailItem, WatchFrame,
+    self, Capture, Data, EndReason, FieldType, Json, Outcome, PartKind, PartState, PolicyOutcome, Reason,
+    TailFrame, TailItem, WatchFrame,
 };
 
 use crate::convert::{Convert, Malformed, enums, messages, required};
@@ -22,6 +22,7 @@ enums! {
     OptionKind { AllowOnce AllowAlways RejectOnce RejectAlways }
     Origin { Beginning Now }
     PartKind { Text Tool Form Questions Prompt Url }
+    PolicyOutcome { Allow Ask Deny }
     PartState {
         Pending Parked Approved Running Submitted Declined Cancelled Succeeded Failed Skipped
         Expired Superseded Withdrawn Unavailable Degraded NotHandled Unknown
@@ -44,17 +45,21 @@ messages! {
     NewEvent { id data .. }
     Ruling {
         form output error expires_at reused_from approved_by duration_ms guidance values_dropped settings edited
-        warnings ..
+        warnings policy judged_under ..
     }
-    SessionConfigured { title parent labels headless capture mode tool_modes meta_tools .. }
-    Settings { title parent labels headless capture(Capture::KeysOnly) mode tool_modes meta_tools .. }
+    Judgement {
+        version rule outcome(PolicyOutcome::Deny) approvers approvals message failed breach people requester
+        exclude_requester expires_in_ms escalates_at escalate_to escalation_people ..
+    }
+    SessionConfigured { title parent labels headless capture mode tool_modes meta_tools requester .. }
+    Settings { title parent labels headless capture(Capture::KeysOnly) mode tool_modes meta_tools requester .. }
     TurnStarted { text supersede attributes keep_approved .. }
     TurnEnded { reason .. }
     Text { message_id delta channel agent low_surrogate high_surrogate .. }
     RenderHint { call_id part render .. }
     ToolStarted {
         call_id tool args arg_keys via agent attributes render client require_confirmation
-        input_schema options reuse_approval expires_in_ms occurrence key effect_key ..
+        input_schema options reuse_approval expires_in_ms occurrence key effect_key obey_policy observed ..
     }
     PermissionOption { id name kind }
     ToolClaimed { call_id part args worker .. }
@@ -75,8 +80,10 @@ messages! {
         require_confirmation input_schema options(Vec::new()) option approved_args edited approved_by approved_at
         reused_from claimed_at worker message context url fields warnings expires_at
         output error guidance settled_by settled_at reason wait_ms ended_at duration_ms
-        key effect_key outcome reuse_approval standing revoked_by revoked_at as_asked as_answered restored_at ..
+        key effect_key outcome reuse_approval standing revoked_by revoked_at as_asked as_answered restored_at
+        policy votes edited_args edited_by ..
     }
+    Vote { actor time message .. }
     Presentation { render title labels .. }
     Turn { turn text started_at ended_at end_reason render_map .. }
     View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token .. }
@@ -85,7 +92,7 @@ messages! {
     SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at .. }
     Error { reason message part fields event .. }
 
-    AppendResponse { results last_seq .. }
+    AppendResponse { results last_seq policy_version .. }
     AppendResult { seq turn part state(Some(PartState::Unknown)) duplicate guidance may_run args_differ dropped .. }
     GetSessionRequest { session at_seq at_time limit page_token .. }
     ReadEventsRequest { session after_seq limit .. }
@@ -114,8 +121,9 @@ messages! {
     GetStatsRequest { session_prefix since until .. }
     GetStatsResponse {
         sessions calls tools questions approvals approvals_by_tool degradations feedback missing_tools truncated
-        damaged_sessions ..
+        damaged_sessions rules ..
     }
+    RuleStats { rule calls allowed asked denied errors breaches approved declined waiting votes votes_needed .. }
     ToolStats { tool calls succeeded failed skipped failure_rate skip_rate duration_p50_ms duration_p95_ms }
     QuestionStats { kind(PartKind::Form) asked answered outcomes wait_p50_ms wait_p95_ms }
     StateCount { state(PartState::Unknown) count }
@@ -125,9 +133,25 @@ messages! {
     DegradationStats { reason count }
     FeedbackStats { tool worked partly failed }
     MissingTool { name requests sessions description }
+
+    PolicyVersion { version hash applied_by applied_at text groups rules warnings .. }
+    PolicyRule {
+        name tools when then(PolicyOutcome::Deny) approvers approvals exclude_requester expires_in_ms
+        escalate_after_ms escalate_to message ..
+    }
+    GetPolicyRequest { version .. }
+    PutPolicyRequest { text expected_version .. }
+    ListPoliciesRequest { before_version limit .. }
+    ListPoliciesResponse { versions .. }
+    TryPolicyRequest { text session_prefix since until .. }
+    TryPolicyResponse { calls unjudged rules warnings damaged_sessions .. }
+    RuleTrial { rule allow ask deny differ errors examples .. }
+    TrialError { error count .. }
+    TrialExample { session part tool was would differs error .. }
 }
 
 required!(model::ApprovalStats => v1::ApprovalStats);
+required!(model::PolicyVersion => v1::PolicyVersion);
 required!(model::Event => v1::Event);
 required!(model::Change => v1::Change);
 required!(model::Settings => v1::Settings);

@@ -22,13 +22,12 @@ const fn statuses(reason: Reason) -> (Code, u16) {
         IdConflict => (Code::AlreadyExists, 409),
         SeqConflict | StaleTurn => (Code::Aborted, 409),
         AmbiguousCall | AlreadySettled | AwaitingHuman | AlreadyClaimed | NotApproved | ArgsMismatch
-        | ToolNotInMode | MetaShadow | SessionClosed | StaleAnswer | AwaitingClaim => {
-            (Code::FailedPrecondition, 409)
-        }
+        | ToolNotInMode | MetaShadow | SessionClosed | StaleAnswer | AwaitingClaim | ApprovalRequired
+        | AlreadyVoted => (Code::FailedPrecondition, 409),
         SessionNotFound | PartNotFound | NotFound => (Code::NotFound, 404),
         SessionErased => (Code::NotFound, 410),
         Unauthenticated => (Code::Unauthenticated, 401),
-        PermissionDenied => (Code::PermissionDenied, 403),
+        PermissionDenied | PolicyDenied | NotAnApprover => (Code::PermissionDenied, 403),
         ResourceExhausted => (Code::ResourceExhausted, 429),
         Unavailable | OutcomeUnknown => (Code::Unavailable, 503),
         DataLoss => (Code::DataLoss, 500),

@@ -76,6 +76,17 @@ pub enum StoreError {
         /// What is wrong with it.
         fault: String,
     },
+    /// The policy's file cannot be read.
+    #[error(
+        "{} {fault}, and the ledger will not run without its policy. Put a copy back, or run `interlog salvage`",
+        .file.display()
+    )]
+    PolicyLost {
+        /// The file.
+        file: PathBuf,
+        /// What is wrong with it.
+        fault: String,
+    },
     /// A file that the ledger can do without is damaged.
     #[error("{} is damaged: {cause}. Put a copy back, or remove it, which {loss}", .file.display())]
     Dispensable {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
-use interlog_core::model::{Event, SessionOrder, Time};
+use interlog_core::model::{Event, PolicyVersion, SessionOrder, Time};
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, mpsc, watch};
 use uuid::Uuid;
@@ -67,6 +67,7 @@ struct Data {
     checkpoints: BTreeMap<String, Position>,
     tokens: Vec<Token>,
     notes: Notes,
+    policies: Vec<PolicyVersion>,
 }
 
 impl Memory {
@@ -328,6 +329,29 @@ impl Queries for Memory {
     async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
         let deadline = |summary: &Summary| Some((summary.next_deadline()?, summary.session.clone()));
         Ok(self.ask(|data| first(limit, data.live().filter_map(deadline))).await)
+    }
+}
+
+#[async_trait]
+impl Policies for Memory {
+    async fn policy_version(&self) -> StoreResult<u64> {
+        Ok(self.data.borrow().policies.len() as u64)
+    }
+
+    async fn policies(&self, before: u64, limit: usize) -> StoreResult<Vec<PolicyVersion>> {
+        Ok(self
+            .ask(|data| {
+                data.policies.iter().rev().filter(|it| it.version < before).take(limit).cloned().collect()
+            })
+            .await)
+    }
+
+    async fn add_policy(&self, policy: PolicyVersion) -> StoreResult<bool> {
+        Ok(self.data.send_if_modified(|data| {
+            let is_next = policy.version == data.policies.len() as u64 + 1;
+            data.policies.extend(is_next.then_some(policy));
+            is_next
+        }))
     }
 }
 

@@ -23,6 +23,8 @@ export type AppendResponse = {
   results: AppendResult[];
   /** The session's last seq. */
   lastSeq: number;
+  /** The version of the policy in force, if it has any rule. */
+  policyVersion?: number;
 };
 
 /** What became of one event. */
@@ -59,7 +61,7 @@ export type PartState =
   | "running"
   /** A person answered it. */
   | "submitted"
-  /** A person said no. */
+  /** A person said no, or the policy denied it. */
   | "declined"
   /** A person dismissed it, or the runtime abandoned its run. */
   | "cancelled"
@@ -154,6 +156,10 @@ export type Ruling = {
   edited: boolean;
   /** What is wrong with the arguments of a call that a person will see. */
   warnings?: string[];
+  /** What the policy says of the call from now on. After an edit that no rule matches, it is absent. */
+  policy?: Judgement;
+  /** The hash of the policy that judged these arguments, for a call that takes an approval. */
+  judgedUnder?: string;
 };
 
 /** A question as the ledger read it, so that a UI parses no schema. */
@@ -266,6 +272,8 @@ export type Settings = {
   toolModes: Record<string, string[]>;
   /** The enabled meta tools. */
   metaTools: string[];
+  /** The person for whom the agent acts. */
+  requester?: string;
 };
 
 /** What is kept of plain calls. */
@@ -274,6 +282,49 @@ export type Capture =
   | "full"
   /** No arguments or outputs, and 200 characters of an error. */
   | "keys_only";
+
+/** What a rule of the policy says of one call. It holds names, and none of the call's values. */
+export type Judgement = {
+  /** The version of the policy. */
+  version?: number;
+  /** The rule's name. */
+  rule?: string;
+  /** What the rule says. */
+  outcome?: PolicyOutcome;
+  /** Who may decide, as the rule has it: people, `group:NAME` or `requester`. With none, any responder may. */
+  approvers?: string[];
+  /** How many different people must accept. Zero unless the outcome is `ask`. */
+  approvals?: number;
+  /** The rule's message. */
+  message?: string;
+  /** The rule could not be evaluated, and that is why the call is denied. */
+  failed?: boolean;
+  /** The call ran although the rule would have stopped it. */
+  breach?: boolean;
+  /** The people that `approvers` stands for. */
+  people?: string[];
+  /** The person for whom the agent acts. */
+  requester?: string;
+  /** That person may not decide. */
+  excludeRequester?: boolean;
+  /** The longest that the rule lets the call wait for its approvals and its claim. */
+  expiresInMs?: number;
+  /** From this time on, `escalateTo` may decide too. */
+  escalatesAt?: Time;
+  /** Who that is, as the rule has it. */
+  escalateTo?: string[];
+  /** The people that `escalateTo` stands for. */
+  escalationPeople?: string[];
+};
+
+/** What a rule of the policy says of a call. */
+export type PolicyOutcome =
+  /** It may run. */
+  | "allow"
+  /** People must approve it. */
+  | "ask"
+  /** It may not run. */
+  | "deny";
 
 /** The figures. Each list has its largest count first, and equal counts by name. */
 export type Stats = {
@@ -299,6 +350,8 @@ export type Stats = {
   truncated: boolean;
   /** Sessions that are not counted in full, because their stored events are damaged. The empty name stands for lost events whose session cannot be told. */
   damagedSessions?: string[];
+  /** Tool calls by the rule of the policy that judged them last. */
+  rules?: RuleStats[];
 };
 
 /** The calls of one tool. */
@@ -356,7 +409,7 @@ export type StateCount = {
   count: number;
 };
 
-/** Calls that needed confirmation. */
+/** Calls that needed confirmation. Those that the policy decided by itself are not among them. */
 export type ApprovalStats = {
   /** The tool's name. Absent in the total. */
   tool?: string;
@@ -414,6 +467,34 @@ export type MissingTool = {
   description: string;
 };
 
+/** The calls of one rule, in any version of the policy. */
+export type RuleStats = {
+  /** The rule's name. */
+  rule?: string;
+  /** Its calls, in any state. */
+  calls?: number;
+  /** Those that it allowed. */
+  allowed?: number;
+  /** Those for which it asked. */
+  asked?: number;
+  /** Those that it denied. */
+  denied?: number;
+  /** Of the denied, those for which it could not be evaluated. */
+  errors?: number;
+  /** Those that ran although it would have stopped them. */
+  breaches?: number;
+  /** Of the asked, those that got their approvals. */
+  approved?: number;
+  /** Of the asked, those that a person declined or dismissed. */
+  declined?: number;
+  /** Of the asked, those that still wait. */
+  waiting?: number;
+  /** The votes that stand on its calls. */
+  votes?: number;
+  /** The votes that the waiting calls still need. */
+  votesNeeded?: number;
+};
+
 /** What became of a call. */
 export type Lookup = {
   /** The call in the current turn, settled or not. Never one from an earlier turn. */
@@ -466,7 +547,7 @@ export type Part = {
   client: boolean;
   /** `keys_only` capture dropped its arguments or output. */
   valuesDropped: boolean;
-  /** A person must approve this call. */
+  /** This call takes an approval, because its sender or the policy says so. */
   requireConfirmation: boolean;
   /** The schema that edited arguments must satisfy. */
   inputSchema?: JsonValue;
@@ -478,7 +559,7 @@ export type Part = {
   approvedArgs?: JsonValue;
   /** `approvedArgs` differ from `args`. */
   edited: boolean;
-  /** Who approved it. This stays if the approval lapses. */
+  /** Who approved it: of several, the last, and for the policy, `ledger`. This stays if the approval lapses. */
   approvedBy?: string;
   /** When it was approved. */
   approvedAt?: Time;
@@ -538,6 +619,14 @@ export type Part = {
   asAnswered?: Presentation;
   /** While it waits for a person: the ledger went back to an earlier state at this time, when it was waiting already. It may have been answered and run in the history that was lost. Say so on its card. */
   restoredAt?: Time;
+  /** What the policy says of this call, if a rule matched it. */
+  policy?: Judgement;
+  /** Under a rule that asks: who has accepted the arguments as they stand, in order. */
+  votes?: Vote[];
+  /** What a person has put in place of `args`, while that is not approved. Show this, since a vote is for it. */
+  editedArgs?: JsonValue;
+  /** Who last edited the arguments, if the call has waited since or is under a rule. */
+  editedBy?: string;
 };
 
 /** Which voice a text is in. */
@@ -570,7 +659,7 @@ export type Outcome =
   | "result_lost"
   /** It was begun, and failed or was abandoned. */
   | "failed"
-  /** A person rejected or dismissed it. */
+  /** A person rejected or dismissed it, or the policy denied it. */
   | "declined"
   /** It never ran, and no person refused it: it expired, was withdrawn or was skipped, say. */
   | "not_run"
@@ -585,6 +674,16 @@ export type Presentation = {
   title?: string;
   /** The session's labels. */
   labels?: Record<string, string>;
+};
+
+/** One person's accept. */
+export type Vote = {
+  /** Who. */
+  actor?: string;
+  /** When. */
+  time?: Time;
+  /** Their words. */
+  message?: string;
 };
 
 /** A person's decision on a call. */
@@ -822,6 +921,8 @@ export type SessionConfigured = {
   toolModes?: Record<string, string[]>;
   /** Replaces the enabled meta tools: `request_tool`, `agent_feedback`. */
   metaTools?: string[];
+  /** The person for whom the agent acts. It cannot be changed, and a subagent's session inherits it. */
+  requester?: string;
 };
 
 /** Ends an open turn and opens the next. */
@@ -904,6 +1005,10 @@ export type ToolStarted<Json = unknown> = {
   key?: string;
   /** Names the call's effect, such as the order to refund. If the session has a call with the same tool and effect key that is pending, approved, running, unknown or succeeded, return it and append nothing, whatever the arguments. This is matched before `key`, `occurrence` and every rule. */
   effectKey?: string;
+  /** The sender waits for the ledger's word, so the policy may open the call as pending or declined. `requireConfirmation` implies it. Without it, a call that the policy would stop is refused. */
+  obeyPolicy?: boolean;
+  /** The call is past stopping. If the policy would have stopped it, it is stored as a breach. Excludes `obeyPolicy` and `requireConfirmation`. */
+  observed?: boolean;
 };
 
 /** Takes the sole right to run an approved call. Its id must be random for each attempt, and repeated only by that attempt's retries. */
@@ -975,7 +1080,7 @@ export type QuestionKind =
   /** `{message, url}`: consent to open a link. */
   | "url";
 
-/** A person settles a question, an approval or a client tool. The first answer wins. */
+/** A person settles a question, an approval or a client tool. The first answer wins, unless a rule of the policy asks for several approvals: then an accept is a vote. */
 export type PartAnswer<Json = unknown> = {
   /** The part. */
   part: number;
@@ -989,7 +1094,7 @@ export type PartAnswer<Json = unknown> = {
   message?: string;
   /** The approval covers this call alone: it is never reused, and `Lookup` does not offer it. */
   once?: boolean;
-  /** The session's seq as the person saw it. An accept is refused with STALE_ANSWER if the part's arguments or render, or the session's title or labels, have changed since. */
+  /** The session's seq as the person saw it. An accept is refused with STALE_ANSWER if the part's arguments or render, or the session's title or labels, have changed since. After another person's edit, an accept needs it. */
   seenSeq?: number;
 };
 

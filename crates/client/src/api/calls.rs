@@ -4,9 +4,10 @@ use futures_util::stream;
 use interlog_core::model::{
     AppendRequest, AppendResponse, AppendResult, CheckFormRequest, CheckFormResponse, Data, Error, Event,
     GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest,
-    ListPendingResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, NewEvent,
-    Part, PartState, ReadEventsRequest, ReadEventsResponse, Reason, Result, Tool, ToolClaimed, ToolEnded,
-    View, WaitPartRequest,
+    ListPendingResponse, ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest,
+    ListSessionsResponse, LookupRequest, LookupResponse, NewEvent, Part, PartState, PolicyVersion,
+    PutPolicyRequest, ReadEventsRequest, ReadEventsResponse, Reason, Result, Tool, ToolClaimed, ToolEnded,
+    TryPolicyRequest, TryPolicyResponse, View, WaitPartRequest,
 };
 use interlog_proto::{Convert, v1};
 use prost::Message;
@@ -192,6 +193,29 @@ impl Api {
     pub async fn get_stats(&self, request: GetStatsRequest) -> Result<GetStatsResponse> {
         let request: v1::GetStatsRequest = request.into_proto();
         read(call!(self.ledger.get_stats(request))?)
+    }
+
+    /// The policy in force, or an earlier version. It is version 0 on a ledger that has never had one.
+    pub async fn get_policy(&self, version: Option<u64>) -> Result<PolicyVersion> {
+        read(call!(self.policy.get_policy(v1::GetPolicyRequest { version }))?.policy)
+    }
+
+    /// Puts a policy in force, on every server by the time that this returns. Needs the admin role.
+    pub async fn put_policy(&self, request: PutPolicyRequest) -> Result<PolicyVersion> {
+        let request: v1::PutPolicyRequest = request.into_proto();
+        read(call!(writing, self.policy.put_policy(request))?.policy)
+    }
+
+    /// One page of the policy's versions, newest first.
+    pub async fn list_policies(&self, request: ListPoliciesRequest) -> Result<ListPoliciesResponse> {
+        let request: v1::ListPoliciesRequest = request.into_proto();
+        read(call!(self.policy.list_policies(request))?)
+    }
+
+    /// What a policy would have said of recorded calls. It changes nothing, and needs the admin role.
+    pub async fn try_policy(&self, request: TryPolicyRequest) -> Result<TryPolicyResponse> {
+        let request: v1::TryPolicyRequest = request.into_proto();
+        read(call!(self.policy.try_policy(request))?)
     }
 
     /// Stores events that a ledger has stored before, as they are. Needs the admin role.

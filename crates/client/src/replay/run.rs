@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use interlog_core::model::{self, Json, Outcome, PartState, Reason, ToolEnded, ToolStarted};
-use interlog_core::{Error, NewEvent, Part, Result};
+use interlog_core::{Error, LEDGER_ACTOR, NewEvent, Part, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
@@ -28,7 +28,7 @@ pub struct Call {
 }
 
 impl Call {
-    /// A call that needs no approval.
+    /// A call that needs no approval, unless the ledger's policy says so.
     pub fn new(tool: impl Into<String>, args: &impl Serialize) -> Result<Self> {
         let args = Json::of(args).map_err(|error| misfit("args", &error))?;
         Ok(ToolStarted { tool: tool.into(), args: Some(args), ..ToolStarted::default() }.into())
@@ -87,8 +87,9 @@ impl From<interlog_core::ToolStarted> for Call {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RunError {
-    /// A person rejected or dismissed it. The part's `reason` has their words.
-    #[error("a person did not approve the call: {}", .0.reason.as_deref().unwrap_or("no reason given"))]
+    /// A person rejected or dismissed it, or the policy denied it. The part's `reason` has their words, and its
+    /// `error` is for the model.
+    #[error("{}", refusal(.0))]
     Declined(Box<Part>),
     /// It was closed with no person's refusal: expired, withdrawn or headless, say. See the part's `state`.
     #[error("the call has no result: it is {}", .0.state.map_or("no tool call", PartState::as_str))]
@@ -116,6 +117,16 @@ pub enum RunError {
     /// The ledger refused or was out of reach. This attempt did not begin the work.
     #[error(transparent)]
     Ledger(#[from] Error),
+}
+
+fn refusal(part: &Part) -> String {
+    match part.error.clone().filter(|_| part.settled_by.as_deref() == Some(LEDGER_ACTOR)) {
+        Some(denial) => denial,
+        None => format!(
+            "a person did not approve the call: {}",
+            part.reason.as_deref().unwrap_or("no reason given")
+        ),
+    }
 }
 
 impl From<model::Error> for RunError {
@@ -169,7 +180,7 @@ impl Turn {
     /// The first half of [`Turn::run`], for code that hands out a link or cannot wait.
     pub async fn start(&self, call: impl Into<Call>) -> Result<OpenCall> {
         let Call { started, grace } = call.into();
-        let started = ToolStarted { call_id: Uuid::new_v4().to_string(), ..started };
+        let started = ToolStarted { call_id: Uuid::new_v4().to_string(), obey_policy: true, ..started };
         let identity = started.key.is_none().then_some((&started.tool, &started.args, &started.effect_key));
         let opened =
             self.open(identity, |occurrence| ToolStarted { occurrence, ..started.clone() }.into()).await?;

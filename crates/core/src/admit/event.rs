@@ -78,6 +78,7 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
 
 fn check_settings(change: &SessionConfigured, limits: &Limits) -> Result<()> {
     check_length("mode", &change.mode, limits)?;
+    change.requester.iter().try_for_each(|name| check_requester(name, limits))?;
     change.labels.iter().try_for_each(|labels| check_keys("labels", labels, limits))?;
     for (tool, modes) in change.tool_modes.iter().flatten() {
         std::iter::once(tool).chain(modes).try_for_each(|name| check_name("tool_modes", name, limits))?;
@@ -86,6 +87,12 @@ fn check_settings(change: &SessionConfigured, limits: &Limits) -> Result<()> {
         return Err(invalid("meta_tools", format!("may name only {REQUEST_TOOL} and {AGENT_FEEDBACK}")));
     }
     Ok(())
+}
+
+/// A name that only looks like a person's would let that person approve what they asked for.
+fn check_requester(name: &str, limits: &Limits) -> Result<()> {
+    check_name("requester", name, limits)?;
+    if name.trim() == name { Ok(()) } else { Err(invalid("requester", "must not begin or end with a space")) }
 }
 
 fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<Option<ArgsPrint>> {
@@ -131,6 +138,9 @@ fn normalise_key(key: &Option<String>, occurrence: Option<u64>, attributes: &mut
 fn check_gating(call: &ToolStarted, limits: &Limits) -> Result<()> {
     if call.client && call.require_confirmation {
         return Err(invalid("client", "cannot go with require_confirmation"));
+    }
+    if call.observed && call.obeys_policy() {
+        return Err(invalid("observed", "cannot go with obey_policy or require_confirmation"));
     }
     for (field, given) in [("options", !call.options.is_empty()), ("reuse_approval", call.reuse_approval)] {
         if given && !call.require_confirmation {

@@ -2,8 +2,11 @@
 
 mod cost;
 mod event;
+mod judging;
 mod review;
 mod warnings;
+
+use std::sync::Arc;
 
 use crate::digest::{ArgsPrint, Prints};
 use crate::form::pattern::Patterns;
@@ -12,10 +15,13 @@ use crate::gating::Gating;
 use crate::input_schema::Checker;
 use crate::limits::within;
 use crate::model::json::json_bytes;
-use crate::model::{AppendRequest, Data, Error, Event, Form, NewEvent, Reason, Result, Ruling};
+use crate::model::{AppendRequest, Data, Error, Event, Form, NewEvent, Reason, Result, Ruling, Settings};
+use crate::policy::Policy;
 use crate::{Caller, Limits, Operation, Role};
 
 pub(crate) use event::{check_args, check_event_id, check_name, cut, normalise};
+pub use judging::HeldCall;
+pub(crate) use judging::{Inherited, Judged, judge_edit};
 pub use review::check_edit;
 pub(crate) use review::review;
 
@@ -30,6 +36,10 @@ pub struct Batch {
     /// Of the events, with the forms and outputs worked out so far.
     stored_bytes: usize,
     pub(crate) allowance: usize,
+    pub(crate) policy: Option<Arc<Policy>>,
+    /// The session's settings for which its new calls have been judged.
+    pub(crate) judged_with: Option<Arc<Settings>>,
+    pub(crate) inherited: Option<Inherited>,
 }
 
 /// The costly checks of one batch, which share a bound on their work.
@@ -46,6 +56,8 @@ pub(crate) struct Admitted {
     pub prints: Prints,
     pub finding: Finding,
     pub role: Role,
+    /// What the policy says of the call that it opens, edits or claims.
+    pub judged: Option<Box<Judged>>,
 }
 
 /// What was found out ahead of the decision.
@@ -59,6 +71,16 @@ pub(crate) enum Finding {
     Warnings(Vec<String>),
     /// The verdict on an answer, which counts only if its part still waits.
     Review(Box<Result<Ruling>>),
+}
+
+impl Admitted {
+    /// Of the part that it would open, once the policy has had its say.
+    pub fn gating(&self) -> Gating {
+        match (&self.data, self.judged.as_deref()) {
+            (Data::ToolStarted(call), Some(judged)) if judged.holds(call) => Gating::Confirmed,
+            (data, _) => Gating::of(data),
+        }
+    }
 }
 
 impl Batch {
@@ -87,6 +109,7 @@ impl Batch {
                 prints: Prints::default(),
                 finding: Finding::None,
                 role: caller.role,
+                judged: None,
             });
             admit(event, &session, caller, limits, &mut effort)
                 .map_err(|error| error.in_event(index, Some(kind)))?;
@@ -105,6 +128,9 @@ impl Batch {
             turn,
             stored_bytes: bytes + form_bytes,
             allowance: usize::MAX,
+            policy: None,
+            judged_with: None,
+            inherited: None,
         })
     }
 
@@ -133,7 +159,12 @@ impl Batch {
 
     /// The most parts that it may open which wait.
     pub fn questions(&self) -> usize {
-        self.events.iter().filter(|event| Gating::of(&event.data).needs_a_person()).count()
+        self.events.iter().filter(|event| event.gating().needs_a_person()).count()
+    }
+
+    /// How many calls and questions it has. A policy may have any of them wait.
+    pub fn new_calls(&self) -> usize {
+        self.events.iter().filter(|event| event.data.call().is_some()).count()
     }
 
     /// Has the batch refused if it opens more parts that wait than this. A part that it finds again does not count.
@@ -182,8 +213,10 @@ impl Batch {
         Ok(())
     }
 
-    /// Takes back each [`Batch::review`], for when the event that it was given may not have been stored after all.
+    /// Takes back each [`Batch::review`] and judgement, for when the events that they rest on may not have been stored after all.
     pub fn forget_reviews(&mut self) {
+        self.inherited = None;
+        self.forget_judgements();
         for event in &mut self.events {
             if let Finding::Review(verdict) = &event.finding {
                 self.stored_bytes -= json_bytes(verdict);

@@ -180,10 +180,14 @@ impl Facts {
         project::advance(&mut row.part, event);
         row.part.duration_ms = row.part.duration_ms.map(|millis| millis.min(LONGEST_MS));
         if let Data::Answer(answer) = &event.data {
-            row.answer = Some(answer.action);
-            row.edited_args = answer.content.clone().filter(|_| event.ruling().edited);
+            // A vote that leaves the call waiting decides nothing.
+            row.answer = Some(answer.action).filter(|_| !row.part.is_waiting());
+            if event.ruling().edited {
+                row.edited_args.clone_from(&answer.content);
+            }
             // The projection tells an edit by its arguments, which may have been left out.
-            row.part.edited = event.ruling().edited;
+            let is_edited = event.ruling().edited || row.part.edited_by.is_some();
+            row.part.edited = is_edited && event.state == Some(PartState::Approved);
         }
         Some(row)
     }

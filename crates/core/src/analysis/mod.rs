@@ -8,8 +8,10 @@ mod facts;
 mod search;
 mod spread;
 mod tally;
+mod trial;
 
 pub use degradation::Degradation;
 pub use facts::{Fact, Facts, Period, Row};
 pub use search::{Search, Wanted};
 pub use tally::Tally;
+pub use trial::Trial;

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use super::spread::Spread;
 use super::{Degradation, Fact, Row};
 use crate::model::{
-    Action, ApprovalStats, DegradationStats, Error, FeedbackStats, GetStatsResponse, MissingTool, PartKind,
-    PartState, QuestionStats, Rating, Reason, Result, StateCount, Time, ToolStats,
+    Action, ApprovalStats, DegradationStats, Error, FeedbackStats, GetStatsResponse, Judgement, MissingTool,
+    PartKind, PartState, PolicyOutcome, QuestionStats, Rating, Reason, Result, RuleStats, StateCount, Time,
+    ToolStats,
 };
 
 const MOST_BYTES: usize = 128 << 20;
@@ -27,6 +28,7 @@ pub struct Tally {
     approvals_by_tool: BTreeMap<String, Approvals>,
     degradations: BTreeMap<Degradation, u64>,
     feedback: BTreeMap<String, FeedbackStats>,
+    rules: BTreeMap<String, RuleStats>,
     requests: BTreeMap<String, Requests>,
     /// Entries in all spreads.
     values: usize,
@@ -86,8 +88,11 @@ impl Tally {
 
     /// Fails once it takes too much memory. Exact figures cannot be had in less.
     pub fn check_size(&self) -> Result<()> {
-        let groups =
-            self.tools.len() + self.approvals_by_tool.len() + self.feedback.len() + self.requests.len();
+        let groups = self.tools.len()
+            + self.approvals_by_tool.len()
+            + self.feedback.len()
+            + self.requests.len()
+            + self.rules.len();
         if groups * GROUP_BYTES + self.values * VALUE_BYTES <= MOST_BYTES {
             return Ok(());
         }
@@ -122,6 +127,10 @@ impl Tally {
             ),
             missing_tools: ranking
                 .top(self.requests.into_iter().map(missing_tool), |tool| (tool.requests, &tool.name)),
+            rules: ranking
+                .top(self.rules.into_iter().map(|(rule, counts)| RuleStats { rule, ..counts }), |rule| {
+                    (rule.calls, &rule.rule)
+                }),
             truncated: ranking.truncated,
             damaged_sessions: Vec::new(),
             _non_exhaustive: (),
@@ -137,7 +146,10 @@ impl Tally {
         } else {
             self.questions.entry(part.kind).or_default().add(state, answer.and(part.wait_ms))
         };
-        if part.require_confirmation {
+        if let Some(rule) = part.policy.as_deref() {
+            add_judged(self.rules.entry(rule.rule.clone()).or_default(), rule, row);
+        }
+        if part.require_confirmation && !part.is_decided_by_policy() {
             self.values +=
                 self.approvals.add(row) + self.approvals_by_tool.entry(tool.clone()).or_default().add(row);
         }
@@ -186,6 +198,24 @@ impl Approvals {
             wait_p95_ms: waits.percentile(95),
             ..counts
         }
+    }
+}
+
+fn add_judged(counts: &mut RuleStats, rule: &Judgement, Row { part, answer, .. }: &Row) {
+    counts.calls += 1;
+    *match rule.outcome {
+        PolicyOutcome::Allow => &mut counts.allowed,
+        PolicyOutcome::Ask => &mut counts.asked,
+        PolicyOutcome::Deny => &mut counts.denied,
+    } += 1;
+    counts.errors += u64::from(rule.failed);
+    counts.breaches += u64::from(rule.breach);
+    if rule.asks() {
+        counts.approved += u64::from(*answer == Some(Action::Accept));
+        counts.declined += u64::from(matches!(answer, Some(Action::Decline | Action::Cancel)));
+        counts.waiting += u64::from(part.is_waiting());
+        counts.votes += part.votes.len() as u64;
+        counts.votes_needed += part.votes_needed();
     }
 }
 

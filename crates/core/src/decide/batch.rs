@@ -1,12 +1,15 @@
 //! A batch as a whole: retries, guards, and storing all of it or none.
 
 use super::replay::{self, Placement};
-use super::{Closure, Context, Refusal, Verdict, decide};
+use super::{Closure, Context, Envelope, Refusal, Verdict, decide, opening};
 use crate::admit::Admitted;
 use crate::digest::Prints;
 use crate::form::quoted;
 use crate::limits::within;
-use crate::model::{AppendResponse, Data, Error, Event, EventType, PartClosed, PartState, Reason, Result};
+use crate::model::{
+    AppendResponse, Data, Error, Event, EventType, Judgement, PartClosed, PartState, Reason, Result, Ruling,
+};
+use crate::policy::Policy;
 use crate::session::{Marks, check_known};
 use crate::{Batch, LEDGER_ACTOR, Session, redact, wording};
 
@@ -30,11 +33,15 @@ impl Session {
     }
 
     /// As [`Session::append`], but the events are made of the batch and not of a copy. There is no second try,
-    /// so first review each of [`Session::unreviewed_parts`].
+    /// so first review each of [`Session::unreviewed_parts`]. Under a policy, either needs [`Session::prepare`].
     pub fn consume(&mut self, batch: Batch, context: &Context) -> Result<Accepted, Refusal> {
         check_known(self.can_decide(&batch))?;
         self.check_recognized()?;
-        let Batch { actor, events, expected_seq, turn, allowance, .. } = batch;
+        if batch.policy.is_some() && batch.judged_with.is_none() {
+            return Err(Error::new(Reason::Internal, "a batch was admitted unjudged").into());
+        }
+        let Batch { actor, events, expected_seq, turn, allowance, policy, inherited, .. } = batch;
+        let envelope = Envelope { actor: &actor, policy: policy.as_deref(), inherited: inherited.as_ref() };
         let mut retries = 0;
         for (index, event) in events.iter().enumerate() {
             let first = self
@@ -51,11 +58,16 @@ impl Session {
             commit.events.reserve_exact(events.len());
             let mut placed = Vec::with_capacity(events.len());
             for (index, event) in events.into_iter().enumerate() {
-                placed.push(commit.take(event, index, &actor, expected_seq)?);
+                placed.push(commit.take(event, index, envelope, expected_seq)?);
+            }
+            if policy.is_some() {
+                commit.check_breaches(&placed)?;
             }
             let (bytes, events) = (commit.bytes, commit.finish());
             let results = placed.into_iter().map(|placement| placement.result(session)).collect();
-            let response = AppendResponse { results, last_seq: session.last_seq(), _non_exhaustive: () };
+            let policy_version = envelope.policy.filter(|policy| !policy.is_empty()).map(Policy::version);
+            let response =
+                AppendResponse { results, last_seq: session.last_seq(), policy_version, _non_exhaustive: () };
             Ok(Accepted { events, bytes, response })
         })
     }
@@ -124,14 +136,15 @@ impl<'a> Commit<'a> {
         &mut self,
         mut event: Admitted,
         index: usize,
-        actor: &str,
+        envelope: Envelope,
         expected_seq: Option<u64>,
     ) -> Result<Placement, Refusal> {
-        let kind = event.data.event_type();
+        let (kind, actor) = (event.data.event_type(), envelope.actor);
         let in_event = |refusal| located(refusal, index, kind);
         if let Some(seq) =
             self.session.first_sending(&event, actor).map_err(|error| in_event(error.into()))?
         {
+            replay::check_obeyed(self.session, &event, seq).map_err(|error| in_event(error.into()))?;
             return Ok(Placement::Retry(seq));
         }
         if let Some(found) = replay::same_effect(self.session, &event) {
@@ -143,7 +156,7 @@ impl<'a> Commit<'a> {
         }
         self.check_expected_seq(expected_seq)?;
         earlier.map_err(|error| in_event(error.into()))?;
-        let verdict = decide(self.session, &mut event, &self.events, &self.context);
+        let verdict = decide(self.session, &mut event, envelope, &self.events, &self.context);
         let verdict = verdict.map_err(|refusal| in_event(self.owning_up(refusal)))?;
         self.check_room(&event.data, &verdict).map_err(|error| in_event(error.into()))?;
         self.spend_allowance(&verdict).map_err(|error| in_event(error.into()))?;
@@ -161,6 +174,27 @@ impl<'a> Commit<'a> {
         self.context.limits.check_stored_bytes(self.bytes)?;
         self.close(after);
         Ok(Placement::New(seq))
+    }
+
+    /// A call that was taken to be past stopping, since its batch has an end, must have ended in it.
+    fn check_breaches(&self, placed: &[Placement]) -> Result<(), Refusal> {
+        for event in &self.events {
+            if let (Data::ToolStarted(call), Some(rule)) = (&event.data, &event.ruling().policy)
+                && rule.breach
+                && !call.observed
+                && self.session.part(event.seq).is_some_and(|part| !part.has_ended)
+            {
+                let index =
+                    placed.iter().position(|it| matches!(it, Placement::New(seq) if *seq == event.seq));
+                let fault = rule.failed.then_some("its condition cannot be evaluated");
+                return Err(located(
+                    opening::stopped(rule, fault).into(),
+                    index.unwrap_or_default(),
+                    EventType::ToolStarted,
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// A refusal shows the part as it is stored, which would contradict one that rests on this very batch.
@@ -193,7 +227,10 @@ impl<'a> Commit<'a> {
         let settles = match data {
             Data::SessionClosed(_) | Data::ApprovalRevoked(_) => true,
             Data::TurnEnded(_) => self.session.current_turn().end.is_none(),
-            _ => verdict.state.is_some() && verdict.part.is_some_and(|part| part <= self.session.last_seq()),
+            _ => {
+                verdict.state.is_some_and(|state| state != PartState::Pending || !verdict.ruling().edited)
+                    && verdict.part.is_some_and(|part| part <= self.session.last_seq())
+            }
         };
         if settles {
             return Ok(());
@@ -208,7 +245,9 @@ impl<'a> Commit<'a> {
 
     fn spend_allowance(&mut self, verdict: &Verdict) -> Result<()> {
         let message = "the token has its limit of parts that wait for a person; retry once some are settled";
-        let asks = usize::from(verdict.state.is_some_and(PartState::is_waiting));
+        let asks = usize::from(
+            verdict.state.is_some_and(PartState::is_waiting) && verdict.part > Some(self.session.last_seq()),
+        );
         self.allowance =
             self.allowance.checked_sub(asks).ok_or_else(|| Error::new(Reason::ResourceExhausted, message))?;
         Ok(())
@@ -217,15 +256,20 @@ impl<'a> Commit<'a> {
     #[inline]
     pub fn close(&mut self, closures: Vec<Closure>) {
         for Closure { part, state, reason } in closures {
-            let closed = PartClosed { reason: reason.map(str::to_owned), ..PartClosed::new(part, state) };
-            let ruling = wording::closure(state, reason).boxed();
-            self.push_own(closed.into(), |event| Event {
-                part: Some(part),
-                state: Some(state),
-                ruling,
-                ..event
-            });
+            self.close_with(part, state, reason, None);
         }
+    }
+
+    pub fn close_with(
+        &mut self,
+        part: u64,
+        state: PartState,
+        reason: Option<&str>,
+        policy: Option<Box<Judgement>>,
+    ) {
+        let closed = PartClosed { reason: reason.map(str::to_owned), ..PartClosed::new(part, state) };
+        let ruling = Ruling { policy, ..wording::closure(state, reason) }.boxed();
+        self.push_own(closed.into(), |event| Event { part: Some(part), state: Some(state), ruling, ..event });
     }
 
     pub fn push_own(&mut self, data: Data, complete: impl FnOnce(Event) -> Event) {

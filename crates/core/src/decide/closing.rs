@@ -1,9 +1,10 @@
 //! Endings that the ledger brings about itself.
 
 use super::{Closure, Context, Refusal, Verdict, recovery, refuse};
+use crate::admit::Inherited;
 use crate::limits::within;
 use crate::model::json::json_bytes;
-use crate::model::{PartState, Reason, Ruling, SessionConfigured, TurnStarted};
+use crate::model::{Error, PartState, Reason, Ruling, SessionConfigured, TurnStarted};
 use crate::session::PartRow;
 use crate::{Limits, Session};
 
@@ -43,8 +44,22 @@ fn close_all(session: &Session, held_becomes: PartState, reason: Option<&'static
     Verdict { before: parts.into_iter().map(close).collect(), ..Verdict::default() }
 }
 
-pub(super) fn configure(session: &Session, change: &SessionConfigured) -> Result<Verdict, Refusal> {
-    let settings = session.settings().changed_by(change);
+pub(super) fn configure(
+    session: &Session,
+    change: &SessionConfigured,
+    inherited: Option<&Inherited>,
+) -> Result<Verdict, Refusal> {
+    let mut settings = session.settings().changed_by(change);
+    let inherited = Inherited::requester_for(inherited, &settings);
+    settings.requester = settings.requester.or(inherited.map(str::to_owned));
+    for (whose, other) in [("", change.requester.as_deref()), ("the parent's ", inherited)] {
+        if let Some((own, other)) =
+            settings.requester.as_deref().zip(other).filter(|(own, other)| own != other)
+        {
+            let fault = format!("is {own:?} for good, and cannot be {whose}{other:?}");
+            return Err(Error::field(Reason::InvalidEvent, "requester", fault).into());
+        }
+    }
     within("data", json_bytes(&settings), Limits::SETTINGS_BYTES, "bytes with the session's other settings")?;
     let stranded = session.open_parts().filter(|part| settings.headless && part.is(PartState::is_waiting));
     let after = stranded

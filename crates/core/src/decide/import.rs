@@ -1,11 +1,11 @@
 //! Events that another ledger stored. `apply` trusts the log, so each must be one that the rules could have
 //! produced from the events before it.
 //!
-//! Forms and answers are not read again and wording is not compared: those are history, and a newer reader
+//! Forms and answers are not read again, no policy is evaluated, and wording is not compared: those are history, and a newer reader
 //! must not refuse an older ledger's.
 
-use super::{Context, Refusal, Verdict, closing, decide, numbered, recovery, replay};
-use crate::admit::{Admitted, Finding, check_event_id, check_name, normalise};
+use super::{Context, Envelope, Refusal, Verdict, closing, decide, numbered, recovery, replay};
+use crate::admit::{Admitted, Finding, Inherited, Judged, check_event_id, check_name, normalise};
 use crate::digest::{ArgsPrint, Digest, Prints};
 use crate::limits::within;
 use crate::model::json::json_bytes;
@@ -13,6 +13,7 @@ use crate::model::{
     Data, Elicitation, Error, Event, Json, KEY_ATTRIBUTE, PartClosed, PartState, Reason, Result, Ruling,
     Time, ToolStarted,
 };
+use crate::policy::Match;
 use crate::{LEDGER_ACTOR, Limits, Role, Session};
 
 /// How far another machine's clock may be ahead. A session's time never goes back, so one from the far
@@ -134,6 +135,7 @@ impl Session {
             prints,
             finding,
             role: Role::Responder,
+            judged: Some(Box::new(stored_judgement(event))),
         };
         if let Data::ToolStarted(call) = &mut admitted.data {
             // Asking a person was never wrong, whichever calls its ledger took for identical.
@@ -148,11 +150,24 @@ impl Session {
         // Whether a parent had ended by then is in another session's log.
         let orphaned = event.state == Some(PartState::Withdrawn);
         let context = Context { now: event.time, limits, orphaned, new_id: String::new };
-        decide(self, &mut admitted, &[], &context).map_err(|refusal| match refusal {
+        let inherited = event
+            .ruling()
+            .settings
+            .clone()
+            .and_then(|it| Some(Inherited { parent: it.parent?, requester: it.requester }));
+        let envelope = Envelope { actor: &event.actor, policy: None, inherited: inherited.as_ref() };
+        decide(self, &mut admitted, envelope, &[], &context).map_err(|refusal| match refusal {
             Refusal::Rule { error, .. } => *error,
             Refusal::Unreviewed(_) => Error::new(Reason::Internal, "an answer was imported unreviewed"),
         })
     }
+}
+
+fn stored_judgement(event: &Event) -> Judged {
+    let Ruling { policy, judged_under, edited, .. } = event.ruling();
+    let rule = policy.clone().map(Match::stored);
+    let under = judged_under.clone().or(edited.then(String::new));
+    Judged { rule, under, basis: None, is_past_stopping: policy.as_ref().is_some_and(|rule| rule.breach) }
 }
 
 /// The checks of entry, on a copy: what is stored stays as it is.

@@ -5,6 +5,7 @@
 mod batch;
 mod closing;
 mod import;
+mod needs;
 mod opening;
 mod recovery;
 mod reference;
@@ -14,11 +15,13 @@ mod settling;
 mod sweep;
 
 pub use batch::Accepted;
+pub use needs::Need;
 pub use recovery::Restored;
 pub(crate) use reference::numbered;
 
-use crate::admit::Admitted;
+use crate::admit::{Admitted, Inherited};
 use crate::model::{Data, Error, Event, PartState, Reason, Ruling, Time};
+use crate::policy::Policy;
 use crate::tools::{AGENT_FEEDBACK, REQUEST_TOOL};
 use crate::{Limits, Role, Session};
 
@@ -59,6 +62,35 @@ fn refuse<T>(reason: Reason, part: u64, message: impl Into<String>) -> Result<T,
     Err(Refusal::Rule { error: Box::new(Error::new(reason, message)), part: Some(part) })
 }
 
+/// Shows a part with an error.
+fn about(part: u64) -> impl Fn(Error) -> Refusal {
+    move |error| Refusal::Rule { error: Box::new(error), part: Some(part) }
+}
+
+/// What all events of a batch have in common.
+#[derive(Clone, Copy)]
+struct Envelope<'a> {
+    actor: &'a str,
+    policy: Option<&'a Policy>,
+    inherited: Option<&'a Inherited>,
+}
+
+/// An event that is being decided, with all that bears on it.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    session: &'a Session,
+    event: &'a Admitted,
+    envelope: Envelope<'a>,
+    context: &'a Context<'a>,
+}
+
+impl Case<'_> {
+    /// The time that the event will have.
+    fn time(&self) -> Time {
+        self.context.now.max(self.session.head.time)
+    }
+}
+
 /// The ledger's decision on one event.
 #[derive(Debug, Default)]
 struct Verdict {
@@ -95,6 +127,7 @@ struct Closure {
 fn decide(
     session: &Session,
     event: &mut Admitted,
+    envelope: Envelope,
     staged: &[Event],
     context: &Context,
 ) -> Result<Verdict, Refusal> {
@@ -105,20 +138,21 @@ fn decide(
     if let Data::Text(text) = &mut event.data {
         opening::complete_character(session, text);
     }
+    let case = Case { session, event, envelope, context };
     match &event.data {
-        Data::SessionConfigured(change) => closing::configure(session, change),
+        Data::SessionConfigured(change) => closing::configure(session, change, envelope.inherited),
         Data::TurnStarted(turn) => closing::start_turn(session, turn),
         Data::TurnEnded(_) => Ok(closing::end_run(session, "the turn ended")),
         Data::SessionClosed(_) => Ok(closing::end_run(session, "the session was closed")),
         Data::Text(text) => opening::add_text(session, text, context),
-        Data::ToolStarted(call) => opening::start_call(session, call, event, finding, context),
+        Data::ToolStarted(call) => opening::start_call(case, call, finding),
         Data::Elicitation(question) => opening::ask(session, question, finding, context),
         Data::RenderHint(hint) => reference::place_hint(session, hint),
-        Data::Answer(answer) => settling::answer(session, answer, finding, staged),
-        Data::ApprovalRevoked(revoked) => settling::revoke(session, revoked),
-        Data::PartClosed(closed) => settling::close(session, closed),
-        Data::ToolClaimed(claim) => running::claim(session, claim, event),
-        Data::ToolEnded(end) => running::end(session, end, context),
+        Data::Answer(answer) => settling::answer(case, answer, finding, staged),
+        Data::ApprovalRevoked(revoked) => settling::revoke(case, revoked),
+        Data::PartClosed(closed) => settling::close(case, closed),
+        Data::ToolClaimed(claim) => running::claim(case, claim),
+        Data::ToolEnded(end) => running::end(case, end),
         Data::Feedback(feedback) => {
             // A person's feedback is no call of a tool.
             if event.role != Role::Responder {

@@ -2,7 +2,7 @@
 
 use crate::admit::Admitted;
 use crate::gating::Gating;
-use crate::model::{AppendResult, Capture, Data, Error, EventType, PartState, Reason, Result};
+use crate::model::{AppendResult, Capture, Data, Error, EventType, PartState, PolicyOutcome, Reason, Result};
 use crate::session::{Identity, Marks};
 use crate::{Session, wording};
 
@@ -26,7 +26,9 @@ impl Placement {
         let row = session.event(seq);
         let part = row.and_then(|row| session.part(row.part));
         let began_the_run = row.zip(part).is_some_and(|(row, part)| {
-            row.kind == EventType::ToolClaimed || (part.number == seq && part.gating == Gating::Plain)
+            let is_free =
+                part.gating == Gating::Plain && matches!(part.judged, None | Some(PolicyOutcome::Allow));
+            row.kind == EventType::ToolClaimed || (part.number == seq && is_free)
         });
         let (state, is_guided) =
             (part.and_then(|part| part.state), row.is_some_and(|row| row.marks.has(Marks::GUIDED)));
@@ -63,13 +65,18 @@ pub(super) fn same_call(session: &Session, event: &Admitted) -> Result<Option<Pl
     };
     let invalid = |fault: String| Err(Error::field(Reason::InvalidEvent, field, fault));
     let stripped = || invalid("cannot be used on a call whose values keys_only capture drops".to_owned());
-    let gating = Gating::of(&event.data);
-    if gating == Gating::Plain && session.settings().capture == Capture::KeysOnly {
+    let (gating, found) = (Gating::of(&event.data), session.repeat(&call, nth));
+    // A call that the policy holds keeps its values.
+    let is_plain = found
+        .map_or(event.gating(), |part| if gating == Gating::Plain { part.gating } else { gating })
+        == Gating::Plain;
+    if is_plain && session.settings().capture == Capture::KeysOnly {
         return stripped();
     }
-    match session.repeat(&call, nth) {
+    match found {
         Ok(part) if part.values_dropped => stripped(),
-        Ok(part) if part.gating == gating => {
+        Ok(part) if part.sent_as == gating => {
+            check_obeyed(session, event, part.number)?;
             Ok(Some(Placement::Repeat { part: part.number, args_differ: false }))
         }
         Ok(part) => invalid(format!(
@@ -80,4 +87,20 @@ pub(super) fn same_call(session: &Session, event: &Admitted) -> Result<Option<Pl
         Err(count) if nth == count || call.effect_key.is_some() => Ok(None),
         Err(count) => invalid(format!("is {nth}, but the next such call in this turn is number {count}")),
     }
+}
+
+/// A sender that does not wait for the ledger's word would take a call that the policy has stopped for one to run.
+pub(super) fn check_obeyed(session: &Session, event: &Admitted, found: u64) -> Result<()> {
+    let (Data::ToolStarted(call), Some(part)) = (&event.data, session.part(found)) else { return Ok(()) };
+    let (reason, verb) = match part.judged.filter(|_| !call.obeys_policy()) {
+        Some(PolicyOutcome::Ask) if part.gating == Gating::Confirmed => (Reason::ApprovalRequired, "holds"),
+        Some(PolicyOutcome::Deny) if part.state == Some(PartState::Declined) => {
+            (Reason::PolicyDenied, "denied")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::new(
+        reason,
+        format!("this call is part {found}, which the policy {verb}; do not run it without `obey_policy`"),
+    ))
 }

@@ -1,16 +1,21 @@
 //! Claiming a call and ending it. One worker gets to act, and only with what was approved.
 
-use super::settling::already_settled;
-use super::{Context, Refusal, Verdict, reference, refuse};
+use super::settling::{already_settled, check_withdrawer};
+use super::{Case, Context, Refusal, Verdict, about, reference, refuse};
 use crate::admit::Admitted;
+use crate::approval::{Gate, Shortfall};
 use crate::digest::Digest;
 use crate::gating::Gating;
-use crate::model::{Capture, Data, PartState, Reason, Ruling, ToolClaimed, ToolEnded};
-use crate::session::{Gate, PartRow};
+use crate::model::{
+    Capture, Data, Error, Judgement, PartState, PolicyOutcome, Reason, Result, Ruling, ToolClaimed, ToolEnded,
+};
+use crate::policy::Policy;
+use crate::session::PartRow;
 use crate::tools::AGENT_FEEDBACK;
 use crate::{Session, wording};
 
-pub(super) fn claim(session: &Session, claim: &ToolClaimed, event: &Admitted) -> Result<Verdict, Refusal> {
+pub(super) fn claim(case: Case, claim: &ToolClaimed) -> Result<Verdict, Refusal> {
+    let Case { session, event, envelope, .. } = case;
     let part = reference::call(session, claim.call_id.as_deref(), claim.part)?;
     let number = part.number;
     match session.gates.get(number) {
@@ -18,35 +23,76 @@ pub(super) fn claim(session: &Session, claim: &ToolClaimed, event: &Admitted) ->
             refuse(Reason::AlreadyClaimed, number, format!("part {number} is already claimed"))
         }
         Some(gate) if part.state == Some(PartState::Approved) => {
-            check_args(number, gate, event.prints.args.map(|args| args.exact))?;
-            Ok(Verdict::moves(number, PartState::Running, Ruling::NONE))
+            gate.check_args(number, event.prints.args.map(|args| args.exact)).map_err(about(number))?;
+            match shortfall(session, event, envelope.policy)? {
+                Some((_, Shortfall { reason, .. })) => refuse(Reason::NotApproved, number, reason),
+                None => Ok(Verdict::moves(number, PartState::Running, Ruling::NONE)),
+            }
         }
         _ => not_approved(part),
     }
 }
 
-pub(super) fn end(session: &Session, end: &ToolEnded, context: &Context) -> Result<Verdict, Refusal> {
+pub(super) fn end(case: Case, end: &ToolEnded) -> Result<Verdict, Refusal> {
+    let Case { session, event, envelope, context } = case;
     let part = reference::call(session, end.call_id.as_deref(), end.part)?;
-    let (number, gate) = (part.number, session.gates.get(part.number));
+    let (number, gate, mut breach) = (part.number, session.gates.get(part.number), None);
     let Some(state) = part.state else { return not_approved(part) };
     match state {
         _ if part.has_ended => return already_settled(number, state),
         PartState::Running | PartState::Unknown => check_worker(number, gate, end)?,
         // An end implies the claim, but names no arguments. So after an edit it can only give the call up.
         PartState::Approved if !(end.cancelled && gate.is_some_and(Gate::is_edited)) => {
-            gate.map_or(Ok(()), |gate| check_args(number, gate, None))?;
+            gate.map_or(Ok(()), |gate| gate.check_args(number, None)).map_err(about(number))?;
+            breach =
+                shortfall(session, event, envelope.policy)?.map(|(_, it)| in_breach(it, envelope.policy));
         }
         _ if end.cancelled && state.is_held() => {
+            check_withdrawer(case, number)?;
             let ruling = wording::closure(PartState::Withdrawn, end.error.as_deref());
             return Ok(Verdict::moves(number, PartState::Withdrawn, ruling));
         }
         _ if end.cancelled => return Ok(Verdict::moves(number, state, Ruling::NONE)),
         _ => return not_approved(part),
     }
-    Ok(finish(session, part, end, context))
+    Ok(finish(session, part, end, breach, context))
 }
 
-fn finish(session: &Session, part: &PartRow, end: &ToolEnded, context: &Context) -> Verdict {
+/// The approved call that this event claims, and why the policy in force does not let it run.
+pub(super) fn shortfall(
+    session: &Session,
+    event: &Admitted,
+    policy: Option<&Policy>,
+) -> Result<Option<(u64, Shortfall)>> {
+    let claimed = policy.and_then(|policy| session.claimed_anew(event, policy));
+    let Some((part, gate)) = claimed.filter(|(_, gate)| gate.approved_args.is_some()) else {
+        return Ok(None);
+    };
+    let judged =
+        event.judged.as_ref().filter(|judged| judged.basis == Some((part, gate.current_args().exact)));
+    let unjudged = || {
+        Error::new(
+            Reason::InvalidEvent,
+            "the call must be judged again; name it by `part`, in a batch of its own",
+        )
+    };
+    Ok(gate.shortfall(judged.ok_or_else(unjudged)?.rule.as_ref()).map(|shortfall| (part, shortfall)))
+}
+
+/// With no rule, it is the sender's own wish for an approval that was passed over.
+fn in_breach(shortfall: Shortfall, policy: Option<&Policy>) -> Box<Judgement> {
+    let version = policy.map_or(0, Policy::version);
+    let unruled = || Judgement { version, outcome: PolicyOutcome::Ask, approvals: 1, ..Judgement::default() };
+    Box::new(Judgement { breach: true, ..shortfall.rule.map_or_else(unruled, |rule| *rule) })
+}
+
+fn finish(
+    session: &Session,
+    part: &PartRow,
+    end: &ToolEnded,
+    breach: Option<Box<Judgement>>,
+    context: &Context,
+) -> Verdict {
     let state = match end {
         ToolEnded { cancelled: true, .. } => PartState::Cancelled,
         ToolEnded { skipped: true, .. } => PartState::Skipped,
@@ -61,6 +107,7 @@ fn finish(session: &Session, part: &PartRow, end: &ToolEnded, context: &Context)
     let is_guided = state == PartState::Failed && settings.offers(AGENT_FEEDBACK);
     let ruling = Ruling {
         values_dropped,
+        policy: breach,
         duration_ms: end
             .duration_ms
             .is_none()
@@ -77,15 +124,6 @@ pub(super) fn ends_an_unknown_call(session: &Session, data: &Data) -> bool {
         .is_ok_and(|part| part.state == Some(PartState::Unknown))
 }
 
-fn check_args(part: u64, gate: &Gate, named: Option<Digest>) -> Result<(), Refusal> {
-    let fault = match named {
-        Some(_) if named != gate.approved_args => "these are not the arguments that were approved",
-        None if gate.is_edited() => "the arguments were edited, so a claim must name them",
-        _ => return Ok(()),
-    };
-    refuse(Reason::ArgsMismatch, part, format!("{fault}; claim with the `approved_args` of part {part}"))
-}
-
 fn check_worker(part: u64, gate: Option<&Gate>, end: &ToolEnded) -> Result<(), Refusal> {
     match gate.and_then(|gate| gate.worker) {
         Some(worker) if Some(worker) != end.worker.as_ref().map(Digest::of) => refuse(
@@ -98,9 +136,10 @@ fn check_worker(part: u64, gate: Option<&Gate>, end: &ToolEnded) -> Result<(), R
 }
 
 fn not_approved<T>(part: &PartRow) -> Result<T, Refusal> {
-    let message = match part.state.filter(|_| part.gating == Gating::Confirmed) {
-        Some(state) => format!("part {} is {state}, not approved", part.number),
-        None => format!("part {} is not a call that takes an approval", part.number),
-    };
+    let message =
+        match part.state.filter(|&state| part.gating == Gating::Confirmed || state == PartState::Declined) {
+            Some(state) => format!("part {} is {state}, not approved", part.number),
+            None => format!("part {} is not a call that takes an approval", part.number),
+        };
     refuse(Reason::NotApproved, part.number, message)
 }

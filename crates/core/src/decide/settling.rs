@@ -1,34 +1,132 @@
-//! Settling a part that waits, and taking an approval back. The first settlement wins.
+//! Settling a part that waits, and taking an approval back. The first settlement wins; an accept may be
+//! only a vote towards one.
 
-use super::{Closure, Refusal, Verdict, reference, refuse};
-use crate::admit::{Finding, review};
-use crate::gating::Gating;
-use crate::model::{Action, Answer, ApprovalRevoked, Error, Event, PartClosed, PartState, Reason};
+use super::{Case, Closure, Refusal, Verdict, about, reference, refuse};
+use crate::admit::{Finding, Judged, judge_edit, review};
+use crate::approval::{Accept, Gate};
+use crate::model::{
+    Action, Answer, ApprovalRevoked, Error, Event, Judgement, PartClosed, PartState, Reason, Ruling,
+};
+use crate::policy::Match;
 use crate::session::PartRow;
 use crate::{Session, wording};
 
 pub(super) fn answer(
-    session: &Session,
+    case: Case,
     answer: &Answer,
     finding: Finding,
     staged: &[Event],
 ) -> Result<Verdict, Refusal> {
-    let part = unsettled(session, answer.part, PartState::is_waiting)?;
-    if let (Action::Accept, Some(seen_seq)) = (answer.action, answer.seen_seq) {
-        check_seen(session, part.number, seen_seq)?;
+    let part = unsettled(case.session, answer.part, PartState::is_waiting)?;
+    let (number, gate) = (part.number, case.session.gates.get(part.number));
+    let rule = check_decider(case, number)?;
+    if answer.action == Action::Accept {
+        check_edit_seen(gate, number, answer.seen_seq)?;
+        answer.seen_seq.map_or(Ok(()), |seen_seq| check_seen(case.session, number, seen_seq))?;
     }
-    let reviewed = match (finding, staged.iter().rfind(|event| event.seq == part.number)) {
+    let opening = staged.iter().rfind(|event| event.seq == number);
+    let reviewed = match (finding, opening) {
         (_, Some(opening)) => review(opening, answer),
         (Finding::Review(reviewed), None) => *reviewed,
-        _ => return Err(Refusal::Unreviewed(part.number)),
+        _ => return Err(Refusal::Unreviewed(number)),
+    }?;
+    let state = match (answer.action, gate) {
+        (Action::Accept, Some(gate)) => {
+            // The review knows only the arguments as they were sent.
+            let given = case.event.prints.args.map(|args| args.exact);
+            let edits =
+                gate.edit.map_or(reviewed.edited, |edit| given.is_some_and(|given| given != edit.args.exact));
+            return if edits {
+                edit(case, part, gate, answer, opening)
+            } else {
+                vote(case, gate, answer, rule)
+            };
+        }
+        (Action::Accept, None) => PartState::Submitted,
+        (Action::Decline, _) => PartState::Declined,
+        (Action::Cancel, _) => PartState::Cancelled,
     };
-    let state = match answer.action {
-        Action::Accept if part.gating == Gating::Confirmed => PartState::Approved,
-        Action::Accept => PartState::Submitted,
-        Action::Decline => PartState::Declined,
-        Action::Cancel => PartState::Cancelled,
+    Ok(Verdict::moves(number, state, reviewed))
+}
+
+/// Accepts the arguments as they stand.
+fn vote(case: Case, gate: &Gate, answer: &Answer, rule: Option<Judgement>) -> Result<Verdict, Refusal> {
+    let (actor, rule) = (case.envelope.actor, rule.map(|rule| Match::stored(Box::new(rule))));
+    let state = gate.weigh(&Accept { answer, actor, time: case.time(), edits: false, rule: rule.as_ref() });
+    let policy = rule.map(|rule| rule.judgement).filter(|regrouped| Some(&**regrouped) != gate.rule());
+    Ok(Verdict::moves(answer.part, state.map_err(about(answer.part))?, Ruling { policy, ..Ruling::NONE }))
+}
+
+/// Accepts other arguments, which are judged afresh. `opening` is there if this batch has opened the call.
+fn edit(
+    case: Case,
+    part: &PartRow,
+    gate: &Gate,
+    answer: &Answer,
+    opening: Option<&Event>,
+) -> Result<Verdict, Refusal> {
+    let Judged { rule, under, .. } = match (case.event.judged.as_deref(), case.envelope.policy, opening) {
+        (_, Some(policy), Some(opening)) => {
+            judge_edit(policy, opening, case.session.settings(), answer.content.as_ref())?
+        }
+        (Some(judged), ..) => judged.clone(),
+        (None, None, _) => Judged::default(),
+        (None, Some(_), None) => {
+            return Err(Error::new(Reason::Internal, "an edit was admitted unjudged").into());
+        }
     };
-    Ok(Verdict::moves(part.number, state, reviewed?))
+    let accept =
+        Accept { answer, actor: case.envelope.actor, time: case.time(), edits: true, rule: rule.as_ref() };
+    let state = gate.weigh(&accept).map_err(about(part.number))?;
+    let policy = rule.map(|rule| rule.judgement);
+    let allowed = policy.as_ref().and_then(|rule| rule.expires_in_ms);
+    let expires_at =
+        allowed.map(|millis| case.context.now.plus_millis(millis)).filter(|&sooner| sooner < part.deadline);
+    Ok(Verdict::moves(
+        part.number,
+        state,
+        Ruling { edited: true, policy, judged_under: under, expires_at, ..Ruling::NONE },
+    ))
+}
+
+/// Fails if the part is held under a rule that leaves it to others. Returns that rule, with the groups as they are now.
+fn check_decider(case: Case, part: u64) -> Result<Option<Judgement>, Refusal> {
+    let Some(mut rule) = case.session.gates.get(part).and_then(Gate::rule).cloned() else { return Ok(None) };
+    match (case.envelope.policy, case.event.judged.as_deref()) {
+        (Some(policy), _) => policy.name_people(&mut rule),
+        // An import cannot tell who was in the groups. A vote that found them changed has them.
+        (None, Some(Judged { rule: stored, under, .. })) => {
+            let regrouped = stored.as_ref().filter(|_| under.is_none());
+            return Ok(Some(regrouped.map_or(rule, |stored| (*stored.judgement).clone())));
+        }
+        (None, None) => {}
+    }
+    Gate::check_decider(&rule, case.envelope.actor, case.time()).map_err(about(part))?;
+    Ok(Some(rule))
+}
+
+/// Fails if giving this call up would be a way to get round its approvers.
+pub(super) fn check_withdrawer(case: Case, part: u64) -> Result<(), Refusal> {
+    match case.session.gates.get(part) {
+        Some(gate) if !gate.is_its_runtime(case.envelope.actor, case.event.role) => {
+            check_decider(case, part).map(drop)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// An inbox that sends no `seen_seq` may show the arguments as they were sent.
+fn check_edit_seen(gate: Option<&Gate>, part: u64, seen_seq: Option<u64>) -> Result<(), Refusal> {
+    match gate.and_then(|gate| gate.edit) {
+        Some(edit) if seen_seq < Some(edit.seq) => {
+            let message = format!(
+                "event {} edited the arguments of part {part}; show them, and send a `seen_seq` that includes it",
+                edit.seq
+            );
+            refuse(Reason::StaleAnswer, part, message)
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check_seen(session: &Session, part: u64, seen_seq: u64) -> Result<(), Refusal> {
@@ -50,12 +148,14 @@ fn check_seen(session: &Session, part: u64, seen_seq: u64) -> Result<(), Refusal
     )
 }
 
-pub(super) fn revoke(session: &Session, revoked: &ApprovalRevoked) -> Result<Verdict, Refusal> {
+pub(super) fn revoke(case: Case, revoked: &ApprovalRevoked) -> Result<Verdict, Refusal> {
+    let session = case.session;
     let named = reference::numbered(session, revoked.part)?.number;
     let part = session.gates.get(named).and_then(|gate| gate.reused_from).unwrap_or(named);
     let Some(gate) = session.gates.get(part).filter(|gate| gate.approved_args.is_some()) else {
         return refuse(Reason::NotApproved, part, format!("part {part} has no approval to take back"));
     };
+    check_decider(case, part)?;
     let reason = Some("a person took the approval back");
     let withdraw = |part: &PartRow| Closure { part: part.number, state: PartState::Withdrawn, reason };
     let after: Vec<_> = session.resting_on(part).map(withdraw).collect();
@@ -70,11 +170,16 @@ pub(super) fn revoke(session: &Session, revoked: &ApprovalRevoked) -> Result<Ver
     Ok(Verdict { part: Some(part), after, ..Verdict::default() })
 }
 
-pub(super) fn close(session: &Session, closed: &PartClosed) -> Result<Verdict, Refusal> {
+pub(super) fn close(case: Case, closed: &PartClosed) -> Result<Verdict, Refusal> {
     // A runtime may give up an approval that it has not claimed. A UI has no say once a person has decided.
     let closable =
         if closed.state == PartState::Withdrawn { PartState::is_held } else { PartState::is_waiting };
-    let part = unsettled(session, closed.part, closable)?;
+    let part = unsettled(case.session, closed.part, closable)?;
+    if closed.state == PartState::Withdrawn {
+        check_withdrawer(case, part.number)?;
+    } else {
+        check_decider(case, part.number)?;
+    }
     Ok(Verdict::moves(part.number, closed.state, wording::closure(closed.state, closed.reason.as_deref())))
 }
 

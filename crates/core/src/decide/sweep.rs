@@ -1,9 +1,12 @@
 //! Commits of the ledger's own, which no batch asks for.
 
+use std::collections::BTreeMap;
+
 use super::batch::Commit;
-use super::{Closure, Context, closing, recovery};
-use crate::Session;
-use crate::model::{Event, PartState, SessionClosed, Time};
+use super::{Closure, Context, closing, recovery, running};
+use crate::approval::Shortfall;
+use crate::model::{Data, Event, PartState, SessionClosed, Time};
+use crate::{Batch, Session};
 
 impl Session {
     /// Closes the parts whose deadline has passed or whose root has ended, and the approved calls that may have run
@@ -22,6 +25,27 @@ impl Session {
         self.head.earliest_deadline =
             held.map(|part| part.deadline).min().filter(|&deadline| deadline < Time::MAX);
         events
+    }
+
+    /// Withdraws the approved calls that the batch would claim, and that the policy no longer lets run. Returns the
+    /// events to store, even if the batch is then refused.
+    pub fn withdraw_disallowed(&mut self, batch: &Batch, context: &Context) -> Vec<Event> {
+        let policy =
+            batch.policy.as_deref().filter(|_| self.head.approved > 0 && !self.head.has_unrecognized);
+        let claims = batch
+            .events
+            .iter()
+            .filter(|event| policy.is_some() && matches!(event.data, Data::ToolClaimed(_)));
+        let found: BTreeMap<_, _> =
+            claims.filter_map(|claim| running::shortfall(self, claim, policy).ok()?).collect();
+        if found.is_empty() {
+            return Vec::new();
+        }
+        self.commit(context, |commit| {
+            for (part, Shortfall { reason, rule }) in found {
+                commit.close_with(part, PartState::Withdrawn, Some(&reason), rule);
+            }
+        })
     }
 
     /// Withdraws those of a revoked token's parts that wait for a person or a claim, and returns the events to store.

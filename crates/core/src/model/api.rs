@@ -34,6 +34,8 @@ macro_rules! replies {
     )+};
 }
 
+pub(super) use {replies, requests};
+
 named_enum! {
     /// An end of the feed.
     Origin { Beginning = "beginning", Now = "now" }
@@ -169,6 +171,7 @@ replies! {
     pub struct AppendResponse {
         pub results: Vec<AppendResult>,
         pub last_seq: u64,
+        pub policy_version: Option<u64>,
     }
 
     pub struct AppendResult {

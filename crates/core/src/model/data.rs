@@ -163,6 +163,7 @@ strict! {
         pub mode: Option<String>,
         pub tool_modes: Option<BTreeMap<String, Vec<String>>>,
         pub meta_tools: Option<Vec<String>>,
+        pub requester: Option<String>,
     }
 
     #[derive(Default)]
@@ -222,6 +223,10 @@ strict! {
         pub occurrence: Option<u64>,
         pub key: Option<String>,
         pub effect_key: Option<String>,
+        #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Not::not")]
+        pub obey_policy: bool,
+        #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Not::not")]
+        pub observed: bool,
     }
 
     #[derive(Default)]
@@ -388,6 +393,13 @@ impl EventType {
             SessionConfigured | Text | RenderHint | ToolStarted | ToolClaimed | Elicitation | Answer
             | ApprovalRevoked | Unrecognized => false,
         }
+    }
+}
+
+impl ToolStarted {
+    /// Whether its sender waits for the ledger's word before it runs the call.
+    pub const fn obeys_policy(&self) -> bool {
+        self.obey_policy || self.require_confirmation
     }
 }
 

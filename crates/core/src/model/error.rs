@@ -48,6 +48,10 @@ named_enum! {
         Internal = "INTERNAL",
         StaleAnswer = "STALE_ANSWER",
         AwaitingClaim = "AWAITING_CLAIM",
+        ApprovalRequired = "APPROVAL_REQUIRED",
+        PolicyDenied = "POLICY_DENIED",
+        NotAnApprover = "NOT_AN_APPROVER",
+        AlreadyVoted = "ALREADY_VOTED",
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_with::skip_serializing_none;
 
 use super::growing::growing;
-use super::{Capture, Data, Form, Json, PartState, TextMap, Time, json};
+use super::{Capture, Data, Form, Json, Judgement, PartState, TextMap, Time, json};
 
 /// An event on its way in.
 #[derive(Debug, Clone, PartialEq)]
@@ -116,6 +116,8 @@ growing! {
         pub edited: bool,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub warnings: Vec<String>,
+        pub policy: Option<Box<Judgement>>,
+        pub judged_under: Option<String>,
     }
 
     /// A session's settings as a whole.
@@ -131,6 +133,7 @@ growing! {
         pub mode: Option<String>,
         pub tool_modes: BTreeMap<String, Vec<String>>,
         pub meta_tools: Vec<String>,
+        pub requester: Option<String>,
     }
 }
 
@@ -149,6 +152,8 @@ impl Ruling {
         settings: None,
         edited: false,
         warnings: Vec::new(),
+        policy: None,
+        judged_under: None,
         _non_exhaustive: (),
     };
 

@@ -30,6 +30,24 @@ growing! {
         pub truncated: bool,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub damaged_sessions: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub rules: Vec<RuleStats>,
+    }
+
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct RuleStats {
+        pub rule: String,
+        pub calls: u64,
+        pub allowed: u64,
+        pub asked: u64,
+        pub denied: u64,
+        pub errors: u64,
+        pub breaches: u64,
+        pub approved: u64,
+        pub declined: u64,
+        pub waiting: u64,
+        pub votes: u64,
+        pub votes_needed: u64,
     }
 }
 

@@ -9,8 +9,8 @@ use serde_with::skip_serializing_none;
 
 use super::growing::growing;
 use super::{
-    Channel, Data, Event, Field, Guidance, Json, Outcome, PartKind, PartState, PermissionOption, Settings,
-    TextMap, Time,
+    Channel, Data, Event, Field, Guidance, Json, Judgement, Outcome, PartKind, PartState, PermissionOption,
+    Settings, TextMap, Time,
 };
 
 growing! {
@@ -87,6 +87,21 @@ growing! {
         pub as_asked: Option<Presentation>,
         pub as_answered: Option<Presentation>,
         pub restored_at: Option<Time>,
+
+        pub policy: Option<Box<Judgement>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub votes: Vec<Vote>,
+        pub edited_args: Option<Json>,
+        pub edited_by: Option<String>,
+    }
+
+    /// One person's accept.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct Vote {
+        pub actor: String,
+        pub time: Time,
+        pub message: Option<String>,
     }
 
     /// What a person sees with a part, and a runtime can change later.

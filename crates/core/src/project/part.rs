@@ -1,10 +1,11 @@
 //! A part as the fold of its events.
 
+use crate::approval::is_standing;
+use crate::digest::ArgsPrint;
 use crate::model::{
-    Answer, Data, Elicitation, ElicitationKind, Event, Form, Json, KEY_ATTRIBUTE, OptionKind, Outcome, Part,
-    PartKind, PartState, Subject, ToolEnded, ToolStarted,
+    Action, Answer, Data, Elicitation, ElicitationKind, Event, Form, Json, Judgement, KEY_ATTRIBUTE,
+    OptionKind, Outcome, Part, PartKind, PartState, Subject, ToolEnded, ToolStarted, Vote,
 };
-use crate::session::is_standing;
 use crate::{LEDGER_ACTOR, wording};
 
 /// What an event puts into a render map.
@@ -59,6 +60,10 @@ pub(crate) fn open(event: &Event) -> Part {
         Subject::Session | Subject::Part { .. } => opened,
     };
     part.key = part.attributes.get(KEY_ATTRIBUTE).cloned();
+    if let Some(rule) = &ruling.policy {
+        part.reason = rule.message.clone().filter(|_| event.state == Some(PartState::Declined));
+        come_under(&mut part, rule);
+    }
     match event.state {
         Some(PartState::Parked) => part.warnings.extend(ruling.error.clone()),
         Some(PartState::Approved) => {
@@ -119,6 +124,12 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
         (part.standing, part.revoked_by, part.revoked_at) =
             (false, Some(event.actor.clone()), Some(event.time));
     }
+    if let Some(rule) = &event.ruling().policy {
+        come_under(part, rule);
+    }
+    if let Data::Answer(answer @ Answer { action: Action::Accept, .. }) = &event.data {
+        accepted(part, event, answer);
+    }
     // The end of a call that was settled without running leaves it as it is.
     if event.state.is_none_or(|state| Some(state) == part.state) {
         return;
@@ -153,24 +164,48 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
     part.outcome = outcome(part, event);
 }
 
+fn come_under(part: &mut Part, rule: &Judgement) {
+    if rule.asks() {
+        (part.require_confirmation, part.reuse_approval) = (true, false);
+        part.options.retain(|option| option.kind != OptionKind::AllowAlways);
+    }
+    part.policy = Some(Box::new(rule.clone()));
+}
+
+/// An edit voids the votes before it, and their rule.
+fn accepted(part: &mut Part, event: &Event, answer: &Answer) {
+    let ruling = event.ruling();
+    if ruling.edited {
+        part.edited_by = part.policy.is_some().then(|| event.actor.clone());
+        (part.edited_args, part.policy, part.votes) =
+            (answer.content.clone(), ruling.policy.clone(), Vec::new());
+    }
+    part.expires_at = ruling.expires_at.or(part.expires_at);
+    if part.policy.as_ref().is_some_and(|rule| rule.asks() && rule.may_decide(&event.actor, event.time)) {
+        let (actor, message) = (event.actor.clone(), answer.message.clone());
+        part.votes.push(Vote { actor, time: event.time, message, _non_exhaustive: () });
+    }
+}
+
 fn answered(part: &mut Part, event: &Event, answer: &Answer) {
     settle(part, event, &event.actor);
     part.option.clone_from(&answer.option);
     part.reason.clone_from(&answer.message);
     if event.state == Some(PartState::Approved) {
         let allows_always = part.chosen_option().is_some_and(|option| option.kind == OptionKind::AllowAlways);
-        part.standing = is_standing(answer, (!part.options.is_empty()).then_some(allows_always));
-        approve(
-            part,
-            event,
-            Some(event.actor.clone()),
-            answer.content.clone().filter(|_| event.ruling().edited),
-        );
+        part.standing =
+            part.votes.is_empty() && is_standing(answer, (!part.options.is_empty()).then_some(allows_always));
+        // One person may have undone another's edit.
+        let is_undone = |edit: &Json| {
+            part.edited_by.is_some() && ArgsPrint::of(Some(edit)) == ArgsPrint::of(part.args.as_ref())
+        };
+        let edit = part.edited_args.clone().filter(|edit| !is_undone(edit));
+        approve(part, event, Some(event.actor.clone()), edit);
     }
 }
 
 fn approve(part: &mut Part, event: &Event, by: Option<String>, edit: Option<Json>) {
-    part.edited = edit.is_some();
+    (part.edited, part.edited_args) = (edit.is_some(), None);
     part.approved_args = Some(edit.or_else(|| part.args.clone()).unwrap_or_else(Json::empty_object));
     (part.approved_by, part.approved_at) = (by, Some(event.time));
 }
@@ -185,6 +220,7 @@ fn ended(part: &mut Part, event: &Event, end: &ToolEnded) {
     part.error = ruling.error.clone().or_else(|| end.error.clone());
     part.guidance.clone_from(&ruling.guidance);
     part.values_dropped |= ruling.values_dropped;
+    part.policy.iter_mut().for_each(|rule| rule.breach &= !end.skipped);
     part.ended_at = Some(event.time);
     part.duration_ms = end.duration_ms.or(ruling.duration_ms);
 }

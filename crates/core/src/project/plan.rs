@@ -4,7 +4,7 @@ use super::part::{advance, open, render_of};
 use super::{Events, build};
 use crate::Session;
 use crate::model::{EventType, Json, Part, Presentation, Time};
-use crate::session::PartRow;
+use crate::session::{Marks, PartRow};
 
 pub(super) struct PartPlan {
     number: u64,
@@ -29,9 +29,11 @@ struct PresentationPlan {
 impl PartPlan {
     pub fn new(session: &Session, part: &PartRow, at_seq: u64) -> Self {
         let (mut moves, mut hint, mut answer, mut answered_hint) = (Vec::new(), None, None, None);
+        let mut has_moved = false;
         let (mut seq, mut restored) = (part.latest, session.restored.filter(|it| part.number <= it.last_seq));
         while let Some(row) = session.event(seq).filter(|_| seq > part.number) {
-            restored.take_if(|restored| seq <= restored.last_seq && row.kind != EventType::RenderHint);
+            let settles = row.kind != EventType::RenderHint && !row.marks.has(Marks::UNFINISHED_VOTE);
+            restored.take_if(|restored| seq <= restored.last_seq && settles);
             match row.kind {
                 _ if seq > at_seq => {}
                 EventType::RenderHint => {
@@ -43,7 +45,8 @@ impl PartPlan {
                 }
                 kind => {
                     moves.push(seq);
-                    answer = answer.or((kind == EventType::Answer).then_some(seq));
+                    answer = answer.or((kind == EventType::Answer && settles).then_some(seq));
+                    has_moved |= settles;
                 }
             }
             seq = row.previous;
@@ -52,7 +55,7 @@ impl PartPlan {
         let counts = |hint: Option<u64>| {
             hint.or(Some(part.early_hint)).filter(|&seq| seq != 0 && !part.has_own_render)
         };
-        let moment = answer.or((part.gating.needs_a_person() && moves.is_empty()).then_some(part.number));
+        let moment = answer.or((part.gating.needs_a_person() && !has_moved).then_some(part.number));
         let presented = moment.map(|moment| PresentationPlan {
             render: counts(answered_hint).unwrap_or(part.number),
             settings: session.configured_at(moment),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{EventRow, Identity, Marks, PartRow, Session, TurnRow};
 use crate::LEDGER_ACTOR;
+use crate::approval::Gate;
 use crate::digest::{Digest, Prints};
 use crate::gating::Gating;
 use crate::model::json::json_bytes;
@@ -35,7 +36,8 @@ impl Session {
             .with(Marks::VALUES_DROPPED, event.ruling().values_dropped)
             .with(Marks::GUIDED, !event.ruling().guidance.is_empty())
             .with(Marks::ENTERS_RENDER_MAP, enters_render_map)
-            .with(Marks::CLOSES_AHEAD, event.continues && event.actor == LEDGER_ACTOR);
+            .with(Marks::CLOSES_AHEAD, event.continues && event.actor == LEDGER_ACTOR)
+            .with(Marks::UNFINISHED_VOTE, event.state == Some(PartState::Pending) && !event.opens_part());
         let (part, kind, bytes) = (event.part.unwrap_or(0), event.data.event_type(), saturate(bytes));
         self.events.push(EventRow { content: prints.content, part, previous, bytes, kind, marks });
     }
@@ -103,7 +105,15 @@ impl Session {
                 part.high_surrogate = text.high_surrogate.map_or(kept, |high| high as u16);
             }
             Data::ApprovalRevoked(_) => self.record_revocation(part.number),
-            Data::Answer(answer) => self.record_decision(event, answer, prints.args),
+            Data::Answer(answer) => {
+                self.record_decision(event, answer, prints.args);
+                // An edit may bring the call under a rule that gives it less time.
+                if let Some(deadline) = event.ruling().expires_at {
+                    (part.deadline, part.timed_from) = (deadline, timed_from(event).unwrap_or_default());
+                    self.head.earliest_deadline =
+                        self.head.earliest_deadline.into_iter().chain([deadline]).min();
+                }
+            }
             Data::ToolClaimed(claim) => {
                 self.gates.update(part.number, |gate| gate.worker = claim.worker.as_ref().map(Digest::of));
             }
@@ -130,7 +140,9 @@ impl Session {
     fn open_part(&mut self, event: &Event, prints: &Prints) -> PartRow {
         let mut part = PartRow {
             number: event.seq,
-            gating: Gating::of(&event.data),
+            gating: Gating::of_stored(event),
+            sent_as: Gating::of(&event.data),
+            judged: event.ruling().policy.as_ref().map(|rule| rule.outcome),
             state: None,
             call: Digest::default(),
             latest: 0,
@@ -157,8 +169,8 @@ impl Session {
         if let Data::ToolStarted(call) = &event.data {
             part.has_own_render = call.render.is_some();
             self.take_early_hint(&mut part, event.turn);
-            if call.require_confirmation {
-                self.open_gate(event, call, tool, args);
+            if part.gating == Gating::Confirmed {
+                self.set_gate(event.seq, Gate::open(event, call, tool, args));
             }
         }
         part
@@ -179,6 +191,9 @@ impl Session {
             self.calls.update(part.call, |call| {
                 call.open = call.open.saturating_add_signed(if was_open { -1 } else { 1 })
             });
+        }
+        if was_held && !to.is_held() {
+            self.release_gate(part.number);
         }
         if is_claim {
             self.gates.update(part.number, |gate| gate.claimed = true);
@@ -219,7 +234,8 @@ fn timed_from(event: &Event) -> Option<Time> {
         Subject::NewQuestion(question) => question.expires_in_ms,
         Subject::Session | Subject::Text(_) | Subject::Part { .. } => None,
     };
-    Some(Time::from_millis(deadline.as_millis().saturating_sub(allowed?)))
+    let by_rule = event.ruling().policy.as_ref().and_then(|rule| rule.expires_in_ms);
+    Some(Time::from_millis(deadline.as_millis().saturating_sub(allowed.into_iter().chain(by_rule).min()?)))
 }
 
 fn saturate(bytes: usize) -> u32 {

@@ -1,8 +1,9 @@
 //! What people have decided about calls, and what became of their approvals.
 
-use super::{Decision, Gate, Marks, PartRow, Session};
+use super::{Marks, PartRow, Session};
+use crate::approval::{Decision, Gate};
 use crate::digest::{ArgsPrint, Digest};
-use crate::model::{Action, Answer, Event, OptionKind, PartState, ToolStarted};
+use crate::model::{Action, Answer, Event, PartState};
 
 impl Session {
     /// A person's newest decision on this tool with these arguments, from any turn.
@@ -27,35 +28,38 @@ impl Session {
             .filter(move |part| part.number == given || reused_it(part.number))
     }
 
-    pub(super) fn open_gate(&mut self, event: &Event, call: &ToolStarted, tool: Digest, args: ArgsPrint) {
-        let lasting = call.options.iter().filter(|option| option.kind == OptionKind::AllowAlways);
-        let lasting_options =
-            (!call.options.is_empty()).then(|| lasting.map(|option| Digest::of(&option.id)).collect());
-        let reused_from = event.ruling().reused_from;
-        let approved_args = reused_from.map(|_| args.exact);
-        let gate = Gate { tool, args, lasting_options, approved_args, reused_from, ..Gate::default() };
-        self.gates.set(event.seq, Gate { approved_in: reused_from.map_or(0, |_| event.seq), ..gate });
+    pub(super) fn set_gate(&mut self, part: u64, gate: Gate) {
+        let before = self.gates.get(part).map_or(0, Gate::bytes);
+        self.head.gate_bytes = (self.head.gate_bytes + gate.bytes()).saturating_sub(before);
+        self.gates.set(part, gate);
+    }
+
+    pub(super) fn release_gate(&mut self, part: u64) {
+        if let Some(mut gate) = self.gates.get(part).filter(|gate| gate.bytes() > 0).cloned() {
+            gate.release();
+            self.set_gate(part, gate);
+        }
     }
 
     pub(super) fn record_decision(&mut self, event: &Event, answer: &Answer, content: Option<ArgsPrint>) {
         let Some(mut gate) = self.gates.get(answer.part).cloned() else { return };
         let (part, turn, time) = (answer.part, self.turn_at(answer.part), event.time);
-        // An edit refuses the original arguments, and then approves the new ones.
-        let refusal = Decision { part, turn, time, approved: Some(false), reusable: None };
-        self.decisions.set(key(gate.tool, gate.args.loose), refusal);
+        // An edit refuses the arguments that it replaces.
+        if answer.action != Action::Accept || event.ruling().edited {
+            let refusal = Decision { part, turn, time, approved: Some(false), reusable: None };
+            self.decisions.set(key(gate.tool, gate.current_args().loose), refusal);
+        }
         if answer.action != Action::Accept {
             return;
         }
-        let args = content.unwrap_or(gate.args);
-        let allows_always =
-            |ids: &[Digest]| answer.option.as_ref().is_some_and(|id| ids.contains(&Digest::of(id)));
-        let reusable = is_standing(answer, gate.lasting_options.as_deref().map(allows_always))
-            .then(|| (args.exact, event.actor.as_str().into()));
-        let key = key(gate.tool, args.loose);
-        self.decisions
-            .set(key, Decision { part, turn, time, approved: (!answer.once).then_some(true), reusable });
-        (gate.approved_args, gate.approved_in, gate.decision) = (Some(args.exact), event.seq, Some(key));
-        self.gates.set(answer.part, gate);
+        gate.accept(event, content);
+        if let Some(approved) = gate.approved_args {
+            let reusable = gate.is_standing(answer).then(|| (approved, event.actor.as_str().into()));
+            let key = *gate.decision.insert(key(gate.tool, gate.current_args().loose));
+            self.decisions
+                .set(key, Decision { part, turn, time, approved: (!answer.once).then_some(true), reusable });
+        }
+        self.set_gate(part, gate);
     }
 
     pub(super) fn record_revocation(&mut self, part: u64) {
@@ -89,12 +93,6 @@ impl Session {
             self.dropped.set(seq, dropped);
         }
     }
-}
-
-/// Whether an accept also covers identical calls. `allows_always` says whether it chose such an option, if the call
-/// offers any: there, a plain accept is the cautious one.
-pub(crate) fn is_standing(accept: &Answer, allows_always: Option<bool>) -> bool {
-    !accept.once && allows_always.unwrap_or(true)
 }
 
 fn key(tool: Digest, loose_args: Digest) -> Digest {

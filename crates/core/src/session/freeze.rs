@@ -27,18 +27,3 @@ impl Session {
         }))
     }
 }
-
-/// A time's own form is text.
-pub(super) mod millis {
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use crate::model::Time;
-
-    pub fn serialize<S: Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u64(time.as_millis())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
-        u64::deserialize(deserializer).map(Time::from_millis)
-    }
-}

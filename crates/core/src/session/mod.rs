@@ -13,17 +13,15 @@ mod table;
 mod trim;
 mod undo;
 
-pub(crate) use approvals::is_standing;
 pub(crate) use repeats::Identity;
-pub(crate) use rows::{
-    Call, Decision, Effect, EventRow, Gate, Head, Hinted, Marks, PartRow, RenderEntry, TurnRow,
-};
+pub(crate) use rows::{Call, Effect, EventRow, Head, Hinted, Marks, PartRow, RenderEntry, TurnRow};
 use table::{Parts, Table};
 use trim::Past;
 pub(crate) use trim::check_known;
 use undo::Savepoint;
 
 use crate::Restored;
+use crate::approval::{Decision, Gate};
 use crate::digest::{Digest, Prints};
 use crate::model::{Event, PartState, Settings, Text, Time};
 
@@ -166,7 +164,7 @@ impl Session {
         let lists = self.events.capacity() * size_of::<EventRow>()
             + self.turns.capacity() * size_of::<TurnRow>()
             + self.past.ids.capacity() * size_of::<u32>();
-        let own = size_of::<Self>() + self.name.len() + self.head.settings_bytes;
+        let own = size_of::<Self>() + self.name.len() + self.head.settings_bytes + self.head.gate_bytes;
         own + lists + self.journals().iter().map(|journal| journal.bytes()).sum::<usize>()
     }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::freeze::millis;
-use crate::digest::{ArgsPrint, Digest};
+use crate::digest::Digest;
 use crate::gating::Gating;
-use crate::model::{EventType, PartState, Settings, Time};
+use crate::model::{EventType, PartState, PolicyOutcome, Settings, Time};
+use crate::time::millis;
 
 /// What is true of the session as a whole. Small enough to copy before each batch.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub(crate) struct Head {
     #[serde(skip)]
     pub settings: Arc<Settings>,
     pub settings_bytes: usize,
+    /// What the gates hold beside their own size.
+    pub gate_bytes: usize,
     /// The event that last changed the title or the labels.
     pub retitled_at: u64,
     pub waiting: usize,
@@ -57,6 +59,8 @@ impl Marks {
     pub const ENTERS_RENDER_MAP: Self = Self(1 << 4);
     /// The ledger closed a part with it, and the commit goes on.
     pub const CLOSES_AHEAD: Self = Self(1 << 5);
+    /// It is an accept that leaves its call waiting for more.
+    pub const UNFINISHED_VOTE: Self = Self(1 << 6);
 
     pub const fn with(self, mark: Self, holds: bool) -> Self {
         Self(if holds { self.0 | mark.0 } else { self.0 & !mark.0 })
@@ -71,6 +75,10 @@ impl Marks {
 pub(crate) struct PartRow {
     pub number: u64,
     pub gating: Gating,
+    /// Before the policy had its say.
+    pub sent_as: Gating,
+    /// What the policy said when it was opened.
+    pub judged: Option<PolicyOutcome>,
     pub state: Option<PartState>,
     pub call: Digest,
     /// Its last event.
@@ -134,46 +142,10 @@ pub(crate) struct Hinted {
     pub changed_at: u64,
 }
 
-/// The approval of a call that needs confirmation.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Gate {
-    pub tool: Digest,
-    pub args: ArgsPrint,
-    /// The ids of its `allow_always` options, if it offers any options.
-    pub lasting_options: Option<Arc<[Digest]>>,
-    pub approved_args: Option<Digest>,
-    /// The event that approved it, if one has.
-    pub approved_in: u64,
-    /// What a person's approval of it is filed under among the decisions.
-    pub decision: Option<Digest>,
-    pub reused_from: Option<u64>,
-    pub claimed: bool,
-    pub worker: Option<Digest>,
-}
-
-impl Gate {
-    pub fn is_edited(&self) -> bool {
-        self.approved_args.is_some_and(|approved| approved != self.args.exact)
-    }
-}
-
 /// The newest call with some tool and effect key.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Effect {
     pub part: u64,
     /// Its exact arguments as sent, unless they were dropped.
     pub args: Option<Digest>,
-}
-
-/// A person's newest decision on a tool and its arguments.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Decision {
-    pub part: u64,
-    pub turn: u64,
-    #[serde(with = "millis")]
-    pub time: Time,
-    /// None where it says nothing of other calls: an approval that was given once, or taken back.
-    pub approved: Option<bool>,
-    /// The exact arguments for which the approval may be reused, and who gave it.
-    pub reusable: Option<(Digest, Arc<str>)>,
 }

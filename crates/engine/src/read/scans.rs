@@ -1,17 +1,21 @@
-//! Statistics and search. They read the log a step at a time and leave the cache of sessions alone.
+//! Statistics, search and trials of a policy. They read the log a step at a time and leave the cache of sessions alone.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use futures_util::{Stream, TryStreamExt};
-use interlog_core::analysis::{Fact, Facts, Period, Search, Tally};
-use interlog_core::model::{GetStatsRequest, GetStatsResponse, Reason, Result, SessionInfo, Time};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use interlog_core::analysis::{Fact, Facts, Period, Search, Tally, Trial};
+use interlog_core::model::{
+    Event, GetStatsRequest, GetStatsResponse, Reason, Result, SessionInfo, Time, TryPolicyRequest,
+    TryPolicyResponse,
+};
 use interlog_core::{Limits, Summary};
 use interlog_store::backend::SessionQuery;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::errors::{OrError, stopping};
+use crate::policies;
 use crate::sessions::{LOAD_STEP, SessionLog, Sessions};
 use crate::tasks::off_thread;
 
@@ -70,6 +74,30 @@ impl Scans {
         let (most_items, damaged_sessions) =
             (self.limits.page_items, self.sessions.log().to_report(damaged_sessions));
         off_thread(move || GetStatsResponse { damaged_sessions, ..tally.finish(most_items) }).await
+    }
+
+    pub async fn try_policy(&self, request: TryPolicyRequest) -> Result<TryPolicyResponse> {
+        let period = Period::new(request.since, request.until)?;
+        let mut trial = Trial::new(policies::parse(request.text).await?, period);
+        let query = SessionQuery { prefix: request.session_prefix, ..SessionQuery::default() };
+        let _room = self.room.acquire().await.map_err(|_| stopping())?;
+        let (mut summaries, mut damaged) = (std::pin::pin!(self.summaries(query)), Vec::new());
+        while let Some(summary) = summaries.try_next().await? {
+            if period.meets(summary.created_at, summary.updated_at) {
+                let mut steps = std::pin::pin!(self.steps(&summary));
+                while let Some(step) = steps.next().await {
+                    match step {
+                        Ok(events) => trial = off_thread(move || trial.with(&events)).await?,
+                        Err(error) if error.reason == Reason::DataLoss => {
+                            damaged.push(summary.session.clone())
+                        }
+                        Err(error) if error.reason != Reason::SessionErased => return Err(error),
+                        Err(_) => {}
+                    }
+                }
+            }
+        }
+        Ok(TryPolicyResponse { damaged_sessions: self.sessions.log().to_report(damaged), ..trial.finish() })
     }
 
     /// One page of the sessions that a search finds.
@@ -153,6 +181,19 @@ impl Scans {
         }
     }
 
+    /// A session's events, some at a time. It ends with its first error.
+    fn steps(&self, summary: &Summary) -> impl Stream<Item = Result<Vec<Event>>> {
+        async_stream::try_stream! {
+            let mut seq = 0;
+            while seq < summary.last_seq {
+                (!self.draining.is_cancelled()).then_some(()).ok_or_else(stopping)?;
+                let events = self.sessions.log().read(&summary.session, seq + 1..=summary.last_seq, LOAD_STEP).await?;
+                seq = events.last().map_or(summary.last_seq, |last| last.seq);
+                yield events;
+            }
+        }
+    }
+
     /// Hands a session's facts to `take`, until `has_enough`. If the session is erased meanwhile, it ends early.
     /// So it does at damage, which is the inner error.
     async fn fold<T: Send + 'static>(
@@ -163,19 +204,15 @@ impl Scans {
         take: fn(&mut T, Fact),
         has_enough: fn(&T) -> bool,
     ) -> Result<(T, Result<()>)> {
-        let (mut facts, mut seq) = (Facts::new(period), 0);
-        while seq < summary.last_seq && !facts.is_complete() {
-            if self.draining.is_cancelled() {
-                return Err(stopping());
-            }
-            let events =
-                match self.sessions.log().read(&summary.session, seq + 1..=summary.last_seq, LOAD_STEP).await
-                {
-                    Err(error) if error.reason == Reason::SessionErased => return Ok((taker, Ok(()))),
-                    Err(error) if error.reason == Reason::DataLoss => return Ok((taker, Err(error))),
-                    events => events?,
-                };
-            seq = events.last().map_or(summary.last_seq, |last| last.seq);
+        let (mut facts, mut steps) = (Facts::new(period), std::pin::pin!(self.steps(summary)));
+        while !facts.is_complete()
+            && let Some(step) = steps.next().await
+        {
+            let events = match step {
+                Err(error) if error.reason == Reason::SessionErased => return Ok((taker, Ok(()))),
+                Err(error) if error.reason == Reason::DataLoss => return Ok((taker, Err(error))),
+                events => events?,
+            };
             let is_quick = events.len() <= QUICK_EVENTS;
             let step = move || {
                 events

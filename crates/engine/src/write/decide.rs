@@ -8,15 +8,17 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::{MaybeDone, maybe_done};
 use interlog_core::model::{AppendResponse, Error, Event, PartState, Reason, Result};
-use interlog_core::{Accepted, Batch, Context, Limits, Refusal, Session};
+use interlog_core::{Accepted, Batch, Context, Limits, Need, Refusal, Session};
 use interlog_store::backend::{Write, Written};
 use tokio::sync::oneshot;
 
 use super::committer::{Committer, Queued};
 use super::follow_ups::FollowUp;
 use super::group::{Effect, Reservation};
+use super::judging;
 use crate::clock::{new_id, now};
 use crate::errors::{lost_events, outcome_unknown};
+use crate::policies::Policies;
 use crate::quotas::{Account, Limit, Quotas, Slot};
 use crate::sessions::{Loaded, SessionEntry, Sessions, family};
 
@@ -73,6 +75,8 @@ enum Prerequisite {
     EarlierTurns,
     /// Checks of the answers to these parts, each with its question if that is in memory.
     Reviews(Vec<(u64, Option<Arc<Event>>)>),
+    /// Something for the policy.
+    Judgement(Need),
     /// Whether the session is an orphan, with this parent.
     Ancestry(Option<String>),
     /// Room in the queue. It is taken last, so that no slow load sits on it.
@@ -84,6 +88,7 @@ pub(super) struct Decider {
     pub committer: Arc<Committer>,
     pub limits: Arc<Limits>,
     pub quotas: Arc<Quotas>,
+    pub policies: Arc<Policies>,
 }
 
 impl Append {
@@ -133,6 +138,9 @@ impl Append {
             let with_question = |part| (part, questions.get(part));
             return Some(Prerequisite::Reviews(unreviewed.into_iter().map(with_question).collect()));
         }
+        if let Some(need) = session.prepare(batch) {
+            return Some(Prerequisite::Judgement(need));
+        }
         Some(parent_for(session, batch)).filter(|parent| *parent != self.parent).map(Prerequisite::Ancestry)
     }
 }
@@ -163,6 +171,9 @@ impl Decider {
                 let epoch = entry.progress().epoch;
                 if epoch > latest_epoch {
                     return Ok(Stage::Undecided(append));
+                }
+                if let Work::Batch(batch, _) = &mut append.work {
+                    self.policies.with(|policy| batch.set_policy(policy))?;
                 }
                 match append.prerequisite(&state, epoch) {
                     Some(prerequisite) => prerequisite,
@@ -198,6 +209,7 @@ impl Decider {
         let mut events = session.sweep(&context);
         let outcome = match work {
             Work::Batch(batch, account) => {
+                events.extend(session.withdraw_disallowed(&batch, &context));
                 self.consume(session, batch, &account, &context).map(|mut accepted| {
                     // Events are large, so they are taken over rather than copied.
                     accepted.events.splice(..0, std::mem::take(&mut events));
@@ -235,8 +247,10 @@ impl Decider {
         let outcome = session.consume(batch, context);
         match &outcome {
             Ok(accepted) => {
-                let asked =
-                    accepted.events.iter().filter(|event| event.state.is_some_and(PartState::is_waiting));
+                let asked = accepted
+                    .events
+                    .iter()
+                    .filter(|event| event.opens_part() && event.state.is_some_and(PartState::is_waiting));
                 account.waiting_parts.fetch_add(asked.count(), Relaxed);
             }
             Err(Refusal::Rule { error, .. }) if error.reason == Reason::ResourceExhausted => {
@@ -262,6 +276,15 @@ impl Decider {
                         None => self.stored_question(&append.entry.name, part).await?,
                     };
                     append.work = Work::Batch(self.review(batch, question, &account).await?, account);
+                }
+            }
+            Prerequisite::Judgement(need) => {
+                if let Work::Batch(batch, account) =
+                    std::mem::replace(&mut append.work, Work::Sweep(Vec::new()))
+                {
+                    let batch =
+                        judging::meet(need, batch, &append.entry, &self.sessions, (&self.quotas, &account));
+                    append.work = Work::Batch(batch.await?, account);
                 }
             }
             Prerequisite::Ancestry(parent) => {

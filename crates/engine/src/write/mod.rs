@@ -6,6 +6,7 @@ mod decide;
 mod follow_ups;
 mod group;
 mod import;
+mod judging;
 mod stream;
 mod writer;
 

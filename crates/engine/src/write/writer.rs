@@ -15,6 +15,7 @@ use crate::clock::new_id;
 use crate::config::Config;
 use crate::errors::{OrError, outcome_unknown};
 use crate::metrics::Metrics;
+use crate::policies::Policies;
 use crate::quotas::{Census, Quotas};
 use crate::sessions::{Sessions, family};
 
@@ -28,11 +29,20 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub fn new(sessions: Arc<Sessions>, metrics: Arc<Metrics>, config: &Config) -> Self {
+    pub fn new(
+        sessions: Arc<Sessions>,
+        policies: Arc<Policies>,
+        metrics: Arc<Metrics>,
+        config: &Config,
+    ) -> Self {
         let committer = Arc::new(Committer::new(sessions.clone(), metrics.clone(), config.queue_bytes));
         let (limits, quotas) =
             (Arc::new(config.limits.clone()), Arc::new(Quotas::new(config, metrics.clone())));
-        Self { decider: Decider { sessions, committer, limits, quotas }, metrics, census: Census::default() }
+        Self {
+            decider: Decider { sessions, committer, limits, quotas, policies },
+            metrics,
+            census: Census::default(),
+        }
     }
 
     pub fn quotas(&self) -> &Quotas {
@@ -129,9 +139,15 @@ impl Writer {
         } else {
             Batch::admit(request, caller, self.limits(), new_id)?
         };
+        let policies = &self.decider.policies;
+        if policies.may_be_stale() {
+            Box::pin(policies.refresh()).await?;
+        }
+        let questions =
+            if policies.with(|policy| policy.is_some())? { batch.new_calls() } else { batch.questions() };
         if account.is_limited()
-            && batch.may_ask()
-            && account.waiting_parts.load(Relaxed) + batch.questions() > limits.waiting_parts
+            && questions > 0
+            && account.waiting_parts.load(Relaxed) + questions > limits.waiting_parts
         {
             Box::pin(self.take_census()).await?;
         }

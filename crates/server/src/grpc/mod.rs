@@ -1,6 +1,7 @@
 //! The gRPC services.
 
 mod calls;
+mod policy;
 mod tail;
 
 use std::convert::Infallible;
@@ -13,6 +14,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use interlog_core::model::{Error, Reason};
 use interlog_proto::v1::admin_service_server::{AdminService, AdminServiceServer};
 use interlog_proto::v1::ledger_service_server::{LedgerService, LedgerServiceServer};
+use interlog_proto::v1::policy_service_server::PolicyServiceServer;
 use interlog_proto::{Convert, DESCRIPTOR, from_status, v1};
 use tokio::sync::oneshot;
 use tonic::server::NamedService;
@@ -27,6 +29,8 @@ pub(crate) fn routes() -> Router {
     let mut router =
         add_service(Router::new(), LedgerServiceServer::new(Grpc).max_decoding_message_size(usize::MAX));
     router = add_service(router, AdminServiceServer::new(Grpc).max_decoding_message_size(usize::MAX));
+    router =
+        add_service(router, PolicyServiceServer::new(policy::Policies).max_decoding_message_size(usize::MAX));
     router = router.route(tail::PATH, post(tail::serve));
     let reflection = || {
         let descriptors =

@@ -1,6 +1,7 @@
 //! The same operations as HTTP/JSON.
 
 mod extract;
+mod policy;
 mod streams;
 
 use axum::extract::{Request, State};
@@ -38,6 +39,9 @@ pub(crate) fn routes() -> Router {
         .route("/v1/tail", get(streams::tail))
         .route("/v1/checkpoints/{name}", put(commit_checkpoint).delete(delete_checkpoint))
         .route("/v1/forms/check", post(check_form))
+        .route("/v1/policy", get(policy::get).put(policy::put))
+        .route("/v1/policy/history", get(policy::history))
+        .route("/v1/policy/try", post(policy::trial))
         .route("/v1/backup", get(streams::backup))
         .route("/metrics", get(metrics))
         .method_not_allowed_fallback(wrong_method)

@@ -11,21 +11,21 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
-use interlog_core::model::{Event, Time};
+use interlog_core::model::{Event, PolicyVersion, Time};
 pub use read::*;
 use tokio::sync::mpsc;
 pub(crate) use write::{Encoded, Kind};
 pub use write::{Erase, Prepared, Write, Written};
 
 pub use crate::cursor::{Identity, Position};
-use crate::error::StoreResult;
+use crate::error::{StoreError, StoreResult};
 use crate::notes::{Notes, NotesEdit};
 use crate::token::Token;
 
 /// A whole store.
-pub trait Backend: Log + Queries + Operations {}
+pub trait Backend: Log + Queries + Operations + Policies {}
 
-impl<T: Log + Queries + Operations> Backend for T {}
+impl<T: Log + Queries + Operations + Policies> Backend for T {}
 
 /// A durable, ordered home for events: all that appends, sessions and the feed need.
 ///
@@ -146,4 +146,24 @@ pub trait Operations: Send + Sync {
 
     /// Finishes background work and lets go of the storage. Later writes fail.
     async fn close(&self) -> StoreResult<()>;
+}
+
+/// Every version of the policy, each as its number, its hash, its text, and who applied it and when.
+#[async_trait]
+pub trait Policies: Send + Sync {
+    /// The number of the newest; zero for none. On a shared store it is asked for each batch, so it must be cheap.
+    async fn policy_version(&self) -> StoreResult<u64> {
+        Ok(0)
+    }
+
+    /// The newest of those before this number, newest first.
+    async fn policies(&self, _before: u64, _limit: usize) -> StoreResult<Vec<PolicyVersion>> {
+        Ok(Vec::new())
+    }
+
+    /// Durably adds the version after the newest; false if its number is taken. When this returns,
+    /// [`Policies::policy_version`] knows of it on every server.
+    async fn add_policy(&self, _policy: PolicyVersion) -> StoreResult<bool> {
+        Err(StoreError::Unsupported("this ledger's store has no place for a policy"))
+    }
 }

@@ -9,6 +9,7 @@ use super::checkpoints::Checkpoints;
 use super::damage::LostEvents;
 use super::folder::FORMAT;
 use super::log::{Place, frame};
+use super::policies::Versions;
 use super::read::Item;
 use crate::backend::{Budget, Restoration};
 use crate::error::{At, StoreResult};
@@ -36,6 +37,8 @@ pub(super) struct Manifest {
     pub epoch: Option<u64>,
     #[serde(default)]
     pub restored: Restoration,
+    #[serde(flatten)]
+    pub policies: Versions,
 }
 
 /// Entries that could not be read. An event stands in for each whose session is known.
@@ -65,6 +68,7 @@ impl Backup {
             tokens,
             epoch: Some(store.identity.epoch),
             restored: Restoration::clone(&store.restoration),
+            policies: Versions::clone(&store.policies.lock()),
         };
         let mut bytes = MAGIC.to_vec();
         bytes.put_u32_le(FORMAT);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use interlog_core::model::PolicyVersion;
 use parking_lot::Mutex;
 
 use super::Options;
@@ -14,6 +15,7 @@ use super::index::home::Home;
 use super::index::{Index, Record, Stored};
 use super::log::check::Extent;
 use super::log::{Log, Place, Writer, frame};
+use super::policies::Versions;
 use super::tokens::TokenCache;
 use crate::backend::{Erase, Identity, Kind, Prepared, Restoration, Written};
 use crate::error::{StoreError, StoreResult};
@@ -31,6 +33,8 @@ pub(super) struct BlockingStore {
     pub home: Home,
     pub tokens: TokenCache,
     pub restoration: Arc<Restoration>,
+    /// Replaced with `writer` locked.
+    pub policies: Mutex<Arc<Versions>>,
     pub holes: KnownHoles,
     /// Why nothing more is written.
     pub stopped: OnceLock<String>,
@@ -117,11 +121,28 @@ impl BlockingStore {
     }
 
     pub fn roll_over(&self, writer: &mut Writer) -> StoreResult<()> {
-        self.or_stop(
-            writer.roll_over(Some(&self.log)).and_then(|()| Extent::record(&self.data, writer.end())),
-        )?;
+        self.or_stop(writer.roll_over(Some(&self.log)).and_then(|()| self.record_extent(writer)))?;
         self.index.apply([], writer.end());
         Ok(())
+    }
+
+    fn record_extent(&self, writer: &Writer) -> StoreResult<()> {
+        let policies = self.policies.lock().newest();
+        Extent::record(&self.data, writer.end(), policies)
+    }
+
+    /// If the write fails, the next start may find the version or not, so no call is judged until then.
+    pub fn add_policy(&self, policy: PolicyVersion) -> StoreResult<bool> {
+        let writer = self.writer.lock();
+        self.check_running()?;
+        let mut versions = Versions::clone(&self.policies.lock());
+        if policy.version != versions.newest() + 1 {
+            return Ok(false);
+        }
+        versions.policies.push(policy);
+        self.or_stop(versions.save(&self.data))?;
+        *self.policies.lock() = Arc::new(versions);
+        self.or_stop(self.record_extent(&writer)).map(|()| true)
     }
 
     /// Writes the index's recent changes to its table if they are at least this many checkpoints' worth.
@@ -171,7 +192,7 @@ impl BlockingStore {
 
     fn finish(&self, writer: &mut Writer) -> StoreResult<()> {
         writer.finish()?;
-        Extent::record(&self.data, writer.end())?;
+        self.record_extent(writer)?;
         let mark = self.index.checkpoint()?;
         self.index.close();
         self.home.note_closed(mark)

@@ -15,6 +15,7 @@ mod index;
 mod log;
 pub mod notes;
 mod open;
+mod policies;
 mod read;
 mod restore;
 mod restored;
@@ -38,7 +39,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
-use interlog_core::model::{Event, Time};
+use interlog_core::model::{Event, PolicyVersion, Time};
 pub use restore::{losses_in, restore, restore_with_nothing_lost};
 pub use salvage::salvage;
 use tokio::sync::{Semaphore, mpsc, oneshot};
@@ -295,6 +296,22 @@ impl Queries for Embedded {
 
     async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
         Ok(self.store.index.memory().board.deadlines(limit))
+    }
+}
+
+#[async_trait]
+impl Policies for Embedded {
+    async fn policy_version(&self) -> StoreResult<u64> {
+        Ok(self.store.policies.lock().newest())
+    }
+
+    async fn policies(&self, before: u64, limit: usize) -> StoreResult<Vec<PolicyVersion>> {
+        let versions = self.store.policies.lock().clone();
+        Ok(versions.policies.iter().rev().filter(|it| it.version < before).take(limit).cloned().collect())
+    }
+
+    async fn add_policy(&self, policy: PolicyVersion) -> StoreResult<bool> {
+        self.blocking(|store| store.add_policy(policy)).await
     }
 }
 

@@ -12,6 +12,7 @@ use super::index::home::{self, Home};
 use super::index::{Index, Mark};
 use super::log::check::{Extent, Survey, Tail};
 use super::log::{self, Log, Place, Writer};
+use super::policies::Versions;
 use super::restored::Doubts;
 use super::table::Table;
 use super::table::memory::MemoryTable;
@@ -34,6 +35,7 @@ pub(super) struct Checked {
     tokens: TokenCache,
     checkpoints: Checkpoints,
     doubts: Doubts,
+    policies: Versions,
 }
 
 impl BlockingStore {
@@ -90,12 +92,23 @@ impl Checked {
         survey: Survey,
         trust: fn(&Home) -> Trust,
     ) -> StoreResult<Self> {
+        let policies = Versions::load(&data, survey.policies())?;
+        Self::with_policies(data, options, survey, trust, policies)
+    }
+
+    pub fn with_policies(
+        data: Folder,
+        options: Options,
+        survey: Survey,
+        trust: fn(&Home) -> Trust,
+        policies: Versions,
+    ) -> StoreResult<Self> {
         let (checkpoints, tokens, doubts) =
             (Checkpoints::load(&data)?, TokenCache::load(&data)?, Doubts::load(&data)?);
         let (identity, home) = (survey.identity, Home::new(&data, survey.identity));
         let (tail, trust) = check(&survey, trust(&home), &options)?;
         let log = Log::new(data.child(log::DIR), survey.starts);
-        Ok(Self { data, options, identity, log, home, tail, trust, tokens, checkpoints, doubts })
+        Ok(Self { data, options, identity, log, home, tail, trust, tokens, checkpoints, doubts, policies })
     }
 
     /// A store that changes nothing. The table must go as far as `trust` says, and be empty if there is none.
@@ -124,7 +137,7 @@ impl Checked {
         let writer = Writer::recover(data.child(log::DIR), *identity, tail, options.segment_bytes)?;
         // A killed process may have left a new name here unsynced.
         data.sync()?;
-        Extent::record(data, writer.end())?;
+        Extent::record(data, writer.end(), self.policies.newest())?;
         let index = load_index(home, *identity, self.trust.clone(), (log, writer.end()), options)?;
         let doubts = self.doubts.completed(&index)?;
         if doubts != self.doubts {
@@ -140,7 +153,7 @@ impl Checked {
         doubts: Doubts,
         lock: Lock,
     ) -> StoreResult<BlockingStore> {
-        let Self { data, options, identity, log, home, tail, tokens, checkpoints, .. } = self;
+        let Self { data, options, identity, log, home, tail, tokens, checkpoints, policies, .. } = self;
         if index.memory().doubtful_until.is_some() {
             tracing::error!(
                 "entries of unknown sessions are lost; calls that were approved before them are unknown"
@@ -155,6 +168,7 @@ impl Checked {
             home,
             tokens,
             restoration: Arc::new(doubts.restoration),
+            policies: Mutex::new(Arc::new(policies)),
             holes: Mutex::default(),
             stopped: Default::default(),
             bookmarks: Mutex::default(),

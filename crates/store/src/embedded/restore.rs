@@ -106,6 +106,7 @@ fn unpack(mut source: Source<impl Read>, data: &Folder, since: Since) -> StoreRe
     // A salvaged log may have lost its end.
     manifest.checkpoints.checkpoints.values_mut().for_each(|position| *position = head.min(*position));
     manifest.checkpoints.save(data)?;
+    manifest.policies.save(data)?;
     tokens::save(data, manifest.tokens)?;
     match since {
         Since::Unknown => Doubts { is_due: true, ..Doubts::default() }.save(data)?,

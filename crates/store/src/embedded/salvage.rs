@@ -9,6 +9,7 @@ use super::folder::Folder;
 use super::index::home::Home;
 use super::log::check::Survey;
 use super::open::{self, Checked, Trust};
+use super::policies::Versions;
 use super::{Options, Report, restore, table};
 use crate::error::{At, StoreError, StoreResult};
 
@@ -34,7 +35,14 @@ pub fn salvage(dir: &Path, into: &Path) -> StoreResult<Report> {
 fn copy(data: &Folder, into: &Path, trust: fn(&Home) -> Trust) -> StoreResult<Report> {
     let (survey, known_entries) = Survey::take_remains(data)?.ok_or_else(|| open::no_ledger(data))?;
     let home = Home::new(data, survey.identity);
-    let mut checked = Checked::new(data.clone(), Options::default(), survey, trust)?;
+    let (policies, policy_note) = match Versions::load(data, survey.policies()) {
+        Err(StoreError::PolicyLost { fault, .. }) => (
+            Versions::denying_all(),
+            Some(format!("the policy's file {fault}, so every call is denied until you apply one")),
+        ),
+        policies => (policies?, None),
+    };
+    let mut checked = Checked::with_policies(data.clone(), Options::default(), survey, trust, policies)?;
     // What the log has lost of its end is then a hole like any other.
     if let Some(mark) = trust(&home).ok().filter(|mark| mark.place.position > checked.tail.end.position) {
         (checked.tail.end, checked.tail.torn_bytes) = (mark.place, 0);
@@ -53,6 +61,7 @@ fn copy(data: &Folder, into: &Path, trust: fn(&Home) -> Trust) -> StoreResult<Re
     let mut stream = Stream { store: &store, backup, unread: Cursor::new(bytes), failure: None };
     let mut report = restore(&mut stream, into).map_err(|error| stream.failure.unwrap_or(error))?;
     report.losses.unattributed += missing_end;
+    report.notes.extend(policy_note);
     if torn_bytes > 0 {
         report.notes.push(format!("a torn last commit of {torn_bytes} bytes was left out"));
     }

@@ -14,6 +14,7 @@ use super::index::keys::{self, BEGUN, FINISHED, LANDMARK, RECORD};
 use super::index::{Index, Mark, Record};
 use super::log::frame::{Frame, GAP_BYTES};
 use super::log::{self, Log, Met, Place};
+use super::policies::Versions;
 use super::{Options, open, table, tokens};
 use crate::error::{At, StoreResult};
 
@@ -81,6 +82,7 @@ pub fn verify(dir: &Path) -> StoreResult<Report> {
 pub(super) fn inspect(data: &Folder) -> StoreResult<Report> {
     let survey = open::survey(data)?;
     let (identity, options) = (survey.identity, Options { checked_bytes: u64::MAX, ..Options::default() });
+    Versions::load(data, survey.policies())?;
     let home = Home::new(data, identity);
     let (tail, trust) = open::check(&survey, home.trusted_mark(), &options)?;
     let mut report = Report {

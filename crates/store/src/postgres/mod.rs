@@ -11,6 +11,7 @@ mod feed;
 mod migrate;
 mod operator;
 mod peers;
+mod policies;
 mod probe;
 mod read;
 mod rows;

@@ -1,4 +1,4 @@
-//! The ledger's own row: which ledger it is, and its tokens. Every request needs it, so it is cached briefly.
+//! The ledger's own row: which ledger it is, its tokens and its policy. Every request needs it, so it is cached briefly.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ use crate::backend::Identity;
 use crate::error::{StoreError, StoreResult};
 use crate::token::Token;
 
-/// How old a server's copy may be. Whoever changes the tokens waits this long, so no later request is let in on
+/// How old a server's copy may be. Whoever changes the tokens or the policy waits this long, so no later request is let in on
 /// the old ones.
 const FRESH: Duration = Duration::from_millis(100);
 
@@ -24,6 +24,7 @@ const FRESH: Duration = Duration::from_millis(100);
 pub(super) struct Status {
     pub identity: Identity,
     pub tokens: Arc<[Token]>,
+    pub policy_version: u64,
     pub is_writable: bool,
     /// A later version has migrated the database.
     pub is_outdated: bool,
@@ -36,6 +37,7 @@ impl Status {
     pub async fn read(database: &Database) -> StoreResult<Self> {
         let sql = "SELECT uuid_send(id) AS id, uuid_send(epoch) AS epoch, tokens,
             current_setting('transaction_read_only') = 'off' AS writable,
+            (SELECT coalesce(max(version), 0) FROM interlog.policies) AS policy_version,
             (SELECT max(version) FROM interlog.migrations) AS version FROM interlog.ledger_row WHERE is_the_one";
         let rows = database.query(Lane::Urgent, sql, &[]).await?;
         let row = rows::only(&rows)?;
@@ -52,6 +54,7 @@ impl Status {
             is_outdated,
             identity: Identity { ledger: uuid("id")?, epoch: high ^ low },
             tokens: tokens.into(),
+            policy_version: row.number("policy_version")?,
             is_writable: row.column("writable")?,
         })
     }
@@ -108,10 +111,14 @@ impl Postgres {
 
     async fn change_tokens(&self, change: impl Edit) -> StoreResult<()> {
         self.database.transaction(|transaction| Box::pin(rewrite(transaction, change))).await??;
-        // With a margin for clocks that run at slightly different speeds.
-        tokio::time::sleep(FRESH + FRESH / 10).await;
+        until_every_server_knows().await;
         Ok(())
     }
+}
+
+/// With a margin for clocks that run at slightly different speeds.
+pub(super) async fn until_every_server_knows() {
+    tokio::time::sleep(FRESH + FRESH / 10).await;
 }
 
 trait Edit: FnOnce(&mut Vec<Token>) -> StoreResult<()> + Send + 'static {}

@@ -27,9 +27,9 @@ const ONCE: u64 = 0;
 fn released_write(encoded: &Encoded) -> Option<store::Write> {
     let whole = |(bytes, _)| {
         let mut event: Event = json::read("event", bytes).ok()?;
-        // The ledger has also put these in fields of the first release.
+        // The ledger has also put these in fields of the first release, or they need a policy.
         match &mut event.data {
-            Data::ToolStarted(call) => call.key = None,
+            Data::ToolStarted(call) => (call.key, call.obey_policy, call.observed) = (None, false, false),
             Data::Elicitation(question) => question.key = None,
             Data::ToolEnded(end) => end.result_lost = false,
             // These have done their work by now.
@@ -166,6 +166,8 @@ impl Queries for Foreign {
         self.0.deadlines(limit).await
     }
 }
+
+impl Policies for Foreign {}
 
 #[async_trait]
 impl Operations for Foreign {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import forms, events, views, stats, ledger
+from . import forms, events, views, stats, ledger, policy
 
 WRAPPERS = ('Labels', 'Names', 'ToolModes')
 
@@ -12,6 +12,7 @@ CLASSES: dict[str, Any] = {
     "Choice": forms.Choice,
     "Event": events.Event,
     "Ruling": events.Ruling,
+    "Judgement": events.Judgement,
     "SessionConfigured": events.SessionConfigured,
     "Settings": events.Settings,
     "TurnStarted": events.TurnStarted,
@@ -31,6 +32,7 @@ CLASSES: dict[str, Any] = {
     "SessionClosed": events.SessionClosed,
     "Guidance": events.Guidance,
     "Part": views.Part,
+    "Vote": views.Vote,
     "Presentation": views.Presentation,
     "Turn": views.TurnInfo,
     "View": views.ViewFields,
@@ -38,6 +40,7 @@ CLASSES: dict[str, Any] = {
     "TextDelta": views.TextDelta,
     "SessionInfo": views.SessionInfo,
     "GetStatsResponse": stats.Stats,
+    "RuleStats": stats.RuleStats,
     "ToolStats": stats.ToolStats,
     "QuestionStats": stats.QuestionStats,
     "StateCount": stats.StateCount,
@@ -54,4 +57,13 @@ CLASSES: dict[str, Any] = {
     "Erasure": ledger.Erasure,
     "Tool": ledger.ToolFields,
     "CheckFormResponse": ledger.FormCheck,
+    "PolicyVersion": policy.PolicyVersion,
+    "PolicyRule": policy.PolicyRule,
+    "GetPolicyResponse": policy.GetPolicyResponse,
+    "PutPolicyResponse": policy.PutPolicyResponse,
+    "ListPoliciesResponse": policy.ListPoliciesResponse,
+    "TryPolicyResponse": policy.TryPolicyResponse,
+    "RuleTrial": policy.RuleTrial,
+    "TrialError": policy.TrialError,
+    "TrialExample": policy.TrialExample,
 }

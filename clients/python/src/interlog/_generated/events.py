@@ -21,10 +21,12 @@ __all__ = [
     "EventData",
     "Feedback",
     "Guidance",
+    "Judgement",
     "OptionKind",
     "PartClosed",
     "PartState",
     "PermissionOption",
+    "PolicyOutcome",
     "Rating",
     "RenderHint",
     "Ruling",
@@ -48,7 +50,7 @@ PartState = Literal[
     "approved",  # Waits for a worker's claim.
     "running",  # Is being run.
     "submitted",  # A person answered it.
-    "declined",  # A person said no.
+    "declined",  # A person said no, or the policy denied it.
     "cancelled",  # A person dismissed it, or the runtime abandoned its run.
     "succeeded",  # It ran well.
     "failed",  # It ran and failed.
@@ -71,6 +73,14 @@ Action = Literal[
     "cancel",  # Dismiss without deciding.
 ]
 """A person's decision."""
+
+
+PolicyOutcome = Literal[
+    "allow",  # It may run.
+    "ask",  # People must approve it.
+    "deny",  # It may not run.
+]
+"""What a rule of the policy says of a call."""
 
 
 OptionKind = Literal[
@@ -163,6 +173,47 @@ class Ruling:
     """The approval replaced the call's arguments."""
     warnings: list[str] = dataclasses.field(default_factory=list)
     """What is wrong with the arguments of a call that a person will see."""
+    policy: Judgement | None = None
+    """What the policy says of the call from now on. After an edit that no rule matches, it is absent."""
+    judged_under: str | None = None
+    """The hash of the policy that judged these arguments, for a call that takes an approval."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Judgement:
+    """What a rule of the policy says of one call. It holds names, and none of the call's values."""
+
+    version: int = 0
+    """The version of the policy."""
+    rule: str = ""
+    """The rule's name."""
+    outcome: PolicyOutcome | None = None
+    """What the rule says."""
+    approvers: list[str] = dataclasses.field(default_factory=list)
+    """Who may decide, as the rule has it: people, `group:NAME` or `requester`. With none, any responder
+    may."""
+    approvals: int = 0
+    """How many different people must accept. Zero unless the outcome is `ask`."""
+    message: str | None = None
+    """The rule's message."""
+    failed: bool = False
+    """The rule could not be evaluated, and that is why the call is denied."""
+    breach: bool = False
+    """The call ran although the rule would have stopped it."""
+    people: list[str] = dataclasses.field(default_factory=list)
+    """The people that `approvers` stands for."""
+    requester: str | None = None
+    """The person for whom the agent acts."""
+    exclude_requester: bool = False
+    """That person may not decide."""
+    expires_in_ms: int | None = None
+    """The longest that the rule lets the call wait for its approvals and its claim."""
+    escalates_at: datetime | None = None
+    """From this time on, `escalate_to` may decide too."""
+    escalate_to: list[str] = dataclasses.field(default_factory=list)
+    """Who that is, as the rule has it."""
+    escalation_people: list[str] = dataclasses.field(default_factory=list)
+    """The people that `escalate_to` stands for."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -185,6 +236,8 @@ class SessionConfigured:
     """Replaces the table of tools that are tied to modes."""
     meta_tools: list[str] | None = None
     """Replaces the enabled meta tools: `request_tool`, `agent_feedback`."""
+    requester: str | None = None
+    """The person for whom the agent acts. It cannot be changed, and a subagent's session inherits it."""
 
 
 class SettingsChange(TypedDict, total=False):
@@ -206,6 +259,8 @@ class SettingsChange(TypedDict, total=False):
     """Replaces the table of tools that are tied to modes."""
     meta_tools: list[str] | None
     """Replaces the enabled meta tools: `request_tool`, `agent_feedback`."""
+    requester: str | None
+    """The person for whom the agent acts. It cannot be changed, and a subagent's session inherits it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -228,6 +283,8 @@ class Settings:
     """The modes in which each listed tool may be called."""
     meta_tools: list[str] = dataclasses.field(default_factory=list)
     """The enabled meta tools."""
+    requester: str | None = None
+    """The person for whom the agent acts."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -328,6 +385,12 @@ class ToolStarted:
     """Names the call's effect, such as the order to refund. If the session has a call with the same tool and
     effect key that is pending, approved, running, unknown or succeeded, return it and append nothing,
     whatever the arguments. This is matched before `key`, `occurrence` and every rule."""
+    obey_policy: bool = False
+    """The sender waits for the ledger's word, so the policy may open the call as pending or declined.
+    `require_confirmation` implies it. Without it, a call that the policy would stop is refused."""
+    observed: bool = False
+    """The call is past stopping. If the policy would have stopped it, it is stored as a breach. Excludes
+    `obey_policy` and `require_confirmation`."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -412,7 +475,8 @@ class Elicitation:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Answer:
-    """A person settles a question, an approval or a client tool. The first answer wins."""
+    """A person settles a question, an approval or a client tool. The first answer wins, unless a rule of the
+    policy asks for several approvals: then an accept is a vote."""
 
     part: int
     """The part."""
@@ -428,7 +492,8 @@ class Answer:
     """The approval covers this call alone: it is never reused, and `Lookup` does not offer it."""
     seen_seq: int | None = None
     """The session's seq as the person saw it. An accept is refused with STALE_ANSWER if the part's arguments
-    or render, or the session's title or labels, have changed since."""
+    or render, or the session's title or labels, have changed since. After another person's edit, an accept
+    needs it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ __all__ = [
     "FeedbackStats",
     "MissingTool",
     "QuestionStats",
+    "RuleStats",
     "StateCount",
     "Stats",
     "ToolStats",
@@ -45,6 +46,38 @@ class Stats:
     damaged_sessions: list[str] = dataclasses.field(default_factory=list)
     """Sessions that are not counted in full, because their stored events are damaged. The empty name stands
     for lost events whose session cannot be told."""
+    rules: list[RuleStats] = dataclasses.field(default_factory=list)
+    """Tool calls by the rule of the policy that judged them last."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RuleStats:
+    """The calls of one rule, in any version of the policy."""
+
+    rule: str = ""
+    """The rule's name."""
+    calls: int = 0
+    """Its calls, in any state."""
+    allowed: int = 0
+    """Those that it allowed."""
+    asked: int = 0
+    """Those for which it asked."""
+    denied: int = 0
+    """Those that it denied."""
+    errors: int = 0
+    """Of the denied, those for which it could not be evaluated."""
+    breaches: int = 0
+    """Those that ran although it would have stopped them."""
+    approved: int = 0
+    """Of the asked, those that got their approvals."""
+    declined: int = 0
+    """Of the asked, those that a person declined or dismissed."""
+    waiting: int = 0
+    """Of the asked, those that still wait."""
+    votes: int = 0
+    """The votes that stand on its calls."""
+    votes_needed: int = 0
+    """The votes that the waiting calls still need."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -101,7 +134,7 @@ class StateCount:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ApprovalStats:
-    """Calls that needed confirmation."""
+    """Calls that needed confirmation. Those that the policy decided by itself are not among them."""
 
     tool: str | None = None
     """The tool's name. Absent in the total."""

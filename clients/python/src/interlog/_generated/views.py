@@ -10,6 +10,7 @@ from .._part import PartMethods
 from .events import Channel
 from .events import Event
 from .events import Guidance
+from .events import Judgement
 from .events import PartState
 from .events import PermissionOption
 from .events import Settings
@@ -25,6 +26,7 @@ __all__ = [
     "TextDelta",
     "TurnInfo",
     "ViewFields",
+    "Vote",
 ]
 
 
@@ -32,7 +34,7 @@ Outcome = Literal[
     "succeeded",  # `output` is its result.
     "result_lost",  # It succeeded, but its result could not be recorded.
     "failed",  # It was begun, and failed or was abandoned.
-    "declined",  # A person rejected or dismissed it.
+    "declined",  # A person rejected or dismissed it, or the policy denied it.
     "not_run",  # It never ran, and no person refused it: it expired, was withdrawn or was skipped, say.
     "unknown",  # It was begun, and no end is recorded. It may have taken effect.
 ]
@@ -97,7 +99,7 @@ class Part(PartMethods):
     values_dropped: bool = False
     """`keys_only` capture dropped its arguments or output."""
     require_confirmation: bool = False
-    """A person must approve this call."""
+    """This call takes an approval, because its sender or the policy says so."""
     input_schema: Json = None
     """JSON: the schema that edited arguments must satisfy."""
     options: list[PermissionOption] = dataclasses.field(default_factory=list)
@@ -109,7 +111,8 @@ class Part(PartMethods):
     edited: bool = False
     """`approved_args` differ from `args`."""
     approved_by: str | None = None
-    """Who approved it. This stays if the approval lapses."""
+    """Who approved it: of several, the last, and for the policy, `ledger`. This stays if the approval
+    lapses."""
     approved_at: datetime | None = None
     """When it was approved."""
     reused_from: int | None = None
@@ -172,6 +175,27 @@ class Part(PartMethods):
     restored_at: datetime | None = None
     """While it waits for a person: the ledger went back to an earlier state at this time, when it was waiting
     already. It may have been answered and run in the history that was lost. Say so on its card."""
+    policy: Judgement | None = None
+    """What the policy says of this call, if a rule matched it."""
+    votes: list[Vote] = dataclasses.field(default_factory=list)
+    """Under a rule that asks: who has accepted the arguments as they stand, in order."""
+    edited_args: Json = None
+    """JSON: what a person has put in place of `args`, while that is not approved. Show this, since a vote is
+    for it."""
+    edited_by: str | None = None
+    """Who last edited the arguments, if the call has waited since or is under a rule."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Vote:
+    """One person's accept."""
+
+    actor: str = ""
+    """Who."""
+    time: datetime | None = None
+    """When."""
+    message: str | None = None
+    """Their words."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

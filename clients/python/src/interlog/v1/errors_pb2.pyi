@@ -40,6 +40,10 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_INTERNAL: _ClassVar[ErrorReason]
     ERROR_REASON_STALE_ANSWER: _ClassVar[ErrorReason]
     ERROR_REASON_AWAITING_CLAIM: _ClassVar[ErrorReason]
+    ERROR_REASON_APPROVAL_REQUIRED: _ClassVar[ErrorReason]
+    ERROR_REASON_POLICY_DENIED: _ClassVar[ErrorReason]
+    ERROR_REASON_NOT_AN_APPROVER: _ClassVar[ErrorReason]
+    ERROR_REASON_ALREADY_VOTED: _ClassVar[ErrorReason]
 ERROR_REASON_UNSPECIFIED: ErrorReason
 ERROR_REASON_INVALID_EVENT: ErrorReason
 ERROR_REASON_INVALID_REQUEST: ErrorReason
@@ -71,6 +75,10 @@ ERROR_REASON_DATA_LOSS: ErrorReason
 ERROR_REASON_INTERNAL: ErrorReason
 ERROR_REASON_STALE_ANSWER: ErrorReason
 ERROR_REASON_AWAITING_CLAIM: ErrorReason
+ERROR_REASON_APPROVAL_REQUIRED: ErrorReason
+ERROR_REASON_POLICY_DENIED: ErrorReason
+ERROR_REASON_NOT_AN_APPROVER: ErrorReason
+ERROR_REASON_ALREADY_VOTED: ErrorReason
 
 class Error(_message.Message):
     __slots__ = ("reason", "message", "part", "fields", "event")

@@ -36,6 +36,13 @@ class Action(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ACTION_DECLINE: _ClassVar[Action]
     ACTION_CANCEL: _ClassVar[Action]
 
+class PolicyOutcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    POLICY_OUTCOME_UNSPECIFIED: _ClassVar[PolicyOutcome]
+    POLICY_OUTCOME_ALLOW: _ClassVar[PolicyOutcome]
+    POLICY_OUTCOME_ASK: _ClassVar[PolicyOutcome]
+    POLICY_OUTCOME_DENY: _ClassVar[PolicyOutcome]
+
 class OptionKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     OPTION_KIND_UNSPECIFIED: _ClassVar[OptionKind]
@@ -84,6 +91,10 @@ ACTION_UNSPECIFIED: Action
 ACTION_ACCEPT: Action
 ACTION_DECLINE: Action
 ACTION_CANCEL: Action
+POLICY_OUTCOME_UNSPECIFIED: PolicyOutcome
+POLICY_OUTCOME_ALLOW: PolicyOutcome
+POLICY_OUTCOME_ASK: PolicyOutcome
+POLICY_OUTCOME_DENY: PolicyOutcome
 OPTION_KIND_UNSPECIFIED: OptionKind
 OPTION_KIND_ALLOW_ONCE: OptionKind
 OPTION_KIND_ALLOW_ALWAYS: OptionKind
@@ -193,7 +204,7 @@ class Event(_message.Message):
     def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., session: _Optional[str] = ..., seq: _Optional[int] = ..., turn: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., part: _Optional[int] = ..., state: _Optional[_Union[PartState, str]] = ..., continues: bool = ..., ruling: _Optional[_Union[Ruling, _Mapping]] = ..., later_type: _Optional[str] = ..., approval_revoked: _Optional[_Union[ApprovalRevoked, _Mapping]] = ...) -> None: ...
 
 class Ruling(_message.Message):
-    __slots__ = ("form", "output", "error", "expires_at", "reused_from", "approved_by", "duration_ms", "guidance", "values_dropped", "settings", "edited", "warnings")
+    __slots__ = ("form", "output", "error", "expires_at", "reused_from", "approved_by", "duration_ms", "guidance", "values_dropped", "settings", "edited", "warnings", "policy", "judged_under")
     FORM_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
@@ -206,6 +217,8 @@ class Ruling(_message.Message):
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     EDITED_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    JUDGED_UNDER_FIELD_NUMBER: _ClassVar[int]
     form: _forms_pb2.Form
     output: str
     error: str
@@ -218,10 +231,46 @@ class Ruling(_message.Message):
     settings: Settings
     edited: bool
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, form: _Optional[_Union[_forms_pb2.Form, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., approved_by: _Optional[str] = ..., duration_ms: _Optional[int] = ..., guidance: _Optional[_Iterable[_Union[Guidance, _Mapping]]] = ..., values_dropped: bool = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., edited: bool = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    policy: Judgement
+    judged_under: str
+    def __init__(self, form: _Optional[_Union[_forms_pb2.Form, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., approved_by: _Optional[str] = ..., duration_ms: _Optional[int] = ..., guidance: _Optional[_Iterable[_Union[Guidance, _Mapping]]] = ..., values_dropped: bool = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., edited: bool = ..., warnings: _Optional[_Iterable[str]] = ..., policy: _Optional[_Union[Judgement, _Mapping]] = ..., judged_under: _Optional[str] = ...) -> None: ...
+
+class Judgement(_message.Message):
+    __slots__ = ("version", "rule", "outcome", "approvers", "approvals", "message", "failed", "breach", "people", "requester", "exclude_requester", "expires_in_ms", "escalates_at", "escalate_to", "escalation_people")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    APPROVERS_FIELD_NUMBER: _ClassVar[int]
+    APPROVALS_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
+    BREACH_FIELD_NUMBER: _ClassVar[int]
+    PEOPLE_FIELD_NUMBER: _ClassVar[int]
+    REQUESTER_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDE_REQUESTER_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_IN_MS_FIELD_NUMBER: _ClassVar[int]
+    ESCALATES_AT_FIELD_NUMBER: _ClassVar[int]
+    ESCALATE_TO_FIELD_NUMBER: _ClassVar[int]
+    ESCALATION_PEOPLE_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    rule: str
+    outcome: PolicyOutcome
+    approvers: _containers.RepeatedScalarFieldContainer[str]
+    approvals: int
+    message: str
+    failed: bool
+    breach: bool
+    people: _containers.RepeatedScalarFieldContainer[str]
+    requester: str
+    exclude_requester: bool
+    expires_in_ms: int
+    escalates_at: _timestamp_pb2.Timestamp
+    escalate_to: _containers.RepeatedScalarFieldContainer[str]
+    escalation_people: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, version: _Optional[int] = ..., rule: _Optional[str] = ..., outcome: _Optional[_Union[PolicyOutcome, str]] = ..., approvers: _Optional[_Iterable[str]] = ..., approvals: _Optional[int] = ..., message: _Optional[str] = ..., failed: bool = ..., breach: bool = ..., people: _Optional[_Iterable[str]] = ..., requester: _Optional[str] = ..., exclude_requester: bool = ..., expires_in_ms: _Optional[int] = ..., escalates_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., escalate_to: _Optional[_Iterable[str]] = ..., escalation_people: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SessionConfigured(_message.Message):
-    __slots__ = ("title", "parent", "labels", "headless", "capture", "mode", "tool_modes", "meta_tools")
+    __slots__ = ("title", "parent", "labels", "headless", "capture", "mode", "tool_modes", "meta_tools", "requester")
     TITLE_FIELD_NUMBER: _ClassVar[int]
     PARENT_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
@@ -230,6 +279,7 @@ class SessionConfigured(_message.Message):
     MODE_FIELD_NUMBER: _ClassVar[int]
     TOOL_MODES_FIELD_NUMBER: _ClassVar[int]
     META_TOOLS_FIELD_NUMBER: _ClassVar[int]
+    REQUESTER_FIELD_NUMBER: _ClassVar[int]
     title: str
     parent: str
     labels: Labels
@@ -238,10 +288,11 @@ class SessionConfigured(_message.Message):
     mode: str
     tool_modes: ToolModes
     meta_tools: Names
-    def __init__(self, title: _Optional[str] = ..., parent: _Optional[str] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., headless: bool = ..., capture: _Optional[_Union[Capture, str]] = ..., mode: _Optional[str] = ..., tool_modes: _Optional[_Union[ToolModes, _Mapping]] = ..., meta_tools: _Optional[_Union[Names, _Mapping]] = ...) -> None: ...
+    requester: str
+    def __init__(self, title: _Optional[str] = ..., parent: _Optional[str] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., headless: bool = ..., capture: _Optional[_Union[Capture, str]] = ..., mode: _Optional[str] = ..., tool_modes: _Optional[_Union[ToolModes, _Mapping]] = ..., meta_tools: _Optional[_Union[Names, _Mapping]] = ..., requester: _Optional[str] = ...) -> None: ...
 
 class Settings(_message.Message):
-    __slots__ = ("title", "parent", "labels", "headless", "capture", "mode", "tool_modes", "meta_tools")
+    __slots__ = ("title", "parent", "labels", "headless", "capture", "mode", "tool_modes", "meta_tools", "requester")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -264,6 +315,7 @@ class Settings(_message.Message):
     MODE_FIELD_NUMBER: _ClassVar[int]
     TOOL_MODES_FIELD_NUMBER: _ClassVar[int]
     META_TOOLS_FIELD_NUMBER: _ClassVar[int]
+    REQUESTER_FIELD_NUMBER: _ClassVar[int]
     title: str
     parent: str
     labels: _containers.ScalarMap[str, str]
@@ -272,7 +324,8 @@ class Settings(_message.Message):
     mode: str
     tool_modes: _containers.MessageMap[str, Names]
     meta_tools: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, title: _Optional[str] = ..., parent: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., headless: bool = ..., capture: _Optional[_Union[Capture, str]] = ..., mode: _Optional[str] = ..., tool_modes: _Optional[_Mapping[str, Names]] = ..., meta_tools: _Optional[_Iterable[str]] = ...) -> None: ...
+    requester: str
+    def __init__(self, title: _Optional[str] = ..., parent: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., headless: bool = ..., capture: _Optional[_Union[Capture, str]] = ..., mode: _Optional[str] = ..., tool_modes: _Optional[_Mapping[str, Names]] = ..., meta_tools: _Optional[_Iterable[str]] = ..., requester: _Optional[str] = ...) -> None: ...
 
 class Labels(_message.Message):
     __slots__ = ("values",)
@@ -358,7 +411,7 @@ class RenderHint(_message.Message):
     def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., render: _Optional[str] = ...) -> None: ...
 
 class ToolStarted(_message.Message):
-    __slots__ = ("call_id", "tool", "args", "arg_keys", "via", "agent", "attributes", "render", "client", "require_confirmation", "input_schema", "options", "reuse_approval", "expires_in_ms", "occurrence", "key", "effect_key")
+    __slots__ = ("call_id", "tool", "args", "arg_keys", "via", "agent", "attributes", "render", "client", "require_confirmation", "input_schema", "options", "reuse_approval", "expires_in_ms", "occurrence", "key", "effect_key", "obey_policy", "observed")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -383,6 +436,8 @@ class ToolStarted(_message.Message):
     OCCURRENCE_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     EFFECT_KEY_FIELD_NUMBER: _ClassVar[int]
+    OBEY_POLICY_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_FIELD_NUMBER: _ClassVar[int]
     call_id: str
     tool: str
     args: str
@@ -400,7 +455,9 @@ class ToolStarted(_message.Message):
     occurrence: int
     key: str
     effect_key: str
-    def __init__(self, call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., agent: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render: _Optional[str] = ..., client: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[PermissionOption, _Mapping]]] = ..., reuse_approval: bool = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ...) -> None: ...
+    obey_policy: bool
+    observed: bool
+    def __init__(self, call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., agent: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render: _Optional[str] = ..., client: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[PermissionOption, _Mapping]]] = ..., reuse_approval: bool = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., obey_policy: bool = ..., observed: bool = ...) -> None: ...
 
 class PermissionOption(_message.Message):
     __slots__ = ("id", "name", "kind")

@@ -65,12 +65,14 @@ class AppendRequest(_message.Message):
     def __init__(self, session: _Optional[str] = ..., events: _Optional[_Iterable[_Union[_events_pb2.NewEvent, _Mapping]]] = ..., expected_seq: _Optional[int] = ..., turn: _Optional[int] = ...) -> None: ...
 
 class AppendResponse(_message.Message):
-    __slots__ = ("results", "last_seq")
+    __slots__ = ("results", "last_seq", "policy_version")
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     LAST_SEQ_FIELD_NUMBER: _ClassVar[int]
+    POLICY_VERSION_FIELD_NUMBER: _ClassVar[int]
     results: _containers.RepeatedCompositeFieldContainer[AppendResult]
     last_seq: int
-    def __init__(self, results: _Optional[_Iterable[_Union[AppendResult, _Mapping]]] = ..., last_seq: _Optional[int] = ...) -> None: ...
+    policy_version: int
+    def __init__(self, results: _Optional[_Iterable[_Union[AppendResult, _Mapping]]] = ..., last_seq: _Optional[int] = ..., policy_version: _Optional[int] = ...) -> None: ...
 
 class AppendResult(_message.Message):
     __slots__ = ("seq", "turn", "part", "state", "duplicate", "guidance", "may_run", "args_differ", "dropped")

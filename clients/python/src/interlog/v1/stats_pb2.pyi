@@ -19,7 +19,7 @@ class GetStatsRequest(_message.Message):
     def __init__(self, session_prefix: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class GetStatsResponse(_message.Message):
-    __slots__ = ("sessions", "calls", "tools", "questions", "approvals", "approvals_by_tool", "degradations", "feedback", "missing_tools", "truncated", "damaged_sessions")
+    __slots__ = ("sessions", "calls", "tools", "questions", "approvals", "approvals_by_tool", "degradations", "feedback", "missing_tools", "truncated", "damaged_sessions", "rules")
     SESSIONS_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +31,7 @@ class GetStatsResponse(_message.Message):
     MISSING_TOOLS_FIELD_NUMBER: _ClassVar[int]
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
     DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    RULES_FIELD_NUMBER: _ClassVar[int]
     sessions: int
     calls: int
     tools: _containers.RepeatedCompositeFieldContainer[ToolStats]
@@ -42,7 +43,36 @@ class GetStatsResponse(_message.Message):
     missing_tools: _containers.RepeatedCompositeFieldContainer[MissingTool]
     truncated: bool
     damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, sessions: _Optional[int] = ..., calls: _Optional[int] = ..., tools: _Optional[_Iterable[_Union[ToolStats, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[QuestionStats, _Mapping]]] = ..., approvals: _Optional[_Union[ApprovalStats, _Mapping]] = ..., approvals_by_tool: _Optional[_Iterable[_Union[ApprovalStats, _Mapping]]] = ..., degradations: _Optional[_Iterable[_Union[DegradationStats, _Mapping]]] = ..., feedback: _Optional[_Iterable[_Union[FeedbackStats, _Mapping]]] = ..., missing_tools: _Optional[_Iterable[_Union[MissingTool, _Mapping]]] = ..., truncated: bool = ..., damaged_sessions: _Optional[_Iterable[str]] = ...) -> None: ...
+    rules: _containers.RepeatedCompositeFieldContainer[RuleStats]
+    def __init__(self, sessions: _Optional[int] = ..., calls: _Optional[int] = ..., tools: _Optional[_Iterable[_Union[ToolStats, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[QuestionStats, _Mapping]]] = ..., approvals: _Optional[_Union[ApprovalStats, _Mapping]] = ..., approvals_by_tool: _Optional[_Iterable[_Union[ApprovalStats, _Mapping]]] = ..., degradations: _Optional[_Iterable[_Union[DegradationStats, _Mapping]]] = ..., feedback: _Optional[_Iterable[_Union[FeedbackStats, _Mapping]]] = ..., missing_tools: _Optional[_Iterable[_Union[MissingTool, _Mapping]]] = ..., truncated: bool = ..., damaged_sessions: _Optional[_Iterable[str]] = ..., rules: _Optional[_Iterable[_Union[RuleStats, _Mapping]]] = ...) -> None: ...
+
+class RuleStats(_message.Message):
+    __slots__ = ("rule", "calls", "allowed", "asked", "denied", "errors", "breaches", "approved", "declined", "waiting", "votes", "votes_needed")
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    ALLOWED_FIELD_NUMBER: _ClassVar[int]
+    ASKED_FIELD_NUMBER: _ClassVar[int]
+    DENIED_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    BREACHES_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_FIELD_NUMBER: _ClassVar[int]
+    DECLINED_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
+    VOTES_FIELD_NUMBER: _ClassVar[int]
+    VOTES_NEEDED_FIELD_NUMBER: _ClassVar[int]
+    rule: str
+    calls: int
+    allowed: int
+    asked: int
+    denied: int
+    errors: int
+    breaches: int
+    approved: int
+    declined: int
+    waiting: int
+    votes: int
+    votes_needed: int
+    def __init__(self, rule: _Optional[str] = ..., calls: _Optional[int] = ..., allowed: _Optional[int] = ..., asked: _Optional[int] = ..., denied: _Optional[int] = ..., errors: _Optional[int] = ..., breaches: _Optional[int] = ..., approved: _Optional[int] = ..., declined: _Optional[int] = ..., waiting: _Optional[int] = ..., votes: _Optional[int] = ..., votes_needed: _Optional[int] = ...) -> None: ...
 
 class ToolStats(_message.Message):
     __slots__ = ("tool", "calls", "succeeded", "failed", "skipped", "failure_rate", "skip_rate", "duration_p50_ms", "duration_p95_ms")

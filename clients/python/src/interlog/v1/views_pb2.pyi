@@ -44,7 +44,7 @@ PART_KIND_PROMPT: PartKind
 PART_KIND_URL: PartKind
 
 class Part(_message.Message):
-    __slots__ = ("session", "part", "turn", "kind", "state", "agent", "opened_at", "opened_by", "message_id", "channel", "text", "call_id", "tool", "args", "arg_keys", "via", "attributes", "render_kind", "render", "client", "values_dropped", "require_confirmation", "input_schema", "options", "option", "approved_args", "edited", "approved_by", "approved_at", "reused_from", "claimed_at", "worker", "message", "context", "url", "fields", "warnings", "expires_at", "output", "error", "guidance", "settled_by", "settled_at", "reason", "wait_ms", "ended_at", "duration_ms", "key", "effect_key", "outcome", "reuse_approval", "standing", "revoked_by", "revoked_at", "as_asked", "as_answered", "restored_at")
+    __slots__ = ("session", "part", "turn", "kind", "state", "agent", "opened_at", "opened_by", "message_id", "channel", "text", "call_id", "tool", "args", "arg_keys", "via", "attributes", "render_kind", "render", "client", "values_dropped", "require_confirmation", "input_schema", "options", "option", "approved_args", "edited", "approved_by", "approved_at", "reused_from", "claimed_at", "worker", "message", "context", "url", "fields", "warnings", "expires_at", "output", "error", "guidance", "settled_by", "settled_at", "reason", "wait_ms", "ended_at", "duration_ms", "key", "effect_key", "outcome", "reuse_approval", "standing", "revoked_by", "revoked_at", "as_asked", "as_answered", "restored_at", "policy", "votes", "edited_args", "edited_by")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -109,6 +109,10 @@ class Part(_message.Message):
     AS_ASKED_FIELD_NUMBER: _ClassVar[int]
     AS_ANSWERED_FIELD_NUMBER: _ClassVar[int]
     RESTORED_AT_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    VOTES_FIELD_NUMBER: _ClassVar[int]
+    EDITED_ARGS_FIELD_NUMBER: _ClassVar[int]
+    EDITED_BY_FIELD_NUMBER: _ClassVar[int]
     session: str
     part: int
     turn: int
@@ -166,7 +170,21 @@ class Part(_message.Message):
     as_asked: Presentation
     as_answered: Presentation
     restored_at: _timestamp_pb2.Timestamp
-    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., turn: _Optional[int] = ..., kind: _Optional[_Union[PartKind, str]] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., agent: _Optional[str] = ..., opened_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., opened_by: _Optional[str] = ..., message_id: _Optional[str] = ..., channel: _Optional[_Union[_events_pb2.Channel, str]] = ..., text: _Optional[str] = ..., call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render_kind: _Optional[str] = ..., render: _Optional[str] = ..., client: bool = ..., values_dropped: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[_events_pb2.PermissionOption, _Mapping]]] = ..., option: _Optional[str] = ..., approved_args: _Optional[str] = ..., edited: bool = ..., approved_by: _Optional[str] = ..., approved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., claimed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., worker: _Optional[str] = ..., message: _Optional[str] = ..., context: _Optional[str] = ..., url: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[_forms_pb2.Field, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., settled_by: _Optional[str] = ..., settled_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., wait_ms: _Optional[int] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., duration_ms: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reuse_approval: bool = ..., standing: bool = ..., revoked_by: _Optional[str] = ..., revoked_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., as_asked: _Optional[_Union[Presentation, _Mapping]] = ..., as_answered: _Optional[_Union[Presentation, _Mapping]] = ..., restored_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    policy: _events_pb2.Judgement
+    votes: _containers.RepeatedCompositeFieldContainer[Vote]
+    edited_args: str
+    edited_by: str
+    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., turn: _Optional[int] = ..., kind: _Optional[_Union[PartKind, str]] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., agent: _Optional[str] = ..., opened_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., opened_by: _Optional[str] = ..., message_id: _Optional[str] = ..., channel: _Optional[_Union[_events_pb2.Channel, str]] = ..., text: _Optional[str] = ..., call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render_kind: _Optional[str] = ..., render: _Optional[str] = ..., client: bool = ..., values_dropped: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[_events_pb2.PermissionOption, _Mapping]]] = ..., option: _Optional[str] = ..., approved_args: _Optional[str] = ..., edited: bool = ..., approved_by: _Optional[str] = ..., approved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., claimed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., worker: _Optional[str] = ..., message: _Optional[str] = ..., context: _Optional[str] = ..., url: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[_forms_pb2.Field, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., settled_by: _Optional[str] = ..., settled_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., wait_ms: _Optional[int] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., duration_ms: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reuse_approval: bool = ..., standing: bool = ..., revoked_by: _Optional[str] = ..., revoked_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., as_asked: _Optional[_Union[Presentation, _Mapping]] = ..., as_answered: _Optional[_Union[Presentation, _Mapping]] = ..., restored_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., policy: _Optional[_Union[_events_pb2.Judgement, _Mapping]] = ..., votes: _Optional[_Iterable[_Union[Vote, _Mapping]]] = ..., edited_args: _Optional[str] = ..., edited_by: _Optional[str] = ...) -> None: ...
+
+class Vote(_message.Message):
+    __slots__ = ("actor", "time", "message")
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    actor: str
+    time: _timestamp_pb2.Timestamp
+    message: str
+    def __init__(self, actor: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Presentation(_message.Message):
     __slots__ = ("render", "title", "labels")

@@ -18,6 +18,9 @@ const EXTENT_FILE: &str = "ledger.json";
 pub struct Extent {
     segments: u32,
     entries: u64,
+    /// Likewise, how many versions the policy has had.
+    #[serde(default)]
+    policies: u64,
 }
 
 impl JsonFile for Extent {
@@ -26,8 +29,8 @@ impl JsonFile for Extent {
 
 impl Extent {
     /// Notes that the log is synced up to `end`.
-    pub fn record(data: &Folder, end: Place) -> StoreResult<()> {
-        data.write_json(EXTENT_FILE, &Self { segments: end.segment, entries: end.position })
+    pub fn record(data: &Folder, end: Place, policies: u64) -> StoreResult<()> {
+        data.write_json(EXTENT_FILE, &Self { segments: end.segment, entries: end.position, policies })
     }
 }
 
@@ -99,8 +102,18 @@ impl Survey {
             sizes.push(file.size()?);
         }
         let identity = identity.unwrap_or_else(Identity::fresh);
-        let survey = Self { folder, identity, starts, sizes, extent: Extent::default() };
+        let survey = Self {
+            folder,
+            identity,
+            starts,
+            sizes,
+            extent: Extent { policies: extent.policies, ..Extent::default() },
+        };
         Ok(newest.map(|_| (survey, extent.entries)))
+    }
+
+    pub const fn policies(&self) -> u64 {
+        self.extent.policies
     }
 
     pub fn newest(&self) -> u32 {

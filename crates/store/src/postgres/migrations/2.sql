@@ -31,6 +31,9 @@ CREATE TABLE interlog.notes (
 );
 INSERT INTO interlog.notes DEFAULT VALUES;
 
+-- Every version of the policy, as JSON. The newest is in force.
+CREATE TABLE interlog.policies (version bigint PRIMARY KEY, body text NOT NULL);
+
 -- The sessions that held a part when the ledger got its epoch, and how far they were. They may have gone further before.
 -- The empty name stands for the ledger as a whole.
 CREATE TABLE interlog.restored (
@@ -165,7 +168,8 @@ BEGIN
     IF cardinality(held_part) > 0 THEN
         INSERT INTO interlog.held (session, part, since, expires_at, waiting)
         SELECT unnest(held_session), unnest(held_part), unnest(held_since), unnest(held_expires_at), unnest(held_waiting)
-        ON CONFLICT (session, part) DO UPDATE SET waiting = excluded.waiting;
+        ON CONFLICT (session, part) DO UPDATE SET
+            waiting = excluded.waiting, expires_at = coalesce(excluded.expires_at, held.expires_at);
     END IF;
 END
 $$;

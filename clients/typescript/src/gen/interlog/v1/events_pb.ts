@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/events.proto.
  */
 export const file_interlog_v1_events: GenFile = /*@__PURE__*/
-  fileDesc("ChhpbnRlcmxvZy92MS9ldmVudHMucHJvdG8SC2ludGVybG9nLnYxIoYGCghOZXdFdmVudBIPCgJpZBgBIAEoCUgBiAEBEjwKEnNlc3Npb25fY29uZmlndXJlZBgCIAEoCzIeLmludGVybG9nLnYxLlNlc3Npb25Db25maWd1cmVkSAASMAoMdHVybl9zdGFydGVkGAMgASgLMhguaW50ZXJsb2cudjEuVHVyblN0YXJ0ZWRIABIsCgp0dXJuX2VuZGVkGAQgASgLMhYuaW50ZXJsb2cudjEuVHVybkVuZGVkSAASIQoEdGV4dBgFIAEoCzIRLmludGVybG9nLnYxLlRleHRIABIuCgtyZW5kZXJfaGludBgGIAEoCzIXLmludGVybG9nLnYxLlJlbmRlckhpbnRIABIwCgx0b29sX3N0YXJ0ZWQYByABKAsyGC5pbnRlcmxvZy52MS5Ub29sU3RhcnRlZEgAEjAKDHRvb2xfY2xhaW1lZBgIIAEoCzIYLmludGVybG9nLnYxLlRvb2xDbGFpbWVkSAASLAoKdG9vbF9lbmRlZBgJIAEoCzIWLmludGVybG9nLnYxLlRvb2xFbmRlZEgAEi8KC2VsaWNpdGF0aW9uGAogASgLMhguaW50ZXJsb2cudjEuRWxpY2l0YXRpb25IABIlCgZhbnN3ZXIYCyABKAsyEy5pbnRlcmxvZy52MS5BbnN3ZXJIABIuCgtwYXJ0X2Nsb3NlZBgMIAEoCzIXLmludGVybG9nLnYxLlBhcnRDbG9zZWRIABIpCghmZWVkYmFjaxgNIAEoCzIVLmludGVybG9nLnYxLkZlZWRiYWNrSAASNAoOdG9vbF9yZXF1ZXN0ZWQYDiABKAsyGi5pbnRlcmxvZy52MS5Ub29sUmVxdWVzdGVkSAASNAoOc2Vzc2lvbl9jbG9zZWQYDyABKAsyGi5pbnRlcmxvZy52MS5TZXNzaW9uQ2xvc2VkSAASOAoQYXBwcm92YWxfcmV2b2tlZBgQIAEoCzIcLmludGVybG9nLnYxLkFwcHJvdmFsUmV2b2tlZEgAQgYKBGRhdGFCBQoDX2lkIowICgVFdmVudBIKCgJpZBgBIAEoCRI8ChJzZXNzaW9uX2NvbmZpZ3VyZWQYAiABKAsyHi5pbnRlcmxvZy52MS5TZXNzaW9uQ29uZmlndXJlZEgAEjAKDHR1cm5fc3RhcnRlZBgDIAEoCzIYLmludGVybG9nLnYxLlR1cm5TdGFydGVkSAASLAoKdHVybl9lbmRlZBgEIAEoCzIWLmludGVybG9nLnYxLlR1cm5FbmRlZEgAEiEKBHRleHQYBSABKAsyES5pbnRlcmxvZy52MS5UZXh0SAASLgoLcmVuZGVyX2hpbnQYBiABKAsyFy5pbnRlcmxvZy52MS5SZW5kZXJIaW50SAASMAoMdG9vbF9zdGFydGVkGAcgASgLMhguaW50ZXJsb2cudjEuVG9vbFN0YXJ0ZWRIABIwCgx0b29sX2NsYWltZWQYCCABKAsyGC5pbnRlcmxvZy52MS5Ub29sQ2xhaW1lZEgAEiwKCnRvb2xfZW5kZWQYCSABKAsyFi5pbnRlcmxvZy52MS5Ub29sRW5kZWRIABIvCgtlbGljaXRhdGlvbhgKIAEoCzIYLmludGVybG9nLnYxLkVsaWNpdGF0aW9uSAASJQoGYW5zd2VyGAsgASgLMhMuaW50ZXJsb2cudjEuQW5zd2VySAASLgoLcGFydF9jbG9zZWQYDCABKAsyFy5pbnRlcmxvZy52MS5QYXJ0Q2xvc2VkSAASKQoIZmVlZGJhY2sYDSABKAsyFS5pbnRlcmxvZy52MS5GZWVkYmFja0gAEjQKDnRvb2xfcmVxdWVzdGVkGA4gASgLMhouaW50ZXJsb2cudjEuVG9vbFJlcXVlc3RlZEgAEjQKDnNlc3Npb25fY2xvc2VkGA8gASgLMhouaW50ZXJsb2cudjEuU2Vzc2lvbkNsb3NlZEgAEg8KB3Nlc3Npb24YICABKAkSCwoDc2VxGCEgASgEEgwKBHR1cm4YIiABKAQSKAoEdGltZRgjIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFYWN0b3IYJCABKAkSEQoEcGFydBglIAEoBEgBiAEBEioKBXN0YXRlGCYgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSAKIAQESEQoJY29udGludWVzGCcgASgIEiMKBnJ1bGluZxgoIAEoCzITLmludGVybG9nLnYxLlJ1bGluZxIXCgpsYXRlcl90eXBlGCkgASgJSAOIAQESNgoQYXBwcm92YWxfcmV2b2tlZBgqIAEoCzIcLmludGVybG9nLnYxLkFwcHJvdmFsUmV2b2tlZEIGCgRkYXRhQgcKBV9wYXJ0QggKBl9zdGF0ZUINCgtfbGF0ZXJfdHlwZSKhAwoGUnVsaW5nEh8KBGZvcm0YASABKAsyES5pbnRlcmxvZy52MS5Gb3JtEhMKBm91dHB1dBgCIAEoCUgAiAEBEhIKBWVycm9yGAMgASgJSAGIAQESLgoKZXhwaXJlc19hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YBSABKARIAogBARIYCgthcHByb3ZlZF9ieRgGIAEoCUgDiAEBEhgKC2R1cmF0aW9uX21zGAcgASgESASIAQESJwoIZ3VpZGFuY2UYCCADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIWCg52YWx1ZXNfZHJvcHBlZBgJIAEoCBInCghzZXR0aW5ncxgKIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEg4KBmVkaXRlZBgLIAEoCBIQCgh3YXJuaW5ncxgMIAMoCUIJCgdfb3V0cHV0QggKBl9lcnJvckIOCgxfcmV1c2VkX2Zyb21CDgoMX2FwcHJvdmVkX2J5Qg4KDF9kdXJhdGlvbl9tcyLCAgoRU2Vzc2lvbkNvbmZpZ3VyZWQSEgoFdGl0bGUYASABKAlIAIgBARITCgZwYXJlbnQYAiABKAlIAYgBARIjCgZsYWJlbHMYAyABKAsyEy5pbnRlcmxvZy52MS5MYWJlbHMSFQoIaGVhZGxlc3MYBCABKAhIAogBARIqCgdjYXB0dXJlGAUgASgOMhQuaW50ZXJsb2cudjEuQ2FwdHVyZUgDiAEBEhEKBG1vZGUYBiABKAlIBIgBARIqCgp0b29sX21vZGVzGAcgASgLMhYuaW50ZXJsb2cudjEuVG9vbE1vZGVzEiYKCm1ldGFfdG9vbHMYCCABKAsyEi5pbnRlcmxvZy52MS5OYW1lc0IICgZfdGl0bGVCCQoHX3BhcmVudEILCglfaGVhZGxlc3NCCgoIX2NhcHR1cmVCBwoFX21vZGUikwMKCFNldHRpbmdzEhIKBXRpdGxlGAEgASgJSACIAQESEwoGcGFyZW50GAIgASgJSAGIAQESMQoGbGFiZWxzGAMgAygLMiEuaW50ZXJsb2cudjEuU2V0dGluZ3MuTGFiZWxzRW50cnkSEAoIaGVhZGxlc3MYBCABKAgSJQoHY2FwdHVyZRgFIAEoDjIULmludGVybG9nLnYxLkNhcHR1cmUSEQoEbW9kZRgGIAEoCUgCiAEBEjgKCnRvb2xfbW9kZXMYByADKAsyJC5pbnRlcmxvZy52MS5TZXR0aW5ncy5Ub29sTW9kZXNFbnRyeRISCgptZXRhX3Rvb2xzGAggAygJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaRAoOVG9vbE1vZGVzRW50cnkSCwoDa2V5GAEgASgJEiEKBXZhbHVlGAIgASgLMhIuaW50ZXJsb2cudjEuTmFtZXM6AjgBQggKBl90aXRsZUIJCgdfcGFyZW50QgcKBV9tb2RlImgKBkxhYmVscxIvCgZ2YWx1ZXMYASADKAsyHy5pbnRlcmxvZy52MS5MYWJlbHMuVmFsdWVzRW50cnkaLQoLVmFsdWVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKCAQoJVG9vbE1vZGVzEjIKBnZhbHVlcxgBIAMoCzIiLmludGVybG9nLnYxLlRvb2xNb2Rlcy5WYWx1ZXNFbnRyeRpBCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSIQoFdmFsdWUYAiABKAsyEi5pbnRlcmxvZy52MS5OYW1lczoCOAEiFwoFTmFtZXMSDgoGdmFsdWVzGAEgAygJIsQBCgtUdXJuU3RhcnRlZBIRCgR0ZXh0GAEgASgJSACIAQESEQoJc3VwZXJzZWRlGAIgASgIEjwKCmF0dHJpYnV0ZXMYAyADKAsyKC5pbnRlcmxvZy52MS5UdXJuU3RhcnRlZC5BdHRyaWJ1dGVzRW50cnkSFQoNa2VlcF9hcHByb3ZlZBgEIAEoCBoxCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIHCgVfdGV4dCIrCglUdXJuRW5kZWQSEwoGcmVhc29uGAEgASgJSACIAQFCCQoHX3JlYXNvbiLdAQoEVGV4dBISCgptZXNzYWdlX2lkGAEgASgJEg0KBWRlbHRhGAIgASgJEioKB2NoYW5uZWwYAyABKA4yFC5pbnRlcmxvZy52MS5DaGFubmVsSACIAQESEgoFYWdlbnQYBCABKAlIAYgBARIaCg1sb3dfc3Vycm9nYXRlGAUgASgNSAKIAQESGwoOaGlnaF9zdXJyb2dhdGUYBiABKA1IA4gBAUIKCghfY2hhbm5lbEIICgZfYWdlbnRCEAoOX2xvd19zdXJyb2dhdGVCEQoPX2hpZ2hfc3Vycm9nYXRlIloKClJlbmRlckhpbnQSFAoHY2FsbF9pZBgBIAEoCUgAiAEBEhEKBHBhcnQYAiABKARIAYgBARIOCgZyZW5kZXIYAyABKAlCCgoIX2NhbGxfaWRCBwoFX3BhcnQi3QQKC1Rvb2xTdGFydGVkEg8KB2NhbGxfaWQYASABKAkSDAoEdG9vbBgCIAEoCRIRCgRhcmdzGAMgASgJSACIAQESEAoIYXJnX2tleXMYBCADKAkSEAoDdmlhGAUgASgJSAGIAQESEgoFYWdlbnQYBiABKAlIAogBARI8CgphdHRyaWJ1dGVzGAcgAygLMiguaW50ZXJsb2cudjEuVG9vbFN0YXJ0ZWQuQXR0cmlidXRlc0VudHJ5EhMKBnJlbmRlchgIIAEoCUgDiAEBEg4KBmNsaWVudBgJIAEoCBIcChRyZXF1aXJlX2NvbmZpcm1hdGlvbhgKIAEoCBIZCgxpbnB1dF9zY2hlbWEYCyABKAlIBIgBARIuCgdvcHRpb25zGAwgAygLMh0uaW50ZXJsb2cudjEuUGVybWlzc2lvbk9wdGlvbhIWCg5yZXVzZV9hcHByb3ZhbBgNIAEoCBIaCg1leHBpcmVzX2luX21zGA4gASgESAWIAQESFwoKb2NjdXJyZW5jZRgPIAEoBEgGiAEBEhAKA2tleRgQIAEoCUgHiAEBEhcKCmVmZmVjdF9rZXkYESABKAlICIgBARoxCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIHCgVfYXJnc0IGCgRfdmlhQggKBl9hZ2VudEIJCgdfcmVuZGVyQg8KDV9pbnB1dF9zY2hlbWFCEAoOX2V4cGlyZXNfaW5fbXNCDQoLX29jY3VycmVuY2VCBgoEX2tleUINCgtfZWZmZWN0X2tleSJTChBQZXJtaXNzaW9uT3B0aW9uEgoKAmlkGAEgASgJEgwKBG5hbWUYAiABKAkSJQoEa2luZBgDIAEoDjIXLmludGVybG9nLnYxLk9wdGlvbktpbmQihwEKC1Rvb2xDbGFpbWVkEhQKB2NhbGxfaWQYASABKAlIAIgBARIRCgRwYXJ0GAIgASgESAGIAQESEQoEYXJncxgDIAEoCUgCiAEBEhMKBndvcmtlchgEIAEoCUgDiAEBQgoKCF9jYWxsX2lkQgcKBV9wYXJ0QgcKBV9hcmdzQgkKB193b3JrZXIilgIKCVRvb2xFbmRlZBIUCgdjYWxsX2lkGAEgASgJSACIAQESEQoEcGFydBgCIAEoBEgBiAEBEgoKAm9rGAMgASgIEg8KB3NraXBwZWQYBCABKAgSEQoJY2FuY2VsbGVkGAUgASgIEhMKBm91dHB1dBgGIAEoCUgCiAEBEhIKBWVycm9yGAcgASgJSAOIAQESGAoLZHVyYXRpb25fbXMYCCABKARIBIgBARITCgZ3b3JrZXIYCSABKAlIBYgBARITCgtyZXN1bHRfbG9zdBgKIAEoCEIKCghfY2FsbF9pZEIHCgVfcGFydEIJCgdfb3V0cHV0QggKBl9lcnJvckIOCgxfZHVyYXRpb25fbXNCCQoHX3dvcmtlciKHAwoLRWxpY2l0YXRpb24SDwoHY2FsbF9pZBgBIAEoCRIqCgRraW5kGAIgASgOMhwuaW50ZXJsb2cudjEuRWxpY2l0YXRpb25LaW5kEhQKB3BheWxvYWQYAyABKAlIAIgBARIRCgR0b29sGAQgASgJSAGIAQESEgoFYWdlbnQYBSABKAlIAogBARIaCg1leHBpcmVzX2luX21zGAYgASgESAOIAQESFwoKb2NjdXJyZW5jZRgHIAEoBEgEiAEBEjwKCmF0dHJpYnV0ZXMYCCADKAsyKC5pbnRlcmxvZy52MS5FbGljaXRhdGlvbi5BdHRyaWJ1dGVzRW50cnkSEAoDa2V5GAkgASgJSAWIAQEaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCgoIX3BheWxvYWRCBwoFX3Rvb2xCCAoGX2FnZW50QhAKDl9leHBpcmVzX2luX21zQg0KC19vY2N1cnJlbmNlQgYKBF9rZXki0QEKBkFuc3dlchIMCgRwYXJ0GAEgASgEEiMKBmFjdGlvbhgCIAEoDjITLmludGVybG9nLnYxLkFjdGlvbhIUCgdjb250ZW50GAMgASgJSACIAQESEwoGb3B0aW9uGAQgASgJSAGIAQESFAoHbWVzc2FnZRgFIAEoCUgCiAEBEgwKBG9uY2UYBiABKAgSFQoIc2Vlbl9zZXEYByABKARIA4gBAUIKCghfY29udGVudEIJCgdfb3B0aW9uQgoKCF9tZXNzYWdlQgsKCV9zZWVuX3NlcSIfCg9BcHByb3ZhbFJldm9rZWQSDAoEcGFydBgBIAEoBCJhCgpQYXJ0Q2xvc2VkEgwKBHBhcnQYASABKAQSJQoFc3RhdGUYAiABKA4yFi5pbnRlcmxvZy52MS5QYXJ0U3RhdGUSEwoGcmVhc29uGAMgASgJSACIAQFCCQoHX3JlYXNvbiKDAQoIRmVlZGJhY2sSIwoGcmF0aW5nGAEgASgOMhMuaW50ZXJsb2cudjEuUmF0aW5nEhEKBHRvb2wYAiABKAlIAIgBARIRCgRwYXJ0GAMgASgESAGIAQESEQoEbm90ZRgEIAEoCUgCiAEBQgcKBV90b29sQgcKBV9wYXJ0QgcKBV9ub3RlIl4KDVRvb2xSZXF1ZXN0ZWQSDAoEbmFtZRgBIAEoCRITCgtkZXNjcmlwdGlvbhgCIAEoCRIZCgxleGFtcGxlX2NhbGwYAyABKAlIAIgBAUIPCg1fZXhhbXBsZV9jYWxsIi8KDVNlc3Npb25DbG9zZWQSEwoGcmVhc29uGAEgASgJSACIAQFCCQoHX3JlYXNvbiI2CghHdWlkYW5jZRIMCgR0b29sGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIMCgR3aGVuGAMgASgJKtMDCglQYXJ0U3RhdGUSGgoWUEFSVF9TVEFURV9VTlNQRUNJRklFRBAAEhYKElBBUlRfU1RBVEVfUEVORElORxABEhUKEVBBUlRfU1RBVEVfUEFSS0VEEAISFwoTUEFSVF9TVEFURV9BUFBST1ZFRBADEhYKElBBUlRfU1RBVEVfUlVOTklORxAEEhgKFFBBUlRfU1RBVEVfU1VCTUlUVEVEEAUSFwoTUEFSVF9TVEFURV9ERUNMSU5FRBAGEhgKFFBBUlRfU1RBVEVfQ0FOQ0VMTEVEEAcSGAoUUEFSVF9TVEFURV9TVUNDRUVERUQQCBIVChFQQVJUX1NUQVRFX0ZBSUxFRBAJEhYKElBBUlRfU1RBVEVfU0tJUFBFRBAKEhYKElBBUlRfU1RBVEVfRVhQSVJFRBALEhkKFVBBUlRfU1RBVEVfU1VQRVJTRURFRBAMEhgKFFBBUlRfU1RBVEVfV0lUSERSQVdOEA0SGgoWUEFSVF9TVEFURV9VTkFWQUlMQUJMRRAOEhcKE1BBUlRfU1RBVEVfREVHUkFERUQQDxIaChZQQVJUX1NUQVRFX05PVF9IQU5ETEVEEBASFgoSUEFSVF9TVEFURV9VTktOT1dOEBEqWgoGQWN0aW9uEhYKEkFDVElPTl9VTlNQRUNJRklFRBAAEhEKDUFDVElPTl9BQ0NFUFQQARISCg5BQ1RJT05fREVDTElORRACEhEKDUFDVElPTl9DQU5DRUwQAyqfAQoKT3B0aW9uS2luZBIbChdPUFRJT05fS0lORF9VTlNQRUNJRklFRBAAEhoKFk9QVElPTl9LSU5EX0FMTE9XX09OQ0UQARIcChhPUFRJT05fS0lORF9BTExPV19BTFdBWVMQAhIbChdPUFRJT05fS0lORF9SRUpFQ1RfT05DRRADEh0KGU9QVElPTl9LSU5EX1JFSkVDVF9BTFdBWVMQBCpLCgdDaGFubmVsEhcKE0NIQU5ORUxfVU5TUEVDSUZJRUQQABIQCgxDSEFOTkVMX1RFWFQQARIVChFDSEFOTkVMX1JFQVNPTklORxACKksKB0NhcHR1cmUSFwoTQ0FQVFVSRV9VTlNQRUNJRklFRBAAEhAKDENBUFRVUkVfRlVMTBABEhUKEUNBUFRVUkVfS0VZU19PTkxZEAIqWQoGUmF0aW5nEhYKElJBVElOR19VTlNQRUNJRklFRBAAEhEKDVJBVElOR19XT1JLRUQQARIRCg1SQVRJTkdfUEFSVExZEAISEQoNUkFUSU5HX0ZBSUxFRBADYgZwcm90bzM", [file_google_protobuf_timestamp, file_interlog_v1_forms]);
+  fileDesc("ChhpbnRlcmxvZy92MS9ldmVudHMucHJvdG8SC2ludGVybG9nLnYxIoYGCghOZXdFdmVudBIPCgJpZBgBIAEoCUgBiAEBEjwKEnNlc3Npb25fY29uZmlndXJlZBgCIAEoCzIeLmludGVybG9nLnYxLlNlc3Npb25Db25maWd1cmVkSAASMAoMdHVybl9zdGFydGVkGAMgASgLMhguaW50ZXJsb2cudjEuVHVyblN0YXJ0ZWRIABIsCgp0dXJuX2VuZGVkGAQgASgLMhYuaW50ZXJsb2cudjEuVHVybkVuZGVkSAASIQoEdGV4dBgFIAEoCzIRLmludGVybG9nLnYxLlRleHRIABIuCgtyZW5kZXJfaGludBgGIAEoCzIXLmludGVybG9nLnYxLlJlbmRlckhpbnRIABIwCgx0b29sX3N0YXJ0ZWQYByABKAsyGC5pbnRlcmxvZy52MS5Ub29sU3RhcnRlZEgAEjAKDHRvb2xfY2xhaW1lZBgIIAEoCzIYLmludGVybG9nLnYxLlRvb2xDbGFpbWVkSAASLAoKdG9vbF9lbmRlZBgJIAEoCzIWLmludGVybG9nLnYxLlRvb2xFbmRlZEgAEi8KC2VsaWNpdGF0aW9uGAogASgLMhguaW50ZXJsb2cudjEuRWxpY2l0YXRpb25IABIlCgZhbnN3ZXIYCyABKAsyEy5pbnRlcmxvZy52MS5BbnN3ZXJIABIuCgtwYXJ0X2Nsb3NlZBgMIAEoCzIXLmludGVybG9nLnYxLlBhcnRDbG9zZWRIABIpCghmZWVkYmFjaxgNIAEoCzIVLmludGVybG9nLnYxLkZlZWRiYWNrSAASNAoOdG9vbF9yZXF1ZXN0ZWQYDiABKAsyGi5pbnRlcmxvZy52MS5Ub29sUmVxdWVzdGVkSAASNAoOc2Vzc2lvbl9jbG9zZWQYDyABKAsyGi5pbnRlcmxvZy52MS5TZXNzaW9uQ2xvc2VkSAASOAoQYXBwcm92YWxfcmV2b2tlZBgQIAEoCzIcLmludGVybG9nLnYxLkFwcHJvdmFsUmV2b2tlZEgAQgYKBGRhdGFCBQoDX2lkIowICgVFdmVudBIKCgJpZBgBIAEoCRI8ChJzZXNzaW9uX2NvbmZpZ3VyZWQYAiABKAsyHi5pbnRlcmxvZy52MS5TZXNzaW9uQ29uZmlndXJlZEgAEjAKDHR1cm5fc3RhcnRlZBgDIAEoCzIYLmludGVybG9nLnYxLlR1cm5TdGFydGVkSAASLAoKdHVybl9lbmRlZBgEIAEoCzIWLmludGVybG9nLnYxLlR1cm5FbmRlZEgAEiEKBHRleHQYBSABKAsyES5pbnRlcmxvZy52MS5UZXh0SAASLgoLcmVuZGVyX2hpbnQYBiABKAsyFy5pbnRlcmxvZy52MS5SZW5kZXJIaW50SAASMAoMdG9vbF9zdGFydGVkGAcgASgLMhguaW50ZXJsb2cudjEuVG9vbFN0YXJ0ZWRIABIwCgx0b29sX2NsYWltZWQYCCABKAsyGC5pbnRlcmxvZy52MS5Ub29sQ2xhaW1lZEgAEiwKCnRvb2xfZW5kZWQYCSABKAsyFi5pbnRlcmxvZy52MS5Ub29sRW5kZWRIABIvCgtlbGljaXRhdGlvbhgKIAEoCzIYLmludGVybG9nLnYxLkVsaWNpdGF0aW9uSAASJQoGYW5zd2VyGAsgASgLMhMuaW50ZXJsb2cudjEuQW5zd2VySAASLgoLcGFydF9jbG9zZWQYDCABKAsyFy5pbnRlcmxvZy52MS5QYXJ0Q2xvc2VkSAASKQoIZmVlZGJhY2sYDSABKAsyFS5pbnRlcmxvZy52MS5GZWVkYmFja0gAEjQKDnRvb2xfcmVxdWVzdGVkGA4gASgLMhouaW50ZXJsb2cudjEuVG9vbFJlcXVlc3RlZEgAEjQKDnNlc3Npb25fY2xvc2VkGA8gASgLMhouaW50ZXJsb2cudjEuU2Vzc2lvbkNsb3NlZEgAEg8KB3Nlc3Npb24YICABKAkSCwoDc2VxGCEgASgEEgwKBHR1cm4YIiABKAQSKAoEdGltZRgjIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFYWN0b3IYJCABKAkSEQoEcGFydBglIAEoBEgBiAEBEioKBXN0YXRlGCYgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSAKIAQESEQoJY29udGludWVzGCcgASgIEiMKBnJ1bGluZxgoIAEoCzITLmludGVybG9nLnYxLlJ1bGluZxIXCgpsYXRlcl90eXBlGCkgASgJSAOIAQESNgoQYXBwcm92YWxfcmV2b2tlZBgqIAEoCzIcLmludGVybG9nLnYxLkFwcHJvdmFsUmV2b2tlZEIGCgRkYXRhQgcKBV9wYXJ0QggKBl9zdGF0ZUINCgtfbGF0ZXJfdHlwZSL1AwoGUnVsaW5nEh8KBGZvcm0YASABKAsyES5pbnRlcmxvZy52MS5Gb3JtEhMKBm91dHB1dBgCIAEoCUgAiAEBEhIKBWVycm9yGAMgASgJSAGIAQESLgoKZXhwaXJlc19hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YBSABKARIAogBARIYCgthcHByb3ZlZF9ieRgGIAEoCUgDiAEBEhgKC2R1cmF0aW9uX21zGAcgASgESASIAQESJwoIZ3VpZGFuY2UYCCADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIWCg52YWx1ZXNfZHJvcHBlZBgJIAEoCBInCghzZXR0aW5ncxgKIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEg4KBmVkaXRlZBgLIAEoCBIQCgh3YXJuaW5ncxgMIAMoCRImCgZwb2xpY3kYDSABKAsyFi5pbnRlcmxvZy52MS5KdWRnZW1lbnQSGQoManVkZ2VkX3VuZGVyGA4gASgJSAWIAQFCCQoHX291dHB1dEIICgZfZXJyb3JCDgoMX3JldXNlZF9mcm9tQg4KDF9hcHByb3ZlZF9ieUIOCgxfZHVyYXRpb25fbXNCDwoNX2p1ZGdlZF91bmRlciKgAwoJSnVkZ2VtZW50Eg8KB3ZlcnNpb24YASABKAQSDAoEcnVsZRgCIAEoCRIrCgdvdXRjb21lGAMgASgOMhouaW50ZXJsb2cudjEuUG9saWN5T3V0Y29tZRIRCglhcHByb3ZlcnMYBCADKAkSEQoJYXBwcm92YWxzGAUgASgEEhQKB21lc3NhZ2UYBiABKAlIAIgBARIOCgZmYWlsZWQYByABKAgSDgoGYnJlYWNoGAggASgIEg4KBnBlb3BsZRgJIAMoCRIWCglyZXF1ZXN0ZXIYCiABKAlIAYgBARIZChFleGNsdWRlX3JlcXVlc3RlchgLIAEoCBIaCg1leHBpcmVzX2luX21zGAwgASgESAKIAQESMAoMZXNjYWxhdGVzX2F0GA0gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgtlc2NhbGF0ZV90bxgOIAMoCRIZChFlc2NhbGF0aW9uX3Blb3BsZRgPIAMoCUIKCghfbWVzc2FnZUIMCgpfcmVxdWVzdGVyQhAKDl9leHBpcmVzX2luX21zIugCChFTZXNzaW9uQ29uZmlndXJlZBISCgV0aXRsZRgBIAEoCUgAiAEBEhMKBnBhcmVudBgCIAEoCUgBiAEBEiMKBmxhYmVscxgDIAEoCzITLmludGVybG9nLnYxLkxhYmVscxIVCghoZWFkbGVzcxgEIAEoCEgCiAEBEioKB2NhcHR1cmUYBSABKA4yFC5pbnRlcmxvZy52MS5DYXB0dXJlSAOIAQESEQoEbW9kZRgGIAEoCUgEiAEBEioKCnRvb2xfbW9kZXMYByABKAsyFi5pbnRlcmxvZy52MS5Ub29sTW9kZXMSJgoKbWV0YV90b29scxgIIAEoCzISLmludGVybG9nLnYxLk5hbWVzEhYKCXJlcXVlc3RlchgJIAEoCUgFiAEBQggKBl90aXRsZUIJCgdfcGFyZW50QgsKCV9oZWFkbGVzc0IKCghfY2FwdHVyZUIHCgVfbW9kZUIMCgpfcmVxdWVzdGVyIrkDCghTZXR0aW5ncxISCgV0aXRsZRgBIAEoCUgAiAEBEhMKBnBhcmVudBgCIAEoCUgBiAEBEjEKBmxhYmVscxgDIAMoCzIhLmludGVybG9nLnYxLlNldHRpbmdzLkxhYmVsc0VudHJ5EhAKCGhlYWRsZXNzGAQgASgIEiUKB2NhcHR1cmUYBSABKA4yFC5pbnRlcmxvZy52MS5DYXB0dXJlEhEKBG1vZGUYBiABKAlIAogBARI4Cgp0b29sX21vZGVzGAcgAygLMiQuaW50ZXJsb2cudjEuU2V0dGluZ3MuVG9vbE1vZGVzRW50cnkSEgoKbWV0YV90b29scxgIIAMoCRIWCglyZXF1ZXN0ZXIYCSABKAlIA4gBARotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGkQKDlRvb2xNb2Rlc0VudHJ5EgsKA2tleRgBIAEoCRIhCgV2YWx1ZRgCIAEoCzISLmludGVybG9nLnYxLk5hbWVzOgI4AUIICgZfdGl0bGVCCQoHX3BhcmVudEIHCgVfbW9kZUIMCgpfcmVxdWVzdGVyImgKBkxhYmVscxIvCgZ2YWx1ZXMYASADKAsyHy5pbnRlcmxvZy52MS5MYWJlbHMuVmFsdWVzRW50cnkaLQoLVmFsdWVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKCAQoJVG9vbE1vZGVzEjIKBnZhbHVlcxgBIAMoCzIiLmludGVybG9nLnYxLlRvb2xNb2Rlcy5WYWx1ZXNFbnRyeRpBCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSIQoFdmFsdWUYAiABKAsyEi5pbnRlcmxvZy52MS5OYW1lczoCOAEiFwoFTmFtZXMSDgoGdmFsdWVzGAEgAygJIsQBCgtUdXJuU3RhcnRlZBIRCgR0ZXh0GAEgASgJSACIAQESEQoJc3VwZXJzZWRlGAIgASgIEjwKCmF0dHJpYnV0ZXMYAyADKAsyKC5pbnRlcmxvZy52MS5UdXJuU3RhcnRlZC5BdHRyaWJ1dGVzRW50cnkSFQoNa2VlcF9hcHByb3ZlZBgEIAEoCBoxCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIHCgVfdGV4dCIrCglUdXJuRW5kZWQSEwoGcmVhc29uGAEgASgJSACIAQFCCQoHX3JlYXNvbiLdAQoEVGV4dBISCgptZXNzYWdlX2lkGAEgASgJEg0KBWRlbHRhGAIgASgJEioKB2NoYW5uZWwYAyABKA4yFC5pbnRlcmxvZy52MS5DaGFubmVsSACIAQESEgoFYWdlbnQYBCABKAlIAYgBARIaCg1sb3dfc3Vycm9nYXRlGAUgASgNSAKIAQESGwoOaGlnaF9zdXJyb2dhdGUYBiABKA1IA4gBAUIKCghfY2hhbm5lbEIICgZfYWdlbnRCEAoOX2xvd19zdXJyb2dhdGVCEQoPX2hpZ2hfc3Vycm9nYXRlIloKClJlbmRlckhpbnQSFAoHY2FsbF9pZBgBIAEoCUgAiAEBEhEKBHBhcnQYAiABKARIAYgBARIOCgZyZW5kZXIYAyABKAlCCgoIX2NhbGxfaWRCBwoFX3BhcnQihAUKC1Rvb2xTdGFydGVkEg8KB2NhbGxfaWQYASABKAkSDAoEdG9vbBgCIAEoCRIRCgRhcmdzGAMgASgJSACIAQESEAoIYXJnX2tleXMYBCADKAkSEAoDdmlhGAUgASgJSAGIAQESEgoFYWdlbnQYBiABKAlIAogBARI8CgphdHRyaWJ1dGVzGAcgAygLMiguaW50ZXJsb2cudjEuVG9vbFN0YXJ0ZWQuQXR0cmlidXRlc0VudHJ5EhMKBnJlbmRlchgIIAEoCUgDiAEBEg4KBmNsaWVudBgJIAEoCBIcChRyZXF1aXJlX2NvbmZpcm1hdGlvbhgKIAEoCBIZCgxpbnB1dF9zY2hlbWEYCyABKAlIBIgBARIuCgdvcHRpb25zGAwgAygLMh0uaW50ZXJsb2cudjEuUGVybWlzc2lvbk9wdGlvbhIWCg5yZXVzZV9hcHByb3ZhbBgNIAEoCBIaCg1leHBpcmVzX2luX21zGA4gASgESAWIAQESFwoKb2NjdXJyZW5jZRgPIAEoBEgGiAEBEhAKA2tleRgQIAEoCUgHiAEBEhcKCmVmZmVjdF9rZXkYESABKAlICIgBARITCgtvYmV5X3BvbGljeRgSIAEoCBIQCghvYnNlcnZlZBgTIAEoCBoxCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIHCgVfYXJnc0IGCgRfdmlhQggKBl9hZ2VudEIJCgdfcmVuZGVyQg8KDV9pbnB1dF9zY2hlbWFCEAoOX2V4cGlyZXNfaW5fbXNCDQoLX29jY3VycmVuY2VCBgoEX2tleUINCgtfZWZmZWN0X2tleSJTChBQZXJtaXNzaW9uT3B0aW9uEgoKAmlkGAEgASgJEgwKBG5hbWUYAiABKAkSJQoEa2luZBgDIAEoDjIXLmludGVybG9nLnYxLk9wdGlvbktpbmQihwEKC1Rvb2xDbGFpbWVkEhQKB2NhbGxfaWQYASABKAlIAIgBARIRCgRwYXJ0GAIgASgESAGIAQESEQoEYXJncxgDIAEoCUgCiAEBEhMKBndvcmtlchgEIAEoCUgDiAEBQgoKCF9jYWxsX2lkQgcKBV9wYXJ0QgcKBV9hcmdzQgkKB193b3JrZXIilgIKCVRvb2xFbmRlZBIUCgdjYWxsX2lkGAEgASgJSACIAQESEQoEcGFydBgCIAEoBEgBiAEBEgoKAm9rGAMgASgIEg8KB3NraXBwZWQYBCABKAgSEQoJY2FuY2VsbGVkGAUgASgIEhMKBm91dHB1dBgGIAEoCUgCiAEBEhIKBWVycm9yGAcgASgJSAOIAQESGAoLZHVyYXRpb25fbXMYCCABKARIBIgBARITCgZ3b3JrZXIYCSABKAlIBYgBARITCgtyZXN1bHRfbG9zdBgKIAEoCEIKCghfY2FsbF9pZEIHCgVfcGFydEIJCgdfb3V0cHV0QggKBl9lcnJvckIOCgxfZHVyYXRpb25fbXNCCQoHX3dvcmtlciKHAwoLRWxpY2l0YXRpb24SDwoHY2FsbF9pZBgBIAEoCRIqCgRraW5kGAIgASgOMhwuaW50ZXJsb2cudjEuRWxpY2l0YXRpb25LaW5kEhQKB3BheWxvYWQYAyABKAlIAIgBARIRCgR0b29sGAQgASgJSAGIAQESEgoFYWdlbnQYBSABKAlIAogBARIaCg1leHBpcmVzX2luX21zGAYgASgESAOIAQESFwoKb2NjdXJyZW5jZRgHIAEoBEgEiAEBEjwKCmF0dHJpYnV0ZXMYCCADKAsyKC5pbnRlcmxvZy52MS5FbGljaXRhdGlvbi5BdHRyaWJ1dGVzRW50cnkSEAoDa2V5GAkgASgJSAWIAQEaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCgoIX3BheWxvYWRCBwoFX3Rvb2xCCAoGX2FnZW50QhAKDl9leHBpcmVzX2luX21zQg0KC19vY2N1cnJlbmNlQgYKBF9rZXki0QEKBkFuc3dlchIMCgRwYXJ0GAEgASgEEiMKBmFjdGlvbhgCIAEoDjITLmludGVybG9nLnYxLkFjdGlvbhIUCgdjb250ZW50GAMgASgJSACIAQESEwoGb3B0aW9uGAQgASgJSAGIAQESFAoHbWVzc2FnZRgFIAEoCUgCiAEBEgwKBG9uY2UYBiABKAgSFQoIc2Vlbl9zZXEYByABKARIA4gBAUIKCghfY29udGVudEIJCgdfb3B0aW9uQgoKCF9tZXNzYWdlQgsKCV9zZWVuX3NlcSIfCg9BcHByb3ZhbFJldm9rZWQSDAoEcGFydBgBIAEoBCJhCgpQYXJ0Q2xvc2VkEgwKBHBhcnQYASABKAQSJQoFc3RhdGUYAiABKA4yFi5pbnRlcmxvZy52MS5QYXJ0U3RhdGUSEwoGcmVhc29uGAMgASgJSACIAQFCCQoHX3JlYXNvbiKDAQoIRmVlZGJhY2sSIwoGcmF0aW5nGAEgASgOMhMuaW50ZXJsb2cudjEuUmF0aW5nEhEKBHRvb2wYAiABKAlIAIgBARIRCgRwYXJ0GAMgASgESAGIAQESEQoEbm90ZRgEIAEoCUgCiAEBQgcKBV90b29sQgcKBV9wYXJ0QgcKBV9ub3RlIl4KDVRvb2xSZXF1ZXN0ZWQSDAoEbmFtZRgBIAEoCRITCgtkZXNjcmlwdGlvbhgCIAEoCRIZCgxleGFtcGxlX2NhbGwYAyABKAlIAIgBAUIPCg1fZXhhbXBsZV9jYWxsIi8KDVNlc3Npb25DbG9zZWQSEwoGcmVhc29uGAEgASgJSACIAQFCCQoHX3JlYXNvbiI2CghHdWlkYW5jZRIMCgR0b29sGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIMCgR3aGVuGAMgASgJKtMDCglQYXJ0U3RhdGUSGgoWUEFSVF9TVEFURV9VTlNQRUNJRklFRBAAEhYKElBBUlRfU1RBVEVfUEVORElORxABEhUKEVBBUlRfU1RBVEVfUEFSS0VEEAISFwoTUEFSVF9TVEFURV9BUFBST1ZFRBADEhYKElBBUlRfU1RBVEVfUlVOTklORxAEEhgKFFBBUlRfU1RBVEVfU1VCTUlUVEVEEAUSFwoTUEFSVF9TVEFURV9ERUNMSU5FRBAGEhgKFFBBUlRfU1RBVEVfQ0FOQ0VMTEVEEAcSGAoUUEFSVF9TVEFURV9TVUNDRUVERUQQCBIVChFQQVJUX1NUQVRFX0ZBSUxFRBAJEhYKElBBUlRfU1RBVEVfU0tJUFBFRBAKEhYKElBBUlRfU1RBVEVfRVhQSVJFRBALEhkKFVBBUlRfU1RBVEVfU1VQRVJTRURFRBAMEhgKFFBBUlRfU1RBVEVfV0lUSERSQVdOEA0SGgoWUEFSVF9TVEFURV9VTkFWQUlMQUJMRRAOEhcKE1BBUlRfU1RBVEVfREVHUkFERUQQDxIaChZQQVJUX1NUQVRFX05PVF9IQU5ETEVEEBASFgoSUEFSVF9TVEFURV9VTktOT1dOEBEqWgoGQWN0aW9uEhYKEkFDVElPTl9VTlNQRUNJRklFRBAAEhEKDUFDVElPTl9BQ0NFUFQQARISCg5BQ1RJT05fREVDTElORRACEhEKDUFDVElPTl9DQU5DRUwQAyp6Cg1Qb2xpY3lPdXRjb21lEh4KGlBPTElDWV9PVVRDT01FX1VOU1BFQ0lGSUVEEAASGAoUUE9MSUNZX09VVENPTUVfQUxMT1cQARIWChJQT0xJQ1lfT1VUQ09NRV9BU0sQAhIXChNQT0xJQ1lfT1VUQ09NRV9ERU5ZEAMqnwEKCk9wdGlvbktpbmQSGwoXT1BUSU9OX0tJTkRfVU5TUEVDSUZJRUQQABIaChZPUFRJT05fS0lORF9BTExPV19PTkNFEAESHAoYT1BUSU9OX0tJTkRfQUxMT1dfQUxXQVlTEAISGwoXT1BUSU9OX0tJTkRfUkVKRUNUX09OQ0UQAxIdChlPUFRJT05fS0lORF9SRUpFQ1RfQUxXQVlTEAQqSwoHQ2hhbm5lbBIXChNDSEFOTkVMX1VOU1BFQ0lGSUVEEAASEAoMQ0hBTk5FTF9URVhUEAESFQoRQ0hBTk5FTF9SRUFTT05JTkcQAipLCgdDYXB0dXJlEhcKE0NBUFRVUkVfVU5TUEVDSUZJRUQQABIQCgxDQVBUVVJFX0ZVTEwQARIVChFDQVBUVVJFX0tFWVNfT05MWRACKlkKBlJhdGluZxIWChJSQVRJTkdfVU5TUEVDSUZJRUQQABIRCg1SQVRJTkdfV09SS0VEEAESEQoNUkFUSU5HX1BBUlRMWRACEhEKDVJBVElOR19GQUlMRUQQA2IGcHJvdG8z", [file_google_protobuf_timestamp, file_interlog_v1_forms]);
 
 /**
  * An event on its way in. A field that the server does not know is refused, not dropped.
@@ -476,6 +476,20 @@ export type Ruling = Message<"interlog.v1.Ruling"> & {
    * @generated from field: repeated string warnings = 12;
    */
   warnings: string[];
+
+  /**
+   * What the policy says of the call from now on. After an edit that no rule matches, it is absent.
+   *
+   * @generated from field: interlog.v1.Judgement policy = 13;
+   */
+  policy?: Judgement | undefined;
+
+  /**
+   * The hash of the policy that judged these arguments, for a call that takes an approval.
+   *
+   * @generated from field: optional string judged_under = 14;
+   */
+  judgedUnder?: string | undefined;
 };
 
 /**
@@ -484,6 +498,125 @@ export type Ruling = Message<"interlog.v1.Ruling"> & {
  */
 export const RulingSchema: GenMessage<Ruling> = /*@__PURE__*/
   messageDesc(file_interlog_v1_events, 2);
+
+/**
+ * What a rule of the policy says of one call. It holds names, and none of the call's values.
+ *
+ * @generated from message interlog.v1.Judgement
+ */
+export type Judgement = Message<"interlog.v1.Judgement"> & {
+  /**
+   * The version of the policy.
+   *
+   * @generated from field: uint64 version = 1;
+   */
+  version: bigint;
+
+  /**
+   * The rule's name.
+   *
+   * @generated from field: string rule = 2;
+   */
+  rule: string;
+
+  /**
+   * What the rule says.
+   *
+   * @generated from field: interlog.v1.PolicyOutcome outcome = 3;
+   */
+  outcome: PolicyOutcome;
+
+  /**
+   * Who may decide, as the rule has it: people, `group:NAME` or `requester`. With none, any responder may.
+   *
+   * @generated from field: repeated string approvers = 4;
+   */
+  approvers: string[];
+
+  /**
+   * How many different people must accept. Zero unless the outcome is `ask`.
+   *
+   * @generated from field: uint64 approvals = 5;
+   */
+  approvals: bigint;
+
+  /**
+   * The rule's message.
+   *
+   * @generated from field: optional string message = 6;
+   */
+  message?: string | undefined;
+
+  /**
+   * The rule could not be evaluated, and that is why the call is denied.
+   *
+   * @generated from field: bool failed = 7;
+   */
+  failed: boolean;
+
+  /**
+   * The call ran although the rule would have stopped it.
+   *
+   * @generated from field: bool breach = 8;
+   */
+  breach: boolean;
+
+  /**
+   * The people that `approvers` stands for.
+   *
+   * @generated from field: repeated string people = 9;
+   */
+  people: string[];
+
+  /**
+   * The person for whom the agent acts.
+   *
+   * @generated from field: optional string requester = 10;
+   */
+  requester?: string | undefined;
+
+  /**
+   * That person may not decide.
+   *
+   * @generated from field: bool exclude_requester = 11;
+   */
+  excludeRequester: boolean;
+
+  /**
+   * The longest that the rule lets the call wait for its approvals and its claim.
+   *
+   * @generated from field: optional uint64 expires_in_ms = 12;
+   */
+  expiresInMs?: bigint | undefined;
+
+  /**
+   * From this time on, `escalate_to` may decide too.
+   *
+   * @generated from field: google.protobuf.Timestamp escalates_at = 13;
+   */
+  escalatesAt?: Timestamp | undefined;
+
+  /**
+   * Who that is, as the rule has it.
+   *
+   * @generated from field: repeated string escalate_to = 14;
+   */
+  escalateTo: string[];
+
+  /**
+   * The people that `escalate_to` stands for.
+   *
+   * @generated from field: repeated string escalation_people = 15;
+   */
+  escalationPeople: string[];
+};
+
+/**
+ * Describes the message interlog.v1.Judgement.
+ * Use `create(JudgementSchema)` to create a new message.
+ */
+export const JudgementSchema: GenMessage<Judgement> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_events, 3);
 
 /**
  * Sets the fields given, and leaves the others as they are.
@@ -546,6 +679,13 @@ export type SessionConfigured = Message<"interlog.v1.SessionConfigured"> & {
    * @generated from field: interlog.v1.Names meta_tools = 8;
    */
   metaTools?: Names | undefined;
+
+  /**
+   * The person for whom the agent acts. It cannot be changed, and a subagent's session inherits it.
+   *
+   * @generated from field: optional string requester = 9;
+   */
+  requester?: string | undefined;
 };
 
 /**
@@ -553,7 +693,7 @@ export type SessionConfigured = Message<"interlog.v1.SessionConfigured"> & {
  * Use `create(SessionConfiguredSchema)` to create a new message.
  */
 export const SessionConfiguredSchema: GenMessage<SessionConfigured> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 3);
+  messageDesc(file_interlog_v1_events, 4);
 
 /**
  * A session's settings as a whole. The fields are those of `SessionConfigured`.
@@ -616,6 +756,13 @@ export type Settings = Message<"interlog.v1.Settings"> & {
    * @generated from field: repeated string meta_tools = 8;
    */
   metaTools: string[];
+
+  /**
+   * The person for whom the agent acts.
+   *
+   * @generated from field: optional string requester = 9;
+   */
+  requester?: string | undefined;
 };
 
 /**
@@ -623,7 +770,7 @@ export type Settings = Message<"interlog.v1.Settings"> & {
  * Use `create(SettingsSchema)` to create a new message.
  */
 export const SettingsSchema: GenMessage<Settings> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 4);
+  messageDesc(file_interlog_v1_events, 5);
 
 /**
  * Labels, wrapped so that "none" differs from "unchanged".
@@ -644,7 +791,7 @@ export type Labels = Message<"interlog.v1.Labels"> & {
  * Use `create(LabelsSchema)` to create a new message.
  */
 export const LabelsSchema: GenMessage<Labels> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 5);
+  messageDesc(file_interlog_v1_events, 6);
 
 /**
  * Tools and their modes, wrapped so that "none" differs from "unchanged".
@@ -665,7 +812,7 @@ export type ToolModes = Message<"interlog.v1.ToolModes"> & {
  * Use `create(ToolModesSchema)` to create a new message.
  */
 export const ToolModesSchema: GenMessage<ToolModes> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 6);
+  messageDesc(file_interlog_v1_events, 7);
 
 /**
  * A list of names.
@@ -686,7 +833,7 @@ export type Names = Message<"interlog.v1.Names"> & {
  * Use `create(NamesSchema)` to create a new message.
  */
 export const NamesSchema: GenMessage<Names> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 7);
+  messageDesc(file_interlog_v1_events, 8);
 
 /**
  * Ends an open turn and opens the next.
@@ -728,7 +875,7 @@ export type TurnStarted = Message<"interlog.v1.TurnStarted"> & {
  * Use `create(TurnStartedSchema)` to create a new message.
  */
 export const TurnStartedSchema: GenMessage<TurnStarted> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 8);
+  messageDesc(file_interlog_v1_events, 9);
 
 /**
  * The run is over: waiting parts become withdrawn, and running ones unknown.
@@ -749,7 +896,7 @@ export type TurnEnded = Message<"interlog.v1.TurnEnded"> & {
  * Use `create(TurnEndedSchema)` to create a new message.
  */
 export const TurnEndedSchema: GenMessage<TurnEnded> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 9);
+  messageDesc(file_interlog_v1_events, 10);
 
 /**
  * Deltas with one `message_id` and channel in a turn join into one part.
@@ -806,7 +953,7 @@ export type Text = Message<"interlog.v1.Text"> & {
  * Use `create(TextSchema)` to create a new message.
  */
 export const TextSchema: GenMessage<Text> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 10);
+  messageDesc(file_interlog_v1_events, 11);
 
 /**
  * Enters the turn's render map. It may come before or after its call; the last one wins.
@@ -841,7 +988,7 @@ export type RenderHint = Message<"interlog.v1.RenderHint"> & {
  * Use `create(RenderHintSchema)` to create a new message.
  */
 export const RenderHintSchema: GenMessage<RenderHint> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 11);
+  messageDesc(file_interlog_v1_events, 12);
 
 /**
  * Opens a tool part.
@@ -972,6 +1119,22 @@ export type ToolStarted = Message<"interlog.v1.ToolStarted"> & {
    * @generated from field: optional string effect_key = 17;
    */
   effectKey?: string | undefined;
+
+  /**
+   * The sender waits for the ledger's word, so the policy may open the call as pending or declined.
+   * `require_confirmation` implies it. Without it, a call that the policy would stop is refused.
+   *
+   * @generated from field: bool obey_policy = 18;
+   */
+  obeyPolicy: boolean;
+
+  /**
+   * The call is past stopping. If the policy would have stopped it, it is stored as a breach.
+   * Excludes `obey_policy` and `require_confirmation`.
+   *
+   * @generated from field: bool observed = 19;
+   */
+  observed: boolean;
 };
 
 /**
@@ -979,7 +1142,7 @@ export type ToolStarted = Message<"interlog.v1.ToolStarted"> & {
  * Use `create(ToolStartedSchema)` to create a new message.
  */
 export const ToolStartedSchema: GenMessage<ToolStarted> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 12);
+  messageDesc(file_interlog_v1_events, 13);
 
 /**
  * One way to settle an approval, as in the Agent Client Protocol.
@@ -1014,7 +1177,7 @@ export type PermissionOption = Message<"interlog.v1.PermissionOption"> & {
  * Use `create(PermissionOptionSchema)` to create a new message.
  */
 export const PermissionOptionSchema: GenMessage<PermissionOption> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 13);
+  messageDesc(file_interlog_v1_events, 14);
 
 /**
  * Takes the sole right to run an approved call.
@@ -1057,7 +1220,7 @@ export type ToolClaimed = Message<"interlog.v1.ToolClaimed"> & {
  * Use `create(ToolClaimedSchema)` to create a new message.
  */
 export const ToolClaimedSchema: GenMessage<ToolClaimed> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 14);
+  messageDesc(file_interlog_v1_events, 15);
 
 /**
  * Ends a call. On an approved call whose arguments were not edited it implies the claim.
@@ -1141,7 +1304,7 @@ export type ToolEnded = Message<"interlog.v1.ToolEnded"> & {
  * Use `create(ToolEndedSchema)` to create a new message.
  */
 export const ToolEndedSchema: GenMessage<ToolEnded> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 15);
+  messageDesc(file_interlog_v1_events, 16);
 
 /**
  * Opens a question.
@@ -1219,10 +1382,11 @@ export type Elicitation = Message<"interlog.v1.Elicitation"> & {
  * Use `create(ElicitationSchema)` to create a new message.
  */
 export const ElicitationSchema: GenMessage<Elicitation> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 16);
+  messageDesc(file_interlog_v1_events, 17);
 
 /**
- * A person settles a question, an approval or a client tool. The first answer wins.
+ * A person settles a question, an approval or a client tool. The first answer wins, unless a rule of the
+ * policy asks for several approvals: then an accept is a vote.
  *
  * @generated from message interlog.v1.Answer
  */
@@ -1271,7 +1435,7 @@ export type Answer = Message<"interlog.v1.Answer"> & {
 
   /**
    * The session's seq as the person saw it. An accept is refused with STALE_ANSWER if the part's arguments or
-   * render, or the session's title or labels, have changed since.
+   * render, or the session's title or labels, have changed since. After another person's edit, an accept needs it.
    *
    * @generated from field: optional uint64 seen_seq = 7;
    */
@@ -1283,7 +1447,7 @@ export type Answer = Message<"interlog.v1.Answer"> & {
  * Use `create(AnswerSchema)` to create a new message.
  */
 export const AnswerSchema: GenMessage<Answer> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 17);
+  messageDesc(file_interlog_v1_events, 18);
 
 /**
  * A person takes an approval back. Identical calls ask again, and those that have it and are unclaimed are withdrawn.
@@ -1304,7 +1468,7 @@ export type ApprovalRevoked = Message<"interlog.v1.ApprovalRevoked"> & {
  * Use `create(ApprovalRevokedSchema)` to create a new message.
  */
 export const ApprovalRevokedSchema: GenMessage<ApprovalRevoked> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 18);
+  messageDesc(file_interlog_v1_events, 19);
 
 /**
  * Settles a part with no person's decision.
@@ -1339,7 +1503,7 @@ export type PartClosed = Message<"interlog.v1.PartClosed"> & {
  * Use `create(PartClosedSchema)` to create a new message.
  */
 export const PartClosedSchema: GenMessage<PartClosed> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 19);
+  messageDesc(file_interlog_v1_events, 20);
 
 /**
  * A rating from an agent or a person. Shown whole in the feed.
@@ -1381,7 +1545,7 @@ export type Feedback = Message<"interlog.v1.Feedback"> & {
  * Use `create(FeedbackSchema)` to create a new message.
  */
 export const FeedbackSchema: GenMessage<Feedback> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 20);
+  messageDesc(file_interlog_v1_events, 21);
 
 /**
  * A tool that the agent missed. Shown whole in the feed.
@@ -1416,7 +1580,7 @@ export type ToolRequested = Message<"interlog.v1.ToolRequested"> & {
  * Use `create(ToolRequestedSchema)` to create a new message.
  */
 export const ToolRequestedSchema: GenMessage<ToolRequested> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 21);
+  messageDesc(file_interlog_v1_events, 22);
 
 /**
  * Ends the session. Only the end of an unknown call may follow.
@@ -1437,7 +1601,7 @@ export type SessionClosed = Message<"interlog.v1.SessionClosed"> & {
  * Use `create(SessionClosedSchema)` to create a new message.
  */
 export const SessionClosedSchema: GenMessage<SessionClosed> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 22);
+  messageDesc(file_interlog_v1_events, 23);
 
 /**
  * A suggestion to the model that comes with a result.
@@ -1472,7 +1636,7 @@ export type Guidance = Message<"interlog.v1.Guidance"> & {
  * Use `create(GuidanceSchema)` to create a new message.
  */
 export const GuidanceSchema: GenMessage<Guidance> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 23);
+  messageDesc(file_interlog_v1_events, 24);
 
 /**
  * Where a call or question stands. Text parts have no state. The list is closed: a finer distinction is a
@@ -1522,7 +1686,7 @@ export enum PartState {
   SUBMITTED = 5,
 
   /**
-   * A person said no.
+   * A person said no, or the policy denied it.
    *
    * @generated from enum value: PART_STATE_DECLINED = 6;
    */
@@ -1652,6 +1816,45 @@ export const ActionSchema: GenEnum<Action> = /*@__PURE__*/
   enumDesc(file_interlog_v1_events, 1);
 
 /**
+ * What a rule of the policy says of a call.
+ *
+ * @generated from enum interlog.v1.PolicyOutcome
+ */
+export enum PolicyOutcome {
+  /**
+   * @generated from enum value: POLICY_OUTCOME_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * It may run.
+   *
+   * @generated from enum value: POLICY_OUTCOME_ALLOW = 1;
+   */
+  ALLOW = 1,
+
+  /**
+   * People must approve it.
+   *
+   * @generated from enum value: POLICY_OUTCOME_ASK = 2;
+   */
+  ASK = 2,
+
+  /**
+   * It may not run.
+   *
+   * @generated from enum value: POLICY_OUTCOME_DENY = 3;
+   */
+  DENY = 3,
+}
+
+/**
+ * Describes the enum interlog.v1.PolicyOutcome.
+ */
+export const PolicyOutcomeSchema: GenEnum<PolicyOutcome> = /*@__PURE__*/
+  enumDesc(file_interlog_v1_events, 2);
+
+/**
  * What choosing an option means.
  *
  * @generated from enum interlog.v1.OptionKind
@@ -1687,7 +1890,7 @@ export enum OptionKind {
  * Describes the enum interlog.v1.OptionKind.
  */
 export const OptionKindSchema: GenEnum<OptionKind> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_events, 2);
+  enumDesc(file_interlog_v1_events, 3);
 
 /**
  * Which voice a text is in.
@@ -1715,7 +1918,7 @@ export enum Channel {
  * Describes the enum interlog.v1.Channel.
  */
 export const ChannelSchema: GenEnum<Channel> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_events, 3);
+  enumDesc(file_interlog_v1_events, 4);
 
 /**
  * What is kept of plain calls.
@@ -1747,7 +1950,7 @@ export enum Capture {
  * Describes the enum interlog.v1.Capture.
  */
 export const CaptureSchema: GenEnum<Capture> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_events, 4);
+  enumDesc(file_interlog_v1_events, 5);
 
 /**
  * How something went.
@@ -1780,5 +1983,5 @@ export enum Rating {
  * Describes the enum interlog.v1.Rating.
  */
 export const RatingSchema: GenEnum<Rating> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_events, 5);
+  enumDesc(file_interlog_v1_events, 6);
 

@@ -22,7 +22,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/stats.proto.
  */
 export const file_interlog_v1_stats: GenFile = /*@__PURE__*/
-  fileDesc("ChdpbnRlcmxvZy92MS9zdGF0cy5wcm90bxILaW50ZXJsb2cudjEifwoPR2V0U3RhdHNSZXF1ZXN0EhYKDnNlc3Npb25fcHJlZml4GAEgASgJEikKBXNpbmNlGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAisAMKEEdldFN0YXRzUmVzcG9uc2USEAoIc2Vzc2lvbnMYASABKAQSDQoFY2FsbHMYAiABKAQSJQoFdG9vbHMYAyADKAsyFi5pbnRlcmxvZy52MS5Ub29sU3RhdHMSLQoJcXVlc3Rpb25zGAQgAygLMhouaW50ZXJsb2cudjEuUXVlc3Rpb25TdGF0cxItCglhcHByb3ZhbHMYBSABKAsyGi5pbnRlcmxvZy52MS5BcHByb3ZhbFN0YXRzEjUKEWFwcHJvdmFsc19ieV90b29sGAYgAygLMhouaW50ZXJsb2cudjEuQXBwcm92YWxTdGF0cxIzCgxkZWdyYWRhdGlvbnMYByADKAsyHS5pbnRlcmxvZy52MS5EZWdyYWRhdGlvblN0YXRzEiwKCGZlZWRiYWNrGAggAygLMhouaW50ZXJsb2cudjEuRmVlZGJhY2tTdGF0cxIvCg1taXNzaW5nX3Rvb2xzGAkgAygLMhguaW50ZXJsb2cudjEuTWlzc2luZ1Rvb2wSEQoJdHJ1bmNhdGVkGAogASgIEhgKEGRhbWFnZWRfc2Vzc2lvbnMYCyADKAkikgIKCVRvb2xTdGF0cxIMCgR0b29sGAEgASgJEg0KBWNhbGxzGAIgASgEEhEKCXN1Y2NlZWRlZBgDIAEoBBIOCgZmYWlsZWQYBCABKAQSDwoHc2tpcHBlZBgFIAEoBBIZCgxmYWlsdXJlX3JhdGUYBiABKAFIAIgBARIWCglza2lwX3JhdGUYByABKAFIAYgBARIcCg9kdXJhdGlvbl9wNTBfbXMYCCABKARIAogBARIcCg9kdXJhdGlvbl9wOTVfbXMYCSABKARIA4gBAUIPCg1fZmFpbHVyZV9yYXRlQgwKCl9za2lwX3JhdGVCEgoQX2R1cmF0aW9uX3A1MF9tc0ISChBfZHVyYXRpb25fcDk1X21zItQBCg1RdWVzdGlvblN0YXRzEiMKBGtpbmQYASABKA4yFS5pbnRlcmxvZy52MS5QYXJ0S2luZBINCgVhc2tlZBgCIAEoBBIQCghhbnN3ZXJlZBgDIAEoBBIpCghvdXRjb21lcxgEIAMoCzIXLmludGVybG9nLnYxLlN0YXRlQ291bnQSGAoLd2FpdF9wNTBfbXMYBSABKARIAIgBARIYCgt3YWl0X3A5NV9tcxgGIAEoBEgBiAEBQg4KDF93YWl0X3A1MF9tc0IOCgxfd2FpdF9wOTVfbXMiQgoKU3RhdGVDb3VudBIlCgVzdGF0ZRgBIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZRINCgVjb3VudBgCIAEoBCK5AgoNQXBwcm92YWxTdGF0cxIRCgR0b29sGAEgASgJSACIAQESDQoFYXNrZWQYAiABKAQSEAoIYXBwcm92ZWQYAyABKAQSDgoGZWRpdGVkGAQgASgEEhAKCGRlY2xpbmVkGAUgASgEEhEKCWNhbmNlbGxlZBgGIAEoBBIOCgZyZXVzZWQYByABKAQSGgoNYXBwcm92YWxfcmF0ZRgIIAEoAUgBiAEBEhYKCWVkaXRfcmF0ZRgJIAEoAUgCiAEBEhgKC3dhaXRfcDUwX21zGAogASgESAOIAQESGAoLd2FpdF9wOTVfbXMYCyABKARIBIgBAUIHCgVfdG9vbEIQCg5fYXBwcm92YWxfcmF0ZUIMCgpfZWRpdF9yYXRlQg4KDF93YWl0X3A1MF9tc0IOCgxfd2FpdF9wOTVfbXMiMQoQRGVncmFkYXRpb25TdGF0cxIOCgZyZWFzb24YASABKAkSDQoFY291bnQYAiABKAQiTQoNRmVlZGJhY2tTdGF0cxIMCgR0b29sGAEgASgJEg4KBndvcmtlZBgCIAEoBBIOCgZwYXJ0bHkYAyABKAQSDgoGZmFpbGVkGAQgASgEIlQKC01pc3NpbmdUb29sEgwKBG5hbWUYASABKAkSEAoIcmVxdWVzdHMYAiABKAQSEAoIc2Vzc2lvbnMYAyABKAQSEwoLZGVzY3JpcHRpb24YBCABKAliBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_views]);
+  fileDesc("ChdpbnRlcmxvZy92MS9zdGF0cy5wcm90bxILaW50ZXJsb2cudjEifwoPR2V0U3RhdHNSZXF1ZXN0EhYKDnNlc3Npb25fcHJlZml4GAEgASgJEikKBXNpbmNlGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAi1wMKEEdldFN0YXRzUmVzcG9uc2USEAoIc2Vzc2lvbnMYASABKAQSDQoFY2FsbHMYAiABKAQSJQoFdG9vbHMYAyADKAsyFi5pbnRlcmxvZy52MS5Ub29sU3RhdHMSLQoJcXVlc3Rpb25zGAQgAygLMhouaW50ZXJsb2cudjEuUXVlc3Rpb25TdGF0cxItCglhcHByb3ZhbHMYBSABKAsyGi5pbnRlcmxvZy52MS5BcHByb3ZhbFN0YXRzEjUKEWFwcHJvdmFsc19ieV90b29sGAYgAygLMhouaW50ZXJsb2cudjEuQXBwcm92YWxTdGF0cxIzCgxkZWdyYWRhdGlvbnMYByADKAsyHS5pbnRlcmxvZy52MS5EZWdyYWRhdGlvblN0YXRzEiwKCGZlZWRiYWNrGAggAygLMhouaW50ZXJsb2cudjEuRmVlZGJhY2tTdGF0cxIvCg1taXNzaW5nX3Rvb2xzGAkgAygLMhguaW50ZXJsb2cudjEuTWlzc2luZ1Rvb2wSEQoJdHJ1bmNhdGVkGAogASgIEhgKEGRhbWFnZWRfc2Vzc2lvbnMYCyADKAkSJQoFcnVsZXMYDCADKAsyFi5pbnRlcmxvZy52MS5SdWxlU3RhdHMi1AEKCVJ1bGVTdGF0cxIMCgRydWxlGAEgASgJEg0KBWNhbGxzGAIgASgEEg8KB2FsbG93ZWQYAyABKAQSDQoFYXNrZWQYBCABKAQSDgoGZGVuaWVkGAUgASgEEg4KBmVycm9ycxgGIAEoBBIQCghicmVhY2hlcxgHIAEoBBIQCghhcHByb3ZlZBgIIAEoBBIQCghkZWNsaW5lZBgJIAEoBBIPCgd3YWl0aW5nGAogASgEEg0KBXZvdGVzGAsgASgEEhQKDHZvdGVzX25lZWRlZBgMIAEoBCKSAgoJVG9vbFN0YXRzEgwKBHRvb2wYASABKAkSDQoFY2FsbHMYAiABKAQSEQoJc3VjY2VlZGVkGAMgASgEEg4KBmZhaWxlZBgEIAEoBBIPCgdza2lwcGVkGAUgASgEEhkKDGZhaWx1cmVfcmF0ZRgGIAEoAUgAiAEBEhYKCXNraXBfcmF0ZRgHIAEoAUgBiAEBEhwKD2R1cmF0aW9uX3A1MF9tcxgIIAEoBEgCiAEBEhwKD2R1cmF0aW9uX3A5NV9tcxgJIAEoBEgDiAEBQg8KDV9mYWlsdXJlX3JhdGVCDAoKX3NraXBfcmF0ZUISChBfZHVyYXRpb25fcDUwX21zQhIKEF9kdXJhdGlvbl9wOTVfbXMi1AEKDVF1ZXN0aW9uU3RhdHMSIwoEa2luZBgBIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEg0KBWFza2VkGAIgASgEEhAKCGFuc3dlcmVkGAMgASgEEikKCG91dGNvbWVzGAQgAygLMhcuaW50ZXJsb2cudjEuU3RhdGVDb3VudBIYCgt3YWl0X3A1MF9tcxgFIAEoBEgAiAEBEhgKC3dhaXRfcDk1X21zGAYgASgESAGIAQFCDgoMX3dhaXRfcDUwX21zQg4KDF93YWl0X3A5NV9tcyJCCgpTdGF0ZUNvdW50EiUKBXN0YXRlGAEgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlEg0KBWNvdW50GAIgASgEIrkCCg1BcHByb3ZhbFN0YXRzEhEKBHRvb2wYASABKAlIAIgBARINCgVhc2tlZBgCIAEoBBIQCghhcHByb3ZlZBgDIAEoBBIOCgZlZGl0ZWQYBCABKAQSEAoIZGVjbGluZWQYBSABKAQSEQoJY2FuY2VsbGVkGAYgASgEEg4KBnJldXNlZBgHIAEoBBIaCg1hcHByb3ZhbF9yYXRlGAggASgBSAGIAQESFgoJZWRpdF9yYXRlGAkgASgBSAKIAQESGAoLd2FpdF9wNTBfbXMYCiABKARIA4gBARIYCgt3YWl0X3A5NV9tcxgLIAEoBEgEiAEBQgcKBV90b29sQhAKDl9hcHByb3ZhbF9yYXRlQgwKCl9lZGl0X3JhdGVCDgoMX3dhaXRfcDUwX21zQg4KDF93YWl0X3A5NV9tcyIxChBEZWdyYWRhdGlvblN0YXRzEg4KBnJlYXNvbhgBIAEoCRINCgVjb3VudBgCIAEoBCJNCg1GZWVkYmFja1N0YXRzEgwKBHRvb2wYASABKAkSDgoGd29ya2VkGAIgASgEEg4KBnBhcnRseRgDIAEoBBIOCgZmYWlsZWQYBCABKAQiVAoLTWlzc2luZ1Rvb2wSDAoEbmFtZRgBIAEoCRIQCghyZXF1ZXN0cxgCIAEoBBIQCghzZXNzaW9ucxgDIAEoBBITCgtkZXNjcmlwdGlvbhgEIAEoCWIGcHJvdG8z", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_views]);
 
 /**
  * What to count.
@@ -142,6 +142,13 @@ export type GetStatsResponse = Message<"interlog.v1.GetStatsResponse"> & {
    * @generated from field: repeated string damaged_sessions = 11;
    */
   damagedSessions: string[];
+
+  /**
+   * Tool calls by the rule of the policy that judged them last.
+   *
+   * @generated from field: repeated interlog.v1.RuleStats rules = 12;
+   */
+  rules: RuleStats[];
 };
 
 /**
@@ -150,6 +157,104 @@ export type GetStatsResponse = Message<"interlog.v1.GetStatsResponse"> & {
  */
 export const GetStatsResponseSchema: GenMessage<GetStatsResponse> = /*@__PURE__*/
   messageDesc(file_interlog_v1_stats, 1);
+
+/**
+ * The calls of one rule, in any version of the policy.
+ *
+ * @generated from message interlog.v1.RuleStats
+ */
+export type RuleStats = Message<"interlog.v1.RuleStats"> & {
+  /**
+   * The rule's name.
+   *
+   * @generated from field: string rule = 1;
+   */
+  rule: string;
+
+  /**
+   * Its calls, in any state.
+   *
+   * @generated from field: uint64 calls = 2;
+   */
+  calls: bigint;
+
+  /**
+   * Those that it allowed.
+   *
+   * @generated from field: uint64 allowed = 3;
+   */
+  allowed: bigint;
+
+  /**
+   * Those for which it asked.
+   *
+   * @generated from field: uint64 asked = 4;
+   */
+  asked: bigint;
+
+  /**
+   * Those that it denied.
+   *
+   * @generated from field: uint64 denied = 5;
+   */
+  denied: bigint;
+
+  /**
+   * Of the denied, those for which it could not be evaluated.
+   *
+   * @generated from field: uint64 errors = 6;
+   */
+  errors: bigint;
+
+  /**
+   * Those that ran although it would have stopped them.
+   *
+   * @generated from field: uint64 breaches = 7;
+   */
+  breaches: bigint;
+
+  /**
+   * Of the asked, those that got their approvals.
+   *
+   * @generated from field: uint64 approved = 8;
+   */
+  approved: bigint;
+
+  /**
+   * Of the asked, those that a person declined or dismissed.
+   *
+   * @generated from field: uint64 declined = 9;
+   */
+  declined: bigint;
+
+  /**
+   * Of the asked, those that still wait.
+   *
+   * @generated from field: uint64 waiting = 10;
+   */
+  waiting: bigint;
+
+  /**
+   * The votes that stand on its calls.
+   *
+   * @generated from field: uint64 votes = 11;
+   */
+  votes: bigint;
+
+  /**
+   * The votes that the waiting calls still need.
+   *
+   * @generated from field: uint64 votes_needed = 12;
+   */
+  votesNeeded: bigint;
+};
+
+/**
+ * Describes the message interlog.v1.RuleStats.
+ * Use `create(RuleStatsSchema)` to create a new message.
+ */
+export const RuleStatsSchema: GenMessage<RuleStats> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_stats, 2);
 
 /**
  * The calls of one tool.
@@ -226,7 +331,7 @@ export type ToolStats = Message<"interlog.v1.ToolStats"> & {
  * Use `create(ToolStatsSchema)` to create a new message.
  */
 export const ToolStatsSchema: GenMessage<ToolStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 2);
+  messageDesc(file_interlog_v1_stats, 3);
 
 /**
  * The questions of one kind.
@@ -282,7 +387,7 @@ export type QuestionStats = Message<"interlog.v1.QuestionStats"> & {
  * Use `create(QuestionStatsSchema)` to create a new message.
  */
 export const QuestionStatsSchema: GenMessage<QuestionStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 3);
+  messageDesc(file_interlog_v1_stats, 4);
 
 /**
  * How many parts are in one state.
@@ -310,10 +415,10 @@ export type StateCount = Message<"interlog.v1.StateCount"> & {
  * Use `create(StateCountSchema)` to create a new message.
  */
 export const StateCountSchema: GenMessage<StateCount> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 4);
+  messageDesc(file_interlog_v1_stats, 5);
 
 /**
- * Calls that needed confirmation.
+ * Calls that needed confirmation. Those that the policy decided by itself are not among them.
  *
  * @generated from message interlog.v1.ApprovalStats
  */
@@ -401,7 +506,7 @@ export type ApprovalStats = Message<"interlog.v1.ApprovalStats"> & {
  * Use `create(ApprovalStatsSchema)` to create a new message.
  */
 export const ApprovalStatsSchema: GenMessage<ApprovalStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 5);
+  messageDesc(file_interlog_v1_stats, 6);
 
 /**
  * Parts that were degraded or parked for one kind of fault.
@@ -429,7 +534,7 @@ export type DegradationStats = Message<"interlog.v1.DegradationStats"> & {
  * Use `create(DegradationStatsSchema)` to create a new message.
  */
 export const DegradationStatsSchema: GenMessage<DegradationStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 6);
+  messageDesc(file_interlog_v1_stats, 7);
 
 /**
  * The feedback on one tool.
@@ -471,7 +576,7 @@ export type FeedbackStats = Message<"interlog.v1.FeedbackStats"> & {
  * Use `create(FeedbackStatsSchema)` to create a new message.
  */
 export const FeedbackStatsSchema: GenMessage<FeedbackStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 7);
+  messageDesc(file_interlog_v1_stats, 8);
 
 /**
  * A tool that agents asked for.
@@ -513,5 +618,5 @@ export type MissingTool = Message<"interlog.v1.MissingTool"> & {
  * Use `create(MissingToolSchema)` to create a new message.
  */
 export const MissingToolSchema: GenMessage<MissingTool> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 8);
+  messageDesc(file_interlog_v1_stats, 9);
 

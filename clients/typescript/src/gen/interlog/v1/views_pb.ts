@@ -8,7 +8,7 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
-import type { Channel, Event, Guidance, PartState, PermissionOption, Settings } from "./events_pb.js";
+import type { Channel, Event, Guidance, Judgement, PartState, PermissionOption, Settings } from "./events_pb.js";
 import { file_interlog_v1_events } from "./events_pb.js";
 import type { Field } from "./forms_pb.js";
 import { file_interlog_v1_forms } from "./forms_pb.js";
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/views.proto.
  */
 export const file_interlog_v1_views: GenFile = /*@__PURE__*/
-  fileDesc("ChdpbnRlcmxvZy92MS92aWV3cy5wcm90bxILaW50ZXJsb2cudjEioBAKBFBhcnQSDwoHc2Vzc2lvbhgBIAEoCRIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQSIwoEa2luZBgEIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEioKBXN0YXRlGAUgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSACIAQESEgoFYWdlbnQYBiABKAlIAYgBARItCglvcGVuZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW9wZW5lZF9ieRgIIAEoCRIXCgptZXNzYWdlX2lkGAkgASgJSAKIAQESKgoHY2hhbm5lbBgKIAEoDjIULmludGVybG9nLnYxLkNoYW5uZWxIA4gBARIRCgR0ZXh0GAsgASgJSASIAQESFAoHY2FsbF9pZBgMIAEoCUgFiAEBEhEKBHRvb2wYDSABKAlIBogBARIRCgRhcmdzGA4gASgJSAeIAQESEAoIYXJnX2tleXMYDyADKAkSEAoDdmlhGBAgASgJSAiIAQESNQoKYXR0cmlidXRlcxgRIAMoCzIhLmludGVybG9nLnYxLlBhcnQuQXR0cmlidXRlc0VudHJ5EhgKC3JlbmRlcl9raW5kGBIgASgJSAmIAQESEwoGcmVuZGVyGBMgASgJSAqIAQESDgoGY2xpZW50GBQgASgIEhYKDnZhbHVlc19kcm9wcGVkGBUgASgIEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGBYgASgIEhkKDGlucHV0X3NjaGVtYRgXIAEoCUgLiAEBEi4KB29wdGlvbnMYGCADKAsyHS5pbnRlcmxvZy52MS5QZXJtaXNzaW9uT3B0aW9uEhMKBm9wdGlvbhgZIAEoCUgMiAEBEhoKDWFwcHJvdmVkX2FyZ3MYGiABKAlIDYgBARIOCgZlZGl0ZWQYGyABKAgSGAoLYXBwcm92ZWRfYnkYHCABKAlIDogBARIvCgthcHByb3ZlZF9hdBgdIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YHiABKARID4gBARIuCgpjbGFpbWVkX2F0GB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZ3b3JrZXIYICABKAlIEIgBARIUCgdtZXNzYWdlGCEgASgJSBGIAQESFAoHY29udGV4dBgiIAEoCUgSiAEBEhAKA3VybBgjIAEoCUgTiAEBEiIKBmZpZWxkcxgkIAMoCzISLmludGVybG9nLnYxLkZpZWxkEhAKCHdhcm5pbmdzGCUgAygJEi4KCmV4cGlyZXNfYXQYJiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKBm91dHB1dBgnIAEoCUgUiAEBEhIKBWVycm9yGCggASgJSBWIAQESJwoIZ3VpZGFuY2UYKSADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIXCgpzZXR0bGVkX2J5GCogASgJSBaIAQESLgoKc2V0dGxlZF9hdBgrIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoGcmVhc29uGCwgASgJSBeIAQESFAoHd2FpdF9tcxgtIAEoBEgYiAEBEiwKCGVuZGVkX2F0GC4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtkdXJhdGlvbl9tcxgvIAEoBEgZiAEBEhAKA2tleRgwIAEoCUgaiAEBEhcKCmVmZmVjdF9rZXkYMSABKAlIG4gBARIqCgdvdXRjb21lGDIgASgOMhQuaW50ZXJsb2cudjEuT3V0Y29tZUgciAEBEhYKDnJldXNlX2FwcHJvdmFsGDMgASgIEhAKCHN0YW5kaW5nGDQgASgIEhcKCnJldm9rZWRfYnkYNSABKAlIHYgBARIuCgpyZXZva2VkX2F0GDYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghhc19hc2tlZBg3IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIuCgthc19hbnN3ZXJlZBg4IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIvCgtyZXN0b3JlZF9hdBg5IAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCAoGX3N0YXRlQggKBl9hZ2VudEINCgtfbWVzc2FnZV9pZEIKCghfY2hhbm5lbEIHCgVfdGV4dEIKCghfY2FsbF9pZEIHCgVfdG9vbEIHCgVfYXJnc0IGCgRfdmlhQg4KDF9yZW5kZXJfa2luZEIJCgdfcmVuZGVyQg8KDV9pbnB1dF9zY2hlbWFCCQoHX29wdGlvbkIQCg5fYXBwcm92ZWRfYXJnc0IOCgxfYXBwcm92ZWRfYnlCDgoMX3JldXNlZF9mcm9tQgkKB193b3JrZXJCCgoIX21lc3NhZ2VCCgoIX2NvbnRleHRCBgoEX3VybEIJCgdfb3V0cHV0QggKBl9lcnJvckINCgtfc2V0dGxlZF9ieUIJCgdfcmVhc29uQgoKCF93YWl0X21zQg4KDF9kdXJhdGlvbl9tc0IGCgRfa2V5Qg0KC19lZmZlY3Rfa2V5QgoKCF9vdXRjb21lQg0KC19yZXZva2VkX2J5IrIBCgxQcmVzZW50YXRpb24SEwoGcmVuZGVyGAEgASgJSACIAQESEgoFdGl0bGUYAiABKAlIAYgBARI1CgZsYWJlbHMYAyADKAsyJS5pbnRlcmxvZy52MS5QcmVzZW50YXRpb24uTGFiZWxzRW50cnkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIJCgdfcmVuZGVyQggKBl90aXRsZSKeAgoEVHVybhIMCgR0dXJuGAEgASgEEhEKBHRleHQYAiABKAlIAIgBARIuCgpzdGFydGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoKZW5kX3JlYXNvbhgFIAEoCUgBiAEBEjQKCnJlbmRlcl9tYXAYBiADKAsyIC5pbnRlcmxvZy52MS5UdXJuLlJlbmRlck1hcEVudHJ5GjAKDlJlbmRlck1hcEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBwoFX3RleHRCDQoLX2VuZF9yZWFzb24iuwIKBFZpZXcSDwoHc2Vzc2lvbhgBIAEoCRIQCghsYXN0X3NlcRgCIAEoBBIMCgR0dXJuGAMgASgEEhYKDmF3YWl0aW5nX2h1bWFuGAQgASgIEhIKCnJlc3VtZV9kdWUYBSABKAgSDgoGY2xvc2VkGAYgASgIEicKCHNldHRpbmdzGAcgASgLMhUuaW50ZXJsb2cudjEuU2V0dGluZ3MSIAoFcGFydHMYCCADKAsyES5pbnRlcmxvZy52MS5QYXJ0EiAKBXR1cm5zGAkgAygLMhEuaW50ZXJsb2cudjEuVHVybhInCgttZXRhX2V2ZW50cxgKIAMoCzISLmludGVybG9nLnYxLkV2ZW50EhwKD25leHRfcGFnZV90b2tlbhgLIAEoCUgAiAEBQhIKEF9uZXh0X3BhZ2VfdG9rZW4ixwEKBkNoYW5nZRIfCgRwYXJ0GAEgASgLMhEuaW50ZXJsb2cudjEuUGFydBIlCgVkZWx0YRgCIAEoCzIWLmludGVybG9nLnYxLlRleHREZWx0YRIgCgV0dXJucxgDIAMoCzIRLmludGVybG9nLnYxLlR1cm4SJwoIc2V0dGluZ3MYBCABKAsyFS5pbnRlcmxvZy52MS5TZXR0aW5ncxIWCg5hd2FpdGluZ19odW1hbhgFIAEoCBISCgpyZXN1bWVfZHVlGAYgASgIIicKCVRleHREZWx0YRIMCgRwYXJ0GAEgASgEEgwKBHRleHQYAiABKAki4gIKC1Nlc3Npb25JbmZvEg8KB3Nlc3Npb24YASABKAkSEgoFdGl0bGUYAiABKAlIAIgBARITCgZwYXJlbnQYAyABKAlIAYgBARI0CgZsYWJlbHMYBCADKAsyJC5pbnRlcmxvZy52MS5TZXNzaW9uSW5mby5MYWJlbHNFbnRyeRIQCghsYXN0X3NlcRgFIAEoBBIMCgR0dXJuGAYgASgEEg8KB3dhaXRpbmcYByABKAQSDgoGY2xvc2VkGAggASgIEi4KCmNyZWF0ZWRfYXQYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYCiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCAoGX3RpdGxlQgkKB19wYXJlbnQqpgEKB091dGNvbWUSFwoTT1VUQ09NRV9VTlNQRUNJRklFRBAAEhUKEU9VVENPTUVfU1VDQ0VFREVEEAESFwoTT1VUQ09NRV9SRVNVTFRfTE9TVBACEhIKDk9VVENPTUVfRkFJTEVEEAMSFAoQT1VUQ09NRV9ERUNMSU5FRBAEEhMKD09VVENPTUVfTk9UX1JVThAFEhMKD09VVENPTUVfVU5LTk9XThAGKqMBCghQYXJ0S2luZBIZChVQQVJUX0tJTkRfVU5TUEVDSUZJRUQQABISCg5QQVJUX0tJTkRfVEVYVBABEhIKDlBBUlRfS0lORF9UT09MEAISEgoOUEFSVF9LSU5EX0ZPUk0QAxIXChNQQVJUX0tJTkRfUVVFU1RJT05TEAQSFAoQUEFSVF9LSU5EX1BST01QVBAFEhEKDVBBUlRfS0lORF9VUkwQBmIGcHJvdG8z", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_forms]);
+  fileDesc("ChdpbnRlcmxvZy92MS92aWV3cy5wcm90bxILaW50ZXJsb2cudjEiuhEKBFBhcnQSDwoHc2Vzc2lvbhgBIAEoCRIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQSIwoEa2luZBgEIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEioKBXN0YXRlGAUgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSACIAQESEgoFYWdlbnQYBiABKAlIAYgBARItCglvcGVuZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW9wZW5lZF9ieRgIIAEoCRIXCgptZXNzYWdlX2lkGAkgASgJSAKIAQESKgoHY2hhbm5lbBgKIAEoDjIULmludGVybG9nLnYxLkNoYW5uZWxIA4gBARIRCgR0ZXh0GAsgASgJSASIAQESFAoHY2FsbF9pZBgMIAEoCUgFiAEBEhEKBHRvb2wYDSABKAlIBogBARIRCgRhcmdzGA4gASgJSAeIAQESEAoIYXJnX2tleXMYDyADKAkSEAoDdmlhGBAgASgJSAiIAQESNQoKYXR0cmlidXRlcxgRIAMoCzIhLmludGVybG9nLnYxLlBhcnQuQXR0cmlidXRlc0VudHJ5EhgKC3JlbmRlcl9raW5kGBIgASgJSAmIAQESEwoGcmVuZGVyGBMgASgJSAqIAQESDgoGY2xpZW50GBQgASgIEhYKDnZhbHVlc19kcm9wcGVkGBUgASgIEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGBYgASgIEhkKDGlucHV0X3NjaGVtYRgXIAEoCUgLiAEBEi4KB29wdGlvbnMYGCADKAsyHS5pbnRlcmxvZy52MS5QZXJtaXNzaW9uT3B0aW9uEhMKBm9wdGlvbhgZIAEoCUgMiAEBEhoKDWFwcHJvdmVkX2FyZ3MYGiABKAlIDYgBARIOCgZlZGl0ZWQYGyABKAgSGAoLYXBwcm92ZWRfYnkYHCABKAlIDogBARIvCgthcHByb3ZlZF9hdBgdIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YHiABKARID4gBARIuCgpjbGFpbWVkX2F0GB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZ3b3JrZXIYICABKAlIEIgBARIUCgdtZXNzYWdlGCEgASgJSBGIAQESFAoHY29udGV4dBgiIAEoCUgSiAEBEhAKA3VybBgjIAEoCUgTiAEBEiIKBmZpZWxkcxgkIAMoCzISLmludGVybG9nLnYxLkZpZWxkEhAKCHdhcm5pbmdzGCUgAygJEi4KCmV4cGlyZXNfYXQYJiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKBm91dHB1dBgnIAEoCUgUiAEBEhIKBWVycm9yGCggASgJSBWIAQESJwoIZ3VpZGFuY2UYKSADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIXCgpzZXR0bGVkX2J5GCogASgJSBaIAQESLgoKc2V0dGxlZF9hdBgrIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoGcmVhc29uGCwgASgJSBeIAQESFAoHd2FpdF9tcxgtIAEoBEgYiAEBEiwKCGVuZGVkX2F0GC4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtkdXJhdGlvbl9tcxgvIAEoBEgZiAEBEhAKA2tleRgwIAEoCUgaiAEBEhcKCmVmZmVjdF9rZXkYMSABKAlIG4gBARIqCgdvdXRjb21lGDIgASgOMhQuaW50ZXJsb2cudjEuT3V0Y29tZUgciAEBEhYKDnJldXNlX2FwcHJvdmFsGDMgASgIEhAKCHN0YW5kaW5nGDQgASgIEhcKCnJldm9rZWRfYnkYNSABKAlIHYgBARIuCgpyZXZva2VkX2F0GDYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghhc19hc2tlZBg3IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIuCgthc19hbnN3ZXJlZBg4IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIvCgtyZXN0b3JlZF9hdBg5IAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoGcG9saWN5GDogASgLMhYuaW50ZXJsb2cudjEuSnVkZ2VtZW50EiAKBXZvdGVzGDsgAygLMhEuaW50ZXJsb2cudjEuVm90ZRIYCgtlZGl0ZWRfYXJncxg8IAEoCUgeiAEBEhYKCWVkaXRlZF9ieRg9IAEoCUgfiAEBGjEKD0F0dHJpYnV0ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQggKBl9zdGF0ZUIICgZfYWdlbnRCDQoLX21lc3NhZ2VfaWRCCgoIX2NoYW5uZWxCBwoFX3RleHRCCgoIX2NhbGxfaWRCBwoFX3Rvb2xCBwoFX2FyZ3NCBgoEX3ZpYUIOCgxfcmVuZGVyX2tpbmRCCQoHX3JlbmRlckIPCg1faW5wdXRfc2NoZW1hQgkKB19vcHRpb25CEAoOX2FwcHJvdmVkX2FyZ3NCDgoMX2FwcHJvdmVkX2J5Qg4KDF9yZXVzZWRfZnJvbUIJCgdfd29ya2VyQgoKCF9tZXNzYWdlQgoKCF9jb250ZXh0QgYKBF91cmxCCQoHX291dHB1dEIICgZfZXJyb3JCDQoLX3NldHRsZWRfYnlCCQoHX3JlYXNvbkIKCghfd2FpdF9tc0IOCgxfZHVyYXRpb25fbXNCBgoEX2tleUINCgtfZWZmZWN0X2tleUIKCghfb3V0Y29tZUINCgtfcmV2b2tlZF9ieUIOCgxfZWRpdGVkX2FyZ3NCDAoKX2VkaXRlZF9ieSJhCgRWb3RlEg0KBWFjdG9yGAEgASgJEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKB21lc3NhZ2UYAyABKAlIAIgBAUIKCghfbWVzc2FnZSKyAQoMUHJlc2VudGF0aW9uEhMKBnJlbmRlchgBIAEoCUgAiAEBEhIKBXRpdGxlGAIgASgJSAGIAQESNQoGbGFiZWxzGAMgAygLMiUuaW50ZXJsb2cudjEuUHJlc2VudGF0aW9uLkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCQoHX3JlbmRlckIICgZfdGl0bGUingIKBFR1cm4SDAoEdHVybhgBIAEoBBIRCgR0ZXh0GAIgASgJSACIAQESLgoKc3RhcnRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kZWRfYXQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKCmVuZF9yZWFzb24YBSABKAlIAYgBARI0CgpyZW5kZXJfbWFwGAYgAygLMiAuaW50ZXJsb2cudjEuVHVybi5SZW5kZXJNYXBFbnRyeRowCg5SZW5kZXJNYXBFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgcKBV90ZXh0Qg0KC19lbmRfcmVhc29uIrsCCgRWaWV3Eg8KB3Nlc3Npb24YASABKAkSEAoIbGFzdF9zZXEYAiABKAQSDAoEdHVybhgDIAEoBBIWCg5hd2FpdGluZ19odW1hbhgEIAEoCBISCgpyZXN1bWVfZHVlGAUgASgIEg4KBmNsb3NlZBgGIAEoCBInCghzZXR0aW5ncxgHIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEiAKBXBhcnRzGAggAygLMhEuaW50ZXJsb2cudjEuUGFydBIgCgV0dXJucxgJIAMoCzIRLmludGVybG9nLnYxLlR1cm4SJwoLbWV0YV9ldmVudHMYCiADKAsyEi5pbnRlcmxvZy52MS5FdmVudBIcCg9uZXh0X3BhZ2VfdG9rZW4YCyABKAlIAIgBAUISChBfbmV4dF9wYWdlX3Rva2VuIscBCgZDaGFuZ2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQSJQoFZGVsdGEYAiABKAsyFi5pbnRlcmxvZy52MS5UZXh0RGVsdGESIAoFdHVybnMYAyADKAsyES5pbnRlcmxvZy52MS5UdXJuEicKCHNldHRpbmdzGAQgASgLMhUuaW50ZXJsb2cudjEuU2V0dGluZ3MSFgoOYXdhaXRpbmdfaHVtYW4YBSABKAgSEgoKcmVzdW1lX2R1ZRgGIAEoCCInCglUZXh0RGVsdGESDAoEcGFydBgBIAEoBBIMCgR0ZXh0GAIgASgJIuICCgtTZXNzaW9uSW5mbxIPCgdzZXNzaW9uGAEgASgJEhIKBXRpdGxlGAIgASgJSACIAQESEwoGcGFyZW50GAMgASgJSAGIAQESNAoGbGFiZWxzGAQgAygLMiQuaW50ZXJsb2cudjEuU2Vzc2lvbkluZm8uTGFiZWxzRW50cnkSEAoIbGFzdF9zZXEYBSABKAQSDAoEdHVybhgGIAEoBBIPCgd3YWl0aW5nGAcgASgEEg4KBmNsb3NlZBgIIAEoCBIuCgpjcmVhdGVkX2F0GAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgp1cGRhdGVkX2F0GAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQggKBl90aXRsZUIJCgdfcGFyZW50KqYBCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIVChFPVVRDT01FX1NVQ0NFRURFRBABEhcKE09VVENPTUVfUkVTVUxUX0xPU1QQAhISCg5PVVRDT01FX0ZBSUxFRBADEhQKEE9VVENPTUVfREVDTElORUQQBBITCg9PVVRDT01FX05PVF9SVU4QBRITCg9PVVRDT01FX1VOS05PV04QBiqjAQoIUGFydEtpbmQSGQoVUEFSVF9LSU5EX1VOU1BFQ0lGSUVEEAASEgoOUEFSVF9LSU5EX1RFWFQQARISCg5QQVJUX0tJTkRfVE9PTBACEhIKDlBBUlRfS0lORF9GT1JNEAMSFwoTUEFSVF9LSU5EX1FVRVNUSU9OUxAEEhQKEFBBUlRfS0lORF9QUk9NUFQQBRIRCg1QQVJUX0tJTkRfVVJMEAZiBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_forms]);
 
 /**
  * One text, tool call or question.
@@ -174,7 +174,7 @@ export type Part = Message<"interlog.v1.Part"> & {
   valuesDropped: boolean;
 
   /**
-   * A person must approve this call.
+   * This call takes an approval, because its sender or the policy says so.
    *
    * @generated from field: bool require_confirmation = 22;
    */
@@ -216,7 +216,7 @@ export type Part = Message<"interlog.v1.Part"> & {
   edited: boolean;
 
   /**
-   * Who approved it. This stays if the approval lapses.
+   * Who approved it: of several, the last, and for the policy, `ledger`. This stays if the approval lapses.
    *
    * @generated from field: optional string approved_by = 28;
    */
@@ -426,6 +426,34 @@ export type Part = Message<"interlog.v1.Part"> & {
    * @generated from field: google.protobuf.Timestamp restored_at = 57;
    */
   restoredAt?: Timestamp | undefined;
+
+  /**
+   * What the policy says of this call, if a rule matched it.
+   *
+   * @generated from field: interlog.v1.Judgement policy = 58;
+   */
+  policy?: Judgement | undefined;
+
+  /**
+   * Under a rule that asks: who has accepted the arguments as they stand, in order.
+   *
+   * @generated from field: repeated interlog.v1.Vote votes = 59;
+   */
+  votes: Vote[];
+
+  /**
+   * JSON text: what a person has put in place of `args`, while that is not approved. Show this, since a vote is for it.
+   *
+   * @generated from field: optional string edited_args = 60;
+   */
+  editedArgs?: string | undefined;
+
+  /**
+   * Who last edited the arguments, if the call has waited since or is under a rule.
+   *
+   * @generated from field: optional string edited_by = 61;
+   */
+  editedBy?: string | undefined;
 };
 
 /**
@@ -434,6 +462,41 @@ export type Part = Message<"interlog.v1.Part"> & {
  */
 export const PartSchema: GenMessage<Part> = /*@__PURE__*/
   messageDesc(file_interlog_v1_views, 0);
+
+/**
+ * One person's accept.
+ *
+ * @generated from message interlog.v1.Vote
+ */
+export type Vote = Message<"interlog.v1.Vote"> & {
+  /**
+   * Who.
+   *
+   * @generated from field: string actor = 1;
+   */
+  actor: string;
+
+  /**
+   * When.
+   *
+   * @generated from field: google.protobuf.Timestamp time = 2;
+   */
+  time?: Timestamp | undefined;
+
+  /**
+   * Their words.
+   *
+   * @generated from field: optional string message = 3;
+   */
+  message?: string | undefined;
+};
+
+/**
+ * Describes the message interlog.v1.Vote.
+ * Use `create(VoteSchema)` to create a new message.
+ */
+export const VoteSchema: GenMessage<Vote> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_views, 1);
 
 /**
  * What a person sees with a part, and a runtime can change later.
@@ -468,7 +531,7 @@ export type Presentation = Message<"interlog.v1.Presentation"> & {
  * Use `create(PresentationSchema)` to create a new message.
  */
 export const PresentationSchema: GenMessage<Presentation> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 1);
+  messageDesc(file_interlog_v1_views, 2);
 
 /**
  * One turn. Where it comes again in a later page or change, merge the render maps and take the rest as new.
@@ -524,7 +587,7 @@ export type Turn = Message<"interlog.v1.Turn"> & {
  * Use `create(TurnSchema)` to create a new message.
  */
 export const TurnSchema: GenMessage<Turn> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 2);
+  messageDesc(file_interlog_v1_views, 3);
 
 /**
  * A session as of one event, or one page of that.
@@ -615,7 +678,7 @@ export type View = Message<"interlog.v1.View"> & {
  * Use `create(ViewSchema)` to create a new message.
  */
 export const ViewSchema: GenMessage<View> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 3);
+  messageDesc(file_interlog_v1_views, 4);
 
 /**
  * What one event changed in the view.
@@ -671,7 +734,7 @@ export type Change = Message<"interlog.v1.Change"> & {
  * Use `create(ChangeSchema)` to create a new message.
  */
 export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 4);
+  messageDesc(file_interlog_v1_views, 5);
 
 /**
  * More of a text part.
@@ -699,7 +762,7 @@ export type TextDelta = Message<"interlog.v1.TextDelta"> & {
  * Use `create(TextDeltaSchema)` to create a new message.
  */
 export const TextDeltaSchema: GenMessage<TextDelta> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 5);
+  messageDesc(file_interlog_v1_views, 6);
 
 /**
  * A session in a list.
@@ -783,7 +846,7 @@ export type SessionInfo = Message<"interlog.v1.SessionInfo"> & {
  * Use `create(SessionInfoSchema)` to create a new message.
  */
 export const SessionInfoSchema: GenMessage<SessionInfo> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 6);
+  messageDesc(file_interlog_v1_views, 7);
 
 /**
  * What became of a tool call, for the code that made it. Take a value that you do not know as unknown.
@@ -818,7 +881,7 @@ export enum Outcome {
   FAILED = 3,
 
   /**
-   * A person rejected or dismissed it.
+   * A person rejected or dismissed it, or the policy denied it.
    *
    * @generated from enum value: OUTCOME_DECLINED = 4;
    */

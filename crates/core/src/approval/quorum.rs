@@ -1,0 +1,41 @@
+//! Who may decide a call under a rule that asks, and whose votes count.
+
+use crate::digest::Digest;
+use crate::model::{Judgement, Part, Time};
+
+impl Judgement {
+    /// Whether this person may accept, decline or dismiss the call at this time.
+    pub fn may_decide(&self, person: &str, time: Time) -> bool {
+        self.counts(Digest::of(person), time)
+    }
+
+    pub(super) fn counts(&self, person: Digest, time: Time) -> bool {
+        let is_them = |name: &String| Digest::of(name) == person;
+        let is_excluded = self.exclude_requester && self.requester.iter().any(is_them);
+        !is_excluded && (self.approvers.is_empty() || self.deciders(time).any(is_them))
+    }
+
+    fn deciders(&self, time: Time) -> impl Iterator<Item = &String> {
+        let is_escalated = self.escalates_at.is_some_and(|from| from <= time);
+        self.people.iter().chain(self.escalation_people.iter().filter(move |_| is_escalated))
+    }
+}
+
+impl Part {
+    /// How many more people must accept. Zero unless it waits under a rule.
+    pub fn votes_needed(&self) -> u64 {
+        let Some(rule) = self.policy.as_ref().filter(|_| self.is_waiting()) else { return 0 };
+        let standing = self.votes.iter().filter(|vote| rule.may_decide(&vote.actor, vote.time));
+        rule.approvals.saturating_sub(standing.count() as u64)
+    }
+
+    /// The people whom its rule names at this time, and who have not voted.
+    pub fn yet_to_vote(&self, time: Time) -> Vec<&str> {
+        let named = self.policy.iter().flat_map(|rule| rule.deciders(time)).map(String::as_str);
+        let mut people: Vec<_> =
+            named.filter(|person| self.votes.iter().all(|vote| vote.actor != *person)).collect();
+        people.sort_unstable();
+        people.dedup();
+        people
+    }
+}

@@ -1,0 +1,126 @@
+//! What a gate makes of an answer, a closure and a claim.
+
+use super::gate::{Gate, Vote};
+use crate::digest::Digest;
+use crate::model::{Answer, Error, Judgement, PartState, PolicyOutcome, Reason, Result, Time};
+use crate::policy::Match;
+use crate::{Role, wording};
+
+/// A part is read with all its answers.
+const MOST_EDITS: u32 = 32;
+
+/// One person's accept.
+pub(crate) struct Accept<'a> {
+    pub answer: &'a Answer,
+    pub actor: &'a str,
+    pub time: Time,
+    /// It replaces the arguments as they stand.
+    pub edits: bool,
+    /// The rule for the arguments that it accepts.
+    pub rule: Option<&'a Match>,
+}
+
+/// Why an approved call may not run under the policy that is now in force.
+pub(crate) struct Shortfall {
+    pub reason: String,
+    pub rule: Option<Box<Judgement>>,
+}
+
+impl Gate {
+    /// Fails unless this person may decide under the rule.
+    pub fn check_decider(rule: &Judgement, actor: &str, time: Time) -> Result<()> {
+        if rule.may_decide(actor, time) {
+            return Ok(());
+        }
+        let who = match rule.requester.as_deref() {
+            Some(requester) if rule.exclude_requester && requester == actor => {
+                "anyone but the requester".to_owned()
+            }
+            _ => rule.approvers.join(", "),
+        };
+        let message =
+            format!("{actor:?} may not decide this call; the rule {:?} leaves it to {who}", rule.rule);
+        Err(Error::new(Reason::NotAnApprover, message))
+    }
+
+    /// A runtime may always give its call up. To anyone else, closing it would be a way to decide it.
+    pub fn is_its_runtime(&self, actor: &str, role: Role) -> bool {
+        role == Role::Agent || Digest::of(actor) == self.opened_by
+    }
+
+    /// The state in which an accept leaves the call. Its sender is known to be one who may decide.
+    pub fn weigh(&self, accept: &Accept) -> Result<PartState> {
+        let Accept { answer, actor, time, edits, rule } = *accept;
+        if edits && self.edit.is_some_and(|edit| edit.count >= MOST_EDITS) {
+            let fault =
+                format!("has been edited {MOST_EDITS} times, which is the limit; accept or decline the call");
+            return Err(Error::field(Reason::TooLarge, "content", fault));
+        }
+        let rule = match rule {
+            Some(denied) if denied.judgement.outcome == PolicyOutcome::Deny => {
+                return Err(Error::new(
+                    Reason::PolicyDenied,
+                    wording::denied_edit(&denied.judgement, denied.fault.as_deref()),
+                ));
+            }
+            Some(asked) if asked.judgement.asks() => &asked.judgement,
+            _ => return Ok(PartState::Approved),
+        };
+        if self.allows_always(answer) {
+            let fault = format!("cannot allow always, since the rule {:?} asks for each call", rule.rule);
+            return Err(Error::field(Reason::InvalidAnswer, "option", fault));
+        }
+        let (vote, earlier) =
+            (Vote { person: Digest::of(actor), time }, if edits { &[][..] } else { &self.votes });
+        if earlier.iter().any(|other| other.person == vote.person) {
+            let message = format!(
+                "{actor:?} has accepted this call already; it needs {} different people",
+                rule.approvals
+            );
+            return Err(Error::new(Reason::AlreadyVoted, message));
+        }
+        Ok(if suffice(earlier.iter().chain([&vote]), rule) {
+            PartState::Approved
+        } else {
+            PartState::Pending
+        })
+    }
+
+    /// Holds the approvals that it has to the rule that now matches its arguments.
+    pub fn shortfall(&self, rule: Option<&Match>) -> Option<Shortfall> {
+        let Some(Match { judgement, fault, .. }) = rule else {
+            let reason = "the policy no longer allows this call, and no person has approved it".to_owned();
+            return (self.votes.is_empty() && self.reused_from.is_none())
+                .then_some(Shortfall { reason, rule: None });
+        };
+        let reason = match judgement.outcome {
+            PolicyOutcome::Allow => return None,
+            PolicyOutcome::Ask if suffice(&self.votes, judgement) => return None,
+            PolicyOutcome::Ask => format!(
+                "the policy has changed, and its rule {:?} needs approvals that this call lacks",
+                judgement.rule
+            ),
+            PolicyOutcome::Deny => {
+                format!("the policy has changed. {}", wording::denial(judgement, fault.as_deref()))
+            }
+        };
+        Some(Shortfall { reason, rule: Some(judgement.clone()) })
+    }
+
+    /// Fails unless a claim that names these arguments, or none, is for the approved ones.
+    pub fn check_args(&self, part: u64, named: Option<Digest>) -> Result<()> {
+        let fault = match named {
+            Some(_) if named != self.approved_args => "these are not the arguments that were approved",
+            None if self.is_edited() => "the arguments were edited, so a claim must name them",
+            _ => return Ok(()),
+        };
+        Err(Error::new(
+            Reason::ArgsMismatch,
+            format!("{fault}; claim with the `approved_args` of part {part}"),
+        ))
+    }
+}
+
+fn suffice<'a>(votes: impl IntoIterator<Item = &'a Vote>, rule: &Judgement) -> bool {
+    votes.into_iter().filter(|vote| rule.counts(vote.person, vote.time)).count() as u64 >= rule.approvals
+}
