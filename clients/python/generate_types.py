@@ -26,6 +26,7 @@ NAMES = {
     "LookupResponse": "Lookup",
     "TailResponse": "FeedItem",
     "Tool": "ToolFields",
+    "TryPolicyResponse": "PolicyTrial",
     "Turn": "TurnInfo",
     "View": "ViewFields",
 }

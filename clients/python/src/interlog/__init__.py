@@ -1,6 +1,6 @@
 """The client of Interlog: asking people and acting on their approval, safe to replay."""
 
-from . import events, stats
+from . import events, policy, stats
 from ._blocking import Ledger, Session, TextStream, Turn
 from ._json import Json, JsonText
 from ._json import dumps as stringify_json
@@ -14,6 +14,8 @@ from ._text import AsyncTextStream
 from ._tools import BUILT_IN_TOOLS, is_built_in
 from ._turn import AsyncTurn
 from .errors import (
+    AlreadyVoted,
+    ApprovalRequired,
     ArgsDifferWarning,
     AwaitingClaim,
     CallError,
@@ -22,8 +24,10 @@ from .errors import (
     DroppedCallWarning,
     InterlogError,
     LedgerError,
+    NotAnApprover,
     NotRun,
     OutcomeUnknown,
+    PolicyDenied,
     ResultNotRecorded,
     StaleAnswer,
     StaleTurn,
@@ -31,13 +35,16 @@ from .errors import (
     Unavailable,
 )
 from .forms import Choice, Field
+from .policy import PolicyTrial, PolicyVersion
 from .replies import AppendResult, FeedItem, FormCheck, Lookup, SessionInfo, SessionSearch, Tool
 from .stats import Stats
-from .views import Event, Outcome, Part, PartState, Update, View
+from .views import Event, Judgement, Outcome, Part, PartState, Update, View, Vote
 
 __all__ = [
     "BUILT_IN_TOOLS",
+    "AlreadyVoted",
     "AppendResult",
+    "ApprovalRequired",
     "ArgsDifferWarning",
     "AsyncLedger",
     "AsyncSession",
@@ -58,15 +65,20 @@ __all__ = [
     "InterlogError",
     "Json",
     "JsonText",
+    "Judgement",
     "Ledger",
     "LedgerError",
     "Lookup",
+    "NotAnApprover",
     "NotRun",
     "Outcome",
     "OutcomeUnknown",
     "Part",
     "PartState",
     "Pending",
+    "PolicyDenied",
+    "PolicyTrial",
+    "PolicyVersion",
     "RecordOptions",
     "Reply",
     "ResultNotRecorded",
@@ -84,9 +96,11 @@ __all__ = [
     "Unavailable",
     "Update",
     "View",
+    "Vote",
     "events",
     "is_built_in",
     "parse_json",
+    "policy",
     "stats",
     "stringify_json",
 ]

@@ -95,7 +95,10 @@ class Turn:
     end = _blocking(AsyncTurn.end)
 
     def recorded(self, function: F, tool: str | None = None, **options: Unpack[RecordOptions]) -> F:
-        """Wraps a tool, sync or async, to record each start and end. Unlike `run`, it always runs."""
+        """Wraps a tool, sync or async, to record each start and end. A replay runs it again.
+
+        It asks nobody, so a call that the policy stops raises `ApprovalRequired` or `PolicyDenied`.
+        """
         return self._async.recorded(function, tool, **options)
 
     def stream_text(
@@ -176,6 +179,10 @@ class Ledger(LedgerBase):
     pending = _blocking(AsyncLedger.pending)
     sessions = _iterating(AsyncLedger.sessions)
     stats = _blocking(AsyncLedger.stats)
+    policy = _blocking(AsyncLedger.policy)
+    put_policy = _blocking(AsyncLedger.put_policy)
+    policies = _iterating(AsyncLedger.policies)
+    try_policy = _blocking(AsyncLedger.try_policy)
     answer = _blocking(AsyncLedger.answer)
     resolve = _blocking(AsyncLedger.resolve)
     wait = _blocking(AsyncLedger.wait)

@@ -70,7 +70,7 @@ class Retry:
             "or name another in INTERLOG_SERVER"
         )
         if self._in_doubt:
-            return Unavailable("OUTCOME_UNKNOWN", f"{message}. The events may have been stored")
+            return Unavailable("OUTCOME_UNKNOWN", f"{message}. What was sent may have been stored")
         return Unavailable(error.reason, message)
 
 
@@ -88,18 +88,18 @@ class Connection:
         return await self._call(method, request, wait, Retry(self))
 
     async def _call(self, method: str, request: object, wait: float, retry: Retry) -> Any:
-        send, metadata = getattr(self.transport.stub, method), self.transport.metadata
+        send, metadata = self.transport.method(method), self.transport.metadata
         while True:
             try:
                 limit = self.timeout + wait
                 return await self.backend.unary(send, request, metadata=metadata, timeout=limit)
             except grpc.RpcError as status:
-                error = error_from_status(status, writes=method == "Append")
+                error = error_from_status(status, writes=method in ("Append", "PutPolicy"))
             await retry.failed(error)
 
     async def stream(self, method: str, request: object) -> AsyncGenerator[Any, None]:
         """The messages of one streaming call. It always ends with a `LedgerError`."""
-        call = getattr(self.transport.stub, method)(request, metadata=self.transport.metadata)
+        call = self.transport.method(method)(request, metadata=self.transport.metadata)
         try:
             async with aclosing(self.backend.messages(call)) as messages:
                 async for message in messages:

@@ -19,9 +19,11 @@ from ._session import AsyncSession
 from ._transport import Transport
 from .events import Action, ToolEnded
 from .forms import QuestionKind
+from .policy import PolicyTrial, PolicyVersion
 from .replies import FeedItem, FormCheck, SessionInfo, SessionSearch
 from .stats import Stats
 from .v1 import ledger_pb2 as pb
+from .v1 import policy_pb2
 from .v1.stats_pb2 import GetStatsRequest
 from .views import Part, View
 
@@ -119,6 +121,47 @@ class AsyncLedger(LedgerBase):
         request = build(GetStatsRequest, session_prefix=session_prefix, since=since, until=until)
         return decode(Stats, await self._connection.call("GetStats", request))
 
+    async def policy(self, version: int | None = None) -> PolicyVersion:
+        """The policy in force, or an earlier version. It is version 0 on a ledger that has never had one."""
+        request = build(policy_pb2.GetPolicyRequest, version=version)
+        return decode(PolicyVersion, (await self._connection.call("GetPolicy", request)).policy)
+
+    async def put_policy(self, text: str, *, expected_version: int | None = None) -> PolicyVersion:
+        """Puts a policy in force, given as TOML. It needs an admin's token.
+
+        It raises `SEQ_CONFLICT` if `expected_version` is given and another version is in force.
+        """
+        request = policy_pb2.PutPolicyRequest(text=_toml(text), expected_version=expected_version)
+        return decode(PolicyVersion, (await self._connection.call("PutPolicy", request)).policy)
+
+    async def policies(self, *, page_size: int | None = None) -> AsyncGenerator[PolicyVersion, None]:
+        """Every version, newest first, with only its number, its hash, and who applied it and when."""
+        request = build(policy_pb2.ListPoliciesRequest, limit=page_size)
+        while page := (await self._connection.call("ListPolicies", request)).versions:
+            request.before_version = page[-1].version
+            for version in page:
+                yield decode(PolicyVersion, version)
+            if request.before_version == 1:
+                return
+
+    async def try_policy(
+        self,
+        text: str,
+        *,
+        session_prefix: str = "",
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> PolicyTrial:
+        """What a policy would have said of recorded calls. It changes nothing, and needs an admin's token."""
+        request = build(
+            policy_pb2.TryPolicyRequest,
+            text=_toml(text),
+            session_prefix=session_prefix,
+            since=since,
+            until=until,
+        )
+        return decode(PolicyTrial, await self._connection.call("TryPolicy", request))
+
     async def answer(
         self,
         part: Part,
@@ -131,6 +174,9 @@ class AsyncLedger(LedgerBase):
         seen_seq: int | None = None,
     ) -> Part:
         """Settles a question or an approval for a person. The first answer wins.
+
+        Where a rule of the policy needs more approvals, an accept is a vote, and the part that is returned
+        is still `waiting`.
 
         `content` is a form's values, a call's edited arguments, or a client tool's result. An approval with
         `once` is never reused. With `seen_seq`, the session's seq as the person saw it, an accept of a part
@@ -214,6 +260,13 @@ def _either(session_prefix: str | None, prefix: str) -> str:
     if session_prefix and prefix:
         raise TypeError("give `session_prefix` or `prefix`, not both")
     return session_prefix or prefix
+
+
+def _toml(text: object) -> str:
+    """Protobuf would send `None` as an empty file, which lifts every rule."""
+    if not isinstance(text, str):
+        raise TypeError(f"a policy is the text of a TOML file, not {type(text).__name__}")
+    return text
 
 
 async def _pages(connection: Connection, method: str, request: Any) -> AsyncGenerator[Any, None]:

@@ -52,7 +52,7 @@ class RunOptions(CallOptions, RecordOptions, total=False):
     """What `run` takes."""
 
     confirm: bool
-    """A person must approve the call first."""
+    """A person must approve the call first, unless a rule of the policy decides it."""
     reuse_approval: bool
     """A person's approval of the same call earlier in the session will do."""
     input_schema: type[Any] | Mapping[str, Any] | None

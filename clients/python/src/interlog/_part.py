@@ -15,6 +15,7 @@ class PartMethods:
     options: object
     reuse_approval: bool
     as_answered: Any
+    policy: Any
 
     @property
     def waiting(self) -> bool:
@@ -23,12 +24,17 @@ class PartMethods:
 
     @property
     def refused(self) -> bool:
-        """A person rejected or dismissed it."""
+        """A person rejected or dismissed it, or the policy denied it."""
         return self.state in ("declined", "cancelled") and self.outcome in (None, "declined")
 
     @property
+    def denied(self) -> bool:
+        """The policy denied it, and no person was asked."""
+        return self.state == "declined" and self.policy is not None and self.policy.outcome == "deny"
+
+    @property
     def never_ran(self) -> bool:
-        """A person approved it, and it ended before any worker claimed it."""
+        """It was approved, and it ended before any worker claimed it."""
         return self.approved_by is not None and self.state in ("expired", "superseded", "withdrawn")
 
     @property

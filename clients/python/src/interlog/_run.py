@@ -89,6 +89,7 @@ def _call(tool: str, args: Mapping[str, Json], options: RunOptions) -> ToolStart
         tool=tool,
         args=dumps(args),
         require_confirmation=options.get("confirm", False),
+        obey_policy=True,
         input_schema=None if schema is None else json_schema(schema),
         **event_fields(options),
     )

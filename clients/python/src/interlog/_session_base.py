@@ -90,7 +90,7 @@ class AsyncSessionBase:
         once: bool = False,
         seen_seq: int | None = None,
     ) -> Part:
-        """Settles a question or an approval for a person, as `Ledger.answer` does. The first answer wins."""
+        """Answers for a person as `Ledger.answer` does, and returns the part. After a vote it still waits."""
         if action == "accept" and isinstance(content, JsonText) and content.strip() == "null":
             await self._refuse_null_edit(part)
         await self.record(

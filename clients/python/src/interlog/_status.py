@@ -10,7 +10,17 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from ._codec import decode
-from .errors import AwaitingClaim, LedgerError, StaleAnswer, StaleTurn, Unavailable
+from .errors import (
+    AlreadyVoted,
+    ApprovalRequired,
+    AwaitingClaim,
+    LedgerError,
+    NotAnApprover,
+    PolicyDenied,
+    StaleAnswer,
+    StaleTurn,
+    Unavailable,
+)
 from .v1 import errors_pb2
 from .views import Part
 
@@ -21,6 +31,10 @@ _CLASSES: dict[str, type[LedgerError]] = {
     "STALE_TURN": StaleTurn,
     "STALE_ANSWER": StaleAnswer,
     "AWAITING_CLAIM": AwaitingClaim,
+    "APPROVAL_REQUIRED": ApprovalRequired,
+    "POLICY_DENIED": PolicyDenied,
+    "NOT_AN_APPROVER": NotAnApprover,
+    "ALREADY_VOTED": AlreadyVoted,
 }
 
 # For a status that the ledger did not make. Any other code means that the connection failed.

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import grpc
 
 from ._pipeline import Pipeline
 from .v1.ledger_pb2_grpc import LedgerServiceStub
+from .v1.policy_pb2_grpc import PolicyServiceStub
 
 DEFAULT_SERVER = "http://127.0.0.1:7420"
 
@@ -35,7 +37,12 @@ class Transport:
         self.metadata = _metadata(os.environ.get("INTERLOG_TOKEN", "") if token is None else token)
         self._channel = _open(self.server, ca_cert or os.environ.get("INTERLOG_CA_CERT"))
         self.stub = LedgerServiceStub(self._channel)  # type: ignore[no-untyped-call]
+        self._policy_stub = PolicyServiceStub(self._channel)  # type: ignore[no-untyped-call]
         self.pipeline = Pipeline(self.stub.AppendStream, self.metadata)
+
+    def method(self, name: str) -> Any:
+        """The RPC of this name, in whichever service has it."""
+        return getattr(self.stub if hasattr(self.stub, name) else self._policy_stub, name)
 
     def close(self) -> None:
         """Ends every call and stream. Later ones raise `ValueError`."""

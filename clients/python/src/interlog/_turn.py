@@ -61,7 +61,8 @@ class AsyncTurn:
         """Waits for any approval, claims the call, and records `function(**approved_args)`.
 
         Returns the recorded result, now and on a replay, or `Pending` under `wait=False`. A function
-        with a parameter `idempotency_key` gets a key that names this call for good.
+        with a parameter `idempotency_key` gets a key that names this call for good. The ledger's
+        policy may hold, allow or deny the call, whatever `confirm` says.
 
         Raises `Declined`, `NotRun`, `ToolFailed`, `OutcomeUnknown` or `ResultNotRecorded`.
         """
@@ -142,7 +143,10 @@ class AsyncTurn:
         return await _tools.dispatch(self._replay, name, args, options)
 
     def recorded(self, function: F, tool: str | None = None, **options: Unpack[RecordOptions]) -> F:
-        """Wraps a tool, sync or async, to record each start and end. Unlike `run`, it always runs."""
+        """Wraps a tool, sync or async, to record each start and end. A replay runs it again.
+
+        It asks nobody, so a call that the policy stops raises `ApprovalRequired` or `PolicyDenied`.
+        """
         return recorded(self._replay, function, tool, options)
 
     async def say(

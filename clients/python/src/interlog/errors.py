@@ -55,6 +55,22 @@ class AwaitingClaim(LedgerError):
     """A turn with `keep_approved` would drop an approved call. Run or withdraw that call first."""
 
 
+class ApprovalRequired(LedgerError):
+    """The policy asks for an approval, and the sender would not have waited for it. Use `run`."""
+
+
+class PolicyDenied(LedgerError):
+    """The policy denies an edit, or a call that was not made through `run`. Nothing was stored."""
+
+
+class NotAnApprover(LedgerError):
+    """The call's rule leaves it to other people. `part.policy` names them."""
+
+
+class AlreadyVoted(LedgerError):
+    """This person has accepted these arguments already. The call waits for someone else."""
+
+
 class CallError(InterlogError):
     """A call has no result to return."""
 
@@ -75,7 +91,7 @@ class NotRun(CallError):
 
     @property
     def reason(self) -> str | None:
-        """The person's words, or the reason for which the call was closed."""
+        """The person's words, the message of the rule that denied the call, or why it was closed."""
         return self.part.reason
 
     def _what_happened(self) -> str:
@@ -83,7 +99,10 @@ class NotRun(CallError):
 
 
 class Declined(NotRun):
-    """A person rejected or dismissed the call."""
+    """A person rejected or dismissed the call, or the policy denied it: see `part.denied`."""
+
+    def __str__(self) -> str:
+        return self.part.error if self.part.denied and self.part.error else super().__str__()
 
 
 class ToolFailed(CallError):

@@ -62,7 +62,7 @@ CLASSES: dict[str, Any] = {
     "GetPolicyResponse": policy.GetPolicyResponse,
     "PutPolicyResponse": policy.PutPolicyResponse,
     "ListPoliciesResponse": policy.ListPoliciesResponse,
-    "TryPolicyResponse": policy.TryPolicyResponse,
+    "TryPolicyResponse": policy.PolicyTrial,
     "RuleTrial": policy.RuleTrial,
     "TrialError": policy.TrialError,
     "TrialExample": policy.TrialExample,

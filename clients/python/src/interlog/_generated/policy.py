@@ -10,12 +10,12 @@ __all__ = [
     "GetPolicyResponse",
     "ListPoliciesResponse",
     "PolicyRule",
+    "PolicyTrial",
     "PolicyVersion",
     "PutPolicyResponse",
     "RuleTrial",
     "TrialError",
     "TrialExample",
-    "TryPolicyResponse",
 ]
 
 
@@ -94,7 +94,7 @@ class ListPoliciesResponse:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TryPolicyResponse:
+class PolicyTrial:
     """What the policy would have said of the calls, as they were sent."""
 
     calls: int = 0
