@@ -1,6 +1,7 @@
 import type { ErrorReason } from "./gen/interlog/v1/errors_pb.js";
 import type { Part } from "./gen/types.js";
 import { idempotencyKey } from "./ids.js";
+import { isDenied } from "./parts.js";
 
 const MOST_NAMED = 10;
 
@@ -52,6 +53,18 @@ export class StaleAnswer extends LedgerError {}
 /** A turn with `keepApproved` would drop an approved call. Run or withdraw that call first. */
 export class AwaitingClaim extends LedgerError {}
 
+/** The policy asks for an approval, and the sender would not have waited for it. Use `run`. */
+export class ApprovalRequired extends LedgerError {}
+
+/** The policy denies an edit, or a call that was not made through `run`. */
+export class PolicyDenied extends LedgerError {}
+
+/** The call's rule leaves it to other people. `part.policy` names them. */
+export class NotAnApprover extends LedgerError {}
+
+/** This person has accepted these arguments already. The call waits for someone else. */
+export class AlreadyVoted extends LedgerError {}
+
 /** A call has no result. Its `part` says why, and `part.error` says it to a model. */
 export abstract class CallError extends InterlogError {
   constructor(
@@ -59,14 +72,15 @@ export abstract class CallError extends InterlogError {
     whatHappened: string,
     options?: ErrorOptions,
   ) {
-    super(`${String(part.tool)} (part ${part.part} of ${part.session}) ${whatHappened}`, options);
+    const denial = isDenied(part) ? part.error : undefined;
+    super(denial ?? `${String(part.tool)} (part ${part.part} of ${part.session}) ${whatHappened}`, options);
   }
 }
 
 /** The call was closed without running. `part.state` says how: `expired`, say. */
 export class NotRun extends CallError {
   override readonly name: string = "NotRun";
-  /** The person's words, or the reason for which the call was closed. */
+  /** The person's words, the message of the rule that denied the call, or why it was closed. */
   readonly reason?: string;
 
   constructor(part: Part) {
@@ -75,7 +89,7 @@ export class NotRun extends CallError {
   }
 }
 
-/** A person rejected or dismissed the call. */
+/** A person rejected or dismissed the call, or the policy denied it. A denial's message is for the model. */
 export class Declined extends NotRun {
   override readonly name = "Declined";
 }

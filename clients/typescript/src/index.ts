@@ -1,9 +1,13 @@
 export { BUILT_IN_TOOLS, isBuiltIn, type BuiltInTool } from "./builtins.js";
 export { CallError, Declined, NotRun, OutcomeUnknown, ResultNotRecorded, ToolFailed } from "./errors.js";
 export {
+  AlreadyVoted,
+  ApprovalRequired,
   AwaitingClaim,
   InterlogError,
   LedgerError,
+  NotAnApprover,
+  PolicyDenied,
   StaleAnswer,
   StaleTurn,
   Unavailable,
@@ -16,7 +20,7 @@ export type * from "./gen/types.js";
 export { Decimal, parseJson, stringifyJson, type AsJson, type JsonObject, type JsonValue } from "./json.js";
 export { Ledger } from "./ledger.js";
 export type * from "./options.js";
-export { asItWasAnswered, isRefused, isWaiting, neverRan, offersStanding } from "./parts.js";
+export { asItWasAnswered, isDenied, isRefused, isWaiting, neverRan, offersStanding } from "./parts.js";
 export { forAnthropic, forOpenai } from "./providers.js";
 export type { Question, Reply, Selection } from "./question.js";
 export type { Claim, Pending, Progress } from "./run.js";

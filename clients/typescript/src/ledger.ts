@@ -1,7 +1,8 @@
-import { incomplete } from "./errors.js";
+import { incomplete, invalid } from "./errors.js";
 import type { Answer, TailFrame } from "./events.js";
 import type { AppendResult, Form, Part, PendingQuery, QuestionKind, SessionInfo } from "./gen/types.js";
-import type { SessionQuery, Stats, StatsQuery, View } from "./gen/types.js";
+import type { PolicyTrial, PolicyVersion, SessionQuery, Stats, StatsQuery } from "./gen/types.js";
+import type { TrialQuery, View } from "./gen/types.js";
 import type { Abortable, LedgerOptions, ListOptions, TailOptions, WaitOptions } from "./options.js";
 import { Session } from "./session.js";
 import { warnOfGap } from "./warnings.js";
@@ -40,7 +41,10 @@ export class Ledger {
     return this.session(session).watch(options);
   }
 
-  /** Settles a part as a person. The first answer wins; a later one gets `ALREADY_SETTLED`. */
+  /**
+   * Settles a part as a person. The first answer wins; a later one gets `ALREADY_SETTLED`. Where a rule of the
+   * policy needs more approvals, an accept is a vote, and the result's `state` is still `pending`.
+   */
   answer(part: Pick<Part, "session" | "part">, answer: Answer, options?: Abortable): Promise<AppendResult> {
     return this.session(part.session).answer(part.part, answer, options);
   }
@@ -72,6 +76,45 @@ export class Ledger {
   /** Counts calls, questions, approvals, degradations, feedback and tool requests over a range of time. */
   stats({ signal, ...query }: Abortable & StatsQuery = {}): Promise<Stats> {
     return this.#connection.call("getStats", query, signal);
+  }
+
+  /** The policy in force, or an earlier version. It is version 0 on a ledger that has never had one. */
+  async policy({ signal, ...which }: Abortable & { version?: number } = {}): Promise<PolicyVersion> {
+    return (await this.#connection.call<{ policy: PolicyVersion }>("getPolicy", which, signal)).policy;
+  }
+
+  /**
+   * Puts a policy in force, given as TOML. It needs an admin's token, and throws `SEQ_CONFLICT` if
+   * `expectedVersion` is given and another version is in force.
+   */
+  async putPolicy(
+    text: string,
+    { signal, ...guard }: Abortable & { expectedVersion?: number } = {},
+  ): Promise<PolicyVersion> {
+    const request = { ...guard, text: toml(text) };
+    return (await this.#connection.call<{ policy: PolicyVersion }>("putPolicy", request, signal)).policy;
+  }
+
+  /** Every version, newest first, with only its number, its hash, and who applied it and when. */
+  async *policies({
+    signal,
+    pageSize: limit,
+  }: Omit<ListOptions, "sessionPrefix"> = {}): AsyncGenerator<PolicyVersion> {
+    let beforeVersion: number | undefined;
+    while (beforeVersion !== 1) {
+      const { versions } = await this.#connection.call<{ versions: PolicyVersion[] }>(
+        "listPolicies",
+        { beforeVersion, limit },
+        signal,
+      );
+      beforeVersion = versions.at(-1)?.version ?? 1;
+      yield* versions;
+    }
+  }
+
+  /** What a policy would have said of recorded calls. It changes nothing, and needs an admin's token. */
+  async tryPolicy(text: string, { signal, ...query }: Abortable & TrialQuery = {}): Promise<PolicyTrial> {
+    return this.#connection.call("tryPolicy", { ...query, text: toml(text) }, signal);
   }
 
   /**
@@ -136,4 +179,10 @@ export class Ledger {
     } while (pageToken !== undefined);
     if (damaged.size > 0) throw incomplete([...damaged]);
   }
+}
+
+/** `undefined` would be sent as an empty file, which lifts every rule. */
+function toml(text: unknown): string {
+  if (typeof text === "string") return text;
+  throw invalid("INVALID_REQUEST", "text", "must be the text of a TOML file");
 }

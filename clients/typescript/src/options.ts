@@ -75,7 +75,7 @@ export interface RecordOptions extends CallOptions {
 
 /** How to run a tool. */
 export interface RunOptions extends AskOptions, RecordOptions {
-  /** A person must approve it first. */
+  /** A person must approve it first, unless a rule of the policy decides it. */
   confirm?: boolean;
   /** A person's approval of the same call earlier in the session will do. */
   reuseApproval?: boolean;

@@ -7,14 +7,19 @@ export function isWaiting(part: Pick<Part, "state">): boolean {
   return part.state === "pending" || part.state === "parked";
 }
 
-/** Whether a person said no to a part or dismissed it. */
+/** Whether a person said no to a part or dismissed it, or the policy denied it. */
 export function isRefused(part: Part): boolean {
   if (part.outcome) return part.outcome === "declined";
   // A question has no outcome. A call that was abandoned is `cancelled` too, but has an end.
   return part.state === "declined" || (part.state === "cancelled" && !part.endedAt && !part.approvedAt);
 }
 
-/** Whether a person approved a call, and it ended before any worker claimed it. */
+/** Whether the policy denied a call, so that no person was asked. */
+export function isDenied({ state, policy }: Part): boolean {
+  return state === "declined" && policy?.outcome === "deny";
+}
+
+/** Whether a call was approved, and ended before any worker claimed it. */
 export function neverRan({ approvedBy, state }: Part): boolean {
   return approvedBy !== undefined && (state === "expired" || state === "superseded" || state === "withdrawn");
 }

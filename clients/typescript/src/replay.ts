@@ -12,7 +12,7 @@ import { unlessAborted } from "./wire/retry.js";
 /** A call or question about to be opened. It is counted unless it has a `key` or an `occurrence`. */
 export type NewCall = {
   signal?: AbortSignal;
-  /** It counts as begun once it is stored, so an abort while it opens would leave it unknown. */
+  /** It may count as begun once it is stored, so an abort while it opens could leave it unknown. */
   beginsOnOpen?: boolean;
 } & ({ type: "tool_started"; data: ToolStarted } | { type: "elicitation"; data: Elicitation });
 

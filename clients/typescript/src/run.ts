@@ -79,7 +79,7 @@ export async function run(
 function newCall(tool: string, args: JsonValue, options: RunOptions): NewCall {
   const { confirm, inputSchema, signal, wait, graceMs, onArgsDiffer, callId = randomId(), ...rest } = options;
   const gate = { requireConfirmation: confirm, inputSchema: inputSchema && jsonSchemaOf(inputSchema) };
-  const data = { ...rest, ...gate, callId, tool, args };
+  const data = { ...rest, ...gate, callId, tool, args, obeyPolicy: true };
   return { type: "tool_started", data, signal, beginsOnOpen: !confirm };
 }
 

@@ -59,7 +59,10 @@ export class SessionLog {
     await this.record({ type: "session_configured", data: settings }, options);
   }
 
-  /** Settles a part as a person. The first answer wins; a later one gets `ALREADY_SETTLED`. */
+  /**
+   * Settles a part as a person. The first answer wins; a later one gets `ALREADY_SETTLED`. Where a rule of the
+   * policy needs more approvals, an accept is a vote, and the result's `state` is still `pending`.
+   */
   answer(part: number, answer: Answer, options?: Abortable): Promise<AppendResult> {
     return this.record({ type: "answer", data: { ...answer, part } }, options);
   }

@@ -35,7 +35,8 @@ export class TurnActions {
 
   /**
    * Waits for any approval, claims the call, calls the function with the approved arguments and records its
-   * result. A replay gets the recorded result, and the function is not called again.
+   * result. A replay gets the recorded result, and the function is not called again. The ledger's policy may
+   * hold, allow or deny the call, whatever `confirm` says.
    *
    * @throws `Declined`, `NotRun`, `ToolFailed`, `OutcomeUnknown` or `ResultNotRecorded` if the call has no result.
    */
@@ -65,6 +66,8 @@ export class TurnActions {
   /**
    * Wraps a function so that each call's start and end are recorded, with its first argument as the
    * arguments. It returns and throws what the function does. It asks nobody, and a replay calls it again.
+   *
+   * @throws `ApprovalRequired` or `PolicyDenied`, without calling the function, if the policy stops the call.
    */
   recorded<Args extends unknown[], Result>(
     tool: string,

@@ -3,12 +3,13 @@
 /** What the ledger sends. Every type that these refer to comes with them. */
 export const REPLIES = [
   ...["AppendResponse", "Erasure", "Event", "GetStatsResponse", "LookupResponse", "SessionInfo", "Tool"],
-  ...["Damage", "Update", "View"],
+  ...["Damage", "PolicyVersion", "TryPolicyResponse", "Update", "View"],
 ];
 
 /** Requests whose fields are a method's options. */
 export const REQUESTS = [
   ...["GetSessionRequest", "GetStatsRequest", "ListPendingRequest", "ListSessionsRequest", "TailRequest"],
+  "TryPolicyRequest",
 ];
 
 /** Types that the package knows by another name. */
@@ -26,18 +27,20 @@ export const NAMES = {
   TailRequest: "TailQuery",
   Tool: "ToolDefinition",
   ToolRequested: "ToolRequest",
+  TryPolicyRequest: "TrialQuery",
+  TryPolicyResponse: "PolicyTrial",
   Turn: "TurnInfo",
 };
 
 /** Fields that the package fills in or uses up. */
 export const HIDDEN =
-  /^(\w+\.(limit|page_token|next_page_token)|GetSessionRequest\.session|Event\.later_type)$/;
+  /^(\w+\.(limit|page_token|next_page_token)|GetSessionRequest\.session|Event\.later_type|TryPolicyRequest\.text)$/;
 
 /** Fields that are always there, though their type would let them be absent. */
 export const REQUIRED = [
   ...["Erasure.time", "Event.time", "Part.opened_at", "SessionInfo.created_at", "SessionInfo.updated_at"],
   ...["GetStatsResponse.approvals", "ToolEnded.ok", "Update.change", "Update.event", "View.settings"],
-  "ApprovalRevoked.part",
+  ...["ApprovalRevoked.part", "Vote.time"],
 ];
 
 /** JSON fields whose shape the ledger guarantees. */
@@ -72,12 +75,17 @@ export const LAST_ORIGINAL_FIELD = {
   Form: 5,
   GetStatsResponse: 10,
   Guidance: 3,
+  Judgement: 15,
   MissingTool: 4,
   Part: 47,
   PartClosed: 3,
   PermissionOption: 3,
+  PolicyRule: 11,
+  PolicyVersion: 8,
   QuestionStats: 6,
   RenderHint: 3,
+  RuleStats: 12,
+  RuleTrial: 7,
   Ruling: 11,
   SessionInfo: 10,
   Settings: 8,
@@ -89,7 +97,11 @@ export const LAST_ORIGINAL_FIELD = {
   ToolRequested: 3,
   ToolStarted: 15,
   ToolStats: 9,
+  TrialError: 2,
+  TrialExample: 7,
+  TryPolicyResponse: 5,
   Turn: 6,
   Update: 2,
   View: 11,
+  Vote: 3,
 };

@@ -82,14 +82,27 @@ function controls(part: Part): HTMLElement[] {
   ];
 }
 
+/** What the policy says of a call, and who has accepted it so far. */
+function rule({ policy, votes = [], editedBy }: Part): HTMLElement[] {
+  if (!policy) return [];
+  const lines = [
+    `The rule "${policy.rule}" says ${policy.outcome}. ${policy.message ?? ""}`,
+    editedBy && `Edited by ${editedBy}`,
+    policy.outcome === "ask" && `${votes.length} of ${policy.approvals} approvals`,
+    ...votes.map(({ actor }) => `Accepted by ${actor}`),
+  ];
+  return lines.flatMap((line) => (line ? [element("p", {}, line)] : []));
+}
+
 /** It shows the arguments and no render, so a later hint cannot change what a person approves or has approved. */
 function row(part: Part): HTMLLIElement {
-  const what = part.message ?? `${part.tool ?? ""} ${stringifyJson(part.approvedArgs ?? part.args ?? {})}`;
+  const args = part.approvedArgs ?? part.editedArgs ?? part.args ?? {};
+  const what = part.message ?? `${part.tool ?? ""} ${stringifyJson(args)}`;
   const title = part.text ?? `${what}: ${neverRan(part) ? "approved, never ran" : (part.state ?? "")}`;
   const restored = `the ledger was restored at ${part.restoredAt ?? ""}, so this may have been answered and run already`;
   const notes = part.restoredAt ? [...part.warnings, restored] : part.warnings;
   const warnings = notes.map((warning) => element("p", { role: "note" }, `Warning: ${warning}`));
-  return element("li", {}, title, ...warnings, ...controls(part));
+  return element("li", {}, title, ...rule(part), ...warnings, ...controls(part));
 }
 
 const [status, list] = ["#status", "#parts"].map((id) => document.querySelector(id));

@@ -1,6 +1,6 @@
 // The way back: what a person did on the page becomes answers in the ledger.
 
-import { hasReason, invalid } from "../errors.js";
+import { hasReason, invalid, type Reason } from "../errors.js";
 import type { Answer, NewEvent } from "../events.js";
 import type { Part } from "../gen/types.js";
 import { isObject } from "../json.js";
@@ -10,10 +10,23 @@ import { toolPart } from "./messages.js";
 import { hasOtherInput, seenSeqOf, unsentAnswers, type PageTool } from "./page.js";
 import type { PageMessage } from "./types.js";
 
+/** The page is told of these, and their part still waits. */
+const REFUSALS: Reason[] = [
+  "INVALID_ANSWER",
+  "INVALID_EVENT",
+  "STALE_ANSWER",
+  "TOO_LARGE",
+  "NOT_AN_APPROVER",
+  "ALREADY_VOTED",
+  "POLICY_DENIED",
+];
+
 /** What became of a page's answers. */
 export interface Submitted {
   /** The parts that were settled just now. */
   settled: number[];
+  /** The calls, if any, that took an approval as a vote and still wait for others. */
+  voted?: number[];
   /** For each answer that was refused, what is wrong with it, by field. Its part still waits. */
   errors: Map<number, Record<string, string>>;
 }
@@ -43,11 +56,11 @@ export async function submitAnswers(
         ? decision(part, tool, standing.includes(String(number)), seenSeq)
         : result(part, tool, seenSeq);
       if (!event) continue;
-      await session.record(event);
-      submitted.settled.push(number);
+      const { state } = await session.record(event);
+      (isWaiting({ state }) ? (submitted.voted ??= []) : submitted.settled).push(number);
     } catch (error) {
       if (hasReason(error, "ALREADY_SETTLED", "SESSION_CLOSED")) continue;
-      if (!hasReason(error, "INVALID_ANSWER", "INVALID_EVENT", "STALE_ANSWER", "TOO_LARGE")) throw error;
+      if (!hasReason(error, ...REFUSALS)) throw error;
       submitted.errors.set(
         number,
         Object.keys(error.fields).length > 0 ? error.fields : { content: error.message },
@@ -64,7 +77,11 @@ function decision(part: Part, tool: PageTool, stands: boolean, seenSeq?: number)
   const message = optionalText(reason);
   if (!approved) return answer(part, { action: "decline", message });
   if (hasOtherInput(tool, toolPart(part).input)) {
-    throw invalid("INVALID_ANSWER", "input", "is not the call's, and an approval response cannot change it");
+    const fault =
+      part.editedArgs === undefined
+        ? "is not the call's, and an approval response cannot change it"
+        : "has been edited; look at it again";
+    throw invalid("INVALID_ANSWER", "input", fault);
   }
   return answer(part, { action: "accept", message, seenSeq, once: !(stands && offersStanding(part)) });
 }

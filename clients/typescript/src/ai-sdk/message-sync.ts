@@ -88,7 +88,9 @@ export class MessageSync {
   *#call(part: Part): Generator<Chunk> {
     const [had, wanted] = [this.#tools.get(part.part), toolPart(part)];
     const isReopened = isWaiting(part) && had?.state !== wanted.state;
-    const isEdited = part.edited && stringifyJson(had?.input) !== stringifyJson(wanted.input);
+    // An edit may still wait for votes, or have undone another.
+    const hasEdit = part.edited || (part.editedArgs ?? part.editedBy) !== undefined;
+    const isEdited = hasEdit && stringifyJson(had?.input) !== stringifyJson(wanted.input);
     if (!had || isReopened || isEdited) {
       // `providerExecuted` keeps `onToolCall` from firing for a call that is not the page's to fulfil.
       const providerExecuted = !isWaiting(part) || part.requireConfirmation;

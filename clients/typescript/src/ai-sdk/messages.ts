@@ -2,9 +2,12 @@
 
 import type { Part, View } from "../gen/types.js";
 import { Decimal, isNothing, isObject, stringifyJson } from "../json.js";
-import { asItWasAnswered, isRefused, isWaiting, neverRan, offersStanding } from "../parts.js";
+import { asItWasAnswered, isDenied, isRefused, isWaiting, neverRan, offersStanding } from "../parts.js";
 import type { ApprovalData, DataPart, Decision, MessageMetadata, QuestionData, RenderData } from "./types.js";
 import type { TextPart, ToolPart, ToolState, UIMessage } from "./types.js";
+
+/** The name under which the policy approves. */
+const LEDGER = "ledger";
 
 /** A session as stored messages: for each turn, the user's text and one assistant message. */
 export function toUIMessages(view: View): UIMessage[] {
@@ -52,9 +55,14 @@ export function metadataOf(
   errors?: ReadonlyMap<number, Record<string, string>>,
 ): MessageMetadata {
   const waiting = parts.filter(isWaiting).map(({ part }) => String(part));
-  const gated = parts.filter((part) => part.requireConfirmation);
+  const gated = parts.filter(isForPeople);
   const approvals = gated.map((part) => approvalData(part, errors?.get(part.part)));
   return { interlog: { turn, waiting, seenSeq: waiting.length > 0 ? view.lastSeq : null, approvals } };
+}
+
+/** Whether a call needs or needed a person's approval. What the policy decides must not look like a person's word. */
+function isForPeople(part: Part): boolean {
+  return part.requireConfirmation && !isDenied(part) && part.approvedBy !== LEDGER;
 }
 
 function approvalData(part: Part, errors?: Record<string, string>): ApprovalData {
@@ -66,7 +74,19 @@ function approvalData(part: Part, errors?: Record<string, string>): ApprovalData
     offersStanding: offersStanding(part),
     neverRan: neverRan(part),
     restoredAt: part.restoredAt,
+    ...ruleData(part),
     errors,
+  };
+}
+
+/** A page is not told who is in a group. */
+function ruleData({ policy, votes = [], editedBy }: Part): Partial<ApprovalData> {
+  if (!policy) return {};
+  const { rule, outcome, approvers, approvals, message } = policy;
+  return {
+    policy: { rule, outcome, approvers, approvals, message },
+    votes: votes.map(({ actor }) => actor),
+    editedBy,
   };
 }
 
@@ -113,7 +133,7 @@ export function textPart({ part, channel = "text", text = "" }: Part): TextPart 
 
 /** Call ids are reused, so the part's number is the `toolCallId`. */
 export function toolPart(part: Part): ToolPart {
-  const args = part.approvedArgs ?? part.args;
+  const args = part.approvedArgs ?? part.editedArgs ?? part.args;
   const input = isNothing(args) ? {} : forPage(args);
   return { type: `tool-${part.tool ?? ""}`, toolCallId: String(part.part), input, ...toolState(part) };
 }
@@ -122,8 +142,8 @@ function toolState(part: Part): ToolState {
   const id = String(part.part);
   const decision = <Approved extends boolean>(approved: Approved, reason?: string): Decision<Approved> =>
     reason === undefined ? { id, approved } : { id, approved, reason };
-  const approved = part.approvedAt ? { approval: decision(true) } : undefined;
-  if (part.requireConfirmation) {
+  const approved = part.approvedAt && isForPeople(part) ? { approval: decision(true) } : undefined;
+  if (isForPeople(part)) {
     if (isWaiting(part)) return { state: "approval-requested", approval: { id } };
     if (isRefused(part)) return { state: "output-denied", approval: decision(false, part.reason) };
   }

@@ -1,6 +1,6 @@
 // The part of the AI SDK's protocol that the ledger speaks. These types fit `UIMessage` in v6 and v7.
 
-import type { Field, QuestionKind } from "../gen/types.js";
+import type { Field, Judgement, QuestionKind } from "../gen/types.js";
 
 /** The major version of `ai` on the page. What is sent for 6 works on 7 too, with less detail on approvals. */
 export type Version = 6 | 7;
@@ -33,6 +33,12 @@ export interface ApprovalData {
   neverRan: boolean;
   /** It was already waiting when the ledger was restored at this time, so it may have been answered and run since. */
   restoredAt?: string;
+  /** What the policy says of the call, if a rule matched it. */
+  policy?: Pick<Judgement, "rule" | "outcome" | "approvers" | "approvals" | "message">;
+  /** Under a rule: the people who have accepted the input as it stands. */
+  votes?: string[];
+  /** Under a rule: who last edited the input. */
+  editedBy?: string;
   /** Why the page's last answer was refused, by field. */
   errors?: Record<string, string>;
 }

@@ -286,35 +286,35 @@ export type Capture =
 /** What a rule of the policy says of one call. It holds names, and none of the call's values. */
 export type Judgement = {
   /** The version of the policy. */
-  version?: number;
+  version: number;
   /** The rule's name. */
-  rule?: string;
+  rule: string;
   /** What the rule says. */
-  outcome?: PolicyOutcome;
+  outcome: PolicyOutcome;
   /** Who may decide, as the rule has it: people, `group:NAME` or `requester`. With none, any responder may. */
-  approvers?: string[];
+  approvers: string[];
   /** How many different people must accept. Zero unless the outcome is `ask`. */
-  approvals?: number;
+  approvals: number;
   /** The rule's message. */
   message?: string;
   /** The rule could not be evaluated, and that is why the call is denied. */
-  failed?: boolean;
+  failed: boolean;
   /** The call ran although the rule would have stopped it. */
-  breach?: boolean;
+  breach: boolean;
   /** The people that `approvers` stands for. */
-  people?: string[];
+  people: string[];
   /** The person for whom the agent acts. */
   requester?: string;
   /** That person may not decide. */
-  excludeRequester?: boolean;
+  excludeRequester: boolean;
   /** The longest that the rule lets the call wait for its approvals and its claim. */
   expiresInMs?: number;
   /** From this time on, `escalateTo` may decide too. */
   escalatesAt?: Time;
   /** Who that is, as the rule has it. */
-  escalateTo?: string[];
+  escalateTo: string[];
   /** The people that `escalateTo` stands for. */
-  escalationPeople?: string[];
+  escalationPeople: string[];
 };
 
 /** What a rule of the policy says of a call. */
@@ -470,29 +470,29 @@ export type MissingTool = {
 /** The calls of one rule, in any version of the policy. */
 export type RuleStats = {
   /** The rule's name. */
-  rule?: string;
+  rule: string;
   /** Its calls, in any state. */
-  calls?: number;
+  calls: number;
   /** Those that it allowed. */
-  allowed?: number;
+  allowed: number;
   /** Those for which it asked. */
-  asked?: number;
+  asked: number;
   /** Those that it denied. */
-  denied?: number;
+  denied: number;
   /** Of the denied, those for which it could not be evaluated. */
-  errors?: number;
+  errors: number;
   /** Those that ran although it would have stopped them. */
-  breaches?: number;
+  breaches: number;
   /** Of the asked, those that got their approvals. */
-  approved?: number;
+  approved: number;
   /** Of the asked, those that a person declined or dismissed. */
-  declined?: number;
+  declined: number;
   /** Of the asked, those that still wait. */
-  waiting?: number;
+  waiting: number;
   /** The votes that stand on its calls. */
-  votes?: number;
+  votes: number;
   /** The votes that the waiting calls still need. */
-  votesNeeded?: number;
+  votesNeeded: number;
 };
 
 /** What became of a call. */
@@ -679,9 +679,9 @@ export type Presentation = {
 /** One person's accept. */
 export type Vote = {
   /** Who. */
-  actor?: string;
+  actor: string;
   /** When. */
-  time?: Time;
+  time: Time;
   /** Their words. */
   message?: string;
 };
@@ -736,6 +736,110 @@ export type Damage = {
   entries: number;
   /** The sessions under the request's prefix that are known to have lost events in it. */
   sessions: string[];
+};
+
+/** One version of the policy. */
+export type PolicyVersion = {
+  /** From 1, with no gaps. Zero, with nothing else, on a ledger that has never had a policy. */
+  version: number;
+  /** The start of the text's SHA-256, in hexadecimal. */
+  hash: string;
+  /** Who put it in force; `ledger` for `serve --policy`. */
+  appliedBy?: string;
+  /** When that was. */
+  appliedAt?: Time;
+  /** The file, in TOML. */
+  text: string;
+  /** Each group's people. */
+  groups: Record<string, string[]>;
+  /** The rules, in order. */
+  rules: PolicyRule[];
+  /** What is legal and likely a mistake, each with its line and column. */
+  warnings: string[];
+};
+
+/** One rule. The first that matches a call decides. */
+export type PolicyRule = {
+  /** Its name. */
+  name: string;
+  /** Globs of the tools that it is for. With none, it is for every tool. */
+  tools: string[];
+  /** Its condition, in CEL. */
+  when?: string;
+  /** What it says of a call that it matches. */
+  then: PolicyOutcome;
+  /** Who may decide. With none, any responder may. */
+  approvers: string[];
+  /** How many different people must accept. Zero unless it asks. */
+  approvals: number;
+  /** The person for whom the agent acts may not decide. */
+  excludeRequester: boolean;
+  /** How long a call may wait for its approvals and its claim. */
+  expiresInMs?: number;
+  /** How long after a call is opened `escalateTo` may decide too. */
+  escalateAfterMs?: number;
+  /** Who that is. */
+  escalateTo: string[];
+  /** For the model if it denies, and for the approvers if it asks. */
+  message?: string;
+};
+
+/** What the policy would have said of the calls, as they were sent. */
+export type PolicyTrial = {
+  /** The calls that were judged. */
+  calls: number;
+  /** The calls that were not, since a rule reads their arguments and those were not kept. */
+  unjudged: number;
+  /** One for each rule in order, and last one for the calls that no rule matches. */
+  rules: RuleTrial[];
+  /** As for a version. */
+  warnings: string[];
+  /** Sessions that were not tried in full, because their stored events are damaged. */
+  damagedSessions: string[];
+};
+
+/** The calls that one rule would decide. */
+export type RuleTrial = {
+  /** The rule's name. Absent for the calls that go as their senders asked. */
+  rule?: string;
+  /** Those that would run. */
+  allow: number;
+  /** Those that would wait for people. */
+  ask: number;
+  /** Those that would be denied, errors included. */
+  deny: number;
+  /** Those that would have another outcome than they had, or other approvers or another number of them. */
+  differ: number;
+  /** Why the rule could not be evaluated: the first twenty causes. */
+  errors: TrialError[];
+  /** A few of the calls: errors first, and then those that differ. */
+  examples: TrialExample[];
+};
+
+/** One cause for which a rule could not be evaluated. */
+export type TrialError = {
+  /** The cause. */
+  error: string;
+  /** For how many calls. */
+  count: number;
+};
+
+/** One recorded call. */
+export type TrialExample = {
+  /** Its session. */
+  session: string;
+  /** Its part. */
+  part: number;
+  /** Its tool. */
+  tool: string;
+  /** What the policy of its time said, or else what its sender asked for. */
+  was: PolicyOutcome;
+  /** What this policy says. */
+  would: PolicyOutcome;
+  /** Whether it counts in `differ`. */
+  differs: boolean;
+  /** Why the rule could not be evaluated. */
+  error?: string;
 };
 
 /** An event and its effect. */
@@ -902,6 +1006,16 @@ export type TailQuery = {
 export type Origin =
   | "beginning"
   | "now";
+
+/** A policy, and the calls to try it on. */
+export type TrialQuery = {
+  /** Only sessions whose name starts with this. */
+  sessionPrefix?: string;
+  /** Calls that were opened from this time on. */
+  since?: Time | Date;
+  /** Calls that were opened before this time. */
+  until?: Time | Date;
+};
 
 /** Sets the fields given, and leaves the others as they are. */
 export type SessionConfigured = {

@@ -6,6 +6,7 @@ import { platform } from "#platform";
 import { invalid, Unavailable } from "../errors.js";
 import type { NewEvent } from "../events.js";
 import { LedgerService } from "../gen/interlog/v1/ledger_pb.js";
+import { PolicyService } from "../gen/interlog/v1/policy_pb.js";
 import type { AppendResponse } from "../gen/types.js";
 import { randomId } from "../ids.js";
 import type { LedgerOptions } from "../options.js";
@@ -18,8 +19,9 @@ const RETRY_MS = 30_000;
 const TIMEOUT_MS = 30_000;
 /** A timer overflows at 2^31 ms, and a wait is added to this. */
 const LONGEST_TIMEOUT_MS = 2 ** 30;
+const METHODS = { ...LedgerService.method, ...PolicyService.method };
 
-type Method = keyof typeof LedgerService.method;
+type Method = keyof typeof METHODS;
 type Streaming = "watch" | "tail";
 type Unary = Exclude<Method, Streaming | "appendStream">;
 type Call<Reply> = (request: MessageShape<DescMessage>, options: CallOptions) => Reply;
@@ -28,7 +30,7 @@ export class Connection implements PipelineTarget {
   readonly server: string;
   readonly retryMs: number;
   readonly timeoutMs: number;
-  readonly #client: Client<typeof LedgerService>;
+  readonly #client: Client<typeof LedgerService> & Client<typeof PolicyService>;
   readonly #closing = new AbortController();
   readonly #headers: Record<string, string>;
   readonly #pipeline = platform.duplex ? new Pipeline(this) : undefined;
@@ -43,10 +45,8 @@ export class Connection implements PipelineTarget {
     const trusted = this.server.startsWith("https:")
       ? (caCert ?? platform.variable("INTERLOG_CA_CERT"))
       : undefined;
-    this.#client = createClient(
-      LedgerService,
-      platform.transport(this.server, this.#closing.signal, trusted),
-    );
+    const transport = platform.transport(this.server, this.#closing.signal, trusted);
+    this.#client = { ...createClient(LedgerService, transport), ...createClient(PolicyService, transport) };
   }
 
   get isClosed(): boolean {
@@ -67,7 +67,7 @@ export class Connection implements PipelineTarget {
     signal?.throwIfAborted();
     const events = batch.events.map((event) => ({ ...event, id: event.id ?? randomId() }));
     if (!this.#pipeline) return this.call("append", { ...batch, events }, signal);
-    const { input, output } = LedgerService.method.append;
+    const { input, output } = METHODS.append;
     return decode(
       output,
       await this.#pipeline.send(encode(input, { ...batch, events }), signal),
@@ -76,11 +76,11 @@ export class Connection implements PipelineTarget {
 
   /** Makes a call until it has an answer or the time is up. */
   async call<Reply>(method: Unary, request: Record<string, unknown>, signal?: AbortSignal): Promise<Reply> {
-    const { input, output } = LedgerService.method[method];
+    const { input, output } = METHODS[method];
     const message = encode(input, request);
     const send = this.#client[method] as Call<Promise<MessageShape<typeof output>>>;
     const timeoutMs = this.timeoutMs + Number(request.waitMs ?? 0);
-    const retry = new Retry(this, { writes: method === "append", signal });
+    const retry = new Retry(this, { writes: method === "append" || method === "putPolicy", signal });
     for (;;) {
       signal?.throwIfAborted();
       this.#checkOpen();
@@ -96,7 +96,7 @@ export class Connection implements PipelineTarget {
    * The caller stops it by leaving the loop or through the signal.
    */
   async *follow<Frame>(method: Streaming, resume: () => object, signal?: AbortSignal): AsyncGenerator<Frame> {
-    const { input, output } = LedgerService.method[method];
+    const { input, output } = METHODS[method];
     const open = this.#client[method] as Call<AsyncIterable<MessageShape<typeof output>>>;
     const retry = new Retry(this, { signal });
     for (;;) {

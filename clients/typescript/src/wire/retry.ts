@@ -3,10 +3,14 @@
 import { Code, ConnectError } from "@connectrpc/connect";
 import { platform } from "#platform";
 import {
+  AlreadyVoted,
+  ApprovalRequired,
   AwaitingClaim,
   hasReason,
   LedgerError,
   messageOf,
+  NotAnApprover,
+  PolicyDenied,
   StaleAnswer,
   StaleTurn,
   Unavailable,
@@ -28,7 +32,11 @@ const REASONS: Partial<Record<Code, Reason>> = {
 };
 
 const CLASSES: Partial<Record<string, typeof LedgerError>> = {
+  ALREADY_VOTED: AlreadyVoted,
+  APPROVAL_REQUIRED: ApprovalRequired,
   AWAITING_CLAIM: AwaitingClaim,
+  NOT_AN_APPROVER: NotAnApprover,
+  POLICY_DENIED: PolicyDenied,
   STALE_ANSWER: StaleAnswer,
   STALE_TURN: StaleTurn,
 };
@@ -108,7 +116,7 @@ export class Retry {
       : `cannot reach the ledger at ${server}: ${said}. ${platform.advice(cause)}`;
     const message = isClosed ? `the client of the ledger at ${server} has been closed` : failure;
     if (!this.#inDoubt) return new Unavailable(refusal?.reason ?? "UNAVAILABLE", message, { cause });
-    const doubt = "The events may have been stored; sending them again with the same ids is safe";
+    const doubt = "What was sent may have been stored; sending it again, with the same ids, is safe";
     return new Unavailable("OUTCOME_UNKNOWN", `${message}. ${doubt}`, { cause });
   }
 }
