@@ -6,6 +6,7 @@ mod disk;
 mod fairness;
 mod latency;
 mod peers;
+mod policy;
 mod report;
 mod scale;
 mod systems;
@@ -22,7 +23,7 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WORKLOADS: [&str; 21] = [
+const WORKLOADS: [&str; 22] = [
     "single",
     "concurrent",
     "batch",
@@ -37,6 +38,7 @@ const WORKLOADS: [&str; 21] = [
     "sync",
     "concurrent-on-postgres",
     "conflict",
+    "policy",
     "2M",
     "20M",
     "length",
@@ -47,7 +49,7 @@ const WORKLOADS: [&str; 21] = [
 ];
 
 /// What `--quick` leaves out, unless it is named.
-const EXTRAS: [&str; 4] = ["pipelined-singly", "batch-unary", "ack", "conflict"];
+const EXTRAS: [&str; 5] = ["pipelined-singly", "batch-unary", "ack", "conflict", "policy"];
 
 /// Measures Interlog, with every rule on, beside Valkey and PostgreSQL at the same durability.
 #[derive(Parser)]
@@ -64,7 +66,7 @@ struct Args {
     /// Leave Valkey and PostgreSQL out, as when profiling
     #[arg(long)]
     alone: bool,
-    /// Three runs of 0.3 s, not five of 2 s, and four workloads fewer
+    /// Three runs of 0.3 s, not five of 2 s, and five workloads fewer
     #[arg(long)]
     quick: bool,
     /// Measure large ledgers and busy servers instead. It takes ten minutes and 9 GB of disk

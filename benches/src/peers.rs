@@ -9,7 +9,7 @@ use crate::report::Report;
 use crate::systems::{Interlog, Postgres, Readable, System, Unary, Valkey};
 use crate::throughput::{self, Load};
 use crate::work::{self, EVENTS_IN_A_TURN, SESSIONS, Script};
-use crate::{Args, conflict, disk};
+use crate::{Args, conflict, disk, policy};
 
 pub const SUBJECTS: [&str; 3] = ["interlog", "valkey", "postgres"];
 
@@ -85,6 +85,9 @@ pub async fn compare(args: &Args) -> Result<Report> {
     }
     if let Some(postgres) = postgres.filter(|_| args.wants("conflict")) {
         conflict::measure(args, &postgres.url(), &mut report).await?;
+    }
+    if args.wants("policy") {
+        policy::measure(args, &mut report).await?;
     }
     Ok(report)
 }

@@ -19,6 +19,8 @@ mod limits;
 mod mcp;
 mod operations;
 #[cfg(unix)]
+mod policy;
+#[cfg(unix)]
 mod port;
 mod postgres;
 mod races;

@@ -170,3 +170,18 @@ fn an_approval_of_a_card_that_has_changed_is_refused_and_the_change_is_shown() {
     let part = &server.shown("s")["parts"][0];
     assert_eq!((&part["state"], &part["standing"]), (&json!("approved"), &Value::Null));
 }
+
+#[test]
+fn a_vote_leaves_the_call_to_others_and_is_for_the_arguments_on_the_screen() {
+    let server = Server::start();
+    server.http().text("PUT", "/v1/policy", "[[rule]]\nname = 'three'\nthen = 'ask'\napprovals = 3");
+    server.http().append("s", json!([crate::policy::refund(5_000)]));
+    let [first, second] = ["first", "second"].map(|name| server.token(name, "responder"));
+    let mut inbox = Inbox::open(&server, &["--no-follow", "--token", &second]);
+    inbox.screen.expect("Still needed: 3 more.");
+    server.sh(&["answer", "s", "1", "--accept", "--set", "amount=4000", "--token", &first]).ok();
+    inbox.on("Approve", "↓\r").on(r#"edited to {"amount":4000}"#, "").on("was not recorded", "↓\r");
+    assert!(inbox.finish().contains("Accepted by first, second."));
+    let part = server.http().with_token(&first).get("/v1/sessions/s/parts/1");
+    assert_eq!((&part["state"], &part["edited_args"]), (&json!("pending"), &json!({"amount": 4_000})));
+}

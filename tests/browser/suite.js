@@ -5,6 +5,7 @@ import { after } from "node:test";
 import "./answers.js";
 import "./consent.js";
 import "./live.js";
+import "./policy.js";
 import "./sessions.js";
 import "./safety.js";
 import { closeBrowser } from "./harness.js";

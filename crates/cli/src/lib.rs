@@ -8,6 +8,7 @@ pub mod input;
 mod interrupt;
 mod office;
 pub mod output;
+mod policy_file;
 mod responder;
 mod runtimes;
 mod storage;

@@ -53,7 +53,7 @@ impl Part {
     pub fn approvers(&self) -> Vec<&str> {
         match self.approved_by.as_deref().filter(|by| *by != LEDGER_ACTOR) {
             Some(by) if self.votes.is_empty() => vec![by],
-            Some(_) => self.votes.iter().map(|vote| vote.actor.as_str()).collect(),
+            Some(_) => self.standing_votes().map(|vote| vote.actor.as_str()).collect(),
             None => Vec::new(),
         }
     }

@@ -57,7 +57,13 @@ impl Engine {
         let writer = Arc::new(Writer::new(sessions.clone(), policies.clone(), metrics.clone(), &config));
         let scans = Arc::new(Scans::new(sessions.clone(), limits.clone(), streams.draining.clone()));
         Self(Arc::new(Parts {
-            background: Background::start(writer.clone(), config.retain, streams.draining.clone()).await,
+            background: Background::start(
+                writer.clone(),
+                policies.clone(),
+                config.retain,
+                streams.draining.clone(),
+            )
+            .await,
             views: Views { sessions: sessions.clone(), streams: streams.clone(), limits: limits.clone() },
             lists: Lists { sessions: sessions.clone(), scans: scans.clone(), limits: limits.clone() },
             watches: Watches {
@@ -291,6 +297,14 @@ impl Engine {
     pub async fn get_policy(&self, caller: &Caller, request: GetPolicyRequest) -> Result<PolicyVersion> {
         caller.may(Operation::Read).and(caller.may_reach(""))?;
         self.0.policies.get(request.version).await
+    }
+
+    /// For an inbox: false if the part's rule leaves it to others. Only an answer is checked for certain.
+    pub fn may_decide(&self, caller: &Caller, part: &Part) -> bool {
+        let Some(rule) = part.policy.as_deref().filter(|rule| rule.asks()) else { return true };
+        let by_groups =
+            self.0.policies.with(|policy| policy.map(|it| it.may_decide(rule, &caller.actor, now())));
+        by_groups.ok().flatten().unwrap_or_else(|| rule.may_decide(&caller.actor, now()))
     }
 
     /// One page of the policy's versions, newest first.

@@ -20,7 +20,8 @@ pub struct Section {
 pub const INBOX: Section = Section { name: "Inbox", path: "/" };
 pub const SESSIONS: Section = Section { name: "Sessions", path: "/sessions" };
 pub const STATISTICS: Section = Section { name: "Stats", path: "/stats" };
-const NAVIGATION: &[Section] = &[INBOX, SESSIONS, STATISTICS];
+pub const POLICY: Section = Section { name: "Policy", path: "/policy" };
+const NAVIGATION: &[Section] = &[INBOX, SESSIONS, STATISTICS, POLICY];
 
 /// A page, less its content.
 pub struct Page<'a> {
@@ -78,7 +79,7 @@ fn masthead(place: Option<(&Caller, Section)>) -> Markup {
             a.brand href="/" aria-label="Interlog" { img src=(ICON.link()) alt="" width="22" height="22"; span { "Interlog" } }
             @if let Some((viewer, current)) = place {
                 nav aria-label="Main" {
-                    @for section in NAVIGATION {
+                    @for section in NAVIGATION.iter().filter(|it| **it != POLICY || viewer.may_reach("").is_ok()) {
                         a href=(section.path) aria-current=[(*section == current).then_some("page")] { (section.name) }
                     }
                 }

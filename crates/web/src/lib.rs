@@ -26,7 +26,7 @@ use axum::routing::{get, post};
 use axum::{Router, middleware};
 use interlog_engine::Ledger;
 
-use crate::pages::{inbox, part, session, sessions, sign_in, stats};
+use crate::pages::{inbox, part, policy, session, sessions, sign_in, stats};
 
 /// A form holds one event, indented and percent-encoded.
 const FORM_GROWTH: usize = 4;
@@ -39,6 +39,7 @@ pub fn routes(ledger: Ledger) -> Router {
         .route("/sessions/{session}", get(session::show).post(session::give_feedback))
         .route("/sessions/{session}/parts/{part}", get(part::show).post(part::answer))
         .route("/stats", get(stats::show))
+        .route("/policy", get(policy::show))
         .route("/sign-in", get(sign_in::show).post(sign_in::enter))
         .route("/sign-out", post(sign_in::leave))
         .route("/ui/live", post(inbox::changes))

@@ -33,6 +33,12 @@ fn the_scripted_demo_goes_through_every_kind_of_interaction() {
     assert_has(&server.sh(&["tail", "--no-follow"]).ok(), "parked");
     assert_eq!(sessions[0]["meta_events"].as_array().unwrap().len(), 2);
     assert_eq!(sessions[1]["settings"]["parent"], "demo");
+    let governed = server.shown("demo-policy");
+    assert_eq!(governed["parts"][0]["votes"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        [states(&governed, "issue_voucher"), states(&governed, "delete_customer_record")],
+        [["succeeded"], ["declined"]]
+    );
     assert_eq!(
         server.shown("demo-2")["last_seq"],
         sessions[0]["last_seq"],

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use crate::cases::{Transport, run_all};
+use crate::policy::{outcome, property, refund};
 use crate::races::{answers_and_claims_have_one_winner, racers};
 use crate::streams::checkers::broken_promises;
 use crate::streams::load::Load;
@@ -119,4 +120,33 @@ async fn the_promises_hold_while_servers_are_killed_and_the_database_crashes() {
     let history = load.finish().await;
     assert!(history.acknowledged.len() >= 300);
     assert_eq!(broken_promises(&history), []);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn no_call_is_claimed_on_any_server_without_the_approvals_that_its_final_arguments_require() {
+    let fleet = Fleet::start();
+    property::check(&[&fleet.a, &fleet.b], |name, role| {
+        fleet.token(&["create", "--name", name, "--role", role])
+    });
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_policy_holds_on_every_server_once_it_is_applied() {
+    let fleet = Fleet::start();
+    let (a, b) = (fleet.a.http(), fleet.b.http());
+    for (then, state) in [("deny", "declined"), ("ask", "pending"), ("allow", "running")].repeat(3) {
+        a.text("PUT", "/v1/policy", &format!("[[rule]]\nname = 'r'\nthen = '{then}'"));
+        assert_eq!(outcome(&b, "s", json!([refund(1)])), state);
+    }
+    // As a later release might leave it.
+    fleet
+        .database
+        .sql(r#"INSERT INTO interlog.policies VALUES (10, '{"version": 10, "text": "[people]"}')"#)
+        .unwrap();
+    interlog_tests::eventually("it fails closed", || (b.text("GET", "/healthz", "").0 == 503).then_some(()));
+    assert_eq!(outcome(&b, "s", json!([refund(1)])), "503 UNAVAILABLE");
+    a.text("PUT", "/v1/policy", "# none");
+    assert_eq!(outcome(&b, "s", json!([refund(1)])), "running");
 }

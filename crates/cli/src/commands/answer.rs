@@ -67,6 +67,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let refusal = match client.record(&args.session, args.answer(&asked)?).await {
         Ok(_) => None,
         Err(error) if error.reason == Reason::AlreadySettled => Some(error),
+        Err(error) if error.reason == Reason::StaleAnswer && args.seen_seq.is_none() => {
+            bail!("{error}\nRead it with `interlog show`, and give that number of events as --seen-seq")
+        }
         Err(error) => return Err(by_field(error)),
     };
     let settled = client.part(&args.session, args.part).await?;
@@ -119,7 +122,7 @@ impl Args {
 
     /// The content that `--set` describes.
     fn assigned(&self, part: &Part) -> anyhow::Result<Json> {
-        let args = part.args.as_ref().filter(|_| part.require_confirmation);
+        let args = part.current_args().filter(|_| part.require_confirmation);
         let mut entries = values::entries(args);
         for (name, text) in &self.set {
             let value = match part.fields.iter().find(|field| &field.name == name) {

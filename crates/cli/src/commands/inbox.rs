@@ -1,13 +1,13 @@
 //! `interlog inbox`
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, IsTerminal};
 
 use anyhow::ensure;
 use futures_util::{StreamExt, TryStreamExt, future};
 use interlog_client::api::{Api, Frames};
 use interlog_core::model::{
-    EventType, ListPendingRequest, Origin, Part, PartState, Reason, TailFrame, TailItem, TailRequest,
+    EventType, Json, ListPendingRequest, Origin, Part, PartState, Reason, TailFrame, TailItem, TailRequest,
 };
 
 use super::pending::Scope;
@@ -36,8 +36,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         io::stdin().is_terminal() && io::stdout().is_terminal() && terminal::is_available(),
         "the inbox needs a terminal; in a script, use `interlog pending` and `interlog answer`"
     );
-    let inbox =
-        Inbox { client: args.connection.client()?, scope: args.scope.request(), skipped: HashSet::new() };
+    let inbox = Inbox {
+        client: args.connection.client()?,
+        scope: args.scope.request(),
+        skipped: HashSet::new(),
+        passed_on: HashMap::new(),
+    };
     let mut interrupts = Interrupts::catch()?;
     // Dropping the work takes the terminal out of raw mode.
     tokio::select! {
@@ -50,6 +54,8 @@ struct Inbox {
     client: Api,
     scope: ListPendingRequest,
     skipped: HashSet<(String, u64)>,
+    /// Parts that wait for others, with the edit that this person saw. A new edit needs them again.
+    passed_on: HashMap<(String, u64), Option<Json>>,
 }
 
 impl Inbox {
@@ -73,6 +79,7 @@ impl Inbox {
                 Err(error) if error.reason == Reason::InvalidCursor => {
                     output::line(paint(style::WAITING, super::watch::RESTORED))?;
                     self.skipped.clear();
+                    self.passed_on.clear();
                 }
                 news => drop(news?),
             }
@@ -85,12 +92,16 @@ impl Inbox {
         let (mut shown, mut damage) = (0, None);
         while let Some(listed) = past_damage(parts.try_next().await, &mut damage)? {
             let name = (listed.session.clone(), listed.part);
-            if self.skipped.contains(&name) {
+            if self.skipped.contains(&name) || self.passed_on.get(&name) == Some(&listed.edited_args) {
                 continue;
             }
             match self.show(&listed).await {
                 Ok(Some(Outcome::Quit)) => return Ok(None),
                 Ok(Some(Outcome::Skipped)) => drop(self.skipped.insert(name)),
+                Ok(Some(Outcome::LeftToOthers)) => {
+                    let edit = self.client.refresh(&listed).await?.edited_args;
+                    self.passed_on.insert(name, edit);
+                }
                 Ok(_) => {}
                 Err(error) if is_erasure(&error) => output::report(&error),
                 Err(error) => return Err(error),
@@ -107,11 +118,11 @@ impl Inbox {
         if part.is_waiting() { terminal::prompt(&self.client, &part).await.map(Some) } else { Ok(None) }
     }
 
-    /// The events from now on that open a waiting part.
+    /// The events from now on that open a waiting part, or vote on one.
     async fn news(&self) -> anyhow::Result<Frames<TailFrame>> {
         let mut frames = self.client.tail(TailRequest {
             from: Some(Origin::Now),
-            types: vec![EventType::ToolStarted, EventType::Elicitation],
+            types: vec![EventType::ToolStarted, EventType::Elicitation, EventType::Answer],
             session_prefix: self.scope.session_prefix.clone(),
             ..TailRequest::default()
         });

@@ -16,6 +16,7 @@ mod inbox;
 mod mcp;
 mod otlp;
 mod pending;
+mod policy;
 #[cfg(unix)]
 mod port;
 mod replay;
@@ -89,6 +90,8 @@ pub enum Command {
     ConfirmClock(confirm_clock::Args),
     /// Check every checksum of a stopped ledger, and its index against a replay
     Verify(verify::Args),
+    /// Check, try, apply and show the rules for what needs approval, and whose
+    Policy(policy::Args),
     /// Create, list and revoke access tokens
     Token(token::Args),
     /// Exit with 0 if the ledger is ready
@@ -128,6 +131,7 @@ impl Command {
             Self::Salvage(args) => salvage::run(&args)?,
             Self::ConfirmClock(args) => confirm_clock::run(args).await?,
             Self::Verify(args) => verify::run(&args)?,
+            Self::Policy(args) => policy::run(args).await?,
             Self::Token(args) => token::run(args).await?,
             Self::Health(args) => health::run(args).await?,
             Self::Erase(args) => erase::run(args).await?,

@@ -34,6 +34,7 @@ fn print(stats: &GetStatsResponse) -> anyhow::Result<()> {
     let (calls, questions) = (count(stats.calls, "call"), count(asked, "question"));
     output::line(format_args!("{calls} and {questions} in {}.", count(stats.sessions, "session")))?;
     print_calls(stats)?;
+    print_rules(stats)?;
     print_people(stats)?;
     print_remarks(stats)?;
     if stats.truncated {
@@ -55,6 +56,27 @@ fn print_calls(stats: &GetStatsResponse) -> anyhow::Result<()> {
             p50,
             p95,
         ]
+    })
+}
+
+fn print_rules(stats: &GetStatsResponse) -> anyhow::Result<()> {
+    let headings = [
+        "RULE", "ALLOWED", "DENIED", "ERRORS", "BREACHES", "ASKED", "APPROVED", "WAITING", "VOTES", "NEEDED",
+    ];
+    section("Policy", headings, &stats.rules, |it| {
+        let figures = [
+            it.allowed,
+            it.denied,
+            it.errors,
+            it.breaches,
+            it.asked,
+            it.approved,
+            it.waiting,
+            it.votes,
+            it.votes_needed,
+        ];
+        let mut cells = std::iter::once(Cell::new(&it.rule)).chain(figures.map(Cell::number));
+        std::array::from_fn(|_| cells.next().unwrap_or_else(|| Cell::new("")))
     })
 }
 

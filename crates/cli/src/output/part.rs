@@ -21,7 +21,7 @@ pub fn kind(part: &Part) -> &'static str {
 /// What it is about, cut to fit a line of a list.
 pub fn subject(part: &Part) -> String {
     let tool = part.tool.as_deref().unwrap_or_default();
-    let call = || format!("{tool} {}", part.args.as_ref().map_or("", Json::as_str));
+    let call = || format!("{tool} {}", part.current_args().map_or("", Json::as_str));
     let asked = part.message.clone().filter(|message| !message.is_empty());
     let first_field =
         || part.fields.first().map(|field| field.description.as_ref().unwrap_or(&field.label).clone());
@@ -52,7 +52,7 @@ pub fn card(part: &Part) -> String {
 
 /// What a person must see before deciding, without the fields that a form goes on to show.
 pub fn question(part: &Part) -> String {
-    block(part, request(part))
+    block(part, request(part).into_iter().chain(policy(part)))
 }
 
 /// Where it stands now, for a reader who has seen what was asked.
@@ -68,7 +68,9 @@ pub fn winner(part: &Part) -> String {
         }
         (Some(_), _) => ("approved", &part.approved_by, part.approved_at),
     };
-    let who = who.as_deref().map(|who| format!(" by {}", safe(who))).unwrap_or_default();
+    let who =
+        if part.is_decided_by_policy() && !part.never_ran() { Some("the policy") } else { who.as_deref() };
+    let who = who.map(|who| format!(" by {}", safe(who))).unwrap_or_default();
     let when = when.map(|when| format!(" at {when}")).unwrap_or_default();
     format!("part {} was {state}{who}{when}", part.part)
 }
@@ -136,7 +138,9 @@ fn asker(part: &Part) -> Option<String> {
 
 fn details(part: &Part) -> Vec<String> {
     let verb = if part.edited { "edited and approved" } else { "approved" };
-    let decider = match (&part.approved_by, &part.settled_by, part.state) {
+    let approvers = Some(part.approvers().join(" and ")).filter(|names| !names.is_empty());
+    let decider = match (&approvers, &part.settled_by, part.state) {
+        _ if part.is_decided_by_policy() => Some("decided by the policy".to_owned()),
         (Some(person), _, Some(PartState::Approved)) if !part.edited => Some(format!("by {person}")),
         (Some(person), ..) => Some(format!("{verb} by {person}")),
         (_, Some(person), Some(PartState::Submitted | PartState::Declined | PartState::Cancelled)) => {
@@ -169,6 +173,7 @@ fn request(part: &Part) -> Vec<String> {
         // A person decides on these, so nothing of them is left out.
         let shown = if part.require_confirmation || part.client { whole } else { brief };
         lines.extend(part.args.as_ref().map(shown));
+        lines.extend(part.edited_args.as_ref().map(edited_to));
         // An agent may put the title or the diff of what it asks for there.
         let is_asked = part.is_waiting() && (part.require_confirmation || part.client);
         lines.extend(part.render.as_ref().filter(|_| is_asked).map(whole));
@@ -193,12 +198,22 @@ fn warning(text: &str) -> String {
     paint(style::WAITING, format!("! {}", safe(text)))
 }
 
+fn edited_to(args: &Json) -> String {
+    format!("{} {}", paint(style::WAITING, "edited to"), whole(args))
+}
+
+fn policy(part: &Part) -> Vec<String> {
+    let style = if part.is_waiting() { style::ACCENT } else { style::DIM };
+    part.policy_notes(super::now()).iter().map(|note| paint(style, safe(note))).collect()
+}
+
 fn result(part: &Part) -> Vec<String> {
     let edit = part.approved_args.as_ref().filter(|_| part.edited);
     let options = part.options.iter().filter(|_| part.is_waiting());
     let mut lines: Vec<_> =
         options.map(|option| format!("- {}: {}", safe(&option.id), safe(&option.name))).collect();
-    lines.extend(edit.map(|args| format!("{} {}", paint(style::WAITING, "edited to"), whole(args))));
+    lines.extend(edit.map(edited_to));
+    lines.extend(policy(part));
     lines.extend(part.output.as_ref().map(|output| format!("{} {}", paint(style::DIM, "→"), brief(output))));
     lines.extend(
         part.error.as_deref().map(|error| paint(style::BAD, format!("→ {}", clip(error, VALUE_COLUMNS * 2)))),

@@ -49,7 +49,9 @@ impl Transcript {
                 Some(turn_heading(&Turn { turn: event.turn, text: started.text.clone(), ..Turn::default() }))
             }
             (Data::RenderHint(_), _) => None,
-            (_, Some(part)) if event.opens_part() => Some(part::card(part)),
+            (_, Some(part)) if event.opens_part() || (event.ruling().edited && part.is_waiting()) => {
+                Some(part::card(part))
+            }
             (_, Some(part)) if part.kind != PartKind::Text => Some(part::outcome(part)),
             _ => remark(event),
         };
@@ -83,6 +85,7 @@ fn title(view: &View) -> String {
         settings.title.as_ref().map(|_| view.session.clone()),
         Some(count(view.last_seq, "event")),
         settings.parent.as_ref().map(|parent| format!("subagent of {parent}")),
+        settings.requester.as_ref().map(|person| format!("for {person}")),
         settings.mode.as_ref().map(|mode| format!("{mode} mode")),
         settings.headless.then(|| "headless".into()),
         view.awaiting_human.then(|| "waits for a person".into()),

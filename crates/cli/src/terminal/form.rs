@@ -138,7 +138,7 @@ impl<'a> Form<'a> {
 
     /// The arguments, if the person changed any. The others stay exactly as they were.
     fn edited_args(&self) -> Option<Json> {
-        let (args, schema) = (self.part.args.as_ref(), self.part.input_schema.as_ref());
+        let (args, schema) = (self.part.current_args(), self.part.input_schema.as_ref());
         let originals = arguments(self.part);
         let edited = match originals.as_slice() {
             [] => Json::or_string(self.inputs.first()?.typed()),
@@ -200,8 +200,8 @@ impl<'a> Form<'a> {
 
 /// A call's arguments, then any others that its schema declares. None if they are no object.
 fn arguments(call: &Part) -> Vec<(String, Option<Json>)> {
-    let given = values::entries(call.args.as_ref());
-    if given.is_empty() && call.args.as_ref().is_some_and(|args| args.as_str() != "{}") {
+    let given = values::entries(call.current_args());
+    if given.is_empty() && call.current_args().is_some_and(|args| args.as_str() != "{}") {
         return Vec::new();
     }
     let mut absent = values::declared(call);
@@ -213,7 +213,7 @@ fn arguments(call: &Part) -> Vec<(String, Option<Json>)> {
 fn argument_inputs(call: &Part) -> Vec<Input> {
     let arguments = arguments(call);
     if arguments.is_empty() {
-        return vec![Input::text("Arguments", "JSON", call.args.as_ref().map(Json::to_string))];
+        return vec![Input::text("Arguments", "JSON", call.current_args().map(Json::to_string))];
     }
     arguments
         .iter()

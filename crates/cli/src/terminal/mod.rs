@@ -29,6 +29,8 @@ const PAUSE_AFTER_LOSS: Duration = Duration::from_millis(1_500);
 pub enum Outcome {
     /// The part no longer waits, by this person's answer or otherwise.
     Settled(Box<Part>),
+    /// It waits for other people, with or without this person's vote.
+    LeftToOthers,
     /// The person left it for later.
     Skipped,
     /// The person pressed Ctrl-C. The part still waits.
@@ -39,8 +41,8 @@ pub enum Outcome {
 /// in the form. Calls take turns at the terminal, and dropping the future restores it.
 pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
     let mut screen = Screen::open().await?;
-    let mut seen_seq = show(client, &mut screen, asked).await?;
-    let mut form = Form::new(asked);
+    let (mut shown, mut seen_seq) = show(client, &mut screen, asked).await?;
+    let mut form = Form::new(&shown);
     let mut elsewhere = std::pin::pin!(client.settled(asked));
     loop {
         screen.draw(&form.lines())?;
@@ -63,7 +65,11 @@ pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
             Ok(_) => {
                 let settled = client.part(&asked.session, asked.part).await?;
                 screen.print(&part::outcome(&settled))?;
-                return Ok(Outcome::Settled(settled.into()));
+                return Ok(if settled.is_waiting() {
+                    Outcome::LeftToOthers
+                } else {
+                    Outcome::Settled(settled.into())
+                });
             }
             Err(error) if matches!(error.reason, Reason::AlreadySettled | Reason::SessionClosed) => {
                 return lost(screen, client.part(&asked.session, asked.part).await?).await;
@@ -71,8 +77,21 @@ pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
             Err(error) if matches!(error.reason, Reason::PermissionDenied | Reason::Unauthenticated) => {
                 return Err(error.into());
             }
+            Err(error) if matches!(error.reason, Reason::NotAnApprover | Reason::AlreadyVoted) => {
+                screen.print(&paint(
+                    style::WAITING,
+                    format!("{}Not recorded: {}.", part::MARGIN, safe(&error.message)),
+                ))?;
+                return Ok(Outcome::LeftToOthers);
+            }
             Err(error) if error.reason == Reason::StaleAnswer => {
-                seen_seq = show(client, &mut screen, asked).await?;
+                let fresh;
+                (fresh, seen_seq) = show(client, &mut screen, asked).await?;
+                // What was typed is a change to arguments that are gone.
+                if fresh.edited_args != shown.edited_args {
+                    shown = fresh;
+                    form = Form::new(&shown);
+                }
                 let message =
                     "Your answer was not recorded, since this changed. Read it again, and then decide.";
                 form.refused(&Error::new(error.reason, message));
@@ -83,14 +102,14 @@ pub async fn prompt(client: &Api, asked: &Part) -> anyhow::Result<Outcome> {
     }
 }
 
-/// Prints the part as it stands, and returns the seq up to which the person has then seen all that concerns it.
-async fn show(client: &Api, screen: &mut Screen, asked: &Part) -> anyhow::Result<u64> {
+/// Prints the part as it stands, and returns it with the seq up to which the person has then seen all that concerns it.
+async fn show(client: &Api, screen: &mut Screen, asked: &Part) -> anyhow::Result<(Part, u64)> {
     // By name, a session comes first among those that it is a prefix of. It is read before the part.
     let request =
         ListSessionsRequest { session_prefix: asked.session.clone(), limit: Some(1), ..Default::default() };
     let listed = client.list_sessions(request).await?.sessions;
     let info = listed.into_iter().find(|info| info.session == asked.session).unwrap_or_default();
-    let asked = client.part(&asked.session, asked.part).await?;
+    let asked = client.refresh(asked).await?;
     let labels = info.labels.iter().map(|(name, value)| format!("{name}={value}"));
     let facts: String = [ago(asked.opened_at)]
         .into_iter()
@@ -107,7 +126,7 @@ async fn show(client: &Api, screen: &mut Screen, asked: &Part) -> anyhow::Result
     part::alterations(&asked, info.title.as_deref(), &info.labels)
         .iter()
         .try_for_each(|line| screen.print(line))?;
-    Ok(info.last_seq)
+    Ok((asked, info.last_seq))
 }
 
 async fn lost(mut screen: Screen, settled: Part) -> anyhow::Result<Outcome> {

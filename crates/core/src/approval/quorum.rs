@@ -1,7 +1,7 @@
 //! Who may decide a call under a rule that asks, and whose votes count.
 
 use crate::digest::Digest;
-use crate::model::{Judgement, Part, Time};
+use crate::model::{Judgement, Part, Time, Vote};
 
 impl Judgement {
     /// Whether this person may accept, decline or dismiss the call at this time.
@@ -24,9 +24,16 @@ impl Judgement {
 impl Part {
     /// How many more people must accept. Zero unless it waits under a rule.
     pub fn votes_needed(&self) -> u64 {
-        let Some(rule) = self.policy.as_ref().filter(|_| self.is_waiting()) else { return 0 };
-        let standing = self.votes.iter().filter(|vote| rule.may_decide(&vote.actor, vote.time));
-        rule.approvals.saturating_sub(standing.count() as u64)
+        let approvals = self.policy.as_ref().filter(|_| self.is_waiting()).map_or(0, |rule| rule.approvals);
+        approvals.saturating_sub(self.standing_votes().count() as u64)
+    }
+
+    /// Those of people who have not left the rule's groups since.
+    pub(crate) fn standing_votes(&self) -> impl Iterator<Item = &Vote> {
+        let asking = self.policy.as_ref().filter(|rule| rule.asks());
+        self.votes
+            .iter()
+            .filter(move |vote| asking.is_none_or(|rule| rule.may_decide(&vote.actor, vote.time)))
     }
 
     /// The people whom its rule names at this time, and who have not voted.

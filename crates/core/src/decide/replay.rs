@@ -71,7 +71,13 @@ pub(super) fn same_call(session: &Session, event: &Admitted) -> Result<Option<Pl
         .map_or(event.gating(), |part| if gating == Gating::Plain { part.gating } else { gating })
         == Gating::Plain;
     if is_plain && session.settings().capture == Capture::KeysOnly {
-        return stripped();
+        // A denial has no effect to repeat, so it need not be found again.
+        let rule = event.judged.as_ref().and_then(|judged| judged.rule.as_ref());
+        return if rule.is_some_and(|it| it.judgement.outcome == PolicyOutcome::Deny) {
+            Ok(None)
+        } else {
+            stripped()
+        };
     }
     match found {
         Ok(part) if part.values_dropped => stripped(),

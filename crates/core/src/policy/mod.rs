@@ -113,6 +113,13 @@ impl Policy {
         }
     }
 
+    /// Whether this person may decide a call under a rule, with the groups as this policy has them.
+    pub fn may_decide(&self, rule: &Judgement, person: &str, time: Time) -> bool {
+        let mut regrouped = rule.clone();
+        self.name_people(&mut regrouped);
+        regrouped.may_decide(person, time)
+    }
+
     pub(crate) fn hash(&self) -> &str {
         &self.hash
     }

@@ -7,6 +7,7 @@ mod effort;
 mod endings;
 mod growth;
 mod history;
+mod policies;
 mod properties;
 mod recovery;
 mod replays;
@@ -14,14 +15,16 @@ mod texts;
 mod trimming;
 mod views;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
 
 use crate::model::*;
+use crate::policy::Policy;
 use crate::{
-    Batch, Caller, Context, Held, LEDGER_ACTOR, Limits, Lookup, PageRequest, PageSize, Projection, Refusal,
-    Role, Session, Summary, form,
+    Batch, Caller, Context, Held, LEDGER_ACTOR, Limits, Lookup, Need, PageRequest, PageSize, Projection,
+    Refusal, Role, Session, Summary, form,
 };
 
 struct World {
@@ -30,6 +33,7 @@ struct World {
     now: Time,
     limits: Limits,
     orphaned: bool,
+    policy: Option<Arc<Policy>>,
 }
 
 fn new_id() -> String {
@@ -74,6 +78,7 @@ impl World {
             now: Time::from_millis(1_000),
             limits: Limits::DEFAULT,
             orphaned: false,
+            policy: None,
         }
     }
 
@@ -92,7 +97,16 @@ impl World {
     fn submit(&mut self, actor: &str, request: AppendRequest) -> Result<AppendResponse> {
         let mut batch = Batch::admit(request, &Caller::new(actor, Role::Admin), &self.limits, new_id)?;
         let context = Context { now: self.now, limits: &self.limits, orphaned: self.orphaned, new_id };
+        batch.set_policy(self.policy.as_ref());
+        while let Some(need) = self.session.prepare(&mut batch) {
+            match need {
+                Need::Requester(parent) => batch.inherit(parent, None),
+                Need::NewCalls(settings) => batch.judge_new_calls(settings)?,
+                Need::HeldCall(call) => batch.judge_held_call(&self.build(call))?,
+            }
+        }
         self.log.extend(self.session.sweep(&context));
+        self.log.extend(self.session.withdraw_disallowed(&batch, &context));
         loop {
             match self.session.append(&batch, &context) {
                 Ok(accepted) => {

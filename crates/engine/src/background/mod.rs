@@ -15,10 +15,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::clock_watch::ClockWatch;
+use crate::policies::Policies;
 use crate::write::Writer;
 
 /// Other servers open parts too, and a restart forgets the counts.
 const CENSUS_PAUSE: Duration = Duration::from_secs(30);
+
+const POLICY_PAUSE: Duration = Duration::from_secs(2);
 
 const SESSIONS_AT_A_TIME: usize = 256;
 
@@ -26,10 +29,16 @@ pub(crate) struct Background(TaskTracker);
 
 impl Background {
     /// The tasks run until the ledger drains.
-    pub async fn start(writer: Arc<Writer>, retain: Option<Duration>, draining: CancellationToken) -> Self {
+    pub async fn start(
+        writer: Arc<Writer>,
+        policies: Arc<Policies>,
+        retain: Option<Duration>,
+        draining: CancellationToken,
+    ) -> Self {
         // The first reader must not see what fell due while the ledger was down. The tasks make good any failure.
         let mut clock = ClockWatch::default();
         clock.read(writer.sessions().store()).await.ok();
+        policies.refresh().await.ok();
         close_restored(&writer).await;
         revoked::withdraw(&writer).await.ok();
         deadlines::expire_due(&writer, &mut Default::default()).await;
@@ -41,6 +50,7 @@ impl Background {
                 peers::run(&writer),
                 revoked::run(&writer),
                 keep_census(&writer),
+                follow_policy(&policies),
                 erasure::retain(&writer, clock, retain),
                 erasure::purge(&writer),
                 writer.sessions().clone().keep_budget(),
@@ -76,5 +86,13 @@ async fn keep_census(writer: &Writer) {
     loop {
         writer.take_census().await.ok();
         tokio::time::sleep(CENSUS_PAUSE).await;
+    }
+}
+
+/// An append looks for itself. This is for a server that only shows inboxes.
+async fn follow_policy(policies: &Arc<Policies>) {
+    while policies.may_be_stale() {
+        tokio::time::sleep(POLICY_PAUSE).await;
+        policies.refresh().await.ok();
     }
 }

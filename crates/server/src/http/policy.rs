@@ -23,7 +23,9 @@ pub(super) async fn put(auth: Authenticated, request: Request) -> Reply {
         (true, _) => read_object(&text, Reason::InvalidRequest)?,
         // A forgotten body must not take every rule away.
         (false, true) => {
-            return Err(Error::new(Reason::InvalidRequest, "the body is empty; send the policy's file").into());
+            return Err(
+                Error::new(Reason::InvalidRequest, "the body is empty; send the policy's file").into()
+            );
         }
         (false, false) => PutPolicyRequest::new(&*text),
     };

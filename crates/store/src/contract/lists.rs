@@ -123,6 +123,12 @@ pub async fn each_session_has_its_earliest_deadline(harness: impl Harness) {
     let store = harness.reopen(store).await;
     put(&store, vec![change("b", 3, 1, PartState::Running)]).await;
     assert_eq!(store.deadlines(9).await.unwrap(), [(at(70), "a".into())]);
+    // A vote leaves its part waiting, and an edit may bring the deadline nearer.
+    put(&store, vec![Event { part: Some(3), ..question("a", 5, 2, Some(60)) }]).await;
+    put(&store, vec![change("a", 6, 3, PartState::Pending)]).await;
+    assert_eq!(store.deadlines(9).await.unwrap(), [(at(60), "a".into())]);
+    assert_eq!(store.health().await.unwrap().waiting_parts, 2);
+    put(&store, vec![change("a", 7, 3, PartState::Expired)]).await;
 }
 
 pub async fn an_erased_session_leaves_every_list(harness: impl Harness) {

@@ -2,6 +2,7 @@
 
 pub mod feed;
 pub mod lists;
+pub mod policies;
 pub mod sample;
 pub mod sessions;
 
@@ -48,6 +49,7 @@ macro_rules! contract {
             feed::the_head_is_never_inside_a_commit
             feed::erasure_leaves_a_tombstone_and_moves_no_position
             feed::checkpoints_are_kept_until_forgotten
+            policies::versions_follow_on_and_are_all_kept
         }
     };
     ($harness:ty, $attributes:tt: $($module:ident::$test:ident)+) => {

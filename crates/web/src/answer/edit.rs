@@ -9,6 +9,8 @@ use crate::json;
 
 /// The name of the editor.
 pub const ARGS: &str = "args";
+/// The name of the input that says which arguments the editor started with.
+pub const BASIS: &str = "basis";
 /// The name of the input that says which edit the person has seen as a diff.
 pub const REVIEWED: &str = "reviewed";
 
@@ -19,13 +21,25 @@ pub struct Edit {
 
 /// The text with which the editor starts.
 pub fn editable(part: &Part) -> String {
-    json::source(part.args.as_ref().unwrap_or(&Json::empty_object()))
+    json::source(part.current_args().unwrap_or(&Json::empty_object()))
+}
+
+/// Names that text.
+pub fn basis(part: &Part) -> String {
+    digest(part.current_args().map_or("", Json::as_str))
+}
+
+/// Whether someone has edited the arguments since the form was shown.
+pub fn is_overtaken(part: &Part, posted: &Posted) -> bool {
+    part.is_waiting() && posted.get(BASIS).is_some_and(|shown| shown != basis(part))
 }
 
 impl Edit {
     /// The edit that a form holds, if any.
     pub fn of(part: &Part, posted: &Posted) -> Result<Option<Self>> {
-        let Some(text) = posted.get(ARGS).filter(|_| posted.get(INTENT) != Some(DISCARD)) else {
+        let Some(text) =
+            posted.get(ARGS).filter(|_| posted.get(INTENT) != Some(DISCARD) && !is_overtaken(part, posted))
+        else {
             return Ok(None);
         };
         let args: Json = text.parse().map_err(|flaw| {

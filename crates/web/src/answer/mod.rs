@@ -13,7 +13,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 pub use content::{OTHER, field_input, other_input};
-pub use edit::{ARGS, Edit, REVIEWED, editable};
+pub use edit::{ARGS, BASIS, Edit, REVIEWED, basis, editable};
 
 use crate::digest::digest;
 
@@ -95,6 +95,10 @@ impl Posted {
 
     pub fn step(&self, part: &Part) -> Result<Step> {
         let intent = self.get(INTENT).unwrap_or_default();
+        // Its text would undo the other person's edit, and its options may have other places by now.
+        if edit::is_overtaken(part, self) && intent != Action::Decline.as_str() {
+            return Err(Error::new(Reason::StaleAnswer, "the arguments were edited after this was shown"));
+        }
         let option = intent.parse().ok().and_then(|index: usize| part.options.get(index));
         let action = match (intent, option) {
             (DISCARD, _) => return Ok(Step::Show),

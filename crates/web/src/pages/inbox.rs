@@ -64,17 +64,18 @@ struct Shown {
 struct ShownPart {
     session: String,
     part: u64,
-    /// A digest of what a runtime can change on its card.
+    /// A digest of what can change on its card while it waits.
     look: String,
 }
 
 impl ShownPart {
     async fn of(viewer: &Viewer, part: &Part) -> Result<Self> {
         let SessionInfo { session, title, labels, .. } = read_info(viewer, &part.session).await?;
+        let voting = (&part.votes, &part.edited_args, viewer.engine.may_decide(&viewer.caller, part));
         Ok(Self {
             session,
             part: part.part,
-            look: digest(&format!("{title:?} {labels:?} {:?}", part.render)),
+            look: digest(&format!("{title:?} {labels:?} {:?} {voting:?}", part.render)),
         })
     }
 

@@ -2,6 +2,7 @@
 
 pub mod inbox;
 pub mod part;
+pub mod policy;
 mod search;
 pub mod session;
 pub mod sessions;

@@ -74,7 +74,7 @@ pub async fn show(viewer: Viewer, Query(choice): Query<Choice>) -> Reply {
                 p { "Calls, questions and feedback show up here as agents record them." }
             }
         } @else {
-            (totals(&stats)) (scope.calls(&stats)) (scope.people(&stats)) (scope.remarks(&stats))
+            (totals(&stats)) (scope.calls(&stats)) (rules(&stats)) (scope.people(&stats)) (scope.remarks(&stats))
             @if stats.truncated { p.notice { "Only the largest rows are listed. An export has them all." } }
         }
     };
@@ -90,6 +90,22 @@ fn totals(stats: &GetStatsResponse) -> Markup {
         ("Of those edited", percent(stats.approvals.edit_rate)),
     ];
     html! { dl.totals { @for (name, figure) in figures { div { dt { (name) } dd { (figure) } } } } }
+}
+
+fn rules(stats: &GetStatsResponse) -> Markup {
+    let lines = stats.rules.iter().map(|rule| Line {
+        name: exact(&rule.rule),
+        link: "/policy".to_owned(),
+        slices: vec![
+            Slice::new("allowed", rule.allowed, Tone::Good),
+            Slice::new("asked", rule.asked, Tone::Accent),
+            Slice::new("denied", rule.denied, Tone::Bad),
+        ],
+        figures: [rule.calls, rule.votes, rule.votes_needed, rule.errors, rule.breaches]
+            .map(|count| count.to_string()),
+        remark: None,
+    });
+    table("Policy", "Rule", ["Calls", "Votes", "Still needed", "Errors", "Breaches"], lines)
 }
 
 /// One row of a table: a name that leads to its sessions, a bar, and figures.

@@ -20,6 +20,8 @@ pub struct Card<'a> {
     pub attempt: Option<&'a Attempt>,
     /// Why it has no buttons.
     pub lock: Option<Lock>,
+    /// The person has accepted it, and it needs others too.
+    pub has_voted: bool,
     /// A chip shows its details from the start.
     pub is_open: bool,
     pub epoch: String,
@@ -60,6 +62,7 @@ impl<'a> From<&'a View> for AsOf<'a> {
 #[derive(Clone, Copy)]
 pub enum Lock {
     Role(Role),
+    NotAnApprover,
     Past,
 }
 
@@ -85,8 +88,19 @@ pub fn damage_notice(sessions: &[String]) -> Markup {
 impl<'a> Card<'a> {
     pub fn new(part: &'a Part, as_of: AsOf<'a>, viewer: &Viewer) -> Self {
         let may_answer = viewer.may_append(Answer::new(part.part, Action::Accept));
-        let lock = (!may_answer).then_some(Lock::Role(viewer.caller.role));
-        Self { part, as_of, origin: None, attempt: None, lock, is_open: false, epoch: viewer.engine.epoch() }
+        let by_rule = (!viewer.engine.may_decide(&viewer.caller, part)).then_some(Lock::NotAnApprover);
+        let lock = (!may_answer).then_some(Lock::Role(viewer.caller.role)).or(by_rule);
+        let has_voted = part.votes.iter().any(|vote| vote.actor == viewer.caller.actor);
+        Self {
+            part,
+            as_of,
+            origin: None,
+            attempt: None,
+            lock,
+            has_voted,
+            is_open: false,
+            epoch: viewer.engine.epoch(),
+        }
     }
 
     pub fn in_the_past(self) -> Self {

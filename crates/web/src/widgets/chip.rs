@@ -81,6 +81,7 @@ fn outcome(part: &Part) -> (&'static str, &'static str) {
         PartState::Running => ("Running", "busy"),
         PartState::Submitted if part.kind == PartKind::Url => ("Accepted", "good"),
         PartState::Submitted => ("Answered", "good"),
+        PartState::Declined if part.is_decided_by_policy() => ("Denied by the policy", "bad"),
         PartState::Declined if is_call => ("Rejected", "bad"),
         PartState::Declined => ("Declined", "plain"),
         PartState::Cancelled if part.ended_at.is_some() => ("Cancelled", "plain"),
@@ -127,7 +128,8 @@ fn approver(part: &Part) -> Markup {
     html! {
         @if part.edited { " with changes" }
         @if part.reused_from.is_some() { " earlier" }
-        @if let Some(by) = &part.approved_by { " by " (exact(by)) }
+        @if part.is_decided_by_policy() { " by the policy" }
+        @for (index, by) in part.approvers().into_iter().enumerate() { @if index == 0 { " by " } @else { " and " } (exact(by)) }
     }
 }
 

@@ -6,8 +6,8 @@ use maud::{Markup, html};
 use super::card::{Card, Lock};
 use super::field;
 use crate::answer::{
-    ARGS, DISCARD, EPOCH, Edit, INTENT, MESSAGE, ONCE, RESULT, REVIEW, REVIEWED, REVOKE, SEEN_SEQ, editable,
-    preamble,
+    ARGS, BASIS, DISCARD, EPOCH, Edit, INTENT, MESSAGE, ONCE, RESULT, REVIEW, REVIEWED, REVOKE, SEEN_SEQ,
+    basis, editable, preamble,
 };
 use crate::json;
 use crate::links;
@@ -22,6 +22,7 @@ pub fn render(card: &Card) -> Markup {
             p.locked {
                 @match lock {
                     Lock::Role(role) => { "Waiting for an answer. A token with the " (role) " role cannot give one." }
+                    Lock::NotAnApprover => "Its rule leaves this to other people.",
                     Lock::Past => "At this point it was waiting for an answer.",
                 }
             }
@@ -30,7 +31,7 @@ pub fn render(card: &Card) -> Markup {
     html! {
         // The browser's own checks are off: the ledger is the one validator.
         form.stack method="post" action=(links::part(&part.session, part.part)) novalidate autocomplete="off"
-            data-draft={ (card.id()) " " (part.opened_at) } {
+            data-draft={ (card.id()) " " (part.opened_at) @if part.edited_args.is_some() { " " (basis(part)) } } {
             (preamble())
             input type="hidden" name=(SEEN_SEQ) value=(card.as_of.seq);
             input type="hidden" name=(EPOCH) value=(card.epoch);
@@ -93,6 +94,7 @@ fn approval(card: &Card) -> Markup {
     let text = if is_edited { typed(card, ARGS) } else { editable(part) };
     let edit = edit.ok().flatten();
     html! {
+        input type="hidden" name=(BASIS) value=(basis(part));
         details.more.editor open[is_edited && card.error().is_some()] {
             summary { "Edit the arguments" }
             textarea.code name=(ARGS) rows=(text.lines().count().clamp(3, 20)) spellcheck="false" autocapitalize="off"
@@ -103,14 +105,16 @@ fn approval(card: &Card) -> Markup {
         @if let Some(edit) = &edit {
             section.review tabindex="-1" aria-label="Your changes" {
                 h3 { "Your changes" }
-                (json::diff(part.args.as_ref(), &edit.args))
+                (json::diff(part.current_args(), &edit.args))
+                @if !part.votes.is_empty() { p.hint { "A change voids the votes so far, and may come under another rule." } }
                 input type="hidden" name=(REVIEWED) value=(edit.stamp());
             }
         }
         @if let Some(note) = part.standing_note() { p.hint.standing { (note) } }
+        @if card.has_voted { p.hint.voted { "Your approval is recorded. You can still reject the call, or change it." } }
         (faults(card))
         .actions {
-            (decisions(part, true, edit.is_some()))
+            @if !card.has_voted || edit.is_some() { (decisions(part, true, edit.is_some())) }
             (decisions(part, false, false))
             input type="text" name=(MESSAGE) value=(typed(card, MESSAGE)) placeholder="Reason (optional)" aria-label="Reason";
         }

@@ -63,12 +63,16 @@ impl Card<'_> {
         let answered = matches!(part.state, Some(Submitted | Declined | Cancelled));
         let winner = part.approved_by.as_ref().or(part.settled_by.as_ref().filter(|_| answered));
         let is_revocation = self.attempt.is_some_and(|attempt| attempt.posted.get(INTENT) == Some(REVOKE));
-        let other = self.error().filter(|error| is_revocation || error.reason == Reason::PermissionDenied);
+        let other = self.error().filter(|error| {
+            is_revocation || matches!(error.reason, Reason::PermissionDenied | Reason::NotAnApprover)
+        });
         html! {
             p.notice.warning.too-late role="alert" {
                 b { @if is_revocation { "Nothing was taken back. " } @else { "Your answer was not recorded. " } }
                 @if let Some(error) = other {
                     (sentence(&error.message))
+                } @else if part.is_decided_by_policy() {
+                    "The policy had decided this."
                 } @else if let Some(winner) = winner {
                     (exact(winner)) " answered first."
                 } @else {

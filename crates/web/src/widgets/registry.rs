@@ -43,6 +43,7 @@ pub fn body(part: &Part) -> Markup {
         @if let Some(note) = part.restore_note() { p.notice.warning { (note) } }
         @if part.kind == PartKind::Tool { (arguments(part)) }
         ((widget(part).render)(part))
+        (policy(part))
         @if part.state == Some(PartState::Parked) {
             .notice.warning {
                 p { "The agent sent another question that cannot be shown, and is held here so that it stops retrying." }
@@ -57,11 +58,22 @@ pub fn body(part: &Part) -> Markup {
     }
 }
 
+fn policy(part: &Part) -> Markup {
+    let notes = part.policy_notes(std::time::SystemTime::now().into());
+    html! {
+        @if !notes.is_empty() {
+            .notice.policy.warning[part.policy.as_ref().is_some_and(|rule| rule.breach)] {
+                @for note in notes { p { bdi { (prose(&note)) } } }
+            }
+        }
+    }
+}
+
 fn arguments(part: &Part) -> Markup {
     html! {
         section.arguments aria-label="Arguments" {
-            @match (&part.args, &part.approved_args) {
-                (args, Some(approved)) if part.edited => (json::diff(args.as_ref(), approved)),
+            @match (&part.args, part.approved_args.as_ref().filter(|_| part.edited).or(part.edited_args.as_ref())) {
+                (args, Some(edit)) => (json::diff(args.as_ref(), edit)),
                 (Some(args), _) => (json::value(args)),
                 (None, _) if part.arg_keys.is_empty() => p.hint { "No arguments." },
                 (None, _) => p.hint {

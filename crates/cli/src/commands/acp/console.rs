@@ -162,7 +162,9 @@ impl Console {
         self.transcript.finish().or_else(output::unless_closed)?;
         match terminal::prompt(responder, asked).await? {
             Outcome::Settled(_) => self.settled.extend((asked.session == self.session).then_some(asked.part)),
-            Outcome::Skipped => self.point_to(asked).or_else(output::unless_closed)?,
+            Outcome::Skipped | Outcome::LeftToOthers => {
+                self.point_to(asked).or_else(output::unless_closed)?
+            }
             Outcome::Quit => self.stop.cancel(),
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! `interlog demo`
 
+mod policy;
 mod props;
 mod stage;
 mod story;
@@ -13,6 +14,7 @@ use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches};
 use interlog_client::Api;
 use interlog_core::model::{ReadEventsRequest, Reason};
+use interlog_engine::Engine;
 
 use self::stage::{Theatre, server_flag};
 use super::serve::{self, ServeArgs};
@@ -43,7 +45,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let running = serve::start(args.serve_args(scratch.path())?, Vec::new()).await?;
     let mut interrupts = Interrupts::catch()?;
     let outcome = tokio::select! {
-        outcome = args.perform(running.url()) => outcome,
+        outcome = args.perform(running.url(), running.ledger().engine()) => outcome,
         _ = interrupts.next() => Ok(()),
     };
     running.stop().await?;
@@ -61,7 +63,7 @@ impl Args {
         )?)
     }
 
-    async fn perform(&self, url: &str) -> anyhow::Result<()> {
+    async fn perform(&self, url: &str, engine: &Engine) -> anyhow::Result<()> {
         let client = interlog_client::Client::new(url)?.api().clone();
         let session = unused_session(&client).await?;
         let unwatched = self.auto && !std::io::stdout().is_terminal();
@@ -74,7 +76,11 @@ impl Args {
             paint(style::NAME, "Interlog demo")
         ))?;
         output::line(format_args!("Inbox: {}", paint(style::ACCENT.bold(), client.inbox_link())))?;
-        match story::tell(&theatre, &session).await {
+        let told = async {
+            story::tell(&theatre, &session).await?;
+            policy::tell(&theatre, engine, &session).await
+        };
+        match told.await {
             Ok(()) if self.auto => return output::line("\nThe story is over."),
             Ok(()) => self.epilogue(&client, &session)?,
             Err(error) if self.auto || error.is::<output::ClosedPipe>() => return Err(error),

@@ -171,7 +171,7 @@ impl Stage {
     }
 
     /// Shows a part and, if it waits, how to answer it.
-    async fn invite(&self, asked: &Part, suggestion: Option<Suggestion>) -> anyhow::Result<()> {
+    pub async fn invite(&self, asked: &Part, suggestion: Option<Suggestion>) -> anyhow::Result<()> {
         output::line(part::card(asked))?;
         let client = &self.theatre.client;
         let Some(suggestion) = suggestion.filter(|_| asked.is_waiting()) else { return Ok(()) };
@@ -203,7 +203,7 @@ pub fn server_flag(client: &Api) -> String {
 }
 
 /// A refusal or a failure is part of the story; trouble with the ledger is not.
-fn ended(result: Result<Json, RunError>) -> anyhow::Result<Option<Json>> {
+pub fn ended(result: Result<Json, RunError>) -> anyhow::Result<Option<Json>> {
     match result {
         Ok(output) => Ok(Some(output)),
         Err(error @ (RunError::Ledger(_) | RunError::Unrecorded { .. })) => Err(error.into()),

@@ -128,7 +128,7 @@ async fn write_back(stage: &Stage, replaced: bool) -> anyhow::Result<()> {
     }
 }
 
-/// An approval with the options of the Agent Api Protocol.
+/// An approval with the options of the Agent Client Protocol.
 async fn read_customer(stage: &Stage) -> anyhow::Result<bool> {
     let option = |id: &str, name: &str, kind| PermissionOption { id: id.into(), name: name.into(), kind };
     let call = ToolStarted {

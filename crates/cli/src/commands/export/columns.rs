@@ -43,8 +43,21 @@ pub const COLUMNS: &[(&str, Column)] = &[
     ("edited_args", Column::Text(|row| text(&row.edited_args))),
     ("output", Column::Text(|row| text(&row.part.output))),
     ("error", Column::Text(|row| row.part.error.clone())),
+    ("policy_version", Column::Number(|row| Some(row.part.policy.as_ref()?.version))),
+    ("policy_rule", Column::Text(|row| Some(row.part.policy.as_ref()?.rule.clone()))),
+    ("policy_outcome", Column::Text(|row| Some(row.part.policy.as_ref()?.outcome.to_string()))),
+    ("policy_breach", Column::Flag(|row| row.part.policy.as_ref().is_some_and(|rule| rule.breach))),
+    ("approvers", Column::Text(|row| names(&row.part.policy.as_ref()?.approvers))),
+    ("approvals", Column::Number(|row| Some(row.part.policy.as_ref()?.approvals))),
+    ("votes", Column::Text(|row| names(&Vec::from_iter(row.part.votes.iter().map(|vote| &vote.actor))))),
+    ("votes_needed", Column::Number(|row| row.part.policy.as_ref().map(|_| row.part.votes_needed()))),
 ];
 
 fn text(value: &Option<impl ToString>) -> Option<String> {
     value.as_ref().map(ToString::to_string)
+}
+
+/// As a JSON list, unless there are none.
+fn names(names: &[impl serde::Serialize]) -> Option<String> {
+    text(&Json::of(names).ok().filter(|_| !names.is_empty()))
 }

@@ -8,7 +8,9 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
+use interlog_core::model::PutPolicyRequest;
+use interlog_core::{Caller, LEDGER_ACTOR, Role};
 use interlog_engine::Ledger;
 use interlog_server::{Server, TlsFiles};
 use tokio::runtime::Handle;
@@ -18,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use self::store::Unopened;
 use crate::interrupt::Interrupts;
 use crate::storage::StorageArgs;
-use crate::{flags, output, runtimes};
+use crate::{flags, output, policy_file, runtimes};
 
 #[derive(clap::Parser)]
 pub struct ServeArgs {
@@ -42,6 +44,9 @@ pub struct ServeArgs {
     /// Close an idle HTTP/1 connection after this long. Keep it above a load balancer's own
     #[arg(long, env = "INTERLOG_IDLE_TIMEOUT", default_value = "11m", value_name = "DURATION", value_parser = period)]
     idle_timeout: Duration,
+    /// Put this policy in force at the start, unless it is already
+    #[arg(long, env = "INTERLOG_POLICY", value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// Erase each session once it has had no event for this long, such as 90d
     #[arg(long, env = "INTERLOG_RETAIN", value_name = "DURATION", value_parser = retention)]
     retain: Option<Duration>,
@@ -77,6 +82,7 @@ pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Runn
     logs::init(args.log);
     let config =
         interlog_engine::Config { retain: args.retain, heartbeat: args.heartbeat, ..args.limits.engine() };
+    let policy = args.policy.as_deref().map(policy_file::read).transpose()?;
     let store = Unopened::inspect(args.storage.storage()?, &args.database, &config.limits).await?;
     let is_open = store.is_open().await?;
     if is_open && !args.listen.ip().is_loopback() {
@@ -98,6 +104,11 @@ pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Runn
     let interrupts = Interrupts::catch()?;
     let ledger = Ledger::start(store, config).await;
     ledger.engine().limit_tokens(args.limits.of_tokens());
+    if let Some(policy) = policy {
+        let request = PutPolicyRequest::new(policy.describe().text);
+        let applied = ledger.engine().put_policy(&Caller::new(LEDGER_ACTOR, Role::Admin), request).await;
+        applied.context("the policy cannot be applied")?;
+    }
 
     let url = server.url();
     tracing::info!(%url, %data, "serving");
@@ -117,6 +128,11 @@ impl Running {
     /// Where clients reach it.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The ledger itself.
+    pub const fn ledger(&self) -> &Ledger {
+        &self.ledger
     }
 
     /// Serves until Ctrl-C or SIGTERM, and then stops.

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use interlog_core::model::PartState;
 
 use super::*;
-use crate::backend::{Position, Presence};
+use crate::backend::{Policies, Position, Presence};
+use crate::contract::policies;
 use crate::contract::sample::{ALL, change, commit, erase, read_all, secret, write};
 use crate::embedded::log::Location;
 use crate::embedded::log::frame::TRAILER_BYTES;
@@ -288,4 +289,21 @@ async fn a_backup_of_a_damaged_ledger_says_what_it_lacks() {
             .contains("events are lost")
     );
     assert_eq!(restore(&backup[..], &into.path).unwrap().losses, losses);
+}
+
+#[tokio::test]
+async fn a_lost_policy_stops_the_start_and_is_salvaged_as_one_that_denies_everything() {
+    let harms: [fn(&Path); 2] = [
+        |file| fs::remove_file(file).unwrap(),
+        |file| fs::write(file, fs::read_to_string(file).unwrap().replace("é", "e")).unwrap(),
+    ];
+    for harm in harms {
+        let ((data, store), into) = (Data::<true>::with_events(1).await, Data::<true>::default());
+        store.add_policy(policies::version(1)).await.unwrap();
+        drop(store);
+        harm(&data.path.join("policies.json"));
+        assert!(matches!(data.refusal(), StoreError::PolicyLost { .. }));
+        assert!(salvage(&data.path, &into.path).unwrap().notes.concat().contains("every call is denied"));
+        assert!(into.open().await.policies(u64::MAX, 1).await.unwrap()[0].text.contains(r#"then = "deny""#));
+    }
 }
