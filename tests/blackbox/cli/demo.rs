@@ -23,8 +23,8 @@ fn the_scripted_demo_goes_through_every_kind_of_interaction() {
     let parts: Vec<_> = sessions.iter().flat_map(|view| view["parts"].as_array().unwrap()).collect();
     let all = |key: &str| -> BTreeSet<_> { parts.iter().filter_map(|part| part[key].as_str()).collect() };
     assert_eq!(all("kind"), ["form", "prompt", "questions", "text", "tool", "url"].into());
-    let states = ["degraded", "expired", "failed", "submitted", "succeeded", "superseded", "unavailable"];
-    assert_eq!(all("state"), states.into());
+    let reached = ["degraded", "expired", "failed", "submitted", "succeeded", "superseded", "unavailable"];
+    assert_eq!(all("state"), reached.into());
     assert!(all("channel").contains("reasoning") && all("render_kind").contains("table"));
     for key in ["reused_from", "option", "input_schema"] {
         assert!(parts.iter().any(|part| !part[key].is_null()), "no part has {key}");

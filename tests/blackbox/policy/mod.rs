@@ -132,7 +132,7 @@ async fn rust_code_that_gates_nothing_obeys_the_policy() {
     let server = Server::start();
     let http = server.http();
     http.text("PUT", "/v1/policy", &example().replace("lead-1", "local"));
-    let turn = server.client().session("s").start_turn("t", "go").await.unwrap();
+    let turn = server.client().session("s").start_turn("t", Default::default()).await.unwrap();
     let call = |tool, amount| Call::new(tool, &json!({"amount": amount})).unwrap();
     let echo = |args: Json, _| async { Ok::<_, String>(args) };
     assert_eq!(turn.run(call("refund", 10), echo).await.unwrap().as_str(), r#"{"amount":10}"#);
