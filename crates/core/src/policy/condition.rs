@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use cel::common::ast::operators::{EQUALS, NOT_EQUALS};
-use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
-use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, Program, Value, extensions};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, SourceInfo};
+use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, Value, extensions};
 use regex::{Regex, RegexBuilder};
 
 use super::operators::{self, COMPARISONS, Inexact, MATCHES, ROUNDED, STRICT};
@@ -12,6 +12,7 @@ use super::scope::{NO_REQUESTER, Scope, VARIABLES};
 
 const MOST_BYTES: usize = 8 << 10;
 /// Parsing and evaluating are recursive.
+const MOST_BRACKETS: u16 = 12;
 const MOST_DEPTH: u16 = 32;
 const PATTERN_BYTES: usize = 1 << 20;
 
@@ -53,7 +54,8 @@ impl Compiler {
                 cause: format!("it has {} bytes; the limit is {MOST_BYTES}", source.len()),
             });
         }
-        let program = self.env.compile(source).map_err(|faults| {
+        let parser = self.env.parser().max_recursion_depth(MOST_BRACKETS);
+        let (mut expression, places) = parser.parse_with_source_info(source).map_err(|faults| {
             let (line, column, cause) =
                 faults.errors.first().map_or((1, 1, ""), |it| (it.pos.0, it.pos.1, &it.msg));
             let before =
@@ -62,9 +64,8 @@ impl Compiler {
             let cause = cause.split(" expecting {").next().unwrap_or_default().to_owned();
             Refused { at: before + column.max(1) as usize - 1, cause }
         })?;
-        let mut expression = program.expression().clone();
         let mut walk =
-            Walk { compiler: self, program: &program, locals: Vec::new(), read: Vec::new(), steps: 0 };
+            Walk { compiler: self, places: &places, locals: Vec::new(), read: Vec::new(), steps: 0 };
         walk.visit(&mut expression, 0)?;
         let (reads_requester, is_constant) = (walk.read.contains(&"requester"), walk.read.is_empty());
         Ok(Condition {
@@ -134,7 +135,7 @@ impl Condition {
 
 struct Walk<'a> {
     compiler: &'a mut Compiler,
-    program: &'a Program,
+    places: &'a SourceInfo,
     /// The variables of the loops around the node at hand.
     locals: Vec<String>,
     read: Vec<&'static str>,
@@ -143,7 +144,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn visit(&mut self, node: &mut IdedExpr, depth: u16) -> Result<(), Refused> {
-        let at = self.program.source_info().offset_for(node.id).map_or(0, |(start, _)| start as usize);
+        let at = self.places.offset_for(node.id).map_or(0, |(start, _)| start as usize);
         let refused = |cause| Refused { at, cause };
         if depth > MOST_DEPTH {
             return Err(refused(format!("it is nested more than {MOST_DEPTH} deep")));

@@ -54,7 +54,7 @@ fn a_condition_sees_the_call_as_the_tool_will() {
 
 #[test]
 fn a_condition_that_cannot_be_evaluated_denies_and_quotes_no_value() {
-    let long = format!(r#"{{"ids": {:?}}}"#, Vec::from_iter(0..3_000));
+    let long = format!(r#"{{"ids": {:?}}}"#, Vec::from_iter(0..10_000));
     for (when, args, cause) in [
         ("args.n > 1000", "{}", r#"the key "n" is missing"#),
         ("args.n > 1000", r#"{"n": "5000"}"#, "a string is compared with a number"),
@@ -73,7 +73,7 @@ fn a_condition_that_cannot_be_evaluated_denies_and_quotes_no_value() {
         ("args.n", r#"{"n": 5000}"#, "neither true nor false"),
         ("args.n.matches('a')", r#"{"n": 5000}"#, "a pattern is tried on a number"),
         ("requester == 'a'", "{}", "`requester`"),
-        ("args.ids.all(a, args.ids.all(b, a + b >= 0)) || true", &long, "too much work"),
+        ("args.ids.all(id, id < size(args.ids)) || true", &long, "too much work"),
     ] {
         let fault = evaluate(when, args).unwrap_err();
         let (_, explained) = fault.split_once("`, ").unwrap();

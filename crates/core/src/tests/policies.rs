@@ -350,8 +350,8 @@ fn a_requester_is_set_once_and_a_rule_that_needs_one_denies_without() {
 #[test]
 fn a_batch_has_a_bound_on_its_work_that_one_ordinary_call_never_meets() {
     let mut world = World::new();
-    world.apply("[[rule]]\nname = 'r'\nwhen = 'args.amount.all(it, it < 1e9)'\nthen = 'allow'");
-    let call = || refund(Vec::from_iter(0..20_000));
+    world.apply("[[rule]]\nname = 'r'\nwhen = 'args.amount.all(it, it < size(args.amount))'\nthen = 'allow'");
+    let call = || refund(Vec::from_iter(0..5_000));
     assert!(world.ok(json!([call()])).may_run);
-    assert_eq!(world.refused(json!(vec![call(); 25])), Reason::TooLarge);
+    assert_eq!(world.refused(json!(vec![call(); 10])), Reason::TooLarge);
 }
