@@ -30,6 +30,8 @@ pub enum Halt {
     ServerGone,
     #[error("The MCP server keeps asking questions that no person answers.")]
     EndlessQuestions,
+    #[error("This call was not run, because Interlog could not check it against the policy: {0}")]
+    Unjudged(Error),
     #[error("Interlog could not go on with this request: {0}")]
     Ledger(#[from] Error),
 }
@@ -37,7 +39,7 @@ pub enum Halt {
 /// Which later requests with the same key are this job's, rather than work of their own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Repeats {
-    /// It needs a person from the start.
+    /// It needs a person before it can begin.
     Always,
     /// Only while it waits for a person or for the host. Otherwise two equal calls are two calls.
     WhileStalled,
@@ -45,7 +47,6 @@ pub enum Repeats {
 
 pub struct Job {
     key: u64,
-    repeats: Repeats,
     state: watch::Sender<State>,
     /// What its result is to tell the model.
     pub notes: Mutex<Notes>,
@@ -54,6 +55,7 @@ pub struct Job {
 }
 
 struct State {
+    repeats: Repeats,
     fate: Fate,
     /// The request that came last. It stays when it is cancelled.
     newest: Arc<Message>,
@@ -109,6 +111,7 @@ pub fn key_of(request: &Message) -> u64 {
 impl Job {
     pub fn new(key: u64, repeats: Repeats, request: Arc<Message>) -> Self {
         let state = State {
+            repeats,
             fate: Fate::Live,
             waiters: vec![Waiter::new(request.clone())],
             newest: request,
@@ -120,7 +123,7 @@ impl Job {
             is_private: false,
         };
         let state = watch::Sender::new(state);
-        Self { key, repeats, state, notes: Mutex::default(), done: CancellationToken::new() }
+        Self { key, state, notes: Mutex::default(), done: CancellationToken::new() }
     }
 
     fn change<T: Default>(&self, change: impl FnOnce(&mut State) -> T) -> T {
@@ -162,14 +165,19 @@ impl Job {
 
     /// Whether a new job with this key would look for the same part in the ledger.
     pub fn precedes(&self, key: u64) -> bool {
-        key == self.key && self.repeats == Repeats::Always
+        key == self.key && self.state.borrow().repeats == Repeats::Always
+    }
+
+    /// It has turned out to need a person, so from now on it is repeated as a gated call is.
+    pub fn hold(&self) {
+        self.change(|state| state.repeats = Repeats::Always);
     }
 
     /// Takes on a request that repeats or continues this job.
     pub fn join(&self, key: u64, request: &Arc<Message>) -> bool {
         key == self.key
             && self.change(|state| {
-                let fits = match self.repeats {
+                let fits = match state.repeats {
                     Repeats::Always => true,
                     Repeats::WhileStalled if is_continuation(request) => {
                         state.waiters.is_empty()

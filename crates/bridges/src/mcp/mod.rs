@@ -25,6 +25,7 @@ use interlog_client::Client;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use self::bridge::Bridge;
 use self::host::Host;
@@ -59,11 +60,15 @@ pub struct Setup {
     /// Whether to offer `request_tool` and `agent_feedback`, as is the default. A host may refuse two
     /// servers that list the same name.
     pub meta_tools: bool,
+    /// The person for whom the host acts, as the session's `requester`.
+    pub requester: Option<String>,
+    /// A proxy runs no call that the ledger has not taken whole, even before it has seen a policy.
+    pub require_policy: bool,
 }
 
 impl From<Options> for Setup {
     fn from(options: Options) -> Self {
-        Self { options, meta_tools: true }
+        Self { options, meta_tools: true, requester: None, require_policy: false }
     }
 }
 
@@ -105,7 +110,7 @@ pub async fn serve(
     input: impl AsyncRead + Unpin + Send + 'static,
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) {
-    let (bridge, leaving) = set_up(setup.into(), output);
+    let (bridge, leaving) = set_up(setup.into(), false, output);
     let listening = bridge.listen(input, async |message| server::handle(&bridge, message).await);
     leaving.stop.run_until_cancelled(listening).await;
     leaving.finish_jobs().await;
@@ -119,14 +124,19 @@ pub async fn proxy(
     input: impl AsyncRead + Unpin + Send + 'static,
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) -> Result<(), ProxyError> {
-    let (bridge, leaving) = set_up(setup.into(), output);
+    let (bridge, leaving) = set_up(setup.into(), true, output);
+    let ledger = bridge.ledger.clone();
+    let _greeting = AbortOnDropHandle::new(tokio::spawn(async move { ledger.greet().await }));
     proxy::run(bridge, &leaving, upstream, input).await
 }
 
-fn set_up(setup: Setup, output: impl AsyncWrite + Unpin + Send + 'static) -> (Arc<Bridge>, Leaving) {
-    let Setup { options: Options { client, session, expires_in, note, stop }, meta_tools } = setup;
-    let ledger = Ledger::new(client.api().clone(), session, expires_in, meta_tools, note);
-    let bridge = Bridge::new(Host::new(output), ledger, note);
+fn set_up(
+    setup: Setup,
+    is_proxy: bool,
+    output: impl AsyncWrite + Unpin + Send + 'static,
+) -> (Arc<Bridge>, Leaving) {
+    let (note, stop) = (setup.options.note, setup.options.stop.clone());
+    let bridge = Bridge::new(Host::new(output), Ledger::new(setup, is_proxy), note);
     (bridge.clone(), Leaving { bridge, stop })
 }
 

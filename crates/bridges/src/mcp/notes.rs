@@ -1,7 +1,7 @@
 //! What the bridge has to tell the model beside a server's result.
 //!
 //! Many hosts show the model only `structuredContent` where there is one, and check it against the
-//! tool's `outputSchema`. So a gated tool is listed with room for a note, and the note goes there too.
+//! tool's `outputSchema`. So a tool that may be held is listed with room for a note, and the note goes there too.
 
 use interlog_core::model::{Json, Part};
 use rmcp::model::ContentBlock;
@@ -27,7 +27,7 @@ pub struct Notes {
 impl Notes {
     /// For a gated call. Once it is claimed, the model must not believe that its own arguments were used.
     pub fn of_claimed(part: &Part) -> Self {
-        Self { has_room: true, edit: part.approved_args.clone().filter(|_| part.edited), ..Self::default() }
+        Self { edit: part.approved_args.clone().filter(|_| part.edited), ..Self::default() }
     }
 
     fn texts(&self) -> Vec<String> {

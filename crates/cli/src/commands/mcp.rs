@@ -26,6 +26,12 @@ pub struct Args {
     /// Hold calls of the server's tools with such a name until a person approves. Repeat it for more
     #[arg(long, value_name = "GLOB", requires = "command", value_parser = glob)]
     confirm: Vec<Pattern>,
+    /// Run no call that the ledger has not taken whole, even before the bridge has seen a policy
+    #[arg(long, requires = "command")]
+    require_policy: bool,
+    /// The person for whom the host acts, as the policy's rules see it. A session's cannot be changed
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    requester: Option<String>,
     /// Let questions and approvals expire after this long, such as 90s or 2h
     #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
     expires_in: Option<Duration>,
@@ -57,6 +63,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         stop: stop.clone(),
     });
     setup.meta_tools = !args.no_meta_tools;
+    (setup.requester, setup.require_policy) = (args.requester, args.require_policy);
     tokio::spawn(async move {
         interrupts.next().await;
         stop.cancel();

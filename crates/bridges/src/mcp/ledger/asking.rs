@@ -42,7 +42,7 @@ enum Behind {
 impl Ask {
     pub fn approval(call: ToolStarted) -> Self {
         let (tool, args, attributes) = (call.tool.clone(), call.args.clone(), call.attributes.clone());
-        let opening = ToolStarted { require_confirmation: true, ..call }.into();
+        let opening = ToolStarted { require_confirmation: true, obey_policy: true, ..call }.into();
         Self { opening, kind: PartKind::Tool, tool, args, attributes, behind: Behind::Host }
     }
 
@@ -92,11 +92,17 @@ fn arguments_run(call: &Part) -> Option<u64> {
 /// A person's decision or a run's outcome. Any other ending is no loss, and is asked afresh.
 fn is_worth_a_receipt(part: &Part) -> bool {
     use PartState::{Cancelled, Declined, Submitted};
-    part.claimed_at.is_some() || matches!(part.state, Some(Submitted | Declined | Cancelled))
+    let is_decided = matches!(part.state, Some(Submitted | Declined | Cancelled));
+    part.claimed_at.is_some() || is_decided && !part.is_decided_by_policy()
 }
 
 fn is_of_use(part: &Part) -> bool {
     part.state.is_some_and(PartState::is_held) || is_worth_a_receipt(part) && !render(part).has(DELIVERED)
+}
+
+/// Someone else had ended the turn in which it was opened.
+fn came_too_late(part: &Part) -> bool {
+    part.state == Some(PartState::Withdrawn) && part.wait_ms.is_none()
 }
 
 fn render(part: &Part) -> Object {
@@ -129,8 +135,7 @@ impl Ledger {
             let turn = self.head().await?.turn;
             match self.find_or_open_in(turn, ask).await {
                 Err(error) if error.reason == Reason::StaleTurn => {}
-                // Someone else has ended the turn.
-                Ok(part) if part.state == Some(PartState::Withdrawn) && part.wait_ms.is_none() => {
+                Ok(part) if came_too_late(&part) => {
                     if std::mem::replace(&mut has_started_a_turn, true) {
                         return Ok(part);
                     }
@@ -151,23 +156,59 @@ impl Ledger {
             Behind::Call(arguments) => Some(arguments),
             Behind::Host => None,
         };
+        loop {
+            match self.find_in(turn, ask, behind, &call_id).await? {
+                (_, Some(part)) => return Ok(part),
+                // If another bridge gets there first, this appends nothing, and the lookup finds its part.
+                (next, None) => {
+                    self.append_in(turn, ask.opening(&call_id, Some(next), self.expires_in_ms)).await?
+                }
+            }
+        }
+    }
+
+    /// The first occurrence that has this id, stands for the ask or is yet to come, and its part.
+    async fn find_in(
+        &self,
+        turn: u64,
+        ask: &Ask,
+        behind: Option<u64>,
+        call_id: &str,
+    ) -> Result<(u64, Option<Part>)> {
         let key = fingerprint((turn, &ask.tool, &ask.args, &ask.attributes, behind));
         let mut occurrence = self.cursors.lock().get(&key).copied().unwrap_or_default();
         loop {
             let (session, tool, args) = (self.session.clone(), ask.tool.clone(), ask.args.clone());
             let lookup =
                 LookupRequest { session, tool, args, occurrence, turn: Some(turn), ..Default::default() };
-            let Some(part) = self.client.lookup(lookup).await?.part else {
-                // If another bridge gets there first, this appends nothing, and the lookup finds its part.
-                self.append_in(turn, ask.opening(&call_id, Some(occurrence), self.expires_in_ms)).await?;
-                continue;
-            };
-            if part.call_id.as_ref() == Some(&call_id) || self.stands_for(&part, ask, behind).await? {
-                self.cursors.lock().insert(key, occurrence);
-                return Ok(part);
+            let Some(part) = self.client.lookup(lookup).await?.part else { return Ok((occurrence, None)) };
+            if part.call_id.as_deref() == Some(call_id) || self.stands_for(&part, ask, behind).await? {
+                return Ok((occurrence, Some(part)));
             }
             occurrence += 1;
+            self.cursors.lock().insert(key, occurrence);
         }
+    }
+
+    /// As [`Ledger::find_or_open`] for a call that only the policy may hold, but it opens nothing. Such a call
+    /// has no `occurrence`, which `keys_only` capture would refuse if the call is not held.
+    pub(super) async fn find_held(&self, call: &ToolStarted) -> Result<Option<Part>> {
+        let ask = Ask::approval(call.clone());
+        loop {
+            let turn = self.head().await?.turn;
+            match self.find_in(turn, &ask, None, &call.call_id).await {
+                Err(error) if error.reason == Reason::StaleTurn => {}
+                found => return found.map(|(_, part)| part),
+            }
+        }
+    }
+
+    /// Starts a turn if this part was withdrawn for want of one. True if so.
+    pub async fn renew_turn(&self, part: &Part) -> Result<bool> {
+        if !came_too_late(part) {
+            return Ok(false);
+        }
+        self.start_turn_after(part.turn).await.map(|()| true)
     }
 
     async fn stands_for(&self, part: &Part, ask: &Ask, behind: Option<u64>) -> Result<bool> {
@@ -227,7 +268,7 @@ impl Ledger {
         Ok(self.client.claim(part, &worker).await?.then_some(worker))
     }
 
-    /// Closes a question that nobody will come back for. A person may have been quicker.
+    /// Closes a question or a held call that nobody will come back for. A person may have been quicker.
     pub async fn withdraw(&self, part: u64, reason: &str) {
         let closed =
             PartClosed { reason: Some(reason.to_owned()), ..PartClosed::new(part, PartState::Withdrawn) };

@@ -1,10 +1,11 @@
 //! The bridge's session in the ledger.
 
 mod asking;
+mod judging;
 mod recording;
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 pub use asking::Ask;
@@ -14,11 +15,14 @@ use interlog_core::model::{
     Result, SessionConfigured, Tool, TurnEnded, TurnStarted, View,
 };
 use interlog_core::tools::{self, AGENT_FEEDBACK, REQUEST_TOOL};
+pub use judging::Start;
 use parking_lot::Mutex;
 pub use recording::Opening;
 use tokio::sync::OnceCell;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::task::TaskTracker;
+
+use super::{Options, Setup};
 
 /// The tools that the bridge turns on in its session, unless it is told not to.
 pub const META_TOOLS: [&str; 2] = [REQUEST_TOOL, AGENT_FEEDBACK];
@@ -30,6 +34,12 @@ pub struct Ledger {
     session: String,
     expires_in_ms: Option<u64>,
     pub has_meta_tools: bool,
+    requester: Option<String>,
+    /// It has calls to hold, so it must know whether there is a policy.
+    is_proxy: bool,
+    /// The bridge has seen a policy, or was told to require one. That is never undone.
+    is_strict: AtomicBool,
+    started: Instant,
     note: fn(&str),
     prepared: OnceCell<()>,
     /// For each thing asked in a turn, the first occurrence that may still be of use.
@@ -41,18 +51,17 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(
-        client: Api,
-        session: String,
-        expires_in: Option<Duration>,
-        has_meta_tools: bool,
-        note: fn(&str),
-    ) -> Self {
+    pub fn new(setup: Setup, is_proxy: bool) -> Self {
+        let Options { client, session, expires_in, note, .. } = setup.options;
         Self {
-            client,
+            client: client.api().clone(),
             session,
             expires_in_ms: expires_in.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX).max(1)),
-            has_meta_tools,
+            has_meta_tools: setup.meta_tools,
+            requester: setup.requester,
+            is_proxy,
+            is_strict: AtomicBool::new(setup.require_policy),
+            started: Instant::now(),
             note,
             prepared: OnceCell::new(),
             cursors: Mutex::default(),
@@ -61,7 +70,7 @@ impl Ledger {
         }
     }
 
-    /// Turns the meta tools on, and starts a turn if the session has none to go on with.
+    /// Turns the meta tools on, names the requester, and starts a turn if the session has none to go on with.
     /// A restarted bridge stays in its turn, where its open questions are.
     async fn prepare(&self) -> Result<()> {
         let steps = async || {
@@ -71,10 +80,15 @@ impl Ledger {
             };
             let needs_turn = head.last_seq == 0 || self.ends_a_turn(head.last_seq).await?;
             let is_on = |tool: &&str| head.settings.meta_tools.iter().any(|name| name == tool);
-            if self.has_meta_tools && !META_TOOLS.iter().all(is_on) {
-                let meta_tools = Some(META_TOOLS.map(String::from).into());
-                let change = SessionConfigured { meta_tools, ..SessionConfigured::default() };
-                self.client.record(&self.session, change).await?;
+            let meta_tools = (self.has_meta_tools && !META_TOOLS.iter().all(is_on))
+                .then(|| META_TOOLS.map(String::from).into());
+            let requester =
+                self.requester.clone().filter(|name| head.settings.requester.as_ref() != Some(name));
+            if meta_tools.is_some() || requester.is_some() {
+                let change = SessionConfigured { meta_tools, requester, ..SessionConfigured::default() };
+                self.send(None, NewEvent::new(change)).await?;
+            } else if self.is_proxy && !needs_turn {
+                self.look_for_policy().await?;
             }
             if needs_turn { self.start_turn_after(head.turn).await } else { Ok(()) }
         };
@@ -108,10 +122,16 @@ impl Ledger {
     }
 
     async fn append_in(&self, turn: u64, data: Data) -> Result<()> {
-        let batch = AppendRequest::new(&self.session, [NewEvent::new(data)]);
-        let appended = self.client.append(AppendRequest { turn: Some(turn), ..batch }).await?;
-        appended.results.iter().for_each(|result| self.warn_of_dropped(result));
+        self.warn_of_dropped(&self.send(Some(turn), NewEvent::new(data)).await?);
         Ok(())
+    }
+
+    /// Each reply also says whether there is a policy.
+    async fn send(&self, turn: Option<u64>, event: NewEvent) -> Result<AppendResult> {
+        let batch = AppendRequest { turn, ..AppendRequest::new(&self.session, [event]) };
+        let mut reply = self.client.append(batch).await?;
+        self.is_strict.fetch_or(reply.policy_version.is_some(), Ordering::Relaxed);
+        reply.results.pop().ok_or_else(|| Error::new(Reason::Internal, "the ledger's reply has no result"))
     }
 
     fn warn_of_dropped(&self, ending: &AppendResult) {
@@ -123,7 +143,7 @@ impl Ledger {
 
     pub async fn append(&self, event: NewEvent) -> Result<AppendResult> {
         self.prepare().await?;
-        self.client.append_event(&self.session, event).await
+        self.send(None, event).await
     }
 
     pub async fn end_turn(&self, reason: String) -> Result<()> {
@@ -140,13 +160,17 @@ impl Ledger {
             self.prepare().await?;
             self.client.list_tools(&self.session).await
         };
-        let slow = |_| Error::new(Reason::Unavailable, format!("no answer from {}", self.client.server()));
+        let slow = |_| self.silence();
         let mut tools = timeout(PATIENCE, listing).await.map_err(slow).flatten().or_else(|error| {
             (self.note)(&format!("Could not read the session's tools: {error}"));
             if error.reason.is_transient() { Ok(tools::built_in()) } else { Err(error) }
         })?;
         tools.retain(|tool| self.has_meta_tools || !META_TOOLS.contains(&tool.name.as_str()));
         Ok(tools)
+    }
+
+    fn silence(&self) -> Error {
+        Error::new(Reason::Unavailable, format!("no answer from {}", self.client.server()))
     }
 
     /// All the session's parts, if the ledger gives them soon.

@@ -6,55 +6,39 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, ready};
-use interlog_core::model::{
-    AppendResult, Data, Error, Guidance, NewEvent, Part, Reason, Result, ToolEnded, ToolStarted,
-};
+use interlog_core::model::{AppendResult, Data, Error, Guidance, NewEvent, Part, Reason, Result, ToolEnded};
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
 use super::asking::receipt;
 use super::{Ledger, PATIENCE};
 
-/// Past this many records in memory, calls are refused rather than run unrecorded.
-const MOST_OVERDUE: usize = 1000;
 const UNRECORDED: &str = "The call failed, and its result could not be recorded";
 const PAUSE: Duration = Duration::from_millis(500);
 
 /// The number of a call's part, once the ledger has given it one.
 pub type Opening = Shared<BoxFuture<'static, Result<u64>>>;
 
-fn is_about_a_value(error: &Error) -> bool {
+pub(super) fn is_about_a_value(error: &Error) -> bool {
     matches!(error.reason, Reason::TooLarge | Reason::InvalidEvent)
+}
+
+/// Tries for as long as the ledger is away.
+pub(super) async fn persistently<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
+    loop {
+        match attempt().await {
+            Err(error) if error.reason.is_transient() => {}
+            outcome => return outcome,
+        }
+        sleep(PAUSE).await;
+    }
 }
 
 impl Ledger {
     /// The opening of a part that is there already.
     pub fn opened(part: &Part) -> Opening {
         ready(Ok(part.part)).boxed().shared()
-    }
-
-    /// Records the start of a call. An error means that it must not run.
-    pub async fn start_call(self: &Arc<Self>, call: ToolStarted) -> Result<Opening> {
-        if self.overdue.load(Ordering::Relaxed) >= MOST_OVERDUE {
-            let message =
-                format!("too many calls wait to be recorded at {}; start the ledger", self.client.server());
-            return Err(Error::new(Reason::Unavailable, message));
-        }
-        let ledger = self.clone();
-        let opening = async move {
-            let started = match ledger.persist(call.clone().into()).await {
-                Err(error) if is_about_a_value(&error) => {
-                    let mut call = ToolStarted { args: None, ..call };
-                    call.attributes.insert("mcp.args_refused".into(), error.reason.to_string());
-                    ledger.persist(call.into()).await
-                }
-                started => started,
-            };
-            started.map(|started| started.seq)
-        };
-        let opening = opening.boxed().shared();
-        self.briefly_await(opening.clone()).await.transpose()?;
-        Ok(opening)
     }
 
     /// Records the end of a call, and then the receipt of `delivered`. Returns the ledger's guidance.
@@ -92,23 +76,18 @@ impl Ledger {
         }
     }
 
-    async fn persist(&self, data: Data) -> Result<AppendResult> {
+    pub(super) async fn persist(&self, data: Data) -> Result<AppendResult> {
         self.persist_event(NewEvent::with_id(Uuid::now_v7().to_string(), data)).await
     }
 
-    /// Tries for as long as the bridge lives. The event has an id, so it is stored once.
-    async fn persist_event(&self, event: NewEvent) -> Result<AppendResult> {
-        loop {
-            match self.append(event.clone()).await {
-                Err(error) if error.reason.is_transient() => sleep(PAUSE).await,
-                outcome => return outcome,
-            }
-        }
+    /// The event has an id, so it is stored once.
+    pub(super) async fn persist_event(&self, event: NewEvent) -> Result<AppendResult> {
+        persistently(|| self.append(event.clone())).await
     }
 
     /// Runs a write to its end, and returns its outcome if that comes soon.
     /// While an earlier one is overdue, the ledger is known to be away, and nothing waits for it.
-    async fn briefly_await<T: Send + 'static>(
+    pub(super) async fn briefly_await<T: Send + 'static>(
         self: &Arc<Self>,
         write: impl Future<Output = T> + Send + 'static,
     ) -> Option<T> {
@@ -118,6 +97,12 @@ impl Ledger {
         {
             return outcome.ok();
         }
+        self.leave_behind(write);
+        None
+    }
+
+    /// Counts a write as overdue until it ends.
+    pub(super) fn leave_behind<T: Send + 'static>(self: &Arc<Self>, write: JoinHandle<T>) {
         if self.overdue.fetch_add(1, Ordering::Relaxed) == 0 {
             let server = self.client.server();
             (self.note)(&format!(
@@ -126,6 +111,5 @@ impl Ledger {
         }
         let ledger = self.clone();
         tokio::spawn(write.map(move |_| ledger.overdue.fetch_sub(1, Ordering::Relaxed)));
-        None
     }
 }

@@ -1,4 +1,4 @@
-//! A call of one of the server's tools: recorded, and held for approval if it is gated.
+//! A call of one of the server's tools: recorded, and held for approval if it is gated or the policy asks.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::exchange::Plan;
 use super::{Proxy, Sent};
 use crate::mcp::job::{Halt, Job};
-use crate::mcp::ledger::{Ask, Ledger, META_TOOLS};
+use crate::mcp::ledger::{Ask, Ledger, META_TOOLS, Opening, Start};
 use crate::mcp::notes::Notes;
 use crate::mcp::results;
 use crate::mcp::wire::{Message, arguments};
@@ -28,9 +28,30 @@ impl Proxy {
         }
     }
 
-    pub(super) async fn run_plain(&self, job: &Arc<Job>, sent: Sent) -> Result<Message, Halt> {
+    pub(super) async fn run_plain(&self, job: &Arc<Job>, mut sent: Sent) -> Result<Message, Halt> {
+        let (ledger, request) = (&self.bridge.ledger, job.request());
+        let mut has_started_a_turn = false;
+        loop {
+            let part = match ledger.start_call(self.started(&request), self.listed_schema(&request)).await? {
+                Start::Runs(opening) => return self.run_free(job, opening, sent).await,
+                Start::Stopped(part) => *part,
+            };
+            if !has_started_a_turn && ledger.renew_turn(&part).await? {
+                has_started_a_turn = true;
+                continue;
+            }
+            if part.require_confirmation {
+                job.hold();
+            }
+            drop(sent.take());
+            if let Some(response) = self.run_held(job, part).await? {
+                return Ok(response);
+            }
+        }
+    }
+
+    async fn run_free(&self, job: &Arc<Job>, opening: Opening, sent: Sent) -> Result<Message, Halt> {
         let ledger = &self.bridge.ledger;
-        let opening = ledger.start_call(self.started(&job.request())).await?;
         let began = Instant::now();
         let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved: None }, sent).await;
         let Some(end) = self.ending(job, &outcome) else { return outcome };
@@ -45,32 +66,47 @@ impl Proxy {
         let input_schema = self.input_schema(&request).await;
         let approval = Ask::approval(ToolStarted { input_schema, ..self.started(&request) });
         loop {
-            let part = ledger.find_or_open(&approval).await?;
-            let mut part = self.bridge.settled(std::slice::from_ref(job), part).await?;
-            job.keep()?;
-            if part.state == Some(PartState::Approved) {
-                if self.server.gone.is_cancelled() {
-                    return Err(Halt::Stopping);
-                }
-                if let Some(worker) = ledger.claim(&part).await? {
-                    return self.run_claimed(job, part, worker).await;
-                }
-                part = ledger.part(part.part).await?;
+            if let Some(response) = self.run_held(job, ledger.find_or_open(&approval).await?).await? {
+                return Ok(response);
             }
-            if ledger.hand_over(&part).await? {
-                if part.claimed_at.is_some() {
-                    *job.notes.lock() = Notes::of_claimed(&part);
-                }
-                return Ok(results::of_part(&job.request(), &part));
-            }
-            self.bridge.resume(job).await?;
         }
+    }
+
+    /// Waits for a part's approval, and runs its call. None if another request has taken its result.
+    async fn run_held(&self, job: &Arc<Job>, part: Part) -> Result<Option<Message>, Halt> {
+        let ledger = &self.bridge.ledger;
+        let mut part = self.bridge.settled(std::slice::from_ref(job), part).await?;
+        // A denial is not kept for a repeat, which is judged afresh.
+        if part.require_confirmation {
+            job.keep()?;
+        }
+        if part.state == Some(PartState::Approved) {
+            if self.server.gone.is_cancelled() {
+                return Err(Halt::Stopping);
+            }
+            if let Some(worker) = ledger.claim(&part).await? {
+                return self.run_claimed(job, part, worker).await.map(Some);
+            }
+            part = ledger.part(part.part).await?;
+        }
+        if ledger.hand_over(&part).await? {
+            if part.claimed_at.is_some() {
+                *job.notes.lock() = self.notes_of(&part);
+            }
+            return Ok(Some(results::of_part(&job.request(), &part)));
+        }
+        self.bridge.resume(job).await.map(|_| None)
+    }
+
+    pub(super) fn notes_of(&self, claimed: &Part) -> Notes {
+        let has_room = self.catalog.lock().has_room(claimed.tool.as_deref().unwrap_or_default());
+        Notes { has_room, ..Notes::of_claimed(claimed) }
     }
 
     async fn run_claimed(&self, job: &Arc<Job>, part: Part, worker: String) -> Result<Message, Halt> {
         let opening = Ledger::opened(&part);
         let approved = Some(arguments(part.approved_args.as_ref()));
-        *job.notes.lock() = Notes::of_claimed(&part);
+        *job.notes.lock() = self.notes_of(&part);
         let was_stopping = self.bridge.stopping.is_cancelled();
         let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved }, None).await;
         let Some(end) = self.ending(job, &outcome) else { return outcome };

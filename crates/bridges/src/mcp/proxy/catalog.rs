@@ -1,6 +1,6 @@
 //! The server's tools: their schemas, for a person's edits, and the meta tools that join them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +20,11 @@ const LISTING_TIME: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Catalog {
     schemas: HashMap<String, Option<Json>>,
+    /// The tools whose `outputSchema` the host was given with no room for a note.
+    cramped: HashSet<String>,
     is_whole: bool,
+    /// The bridge has asked for the list as it stands, for the sake of the policy.
+    was_sought: bool,
     has_checked_globs: bool,
 }
 
@@ -29,8 +33,12 @@ impl Catalog {
         self.schemas.contains_key(tool)
     }
 
+    pub fn has_room(&self, tool: &str) -> bool {
+        !self.cramped.contains(tool)
+    }
+
     pub fn outdate(&mut self) {
-        self.is_whole = false;
+        (self.is_whole, self.was_sought) = (false, false);
     }
 
     /// Takes in one page of the list. Returns the cursor of the next.
@@ -53,11 +61,7 @@ impl Proxy {
         let (request, response) = (job.request(), self.pass_on(job, sent).await?);
         let page = response.result();
         let Some(mut listed) = page.read::<Vec<Json>>("tools") else { return Ok(response) };
-        for tool in &mut listed {
-            if let Some(roomy) = self.with_room_for_notes(tool) {
-                *tool = roomy;
-            }
-        }
+        let servers_own = listed.len();
         let is_last = self.catalog.lock().learn(&request, &page).is_none();
         if is_last {
             self.check_globs();
@@ -67,14 +71,24 @@ impl Proxy {
             let is_added = |name: &str| META_TOOLS.contains(&name) && !self.catalog.lock().has(name);
             listed.extend(offered.iter().filter(|tool| is_added(&tool.name)).map(tools::definition));
         }
+        for tool in listed.iter_mut().take(servers_own) {
+            if let Some(roomy) = self.with_room_for_notes(tool).await {
+                *tool = roomy;
+            }
+        }
         Ok(response.edit_result(|result| result.with("tools", &listed)))
     }
 
-    /// None unless the tool is gated and has an `outputSchema`.
-    fn with_room_for_notes(&self, tool: &Json) -> Option<Json> {
-        let tool =
-            Object::of(tool).filter(|tool| tool.text("name").is_some_and(|name| self.is_gated(&name)))?;
-        let schema = output_schema::with_room(tool.get("outputSchema")?);
+    /// None unless the tool may be held and has an `outputSchema`.
+    async fn with_room_for_notes(&self, tool: &Json) -> Option<Json> {
+        let tool = Object::of(tool)?;
+        let (name, schema) = (tool.text("name")?, tool.get("outputSchema")?);
+        if !self.is_gated(&name) && !self.bridge.ledger.expects_policy().await {
+            self.catalog.lock().cramped.insert(name);
+            return None;
+        }
+        self.catalog.lock().cramped.remove(&name);
+        let schema = output_schema::with_room(schema);
         Some(json(&tool.with_optional("outputSchema", schema.as_ref())))
     }
 
@@ -98,6 +112,15 @@ impl Proxy {
             let _ = timeout(LISTING_TIME, self.read_catalog(call)).await;
         }
         self.catalog.lock().schemas.get(&name)?.clone()
+    }
+
+    /// The same for a call that only the policy may hold. Most are not held, so the server is asked only once.
+    pub(super) async fn listed_schema(&self, call: &Message) -> Option<Json> {
+        let was_sought = std::mem::replace(&mut self.catalog.lock().was_sought, true);
+        if !was_sought && !self.catalog.lock().is_whole {
+            let _ = timeout(LISTING_TIME, self.read_catalog(call)).await;
+        }
+        self.catalog.lock().schemas.get(&call.params.text("name")?)?.clone()
     }
 
     async fn read_catalog(&self, call: &Message) -> Option<()> {

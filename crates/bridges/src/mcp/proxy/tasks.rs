@@ -11,7 +11,10 @@ use crate::mcp::wire::{Message, Object, method};
 impl Proxy {
     /// The notes for the task that a message is about, if it has any.
     pub(super) async fn task_notes(&self, message: &Message) -> Option<Notes> {
-        let id = message.params.text("taskId").filter(|_| !self.confirm.is_empty())?;
+        let id = message.params.text("taskId")?;
+        if self.confirm.is_empty() && !self.bridge.ledger.expects_policy().await {
+            return None;
+        }
         let notes = match self.bridge.tasks.notes(&id) {
             Some(notes) => notes,
             None => self.recall(id).await?,
@@ -26,7 +29,7 @@ impl Proxy {
             let task = part.output.as_ref().and_then(Object::of).and_then(|output| tasks::id_of(&output));
             part.attributes == self.attributes && task.as_ref() == Some(&id)
         });
-        let notes = call.map(Notes::of_claimed).unwrap_or_default();
+        let notes = call.map(|call| self.notes_of(call)).unwrap_or_default();
         self.bridge.tasks.keep_notes(id, notes.clone());
         Some(notes)
     }
