@@ -1,14 +1,15 @@
 //! Putting the agent's requests to a person, and telling it what became of them.
 //!
 //! The ledger alone settles one. The editor's reply is only an answer appended there, like an inbox's, and
-//! the agent hears what the ledger then says. That is why the first answer wins.
+//! the agent hears what the ledger then says. That is why the first answer wins, or is one vote under a rule.
 
 use std::future::ready;
+use std::time::SystemTime;
 
 use agent_client_protocol_schema::v1::CLIENT_METHOD_NAMES;
 use agent_client_protocol_schema::v1::Error;
 use interlog_core::model::{Json, Part, PartState, Reason, Result};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::ask::Ask;
@@ -21,7 +22,8 @@ impl Relay {
     pub async fn ask_permission(&mut self, id: Value, params: Json) -> Result<()> {
         let Ok(request) = params.read::<permission::Request>() else { return self.turn_down(&id) };
         let (thread, permissions) = (self.thread_to_ask(&params).await?, self.bridge.permissions);
-        match request.open(self.threads.at(thread)?, permissions).await? {
+        let must_be_whole = self.threads.require_policy;
+        match request.open(self.threads.at(thread)?, permissions, must_be_whole).await? {
             Opened::Waits(part, gate) => {
                 let (key, gate) = (self.new_id(), Some(*gate));
                 self.hold(Ask { id, params, thread, part, key, gate, fits_editor: true, shown: false })
@@ -129,6 +131,7 @@ impl Relay {
             return self.give_up(|ask| ask.key == key, "the turn was cancelled").await;
         }
         let asked = ledger.part(&session, part).await?;
+        ask.gate.iter_mut().for_each(|gate| gate.narrow(&thread.journal));
         match asked.state {
             Some(PartState::Pending) if ask.fits_editor && self.bridge.responder.is_some() => {
                 ask.show(&self.editor);
@@ -144,6 +147,10 @@ impl Relay {
                 self.warn(format!(
                     "the ledger cannot show the agent's question ({fault}); decline it at {link}"
                 ));
+            }
+            // ACP's reply has no room for the reason.
+            Some(PartState::Declined) if asked.is_decided_by_policy() => {
+                self.tell(&ask.params, asked.error.clone().unwrap_or_default());
             }
             _ => {}
         }
@@ -163,23 +170,43 @@ impl Relay {
         ask.shown = false;
         let (session, part) = (&self.threads.at(ask.thread)?.journal.session, ask.part);
         let answer = match (reply, &ask.gate) {
-            (Ok(reply), Some(_)) => {
-                permission::answer(&self.bridge.ledger.api().part(session, part).await?, &reply)
+            (Ok(reply), Some(gate)) => {
+                gate.answer(&self.bridge.ledger.api().part(session, part).await?, &reply)
             }
             (Ok(reply), None) => reply.read::<Reply>().ok().map(|reply| reply.into_answer(part)),
             (Err(_), _) => None,
         };
-        let fault = match answer.zip(self.bridge.responder.as_ref()) {
-            None => "it holds no decision".to_owned(),
+        let not_taken = |fault: &str| format!("the editor's reply was not taken ({fault})");
+        let news = match answer.zip(self.bridge.responder.as_ref()) {
+            None => not_taken("it holds no decision"),
             Some((answer, responder)) => match responder.api().record(session, answer).await {
                 Err(error) if error.reason.is_transient() => return Err(error),
-                Err(error) if error.reason != Reason::AlreadySettled => error.reason.to_string(),
+                Err(error) if error.reason != Reason::AlreadySettled => not_taken(&error.reason.to_string()),
+                Ok(vote) if vote.state == Some(PartState::Pending) => {
+                    "the editor's reply is one vote".to_owned()
+                }
                 _ => return Ok(()),
             },
         };
         let link = self.bridge.ledger.part_link(session, part);
-        self.warn(format!("the editor's reply was not taken ({fault}); answer at {link}"));
+        let notes =
+            self.bridge.ledger.api().part(session, part).await?.policy_notes(SystemTime::now().into());
+        if notes.is_empty() {
+            self.warn(format!("{news}; answer at {link}"));
+        } else {
+            let params = ask.params.clone();
+            self.tell(&params, format!("{news}, and the agent waits. {} Answer at {link}", notes.join(" ")));
+        }
         Ok(())
+    }
+
+    /// Warns of what the policy does to a request, also in its conversation: an editor hides the bridge's log.
+    fn tell(&self, request: &Json, text: String) {
+        let content = json!({ "type": "text", "text": format!("\n\nInterlog: {text}\n\n") });
+        let update = json!({ "sessionUpdate": "agent_message_chunk", "content": content });
+        let params = json!({ "sessionId": session_of(request), "update": update });
+        self.editor.notify(CLIENT_METHOD_NAMES.session_update, &params);
+        self.warn(text);
     }
 
     /// Tells the agent what the ledger has settled.

@@ -23,8 +23,10 @@ pub(super) struct Call {
     pub stage: Stage,
     /// When it was first mentioned, or first in progress.
     pub since: Instant,
-    /// A person allowed it.
+    /// A person or a rule allowed it.
     pub approved: bool,
+    /// It is recorded as never begun, so it is recorded again if it does begin.
+    pub skipped: bool,
     announced: bool,
     /// The input that its updates last gave. A request may give another.
     reported: Option<Json>,
@@ -79,6 +81,9 @@ impl Calls {
         if call.is_in_progress() && !was_at_work {
             call.since = now;
         }
+        if call.skipped && (mention == Mention::Permission || !call.facts.is_pending()) {
+            (call.skipped, call.stage) = (false, Stage::Held);
+        }
         Some(call)
     }
 
@@ -121,15 +126,26 @@ impl Calls {
 
     /// Forgets the earlier turn's calls, but for those that may yet end.
     pub fn start_turn(&mut self) {
-        self.0.retain(|call| !call.running.is_empty());
+        self.0.retain(|call| !call.running.is_empty() || call.skipped);
         self.0.iter_mut().for_each(|call| (call.stage, call.waiting) = (Stage::Left, Vec::new()));
     }
 }
 
 impl Call {
     fn new(since: Instant) -> Self {
-        let (facts, waiting, running, approved, announced, reported, recorded) = Default::default();
-        Self { facts, waiting, running, stage: Stage::Held, since, approved, announced, reported, recorded }
+        let (facts, waiting, running, approved, skipped, announced, reported, recorded) = Default::default();
+        Self {
+            facts,
+            waiting,
+            running,
+            stage: Stage::Held,
+            since,
+            approved,
+            skipped,
+            announced,
+            reported,
+            recorded,
+        }
     }
 
     /// The start of a part for the call as it is now known.
@@ -148,6 +164,12 @@ impl Call {
             }
         }
         self.facts.to_render(self.recorded.get(among_args..).unwrap_or_default())
+    }
+
+    /// Whether its arguments are all its input, so that a rule which reads them has seen what will run.
+    pub fn is_whole(&self, requested: Option<&Json>) -> bool {
+        let Some(args) = self.facts.input() else { return false };
+        requested.into_iter().chain(&self.reported).all(|input| is_among(input, std::slice::from_ref(args)))
     }
 
     /// The part under which it runs, if it now has an input that no part shows and nobody will be asked about.

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::wire::{Message, Peer, failure};
-use super::{Bridge, Error, MESSAGE_BYTES};
+use super::{Bridge, Error, MESSAGE_BYTES, Setup};
 use crate::lines::{self, Lines};
 
 const PIPE_BYTES: usize = 64 << 10;
@@ -41,6 +41,17 @@ struct Connection {
 
 impl Bridge {
     /// Starts the agent and runs `talk`. If `stop` is cancelled first, there is no result.
+    pub async fn converse<T>(
+        self,
+        stop: &CancellationToken,
+        talk: impl AsyncFnOnce(Conversation) -> T,
+    ) -> Result<Option<T>, Error> {
+        Setup::from(self).converse(stop, talk).await
+    }
+}
+
+impl Setup {
+    /// As [`Bridge::converse`].
     pub async fn converse<T>(
         self,
         stop: &CancellationToken,

@@ -97,6 +97,11 @@ impl Facts {
         self.tool() != shown.tool() || !same_args || self.diffs().iter().any(|diff| !is_among(diff, &seen))
     }
 
+    /// In ACP a call is pending until the agent says otherwise.
+    pub fn is_pending(&self) -> bool {
+        matches!(self.status, None | Some(ToolCallStatus::Pending))
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed))
     }

@@ -16,6 +16,8 @@ pub(super) struct Journal {
     pub session: String,
     /// The turn that this bridge has open. It fences the bridge off if another starts a newer one.
     pub turn: Option<u64>,
+    /// The ledger has shown a policy, or the bridge was told to require one. That is never undone.
+    pub expects_policy: bool,
     appender: Appender,
     /// Of the events that nothing waits for.
     unheard: VecDeque<Ack>,
@@ -25,7 +27,8 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn new(session: String, appender: Appender, notify: Notify) -> Self {
-        Self { session, turn: None, appender, unheard: VecDeque::new(), warned: HashSet::new(), notify }
+        let (unheard, warned) = Default::default();
+        Self { session, turn: None, expects_policy: false, appender, unheard, warned, notify }
     }
 
     /// Queues text, so that a stream is not slowed to one chunk a round trip.
@@ -39,6 +42,7 @@ impl Journal {
     pub async fn try_append(&mut self, data: impl Into<Data>) -> Result<Result<AppendResult>> {
         let reply = self.send(data.into()).await.await;
         self.hear()?;
+        self.expects_policy |= reply.as_ref().is_ok_and(|reply| reply.policy_version.is_some());
         let no_result = || Error::new(Reason::Internal, "the ledger's reply has no result");
         let result = match reply {
             Err(error) if error.reason.is_transient() => return Err(error),

@@ -35,6 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::conversation::Conversation;
 use self::relay::Relay;
+use self::threads::Threads;
 use crate::child::{Child, pass_on_log};
 use crate::connectors::Connector;
 use crate::lines;
@@ -51,7 +52,7 @@ pub enum Permissions {
     /// A person, through the ledger.
     #[default]
     Ask,
-    /// Nobody: each is allowed, once.
+    /// Nobody: each is allowed, once, unless the ledger's policy asks or denies.
     Allow,
     /// Nobody: each is rejected.
     Reject,
@@ -114,14 +115,53 @@ pub struct Bridge {
     pub notify: Notify,
 }
 
+/// A [`Bridge`], and the choices that have a default.
+#[non_exhaustive]
+pub struct Setup {
+    /// What has no default.
+    pub bridge: Bridge,
+    /// The person for whom the agent acts, as the `requester` of each of its sessions.
+    pub requester: Option<String>,
+    /// Rejects each request whose input the ledger cannot be given whole.
+    pub require_policy: bool,
+}
+
+impl From<Bridge> for Setup {
+    fn from(bridge: Bridge) -> Self {
+        Self { bridge, requester: None, require_policy: false }
+    }
+}
+
 impl Bridge {
     /// Checks that the session takes events, and returns the `seq` after which the bridge's own will come.
     pub async fn check(&self) -> Result<u64, Error> {
-        Ok(self.ledger.api().record(&self.session, SessionConfigured::default()).await?.seq)
+        self.configure(None).await
+    }
+
+    async fn configure(&self, requester: Option<String>) -> Result<u64, Error> {
+        let change = SessionConfigured { requester, ..Default::default() };
+        Ok(self.ledger.api().record(&self.session, change).await?.seq)
     }
 
     /// Starts the agent and relays until the editor's input ends or `stop` is cancelled.
     /// However it ends, open turns are ended and the agent's processes are gone.
+    pub async fn run(
+        self,
+        from_editor: impl AsyncRead + Unpin + Send + 'static,
+        to_editor: impl AsyncWrite + Unpin + Send + 'static,
+        stop: &CancellationToken,
+    ) -> Result<(), Error> {
+        Setup::from(self).run(from_editor, to_editor, stop).await
+    }
+}
+
+impl Setup {
+    /// As [`Bridge::check`]. It also fails if the session has another requester.
+    pub async fn check(&self) -> Result<u64, Error> {
+        self.bridge.configure(self.requester.clone()).await
+    }
+
+    /// As [`Bridge::run`].
     pub async fn run(
         self,
         from_editor: impl AsyncRead + Unpin + Send + 'static,
@@ -138,16 +178,19 @@ impl Bridge {
         subagent_requests: Option<UnboundedSender<Part>>,
         stop: &CancellationToken,
     ) -> Result<(), Error> {
-        let mut command = self.connector.to_command();
+        let Bridge { connector, notify, .. } = &self.bridge;
+        let mut command = connector.to_command();
         command.stderr(Stdio::piped());
         let (agent, pipes) =
-            Child::spawn(command).map_err(|error| Error::Start(self.connector.command.clone(), error))?;
-        let notify = Arc::clone(&self.notify);
+            Child::spawn(command).map_err(|error| Error::Start(connector.command.clone(), error))?;
+        let notify = Arc::clone(notify);
         let logged = pipes
             .stderr
             .map(|stderr| tokio::spawn(pass_on_log(stderr, move |line| notify(Notice::AgentLog(line)))));
         let (to_editor, written) = lines::write(to_editor);
-        let mut relay = Relay::new(self, lines::write(pipes.stdin).0, to_editor, subagent_requests);
+        let threads = Threads::new(self.requester, self.require_policy);
+        let mut relay =
+            Relay::new(self.bridge, threads, lines::write(pipes.stdin).0, to_editor, subagent_requests);
         let mut from_agent = lines::read(pipes.stdout, MESSAGE_BYTES);
         let work = relay.run(&mut from_agent, lines::read(from_editor, MESSAGE_BYTES));
         let (outcome, reason) = match stop.run_until_cancelled(work).await {

@@ -62,6 +62,7 @@ enum Sent {
 impl Relay {
     pub fn new(
         bridge: Bridge,
+        threads: Threads,
         agent: UnboundedSender<String>,
         editor: UnboundedSender<String>,
         subagent_requests: Option<UnboundedSender<Part>>,
@@ -71,7 +72,7 @@ impl Relay {
             agent: Peer(agent),
             editor: Peer(editor),
             editor_modes: Vec::new(),
-            threads: Threads::default(),
+            threads,
             asks: Vec::new(),
             waits: JoinSet::new(),
             subagent_requests,

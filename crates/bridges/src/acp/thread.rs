@@ -2,8 +2,8 @@
 
 use agent_client_protocol_schema::v1::ToolCallStatus;
 use interlog_core::model::{
-    Channel, Json, Reason, Result, SessionConfigured, Text, TextMap, ToolEnded, ToolStarted, TurnEnded,
-    TurnStarted,
+    AppendResult, Channel, Json, Reason, Result, SessionConfigured, Text, TextMap, ToolEnded, ToolStarted,
+    TurnEnded, TurnStarted,
 };
 use interlog_core::oversight::{LATE_INPUT, UNAPPROVED};
 use tokio::time::Instant;
@@ -140,10 +140,16 @@ impl Thread {
 
     /// Records as running the held calls that are due at this time, or with no time all of them.
     pub async fn record_held(&mut self, now: Option<Instant>) -> Result<()> {
+        let mut unbegun = Vec::new();
         for call in self.calls.held(now) {
             call.stage = Stage::Recorded;
-            let started = call.start(&self.agent);
-            call.running.extend(start(&mut self.journal, started).await?);
+            let Some(started) = start(&mut self.journal, call.start(&self.agent)).await? else { continue };
+            // A rule would have stopped it, but a call that the agent has only announced is no breach.
+            call.skipped = self.journal.expects_policy && !started.may_run && call.facts.is_pending();
+            if call.skipped { &mut unbegun } else { &mut call.running }.push(started.seq);
+        }
+        for part in unbegun {
+            self.skip(part, "the agent announced the call, and neither asked about it nor began it").await?;
         }
         Ok(())
     }
@@ -171,13 +177,15 @@ impl Thread {
     }
 }
 
-/// Records an ungated call. It happens whatever the ledger thinks of its arguments, so it is kept without.
-async fn start(journal: &mut Journal, mut call: ToolStarted) -> Result<Option<u64>> {
+/// Records a call that the agent only reports. It happens whatever the policy says, and whatever the ledger thinks
+/// of its arguments, so it is kept without.
+async fn start(journal: &mut Journal, call: ToolStarted) -> Result<Option<AppendResult>> {
+    let mut call = ToolStarted { observed: true, ..call };
     match journal.try_append(call.clone()).await? {
-        Ok(started) => Ok(started.part),
+        Ok(started) => Ok(Some(started)),
         Err(refusal) => {
             call.attributes.insert(ARGS_OMITTED.into(), refusal.reason.to_string());
-            Ok(journal.append(ToolStarted { args: None, ..call }).await?.and_then(|started| started.part))
+            journal.append(ToolStarted { args: None, ..call }).await
         }
     }
 }
@@ -189,7 +197,7 @@ async fn record_late_input(journal: &mut Journal, agent: &str, call: &mut Call, 
     }
     let mut started = call.start(agent);
     started.attributes.insert(LATE_INPUT.into(), part.to_string());
-    call.running.extend(start(journal, started).await?);
+    call.running.extend(start(journal, started).await?.map(|started| started.seq));
     Ok(())
 }
 
@@ -202,7 +210,7 @@ async fn end(journal: &mut Journal, agent: &str, call: &mut Call) -> Result<Vec<
         let mut started = call.facts.to_start(agent);
         started.attributes.extend(was_barred.then(|| (UNAPPROVED.into(), "true".into())));
         ended.duration_ms = call.since.elapsed().as_millis().try_into().ok();
-        call.running.extend(start(journal, started).await?);
+        call.running.extend(start(journal, started).await?.map(|started| started.seq));
     }
     for part in std::mem::take(&mut call.running) {
         finish(journal, ToolEnded { part: Some(part), ..ended.clone() }).await?;

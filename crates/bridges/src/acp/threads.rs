@@ -17,9 +17,15 @@ pub(super) struct Threads {
     /// The parent of each known session, or none for a conversation. It never changes, and is known before its
     /// child, so there is no circle.
     parents: HashMap<String, Option<String>>,
+    requester: Option<String>,
+    pub require_policy: bool,
 }
 
 impl Threads {
+    pub fn new(requester: Option<String>, require_policy: bool) -> Self {
+        Self { requester, require_policy, ..Self::default() }
+    }
+
     pub fn knows(&self, id: &str) -> bool {
         self.parents.contains_key(id)
     }
@@ -81,6 +87,12 @@ impl Threads {
             _ => bridge.session.clone(),
         };
         let mut journal = Journal::new(session, bridge.ledger.api().appender(), bridge.notify.clone());
+        journal.expects_policy = self.require_policy;
+        if self.requester.is_some() {
+            // To go on in another person's name could let this one approve their own calls.
+            let requester = self.requester.clone();
+            journal.try_append(SessionConfigured { requester, ..Default::default() }).await??;
+        }
         if let Some(parent) = parent {
             let parent = Some(self.at(parent)?.journal.session.clone());
             journal.append(SessionConfigured { parent, ..Default::default() }).await?;

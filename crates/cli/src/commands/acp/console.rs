@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use futures_util::stream::{self, BoxStream, StreamExt};
-use interlog_bridges::acp::{Bridge, Conversation};
+use interlog_bridges::acp::{Bridge, Conversation, Setup};
 use interlog_client::api::{Api, Frames};
 use interlog_core::model::{GetSessionRequest, Part, Update, WatchFrame, WatchRequest};
 use tokio::time::timeout;
@@ -56,10 +56,10 @@ impl Console {
     }
 
     /// Runs these prompts, or with none those of stdin.
-    pub async fn run(mut self, bridge: Bridge, prompts: Vec<String>) -> anyhow::Result<()> {
+    pub async fn run(mut self, setup: Setup, prompts: Vec<String>) -> anyhow::Result<()> {
         let stop = self.stop.clone();
         let outcome =
-            bridge.converse(&stop, async |conversation| self.talk(conversation, prompts).await).await;
+            setup.converse(&stop, async |conversation| self.talk(conversation, prompts).await).await;
         let _ = timeout(FAREWELL, self.catch_up()).await;
         outcome?.unwrap_or(Ok(()))
     }

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use interlog_bridges::acp::{Bridge, Notice, Notify, Permissions};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use interlog_bridges::acp::{Bridge, Notice, Notify, Permissions, Setup};
 use interlog_bridges::connectors::{Connector, Trust};
 use tokio_util::sync::CancellationToken;
 
@@ -30,9 +30,15 @@ pub struct Args {
     /// One turn; repeat it for more. Without it, each line of stdin is a turn
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Vec<String>,
-    /// Who decides on permission requests: a person, or a policy that is recorded as one
+    /// Who decides on permission requests: a person, or nobody. `allow` never beats a rule of the ledger's policy
     #[arg(long, default_value = "ask", value_parser = permissions())]
     permissions: Permissions,
+    /// Reject each request that a policy could not judge whole: one with no input, or with two
+    #[arg(long)]
+    require_policy: bool,
+    /// The person for whom the agent acts, as the policy's rules see it. A session's cannot be changed
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    requester: Option<String>,
     /// Stand between an ACP editor on stdio and the agent. The editor and the inbox can both answer
     #[arg(long, conflicts_with = "prompt")]
     proxy: bool,
@@ -57,15 +63,16 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(trust) = Trust::missing(&connector) {
         introduce(&connector, trust, !args.proxy && is_attended()).await?;
     }
-    let bridge = Bridge {
+    let mut setup = Setup::from(Bridge {
         ledger: args.connection.client()?.into(),
         responder: None,
         session: args.session.clone(),
         permissions: args.permissions,
         notify: notify(&connector.name, args.proxy),
         connector,
-    };
-    let after_seq = bridge.check().await?;
+    });
+    (setup.requester, setup.require_policy) = (args.requester, args.require_policy);
+    let after_seq = setup.check().await?;
     let responder = if args.proxy {
         args.responder.client(&args.connection, &args.session, "the editor").await?
     } else {
@@ -74,11 +81,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (mut interrupts, stop) = (Interrupts::catch()?, CancellationToken::new());
     let mut work = std::pin::pin!(async {
         if args.proxy {
-            return Ok(Bridge { responder: responder.map(Into::into), ..bridge }
-                .run(tokio::io::stdin(), tokio::io::stdout(), &stop)
-                .await?);
+            setup.bridge.responder = responder.map(Into::into);
+            return Ok(setup.run(tokio::io::stdin(), tokio::io::stdout(), &stop).await?);
         }
-        Console::new(&bridge, after_seq, responder, &stop).run(bridge, args.prompt).await
+        Console::new(&setup.bridge, after_seq, responder, &stop).run(setup, args.prompt).await
     });
     let interrupt = tokio::select! {
         outcome = &mut work => outcome.map(|()| stop.is_cancelled().then_some(Interrupt::CtrlC))?,
