@@ -9,6 +9,7 @@ mod collector;
 mod config;
 mod exporter;
 mod ids;
+mod policy;
 mod spans;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 //! What each event puts on a span. Values appear only if the feed carries them.
 
+use interlog_core::LEDGER_ACTOR;
 use interlog_core::model::{Data, Event, Json, PartState, Rating, TextMap, Time};
 use interlog_core::oversight::{LATE_INPUT, PERMISSION_POLICY, UNAPPROVED};
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
@@ -9,6 +10,7 @@ use opentelemetry_proto::tonic::trace::v1::{Span, Status};
 
 use super::attributes::{Attributes, cut};
 use super::ids::{self, Place, SpanId};
+use super::policy;
 
 pub(super) const SESSION: &str = "gen_ai.conversation.id";
 const ARGUMENTS: &str = "gen_ai.tool.call.arguments";
@@ -86,7 +88,10 @@ pub(super) fn part(event: &Event, attributes: &TextMap, place: Place) -> Span {
                 .flag("interlog.client", call.client)
                 .flag("interlog.require_confirmation", call.require_confirmation)
                 .number("interlog.reused_from", event.ruling().reused_from)
-                .text("interlog.approved_by", event.ruling().approved_by.as_deref());
+                .text(
+                    "interlog.approved_by",
+                    event.ruling().approved_by.as_deref().filter(|by| *by != LEDGER_ACTOR),
+                );
         }
         Data::Elicitation(question) => {
             span.name = format!("ask {tool}");
@@ -100,17 +105,19 @@ pub(super) fn part(event: &Event, attributes: &TextMap, place: Place) -> Span {
     span
 }
 
-/// Moves a part's span on by an event that changes its state.
+/// Moves a part's span on by an event that changes its state, or by a vote.
 pub(super) fn advance(span: &mut Span, event: &Event, was: PartState) {
     span.end_time_unix_nano = nanos(event.time);
-    if was.is_waiting() {
+    // A vote that is not the last leaves the part as it was.
+    let new_state = event.state.filter(|state| !(state.is_waiting() && *state == was));
+    if was.is_waiting() && new_state.is_some() {
         let waited = span.end_time_unix_nano.saturating_sub(span.start_time_unix_nano);
         span.attributes.number("interlog.wait_ms", waited / NANOS_PER_MILLI);
     }
-    if let Some(state) = event.state.filter(|state| state.is_open()) {
+    describe_step(span, event);
+    if let Some(state) = new_state.filter(|state| state.is_open()) {
         span.events.push(span_event(event, &format!("interlog.{state}")));
     }
-    describe_step(span, event);
 }
 
 /// A change to a part whose own span is not in hand: it has been sent, or it opened before the exporter began.
@@ -122,14 +129,16 @@ pub(super) fn follow_up(event: &Event, place: Place) -> Span {
 
 fn describe_step(span: &mut Span, event: &Event) {
     let Some(state) = event.state else { return };
+    policy::describe(span, event, state);
     let ruling = event.ruling();
     let (mut output, mut error) = (ruling.output.as_ref(), ruling.error.as_deref());
     let attributes = span.attributes.text("interlog.state", state.as_str());
     match &event.data {
         Data::Answer(answer) => {
-            (attributes.text("interlog.answered_by", event.actor.as_str()))
+            let settles = !state.is_waiting();
+            (attributes.text("interlog.answered_by", settles.then_some(event.actor.as_str())))
                 .text("interlog.approved_by", (state == PartState::Approved).then_some(event.actor.as_str()))
-                .text("interlog.option", answer.option.as_deref())
+                .text("interlog.option", answer.option.as_deref().filter(|_| settles))
                 .flag("interlog.edited", ruling.edited)
                 .text(ARGUMENTS, answer.content.as_ref().filter(|_| ruling.edited).map(Json::as_str));
         }
@@ -204,7 +213,7 @@ pub(super) fn remark(event: &Event, place: Place) -> Span {
     span
 }
 
-fn span_event(event: &Event, name: &str) -> span::Event {
+pub(super) fn span_event(event: &Event, name: &str) -> span::Event {
     span::Event { time_unix_nano: nanos(event.time), name: name.to_owned(), ..span::Event::default() }
 }
 
