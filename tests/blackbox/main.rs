@@ -1,6 +1,8 @@
 //! Tests of the real binary, in one test binary so that it links once.
 
 mod access;
+#[cfg(unix)]
+mod bridges;
 mod cases;
 #[cfg(unix)]
 mod cli;

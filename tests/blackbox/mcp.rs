@@ -5,6 +5,7 @@ mod edits;
 mod faults;
 mod host_forms;
 mod passing;
+mod policy;
 mod questions;
 mod serving;
 mod tasks;
@@ -19,16 +20,16 @@ use interlog_tests::{PATIENCE, Server, eventually, succeeds};
 use serde_json::{Value, json};
 
 /// A server that is only a pair of named pipes, with the test at their other ends.
-const PIPES: &str = r#"env >"$0.env"; exec 3<&0; cat <&3 >"$0" & exec cat "$1""#;
+pub const PIPES: &str = r#"env >"$0.env"; exec 3<&0; cat <&3 >"$0" & exec cat "$1""#;
 
 /// One end of a stream of lines.
-struct Peer {
+pub struct Peer {
     writer: Option<Box<dyn Write>>,
     lines: Receiver<String>,
 }
 
 impl Peer {
-    fn new(reader: impl Read + Send + 'static, writer: impl Write + 'static) -> Self {
+    pub fn new(reader: impl Read + Send + 'static, writer: impl Write + 'static) -> Self {
         let (sender, lines) = channel();
         std::thread::spawn(move || {
             BufReader::new(reader).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
@@ -36,7 +37,7 @@ impl Peer {
         Self { writer: Some(Box::new(writer)), lines }
     }
 
-    fn send(&mut self, line: impl std::fmt::Display) {
+    pub fn send(&mut self, line: impl std::fmt::Display) {
         self.writer.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
@@ -50,11 +51,11 @@ impl Peer {
         self.next_line().expect("the stream has ended")
     }
 
-    fn read(&self) -> Value {
+    pub fn read(&self) -> Value {
         serde_json::from_str(&self.line()).unwrap()
     }
 
-    fn request(&mut self, id: u64, method: &str, params: Value) {
+    pub fn request(&mut self, id: u64, method: &str, params: Value) {
         self.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
     }
 
@@ -68,12 +69,12 @@ impl Peer {
         );
     }
 
-    fn respond(&mut self, request: &Value, result: Value) {
+    pub fn respond(&mut self, request: &Value, result: Value) {
         self.send(json!({"jsonrpc": "2.0", "id": request["id"], "result": result}));
     }
 
     /// The next message, which must be the result of this request.
-    fn result(&self, id: u64) -> Value {
+    pub fn result(&self, id: u64) -> Value {
         let response = self.read();
         assert!(response["id"] == id && response["result"].is_object(), "{response}");
         response["result"].clone()
