@@ -17,8 +17,17 @@ pub const LATE_INPUT: &str = "interlog.late_input";
 impl Part {
     /// What a reader must be told so as not to take this for an ordinary call.
     pub fn oversight_note(&self) -> Option<&'static str> {
-        let is_breach = self.policy.as_ref().is_some_and(|rule| rule.breach);
-        is_breach.then_some("ran in breach of the policy").or_else(|| note(&self.attributes))
+        match self.policy.as_deref() {
+            Some(rule) if rule.breach => Some("ran in breach of the policy"),
+            // The rule came before the bridge's own setting.
+            Some(rule)
+                if rule.outcome != PolicyOutcome::Allow
+                    && self.attributes.contains_key(PERMISSION_POLICY) =>
+            {
+                None
+            }
+            _ => note(&self.attributes),
+        }
     }
 
     /// Its rule, its votes and who is still needed at this time, in sentences. Empty if no rule matched it.

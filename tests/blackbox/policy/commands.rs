@@ -111,7 +111,7 @@ fn the_rule_the_votes_and_who_is_needed_are_shown_counted_exported_and_imported(
     let approved = sh(&second, &["answer", "s", "2", "--accept", "--seen-seq", "4"]).ok();
     assert!(approved.contains("edited and approved by finance-1 and finance-2"), "{approved}");
     let other = Server::start();
-    let events = file(&other, sh(&first, &["export", "--values"]).ok());
+    let events = file(&other, sh(&first, &["export"]).ok());
     other.sh(&["import", &events]).ok();
     assert_eq!(other.http().get("/v1/sessions/s"), server.http().with_token(&first).get("/v1/sessions/s"));
 }

@@ -1,5 +1,6 @@
 //! `interlog policy`
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use interlog_client::Api;
@@ -104,11 +105,8 @@ fn print_text(policy: &PolicyVersion) -> anyhow::Result<()> {
         return Ok(());
     };
     output::note(paint(style::DIM, format!("Version {}, applied by {} at {at}", policy.version, safe(by))));
-    if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
-        output::print(&safe_lines(&policy.text))
-    } else {
-        output::verbatim(&policy.text)
-    }
+    let text = policy.text.strip_suffix('\n').unwrap_or(&policy.text);
+    if std::io::stdout().is_terminal() { output::line(safe_lines(text)) } else { output::verbatim(text) }
 }
 
 const NONE: &str = "This ledger has no policy, so every call goes as its sender asks.";

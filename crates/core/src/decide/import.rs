@@ -118,7 +118,8 @@ impl Session {
                 Finding::Form(event.ruling().form.clone().map(Box::new).ok_or_else(String::new))
             }
             Data::Answer(answer) => {
-                let asked = self.gates.get(answer.part).filter(|_| event.state.is_some_and(PartState::is_held));
+                let asked =
+                    self.gates.get(answer.part).filter(|_| event.state.is_some_and(PartState::is_held));
                 // The first release told `{}` from other ways to give no arguments.
                 let was_edit = event.ruling().edited && answer.content == Some(Json::empty_object());
                 let edited = asked
