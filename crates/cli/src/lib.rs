@@ -4,6 +4,7 @@ mod commands;
 mod connection;
 mod damage;
 pub mod flags;
+mod groups;
 pub mod input;
 mod interrupt;
 mod office;

@@ -38,8 +38,14 @@ impl Part {
         if let Some(editor) = self.edited_by.as_ref().filter(|_| self.is_waiting()) {
             notes.push(format!("{editor} edited the arguments, so no earlier vote counts."));
         }
-        if !self.votes.is_empty() {
-            notes.push(format!("Accepted by {}.", listed(self.votes.iter().map(|vote| vote.actor.as_str()))));
+        let standing = Vec::from_iter(self.standing_votes().map(|vote| vote.actor.as_str()));
+        let void = Vec::from_iter(
+            self.votes.iter().map(|vote| vote.actor.as_str()).filter(|it| !standing.contains(it)),
+        );
+        for (lead, people) in
+            [("Accepted by", standing), ("No longer counted, since the groups have changed:", void)]
+        {
+            notes.extend((!people.is_empty()).then(|| format!("{lead} {}.", listed(people.into_iter()))));
         }
         if self.state == Some(PartState::Pending) {
             notes.push(self.still_needed(rule, now));
@@ -54,6 +60,9 @@ impl Part {
     fn still_needed(&self, rule: &Judgement, now: Time) -> String {
         let (count, people) = (self.votes_needed(), self.yet_to_vote(now));
         match people.len() as u64 {
+            _ if count == 0 => {
+                "It has enough votes since the groups changed; one more accept confirms that.".into()
+            }
             _ if rule.approvers.is_empty() => format!("Still needed: {count} more."),
             left if left < count => {
                 format!("Still needed: {count} more, but too few people are left to approve it.")

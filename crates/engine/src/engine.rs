@@ -1,5 +1,6 @@
 //! The public face: it checks the caller, and hands on.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -299,12 +300,13 @@ impl Engine {
         self.0.policies.get(request.version).await
     }
 
-    /// For an inbox: false if the part's rule leaves it to others. Only an answer is checked for certain.
-    pub fn may_decide(&self, caller: &Caller, part: &Part) -> bool {
-        let Some(rule) = part.policy.as_deref().filter(|rule| rule.asks()) else { return true };
-        let by_groups =
-            self.0.policies.with(|policy| policy.map(|it| it.may_decide(rule, &caller.actor, now())));
-        by_groups.ok().flatten().unwrap_or_else(|| rule.may_decide(&caller.actor, now()))
+    /// For an inbox: a part that waits under a rule, with the groups as they are now.
+    pub fn regrouped<'a>(&self, part: &'a Part) -> Cow<'a, Part> {
+        let mut part = Cow::Borrowed(part);
+        if part.is_waiting() && part.policy.is_some() {
+            self.0.policies.with(|policy| policy.map(|policy| policy.regroup(part.to_mut()))).ok();
+        }
+        part
     }
 
     /// One page of the policy's versions, newest first.

@@ -96,6 +96,10 @@ fn the_rule_the_votes_and_who_is_needed_are_shown_counted_exported_and_imported(
     ] {
         assert!(shown.contains(wanted), "{wanted} is not in {shown}");
     }
+    let root = server.token("root", "admin");
+    sh(&root, &["policy", "apply", &file(&server, example().replace("finance-2", "finance-4"))]).ok();
+    assert!(sh(&first, &["show", "s"]).ok().contains("Still needed: finance-4."));
+    sh(&root, &["policy", "apply", &file(&server, example())]).ok();
     let stats = sh(&first, &["stats"]).ok();
     assert_eq!(
         stats.lines().find(|line| line.starts_with("large")).unwrap().replace(' ', ""),

@@ -119,6 +119,13 @@ fn a_subagent_inherits_its_requester_even_one_that_is_named_later() {
         "pending"
     );
     assert_eq!(http.get("/v1/sessions/deep")["settings"]["requester"], "finance-1");
+    let allowing = "[[rule]]\nname = 'r'\nwhen = \"requester == 'finance-1'\"\nthen = 'allow'";
+    let mut gated = refund(1);
+    gated["data"]["require_confirmation"] = true.into();
+    http.text("PUT", "/v1/policy", allowing);
+    assert_eq!(outcome(&http, "early", json!([gated])), "approved");
+    http.text("PUT", "/v1/policy", &format!("{allowing} # again"));
+    assert_eq!(outcome(&http, "early", json!([{"type": "tool_claimed", "data": {"part": 4}}])), "running");
     let other = json!([configured(json!({"parent": "deep", "requester": "someone"}))]);
     assert_eq!(outcome(&http, "impostor", other), "400 INVALID_EVENT");
     assert_eq!(

@@ -301,7 +301,7 @@ export type Judgement = {
   failed: boolean;
   /** The call ran although the rule would have stopped it. */
   breach: boolean;
-  /** The people that `approvers` stands for. */
+  /** The people that `approvers` stood for when the call was judged or last voted on. */
   people: string[];
   /** The person for whom the agent acts. */
   requester?: string;
@@ -350,7 +350,7 @@ export type Stats = {
   truncated: boolean;
   /** Sessions that are not counted in full, because their stored events are damaged. The empty name stands for lost events whose session cannot be told. */
   damagedSessions?: string[];
-  /** Tool calls by the rule of the policy that judged them last. */
+  /** Tool calls by the rule of the policy that they are under. */
   rules?: RuleStats[];
 };
 
@@ -481,7 +481,7 @@ export type RuleStats = {
   denied: number;
   /** Of the denied, those for which it could not be evaluated. */
   errors: number;
-  /** Those that ran although it would have stopped them. */
+  /** Those that ran although it would have stopped them. They are not among the asked or the denied. */
   breaches: number;
   /** Of the asked, those that got their approvals. */
   approved: number;
@@ -621,7 +621,7 @@ export type Part = {
   restoredAt?: Time;
   /** What the policy says of this call, if a rule matched it. */
   policy?: Judgement;
-  /** Under a rule that asks: who has accepted the arguments as they stand, in order. */
+  /** Under a rule that asks: who has accepted the arguments as they stand, in order. The vote of someone who is no longer among the rule's people does not count. */
   votes?: Vote[];
   /** What a person has put in place of `args`, while that is not approved. Show this, since a vote is for it. */
   editedArgs?: JsonValue;

@@ -4,6 +4,7 @@ use interlog_client::Api;
 use interlog_core::model::{GetSessionRequest, Time};
 
 use crate::connection::Connection;
+use crate::groups;
 use crate::output::{self, Transcript};
 
 #[derive(clap::Args)]
@@ -37,8 +38,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Some(Moment::Seq(seq)) => Some(seq),
         Some(Moment::Time(time)) => Some(seq_at(&client, &args.session, time).await?),
     };
-    let view = client.view(&args.session, at_seq).await?;
-    if args.json { output::json(&view) } else { Transcript::view(&view) }
+    let mut view = client.view(&args.session, at_seq).await?;
+    if args.json {
+        return output::json(&view);
+    }
+    if at_seq.is_none() {
+        groups::regroup(&client, &mut view.parts).await;
+    }
+    Transcript::view(&view)
 }
 
 async fn seq_at(client: &Api, session: &str, time: Time) -> anyhow::Result<u64> {

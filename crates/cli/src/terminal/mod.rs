@@ -19,6 +19,7 @@ use interlog_core::model::{Answer, Error, ListSessionsRequest, Part, Reason};
 use self::form::{Form, Verdict};
 use self::screen::Screen;
 pub use self::screen::is_available;
+use crate::groups;
 use crate::output::{ago, paint, part, safe, style};
 
 /// Keys that were meant for a part that has just gone must not reach the next one.
@@ -109,7 +110,8 @@ async fn show(client: &Api, screen: &mut Screen, asked: &Part) -> anyhow::Result
         ListSessionsRequest { session_prefix: asked.session.clone(), limit: Some(1), ..Default::default() };
     let listed = client.list_sessions(request).await?.sessions;
     let info = listed.into_iter().find(|info| info.session == asked.session).unwrap_or_default();
-    let asked = client.refresh(asked).await?;
+    let mut asked = client.refresh(asked).await?;
+    groups::regroup(client, std::slice::from_mut(&mut asked)).await;
     let labels = info.labels.iter().map(|(name, value)| format!("{name}={value}"));
     let facts: String = [ago(asked.opened_at)]
         .into_iter()

@@ -204,17 +204,17 @@ impl Approvals {
 fn add_judged(counts: &mut RuleStats, rule: &Judgement, Row { part, answer, .. }: &Row) {
     counts.calls += 1;
     *match rule.outcome {
+        _ if rule.breach => &mut counts.breaches,
         PolicyOutcome::Allow => &mut counts.allowed,
         PolicyOutcome::Ask => &mut counts.asked,
         PolicyOutcome::Deny => &mut counts.denied,
     } += 1;
-    counts.errors += u64::from(rule.failed);
-    counts.breaches += u64::from(rule.breach);
+    counts.errors += u64::from(rule.failed && !rule.breach);
     if rule.asks() {
         counts.approved += u64::from(*answer == Some(Action::Accept));
         counts.declined += u64::from(matches!(answer, Some(Action::Decline | Action::Cancel)));
         counts.waiting += u64::from(part.is_waiting());
-        counts.votes += part.votes.len() as u64;
+        counts.votes += part.standing_votes().count() as u64;
         counts.votes_needed += part.votes_needed();
     }
 }

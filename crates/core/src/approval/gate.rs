@@ -91,10 +91,13 @@ impl Gate {
             self.votes.clear();
             self.take_judgement(event);
         } else if event.ruling().policy.is_some() {
-            self.ballot = Ballot::of(event);
+            // Votes are now counted by other groups than those of the policy that judged it.
+            (self.ballot, self.judged_under) = (Ballot::of(event), None);
         }
         let vote = Vote { person: Digest::of(&event.actor), time: event.time };
-        if self.rule().is_none_or(|rule| rule.counts(vote.person, vote.time)) {
+        if !self.has_vote_of(vote.person)
+            && self.rule().is_none_or(|rule| rule.counts(vote.person, vote.time))
+        {
             self.votes.reserve_exact(1);
             self.votes.push(vote);
         }
@@ -129,6 +132,10 @@ impl Gate {
     /// The memory that `size_of` does not see.
     pub fn bytes(&self) -> usize {
         self.ballot.as_ref().map_or(0, |ballot| ballot.bytes) + self.votes.len() * size_of::<Vote>()
+    }
+
+    pub(super) fn has_vote_of(&self, person: Digest) -> bool {
+        self.votes.iter().any(|vote| vote.person == person)
     }
 
     pub(super) fn allows_always(&self, accept: &Answer) -> bool {

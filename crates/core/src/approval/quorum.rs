@@ -28,8 +28,8 @@ impl Part {
         approvals.saturating_sub(self.standing_votes().count() as u64)
     }
 
-    /// Those of people who have not left the rule's groups since.
-    pub(crate) fn standing_votes(&self) -> impl Iterator<Item = &Vote> {
+    /// The votes of people who have not left the rule's groups since.
+    pub fn standing_votes(&self) -> impl Iterator<Item = &Vote> {
         let asking = self.policy.as_ref().filter(|rule| rule.asks());
         self.votes
             .iter()

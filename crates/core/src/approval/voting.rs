@@ -32,14 +32,13 @@ impl Gate {
         if rule.may_decide(actor, time) {
             return Ok(());
         }
-        let who = match rule.requester.as_deref() {
+        let why = match rule.requester.as_deref() {
             Some(requester) if rule.exclude_requester && requester == actor => {
-                "anyone but the requester".to_owned()
+                "excludes the requester".to_owned()
             }
-            _ => rule.approvers.join(", "),
+            _ => format!("leaves it to {}", rule.approvers.join(", ")),
         };
-        let message =
-            format!("{actor:?} may not decide this call; the rule {:?} leaves it to {who}", rule.rule);
+        let message = format!("{actor:?} may not decide this call; the rule {:?} {why}", rule.rule);
         Err(Error::new(Reason::NotAnApprover, message))
     }
 
@@ -72,7 +71,11 @@ impl Gate {
         }
         let (vote, earlier) =
             (Vote { person: Digest::of(actor), time }, if edits { &[][..] } else { &self.votes });
-        if earlier.iter().any(|other| other.person == vote.person) {
+        if !edits && self.has_vote_of(vote.person) {
+            // A change to the groups may have made an earlier vote count again.
+            if suffice(earlier, rule) {
+                return Ok(PartState::Approved);
+            }
             let message = format!(
                 "{actor:?} has accepted this call already; it needs {} different people",
                 rule.approvals

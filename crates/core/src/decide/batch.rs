@@ -147,7 +147,8 @@ impl<'a> Commit<'a> {
             replay::check_obeyed(self.session, &event, seq).map_err(|error| in_event(error.into()))?;
             return Ok(Placement::Retry(seq));
         }
-        if let Some(found) = replay::same_effect(self.session, &event) {
+        if let Some(found @ Placement::Repeat { part, .. }) = replay::same_effect(self.session, &event) {
+            replay::check_obeyed(self.session, &event, part).map_err(|error| in_event(error.into()))?;
             return Ok(found);
         }
         let earlier = replay::same_call(self.session, &event);

@@ -7,7 +7,7 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, SourceInfo};
 use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, Value, extensions};
 use regex::{Regex, RegexBuilder};
 
-use super::operators::{self, COMPARISONS, Inexact, MATCHES, ROUNDED, STRICT};
+use super::operators::{self, COMPARISONS, DOUBLE, Inexact, MATCHES, ROUNDED, STRICT};
 use super::scope::{NO_REQUESTER, Scope, VARIABLES};
 
 const MOST_BYTES: usize = 8 << 10;
@@ -16,8 +16,8 @@ const MOST_BRACKETS: u16 = 12;
 const MOST_DEPTH: u16 = 32;
 const PATTERN_BYTES: usize = 1 << 20;
 
-const TYPE_NAMES: [&str; 11] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "optional", "string", "type", "uint"];
+const TYPE_NAMES: [&str; 10] =
+    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
 
 pub(super) struct Condition {
     source: String,
@@ -194,9 +194,10 @@ impl Walk<'_> {
             && call.args.iter().any(|it| it.expr == Expr::Literal(LiteralValue::Null));
         if name == MATCHES {
             self.compile_pattern(call)?;
-        } else if tests_for_null || COMPARISONS.iter().all(|(comparison, _)| *comparison != name) {
-            let is_known = !name.starts_with(char::is_alphabetic)
-                || env.function(name).or_else(|| env.function(&format!("optional.{name}"))).is_some();
+        } else if tests_for_null
+            || name != DOUBLE && COMPARISONS.iter().all(|(comparison, _)| *comparison != name)
+        {
+            let is_known = !name.starts_with(char::is_alphabetic) || env.function(name).is_some();
             return if is_known { Ok(()) } else { Err(format!("there is no function `{name}`")) };
         }
         call.func_name.insert_str(0, STRICT);

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cel::Env;
-use glob::Pattern;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::condition::{Compiler, Condition, Refused};
+use super::glob::Glob;
 use super::scope::{Call, Effort, Scope};
 use super::shadowing::shadow;
 use super::{GROUP, Groups, Policy, REQUESTER, Rule};
 use crate::LEDGER_ACTOR;
+use crate::hidden::is_hidden;
 use crate::model::{Error, PolicyOutcome, PolicyRule, Reason, Settings, ToolStarted};
 
 const MOST_RULES: usize = 1_000;
@@ -99,6 +100,13 @@ pub(super) fn read(text: &str) -> Result<Content, Fault> {
             error.message().replace("unknown field", "unknown key"),
         )
     })?;
+    if let Some(at) =
+        text.find("[[rule]]").filter(|_| file.rule.is_empty() && !text.trim_end().contains('\n'))
+    {
+        let cause =
+            "the whole file is one comment, so its line breaks were lost; with curl, use --data-binary";
+        return Err(reader.fault_at(at, cause.into()));
+    }
     for (name, people) in &file.groups {
         let people = people.as_ref().iter().map(|person| reader.person(person)).collect::<Result<_, _>>()?;
         reader.groups.0.insert(name.clone(), people);
@@ -143,7 +151,7 @@ impl Reader<'_> {
         let text = |value: &Option<Spanned<String>>| value.clone().map(Spanned::into_inner);
         let described = PolicyRule {
             name,
-            tools: tools.iter().map(Pattern::to_string).collect(),
+            tools: tools.iter().map(|glob| glob.as_str().to_owned()).collect(),
             when: text(&written.when),
             then: written.then,
             message: text(&written.message),
@@ -244,10 +252,19 @@ impl Reader<'_> {
             return self
                 .refuse(written, format!("a name has 1 to {NAME_BYTES} bytes, and no space at either end"));
         }
-        Ok(name.clone())
+        self.check_visible(written, name).map(|()| name.clone())
     }
 
-    fn patterns(&self, written: &Spanned<Globs>) -> Result<Vec<Pattern>, Fault> {
+    /// Such a character comes with pasting, and makes a name that looks right and matches nothing.
+    fn check_visible<T>(&self, written: &Spanned<T>, name: &str) -> Result<(), Fault> {
+        match name.chars().find(|&character| is_hidden(character)) {
+            Some(hidden) => self
+                .refuse(written, format!("this holds the invisible character U+{:04X}", u32::from(hidden))),
+            None => Ok(()),
+        }
+    }
+
+    fn patterns(&self, written: &Spanned<Globs>) -> Result<Vec<Glob>, Fault> {
         let globs = match written.as_ref() {
             Globs::One(glob) => std::slice::from_ref(glob),
             Globs::Several(globs) => globs,
@@ -258,6 +275,7 @@ impl Reader<'_> {
                 "a glob is empty, or has a space at an end; for every tool, leave `tool` out".into(),
             );
         }
+        globs.iter().try_for_each(|glob| self.check_visible(written, glob))?;
         // Those who write these expect a choice, and would get a rule that never matches.
         if let Some(glob) = globs.iter().find(|glob| glob.contains(['{', '|', ','])) {
             return self
@@ -266,7 +284,7 @@ impl Reader<'_> {
         let unreadable = |error: glob::PatternError| {
             self.refuse(written, format!("the glob cannot be read: {}", error.msg))
         };
-        globs.iter().map(|glob| Pattern::new(glob).or_else(unreadable)).collect()
+        globs.iter().map(|glob| Glob::new(glob).or_else(unreadable)).collect()
     }
 
     fn condition(&self, when: &Spanned<String>, compiler: &mut Compiler) -> Result<Condition, Fault> {

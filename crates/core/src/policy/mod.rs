@@ -4,6 +4,7 @@
 
 mod condition;
 mod file;
+mod glob;
 mod operators;
 mod scope;
 mod shadowing;
@@ -14,16 +15,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cel::Env;
-use glob::Pattern;
 use sha2::{Digest as _, Sha256};
 
 use self::condition::Condition;
 pub use self::file::Fault;
+use self::glob::Glob;
 use self::scope::Scope;
 pub(crate) use self::scope::{Call, Effort, Exhausted};
 use crate::digest::Digest;
 use crate::form::clipped;
-use crate::model::{Judgement, PolicyOutcome, PolicyRule, PolicyVersion, Time};
+use crate::model::{Judgement, Part, PolicyRule, PolicyVersion, Time};
 
 /// Among approvers, the person for whom the agent acts.
 const REQUESTER: &str = "requester";
@@ -49,7 +50,7 @@ struct Groups(BTreeMap<String, Vec<String>>);
 
 struct Rule {
     written: PolicyRule,
-    tools: Vec<Pattern>,
+    tools: Vec<Glob>,
     condition: Option<Condition>,
 }
 
@@ -113,11 +114,11 @@ impl Policy {
         }
     }
 
-    /// Whether this person may decide a call under a rule, with the groups as this policy has them.
-    pub fn may_decide(&self, rule: &Judgement, person: &str, time: Time) -> bool {
-        let mut regrouped = rule.clone();
-        self.name_people(&mut regrouped);
-        regrouped.may_decide(person, time)
+    /// Gives a waiting part the groups as this policy has them, which is how its next answer will be judged.
+    pub fn regroup(&self, part: &mut Part) {
+        if part.is_waiting() {
+            part.policy.iter_mut().for_each(|rule| self.name_people(rule));
+        }
     }
 
     pub(crate) fn hash(&self) -> &str {
@@ -181,7 +182,7 @@ impl Policy {
             approvers: rule.approvers.clone(),
             approvals: rule.approvals,
             message: rule.message.clone(),
-            requester: call.requester.filter(|_| rule.then == PolicyOutcome::Ask).map(str::to_owned),
+            requester: call.requester.map(str::to_owned),
             exclude_requester: rule.exclude_requester,
             expires_in_ms: rule.expires_in_ms,
             escalate_to: rule.escalate_to.clone(),

@@ -4,18 +4,20 @@
 use std::cmp::Ordering;
 
 use cel::common::ast::operators::{EQUALS, GREATER, GREATER_EQUALS, IN, LESS, LESS_EQUALS, NOT_EQUALS};
-use cel::common::types::{CelBool, CelInt, CelList, CelMap, CelString, CelUInt, DYN_TYPE, Kind, Type};
+use cel::common::types::{
+    CelBool, CelDouble, CelInt, CelList, CelMap, CelString, CelUInt, DYN_TYPE, Kind, Type,
+};
 use cel::common::value::{CowVal, Val};
 use cel::{DeclarationError, Env, ExecutionError};
 use regex::Regex;
+
+use crate::model::json::number::Number;
 
 /// Starts the names of the functions here. No condition can spell it.
 pub(super) const STRICT: &str = "@strict";
 
 pub(super) const MATCHES: &str = "matches";
-
-/// Every whole number up to this is a double too.
-const EXACT_AS_DOUBLE: u64 = 1 << 53;
+pub(super) const DOUBLE: &str = "double";
 
 pub(super) const ROUNDED: &str = "a number has more digits than can be compared exactly";
 
@@ -58,6 +60,13 @@ impl Val for Inexact {
 /// `matches` takes the index of one of `patterns`, which are compiled once.
 pub(super) fn declare(env: &mut Env, patterns: Vec<Regex>) -> Result<(), DeclarationError> {
     COMPARISONS.into_iter().try_for_each(|(name, test)| declare_test(env, name, test))?;
+    let double = format!("{STRICT}{DOUBLE}");
+    env.add_overload_with(&double, &double, vec![DYN_TYPE], |args| {
+        let converted = args.first().map_or(Err(String::new()), |value| to_double(value.as_ref()));
+        Ok(CowVal::owned(CelDouble::from(
+            converted.map_err(|cause| ExecutionError::function_error(STRICT, cause))?,
+        )))
+    })?;
     declare_test(env, MATCHES, move |text, index| {
         let pattern = index.downcast_ref::<CelInt>().and_then(|index| patterns.get(*index.inner() as usize));
         let found = text.downcast_ref::<CelString>().zip(pattern).map(|(text, it)| it.is_match(text.inner()));
@@ -84,11 +93,38 @@ fn declare_test(
     })
 }
 
+/// The double that reads back as this very number, if there is one.
+pub(super) fn exact_double(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|double: &f64| {
+        Number::parse(&format!("{double:e}")).is_some_and(|it| Some(it) == Number::parse(text))
+    })
+}
+
+fn to_double(value: &dyn Val) -> Outcome<f64> {
+    let exact = match (as_whole(value), value.downcast_ref::<CelString>(), value.downcast_ref::<CelDouble>())
+    {
+        (Some(whole), ..) => (!is_too_long(whole)).then_some(whole as f64),
+        (_, Some(text), _) if Number::parse(text.inner()).is_some() => exact_double(text.inner()),
+        (.., Some(double)) => Some(*double.inner()),
+        _ if value.get_type().name() == Inexact::NAME => None,
+        _ => return Err(format!("`double` is given {} that is no number", described(value))),
+    };
+    exact.ok_or_else(|| ROUNDED.to_owned())
+}
+
+fn as_whole(value: &dyn Val) -> Option<i128> {
+    let signed = value.downcast_ref::<CelInt>().map(|it| (*it.inner()).into());
+    signed.or_else(|| value.downcast_ref::<CelUInt>().map(|it| (*it.inner()).into()))
+}
+
+/// Every whole number up to 2^53 is a double too.
+const fn is_too_long(whole: i128) -> bool {
+    whole.unsigned_abs() > 1 << 53
+}
+
 fn order<'v>(a: &(dyn Val + 'v), b: &(dyn Val + 'v)) -> Outcome<Ordering> {
-    let would_round = |whole: &dyn Val, other: &dyn Val| {
-        let signed = whole.downcast_ref::<CelInt>().map(|it| it.inner().unsigned_abs());
-        let size = signed.or_else(|| whole.downcast_ref::<CelUInt>().map(|it| *it.inner()));
-        other.get_type().kind() == Kind::Double && size > Some(EXACT_AS_DOUBLE)
+    let would_round = |whole, other: &dyn Val| {
+        other.get_type().kind() == Kind::Double && as_whole(whole).is_some_and(is_too_long)
     };
     if would_round(a, b) || would_round(b, a) {
         return Err(ROUNDED.to_owned());
@@ -109,7 +145,11 @@ fn equal<'v>(a: &(dyn Val + 'v), b: &(dyn Val + 'v)) -> Outcome {
     }
     match (a.get_type().kind(), b.get_type().kind()) {
         (Kind::Int | Kind::UInt | Kind::Double | Kind::Unspecified, _) => Ok(order(a, b)?.is_eq()),
-        (kind, other) if kind == other => Ok(a.equals(b)),
+        (kind @ (Kind::String | Kind::Bytes | Kind::Boolean | Kind::NullType | Kind::Type), other)
+            if kind == other =>
+        {
+            Ok(a.equals(b))
+        }
         _ => Err(mismatch(a, b)),
     }
 }

@@ -11,7 +11,7 @@ use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
 use cel::{Context, Env, Interrupt};
 
-use super::operators::Inexact;
+use super::operators::{Inexact, exact_double};
 use crate::model::json::Node;
 use crate::model::json::number::Number;
 use crate::model::{Json, Settings, TextMap, ToolStarted};
@@ -175,12 +175,10 @@ fn value<'a>(node: Node<'a>) -> Box<dyn Val + 'a> {
 
 /// An approval covers `40` and `40.0` alike, so they are judged alike. `None` if CEL would round it.
 fn number(text: &str) -> Option<Box<dyn Val>> {
-    let exact = Number::parse(text)?;
-    let (whole, double) = (exact.to_i128(), text.parse::<f64>().ok()?);
+    let whole = Number::parse(text)?.to_i128();
     Some(match (whole.and_then(|it| i64::try_from(it).ok()), whole.and_then(|it| u64::try_from(it).ok())) {
         (Some(signed), _) => Box::new(CelInt::from(signed)),
         (_, Some(unsigned)) => Box::new(CelUInt::from(unsigned)),
-        _ if Number::parse(&format!("{double:e}"))? == exact => Box::new(CelDouble::from(double)),
-        _ => return None,
+        _ => Box::new(CelDouble::from(exact_double(text)?)),
     })
 }

@@ -13,12 +13,7 @@ pub(super) fn shadow<'a>(earlier: &'a [Rule], rule: &Rule) -> Option<&'a Rule> {
     rule.written.tools.iter().map(|glob| taker(glob)).collect::<Option<Vec<_>>>()?.into_iter().next()
 }
 
-/// Whether the rule is for every tool that the glob matches. A `*` covers any wildcard, but no other wildcard does.
+/// Whether the rule is for every tool that the glob matches.
 fn takes(rule: &Rule, glob: &str) -> bool {
-    let covers = |pattern: &glob::Pattern| {
-        let is_comparable =
-            !glob.contains('[') && (!glob.contains(['*', '?']) || !pattern.as_str().contains(['?', '[']));
-        [glob, "*"].contains(&pattern.as_str()) || is_comparable && pattern.matches(glob)
-    };
-    rule.tools.is_empty() || rule.tools.iter().any(covers)
+    rule.tools.is_empty() || rule.tools.iter().any(|own| own.covers(glob))
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Json, Settings, ToolStarted};
+use crate::model::{Json, PolicyOutcome, Settings, ToolStarted};
 
 fn with_condition(when: &str) -> String {
     format!(
@@ -32,6 +32,7 @@ fn a_condition_sees_the_call_as_the_tool_will() {
         ("args.n > 1000", r#"{"\u006e": 5000, "other": 1e999}"#, true),
         ("args.id == 9007199254740993", r#"{"id": 9007199254740992}"#, false),
         ("args.n > 1000", r#"{"n": 18446744073709551615}"#, true),
+        ("double(args.a) * double(args.b) * double(args.c) == 7.5", r#"{"a": 3, "b": 1.25, "c": "2"}"#, true),
         ("size(args) == 0", "null", true),
         ("size(args) == 0", r#""""#, true),
         ("has(args.force) && args.force", "{}", false),
@@ -67,6 +68,10 @@ fn a_condition_that_cannot_be_evaluated_denies_and_quotes_no_value() {
         ("args.n == 100", r#"{"n": 1e999}"#, "more digits"),
         ("double(args.n) < 1.0", r#"{"n": 1e-999}"#, "more digits"),
         ("args.n > 9007199254740992.0", r#"{"n": 9007199254740993}"#, "more digits"),
+        ("double(args.n) > 1000", r#"{"n": "1000.00000000000000000001"}"#, "more digits"),
+        ("double(args.n) > 1.0", r#"{"n": 9007199254740993}"#, "more digits"),
+        ("double(args.n) > 1.0", r#"{"n": "NaN"}"#, "no number"),
+        ("args.?a == args.?b", r#"{"a": "5000", "b": 5000}"#, "is compared with"),
         ("args.n + 1 > 0", r#"{"n": "5000"}"#, "different types"),
         ("int(args.n) > 0", r#"{"n": "5000x"}"#, "`int` cannot take"),
         ("{'a': true}[args.n]", r#"{"n": "5000"}"#, "a key is missing"),
@@ -102,6 +107,8 @@ fn a_bad_file_is_refused_with_its_place() {
         (ask("expires_in = '4'"), "line 6, column 14: \"4\" is not a length of time"),
         (ask("escalate = { after = '1m', too = ['a'] }"), "line 6, column 28: unknown key `too`"),
         (ask("tool = 'refund,pay'"), "line 6, column 8: \"refund,pay\" is one glob"),
+        (ask("tool = 'drop\u{200B}_*'"), "line 6, column 8: this holds the invisible character U+200B"),
+        (format!("# Our rules\n{}", ask("")).replace('\n', ""), "its line breaks were lost"),
         (ask("tool = []"), "line 6, column 8: a glob is empty"),
         (ask("tool = 'a[b'"), "line 6, column 8: the glob cannot be read"),
         (ask("when = 'args.n > > 1'"), "line 6, column 18: `when` is not valid CEL"),

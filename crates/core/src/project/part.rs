@@ -124,7 +124,8 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
         (part.standing, part.revoked_by, part.revoked_at) =
             (false, Some(event.actor.clone()), Some(event.time));
     }
-    if let Some(rule) = &event.ruling().policy {
+    // A call that a new policy withdraws stays under the rule by which it was approved.
+    if let Some(rule) = event.ruling().policy.as_ref().filter(|_| event.state != Some(PartState::Withdrawn)) {
         come_under(part, rule);
     }
     if let Data::Answer(answer @ Answer { action: Action::Accept, .. }) = &event.data {
@@ -181,7 +182,9 @@ fn accepted(part: &mut Part, event: &Event, answer: &Answer) {
             (answer.content.clone(), ruling.policy.clone(), Vec::new());
     }
     part.expires_at = ruling.expires_at.or(part.expires_at);
-    if part.policy.as_ref().is_some_and(|rule| rule.asks() && rule.may_decide(&event.actor, event.time)) {
+    let counts =
+        part.policy.as_ref().is_some_and(|rule| rule.asks() && rule.may_decide(&event.actor, event.time));
+    if counts && part.votes.iter().all(|vote| vote.actor != event.actor) {
         let (actor, message) = (event.actor.clone(), answer.message.clone());
         part.votes.push(Vote { actor, time: event.time, message, _non_exhaustive: () });
     }

@@ -160,8 +160,10 @@ fn a_sender_that_does_not_wait_is_refused_unless_its_call_is_past_stopping() {
     }
 
     let first = json!({"occurrence": 0});
-    world.open(with(refund(600), first.clone()));
-    assert_eq!(world.refused(json!([with(heedless(600), first)])), Reason::ApprovalRequired);
+    for finding in [first, json!({"effect_key": "order-1"})] {
+        world.open(with(refund(600), finding.clone()));
+        assert_eq!(world.refused(json!([with(heedless(600), finding)])), Reason::ApprovalRequired);
+    }
     world.assert_replays();
 }
 
@@ -333,6 +335,27 @@ fn a_waiting_call_follows_its_groups() {
     assert_eq!(world.by("f2", answer(part, "accept")), Ok(PartState::Approved));
     assert_eq!(world.part(part).approvers(), ["f4", "f2"]);
     assert!(world.ok(json!([claim(part, 5_000)])).may_run);
+    world.assert_replays();
+}
+
+#[test]
+fn going_back_to_an_earlier_policy_voids_the_votes_that_only_the_later_one_let_in() {
+    let mut world = World::governed();
+    let [approved, waiting] = [5_000, 6_000].map(|amount| world.open(refund(amount)));
+    world.by("f1", answer(waiting, "accept")).unwrap();
+    world.apply(&example().replace("\"f1\", ", "\"mistake\", "));
+    world.by("mistake", answer(approved, "accept")).unwrap();
+    assert_eq!(world.by("f2", answer(approved, "accept")), Ok(PartState::Approved));
+    assert_eq!(world.by("f2", answer(waiting, "accept")), Ok(PartState::Pending));
+    assert!(world.part(waiting).policy_notes(world.now).concat().contains("groups have changed: f1."));
+
+    world.apply(example());
+    assert_eq!(world.refused(json!([claim(approved, 5_000)])), Reason::NotApproved);
+    assert_eq!(world.part(approved).approvers(), ["mistake", "f2"]);
+    assert_eq!(world.by("f2", answer(waiting, "accept")), Ok(PartState::Approved));
+    assert_eq!(world.voters(waiting), ["f1", "f2"]);
+    world.apply(&example().replace("approvals = 2", "approvals = 3"));
+    assert_eq!(world.refused(json!([claim(waiting, 6_000)])), Reason::NotApproved, "nobody has two votes");
     world.assert_replays();
 }
 

@@ -71,7 +71,7 @@ struct ShownPart {
 impl ShownPart {
     async fn of(viewer: &Viewer, part: &Part) -> Result<Self> {
         let SessionInfo { session, title, labels, .. } = read_info(viewer, &part.session).await?;
-        let voting = (&part.votes, &part.edited_args, viewer.engine.may_decide(&viewer.caller, part));
+        let voting = (&part.edited_args, widgets::Voting::of(part, viewer));
         Ok(Self {
             session,
             part: part.part,

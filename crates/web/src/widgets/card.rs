@@ -1,7 +1,9 @@
 //! A part, and what its look depends on.
 
+use std::time::SystemTime;
+
 use interlog_core::Role;
-use interlog_core::model::{Action, Answer, Error, Part, SessionInfo, TextMap, View};
+use interlog_core::model::{Action, Answer, Error, Part, SessionInfo, TextMap, Time, View};
 use maud::{Markup, html};
 
 use crate::answer::Attempt;
@@ -20,11 +22,37 @@ pub struct Card<'a> {
     pub attempt: Option<&'a Attempt>,
     /// Why it has no buttons.
     pub lock: Option<Lock>,
-    /// The person has accepted it, and it needs others too.
-    pub has_voted: bool,
+    pub voting: Voting,
     /// A chip shows its details from the start.
     pub is_open: bool,
     pub epoch: String,
+}
+
+/// Where a call stands under its rule, for the person who looks.
+#[derive(Debug)]
+pub struct Voting {
+    pub notes: Vec<String>,
+    /// They have accepted it, and it needs others too.
+    pub has_voted: bool,
+    is_for_others: bool,
+}
+
+impl Voting {
+    pub fn of(part: &Part, viewer: &Viewer) -> Self {
+        let (part, person) = (viewer.engine.regrouped(part), &viewer.caller.actor);
+        Self {
+            notes: part.policy_notes(now()),
+            has_voted: part.votes_needed() > 0 && part.votes.iter().any(|vote| vote.actor == *person),
+            is_for_others: part
+                .policy
+                .as_ref()
+                .is_some_and(|rule| rule.asks() && !rule.may_decide(person, now())),
+        }
+    }
+}
+
+fn now() -> Time {
+    SystemTime::now().into()
 }
 
 /// The session as the person sees it. The part is as of this seq or a later one.
@@ -88,23 +116,24 @@ pub fn damage_notice(sessions: &[String]) -> Markup {
 impl<'a> Card<'a> {
     pub fn new(part: &'a Part, as_of: AsOf<'a>, viewer: &Viewer) -> Self {
         let may_answer = viewer.may_append(Answer::new(part.part, Action::Accept));
-        let by_rule = (!viewer.engine.may_decide(&viewer.caller, part)).then_some(Lock::NotAnApprover);
+        let voting = Voting::of(part, viewer);
+        let by_rule = voting.is_for_others.then_some(Lock::NotAnApprover);
         let lock = (!may_answer).then_some(Lock::Role(viewer.caller.role)).or(by_rule);
-        let has_voted = part.votes.iter().any(|vote| vote.actor == viewer.caller.actor);
         Self {
             part,
             as_of,
             origin: None,
             attempt: None,
             lock,
-            has_voted,
+            voting,
             is_open: false,
             epoch: viewer.engine.epoch(),
         }
     }
 
     pub fn in_the_past(self) -> Self {
-        Self { lock: Some(Lock::Past), ..self }
+        let voting = Voting { notes: self.part.policy_notes(now()), ..self.voting };
+        Self { lock: Some(Lock::Past), voting, ..self }
     }
 
     pub fn id(&self) -> String {
@@ -114,6 +143,17 @@ impl<'a> Card<'a> {
     /// The ledger's refusal of what the person just sent.
     pub fn error(&self) -> Option<&'a Error> {
         self.attempt?.error.as_ref()
+    }
+
+    /// Its rule, its votes and who is still needed.
+    pub fn policy(&self) -> Markup {
+        html! {
+            @if !self.voting.notes.is_empty() {
+                .notice.policy.warning[self.part.policy.as_ref().is_some_and(|rule| rule.breach)] {
+                    @for note in &self.voting.notes { p { bdi { (prose(note)) } } }
+                }
+            }
+        }
     }
 
     /// Who opened it, as items of a line of facts. Only the token's name is the ledger's word.

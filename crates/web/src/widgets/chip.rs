@@ -33,6 +33,7 @@ pub fn render(card: &Card) -> Markup {
                     p.prose dir="auto" { (prose(message)) }
                 }
                 (registry::body(part))
+                (card.policy())
                 (result(part, &answers))
                 p.facts {
                     (card.asker("From"))

@@ -111,10 +111,10 @@ fn approval(card: &Card) -> Markup {
             }
         }
         @if let Some(note) = part.standing_note() { p.hint.standing { (note) } }
-        @if card.has_voted { p.hint.voted { "Your approval is recorded. You can still reject the call, or change it." } }
+        @if card.voting.has_voted { p.hint.voted { "Your approval is recorded. You can still reject the call, or change it." } }
         (faults(card))
         .actions {
-            @if !card.has_voted || edit.is_some() { (decisions(part, true, edit.is_some())) }
+            @if !card.voting.has_voted || edit.is_some() { (decisions(part, true, edit.is_some())) }
             (decisions(part, false, false))
             input type="text" name=(MESSAGE) value=(typed(card, MESSAGE)) placeholder="Reason (optional)" aria-label="Reason";
         }

@@ -40,6 +40,7 @@ impl Card<'_> {
                 p.facts { (self.asker("Asked by")) (self.whence()) }
                 (self.alterations())
                 (registry::body(part))
+                (self.policy())
                 (controls::render(self))
             }
         }

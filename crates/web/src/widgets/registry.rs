@@ -43,7 +43,6 @@ pub fn body(part: &Part) -> Markup {
         @if let Some(note) = part.restore_note() { p.notice.warning { (note) } }
         @if part.kind == PartKind::Tool { (arguments(part)) }
         ((widget(part).render)(part))
-        (policy(part))
         @if part.state == Some(PartState::Parked) {
             .notice.warning {
                 p { "The agent sent another question that cannot be shown, and is held here so that it stops retrying." }
@@ -54,17 +53,6 @@ pub fn body(part: &Part) -> Markup {
         }
         @if let (true, Some(payload)) = (part.kind != PartKind::Tool && part.message.is_none(), &part.args) {
             details.more { summary { "What the agent sent" } (json::value(payload)) }
-        }
-    }
-}
-
-fn policy(part: &Part) -> Markup {
-    let notes = part.policy_notes(std::time::SystemTime::now().into());
-    html! {
-        @if !notes.is_empty() {
-            .notice.policy.warning[part.policy.as_ref().is_some_and(|rule| rule.breach)] {
-                @for note in notes { p { bdi { (prose(&note)) } } }
-            }
         }
     }
 }

@@ -201,7 +201,7 @@ class Judgement:
     breach: bool = False
     """The call ran although the rule would have stopped it."""
     people: list[str] = dataclasses.field(default_factory=list)
-    """The people that `approvers` stands for."""
+    """The people that `approvers` stood for when the call was judged or last voted on."""
     requester: str | None = None
     """The person for whom the agent acts."""
     exclude_requester: bool = False

@@ -47,7 +47,7 @@ class Stats:
     """Sessions that are not counted in full, because their stored events are damaged. The empty name stands
     for lost events whose session cannot be told."""
     rules: list[RuleStats] = dataclasses.field(default_factory=list)
-    """Tool calls by the rule of the policy that judged them last."""
+    """Tool calls by the rule of the policy that they are under."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ class RuleStats:
     errors: int = 0
     """Of the denied, those for which it could not be evaluated."""
     breaches: int = 0
-    """Those that ran although it would have stopped them."""
+    """Those that ran although it would have stopped them. They are not among the asked or the denied."""
     approved: int = 0
     """Of the asked, those that got their approvals."""
     declined: int = 0

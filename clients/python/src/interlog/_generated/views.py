@@ -178,7 +178,8 @@ class Part(PartMethods):
     policy: Judgement | None = None
     """What the policy says of this call, if a rule matched it."""
     votes: list[Vote] = dataclasses.field(default_factory=list)
-    """Under a rule that asks: who has accepted the arguments as they stand, in order."""
+    """Under a rule that asks: who has accepted the arguments as they stand, in order. The vote of someone who
+    is no longer among the rule's people does not count."""
     edited_args: Json = None
     """JSON: what a person has put in place of `args`, while that is not approved. Show this, since a vote is
     for it."""

@@ -49,7 +49,7 @@ pub const COLUMNS: &[(&str, Column)] = &[
     ("policy_breach", Column::Flag(|row| row.part.policy.as_ref().is_some_and(|rule| rule.breach))),
     ("approvers", Column::Text(|row| names(&row.part.policy.as_ref()?.approvers))),
     ("approvals", Column::Number(|row| Some(row.part.policy.as_ref()?.approvals))),
-    ("votes", Column::Text(|row| names(&Vec::from_iter(row.part.votes.iter().map(|vote| &vote.actor))))),
+    ("votes", Column::Text(|row| names(&Vec::from_iter(row.part.standing_votes().map(|vote| &vote.actor))))),
     ("votes_needed", Column::Number(|row| row.part.policy.as_ref().map(|_| row.part.votes_needed()))),
 ];
 

@@ -562,7 +562,7 @@ export type Judgement = Message<"interlog.v1.Judgement"> & {
   breach: boolean;
 
   /**
-   * The people that `approvers` stands for.
+   * The people that `approvers` stood for when the call was judged or last voted on.
    *
    * @generated from field: repeated string people = 9;
    */

@@ -144,7 +144,7 @@ export type GetStatsResponse = Message<"interlog.v1.GetStatsResponse"> & {
   damagedSessions: string[];
 
   /**
-   * Tool calls by the rule of the policy that judged them last.
+   * Tool calls by the rule of the policy that they are under.
    *
    * @generated from field: repeated interlog.v1.RuleStats rules = 12;
    */
@@ -207,7 +207,7 @@ export type RuleStats = Message<"interlog.v1.RuleStats"> & {
   errors: bigint;
 
   /**
-   * Those that ran although it would have stopped them.
+   * Those that ran although it would have stopped them. They are not among the asked or the denied.
    *
    * @generated from field: uint64 breaches = 7;
    */

@@ -435,7 +435,8 @@ export type Part = Message<"interlog.v1.Part"> & {
   policy?: Judgement | undefined;
 
   /**
-   * Under a rule that asks: who has accepted the arguments as they stand, in order.
+   * Under a rule that asks: who has accepted the arguments as they stand, in order. The vote of someone who is no
+   * longer among the rule's people does not count.
    *
    * @generated from field: repeated interlog.v1.Vote votes = 59;
    */
