@@ -10,6 +10,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut compiler = protox::Compiler::new(["proto"])?;
     compiler.include_imports(true).include_source_info(true);
     compiler.open_files([
+        "interlog/v1/access.proto",
         "interlog/v1/admin.proto",
         "interlog/v1/ledger.proto",
         "interlog/v1/policy.proto",
@@ -22,6 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for large in [
         "Event.ruling",
         "Ruling.policy",
+        "Ruling.person",
         "Part.policy",
         "Error.part",
         "WatchResponse.frame.snapshot",

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use interlog_core::{Caller, model};
+use interlog_core::{Principal, model};
 use interlog_engine::{Config, Ledger};
 use interlog_store::embedded::Embedded;
 use prost_reflect::{DescriptorPool, Kind, MessageDescriptor};
@@ -59,7 +59,7 @@ fn every_stored_field_belongs_to_a_format_and_a_schema() {
         fields(&pool.get_message_by_name("interlog.v1.Event").unwrap(), &mut found);
         found
     });
-    let added: Vec<_> =
+    let added: BTreeSet<_> =
         today.difference(&released).map(|name| name.trim_start_matches("interlog.v1.")).collect();
     let of_version_2 = [
         "Answer.once",
@@ -97,8 +97,19 @@ fn every_stored_field_belongs_to_a_format_and_a_schema() {
         "ToolStarted.observed",
         "TurnStarted.keep_approved",
     ];
+    let of_version_3 = [
+        "Answer.on_behalf_of",
+        "Elicitation.audience",
+        "Person.groups",
+        "Person.guest",
+        "Person.name",
+        "Person.subject",
+        "Ruling.person",
+        "ToolStarted.audience",
+    ];
     assert_eq!(
-        added, of_version_2,
+        added,
+        BTreeSet::from_iter(of_version_2.into_iter().chain(of_version_3)),
         "raise `FORMAT`, add a migration and their fixtures, see whether `keys_only` may keep it, and list the field here"
     );
 }
@@ -107,7 +118,7 @@ fn every_stored_field_belongs_to_a_format_and_a_schema() {
 async fn append_anew(store: &Arc<OwnStore>, event: Value) -> model::Result<model::AppendResult> {
     let ledger = Ledger::start(store.clone(), Config::DEFAULT).await;
     let request = model::AppendRequest::new("s", [model::NewEvent::from_json(&event.to_string()).unwrap()]);
-    Ok(ledger.engine().append(&Caller::local(), request).await?.results.remove(0))
+    Ok(ledger.engine().append(&Principal::local(), request).await?.results.remove(0))
 }
 
 #[tokio::test]

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use interlog_client::{Api, Builder, Client, DEFAULT_SERVER};
 
+use crate::logins;
+
 /// A wrong address shows quickly, and a restart in the middle of a command does no harm.
 const FIRST_RETRY_TIME: Duration = Duration::from_secs(2);
 const RETRY_TIME: Duration = Duration::from_secs(60);
@@ -26,8 +28,22 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// A client, which connects on its first call.
+    /// A client, which connects on its first call. With no token, it is whoever has run `interlog login`.
     pub fn client(&self) -> anyhow::Result<Api> {
+        let client = self.client_of_program()?;
+        if self.token.as_ref().is_some_and(|token| !token.trim().is_empty()) {
+            return Ok(client);
+        }
+        logins::find(client.server())?.map_or(Ok(client), |credential| self.client_with(&credential))
+    }
+
+    /// A client with this credential in place of the token.
+    pub fn client_with(&self, credential: &str) -> anyhow::Result<Api> {
+        Ok(self.builder().token(credential).build()?.api().clone())
+    }
+
+    /// A client for an agent or an exporter, which must never act with a person's sign-in.
+    pub fn client_of_program(&self) -> anyhow::Result<Api> {
         Ok(self.builder().build()?.api().clone())
     }
 

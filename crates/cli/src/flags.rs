@@ -36,6 +36,11 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .map_err(|_| "expected one like 90s, 10m or 2h".into())
 }
 
+/// A length of time as the API takes it.
+pub fn millis(time: Duration) -> u64 {
+    time.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
 /// Reads RFC 3339, a date (its first moment in UTC), or an age such as `2h`.
 pub fn time(text: &str) -> Result<Time, String> {
     let text = text.trim();

@@ -7,6 +7,7 @@ pub mod flags;
 mod groups;
 pub mod input;
 mod interrupt;
+mod logins;
 mod office;
 pub mod output;
 mod policy_file;

@@ -1,12 +1,14 @@
-//! An operator's way to a ledger's tokens and notes, which needs no server. A running one obeys what is changed here.
+//! An operator's way to a ledger's tokens, audit log and notes, which needs no server. A running one obeys what is changed here.
 
 use std::path::PathBuf;
 
-use interlog_core::model::Time;
-use interlog_store::backend::Operations;
-use interlog_store::embedded::{notes, tokens};
+use interlog_core::LOCAL_ACTOR;
+use interlog_core::access::{TokenChange, TokenRecord};
+use interlog_core::model::AuditRecord;
+use interlog_store::Notes;
+use interlog_store::backend::{Access, Operations, TokenEdit};
+use interlog_store::embedded::{audit, notes, tokens};
 use interlog_store::postgres::{Options, Postgres};
-use interlog_store::{Notes, Token};
 
 use crate::output;
 use crate::storage::{Storage, StorageArgs};
@@ -28,13 +30,14 @@ impl StorageArgs {
 }
 
 impl Office {
-    pub async fn add_token(&self, token: Token) -> anyhow::Result<()> {
+    pub async fn edit_tokens(&self, change: TokenChange) -> anyhow::Result<()> {
+        let edit = TokenEdit(change, LOCAL_ACTOR.into(), output::now());
         let folder = match self {
             Self::Folder(folder) => folder,
-            Self::Database(store) => return Ok(store.add_token(token).await?),
+            Self::Database(store) => return Ok(store.edit_tokens(edit).await?.map(drop)?),
         };
         let is_new = !folder.exists();
-        tokens::add(folder, token)?;
+        tokens::edit(folder, edit)??;
         if is_new {
             let folder = output::safe(&folder.to_string_lossy());
             output::note(format_args!(
@@ -44,17 +47,17 @@ impl Office {
         Ok(())
     }
 
-    pub async fn tokens(&self) -> anyhow::Result<Vec<Token>> {
+    pub async fn tokens(&self) -> anyhow::Result<Vec<TokenRecord>> {
         Ok(match self {
-            Self::Folder(folder) => tokens::list(folder)?,
-            Self::Database(store) => store.tokens().await?.to_vec(),
+            Self::Folder(folder) => tokens::records(folder)?,
+            Self::Database(store) => store.token_records().await?.to_vec(),
         })
     }
 
-    pub async fn revoke_token(&self, name: &str, now: Time) -> anyhow::Result<()> {
+    pub async fn records(&self, before: u64, limit: usize) -> anyhow::Result<Vec<AuditRecord>> {
         Ok(match self {
-            Self::Folder(folder) => tokens::revoke(folder, name, now),
-            Self::Database(store) => store.revoke_token(name, now).await,
+            Self::Folder(folder) => audit::read(folder, before, limit),
+            Self::Database(store) => store.records(before, limit).await,
         }?)
     }
 

@@ -29,7 +29,7 @@ impl Responder {
         place: &str,
     ) -> anyhow::Result<Option<Api>> {
         let token = self.responder_token.as_deref().unwrap_or_default();
-        let client = connection.builder().token(token).build()?.api().clone();
+        let client = connection.client_with(token)?;
         // No session has a part 0, so this stores nothing, and a wrong token shows before anyone answers.
         match client.record(session, Answer::new(0, Action::Cancel)).await.map_err(|error| error.reason) {
             Err(Reason::Unauthenticated) if token.is_empty() => {

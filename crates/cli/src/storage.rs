@@ -16,7 +16,7 @@ pub struct StorageArgs {
     /// Keep the ledger in PostgreSQL instead, at postgres://USER:PASSWORD@HOST/DATABASE. Servers can share it
     // Plain text, and hidden in the help: clap would quote the password.
     #[arg(long, global = true, env = "INTERLOG_STORE", hide_env_values = true, value_name = "URL")]
-    store: Option<String>,
+    pub store: Option<String>,
 }
 
 pub enum Storage {

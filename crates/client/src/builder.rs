@@ -50,7 +50,7 @@ impl Client {
 }
 
 impl Builder {
-    /// For the ledger at this URL. A bare `host:port` means plain HTTP.
+    /// For the ledger at this URL. A bare `host:port` means plain HTTP, and a path is kept before each call's.
     pub fn new(server: impl Into<String>) -> Self {
         Self {
             server: server.into(),
@@ -146,7 +146,9 @@ fn server_url(given: &str) -> Result<(String, Uri)> {
             uri.authority().and_then(|authority| authority.as_str().strip_prefix(authority.host()));
         matches!(uri.scheme_str(), Some("http" | "https"))
             && (after_host == Some("") || after_host.is_some() && uri.port_u16().is_some())
-            && uri.path_and_query().is_none_or(|rest| rest == "/")
+            // A path is where the ledger is served. That of the HTTP API is a likely slip.
+            && !server.contains(['?', '#'])
+            && !uri.path().ends_with("/v1")
     };
     match server.parse().ok().filter(usable) {
         Some(uri) => Ok((server, uri)),

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use interlog_proto::v1::access_service_client::AccessServiceClient;
 use interlog_proto::v1::admin_service_client::AdminServiceClient;
 use interlog_proto::v1::ledger_service_client::LedgerServiceClient;
 use interlog_proto::v1::policy_service_client::PolicyServiceClient;
@@ -42,19 +43,32 @@ impl Connection {
     }
 
     pub(crate) fn ledger(&self) -> LedgerServiceClient<Transport> {
-        LedgerServiceClient::new(self.transport()).max_decoding_message_size(REPLY_BYTES)
+        LedgerServiceClient::with_origin(self.transport(), self.origin())
+            .max_decoding_message_size(REPLY_BYTES)
     }
 
     pub(crate) fn admin(&self) -> AdminServiceClient<Transport> {
-        AdminServiceClient::new(self.transport()).max_decoding_message_size(REPLY_BYTES)
+        AdminServiceClient::with_origin(self.transport(), self.origin())
+            .max_decoding_message_size(REPLY_BYTES)
     }
 
     pub(crate) fn policy(&self) -> PolicyServiceClient<Transport> {
-        PolicyServiceClient::new(self.transport()).max_decoding_message_size(REPLY_BYTES)
+        PolicyServiceClient::with_origin(self.transport(), self.origin())
+            .max_decoding_message_size(REPLY_BYTES)
+    }
+
+    pub(crate) fn access(&self) -> AccessServiceClient<Transport> {
+        AccessServiceClient::with_origin(self.transport(), self.origin())
+            .max_decoding_message_size(REPLY_BYTES)
     }
 
     pub(crate) fn health(&self) -> HealthClient<Transport> {
-        HealthClient::new(self.transport())
+        HealthClient::with_origin(self.transport(), self.origin())
+    }
+
+    /// Its path goes before that of each method.
+    fn origin(&self) -> http::Uri {
+        self.endpoint.uri().clone()
     }
 
     fn transport(&self) -> Transport {

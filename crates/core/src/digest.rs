@@ -170,7 +170,7 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                 let ToolStarted {
                     call_id, tool, args, arg_keys, via, agent, attributes, render, client, require_confirmation,
                     input_schema, options, reuse_approval, expires_in_ms, occurrence, key, effect_key, obey_policy: _,
-                    observed: _, _non_exhaustive,
+                    observed: _, audience, _non_exhaustive,
                 } = call;
                 // They follow the order of the arguments, which does not count.
                 let mut arg_keys: SmallVec<[_; 8]> = arg_keys.iter().collect();
@@ -178,7 +178,7 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                 (call_id, tool, printed(args), arg_keys, via, agent, attributes, render, client).hash(state);
                 (require_confirmation, input_schema, options, reuse_approval, expires_in_ms, occurrence)
                     .hash(state);
-                (key, effect_key).hash(state);
+                (key, effect_key, audience).hash(state);
             }
             Data::Elicitation(question) => {
                 let Elicitation {
@@ -191,11 +191,13 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                     occurrence,
                     attributes,
                     key,
+                    audience,
                     _non_exhaustive,
                 } = question;
                 // As arguments, null is `{}`. As a payload it is not.
                 (printed(payload), payload.as_ref().is_some_and(Json::is_null)).hash(state);
-                (call_id, kind, tool, agent, expires_in_ms, occurrence, attributes, key).hash(state);
+                (call_id, kind, tool, agent, expires_in_ms, occurrence, attributes, key, audience)
+                    .hash(state);
             }
             Data::Answer(Answer {
                 part,
@@ -205,9 +207,10 @@ fn content_print(actor: &str, data: &Data, args: Option<ArgsPrint>) -> u64 {
                 message,
                 once,
                 seen_seq: _,
+                on_behalf_of,
                 _non_exhaustive,
             }) => {
-                (part, action, printed(content), option, message, once).hash(state);
+                (part, action, printed(content), option, message, once, on_behalf_of).hash(state);
             }
             Data::TurnStarted(TurnStarted {
                 text,

@@ -6,7 +6,7 @@
 //! An event takes three steps. [`Batch::admit`] checks all that needs no session. [`Session::append`] decides
 //! each event on the session's state and applies it. A [`Projection`] builds a view from the stored events.
 
-mod access;
+pub mod access;
 mod admit;
 pub mod analysis;
 mod approval;
@@ -33,7 +33,7 @@ mod time;
 pub mod tools;
 mod wording;
 
-pub use access::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Operation, Role};
+pub use access::{Permission, Principal};
 pub use admit::{Batch, HeldCall, check_edit};
 pub use decide::{Accepted, Context, Need, Refusal, Restored};
 pub use limits::Limits;

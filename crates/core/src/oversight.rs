@@ -58,12 +58,17 @@ impl Part {
     }
 
     fn still_needed(&self, rule: &Judgement, now: Time) -> String {
-        let (count, people) = (self.votes_needed(), self.yet_to_vote(now));
+        let (count, mut people) = (self.votes_needed(), self.yet_to_vote(now));
+        let groups = Vec::from_iter(rule.provider_groups(now).map(|group| format!("anyone in {group}")));
         match people.len() as u64 {
             _ if count == 0 => {
                 "It has enough votes since the groups changed; one more accept confirms that.".into()
             }
             _ if rule.approvers.is_empty() => format!("Still needed: {count} more."),
+            _ if !groups.is_empty() => {
+                people.splice(..0, groups.iter().map(String::as_str));
+                format!("Still needed: {count} more, from {}.", listed(people.into_iter()))
+            }
             left if left < count => {
                 format!("Still needed: {count} more, but too few people are left to approve it.")
             }

@@ -18,13 +18,15 @@ macro_rules! keep {
     }};
 }
 
+pub(crate) use keep;
+
 impl Event {
     /// The event with only ids, names, kinds, attributes, states, actors, timings and meta events, and
     /// the start of a tool's error.
     #[must_use]
     pub fn without_values(self) -> Self {
         let ruling = self.ruling.and_then(|ruling| {
-            keep!(ruling: expires_at reused_from approved_by duration_ms guidance values_dropped edited policy judged_under, on Ruling::NONE)
+            keep!(ruling: expires_at reused_from approved_by duration_ms guidance values_dropped edited policy judged_under person, on Ruling::NONE)
                 .boxed()
         });
         let blank = Self { ruling, ..Self::new(without_values(self.data)) };
@@ -52,7 +54,7 @@ fn without_values(data: Data) -> Data {
             let (render, options) = (call.render.map(kind_only), call.options.into_iter().map(unnamed).collect());
             keep!(
                 call: call_id tool arg_keys via agent attributes client require_confirmation reuse_approval
-                    expires_in_ms occurrence key obey_policy observed,
+                    expires_in_ms occurrence key obey_policy observed audience,
                 on ToolStarted { render, options, ..ToolStarted::default() }
             )
             .into()
@@ -63,10 +65,10 @@ fn without_values(data: Data) -> Data {
                 .into(),
         ),
         Data::Elicitation(question) => {
-            keep!(question: call_id kind tool agent expires_in_ms occurrence attributes key, on Elicitation::default())
+            keep!(question: call_id kind tool agent expires_in_ms occurrence attributes key audience, on Elicitation::default())
                 .into()
         }
-        Data::Answer(answer) => keep!(answer: option once seen_seq, on Answer::new(answer.part, answer.action)).into(),
+        Data::Answer(answer) => keep!(answer: option once seen_seq on_behalf_of, on Answer::new(answer.part, answer.action)).into(),
         Data::ApprovalRevoked(revoked) => ApprovalRevoked::new(revoked.part).into(),
         Data::PartClosed(closed) => PartClosed::new(closed.part, closed.state).into(),
         Data::Feedback(feedback) => keep!(feedback: tool part note, on Feedback::new(feedback.rating)).into(),

@@ -120,6 +120,7 @@ impl Summary {
             closed: self.closed,
             created_at: self.created_at,
             updated_at: self.updated_at,
+            imported: None,
             _non_exhaustive: (),
         }
     }

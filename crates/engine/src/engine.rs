@@ -4,20 +4,22 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::Stream;
+use futures_util::{Stream, TryStreamExt};
+use interlog_core::access::Reach;
 use interlog_core::model::{
-    AppendRequest, AppendResponse, CheckFormRequest, CheckFormResponse, Erasure, Event, GetPolicyRequest,
-    GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest,
-    ListPendingResponse, ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest,
-    ListSessionsResponse, LookupRequest, LookupResponse, Part, PolicyVersion, PutPolicyRequest,
+    AppendRequest, AppendResponse, AuditAction, CheckFormRequest, CheckFormResponse, Erasure, Event,
+    GetPolicyRequest, GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse,
+    ListPendingRequest, ListPendingResponse, ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest,
+    ListSessionsResponse, LookupRequest, LookupResponse, Part, Person, PolicyVersion, PutPolicyRequest,
     ReadEventsRequest, ReadEventsResponse, Result, TailFrame, TailRequest, Tool, TryPolicyRequest,
     TryPolicyResponse, View, WaitPartRequest, WatchFrame, WatchRequest,
 };
-use interlog_core::{Caller, Limits, Operation, form};
+use interlog_core::{Limits, Permission, Principal, form};
 use interlog_store::StoreError;
-use interlog_store::backend::{Backend, Erase};
+use interlog_store::backend::{Backend, Erase, Presence};
 use tokio::runtime::Handle;
 
+use crate::access::Access;
 use crate::background::Background;
 use crate::clock::now;
 use crate::config::Config;
@@ -25,8 +27,8 @@ use crate::errors::{OrError, not_found, stopping, takes_no_writes};
 use crate::metrics::{Levels, Metrics};
 use crate::policies::Policies;
 use crate::quotas::{Share, TokenLimits};
-use crate::read::{self, Feed, Lists, Scans, Views, Watches, WireFrame};
-use crate::sessions::Sessions;
+use crate::read::{self, Feed, Lists, Scans, Views, Visit, Watches, WireFrame};
+use crate::sessions::{Sessions, Sight};
 use crate::streams::{FrameStream, Streams};
 use crate::write::{self, Writer};
 
@@ -37,6 +39,7 @@ pub struct Engine(pub(crate) Arc<Parts>);
 pub(crate) struct Parts {
     config: Config,
     store: Arc<dyn Backend>,
+    access: Arc<Access>,
     streams: Streams,
     metrics: Arc<Metrics>,
     pub writer: Arc<Writer>,
@@ -74,6 +77,7 @@ impl Engine {
                 page_items: limits.page_items,
             },
             feed: Feed { sessions, streams: streams.clone(), metrics: metrics.clone() },
+            access: Access::new(store.clone(), policies.clone(), limits.clone()),
             config,
             store,
             streams,
@@ -106,9 +110,8 @@ impl Engine {
 
     /// For a transport: an empty share of the memory for requests that are being read, and the most that one may have.
     #[doc(hidden)]
-    pub fn intake(&self, caller: &Caller) -> (Share, usize) {
-        let quotas = self.0.writer.quotas();
-        (quotas.intake.share(quotas.account(&caller.actor)), quotas.request_bytes)
+    pub fn intake(&self, caller: &Principal) -> (Share, usize) {
+        self.0.writer.quotas().request(caller)
     }
 
     /// For a transport: counts a request that was kept from an open ledger.
@@ -121,11 +124,11 @@ impl Engine {
     #[doc(hidden)]
     pub async fn in_turn<T: Send + 'static>(
         &self,
-        caller: &Caller,
+        caller: &Principal,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         let quotas = self.0.writer.quotas();
-        quotas.in_turn(&quotas.account(&caller.actor), work).await
+        quotas.in_turn(&quotas.account_of(caller), work).await
     }
 
     /// Lets commits run on these runtimes too, beside their own callers. They must run until the ledger is closed.
@@ -159,19 +162,29 @@ impl Engine {
         self.0.store.close().await.or_error()
     }
 
-    /// Whether the ledger has never had a token, and so asks for none.
-    pub async fn is_open(&self) -> Result<bool> {
-        Ok(self.0.store.tokens().await.or_error()?.is_empty())
+    /// Tokens, guests, sign-ins and the audit log.
+    pub fn access(&self) -> &Access {
+        &self.0.access
     }
 
-    /// Who holds this token. On an open ledger everyone is [`Caller::local`].
-    pub async fn authenticate(&self, secret: Option<&str>) -> Result<Caller> {
-        read::authenticate(self.0.store.clone(), secret).await
+    /// As [`Access::is_open`].
+    pub async fn is_open(&self) -> Result<bool> {
+        self.0.access.is_open().await
+    }
+
+    /// As [`Access::authenticate`].
+    pub async fn authenticate(&self, secret: Option<&str>) -> Result<Principal> {
+        self.0.access.authenticate(secret).await
     }
 
     /// Appends a batch, all or nothing, and returns once it is on disk.
-    pub async fn append(&self, caller: &Caller, request: AppendRequest) -> Result<AppendResponse> {
-        self.0.writer.append(caller, request).await
+    pub async fn append(&self, caller: &Principal, request: AppendRequest) -> Result<AppendResponse> {
+        self.0.writer.append(caller, request).await.map_err(|error| {
+            match self.0.access.guest_filter(caller) {
+                Some(filter) => filter.refusal(error),
+                None => error,
+            }
+        })
     }
 
     /// Appends batches in order without waiting for each, and yields an outcome for each in the same order.
@@ -181,85 +194,109 @@ impl Engine {
     /// different sessions may be stored in another order.
     pub fn append_stream(
         &self,
-        caller: Caller,
+        caller: Principal,
         requests: impl Stream<Item = Result<AppendRequest>> + Send + 'static,
     ) -> Result<FrameStream<AppendResponse>> {
-        let permit = self.permit(&caller)?;
-        Ok(write::append_stream(self.0.writer.clone(), &self.0.streams, caller, permit, requests))
+        let (permit, filter) = (self.permit(&caller)?, self.0.access.guest_filter(&caller));
+        let outcomes = write::append_stream(self.0.writer.clone(), &self.0.streams, caller, permit, requests);
+        Ok(match filter {
+            Some(filter) => Box::pin(outcomes.map_err(move |error| filter.refusal(error))),
+            None => outcomes,
+        })
     }
 
     /// Stores events with their own seqs, times, actors and rulings, once the stream has ended. Each session's
     /// share is stored whole or not at all, and events that are there already are skipped.
     pub async fn import(
         &self,
-        caller: &Caller,
+        caller: &Principal,
         events: impl Stream<Item = Result<Vec<Event>>>,
     ) -> Result<ImportResponse> {
-        caller.may(Operation::Administer)?;
+        caller.may(Permission::Administer)?;
         let _permit = self.permit(caller)?;
         let most_bytes = self.0.config.queue_bytes.max(4 * self.limits().batch_bytes);
         write::import(&self.0.writer, caller, events, most_bytes).await
     }
 
     /// Removes a whole session. When this returns, its values are in no file of the store.
-    pub async fn erase_session(&self, caller: &Caller, session: &str) -> Result<()> {
-        self.check(caller, Operation::Administer, "session", session)?;
+    pub async fn erase_session(&self, caller: &Principal, session: &str) -> Result<()> {
+        self.check(caller, Permission::Administer, "session", session)?;
         let tombstone = Erasure { session: session.to_owned(), time: now(), actor: caller.actor.clone() };
-        match self.0.writer.erase(vec![Erase { tombstone, if_last_seq: None }]).await? {
-            0 => Err(not_found(session)),
-            _ => Ok(()),
+        let erased = self.0.writer.erase(vec![Erase { tombstone, if_last_seq: None }]).await;
+        // It may be hidden although its values are still on disk.
+        if matches!(self.0.store.session(session).await, Ok(Presence::Erased)) {
+            self.0.access.audit().note(&caller.actor, AuditAction::SessionErased, session, "").await;
         }
+        if erased? == 0 { Err(not_found(session)) } else { Ok(()) }
     }
 
     /// One page of a session's view, now or as of any event.
-    pub async fn get_session(&self, caller: &Caller, request: GetSessionRequest) -> Result<View> {
-        self.check_reader(caller, &request.session)?;
-        self.0.views.page(request).await
+    pub async fn get_session(&self, caller: &Principal, request: GetSessionRequest) -> Result<View> {
+        self.check_visitor(caller, Permission::Visit, &request.session).await?;
+        match self.visit(caller, &request.session).await? {
+            Some(visit) => visit.page(request).await,
+            None => self.0.views.page(request).await,
+        }
     }
 
     /// One page of a session's events.
     pub async fn read_events(
         &self,
-        caller: &Caller,
+        caller: &Principal,
         request: ReadEventsRequest,
     ) -> Result<ReadEventsResponse> {
-        self.check_reader(caller, &request.session)?;
-        self.0.views.events(request).await
+        self.check_visitor(caller, Permission::Visit, &request.session).await?;
+        match self.visit(caller, &request.session).await? {
+            Some(visit) => visit.events(request).await,
+            None => self.0.views.events(request).await,
+        }
     }
 
     /// A call of the current turn, and the newest decision on its arguments from any turn.
-    pub async fn lookup(&self, caller: &Caller, request: LookupRequest) -> Result<LookupResponse> {
-        self.check_reader(caller, &request.session)?;
+    pub async fn lookup(&self, caller: &Principal, request: LookupRequest) -> Result<LookupResponse> {
+        self.check_visitor(caller, Permission::Read, &request.session).await?;
         self.0.views.lookup(request).await
     }
 
     /// A part, once it stops waiting for a person or the time is up.
-    pub async fn wait_part(&self, caller: &Caller, request: WaitPartRequest) -> Result<Part> {
-        self.check_reader(caller, &request.session)?;
-        self.0.views.wait_part(request, || self.permit(caller)).await
+    pub async fn wait_part(&self, caller: &Principal, request: WaitPartRequest) -> Result<Part> {
+        self.check_visitor(caller, Permission::Visit, &request.session).await?;
+        match self.visit(caller, &request.session).await? {
+            Some(visit) => visit.wait_part(request, || self.permit(caller)).await,
+            None => self.0.views.wait_part(request, || self.permit(caller)).await,
+        }
     }
 
     /// The built-in tools that a session offers. A session with no event yet has the default settings.
-    pub async fn list_tools(&self, caller: &Caller, session: &str) -> Result<Vec<Tool>> {
-        self.check_reader(caller, session)?;
+    pub async fn list_tools(&self, caller: &Principal, session: &str) -> Result<Vec<Tool>> {
+        self.check_owner(caller, Permission::Read, session).await?;
         self.0.views.tools(session).await
     }
 
     /// A snapshot or the events after `after_seq`, a caught-up mark, and then each event as it is stored.
-    pub async fn watch(&self, caller: &Caller, request: WatchRequest) -> Result<FrameStream<WatchFrame>> {
-        self.check_reader(caller, &request.session)?;
-        self.0.watches.watch(request, self.permit(caller)?).await
+    pub async fn watch(&self, caller: &Principal, request: WatchRequest) -> Result<FrameStream<WatchFrame>> {
+        self.check_owner(caller, Permission::Visit, &request.session).await?;
+        let visit = self.visit(caller, &request.session).await?;
+        let frames = self.0.watches.watch(request, self.permit(caller)?, self.sight(caller)).await?;
+        Ok(match visit {
+            Some(visit) => visit.watch(frames),
+            None => frames,
+        })
     }
 
     /// Whether the session is closed, and has no event after this seq.
-    pub async fn is_over(&self, caller: &Caller, session: &str, seq: u64) -> Result<bool> {
-        self.check_reader(caller, session)?;
-        self.0.views.is_over(session, seq).await
+    pub async fn is_over(&self, caller: &Principal, session: &str, seq: u64) -> Result<bool> {
+        Ok(self.check_owner(caller, Permission::Visit, session).await?
+            && self.0.views.is_over(session, seq).await?)
     }
 
     /// How a question would be shown, or why it would degrade.
-    pub async fn check_form(&self, caller: &Caller, request: CheckFormRequest) -> Result<CheckFormResponse> {
-        caller.may(Operation::Read)?;
+    pub async fn check_form(
+        &self,
+        caller: &Principal,
+        request: CheckFormRequest,
+    ) -> Result<CheckFormResponse> {
+        caller.may(Permission::Read)?;
         let limits = self.limits().clone();
         self.in_turn(caller, move || form::check(&request, &limits)).await?
     }
@@ -267,36 +304,47 @@ impl Engine {
     /// The parts that wait for a person, oldest first.
     pub async fn list_pending(
         &self,
-        caller: &Caller,
+        caller: &Principal,
         request: ListPendingRequest,
     ) -> Result<ListPendingResponse> {
-        caller.may(Operation::Read)?;
-        request.root.iter().try_for_each(|root| self.check_reader(caller, root))?;
+        caller.may(Permission::Visit)?;
+        if let Some(root) = &request.root {
+            self.check_owner(caller, Permission::Visit, root).await?;
+        }
         let session_prefix = caller.narrow(&request.session_prefix)?;
-        self.0.lists.pending(ListPendingRequest { session_prefix, ..request }).await
+        let only = if let Reach::Session(session) = &caller.reach { Some(session.as_str()) } else { None };
+        let request = ListPendingRequest { session_prefix, ..request };
+        let page = self.0.lists.pending(request, only, self.sight(caller).as_ref()).await?;
+        Ok(match self.visit(caller, only.unwrap_or_default()).await? {
+            Some(visit) => visit.pending(page),
+            None => page,
+        })
     }
 
     /// Sessions, by name or newest first: all of them, or those that a search finds.
     pub async fn list_sessions(
         &self,
-        caller: &Caller,
+        caller: &Principal,
         request: ListSessionsRequest,
     ) -> Result<ListSessionsResponse> {
-        caller.may(Operation::Read)?;
+        caller.may(Permission::Read)?;
         let session_prefix = caller.narrow(&request.session_prefix)?;
-        self.0.lists.sessions(ListSessionsRequest { session_prefix, ..request }).await
+        self.0
+            .lists
+            .sessions(ListSessionsRequest { session_prefix, ..request }, self.sight(caller).as_ref())
+            .await
     }
 
     /// Figures across the sessions that the caller may read, over a range of time.
-    pub async fn get_stats(&self, caller: &Caller, request: GetStatsRequest) -> Result<GetStatsResponse> {
-        caller.may(Operation::Read)?;
+    pub async fn get_stats(&self, caller: &Principal, request: GetStatsRequest) -> Result<GetStatsResponse> {
+        caller.may(Permission::Read)?;
         let session_prefix = caller.narrow(&request.session_prefix)?;
-        self.0.scans.stats(GetStatsRequest { session_prefix, ..request }).await
+        self.0.scans.stats(GetStatsRequest { session_prefix, ..request }, self.sight(caller).as_ref()).await
     }
 
     /// The policy in force, or an earlier version.
-    pub async fn get_policy(&self, caller: &Caller, request: GetPolicyRequest) -> Result<PolicyVersion> {
-        caller.may(Operation::Read).and(caller.may_reach(""))?;
+    pub async fn get_policy(&self, caller: &Principal, request: GetPolicyRequest) -> Result<PolicyVersion> {
+        caller.may(Permission::Read).and(caller.may_reach_all())?;
         self.0.policies.get(request.version).await
     }
 
@@ -309,67 +357,79 @@ impl Engine {
         part
     }
 
+    /// For an inbox: who decides when this caller answers.
+    pub fn person(&self, caller: &Principal) -> Result<Person> {
+        self.0.policies.with(|policy| caller.person(policy.map(Arc::as_ref)))?
+    }
+
     /// One page of the policy's versions, newest first.
     pub async fn list_policies(
         &self,
-        caller: &Caller,
+        caller: &Principal,
         request: ListPoliciesRequest,
     ) -> Result<ListPoliciesResponse> {
-        caller.may(Operation::Read).and(caller.may_reach(""))?;
+        caller.may(Permission::Read).and(caller.may_reach_all())?;
         self.0.policies.list(request, self.limits()).await
     }
 
     /// Puts a policy in force. When this returns, it judges every later request on every server.
-    pub async fn put_policy(&self, caller: &Caller, request: PutPolicyRequest) -> Result<PolicyVersion> {
-        caller.may(Operation::Administer).and(caller.may_reach(""))?;
+    pub async fn put_policy(&self, caller: &Principal, request: PutPolicyRequest) -> Result<PolicyVersion> {
+        caller.may(Permission::Administer).and(caller.may_reach_all())?;
         self.0.policies.put(&caller.actor, request).await
     }
 
     /// What a policy would have said of recorded calls. It changes nothing.
-    pub async fn try_policy(&self, caller: &Caller, request: TryPolicyRequest) -> Result<TryPolicyResponse> {
-        caller.may(Operation::Administer)?;
+    pub async fn try_policy(
+        &self,
+        caller: &Principal,
+        request: TryPolicyRequest,
+    ) -> Result<TryPolicyResponse> {
+        caller.may(Permission::Administer)?;
         let session_prefix = caller.narrow(&request.session_prefix)?;
         self.0.scans.try_policy(TryPolicyRequest { session_prefix, ..request }).await
     }
 
     /// Every session's events from some place on, without values unless they are asked for.
-    pub async fn tail(&self, caller: &Caller, request: TailRequest) -> Result<FrameStream<TailFrame>> {
-        self.0.feed.tail(self.check_tail(caller, request)?, self.permit(caller)?).await
+    pub async fn tail(&self, caller: &Principal, request: TailRequest) -> Result<FrameStream<TailFrame>> {
+        self.0.feed.tail(self.check_tail(caller, request)?, self.permit(caller)?, self.sight(caller)).await
     }
 
     /// As [`Engine::tail`], for a transport that sends protobuf.
     #[doc(hidden)]
     pub async fn tail_for_wire(
         &self,
-        caller: &Caller,
+        caller: &Principal,
         request: TailRequest,
     ) -> Result<FrameStream<WireFrame>> {
-        self.0.feed.tail_for_wire(self.check_tail(caller, request)?, self.permit(caller)?).await
+        self.0
+            .feed
+            .tail_for_wire(self.check_tail(caller, request)?, self.permit(caller)?, self.sight(caller))
+            .await
     }
 
     /// Durably stores the place that a cursor names.
-    pub async fn commit_checkpoint(&self, caller: &Caller, name: &str, cursor: &str) -> Result<()> {
-        self.check(caller, Operation::Checkpoint, "checkpoint", name)?;
+    pub async fn commit_checkpoint(&self, caller: &Principal, name: &str, cursor: &str) -> Result<()> {
+        self.check(caller, Permission::Checkpoint, "checkpoint", name)?;
         self.0.feed.commit_checkpoint(name, cursor).await
     }
 
     /// Forgets a named place.
-    pub async fn delete_checkpoint(&self, caller: &Caller, name: &str) -> Result<()> {
-        self.check(caller, Operation::Checkpoint, "checkpoint", name)?;
+    pub async fn delete_checkpoint(&self, caller: &Principal, name: &str) -> Result<()> {
+        self.check(caller, Permission::Checkpoint, "checkpoint", name)?;
         self.0.feed.delete_checkpoint(name).await
     }
 
     /// A consistent copy of the ledger, in chunks.
-    pub fn backup(&self, caller: &Caller) -> Result<FrameStream<Bytes>> {
-        caller.may(Operation::Administer)?;
-        caller.may_reach("")?;
-        Ok(read::backup(self.0.store.clone(), self.permit(caller)?))
+    pub fn backup(&self, caller: &Principal) -> Result<FrameStream<Bytes>> {
+        caller.may(Permission::Administer)?;
+        caller.may_reach_all()?;
+        Ok(read::backup(self.0.store.clone(), caller.actor.clone(), self.permit(caller)?))
     }
 
     /// The ledger's figures, in the OpenMetrics text format.
-    pub async fn metrics(&self, caller: &Caller) -> Result<String> {
-        caller.may(Operation::Observe)?;
-        caller.may_reach("")?;
+    pub async fn metrics(&self, caller: &Principal) -> Result<String> {
+        caller.may(Permission::Observe)?;
+        caller.may_reach_all()?;
         let Parts { metrics, store, writer, policies, .. } = &*self.0;
         // Without it the counts are older, and the rest still helps.
         writer.take_census().await.ok();
@@ -383,30 +443,55 @@ impl Engine {
         metrics.render(&**store, levels).await
     }
 
-    /// A place for one stream or wait, until it is dropped.
-    fn permit(&self, caller: &Caller) -> Result<Share> {
-        let quotas = self.0.writer.quotas();
-        let share = quotas.streams.share(quotas.account(&caller.actor));
-        share.grow(1).map(|()| share)
+    fn permit(&self, caller: &Principal) -> Result<Share> {
+        self.0.writer.quotas().stream(caller)
+    }
+
+    fn sight(&self, caller: &Principal) -> Option<Sight> {
+        Sight::of(caller, self.0.writer.sessions())
+    }
+
+    /// `None` for anyone but a guest.
+    async fn visit(&self, caller: &Principal, session: &str) -> Result<Option<Visit<'_>>> {
+        let Some(filter) = self.0.access.guest_filter(caller) else { return Ok(None) };
+        Box::pin(Visit::begin(&self.0.views, filter, session)).await.map(Some)
     }
 
     /// Checkpoints are under the caller's prefix too, or it could move the place of a reader that sees more.
-    fn check(&self, caller: &Caller, operation: Operation, what: &str, name: &str) -> Result<()> {
-        caller.may(operation)?;
+    fn check(&self, caller: &Principal, permission: Permission, what: &str, name: &str) -> Result<()> {
+        caller.may(permission)?;
         self.limits().check_name(what, name)?;
         caller.may_reach(name)
     }
 
-    fn check_reader(&self, caller: &Caller, session: &str) -> Result<()> {
-        self.check(caller, Operation::Read, "session", session)
+    /// False if the caller reaches only its own sessions, and this one is nobody's yet.
+    async fn check_owner(
+        &self,
+        caller: &Principal,
+        permission: Permission<'_>,
+        session: &str,
+    ) -> Result<bool> {
+        self.check(caller, permission, "session", session)?;
+        let Some(sight) = self.sight(caller) else { return Ok(true) };
+        Box::pin(sight.check(session)).await
     }
 
-    fn check_tail(&self, caller: &Caller, request: TailRequest) -> Result<TailRequest> {
-        let operation = if request.include_values { Operation::Read } else { Operation::Observe };
-        caller.may(operation)?;
+    /// A session that is nobody's is not read, since it could be another's by then.
+    async fn check_visitor(
+        &self,
+        caller: &Principal,
+        permission: Permission<'_>,
+        session: &str,
+    ) -> Result<()> {
+        self.check_owner(caller, permission, session).await?.then_some(()).ok_or_else(|| not_found(session))
+    }
+
+    fn check_tail(&self, caller: &Principal, request: TailRequest) -> Result<TailRequest> {
+        let permission = if request.include_values { Permission::Read } else { Permission::Observe };
+        caller.may(permission)?;
         let session_prefix = caller.narrow(&request.session_prefix)?;
         if let (None, Some(name)) = (&request.cursor, &request.checkpoint) {
-            self.check(caller, operation, "checkpoint", name)?;
+            self.check(caller, permission, "checkpoint", name)?;
         }
         Ok(TailRequest { session_prefix, ..request })
     }

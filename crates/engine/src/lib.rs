@@ -1,9 +1,10 @@
 //! The Interlog ledger as a library: one write path, cached sessions, live streams.
 //!
 //! An [`Engine`] runs the rules of `interlog-core` over a store. Each method takes the
-//! [`Caller`](interlog_core::Caller) and checks it, so no transport has a rule of its own. A [`Ledger`] is an engine
+//! [`Principal`](interlog_core::Principal) and checks it, so no transport has a rule of its own. A [`Ledger`] is an engine
 //! behind the types of the first release. `docs/architecture.md` names the invariants.
 
+pub mod access;
 mod background;
 mod clock;
 mod config;

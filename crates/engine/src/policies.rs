@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use interlog_core::Limits;
 use interlog_core::model::{
-    Error, ListPoliciesRequest, ListPoliciesResponse, PolicyVersion, PutPolicyRequest, Reason, Result,
+    AuditAction, Error, ListPoliciesRequest, ListPoliciesResponse, PolicyVersion, PutPolicyRequest, Reason,
+    Result,
 };
 use interlog_core::policy::Policy;
 use interlog_store::backend::Backend;
 use parking_lot::RwLock;
 
+use crate::access::Audit;
 use crate::clock::now;
 use crate::errors::OrError;
 use crate::tasks::{off_thread, unstalled};
@@ -57,6 +59,12 @@ impl Policies {
             unstalled(self.clone().load(version)).await?;
         }
         Ok(version)
+    }
+
+    /// The policy in force, with any version that was applied before this call.
+    pub async fn current(self: &Arc<Self>) -> Result<Option<Arc<Policy>>> {
+        self.refresh().await?;
+        self.with(|policy| policy.cloned())
     }
 
     pub async fn get(&self, version: Option<u64>) -> Result<PolicyVersion> {
@@ -110,6 +118,11 @@ impl Policies {
             (next.version, next.applied_at) = (newest.version + 1, Some(now()));
             if self.store.add_policy(next.clone()).await.or_error()? {
                 tracing::info!(version = next.version, by = ?next.applied_by, hash = next.hash, "a policy was applied");
+                let (by, version) =
+                    (next.applied_by.as_deref().unwrap_or_default(), next.version.to_string());
+                Audit(self.store.clone())
+                    .note(by, AuditAction::PolicyApplied, &version, &format!("hash {}", next.hash))
+                    .await;
                 return Ok(next);
             }
         }
@@ -151,8 +164,8 @@ pub(crate) async fn parse(text: String) -> Result<Policy> {
 /// A version of a later release is shown as its text alone.
 fn with_rules(stored: PolicyVersion) -> PolicyVersion {
     match Policy::parse(&stored.text).map(|policy| policy.describe()) {
-        Ok(PolicyVersion { groups, rules, warnings, .. }) => {
-            PolicyVersion { groups, rules, warnings, ..stored }
+        Ok(PolicyVersion { people, groups, rules, warnings, .. }) => {
+            PolicyVersion { people, groups, rules, warnings, ..stored }
         }
         Err(fault) => PolicyVersion { warnings: vec![fault.to_string()], ..stored },
     }

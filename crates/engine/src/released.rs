@@ -58,10 +58,10 @@ fn frames<T: From<M>, M: 'static>(frames: model::Result<FrameStream<M>>) -> Resu
 }
 
 macro_rules! calls {
-    ($($name:ident($($parameter:ident: $type:ty),*) -> $reply:ty;)+) => {$(
+    ($($name:ident($(@$caller:ident)? $(, $parameter:ident: $type:ty)*) -> $reply:ty;)+) => {$(
         #[doc = concat!("As [`Engine::", stringify!($name), "`].")]
-        pub async fn $name(&self, $($parameter: $type),*) -> Result<$reply> {
-            Ok(self.0.$name($($parameter.into()),*).await?.into())
+        pub async fn $name(&self $(, $caller: &Caller)? $(, $parameter: $type)*) -> Result<$reply> {
+            Ok(self.0.$name($(&$caller.into(),)? $($parameter.into()),*).await?.into())
         }
     )+};
 }
@@ -81,21 +81,25 @@ impl Ledger {
         check_health() -> ();
         close() -> ();
         is_open() -> bool;
-        authenticate(secret: Option<&str>) -> Caller;
-        append(caller: &Caller, request: AppendRequest) -> AppendResponse;
-        erase_session(caller: &Caller, session: &str) -> ();
-        get_session(caller: &Caller, request: GetSessionRequest) -> View;
-        read_events(caller: &Caller, request: ReadEventsRequest) -> ReadEventsResponse;
-        lookup(caller: &Caller, request: LookupRequest) -> LookupResponse;
-        wait_part(caller: &Caller, request: WaitPartRequest) -> Part;
-        list_tools(caller: &Caller, session: &str) -> Vec<Tool>;
-        check_form(caller: &Caller, request: CheckFormRequest) -> CheckFormResponse;
-        list_pending(caller: &Caller, request: ListPendingRequest) -> ListPendingResponse;
-        list_sessions(caller: &Caller, request: ListSessionsRequest) -> ListSessionsResponse;
-        get_stats(caller: &Caller, request: GetStatsRequest) -> GetStatsResponse;
-        commit_checkpoint(caller: &Caller, name: &str, cursor: &str) -> ();
-        delete_checkpoint(caller: &Caller, name: &str) -> ();
-        metrics(caller: &Caller) -> String;
+        append(@caller, request: AppendRequest) -> AppendResponse;
+        erase_session(@caller, session: &str) -> ();
+        get_session(@caller, request: GetSessionRequest) -> View;
+        read_events(@caller, request: ReadEventsRequest) -> ReadEventsResponse;
+        lookup(@caller, request: LookupRequest) -> LookupResponse;
+        wait_part(@caller, request: WaitPartRequest) -> Part;
+        list_tools(@caller, session: &str) -> Vec<Tool>;
+        check_form(@caller, request: CheckFormRequest) -> CheckFormResponse;
+        list_pending(@caller, request: ListPendingRequest) -> ListPendingResponse;
+        list_sessions(@caller, request: ListSessionsRequest) -> ListSessionsResponse;
+        get_stats(@caller, request: GetStatsRequest) -> GetStatsResponse;
+        commit_checkpoint(@caller, name: &str, cursor: &str) -> ();
+        delete_checkpoint(@caller, name: &str) -> ();
+        metrics(@caller) -> String;
+    }
+
+    /// As [`Engine::authenticate`]. It refuses a credential whose role or reach a [`Caller`] cannot hold.
+    pub async fn authenticate(&self, secret: Option<&str>) -> Result<Caller> {
+        Ok(self.0.authenticate(secret).await?.try_into()?)
     }
 
     /// As [`Engine::limits`].
@@ -124,7 +128,7 @@ impl Ledger {
         caller: Caller,
         requests: impl Stream<Item = Result<AppendRequest>> + Send + 'static,
     ) -> Result<Frames<AppendResponse>> {
-        frames(self.0.append_stream(caller, requests.map(|request| Ok(request?.into()))))
+        frames(self.0.append_stream((&caller).into(), requests.map(|request| Ok(request?.into()))))
     }
 
     /// As [`Engine::import`].
@@ -134,26 +138,26 @@ impl Ledger {
         events: impl Stream<Item = Result<Vec<Event>>>,
     ) -> Result<ImportResponse> {
         let events = events.map(|events| Ok(events?.into_iter().map(Into::into).collect()));
-        Ok(self.0.import(caller, events).await?.into())
+        Ok(self.0.import(&caller.into(), events).await?.into())
     }
 
     /// As [`Engine::watch`].
     pub async fn watch(&self, caller: &Caller, request: WatchRequest) -> Result<Frames<WatchFrame>> {
-        frames(self.0.watch(caller, request.into()).await)
+        frames(self.0.watch(&caller.into(), request.into()).await)
     }
 
     /// As [`Engine::tail`].
     pub async fn tail(&self, caller: &Caller, request: TailRequest) -> Result<Frames<TailFrame>> {
-        frames(self.0.tail(caller, request.into()).await)
+        frames(self.0.tail(&caller.into(), request.into()).await)
     }
 
     /// As [`Ledger::tail`], for a transport that sends protobuf.
     pub async fn tail_encoded(&self, caller: &Caller, request: TailRequest) -> Result<Frames<FeedFrame>> {
-        frames(self.0.tail_for_wire(caller, request.into()).await)
+        frames(self.0.tail_for_wire(&caller.into(), request.into()).await)
     }
 
     /// As [`Engine::backup`].
     pub fn backup(&self, caller: &Caller) -> Result<Frames<Bytes>> {
-        frames(self.0.backup(caller))
+        frames(self.0.backup(&caller.into()))
     }
 }

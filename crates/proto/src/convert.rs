@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use interlog_core::model::{Error, EventType, Json, Reason, Time};
+use interlog_core::model::{AuditAction, Error, EventType, Json, Reason, Role, Time, TokenState};
 use prost_types::Timestamp;
 
 /// A core type that travels as the protobuf type `P`.
@@ -107,6 +107,23 @@ impl Convert<String> for EventType {
         name.parse().map_err(|unknown: interlog_core::UnknownName| Malformed::new(unknown.to_string()))
     }
 }
+
+/// Lists that may grow, so they travel by name.
+macro_rules! open_names {
+    ($($type:ty),+) => {$(
+        impl Convert<String> for $type {
+            fn into_proto(self) -> String {
+                self.as_str().to_owned()
+            }
+
+            fn from_proto(name: String) -> Result<Self, Malformed> {
+                Ok(name.parse().unwrap_or_default())
+            }
+        }
+    )+};
+}
+
+open_names!(AuditAction, Role, TokenState);
 
 impl Convert<Timestamp> for Time {
     fn into_proto(self) -> Timestamp {

@@ -13,6 +13,7 @@ use crate::v1::{self, append_stream_response, tail_response, watch_response};
 
 enums! {
     Action { Accept Decline Cancel }
+    Audience { Requester }
     Capture { Full KeysOnly }
     Channel { Text Reasoning }
     ElicitationKind { Form Questions Prompt Url }
@@ -45,8 +46,9 @@ messages! {
     NewEvent { id data .. }
     Ruling {
         form output error expires_at reused_from approved_by duration_ms guidance values_dropped settings edited
-        warnings policy judged_under ..
+        warnings policy judged_under person ..
     }
+    Person { name groups subject guest .. }
     Judgement {
         version rule outcome(PolicyOutcome::Deny) approvers approvals message failed breach people requester
         exclude_requester expires_in_ms escalates_at escalate_to escalation_people ..
@@ -59,13 +61,13 @@ messages! {
     RenderHint { call_id part render .. }
     ToolStarted {
         call_id tool args arg_keys via agent attributes render client require_confirmation
-        input_schema options reuse_approval expires_in_ms occurrence key effect_key obey_policy observed ..
+        input_schema options reuse_approval expires_in_ms occurrence key effect_key obey_policy observed audience ..
     }
     PermissionOption { id name kind }
     ToolClaimed { call_id part args worker .. }
     ToolEnded { call_id part ok skipped cancelled output error duration_ms worker result_lost .. }
-    Elicitation { call_id kind payload tool agent expires_in_ms occurrence attributes key .. }
-    Answer { part action content option message once seen_seq .. }
+    Elicitation { call_id kind payload tool agent expires_in_ms occurrence attributes key audience .. }
+    Answer { part action content option message once seen_seq on_behalf_of .. }
     ApprovalRevoked { part .. }
     PartClosed { part state reason .. }
     Feedback { rating tool part note .. }
@@ -81,22 +83,23 @@ messages! {
         reused_from claimed_at worker message context url fields warnings expires_at
         output error guidance settled_by settled_at reason wait_ms ended_at duration_ms
         key effect_key outcome reuse_approval standing revoked_by revoked_at as_asked as_answered restored_at
-        policy votes edited_args edited_by ..
+        policy votes edited_args edited_by audience(None) settled_via imported ..
     }
-    Vote { actor time message .. }
+    Vote { actor time message via groups guest .. }
+    Imported { by at .. }
     Presentation { render title labels .. }
     Turn { turn text started_at ended_at end_reason render_map .. }
-    View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token .. }
+    View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token imported .. }
     Change { part delta turns settings awaiting_human resume_due .. }
     TextDelta { part text }
-    SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at .. }
+    SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at imported .. }
     Error { reason message part fields event .. }
 
     AppendResponse { results last_seq policy_version .. }
     AppendResult { seq turn part state(Some(PartState::Unknown)) duplicate guidance may_run args_differ dropped .. }
     GetSessionRequest { session at_seq at_time limit page_token .. }
     ReadEventsRequest { session after_seq limit .. }
-    ReadEventsResponse { events last_seq .. }
+    ReadEventsResponse { events last_seq imported .. }
     LookupRequest { session tool args occurrence turn .. }
     LookupResponse { part approval .. }
     Approval { approved part turn }
@@ -134,7 +137,7 @@ messages! {
     FeedbackStats { tool worked partly failed }
     MissingTool { name requests sessions description }
 
-    PolicyVersion { version hash applied_by applied_at text groups rules warnings .. }
+    PolicyVersion { version hash applied_by applied_at text groups rules warnings people .. }
     PolicyRule {
         name tools when then(PolicyOutcome::Deny) approvers approvals exclude_requester expires_in_ms
         escalate_after_ms escalate_to message ..
@@ -148,10 +151,25 @@ messages! {
     RuleTrial { rule allow ask deny differ errors examples .. }
     TrialError { error count .. }
     TrialExample { session part tool was would differs error .. }
+
+    GetCallerResponse { actor role person groups session_prefix own_sessions session expires_at .. }
+    TokenInfo { name role state session_prefix own_sessions created_at expires_at revoked_at .. }
+    CreateTokenRequest { name role session_prefix expires_in_ms own_sessions .. }
+    CreateTokenResponse { token info .. }
+    ListTokensResponse { tokens .. }
+    RotateTokenRequest { name overlap_ms expires_in_ms .. }
+    RotateTokenResponse { token info .. }
+    RevokeTokenRequest { name withdraw .. }
+    CreateGuestRequest { session person expires_in_ms .. }
+    CreateGuestResponse { token expires_at .. }
+    AuditRecord { number time actor action subject detail .. }
+    ListAuditRequest { before limit .. }
+    ListAuditResponse { records next_before .. }
 }
 
 required!(model::ApprovalStats => v1::ApprovalStats);
 required!(model::PolicyVersion => v1::PolicyVersion);
+required!(model::TokenInfo => v1::TokenInfo);
 required!(model::Event => v1::Event);
 required!(model::Change => v1::Change);
 required!(model::Settings => v1::Settings);
@@ -308,7 +326,12 @@ impl Convert<v1::TailResponse> for TailFrame {
             TailItem::CaughtUp {} => Frame::CaughtUp(v1::Progress {}),
             TailItem::Heartbeat {} | TailItem::Unrecognized => Frame::Heartbeat(v1::Progress {}),
         };
-        v1::TailResponse { cursor: self.cursor, frame: Some(frame), damaged }
+        v1::TailResponse {
+            cursor: self.cursor,
+            frame: Some(frame),
+            damaged,
+            imported: self.imported.into_proto(),
+        }
     }
 
     fn from_proto(proto: v1::TailResponse) -> Result<Self, Malformed> {
@@ -324,6 +347,6 @@ impl Convert<v1::TailResponse> for TailFrame {
                 .transpose()?
                 .map_or(TailItem::Heartbeat {}, TailItem::Damaged),
         };
-        Ok(Self::new(proto.cursor, item))
+        Ok(Self { imported: Convert::from_proto(proto.imported)?, ..Self::new(proto.cursor, item) })
     }
 }

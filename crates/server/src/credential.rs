@@ -8,7 +8,7 @@ use axum::http::{Extensions, HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::{Stream, StreamExt};
-use interlog_core::Caller;
+use interlog_core::Principal;
 use interlog_core::model::{Error, Part, Reason, Result, WaitPartRequest};
 use interlog_engine::{Engine, FrameStream};
 use parking_lot::Mutex;
@@ -21,7 +21,7 @@ const RECHECK: Duration = Duration::from_millis(2);
 /// An authenticated caller, with what it takes to check again. Handlers find it among a request's extensions.
 pub(crate) struct Credential {
     pub engine: Engine,
-    pub caller: Caller,
+    pub caller: Principal,
     secret: Option<String>,
     checked: Mutex<Instant>,
 }

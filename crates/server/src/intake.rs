@@ -148,7 +148,7 @@ impl Framing {
 
 #[cfg(test)]
 mod tests {
-    use interlog_core::Caller;
+    use interlog_core::Principal;
     use interlog_engine::{Config, Ledger};
 
     use super::*;
@@ -157,7 +157,7 @@ mod tests {
     async fn stream() -> Framing {
         let ledger =
             Ledger::start(Arc::new(interlog_store::memory::Memory::default()), Config::DEFAULT).await;
-        Framing::new((ledger.engine().intake(&Caller::local()).0, 100))
+        Framing::new((ledger.engine().intake(&Principal::local()).0, 100))
     }
 
     #[tokio::test]

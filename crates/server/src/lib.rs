@@ -13,5 +13,7 @@ mod server;
 mod tls;
 
 pub use error::StartError;
+#[doc(hidden)]
+pub use http::paths;
 pub use server::{Config, Server};
 pub use tls::TlsFiles;

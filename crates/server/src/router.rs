@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::{HeaderName, HeaderValue, Method};
+use axum::extract::Request;
+use axum::http::{HeaderName, HeaderValue, Method, Uri};
 use axum::middleware::{from_fn, from_fn_with_state};
 use interlog_engine::Engine;
 use interlog_proto::v1::ledger_service_server;
 use tonic_health::ServingStatus;
 use tonic_health::server::{HealthReporter, health_reporter};
 use tonic_web::GrpcWebLayer;
+use tower::ServiceExt;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use crate::credential::authenticate;
@@ -41,6 +43,30 @@ pub(crate) fn build(
         router = router.layer(cors(origins));
     }
     (router, report_health(engine.clone(), reporter))
+}
+
+/// The same routes, with or without this path before them.
+pub(crate) fn under(path: String, router: Router) -> Router {
+    if path.is_empty() {
+        return router;
+    }
+    Router::new().fallback_service(router.map_request(move |mut request: Request| {
+        if let Some(uri) = without(&path, request.uri()) {
+            *request.uri_mut() = uri;
+        }
+        request
+    }))
+}
+
+fn without(path: &str, uri: &Uri) -> Option<Uri> {
+    let rest = uri.path_and_query()?.as_str().strip_prefix(path)?;
+    let mut parts = uri.clone().into_parts();
+    parts.path_and_query = Some(match rest.chars().next() {
+        Some('/') => rest.parse().ok()?,
+        Some('?') | None => format!("/{rest}").parse().ok()?,
+        Some(_) => return None,
+    });
+    Uri::from_parts(parts).ok()
 }
 
 /// Credentials are not allowed, so another origin can send a token of its own but never the pages' cookie.

@@ -41,6 +41,7 @@ pub struct Server {
     runtimes: Vec<Handle>,
     allows_proxy: bool,
     idle_timeout: Duration,
+    path: String,
 }
 
 impl Server {
@@ -63,6 +64,7 @@ impl Server {
             runtimes: Vec::new(),
             allows_proxy: false,
             idle_timeout: Self::IDLE_TIMEOUT,
+            path: String::new(),
         })
     }
 
@@ -84,6 +86,12 @@ impl Server {
         Self { idle_timeout, ..self }
     }
 
+    /// Serves every route under this path too, such as `/interlog`. So a proxy may take the path off, or leave it on.
+    #[must_use]
+    pub fn under(self, path: &str) -> Self {
+        Self { path: path.trim_end_matches('/').to_owned(), ..self }
+    }
+
     /// Where clients reach it.
     pub fn url(&self) -> String {
         format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
@@ -93,7 +101,12 @@ impl Server {
     pub async fn serve(self, ledger: Ledger, pages: Router, stop: impl Future<Output = ()>) {
         let (router, health) = router::build(ledger.engine(), pages, self.allowed_origins, self.allows_proxy);
         ledger.add_runtimes(&self.runtimes);
-        let connections = Connections::new(router, self.tls, self.max_connections, self.idle_timeout);
+        let connections = Connections::new(
+            router::under(self.path, router),
+            self.tls,
+            self.max_connections,
+            self.idle_timeout,
+        );
         tokio::select! {
             () = accept(&connections, self.listener, self.runtimes) => {}
             () = health => {}

@@ -15,7 +15,8 @@ pub mod memory;
 mod notes;
 pub mod postgres;
 mod released;
-mod token;
+#[doc(hidden)]
+pub mod secret;
 
 pub use notes::{Notes, NotesEdit};
 pub use released::*;

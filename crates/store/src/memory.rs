@@ -9,16 +9,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
-use interlog_core::model::{Event, PolicyVersion, SessionOrder, Time};
+use interlog_core::access::TokenRecord;
+use interlog_core::model::{self, AuditRecord, Event, PolicyVersion, SessionOrder, Time};
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, mpsc, watch};
 use uuid::Uuid;
 
+use crate::Token;
 use crate::backend::*;
 use crate::error::{StoreError, StoreResult};
 use crate::json;
 use crate::notes::{Notes, NotesEdit};
-use crate::token::Token;
 
 /// One server's connection to a ledger in memory.
 #[derive(Default)]
@@ -65,7 +66,8 @@ struct Data {
     /// Each session's summary and places in the feed, or `None` once it is erased.
     sessions: BTreeMap<String, Option<(Summary, Vec<usize>)>>,
     checkpoints: BTreeMap<String, Position>,
-    tokens: Vec<Token>,
+    tokens: Vec<TokenRecord>,
+    audit: Vec<AuditRecord>,
     notes: Notes,
     policies: Vec<PolicyVersion>,
 }
@@ -84,7 +86,7 @@ impl Memory {
 
     /// Adds a token.
     pub fn add_token(&self, token: Token) {
-        self.data.send_modify(|data| data.tokens.push(token));
+        self.data.send_modify(|data| data.tokens.push(token.into()));
     }
 
     async fn travel(&self) {
@@ -356,6 +358,50 @@ impl Policies for Memory {
 }
 
 #[async_trait]
+impl Access for Memory {
+    async fn token_records(&self) -> StoreResult<Arc<[TokenRecord]>> {
+        Ok(self.data.borrow().tokens.as_slice().into())
+    }
+
+    async fn edit_tokens(&self, edit: TokenEdit) -> StoreResult<model::Result<Vec<TokenRecord>>> {
+        let mut outcome = Ok(None);
+        self.data.send_modify(|data| outcome = edit.apply(&mut data.tokens));
+        self.add_records(outcome.iter().flatten().cloned().collect()).await?;
+        Ok(outcome.map(|_| self.data.borrow().tokens.clone()))
+    }
+
+    async fn add_records(&self, records: Vec<AuditRecord>) -> StoreResult<()> {
+        self.data.send_modify(|data| {
+            let numbered = (data.audit.len() as u64 + 1..).zip(records);
+            data.audit.extend(numbered.map(|(number, record)| AuditRecord { number, ..record }));
+        });
+        Ok(())
+    }
+
+    async fn records(&self, before: u64, limit: usize) -> StoreResult<Vec<AuditRecord>> {
+        Ok(self
+            .data
+            .borrow()
+            .audit
+            .iter()
+            .rev()
+            .filter(|it| it.number < before)
+            .take(limit)
+            .cloned()
+            .collect())
+    }
+
+    async fn has_imports(&self) -> StoreResult<bool> {
+        Ok(self.data.borrow().audit.iter().any(|it| import_in(it).is_some()))
+    }
+
+    async fn imports(&self, sessions: &[&str]) -> StoreResult<Imports> {
+        let audit = &self.data.borrow().audit;
+        Ok(audit.iter().filter(|it| sessions.contains(&it.subject.as_str())).filter_map(import_in).collect())
+    }
+}
+
+#[async_trait]
 impl Operations for Memory {
     async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {
         Ok(self.ask(|data| data.checkpoints.clone().into_iter().collect()).await)
@@ -367,10 +413,6 @@ impl Operations for Memory {
             None => drop(data.checkpoints.remove(name)),
         });
         Ok(())
-    }
-
-    async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
-        Ok(self.data.borrow().tokens.as_slice().into())
     }
 
     async fn notes(&self) -> StoreResult<Notes> {

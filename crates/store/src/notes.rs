@@ -14,6 +14,9 @@ pub struct Notes {
     pub set_back_from: Option<Time>,
     /// The names of revoked tokens whose parts are yet to be withdrawn.
     pub withdrawals: Vec<String>,
+    /// Signs guests' tokens and sign-ins. Without it, those that were made stop working.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signing_key: Option<String>,
 }
 
 /// A change to the notes, which is made while nobody else makes one.

@@ -7,6 +7,7 @@ const VISIBLE_REST_MS = 1500;
 const HIDDEN_REST_MS = 10_000;
 /** Longer than the server holds a request. */
 const TIMEOUT_MS = 30_000;
+const SIGN_IN = `${document.documentElement.dataset.root}/sign-in`;
 /** How long a button that has just appeared or moved ignores clicks. */
 const ARMING_MS = 500;
 /** How long a finger counts as resting where it last touched. */
@@ -36,8 +37,8 @@ async function request(address, form, signal) {
   const signals = [AbortSignal.timeout(TIMEOUT_MS), signal].filter(Boolean);
   const body = form && new URLSearchParams(form);
   const response = await fetch(address, { method: form ? "POST" : "GET", body, signal: AbortSignal.any(signals) });
-  if (response.status === 401 || new URL(response.url).pathname === "/sign-in") {
-    location.assign(`/sign-in?next=${encodeURIComponent(location.pathname + location.search)}`);
+  if (response.status === 401 || new URL(response.url).pathname === SIGN_IN) {
+    location.assign(`${SIGN_IN}?next=${encodeURIComponent(location.pathname + location.search)}`);
     await new Promise(() => {});
   }
   return response;
@@ -446,7 +447,7 @@ setInterval(() => document.hidden || steadily(() => all("time[data-style=relativ
 if (main.dataset.live) follow();
 
 // A link from another site arrives without the strict cookie. Asked from here, the server may know the person.
-if (byId("sign-in")) {
-  const { type } = await fetch("/sign-in", { redirect: "manual" });
+if (byId("sign-in") && location.pathname === SIGN_IN) {
+  const { type } = await fetch(SIGN_IN, { redirect: "manual" });
   if (type === "opaqueredirect") location.replace(byId("sign-in").dataset.next);
 }

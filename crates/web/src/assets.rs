@@ -8,6 +8,7 @@ use axum::routing::get;
 use interlog_engine::Engine;
 
 use crate::digest::digest;
+use crate::links;
 
 /// One file.
 #[derive(Clone, Copy)]
@@ -36,7 +37,7 @@ impl Asset {
     /// Its address, which changes with the content so that browsers can keep it.
     pub fn link(self) -> String {
         static VERSION: LazyLock<String> = LazyLock::new(|| digest(&ALL.map(|asset| asset.text).concat()));
-        format!("{}?v={}", self.path, *VERSION)
+        links::with(self.path, &[("v", Some(&VERSION))])
     }
 }
 

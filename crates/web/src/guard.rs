@@ -1,6 +1,6 @@
 //! What every request passes: the check against forged posts, and the headers that confine a page.
 
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -8,6 +8,7 @@ use interlog_core::model::{Error, Reason};
 
 use crate::headers::{header, host};
 use crate::problem::Problem;
+use crate::site::Site;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; \
@@ -23,7 +24,11 @@ const HEADERS: [(&str, &str); 6] = [
     ("cache-control", "no-store"),
 ];
 
-pub async fn protect(request: Request, next: Next) -> Response {
+pub async fn protect(State(site): State<Site>, request: Request, next: Next) -> Response {
+    site.serve(confine(request, next)).await
+}
+
+async fn confine(request: Request, next: Next) -> Response {
     let mut response = if request.method().is_safe() || is_from_own_page(request.headers(), request.uri()) {
         next.run(request).await
     } else {
@@ -43,8 +48,10 @@ fn is_from_own_page(headers: &HeaderMap, uri: &Uri) -> bool {
         return site == "same-origin";
     }
     // Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback.
-    let origin = header(headers, "origin").and_then(|origin| origin.split_once("://"));
-    origin.is_some_and(|(_, origin)| host(headers, uri).is_some_and(|host| host.eq_ignore_ascii_case(origin)))
+    let Some(origin) = header(headers, "origin") else { return false };
+    let asked_for = origin.split_once("://").zip(host(headers, uri));
+    asked_for.is_some_and(|((_, origin), host)| host.eq_ignore_ascii_case(origin))
+        || Site::current().origin() == Some(origin)
 }
 
 #[cfg(test)]

@@ -4,10 +4,11 @@ use std::time::SystemTime;
 
 use axum::response::{Html, IntoResponse, Response};
 use interlog_core::model::Time;
-use interlog_core::{Caller, LOCAL_ACTOR};
+use interlog_core::{LOCAL_ACTOR, Permission, Principal};
 use maud::{DOCTYPE, Markup, html};
 
 use crate::assets::{ICON, SCRIPT, STYLE};
+use crate::links;
 use crate::text::exact;
 
 /// An entry in the navigation.
@@ -21,23 +22,35 @@ pub const INBOX: Section = Section { name: "Inbox", path: "/" };
 pub const SESSIONS: Section = Section { name: "Sessions", path: "/sessions" };
 pub const STATISTICS: Section = Section { name: "Stats", path: "/stats" };
 pub const POLICY: Section = Section { name: "Policy", path: "/policy" };
-const NAVIGATION: &[Section] = &[INBOX, SESSIONS, STATISTICS, POLICY];
+pub const ADMIN: Section = Section { name: "Admin", path: "/tokens" };
+const NAVIGATION: &[Section] = &[INBOX, SESSIONS, STATISTICS, POLICY, ADMIN];
+
+impl Section {
+    fn is_for(self, viewer: &Principal) -> bool {
+        match self {
+            POLICY => viewer.may_reach_all().is_ok(),
+            ADMIN => viewer.may(Permission::Administer).and(viewer.may_reach_all()).is_ok(),
+            _ => true,
+        }
+    }
+}
 
 /// A page, less its content.
 pub struct Page<'a> {
     title: &'a str,
-    place: Option<(&'a Caller, Section)>,
+    place: Option<(&'a Principal, Section)>,
     live: Option<(String, String)>,
     epoch: Option<String>,
+    next: Option<&'a str>,
 }
 
 impl<'a> Page<'a> {
     pub const fn new(title: &'a str) -> Self {
-        Self { title, place: None, live: None, epoch: None }
+        Self { title, place: None, live: None, epoch: None, next: None }
     }
 
     /// Adds the navigation, and who is signed in.
-    pub fn within(self, section: Section, viewer: &'a Caller) -> Self {
+    pub fn within(self, section: Section, viewer: &'a Principal) -> Self {
         Self { place: Some((viewer, section)), ..self }
     }
 
@@ -46,15 +59,21 @@ impl<'a> Page<'a> {
         Self { live: Some((address, cursor)), epoch: Some(epoch), ..self }
     }
 
+    /// Has the browser go on to this address at once.
+    pub fn leading_to(self, address: &'a str) -> Self {
+        Self { next: Some(address), ..self }
+    }
+
     pub fn render(self, content: Markup) -> Response {
         let (address, cursor) = self.live.unzip();
         let page = html! {
             (DOCTYPE)
-            html lang="en" data-now=(Time::from(SystemTime::now()).as_millis()) {
+            html lang="en" data-root=(links::to("")) data-now=(Time::from(SystemTime::now()).as_millis()) {
                 head {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta name="color-scheme" content="light dark";
+                    @if let Some(next) = self.next { meta http-equiv="refresh" content={ "0; url=" (next) }; }
                     title { (self.title) " · Interlog" }
                     link rel="icon" href=(ICON.link());
                     link rel="stylesheet" href=(STYLE.link());
@@ -73,18 +92,18 @@ impl<'a> Page<'a> {
     }
 }
 
-fn masthead(place: Option<(&Caller, Section)>) -> Markup {
+fn masthead(place: Option<(&Principal, Section)>) -> Markup {
     html! {
         header.masthead {
-            a.brand href="/" aria-label="Interlog" { img src=(ICON.link()) alt="" width="22" height="22"; span { "Interlog" } }
+            a.brand href=(links::to("/")) aria-label="Interlog" { img src=(ICON.link()) alt="" width="22" height="22"; span { "Interlog" } }
             @if let Some((viewer, current)) = place {
                 nav aria-label="Main" {
-                    @for section in NAVIGATION.iter().filter(|it| **it != POLICY || viewer.may_reach("").is_ok()) {
-                        a href=(section.path) aria-current=[(*section == current).then_some("page")] { (section.name) }
+                    @for section in NAVIGATION.iter().filter(|it| it.is_for(viewer)) {
+                        a href=(links::to(section.path)) aria-current=[(*section == current).then_some("page")] { (section.name) }
                     }
                 }
                 @if viewer.actor != LOCAL_ACTOR {
-                    form #sign-out method="post" action="/sign-out" {
+                    form #sign-out method="post" action=(links::to("/sign-out")) {
                         span title={ "Role: " (viewer.role) } { (exact(&viewer.actor)) }
                         button.quiet { "Sign out" }
                     }

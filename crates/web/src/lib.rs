@@ -4,10 +4,11 @@
 //! [`Ledger`] as the person who is signed in. They hold no rule and no validator. One script keeps them live by
 //! putting rendered pieces in place; it never reads an agent's JSON.
 //!
-//! A new page is a module in `pages`, a line in [`routes`] and a `Section` in `layout`.
+//! A new page is a module in `pages`, a line in `table` and a `Section` in `layout`.
 
 mod answer;
 mod assets;
+mod cookies;
 mod digest;
 mod guard;
 mod headers;
@@ -17,36 +18,63 @@ mod links;
 mod live;
 mod pages;
 mod problem;
+mod site;
 mod text;
 mod viewer;
 mod widgets;
 
 use axum::extract::DefaultBodyLimit;
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use axum::{Router, middleware};
-use interlog_engine::Ledger;
+use interlog_engine::{Engine, Ledger};
+pub use site::Site;
 
-use crate::pages::{inbox, part, policy, session, sessions, sign_in, stats};
+use crate::pages::{
+    audit, command_line, inbox, part, policy, provider, session, sessions, sign_in, stats, tokens,
+};
 
 /// A form holds one event, indented and percent-encoded.
 const FORM_GROWTH: usize = 4;
 
 /// Every page, to be merged into the server's router. It has no fallback.
 pub fn routes(ledger: Ledger) -> Router {
-    Router::new()
-        .route("/", get(inbox::show))
-        .route("/sessions", get(sessions::show))
-        .route("/sessions/{session}", get(session::show).post(session::give_feedback))
-        .route("/sessions/{session}/parts/{part}", get(part::show).post(part::answer))
-        .route("/stats", get(stats::show))
-        .route("/policy", get(policy::show))
-        .route("/sign-in", get(sign_in::show).post(sign_in::enter))
-        .route("/sign-out", post(sign_in::leave))
-        .route("/ui/live", post(inbox::changes))
-        .route("/ui/live/sessions/{session}", post(session::changes))
-        .route("/ui/live/sessions/{session}/parts/{part}", post(part::changes))
+    routes_at(ledger, Site::default())
+}
+
+/// As [`routes`], with links and cookies for this address.
+pub fn routes_at(ledger: Ledger, site: Site) -> Router {
+    table()
+        .into_iter()
+        .fold(Router::new(), |router, (path, methods)| router.route(path, methods))
         .merge(assets::routes())
         .route_layer(DefaultBodyLimit::max(ledger.limits().event_bytes.saturating_mul(FORM_GROWTH)))
-        .route_layer(middleware::from_fn(guard::protect))
+        .route_layer(middleware::from_fn_with_state(site, guard::protect))
         .with_state(ledger.engine().clone())
+}
+
+/// The path of every page, for the test of who may use each.
+#[doc(hidden)]
+pub fn paths() -> Vec<&'static str> {
+    table().into_iter().map(|(path, _)| path).collect()
+}
+
+fn table() -> Vec<(&'static str, MethodRouter<Engine>)> {
+    vec![
+        ("/", get(inbox::show)),
+        ("/sessions", get(sessions::show)),
+        ("/sessions/{session}", get(session::show).post(session::give_feedback)),
+        ("/sessions/{session}/parts/{part}", get(part::show).post(part::answer)),
+        ("/stats", get(stats::show)),
+        ("/policy", get(policy::show)),
+        ("/tokens", get(tokens::show).post(tokens::change)),
+        ("/audit", get(audit::show)),
+        ("/sign-in", get(sign_in::show).post(sign_in::enter)),
+        (provider::BEGIN, get(provider::begin)),
+        (provider::CALLBACK, get(provider::finish)),
+        ("/sign-in/command-line", get(command_line::show).post(command_line::confirm)),
+        ("/sign-out", post(sign_in::leave)),
+        ("/ui/live", post(inbox::changes)),
+        ("/ui/live/sessions/{session}", post(session::changes)),
+        ("/ui/live/sessions/{session}/parts/{part}", post(part::changes)),
+    ]
 }

@@ -2,14 +2,21 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::site::Site;
+
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
+/// The address of a route.
+pub fn to(route: &str) -> String {
+    format!("{}{route}", Site::current().path())
+}
+
 pub fn session(name: &str) -> String {
-    format!("/sessions/{}", encode(name))
+    to(&format!("/sessions/{}", encode(name)))
 }
 
 pub fn part(name: &str, part: u64) -> String {
@@ -23,20 +30,26 @@ pub fn inbox_under(root: &str) -> String {
 
 /// Where the page at this address asks what has changed.
 pub fn live(page: &str) -> String {
-    format!("/ui/live{page}")
+    to(&format!("/ui/live{}", page.strip_prefix(&to("")).unwrap_or(page)))
 }
 
-/// The path with those parameters that have a value.
-pub fn with(path: &str, parameters: &[(&str, Option<&str>)]) -> String {
+/// The address of a route, with those parameters that have a value.
+pub fn with(route: &str, parameters: &[(&str, Option<&str>)]) -> String {
     let pairs: Vec<_> =
         parameters.iter().filter_map(|&(name, value)| Some(format!("{name}={}", encode(value?)))).collect();
-    if pairs.is_empty() { path.to_owned() } else { format!("{path}?{}", pairs.join("&")) }
+    if pairs.is_empty() { to(route) } else { format!("{}?{}", to(route), pairs.join("&")) }
 }
 
-/// The address if it stays on this server, or else the inbox. Browsers read `\` as `/` and skip tabs.
-pub fn local(address: &str) -> &str {
-    let is_plain = address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    if is_plain && address.starts_with('/') && !address.starts_with("//") { address } else { "/" }
+/// The address if it is one of this ledger's, and the inbox for none. Browsers read `\` as `/` and skip tabs.
+pub fn local(address: &str) -> Option<String> {
+    let is_plain =
+        address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\') && !address.starts_with("//");
+    let is_root = address.is_empty() || address == to("");
+    if is_root {
+        Some(to("/"))
+    } else {
+        (is_plain && address.starts_with(&to("/"))).then(|| address.to_owned())
+    }
 }
 
 #[cfg(test)]
@@ -50,10 +63,9 @@ mod tests {
 
     #[test]
     fn the_way_back_never_leaves_the_server() {
-        assert_eq!(local("/sessions/a%2Fb?at=3"), "/sessions/a%2Fb?at=3");
-        for away in ["", "https://a.test", "//a.test", "/\\a.test", "/\t/a.test", "javascript:1", "/\r\nx: y"]
-        {
-            assert_eq!(local(away), "/");
+        assert_eq!(local("/sessions/a%2Fb?at=3").unwrap(), "/sessions/a%2Fb?at=3");
+        for away in ["https://a.test", "//a.test", "/\\a.test", "/\t/a.test", "javascript:1", "/\r\nx: y"] {
+            assert_eq!(local(away), None);
         }
     }
 }

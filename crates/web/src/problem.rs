@@ -6,6 +6,7 @@ use interlog_core::model::{Error, Reason};
 use maud::html;
 
 use crate::layout::Page;
+use crate::links;
 use crate::text::{prose, sentence};
 
 /// What a handler returns.
@@ -39,7 +40,7 @@ impl IntoResponse for Problem {
             .empty {
                 h1 { (title) }
                 p #problem { (prose(&sentence(&self.0.message))) }
-                a.button href="/" { "Go to the inbox" }
+                a.button href=(links::to("/")) { "Go to the inbox" }
             }
         };
         (status(&self.0), Page::new(title).render(body)).into_response()

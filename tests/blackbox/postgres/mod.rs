@@ -143,7 +143,7 @@ fn a_policy_holds_on_every_server_once_it_is_applied() {
     // As a later release might leave it.
     fleet
         .database
-        .sql(r#"INSERT INTO interlog.policies VALUES (10, '{"version": 10, "text": "[people]"}')"#)
+        .sql(r#"INSERT INTO interlog.policies VALUES (10, '{"version": 10, "text": "[budgets]"}')"#)
         .unwrap();
     interlog_tests::eventually("it fails closed", || (b.text("GET", "/healthz", "").0 == 503).then_some(()));
     assert_eq!(outcome(&b, "s", json!([refund(1)])), "503 UNAVAILABLE");

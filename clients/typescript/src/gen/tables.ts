@@ -40,6 +40,7 @@ export const ENUM_NAMES: Record<string, Record<number, string>> = {
   PartState: { 0: "unspecified", 1: "pending", 2: "parked", 3: "approved", 4: "running", 5: "submitted", 6: "declined", 7: "cancelled", 8: "succeeded", 9: "failed", 10: "skipped", 11: "expired", 12: "superseded", 13: "withdrawn", 14: "unavailable", 15: "degraded", 16: "not_handled", 17: "unknown" },
   Action: { 0: "unspecified", 1: "accept", 2: "decline", 3: "cancel" },
   PolicyOutcome: { 0: "unspecified", 1: "allow", 2: "ask", 3: "deny" },
+  Audience: { 0: "unspecified", 1: "requester" },
   OptionKind: { 0: "unspecified", 1: "allow_once", 2: "allow_always", 3: "reject_once", 4: "reject_always" },
   Channel: { 0: "unspecified", 1: "text", 2: "reasoning" },
   Capture: { 0: "unspecified", 1: "full", 2: "keys_only" },

@@ -118,7 +118,7 @@ export type EventEnvelope = {
   turn: number;
   /** When the ledger took it, to the millisecond. Never goes backwards within a session. */
   time: Time;
-  /** The name of the token that sent it; `local` on a ledger with no token; `ledger` for the ledger's own. */
+  /** The name of the token or the sign-in that sent it; `local` on a ledger with no token; `ledger` for the ledger's own. For a guest, it is whoever made their token. */
   actor: string;
   /** The part that it opened or concerns. */
   part?: number;
@@ -160,6 +160,8 @@ export type Ruling = {
   policy?: Judgement;
   /** The hash of the policy that judged these arguments, for a call that takes an approval. */
   judgedUnder?: string;
+  /** Who decided, where `actor` does not say it all. */
+  person?: Person;
 };
 
 /** A question as the ledger read it, so that a UI parses no schema. */
@@ -291,7 +293,7 @@ export type Judgement = {
   rule: string;
   /** What the rule says. */
   outcome: PolicyOutcome;
-  /** Who may decide, as the rule has it: people, `group:NAME` or `requester`. With none, any responder may. */
+  /** Who may decide, as the rule has it: people, `group:NAME`, `group:oidc/NAME` or `requester`. With none, any responder may. */
   approvers: string[];
   /** How many different people must accept. Zero unless the outcome is `ask`. */
   approvals: number;
@@ -301,7 +303,7 @@ export type Judgement = {
   failed: boolean;
   /** The call ran although the rule would have stopped it. */
   breach: boolean;
-  /** The people that `approvers` stood for when the call was judged or last voted on. */
+  /** The people that `approvers` stood for when the call was judged or last voted on. The members of an identity provider's group are not known ahead, and are not among them. */
   people: string[];
   /** The person for whom the agent acts. */
   requester?: string;
@@ -325,6 +327,18 @@ export type PolicyOutcome =
   | "ask"
   /** It may not run. */
   | "deny";
+
+/** Someone who decides, as the ledger knew them at the time. */
+export type Person = {
+  /** One name for all their credentials. */
+  name?: string;
+  /** Those of their identity provider's groups that the policy names, each as `oidc/NAME`. */
+  groups?: string[];
+  /** Their identity provider's name for them, which stays when their address changes. */
+  subject?: string;
+  /** They came with a guest's token. */
+  guest?: boolean;
+};
 
 /** The figures. Each list has its largest count first, and equal counts by name. */
 export type Stats = {
@@ -627,6 +641,12 @@ export type Part = {
   editedArgs?: JsonValue;
   /** Who last edited the arguments, if the call has waited since or is under a rule. */
   editedBy?: string;
+  /** It was opened for the requester, or has come under a rule that names them. */
+  audience?: Audience;
+  /** The token through which `settledBy` answered, if that has another name. */
+  settledVia?: string;
+  /** Its session was imported, so this ledger did not witness what it says. */
+  imported?: Imported;
 };
 
 /** Which voice a text is in. */
@@ -684,6 +704,25 @@ export type Vote = {
   time: Time;
   /** Their words. */
   message?: string;
+  /** The token through which they voted, if that has another name. */
+  via?: string;
+  /** Those of their identity provider's groups that the policy names. */
+  groups?: string[];
+  /** They came with a guest's token. */
+  guest?: boolean;
+};
+
+/** Who a part is meant for, beside those who may read its whole session. */
+export type Audience =
+  /** The person for whom the agent acts. */
+  | "requester";
+
+/** The latest import that stored events of a session. The audit log has every one. */
+export type Imported = {
+  /** Who imported them. */
+  by?: string;
+  /** When. */
+  at?: Time;
 };
 
 /** A person's decision on a call. */
@@ -718,6 +757,8 @@ export type SessionInfo = {
   createdAt: Time;
   /** The time of its last event. */
   updatedAt: Time;
+  /** Present if an import stored any of the session's events. */
+  imported?: Imported;
 };
 
 /** A tool's definition. */
@@ -756,6 +797,8 @@ export type PolicyVersion = {
   rules: PolicyRule[];
   /** What is legal and likely a mistake, each with its line and column. */
   warnings: string[];
+  /** Each person of `[people]`, with the names of their tokens, their addresses and their accounts. */
+  people?: Record<string, string[]>;
 };
 
 /** One rule. The first that matches a call decides. */
@@ -912,6 +955,8 @@ export type View = {
   turns: TurnInfo[];
   /** Feedback and tool requests, in order. */
   metaEvents: LedgerEvent[];
+  /** Present if an import stored any of the session's events. */
+  imported?: Imported;
 };
 
 /** Which view. */
@@ -1123,6 +1168,8 @@ export type ToolStarted<Json = unknown> = {
   obeyPolicy?: boolean;
   /** The call is past stopping. If the policy would have stopped it, it is stored as a breach. Excludes `obeyPolicy` and `requireConfirmation`. */
   observed?: boolean;
+  /** Shows the call, with its arguments and its result, to a guest who is the session's requester. They may also decide it, unless a rule leaves that to others. */
+  audience?: Audience;
 };
 
 /** Takes the sole right to run an approved call. Its id must be random for each attempt, and repeated only by that attempt's retries. */
@@ -1181,6 +1228,8 @@ export type Elicitation<Json = unknown> = {
   attributes?: Record<string, string>;
   /** If the turn has a question with the same tool, payload and key, return it and append nothing. Excludes `occurrence`. It is also kept in `attributes`, as `interlog.key`. */
   key?: string;
+  /** Lets a guest who is the session's requester see the question and answer it. */
+  audience?: Audience;
 };
 
 /** How a question is put. */
@@ -1210,6 +1259,8 @@ export type PartAnswer<Json = unknown> = {
   once?: boolean;
   /** The session's seq as the person saw it. An accept is refused with STALE_ANSWER if the part's arguments or render, or the session's title or labels, have changed since. After another person's edit, an accept needs it. */
   seenSeq?: number;
+  /** The person whose answer this is. A delegate must give it, a guest's is filled in, and no other token may. */
+  onBehalfOf?: string;
 };
 
 /** A person's decision. */

@@ -221,7 +221,7 @@ fn known((name, command, http_api): (&str, &str, bool)) -> (String, Connector) {
 }
 
 /// Interlog's folder under an XDG base directory. As that specification says, a relative one is ignored.
-fn base_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
+pub fn base_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
     let set = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
     Some(set.or_else(|| Some(env::home_dir()?.join(in_home)))?.join("interlog"))
 }

@@ -104,7 +104,9 @@ impl Assembler {
             TailItem::Event(event) => {
                 self.events += 1;
                 self.pass_time(event.time.min(now));
+                let ready = self.ready.len();
                 self.apply(event);
+                frame.imported.iter().for_each(|import| self.mark_imported(ready, &import.by));
                 self.event_cursor.clone_from(&frame.cursor);
             }
             TailItem::Erased(erasure) => self.forget(&erasure.session),
@@ -176,6 +178,14 @@ impl Assembler {
             | Data::RenderHint(_)
             | Data::ApprovalRevoked(_)
             | Data::Unrecognized(_) => {}
+        }
+    }
+
+    /// Marks the span that the latest event has opened, and those from `ready` on, which it has completed.
+    fn mark_imported(&mut self, ready: usize, by: &str) {
+        let opened = self.open.get_mut(&self.events).map(|open| &mut open.span);
+        for span in self.ready.iter_mut().skip(ready).chain(opened) {
+            span.attributes.text("interlog.imported_by", by);
         }
     }
 

@@ -48,7 +48,7 @@ pub(super) fn describe(span: &mut Span, event: &Event, state: PartState) {
 
 fn vote(span: &mut Span, event: &Event, state: PartState) {
     // An editor need not be among the approvers of the new arguments.
-    let counts = |rule: &Judgement| rule.asks() && rule.may_decide(&event.actor, event.time);
+    let counts = |rule: &Judgement| rule.asks() && rule.may_decide(event.voter(), event.time);
     let is_asked =
         matches!(value(span, OUTCOME), Some(Value::StringValue(it)) if it == PolicyOutcome::Ask.as_str());
     let is_vote = event.ruling().policy.as_deref().map_or(is_asked || state == PartState::Pending, counts);
@@ -58,7 +58,7 @@ fn vote(span: &mut Span, event: &Event, state: PartState) {
     if is_vote {
         add_event(span, event, "interlog.vote");
         let mut people = voters(span);
-        people.push(event.actor.clone());
+        people.push(event.voter().name.to_owned());
         span.attributes.list(VOTES, &people);
     }
 }
@@ -69,7 +69,7 @@ fn add_event(span: &mut Span, event: &Event, name: &str) {
         return;
     }
     let mut added = span_event(event, name);
-    added.attributes.text("interlog.actor", event.actor.as_str());
+    added.attributes.text("interlog.actor", event.voter().name);
     span.events.push(added);
 }
 

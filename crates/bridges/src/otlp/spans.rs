@@ -136,8 +136,12 @@ fn describe_step(span: &mut Span, event: &Event) {
     match &event.data {
         Data::Answer(answer) => {
             let settles = !state.is_waiting();
-            (attributes.text("interlog.answered_by", settles.then_some(event.actor.as_str())))
-                .text("interlog.approved_by", (state == PartState::Approved).then_some(event.actor.as_str()))
+            (attributes.text("interlog.answered_by", settles.then_some(event.voter().name)))
+                .text(
+                    "interlog.answered_via",
+                    (settles && event.voter().name != event.actor).then_some(event.actor.as_str()),
+                )
+                .text("interlog.approved_by", (state == PartState::Approved).then_some(event.voter().name))
                 .text("interlog.option", answer.option.as_deref().filter(|_| settles))
                 .flag("interlog.edited", ruling.edited)
                 .text(ARGUMENTS, answer.content.as_ref().filter(|_| ruling.edited).map(Json::as_str));

@@ -50,6 +50,9 @@ pub struct Args {
     /// Words for the model, such as why not
     #[arg(long, short, value_name = "TEXT")]
     message: Option<String>,
+    /// With a delegate's token: the person whose answer this is
+    #[arg(long, value_name = "PERSON")]
+    on_behalf_of: Option<String>,
     /// Print the part as JSON, also when another answer came first
     #[arg(long)]
     json: bool,
@@ -97,7 +100,16 @@ impl Args {
         }
         let (option, message, once, seen_seq) =
             (self.option.clone(), self.message.clone(), self.once, self.seen_seq);
-        Ok(Answer { content, option, message, once, seen_seq, ..Answer::new(self.part, self.action(part)?) })
+        let on_behalf_of = self.on_behalf_of.clone();
+        Ok(Answer {
+            content,
+            option,
+            message,
+            once,
+            seen_seq,
+            on_behalf_of,
+            ..Answer::new(self.part, self.action(part)?)
+        })
     }
 
     fn action(&self, part: &Part) -> anyhow::Result<Action> {

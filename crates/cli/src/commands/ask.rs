@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use interlog_client::{Api, Question, Reply};
-use interlog_core::model::{CheckFormRequest, Elicitation, Json, NewEvent, PartClosed, PartState, Reason};
+use interlog_core::model::{
+    Audience, CheckFormRequest, Elicitation, Json, NewEvent, PartClosed, PartState, Reason,
+};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -43,6 +45,9 @@ pub struct Args {
     /// Ask for a form with the fields of this JSON Schema; the answer is a JSON object
     #[arg(long, value_name = "FILE", group = "kind")]
     schema: Option<PathBuf>,
+    /// Let a guest who is the session's requester see it and answer it
+    #[arg(long, requires = "session")]
+    for_requester: bool,
     /// Let the question expire after this long, such as 90s or 2h
     #[arg(long, visible_alias = "deadline", value_name = "DURATION", value_parser = flags::duration)]
     expires_in: Option<Duration>,
@@ -66,8 +71,9 @@ struct Asking {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let client = args.connection.client()?;
-    let question = Elicitation { call_id: "ask".into(), ..args.question()?.into() };
+    let client = args.connection.client_of_program()?;
+    let audience = args.for_requester.then_some(Audience::Requester);
+    let question = Elicitation { call_id: "ask".into(), audience, ..args.question()?.into() };
     check(&client, &question).await?;
     let id = args.id.clone().unwrap_or_else(|| Uuid::now_v7().to_string());
     let session = args.session.clone().unwrap_or_else(|| format!("ask-{id}"));

@@ -56,7 +56,7 @@ fn glob(text: &str) -> Result<Pattern, String> {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (mut interrupts, stop) = (Interrupts::catch()?, CancellationToken::new());
     let mut setup = Setup::from(Options {
-        client: args.connection.client()?.into(),
+        client: args.connection.client_of_program()?.into(),
         session: args.session,
         expires_in: args.expires_in,
         note: |text| output::note(format_args!("interlog: {}", output::safe(text))),

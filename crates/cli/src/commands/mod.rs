@@ -4,15 +4,19 @@ mod acp;
 mod answer;
 mod append;
 mod ask;
+mod audit;
 mod backup;
 mod confirm_clock;
 mod connectors;
 mod demo;
 mod erase;
 mod export;
+mod guest;
 mod health;
 mod import;
 mod inbox;
+mod init;
+mod login;
 mod mcp;
 mod otlp;
 mod pending;
@@ -34,9 +38,13 @@ mod watch;
 
 use std::process::ExitCode;
 
+use crate::connection::Connection;
+
 /// The commands, in the order of the help.
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Set up a safe ledger for a team: its tokens, and a policy that asks before every call
+    Init(init::Args),
     /// Run the ledger
     Serve(Box<serve::ServeArgs>),
     /// Serve, with a scripted agent that goes through every kind of interaction
@@ -92,8 +100,18 @@ pub enum Command {
     Verify(verify::Args),
     /// Check, try, apply and show the rules for what needs approval, and whose
     Policy(policy::Args),
-    /// Create, list and revoke access tokens
+    /// Create, list, rotate and revoke access tokens
     Token(token::Args),
+    /// Make a short-lived token for one person in one session
+    Guest(guest::Args),
+    /// Sign the command line in, through the ledger's identity provider
+    Login(login::Args),
+    /// Forget the command line's sign-in
+    Logout(Connection),
+    /// Print who the ledger takes you for
+    Whoami(login::WhoArgs),
+    /// List who has changed what: tokens, sign-ins, policies, erasures, backups, restores and imports
+    Audit(audit::Args),
     /// Exit with 0 if the ledger is ready
     Health(health::Args),
     /// Remove a session for good
@@ -104,6 +122,7 @@ impl Command {
     /// A command with exit codes of its own returns early.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Init(args) => init::run(args).await?,
             Self::Serve(args) => serve::run(*args).await?,
             Self::Demo(args) => demo::run(args).await?,
             Self::Append(args) => append::run(args).await?,
@@ -133,6 +152,11 @@ impl Command {
             Self::Verify(args) => verify::run(&args)?,
             Self::Policy(args) => policy::run(args).await?,
             Self::Token(args) => token::run(args).await?,
+            Self::Guest(args) => guest::run(args).await?,
+            Self::Login(args) => login::run(args).await?,
+            Self::Logout(connection) => login::log_out(&connection)?,
+            Self::Whoami(args) => login::who_am_i(args).await?,
+            Self::Audit(args) => audit::run(args).await?,
             Self::Health(args) => health::run(args).await?,
             Self::Erase(args) => erase::run(args).await?,
         }

@@ -62,6 +62,6 @@ fn row(part: &Part) -> [Cell; 6] {
         Cell::styled(part::kind(part), style::WAITING),
         Cell::new(output::ago(part.opened_at)),
         Cell::new(part.expires_at.map_or_else(|| "never".into(), output::until)),
-        Cell::new(part::subject(part)),
+        Cell::new(output::import_mark(part.imported.as_ref()) + &part::subject(part)),
     ]
 }

@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let ledger = args.connection.client()?;
+    let ledger = args.connection.client_of_program()?;
     let mut interrupts = Interrupts::catch()?;
     let (asked, questions) = unbounded_channel();
     let notify = move |notice| match notice {

@@ -101,12 +101,13 @@ fn row(session: &SessionInfo) -> [Cell; 6] {
         0 => Cell::new("open"),
         waiting => Cell::styled(format!("{waiting} waiting"), style::WAITING),
     };
+    let mark = output::import_mark(session.imported.as_ref());
     [
         Cell::styled(&session.session, style::NAME),
         state,
         Cell::number(session.turn),
         Cell::number(session.last_seq),
         Cell::new(output::ago(session.updated_at)),
-        Cell::new(output::clip(session.title.as_deref().unwrap_or_default(), 60)),
+        Cell::new(mark + &output::clip(session.title.as_deref().unwrap_or_default(), 60)),
     ]
 }

@@ -100,7 +100,9 @@ fn print(frame: &TailFrame, json: bool) -> anyhow::Result<()> {
     match &frame.item {
         TailItem::CaughtUp {} | TailItem::Heartbeat {} | TailItem::Unrecognized => Ok(()),
         _ if json => output::json(frame),
-        TailItem::Event(event) => output::line(event_line(event)?),
+        TailItem::Event(event) => {
+            output::line(output::import_mark(frame.imported.as_ref()) + &event_line(event)?)
+        }
         TailItem::Damaged(Damage { entries, sessions, .. }) => output::line(format_args!(
             "{}  {} cannot be read here, of the sessions {}",
             paint(style::BAD, "damaged"),

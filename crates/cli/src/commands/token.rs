@@ -3,11 +3,15 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use interlog_core::model::Time;
-use interlog_core::{Caller, Limits, Role};
-use interlog_store::Token;
+use interlog_client::Api;
+use interlog_core::access::{TokenChange, TokenRecord};
+use interlog_core::model::{
+    CreateTokenRequest, RevokeTokenRequest, Role, RotateTokenRequest, Time, TokenInfo, TokenState,
+};
+use interlog_store::secret;
 use serde::Serialize;
 
+use crate::connection::Connection;
 use crate::flags;
 use crate::office::Office;
 use crate::output::{self, Cell, Table, style};
@@ -20,6 +24,16 @@ const WITHDRAWAL_TIME: Duration = Duration::from_secs(10);
 pub struct Args {
     #[command(flatten)]
     storage: StorageArgs,
+    /// Ask the ledger at this URL, as an admin, in place of changing its folder or database
+    // With no variable, since INTERLOG_SERVER is often set where the folder is meant.
+    #[arg(long, global = true, value_name = "URL")]
+    server: Option<String>,
+    /// With --server: an admin's token
+    #[arg(long, global = true, env = "INTERLOG_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// With --server: a PEM file of certificates to trust in place of the system's
+    #[arg(long, global = true, env = "INTERLOG_CA_CERT", value_name = "FILE")]
+    ca_cert: Option<String>,
     #[command(subcommand)]
     action: Action,
 }
@@ -31,8 +45,8 @@ enum Action {
         /// Recorded as the actor of the token's events
         #[arg(long)]
         name: String,
-        /// agent, responder, reader, telemetry or admin
-        #[arg(long)]
+        /// agent, responder, delegate, reader, telemetry or admin
+        #[arg(long, value_parser = Role::of_token)]
         role: Role,
         /// Stop working after this long, such as 30d
         #[arg(long, alias = "expires", value_name = "DURATION", value_parser = flags::duration)]
@@ -40,6 +54,20 @@ enum Action {
         /// Reach only sessions whose name starts with this
         #[arg(long, alias = "prefix", value_name = "PREFIX")]
         session_prefix: Option<String>,
+        /// For an agent: reach only the sessions that it creates, and keep other agents from writing to those
+        #[arg(long)]
+        own_sessions: bool,
+    },
+    /// Give a token a new secret, and print it
+    Rotate {
+        /// The token's name
+        name: String,
+        /// How long the old secret goes on working [default: 1h]
+        #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
+        overlap: Option<Duration>,
+        /// Stop the new secret after this long [default: as long as the old one was made for]
+        #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
+        expires_in: Option<Duration>,
     },
     /// List the tokens, without their secrets
     List {
@@ -64,44 +92,102 @@ enum Action {
 struct Listed<'a> {
     name: &'a str,
     role: Role,
-    state: &'static str,
+    state: TokenState,
     session_prefix: &'a str,
     created_at: Time,
     expires_at: Option<Time>,
     revoked_at: Option<Time>,
+    own_sessions: bool,
 }
 
-pub async fn run(Args { storage, action }: Args) -> anyhow::Result<()> {
-    let office = storage.open().await?;
-    let now = output::now();
+/// Where the tokens are changed.
+enum Desk {
+    Server(Api),
+    Office(Office),
+}
+
+pub async fn run(Args { storage, server, token, ca_cert, action }: Args) -> anyhow::Result<()> {
+    let desk = match server {
+        Some(server) => Desk::Server(Connection { server, token, ca_cert, retry_for: None }.client()?),
+        None => Desk::Office(storage.open().await?),
+    };
     match action {
-        Action::Create { name, role, expires_in, session_prefix } => {
-            Limits::DEFAULT.check_name("--name", &name)?;
-            let expires_at =
-                expires_in.map(|life| now.plus_millis(life.as_millis().try_into().unwrap_or(u64::MAX)));
-            let caller = Caller { actor: name, role, session_prefix: session_prefix.unwrap_or_default() };
-            let (token, secret) = Token::issue(caller, now, expires_at);
-            office.add_token(token).await?;
-            output::verbatim(&secret)
+        Action::Create { name, role, expires_in, session_prefix, own_sessions } => {
+            let (request, expires_in_ms) =
+                (CreateTokenRequest::new(name, role), expires_in.map(flags::millis));
+            output::verbatim(
+                &desk
+                    .create(CreateTokenRequest { session_prefix, expires_in_ms, own_sessions, ..request })
+                    .await?,
+            )
         }
-        Action::List { json } => list(&office.tokens().await?, now, json),
+        Action::Rotate { name, overlap, expires_in } => {
+            let (overlap_ms, expires_in_ms) = (overlap.map(flags::millis), expires_in.map(flags::millis));
+            output::verbatim(
+                &desk
+                    .rotate(RotateTokenRequest { name, overlap_ms, expires_in_ms, ..Default::default() })
+                    .await?,
+            )
+        }
+        Action::List { json } => desk.list(json).await,
         Action::Revoke { name, flag, withdraw } => {
             let name = name.or(flag).context("name the token to revoke")?;
-            let states: Vec<_> = office
-                .tokens()
-                .await?
-                .iter()
-                .filter(|it| it.name == name)
-                .map(|it| it.is_active(now))
-                .collect();
-            // What a token has left behind can be withdrawn after it has stopped working, too.
-            if !withdraw || states.is_empty() || states.contains(&true) {
-                office.revoke_token(&name, now).await?;
-                output::note(format_args!("Revoked {}.", output::safe(&name)));
-            }
-            if withdraw { withdraw_parts(&office, name).await } else { Ok(()) }
+            desk.revoke(RevokeTokenRequest { name, withdraw, ..Default::default() }).await
         }
     }
+}
+
+impl Desk {
+    async fn create(&self, request: CreateTokenRequest) -> anyhow::Result<String> {
+        match self {
+            Self::Server(client) => Ok(client.create_token(request).await?.token),
+            Self::Office(office) => {
+                with_secret(office, |hash| TokenChange::Add(TokenRecord::new(request, hash, output::now())))
+                    .await
+            }
+        }
+    }
+
+    async fn rotate(&self, request: RotateTokenRequest) -> anyhow::Result<String> {
+        match self {
+            Self::Server(client) => Ok(client.rotate_token(request).await?.token),
+            Self::Office(office) => with_secret(office, |hash| TokenChange::Rotate(request, hash)).await,
+        }
+    }
+
+    async fn revoke(&self, request: RevokeTokenRequest) -> anyhow::Result<()> {
+        match self {
+            Self::Server(client) => client.revoke_token(request.clone()).await?,
+            Self::Office(office) => office.edit_tokens(TokenChange::Revoke(request.clone())).await?,
+        }
+        output::note(format_args!("Revoked {}.", output::safe(&request.name)));
+        match self {
+            _ if !request.withdraw => {}
+            Self::Server(_) => {
+                output::note("The server is withdrawing its parts that wait for a person or a claim.")
+            }
+            Self::Office(office) => withdraw_parts(office, request.name).await?,
+        }
+        Ok(())
+    }
+
+    async fn list(&self, json: bool) -> anyhow::Result<()> {
+        let (tokens, is_open) = match self {
+            Self::Server(client) => (client.list_tokens().await?, false),
+            Self::Office(office) => {
+                let records = office.tokens().await?;
+                (TokenRecord::list(&records, output::now()), records.is_empty())
+            }
+        };
+        let if_none =
+            if is_open { "No tokens: the ledger is open, and serves loopback only." } else { "No tokens." };
+        if json { tokens.iter().try_for_each(print_json) } else { table(&tokens).print_or(if_none) }
+    }
+}
+
+async fn with_secret(office: &Office, change: impl FnOnce(String) -> TokenChange) -> anyhow::Result<String> {
+    let secret = secret::random();
+    office.edit_tokens(change(secret::hash(&secret))).await.map(|()| secret)
 }
 
 async fn withdraw_parts(office: &Office, name: String) -> anyhow::Result<()> {
@@ -121,27 +207,45 @@ async fn withdraw_parts(office: &Office, name: String) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn list(tokens: &[Token], now: Time, json: bool) -> anyhow::Result<()> {
+/// With a null for a time that is not set, where the API leaves it out.
+fn print_json(token: &TokenInfo) -> anyhow::Result<()> {
+    let &TokenInfo {
+        ref name,
+        role,
+        state,
+        ref session_prefix,
+        own_sessions,
+        created_at,
+        expires_at,
+        revoked_at,
+        ..
+    } = token;
+    output::json(&Listed {
+        name,
+        role,
+        state,
+        session_prefix,
+        created_at,
+        expires_at,
+        revoked_at,
+        own_sessions,
+    })
+}
+
+fn table(tokens: &[TokenInfo]) -> Table<6> {
     let mut table = Table::new(["NAME", "ROLE", "STATE", "SESSIONS", "CREATED", "EXPIRES"]);
     for token in tokens {
-        let &Token { ref name, role, ref session_prefix, created_at, expires_at, revoked_at, .. } = token;
-        let (state, colour) = match revoked_at {
-            Some(_) => ("revoked", style::DIM),
-            None if token.is_active(now) => ("active", style::GOOD),
-            None => ("expired", style::DIM),
-        };
-        if json {
-            output::json(&Listed { name, role, state, session_prefix, created_at, expires_at, revoked_at })?;
-            continue;
-        }
         table.row([
-            Cell::styled(name, style::NAME),
-            Cell::new(role.as_str()),
-            Cell::styled(state, colour),
-            Cell::new(format!("{session_prefix}*")),
-            Cell::new(output::ago(created_at)),
-            Cell::new(expires_at.map_or_else(|| "never".to_owned(), |time| time.to_string())),
+            Cell::styled(&token.name, style::NAME),
+            Cell::new(token.role.as_str()),
+            Cell::styled(
+                token.state.as_str(),
+                if token.state == TokenState::Active { style::GOOD } else { style::DIM },
+            ),
+            Cell::new(format!("{}*{}", token.session_prefix, if token.own_sessions { " (own)" } else { "" })),
+            Cell::new(output::ago(token.created_at)),
+            Cell::new(token.expires_at.map_or_else(|| "never".to_owned(), |time| time.to_string())),
         ]);
     }
-    if json { Ok(()) } else { table.print_or("No tokens: the ledger is open, and serves loopback only.") }
+    table
 }

@@ -15,6 +15,7 @@ use std::io::{self, Write};
 
 use anyhow::Context;
 pub use escape::{clip, safe, safe_json, safe_lines, shell_word};
+use interlog_core::model::Imported;
 pub use progress::progress;
 use serde::Serialize;
 pub use table::{Cell, Table};
@@ -54,6 +55,11 @@ impl std::error::Error for ClosedPipe {}
 /// The text in a style. Printing drops the style off a terminal and under `NO_COLOR`.
 pub fn paint(style: anstyle::Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
+}
+
+/// What stands before a row or a line of a session that was imported.
+pub fn import_mark(import: Option<&Imported>) -> String {
+    import.map(|import| format!("(imported by {}) ", safe(&import.by))).unwrap_or_default()
 }
 
 /// Prints a line on stdout.

@@ -152,6 +152,8 @@ fn details(part: &Part) -> Vec<String> {
         part.expires_at.filter(|&time| part.state.is_some_and(PartState::is_held) && time > super::now());
     [
         decider,
+        part.settled_via.as_ref().map(|token| format!("through {token}")),
+        part.imported.as_ref().map(ToString::to_string),
         part.oversight_note().map(str::to_owned),
         part.standing.then(|| "also covers identical calls".to_owned()),
         part.revoked_by.as_ref().map(|person| format!("taken back by {person}")),

@@ -84,6 +84,7 @@ fn title(view: &View) -> String {
     let facts = [
         settings.title.as_ref().map(|_| view.session.clone()),
         Some(count(view.last_seq, "event")),
+        view.imported.as_ref().map(ToString::to_string),
         settings.parent.as_ref().map(|parent| format!("subagent of {parent}")),
         settings.requester.as_ref().map(|person| format!("for {person}")),
         settings.mode.as_ref().map(|mode| format!("{mode} mode")),

@@ -37,6 +37,8 @@ macro_rules! call {
     }};
 }
 
+pub(super) use call;
+
 impl Api {
     /// Appends a batch, all or nothing. Events get their ids before the first try, so retries store
     /// nothing twice. Give ids of your own to be as safe across a crash or an `OUTCOME_UNKNOWN`.

@@ -1,5 +1,6 @@
 //! One method for each call of the API, on the types of [`model`](interlog_core::model), which grow with it.
 
+mod access;
 mod appender;
 mod calls;
 mod pages;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use interlog_core::json::Node;
-use interlog_core::model::{self, Elicitation, ElicitationKind, Json, PartKind, PartState};
+use interlog_core::model::{self, Audience, Elicitation, ElicitationKind, Json, PartKind, PartState};
 use interlog_core::{Part, Result};
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
@@ -40,6 +40,11 @@ impl Question {
     /// Consent to open a link, for secrets and sign-ins that must bypass the ledger.
     pub fn url(message: &str, url: &str) -> Self {
         Self::new(ElicitationKind::Url, [("message", message.into()), ("url", url.into())])
+    }
+
+    /// Lets a guest who is the session's requester see it and answer it.
+    pub fn for_requester(self) -> Self {
+        Self(Elicitation { audience: Some(Audience::Requester), ..self.0 })
     }
 
     /// Gives the question a deadline.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use interlog_core::model::{self, Json, Outcome, PartState, Reason, ToolEnded, ToolStarted};
+use interlog_core::model::{self, Audience, Json, Outcome, PartState, Reason, ToolEnded, ToolStarted};
 use interlog_core::{Error, LEDGER_ACTOR, NewEvent, Part, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -42,6 +42,11 @@ impl Call {
     /// As [`Call::confirm`], but a person's approval of the same call earlier in the session will do.
     pub fn confirm_or_reuse(self) -> Self {
         Self { started: ToolStarted { reuse_approval: true, ..self.started }, ..self }.confirm()
+    }
+
+    /// Shows it to a guest who is the session's requester. They may decide it, unless a rule leaves that to others.
+    pub fn for_requester(self) -> Self {
+        Self { started: ToolStarted { audience: Some(Audience::Requester), ..self.started }, ..self }
     }
 
     /// The JSON Schema that edited arguments must satisfy.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::Limits;
 use crate::digest::ArgsPrint;
 use crate::limits::{within, within_depth};
 use crate::model::json::{Flaw, Node};
@@ -11,6 +10,7 @@ use crate::model::{
     SessionConfigured, TextMap, ToolStarted,
 };
 use crate::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
+use crate::{Limits, access};
 
 const META_NAME_CHARS: usize = 64;
 const META_TEXT_CHARS: usize = 500;
@@ -48,6 +48,9 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
         }
         Data::Elicitation(question) => normalise_question(question, limits),
         Data::Answer(answer) => {
+            let named =
+                answer.on_behalf_of.iter().try_for_each(|name| access::check_name("on_behalf_of", name));
+            named.map_err(|error| Error { reason: Reason::InvalidEvent, ..error })?;
             within("option", answer.option.as_ref().map_or(0, String::len), limits.id_bytes(), "bytes")?;
             return normalise_args("content", &mut answer.content, Reason::InvalidAnswer, limits);
         }

@@ -8,6 +8,7 @@ mod warnings;
 
 use std::sync::Arc;
 
+use crate::access::{Credential, Fence, Owner, Owners};
 use crate::digest::{ArgsPrint, Prints};
 use crate::form::pattern::Patterns;
 use crate::form::{self, Unreadable};
@@ -15,9 +16,11 @@ use crate::gating::Gating;
 use crate::input_schema::Checker;
 use crate::limits::within;
 use crate::model::json::json_bytes;
-use crate::model::{AppendRequest, Data, Error, Event, Form, NewEvent, Reason, Result, Ruling, Settings};
+use crate::model::{
+    AppendRequest, Data, Error, Event, Form, NewEvent, Reason, Result, Role, Ruling, Settings,
+};
 use crate::policy::Policy;
-use crate::{Caller, Limits, Operation, Role};
+use crate::{Limits, Permission, Principal};
 
 pub(crate) use event::{check_args, check_event_id, check_name, cut, normalise};
 pub use judging::HeldCall;
@@ -30,6 +33,8 @@ pub(crate) use review::review;
 pub struct Batch {
     pub(crate) session: String,
     pub(crate) actor: String,
+    pub(crate) credential: Credential,
+    pub(crate) fence: Option<Box<Fence>>,
     pub(crate) events: Vec<Admitted>,
     pub(crate) expected_seq: Option<u64>,
     pub(crate) turn: Option<u64>,
@@ -87,7 +92,7 @@ impl Batch {
     /// Checks a request. `new_id` names the events that have no id.
     pub fn admit(
         request: AppendRequest,
-        caller: &Caller,
+        caller: &Principal,
         limits: &Limits,
         new_id: fn() -> String,
     ) -> Result<Self> {
@@ -123,6 +128,8 @@ impl Batch {
         Ok(Self {
             session,
             actor: caller.actor.clone(),
+            credential: caller.credential.clone(),
+            fence: None,
             events: admitted,
             expected_seq,
             turn,
@@ -132,6 +139,16 @@ impl Batch {
             judged_with: None,
             inherited: None,
         })
+    }
+
+    /// Keeps it out of the sessions of these owners, and an owner's out of all others.
+    pub fn fence(&mut self, sender: &Principal, owners: Owners) {
+        self.fence = Fence::new(sender, owners).map(Box::new);
+    }
+
+    /// Meets [`Need::Owner`](crate::Need::Owner).
+    pub fn note_owner(&mut self, session: String, owner: Owner) {
+        self.fence.iter_mut().for_each(|fence| fence.known.push((session.clone(), owner.clone())));
     }
 
     /// The session that it is for.
@@ -146,7 +163,11 @@ impl Batch {
 
     /// The parent that it gives its session, if it gives one.
     pub fn new_parent(&self) -> Option<&str> {
-        self.events.iter().rev().find_map(|event| match &event.data {
+        self.new_parents().next_back()
+    }
+
+    pub(crate) fn new_parents(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.events.iter().filter_map(|event| match &event.data {
             Data::SessionConfigured(change) => change.parent.as_deref(),
             _ => None,
         })
@@ -229,12 +250,17 @@ impl Batch {
 fn admit(
     event: &mut Admitted,
     session: &str,
-    caller: &Caller,
+    caller: &Principal,
     limits: &Limits,
     effort: &mut Effort,
 ) -> Result<()> {
     let Admitted { id, data, prints, finding, .. } = event;
-    caller.may(Operation::Append(data))?;
+    caller.may(Permission::Append(data))?;
+    if let (Credential::Guest(person), Data::Answer(answer)) = (&caller.credential, &mut *data) {
+        // Their approval covers no other call, and their ids take none that the agent will use.
+        (answer.on_behalf_of, answer.once) = (Some(person.clone()), true);
+        *id = format!("guest/{person}/{id}");
+    }
     let sent_bytes = json_bytes(data);
     within("data", sent_bytes, limits.event_bytes, "bytes")?;
     check_event_id(id, limits)?;
@@ -274,7 +300,7 @@ fn admit(
     Ok(())
 }
 
-fn check_parent(parent: &str, session: &str, caller: &Caller, limits: &Limits) -> Result<()> {
+fn check_parent(parent: &str, session: &str, caller: &Principal, limits: &Limits) -> Result<()> {
     event::check_name("parent", parent, limits)?;
     limits.check_name("parent", parent).map_err(|error| Error { reason: Reason::InvalidEvent, ..error })?;
     if parent == session {

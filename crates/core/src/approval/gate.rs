@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::access::same_name;
 use crate::digest::{ArgsPrint, Digest};
 use crate::model::json::json_bytes;
-use crate::model::{Answer, Event, Judgement, OptionKind, PartState, Time, ToolStarted};
+use crate::model::{Answer, Event, Judgement, OptionKind, PartState, Person, Time, ToolStarted, Voter};
 use crate::time::millis;
 
 /// The approval of a call that needs confirmation.
@@ -45,11 +46,33 @@ pub(crate) struct Edit {
     pub(super) count: u32,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Vote {
-    pub person: Digest,
+    pub name: String,
+    groups: Vec<String>,
+    pub subject: Option<Digest>,
+    guest: bool,
     #[serde(with = "millis")]
     pub time: Time,
+}
+
+impl Vote {
+    pub fn new(person: Person, time: Time) -> Self {
+        let Person { name, groups, subject, guest, .. } = person;
+        Self { name, groups, subject: subject.map(Digest::of), guest, time }
+    }
+
+    pub fn voter(&self) -> Voter<'_> {
+        Voter { name: &self.name, groups: &self.groups, guest: self.guest }
+    }
+
+    pub fn counts(&self, rule: &Judgement) -> bool {
+        rule.may_decide(self.voter(), self.time)
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + self.groups.iter().chain([&self.name]).map(String::len).sum::<usize>()
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,10 +117,12 @@ impl Gate {
             // Votes are now counted by other groups than those of the policy that judged it.
             (self.ballot, self.judged_under) = (Ballot::of(event), None);
         }
-        let vote = Vote { person: Digest::of(&event.actor), time: event.time };
-        if !self.has_vote_of(vote.person)
-            && self.rule().is_none_or(|rule| rule.counts(vote.person, vote.time))
-        {
+        let person = event.ruling().person.as_deref().cloned().unwrap_or_else(|| Person::new(&event.actor));
+        let (vote, ballot) = (Vote::new(person, event.time), self.ballot.clone());
+        let counts = |vote: &Vote| ballot.as_ref().is_none_or(|ballot| vote.counts(&ballot.rule));
+        let is_theirs = |earlier: &Vote| same_name(&earlier.name, &vote.name);
+        if counts(&vote) && !self.votes.iter().any(|earlier| is_theirs(earlier) && counts(earlier)) {
+            self.votes.retain(|earlier| !is_theirs(earlier));
             self.votes.reserve_exact(1);
             self.votes.push(vote);
         }
@@ -131,14 +156,11 @@ impl Gate {
 
     /// The memory that `size_of` does not see.
     pub fn bytes(&self) -> usize {
-        self.ballot.as_ref().map_or(0, |ballot| ballot.bytes) + self.votes.len() * size_of::<Vote>()
+        self.ballot.as_ref().map_or(0, |ballot| ballot.bytes)
+            + self.votes.iter().map(Vote::bytes).sum::<usize>()
     }
 
-    pub(super) fn has_vote_of(&self, person: Digest) -> bool {
-        self.votes.iter().any(|vote| vote.person == person)
-    }
-
-    pub(super) fn allows_always(&self, accept: &Answer) -> bool {
+    pub fn allows_always(&self, accept: &Answer) -> bool {
         let chosen = accept.option.as_ref().map(Digest::of);
         self.lasting_options.as_ref().zip(chosen).is_some_and(|(ids, id)| ids.contains(&id))
     }

@@ -1,23 +1,52 @@
 //! Who may decide a call under a rule that asks, and whose votes count.
 
-use crate::digest::Digest;
-use crate::model::{Judgement, Part, Time, Vote};
+use crate::access::{PROVIDER_GROUP, same_name};
+use crate::model::{Judgement, Part, Time, Vote, Voter};
+use crate::policy::{GROUP, REQUESTER};
 
 impl Judgement {
     /// Whether this person may accept, decline or dismiss the call at this time.
-    pub fn may_decide(&self, person: &str, time: Time) -> bool {
-        self.counts(Digest::of(person), time)
+    pub fn may_decide(&self, voter: Voter, time: Time) -> bool {
+        let is_them = |name: &String| same_name(name, voter.name);
+        let is_their_group = |group: &str| voter.groups.iter().any(|theirs| theirs == group);
+        match self.requester.iter().any(is_them) {
+            true if self.exclude_requester => false,
+            is_requester if voter.guest => is_requester && self.named(time).any(|name| name == REQUESTER),
+            _ => {
+                self.approvers.is_empty()
+                    || self.deciders(time).any(is_them)
+                    || self.provider_groups(time).any(is_their_group)
+            }
+        }
     }
 
-    pub(super) fn counts(&self, person: Digest, time: Time) -> bool {
-        let is_them = |name: &String| Digest::of(name) == person;
-        let is_excluded = self.exclude_requester && self.requester.iter().any(is_them);
-        !is_excluded && (self.approvers.is_empty() || self.deciders(time).any(is_them))
+    /// Whether it asks the requester, now or once it is escalated.
+    pub fn names_requester(&self) -> bool {
+        self.asks() && self.approvers.iter().chain(&self.escalate_to).any(|name| name == REQUESTER)
+    }
+
+    /// The identity provider's groups whose members may decide at this time. Who is in them is not known ahead.
+    pub fn provider_groups(&self, time: Time) -> impl Iterator<Item = &str> {
+        let groups = self.named(time).filter_map(|name| name.strip_prefix(GROUP));
+        groups.filter(|group| group.starts_with(PROVIDER_GROUP))
+    }
+
+    /// Its `approvers` and `escalate_to`, with nobody but the requester.
+    pub(crate) fn requester_alone(&self) -> (Vec<String>, Vec<String>) {
+        let alone = |named: &[String]| named.iter().filter(|name| *name == REQUESTER).cloned().collect();
+        (alone(&self.approvers), alone(&self.escalate_to))
+    }
+
+    fn named(&self, time: Time) -> impl Iterator<Item = &String> {
+        self.approvers.iter().chain(self.escalate_to.iter().filter(move |_| self.is_escalated(time)))
     }
 
     fn deciders(&self, time: Time) -> impl Iterator<Item = &String> {
-        let is_escalated = self.escalates_at.is_some_and(|from| from <= time);
-        self.people.iter().chain(self.escalation_people.iter().filter(move |_| is_escalated))
+        self.people.iter().chain(self.escalation_people.iter().filter(move |_| self.is_escalated(time)))
+    }
+
+    fn is_escalated(&self, time: Time) -> bool {
+        self.escalates_at.is_some_and(|from| from <= time)
     }
 }
 
@@ -33,14 +62,18 @@ impl Part {
         let asking = self.policy.as_ref().filter(|rule| rule.asks());
         self.votes
             .iter()
-            .filter(move |vote| asking.is_none_or(|rule| rule.may_decide(&vote.actor, vote.time)))
+            .filter(move |vote| asking.is_none_or(|rule| rule.may_decide(vote.voter(), vote.time)))
+    }
+
+    /// Whether this person has a vote that stands.
+    pub fn has_vote_of(&self, person: &str) -> bool {
+        self.standing_votes().any(|vote| same_name(&vote.actor, person))
     }
 
     /// The people whom its rule names at this time, and who have not voted.
     pub fn yet_to_vote(&self, time: Time) -> Vec<&str> {
         let named = self.policy.iter().flat_map(|rule| rule.deciders(time)).map(String::as_str);
-        let mut people: Vec<_> =
-            named.filter(|person| self.votes.iter().all(|vote| vote.actor != *person)).collect();
+        let mut people: Vec<_> = named.filter(|person| !self.has_vote_of(person)).collect();
         people.sort_unstable();
         people.dedup();
         people

@@ -1,10 +1,13 @@
 //! What a gate makes of an answer, a closure and a claim.
 
 use super::gate::{Gate, Vote};
+use crate::access::{People, same_name};
 use crate::digest::Digest;
-use crate::model::{Answer, Error, Judgement, PartState, PolicyOutcome, Reason, Result, Time};
+use crate::model::{
+    Answer, Error, Judgement, PartState, Person, PolicyOutcome, Reason, Result, Role, Time, Voter,
+};
 use crate::policy::Match;
-use crate::{Role, wording};
+use crate::wording;
 
 /// A part is read with all its answers.
 const MOST_EDITS: u32 = 32;
@@ -12,7 +15,8 @@ const MOST_EDITS: u32 = 32;
 /// One person's accept.
 pub(crate) struct Accept<'a> {
     pub answer: &'a Answer,
-    pub actor: &'a str,
+    pub person: &'a Person,
+    pub people: &'a People,
     pub time: Time,
     /// It replaces the arguments as they stand.
     pub edits: bool,
@@ -28,17 +32,18 @@ pub(crate) struct Shortfall {
 
 impl Gate {
     /// Fails unless this person may decide under the rule.
-    pub fn check_decider(rule: &Judgement, actor: &str, time: Time) -> Result<()> {
-        if rule.may_decide(actor, time) {
+    pub fn check_decider(rule: &Judgement, voter: Voter, time: Time) -> Result<()> {
+        if rule.may_decide(voter, time) {
             return Ok(());
         }
         let why = match rule.requester.as_deref() {
-            Some(requester) if rule.exclude_requester && requester == actor => {
-                "excludes the requester".to_owned()
+            _ if voter.guest => "a rule leaves it to others".to_owned(),
+            Some(requester) if rule.exclude_requester && same_name(requester, voter.name) => {
+                format!("the rule {:?} excludes the requester", rule.rule)
             }
-            _ => format!("leaves it to {}", rule.approvers.join(", ")),
+            _ => format!("the rule {:?} leaves it to {}", rule.rule, rule.approvers.join(", ")),
         };
-        let message = format!("{actor:?} may not decide this call; the rule {:?} {why}", rule.rule);
+        let message = format!("{:?} may not decide this call; {why}", voter.name);
         Err(Error::new(Reason::NotAnApprover, message))
     }
 
@@ -49,7 +54,7 @@ impl Gate {
 
     /// The state in which an accept leaves the call. Its sender is known to be one who may decide.
     pub fn weigh(&self, accept: &Accept) -> Result<PartState> {
-        let Accept { answer, actor, time, edits, rule } = *accept;
+        let Accept { answer, person, people, time, edits, rule } = *accept;
         if edits && self.edit.is_some_and(|edit| edit.count >= MOST_EDITS) {
             let fault =
                 format!("has been edited {MOST_EDITS} times, which is the limit; accept or decline the call");
@@ -69,16 +74,15 @@ impl Gate {
             let fault = format!("cannot allow always, since the rule {:?} asks for each call", rule.rule);
             return Err(Error::field(Reason::InvalidAnswer, "option", fault));
         }
-        let (vote, earlier) =
-            (Vote { person: Digest::of(actor), time }, if edits { &[][..] } else { &self.votes });
-        if !edits && self.has_vote_of(vote.person) {
+        let (vote, earlier) = (Vote::new(person.clone(), time), if edits { &[][..] } else { &self.votes });
+        if earlier.iter().any(|earlier| earlier.counts(rule) && are_one(earlier, &vote, people)) {
             // A change to the groups may have made an earlier vote count again.
             if suffice(earlier, rule) {
                 return Ok(PartState::Approved);
             }
             let message = format!(
-                "{actor:?} has accepted this call already; it needs {} different people",
-                rule.approvals
+                "{:?} has accepted this call already; it needs {} different people",
+                person.name, rule.approvals
             );
             return Err(Error::new(Reason::AlreadyVoted, message));
         }
@@ -90,7 +94,7 @@ impl Gate {
     }
 
     /// Holds the approvals that it has to the rule that now matches its arguments.
-    pub fn shortfall(&self, rule: Option<&Match>) -> Option<Shortfall> {
+    pub fn shortfall(&self, rule: Option<&Match>, people: &People) -> Option<Shortfall> {
         let Some(Match { judgement, fault, .. }) = rule else {
             let reason = "the policy no longer allows this call, and no person has approved it".to_owned();
             return (self.votes.is_empty() && self.reused_from.is_none())
@@ -98,7 +102,7 @@ impl Gate {
         };
         let reason = match judgement.outcome {
             PolicyOutcome::Allow => return None,
-            PolicyOutcome::Ask if suffice(&self.votes, judgement) => return None,
+            PolicyOutcome::Ask if suffice(&self.votes_among(people, judgement), judgement) => return None,
             PolicyOutcome::Ask => format!(
                 "the policy has changed, and its rule {:?} needs approvals that this call lacks",
                 judgement.rule
@@ -108,6 +112,18 @@ impl Gate {
             }
         };
         Some(Shortfall { reason, rule: Some(judgement.clone()) })
+    }
+
+    /// The votes that count, one for each person as the policy now knows them.
+    fn votes_among(&self, people: &People, rule: &Judgement) -> Vec<Vote> {
+        let mut votes: Vec<Vote> = Vec::new();
+        for mut vote in self.votes.iter().cloned() {
+            vote.name = people.named(&vote.name).to_owned();
+            if vote.counts(rule) && !votes.iter().any(|other| are_one(other, &vote, people)) {
+                votes.push(vote);
+            }
+        }
+        votes
     }
 
     /// Fails unless a claim that names these arguments, or none, is for the approved ones.
@@ -125,5 +141,10 @@ impl Gate {
 }
 
 fn suffice<'a>(votes: impl IntoIterator<Item = &'a Vote>, rule: &Judgement) -> bool {
-    votes.into_iter().filter(|vote| rule.counts(vote.person, vote.time)).count() as u64 >= rule.approvals
+    votes.into_iter().filter(|vote| vote.counts(rule)).count() as u64 >= rule.approvals
+}
+
+/// A person who changes their address is the same to their identity provider.
+fn are_one(one: &Vote, other: &Vote, people: &People) -> bool {
+    people.are_one(&one.name, &other.name) || one.subject.is_some() && one.subject == other.subject
 }

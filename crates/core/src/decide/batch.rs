@@ -1,7 +1,7 @@
 //! A batch as a whole: retries, guards, and storing all of it or none.
 
 use super::replay::{self, Placement};
-use super::{Closure, Context, Envelope, Refusal, Verdict, decide, opening};
+use super::{Closure, Context, Envelope, Refusal, Sender, Verdict, decide, opening};
 use crate::admit::Admitted;
 use crate::digest::Prints;
 use crate::form::quoted;
@@ -35,13 +35,19 @@ impl Session {
     /// As [`Session::append`], but the events are made of the batch and not of a copy. There is no second try,
     /// so first review each of [`Session::unreviewed_parts`]. Under a policy, either needs [`Session::prepare`].
     pub fn consume(&mut self, batch: Batch, context: &Context) -> Result<Accepted, Refusal> {
+        self.check_owner(&batch)?;
         check_known(self.can_decide(&batch))?;
         self.check_recognized()?;
         if batch.policy.is_some() && batch.judged_with.is_none() {
             return Err(Error::new(Reason::Internal, "a batch was admitted unjudged").into());
         }
-        let Batch { actor, events, expected_seq, turn, allowance, policy, inherited, .. } = batch;
-        let envelope = Envelope { actor: &actor, policy: policy.as_deref(), inherited: inherited.as_ref() };
+        let Batch { actor, credential, events, expected_seq, turn, allowance, policy, inherited, .. } = batch;
+        let envelope = Envelope {
+            actor: &actor,
+            sender: Sender::Live(&credential),
+            policy: policy.as_deref(),
+            inherited: inherited.as_ref(),
+        };
         let mut retries = 0;
         for (index, event) in events.iter().enumerate() {
             let first = self

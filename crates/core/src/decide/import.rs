@@ -4,17 +4,17 @@
 //! Forms and answers are not read again, no policy is evaluated, and wording is not compared: those are history, and a newer reader
 //! must not refuse an older ledger's.
 
-use super::{Context, Envelope, Refusal, Verdict, closing, decide, numbered, recovery, replay};
+use super::{Context, Envelope, Refusal, Sender, Verdict, closing, decide, numbered, recovery, replay};
 use crate::admit::{Admitted, Finding, Inherited, Judged, check_event_id, check_name, normalise};
 use crate::digest::{ArgsPrint, Digest, Prints};
 use crate::limits::within;
 use crate::model::json::json_bytes;
 use crate::model::{
-    Data, Elicitation, Error, Event, Json, KEY_ATTRIBUTE, PartClosed, PartState, Reason, Result, Ruling,
-    Time, ToolStarted,
+    Data, Elicitation, Error, Event, Json, KEY_ATTRIBUTE, PartClosed, PartState, Reason, Result, Role,
+    Ruling, Time, ToolStarted,
 };
 use crate::policy::Match;
-use crate::{LEDGER_ACTOR, Limits, Role, Session};
+use crate::{LEDGER_ACTOR, Limits, Session, access};
 
 /// How far another machine's clock may be ahead. A session's time never goes back, so one from the far
 /// future would date all later events.
@@ -156,7 +156,8 @@ impl Session {
             .settings
             .clone()
             .and_then(|it| Some(Inherited { parent: it.parent?, requester: it.requester }));
-        let envelope = Envelope { actor: &event.actor, policy: None, inherited: inherited.as_ref() };
+        let sender = Sender::Stored(event.ruling().person.as_deref());
+        let envelope = Envelope { actor: &event.actor, sender, policy: None, inherited: inherited.as_ref() };
         decide(self, &mut admitted, envelope, &[], &context).map_err(|refusal| match refusal {
             Refusal::Rule { error, .. } => *error,
             Refusal::Unreviewed(_) => Error::new(Reason::Internal, "an answer was imported unreviewed"),
@@ -175,6 +176,10 @@ fn stored_judgement(event: &Event) -> Judged {
 fn check_form(event: &Event, limits: &Limits) -> Result<()> {
     check_event_id(&event.id, limits)?;
     check_name("actor", &event.actor, limits)?;
+    if let Some(person) = event.ruling().person.as_ref().filter(|person| person.name != event.actor) {
+        access::check_name("ruling.person", &person.name)
+            .map_err(|error| Error { reason: Reason::InvalidEvent, ..error })?;
+    }
     let mut data = event.data.clone();
     // What entry added did not count against the limit.
     if let Data::ToolStarted(ToolStarted { key: Some(key), attributes, .. })
@@ -212,6 +217,7 @@ fn check_verdict(event: &Event, verdict: &Verdict) -> Result<()> {
     agree("ruling.approved_by", stored.approved_by.as_ref(), due.approved_by.as_ref())?;
     agree("ruling.edited", Some(stored.edited), Some(due.edited))?;
     agree("ruling.values_dropped", Some(stored.values_dropped), Some(due.values_dropped))?;
+    agree("ruling.person", Some(stored.person.is_some()), Some(due.person.is_some()))?;
     if stored.settings != due.settings {
         return invalid("ruling.settings", "are not those that the events so far give");
     }

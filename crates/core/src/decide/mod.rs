@@ -7,6 +7,7 @@ mod closing;
 mod import;
 mod needs;
 mod opening;
+mod ownership;
 mod recovery;
 mod reference;
 mod replay;
@@ -19,11 +20,12 @@ pub use needs::Need;
 pub use recovery::Restored;
 pub(crate) use reference::numbered;
 
+use crate::access::{Credential, People};
 use crate::admit::{Admitted, Inherited};
-use crate::model::{Data, Error, Event, PartState, Reason, Ruling, Time};
+use crate::model::{Data, Error, Event, PartState, Person, Reason, Role, Ruling, Time};
 use crate::policy::Policy;
 use crate::tools::{AGENT_FEEDBACK, REQUEST_TOOL};
-use crate::{Limits, Role, Session};
+use crate::{Limits, Session};
 
 /// What a decision depends on beside the session and the event.
 #[derive(Debug, Clone, Copy)]
@@ -71,8 +73,17 @@ fn about(part: u64) -> impl Fn(Error) -> Refusal {
 #[derive(Clone, Copy)]
 struct Envelope<'a> {
     actor: &'a str,
+    sender: Sender<'a>,
     policy: Option<&'a Policy>,
     inherited: Option<&'a Inherited>,
+}
+
+/// How the person behind an actor is known.
+#[derive(Clone, Copy)]
+enum Sender<'a> {
+    Live(&'a Credential),
+    /// Another ledger has worked it out, by a policy that is not at hand.
+    Stored(Option<&'a Person>),
 }
 
 /// An event that is being decided, with all that bears on it.
@@ -88,6 +99,31 @@ impl Case<'_> {
     /// The time that the event will have.
     fn time(&self) -> Time {
         self.context.now.max(self.session.head.time)
+    }
+
+    fn people(&self) -> &People {
+        People::of(self.envelope.policy)
+    }
+
+    /// Whose decision the event is.
+    fn person(&self) -> Result<Person, Error> {
+        let Envelope { actor, sender, .. } = self.envelope;
+        let named =
+            if let Data::Answer(answer) = &self.event.data { answer.on_behalf_of.as_deref() } else { None };
+        match sender {
+            Sender::Live(credential) => self.people().person(actor, credential, named),
+            Sender::Stored(person) => Ok(person.cloned().unwrap_or_else(|| Person::new(actor))),
+        }
+    }
+
+    /// Decides the event as a person's, and stores who that was unless the actor says it all.
+    fn as_person(self, decide: impl FnOnce(&Person) -> Result<Verdict, Refusal>) -> Result<Verdict, Refusal> {
+        let person = self.person()?;
+        let mut verdict = decide(&person)?;
+        if person != Person::new(self.envelope.actor) {
+            verdict.ruling.get_or_insert_default().person = Some(Box::new(person));
+        }
+        Ok(verdict)
     }
 }
 
@@ -148,9 +184,12 @@ fn decide(
         Data::ToolStarted(call) => opening::start_call(case, call, finding),
         Data::Elicitation(question) => opening::ask(session, question, finding, context),
         Data::RenderHint(hint) => reference::place_hint(session, hint),
-        Data::Answer(answer) => settling::answer(case, answer, finding, staged),
-        Data::ApprovalRevoked(revoked) => settling::revoke(case, revoked),
-        Data::PartClosed(closed) => settling::close(case, closed),
+        Data::Answer(answer) => {
+            case.as_person(|person| settling::answer(case, person, answer, finding, staged))
+        }
+        Data::ApprovalRevoked(revoked) => case.as_person(|person| settling::revoke(case, person, revoked)),
+        Data::PartClosed(closed) if closed.state == PartState::Withdrawn => settling::withdraw(case, closed),
+        Data::PartClosed(closed) => case.as_person(|person| settling::close(case, person, closed)),
         Data::ToolClaimed(claim) => running::claim(case, claim),
         Data::ToolEnded(end) => running::end(case, end),
         Data::Feedback(feedback) => {

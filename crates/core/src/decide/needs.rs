@@ -1,8 +1,9 @@
-//! What must be fetched or worked out for a batch before the policy's part in it can be decided.
+//! What must be fetched or worked out for a batch before it can be decided.
 
 use std::sync::Arc;
 
 use super::reference;
+use crate::access::Owners;
 use crate::admit::{Admitted, HeldCall};
 use crate::approval::Gate;
 use crate::model::{Data, PartState, Settings};
@@ -12,6 +13,8 @@ use crate::{Batch, Projection, Session};
 /// Something that a batch needs, and that is not to be done with its session locked.
 #[non_exhaustive]
 pub enum Need {
+    /// Which of these owns this session, for [`Batch::note_owner`].
+    Owner(String, Owners),
     /// The requester of this session, or else of the nearest above it, for [`Batch::inherit`].
     Requester(String),
     /// [`Batch::judge_new_calls`] with these settings, which is costly.
@@ -23,6 +26,9 @@ pub enum Need {
 impl Session {
     /// Judges what it quickly can, and says what else is needed. Once that is nothing, the batch can be decided.
     pub fn prepare(&self, batch: &mut Batch) -> Option<Need> {
+        if let Some(need) = self.owner_to_ask(batch) {
+            return Some(need);
+        }
         if let Some(parent) = self.parent_to_ask(batch) {
             return Some(Need::Requester(parent.to_owned()));
         }

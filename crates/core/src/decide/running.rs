@@ -2,6 +2,7 @@
 
 use super::settling::{already_settled, check_withdrawer};
 use super::{Case, Context, Refusal, Verdict, about, reference, refuse};
+use crate::access::People;
 use crate::admit::Admitted;
 use crate::approval::{Gate, Shortfall};
 use crate::digest::Digest;
@@ -76,7 +77,9 @@ pub(super) fn shortfall(
             "the call must be judged again; name it by `part`, in a batch of its own",
         )
     };
-    Ok(gate.shortfall(judged.ok_or_else(unjudged)?.rule.as_ref()).map(|shortfall| (part, shortfall)))
+    Ok(gate
+        .shortfall(judged.ok_or_else(unjudged)?.rule.as_ref(), People::of(policy))
+        .map(|shortfall| (part, shortfall)))
 }
 
 /// With no rule, it is the sender's own wish for an approval that was passed over.

@@ -1,11 +1,12 @@
 //! Settling a part that waits, and taking an approval back. The first settlement wins; an accept may be
 //! only a vote towards one.
 
-use super::{Case, Closure, Refusal, Verdict, about, reference, refuse};
+use super::{Case, Closure, Refusal, Sender, Verdict, about, reference, refuse};
+use crate::access::denied;
 use crate::admit::{Finding, Judged, judge_edit, review};
 use crate::approval::{Accept, Gate};
 use crate::model::{
-    Action, Answer, ApprovalRevoked, Error, Event, Judgement, PartClosed, PartState, Reason, Ruling,
+    Action, Answer, ApprovalRevoked, Error, Event, Judgement, PartClosed, PartState, Person, Reason, Ruling,
 };
 use crate::policy::Match;
 use crate::session::PartRow;
@@ -13,13 +14,17 @@ use crate::{Session, wording};
 
 pub(super) fn answer(
     case: Case,
+    person: &Person,
     answer: &Answer,
     finding: Finding,
     staged: &[Event],
 ) -> Result<Verdict, Refusal> {
+    if person.guest && matches!(case.envelope.sender, Sender::Live(_)) {
+        check_guest(case, person, answer)?;
+    }
     let part = unsettled(case.session, answer.part, PartState::is_waiting)?;
     let (number, gate) = (part.number, case.session.gates.get(part.number));
-    let rule = check_decider(case, number)?;
+    let rule = check_decider(case, person, number)?;
     if answer.action == Action::Accept {
         check_edit_seen(gate, number, answer.seen_seq)?;
         answer.seen_seq.map_or(Ok(()), |seen_seq| check_seen(case.session, number, seen_seq))?;
@@ -37,9 +42,9 @@ pub(super) fn answer(
             let edits =
                 gate.edit.map_or(reviewed.edited, |edit| given.is_some_and(|given| given != edit.args.exact));
             return if edits {
-                edit(case, part, gate, answer, opening)
+                edit(case, person, part, gate, answer, opening)
             } else {
-                vote(case, gate, answer, rule)
+                vote(case, person, gate, answer, rule)
             };
         }
         (Action::Accept, None) => PartState::Submitted,
@@ -49,10 +54,35 @@ pub(super) fn answer(
     Ok(Verdict::moves(number, state, reviewed))
 }
 
+/// It comes before all else, and is the same for a part that is hidden and one that is not there.
+fn check_guest(case: Case, guest: &Person, answer: &Answer) -> Result<(), Error> {
+    let (session, given) = (case.session, case.event.prints.args.map(|args| args.exact));
+    let requester = session.settings().requester.as_deref();
+    let fault = match session.gates.get(answer.part) {
+        _ if !requester.is_some_and(|requester| case.people().are_one(requester, &guest.name)) => {
+            "answer unless they are the session's requester"
+        }
+        _ if !session.part(answer.part).is_some_and(|part| part.is_for_requester) => {
+            "answer a part that is not meant for them"
+        }
+        Some(gate) if given.is_some_and(|given| given != gate.current_args().exact) => "edit a call",
+        Some(gate) if gate.allows_always(answer) => "allow a call always",
+        _ => return Ok(()),
+    };
+    Err(denied(format!("a guest may not {fault}")))
+}
+
 /// Accepts the arguments as they stand.
-fn vote(case: Case, gate: &Gate, answer: &Answer, rule: Option<Judgement>) -> Result<Verdict, Refusal> {
-    let (actor, rule) = (case.envelope.actor, rule.map(|rule| Match::stored(Box::new(rule))));
-    let state = gate.weigh(&Accept { answer, actor, time: case.time(), edits: false, rule: rule.as_ref() });
+fn vote(
+    case: Case,
+    person: &Person,
+    gate: &Gate,
+    answer: &Answer,
+    rule: Option<Judgement>,
+) -> Result<Verdict, Refusal> {
+    let (people, rule) = (case.people(), rule.map(|rule| Match::stored(Box::new(rule))));
+    let state =
+        gate.weigh(&Accept { answer, person, people, time: case.time(), edits: false, rule: rule.as_ref() });
     let policy = rule.map(|rule| rule.judgement).filter(|regrouped| Some(&**regrouped) != gate.rule());
     Ok(Verdict::moves(answer.part, state.map_err(about(answer.part))?, Ruling { policy, ..Ruling::NONE }))
 }
@@ -60,6 +90,7 @@ fn vote(case: Case, gate: &Gate, answer: &Answer, rule: Option<Judgement>) -> Re
 /// Accepts other arguments, which are judged afresh. `opening` is there if this batch has opened the call.
 fn edit(
     case: Case,
+    person: &Person,
     part: &PartRow,
     gate: &Gate,
     answer: &Answer,
@@ -76,7 +107,7 @@ fn edit(
         }
     };
     let accept =
-        Accept { answer, actor: case.envelope.actor, time: case.time(), edits: true, rule: rule.as_ref() };
+        Accept { answer, person, people: case.people(), time: case.time(), edits: true, rule: rule.as_ref() };
     let state = gate.weigh(&accept).map_err(about(part.number))?;
     let policy = rule.map(|rule| rule.judgement);
     let allowed = policy.as_ref().and_then(|rule| rule.expires_in_ms);
@@ -90,7 +121,7 @@ fn edit(
 }
 
 /// Fails if the part is held under a rule that leaves it to others. Returns that rule, with the groups as they are now.
-fn check_decider(case: Case, part: u64) -> Result<Option<Judgement>, Refusal> {
+fn check_decider(case: Case, person: &Person, part: u64) -> Result<Option<Judgement>, Refusal> {
     let Some(mut rule) = case.session.gates.get(part).and_then(Gate::rule).cloned() else { return Ok(None) };
     match (case.envelope.policy, case.event.judged.as_deref()) {
         (Some(policy), _) => policy.name_people(&mut rule),
@@ -101,15 +132,15 @@ fn check_decider(case: Case, part: u64) -> Result<Option<Judgement>, Refusal> {
         }
         (None, None) => {}
     }
-    Gate::check_decider(&rule, case.envelope.actor, case.time()).map_err(about(part))?;
+    Gate::check_decider(&rule, person.voter(), case.time()).map_err(about(part))?;
     Ok(Some(rule))
 }
 
 /// Fails if giving this call up would be a way to get round its approvers.
 pub(super) fn check_withdrawer(case: Case, part: u64) -> Result<(), Refusal> {
     match case.session.gates.get(part) {
-        Some(gate) if !gate.is_its_runtime(case.envelope.actor, case.event.role) => {
-            check_decider(case, part).map(drop)
+        Some(gate) if gate.rule().is_some() && !gate.is_its_runtime(case.envelope.actor, case.event.role) => {
+            check_decider(case, &case.person()?, part).map(drop)
         }
         _ => Ok(()),
     }
@@ -148,14 +179,14 @@ fn check_seen(session: &Session, part: u64, seen_seq: u64) -> Result<(), Refusal
     )
 }
 
-pub(super) fn revoke(case: Case, revoked: &ApprovalRevoked) -> Result<Verdict, Refusal> {
+pub(super) fn revoke(case: Case, person: &Person, revoked: &ApprovalRevoked) -> Result<Verdict, Refusal> {
     let session = case.session;
     let named = reference::numbered(session, revoked.part)?.number;
     let part = session.gates.get(named).and_then(|gate| gate.reused_from).unwrap_or(named);
     let Some(gate) = session.gates.get(part).filter(|gate| gate.approved_args.is_some()) else {
         return refuse(Reason::NotApproved, part, format!("part {part} has no approval to take back"));
     };
-    check_decider(case, part)?;
+    check_decider(case, person, part)?;
     let reason = Some("a person took the approval back");
     let withdraw = |part: &PartRow| Closure { part: part.number, state: PartState::Withdrawn, reason };
     let after: Vec<_> = session.resting_on(part).map(withdraw).collect();
@@ -170,17 +201,20 @@ pub(super) fn revoke(case: Case, revoked: &ApprovalRevoked) -> Result<Verdict, R
     Ok(Verdict { part: Some(part), after, ..Verdict::default() })
 }
 
-pub(super) fn close(case: Case, closed: &PartClosed) -> Result<Verdict, Refusal> {
-    // A runtime may give up an approval that it has not claimed. A UI has no say once a person has decided.
-    let closable =
-        if closed.state == PartState::Withdrawn { PartState::is_held } else { PartState::is_waiting };
-    let part = unsettled(case.session, closed.part, closable)?;
-    if closed.state == PartState::Withdrawn {
-        check_withdrawer(case, part.number)?;
-    } else {
-        check_decider(case, part.number)?;
-    }
-    Ok(Verdict::moves(part.number, closed.state, wording::closure(closed.state, closed.reason.as_deref())))
+/// A runtime may give up an approval that it has not claimed.
+pub(super) fn withdraw(case: Case, closed: &PartClosed) -> Result<Verdict, Refusal> {
+    let part = unsettled(case.session, closed.part, PartState::is_held)?;
+    check_withdrawer(case, part.number).map(|()| closure(closed))
+}
+
+/// A UI has no say once a person has decided.
+pub(super) fn close(case: Case, person: &Person, closed: &PartClosed) -> Result<Verdict, Refusal> {
+    let part = unsettled(case.session, closed.part, PartState::is_waiting)?;
+    check_decider(case, person, part.number).map(|_| closure(closed))
+}
+
+fn closure(closed: &PartClosed) -> Verdict {
+    Verdict::moves(closed.part, closed.state, wording::closure(closed.state, closed.reason.as_deref()))
 }
 
 fn unsettled(session: &Session, number: u64, may_settle: fn(PartState) -> bool) -> Result<&PartRow, Refusal> {

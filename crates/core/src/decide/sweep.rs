@@ -30,8 +30,9 @@ impl Session {
     /// Withdraws the approved calls that the batch would claim, and that the policy no longer lets run. Returns the
     /// events to store, even if the batch is then refused.
     pub fn withdraw_disallowed(&mut self, batch: &Batch, context: &Context) -> Vec<Event> {
-        let policy =
-            batch.policy.as_deref().filter(|_| self.head.approved > 0 && !self.head.has_unrecognized);
+        let policy = batch.policy.as_deref().filter(|_| {
+            self.head.approved > 0 && !self.head.has_unrecognized && self.check_owner(batch).is_ok()
+        });
         let claims = batch
             .events
             .iter()

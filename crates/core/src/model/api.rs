@@ -8,8 +8,8 @@ use serde_with::skip_serializing_none;
 
 use super::growing::growing;
 use super::{
-    ElicitationKind, Error, Event, EventType, Form, Guidance, Json, NewEvent, Part, PartKind, PartState,
-    SessionInfo, Time, Update, View,
+    ElicitationKind, Error, Event, EventType, Form, Guidance, Imported, Json, NewEvent, Part, PartKind,
+    PartState, SessionInfo, Time, Update, View,
 };
 use crate::named::named_enum;
 
@@ -193,6 +193,7 @@ replies! {
     pub struct ReadEventsResponse {
         pub events: Vec<Event>,
         pub last_seq: u64,
+        pub imported: Option<Imported>,
     }
 
     pub struct LookupResponse {
@@ -297,6 +298,8 @@ pub struct TailFrame {
     pub cursor: String,
     #[serde(flatten)]
     pub item: TailItem,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Imported>,
     #[doc(hidden)]
     #[serde(skip)]
     pub _non_exhaustive: (),
@@ -305,7 +308,7 @@ pub struct TailFrame {
 impl TailFrame {
     /// A frame with this item.
     pub const fn new(cursor: String, item: TailItem) -> Self {
-        Self { cursor, item, _non_exhaustive: () }
+        Self { cursor, item, imported: None, _non_exhaustive: () }
     }
 }
 

@@ -115,6 +115,11 @@ named_enum! {
 }
 
 named_enum! {
+    /// Who a part is meant for, beside those who may read its whole session.
+    Audience { Requester = "requester" }
+}
+
+named_enum! {
     /// What is kept of plain calls.
     #[derive(Default)]
     Capture { #[default] Full = "full", KeysOnly = "keys_only" }
@@ -227,6 +232,7 @@ strict! {
         pub obey_policy: bool,
         #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Not::not")]
         pub observed: bool,
+        pub audience: Option<Audience>,
     }
 
     #[derive(Default)]
@@ -269,6 +275,7 @@ strict! {
         #[serde(default, deserialize_with = "text_map", skip_serializing_if = "TextMap::is_empty")]
         pub attributes: TextMap,
         pub key: Option<String>,
+        pub audience: Option<Audience>,
     }
 
     pub struct Answer {
@@ -280,6 +287,7 @@ strict! {
         #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Not::not")]
         pub once: bool,
         pub seen_seq: Option<u64>,
+        pub on_behalf_of: Option<String>,
     }
 
     pub struct ApprovalRevoked {
@@ -325,6 +333,15 @@ impl Data {
             Subject::NewQuestion(question) => {
                 Some((&question.call_id, question.tool.as_deref().unwrap_or_default()))
             }
+            Subject::Session | Subject::Text(_) | Subject::Part { .. } => None,
+        }
+    }
+
+    /// Whom it names as its audience, if it opens a tool call or a question.
+    pub fn audience(&self) -> Option<Audience> {
+        match self.subject() {
+            Subject::NewCall(call) => call.audience,
+            Subject::NewQuestion(question) => question.audience,
             Subject::Session | Subject::Text(_) | Subject::Part { .. } => None,
         }
     }
@@ -421,6 +438,7 @@ impl Answer {
             message: None,
             once: false,
             seen_seq: None,
+            on_behalf_of: None,
             _non_exhaustive: (),
         }
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_with::skip_serializing_none;
 
 use super::growing::growing;
-use super::{Capture, Data, Form, Json, Judgement, PartState, TextMap, Time, json};
+use super::{Capture, Data, Form, Json, Judgement, PartState, Person, TextMap, Time, Voter, json};
 
 /// An event on its way in.
 #[derive(Debug, Clone, PartialEq)]
@@ -87,6 +87,12 @@ impl Event {
         self.part == Some(self.seq)
     }
 
+    /// The person whose decision it is, or else its actor.
+    pub fn voter(&self) -> Voter<'_> {
+        let actor = Voter { name: &self.actor, groups: &[], guest: false };
+        self.ruling().person.as_deref().map_or(actor, Person::voter)
+    }
+
     /// What the ledger worked out about it; empty if nothing.
     pub fn ruling(&self) -> &Ruling {
         Ruling::or_none(&self.ruling)
@@ -118,6 +124,7 @@ growing! {
         pub warnings: Vec<String>,
         pub policy: Option<Box<Judgement>>,
         pub judged_under: Option<String>,
+        pub person: Option<Box<Person>>,
     }
 
     /// A session's settings as a whole.
@@ -154,6 +161,7 @@ impl Ruling {
         warnings: Vec::new(),
         policy: None,
         judged_under: None,
+        person: None,
         _non_exhaustive: (),
     };
 

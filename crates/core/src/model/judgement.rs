@@ -1,4 +1,4 @@
-//! What a rule of the policy says of one call.
+//! What a rule of the policy says of one call, and the people who decide it.
 #![expect(missing_docs, reason = "each field is documented once, in proto/interlog/v1/events.proto")]
 
 use std::ops::Not;
@@ -43,6 +43,40 @@ growing! {
         pub escalate_to: Vec<String>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub escalation_people: Vec<String>,
+    }
+
+    /// Someone who decides, as the ledger knew them at the time.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    pub struct Person {
+        pub name: String,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub groups: Vec<String>,
+        pub subject: Option<String>,
+        #[serde(skip_serializing_if = "Not::not")]
+        pub guest: bool,
+    }
+}
+
+/// All that a rule asks about a person.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Voter<'a> {
+    pub name: &'a str,
+    pub groups: &'a [String],
+    pub guest: bool,
+}
+
+impl Person {
+    /// Someone of whom only the name is known.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// As a rule sees them.
+    pub fn voter(&self) -> Voter<'_> {
+        Voter { name: &self.name, groups: &self.groups, guest: self.guest }
     }
 }
 

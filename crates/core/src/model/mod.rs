@@ -8,6 +8,7 @@
 //! Hidden members do this in place of `#[non_exhaustive]`, under which the compiler could not tell Interlog's own
 //! crates where a new field or type must be dealt with.
 
+mod access;
 mod api;
 mod data;
 mod error;
@@ -23,17 +24,18 @@ mod stats;
 mod surrogates;
 mod view;
 
+pub use access::*;
 pub use api::*;
 pub use data::*;
 pub use error::{Error, FieldErrors, Reason, Result};
 pub use event::{Event, Guidance, NewEvent, Ruling, Settings};
 pub use form::{Choice, ElicitationKind, Field, FieldFormat, FieldType, Form};
 pub use json::Json;
-pub use judgement::{Judgement, PolicyOutcome};
+pub use judgement::{Judgement, Person, PolicyOutcome, Voter};
 pub use parse::read_object;
 pub use policy::*;
 pub use state::{Outcome, PartKind, PartState};
 pub use stats::*;
-pub use view::{Change, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View, Vote};
+pub use view::{Change, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View, Vote};
 
 pub use crate::time::Time;

@@ -26,6 +26,8 @@ growing! {
         pub groups: BTreeMap<String, Vec<String>>,
         pub rules: Vec<PolicyRule>,
         pub warnings: Vec<String>,
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub people: BTreeMap<String, Vec<String>>,
     }
 
     /// One rule of a policy.

@@ -9,8 +9,8 @@ use serde_with::skip_serializing_none;
 
 use super::growing::growing;
 use super::{
-    Channel, Data, Event, Field, Guidance, Json, Judgement, Outcome, PartKind, PartState, PermissionOption,
-    Settings, TextMap, Time,
+    Audience, Channel, Data, Event, Field, Guidance, Json, Judgement, Outcome, PartKind, PartState,
+    PermissionOption, Settings, TextMap, Time, Voter,
 };
 
 growing! {
@@ -93,6 +93,10 @@ growing! {
         pub votes: Vec<Vote>,
         pub edited_args: Option<Json>,
         pub edited_by: Option<String>,
+
+        pub audience: Option<Audience>,
+        pub settled_via: Option<String>,
+        pub imported: Option<Imported>,
     }
 
     /// One person's accept.
@@ -102,6 +106,18 @@ growing! {
         pub actor: String,
         pub time: Time,
         pub message: Option<String>,
+        pub via: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub groups: Vec<String>,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        pub guest: bool,
+    }
+
+    /// The latest import that stored events of a session.
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct Imported {
+        pub by: String,
+        pub at: Time,
     }
 
     /// What a person sees with a part, and a runtime can change later.
@@ -142,6 +158,7 @@ growing! {
         pub turns: Vec<Turn>,
         pub meta_events: Vec<Event>,
         pub next_page_token: Option<String>,
+        pub imported: Option<Imported>,
     }
 
     /// What one event changed in the view.
@@ -178,6 +195,7 @@ growing! {
         pub closed: bool,
         pub created_at: Time,
         pub updated_at: Time,
+        pub imported: Option<Imported>,
     }
 }
 
@@ -192,6 +210,19 @@ impl Part {
     /// It waits for a person.
     pub fn is_waiting(&self) -> bool {
         self.state.is_some_and(PartState::is_waiting)
+    }
+}
+
+impl Vote {
+    /// Who cast it.
+    pub fn voter(&self) -> Voter<'_> {
+        Voter { name: &self.actor, groups: &self.groups, guest: self.guest }
+    }
+}
+
+impl std::fmt::Display for Imported {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "imported by {} at {}", self.by, self.at)
     }
 }
 
@@ -222,7 +253,8 @@ impl View {
         if let Some(part) = change.part {
             match self.part_mut(part.part) {
                 Some(known) => *known = part,
-                None => self.parts.push(part),
+                // A guest may come to see an earlier part.
+                None => self.parts.insert(self.parts.partition_point(|known| known.part < part.part), part),
             }
         }
         if let Some(delta) = change.delta

@@ -13,6 +13,7 @@ use super::scope::{Call, Effort, Scope};
 use super::shadowing::shadow;
 use super::{GROUP, Groups, Policy, REQUESTER, Rule};
 use crate::LEDGER_ACTOR;
+use crate::access::{Link, PROVIDER_GROUP, People};
 use crate::hidden::is_hidden;
 use crate::model::{Error, PolicyOutcome, PolicyRule, Reason, Settings, ToolStarted};
 
@@ -42,6 +43,7 @@ impl From<Fault> for Error {
 }
 
 pub(super) struct Content {
+    pub people: People,
     pub groups: Groups,
     pub rules: Vec<Rule>,
     pub warnings: Vec<Fault>,
@@ -54,9 +56,19 @@ type Names = Spanned<Vec<Spanned<String>>>;
 #[serde(deny_unknown_fields)]
 struct File {
     #[serde(default)]
-    groups: BTreeMap<String, Names>,
+    people: BTreeMap<Spanned<String>, Credentials>,
+    #[serde(default)]
+    groups: BTreeMap<Spanned<String>, Names>,
     #[serde(default)]
     rule: Vec<Written>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `tokens`, `addresses` or `accounts`")]
+struct Credentials {
+    tokens: Vec<Spanned<String>>,
+    addresses: Vec<Spanned<String>>,
+    accounts: Vec<Spanned<String>>,
 }
 
 #[derive(Deserialize)]
@@ -89,7 +101,8 @@ struct Escalation {
 }
 
 pub(super) fn read(text: &str) -> Result<Content, Fault> {
-    let mut reader = Reader { text, groups: Groups::default(), warnings: Vec::new() };
+    let mut reader =
+        Reader { text, people: People::default(), groups: Groups::default(), warnings: Vec::new() };
     if text.len() > Policy::MOST_BYTES {
         return Err(reader
             .fault_at(0, format!("the file has {} bytes; the limit is {}", text.len(), Policy::MOST_BYTES)));
@@ -107,9 +120,16 @@ pub(super) fn read(text: &str) -> Result<Content, Fault> {
             "the whole file is one comment, so its line breaks were lost; with curl, use --data-binary";
         return Err(reader.fault_at(at, cause.into()));
     }
+    for (person, credentials) in &file.people {
+        reader.link(person, credentials)?;
+    }
     for (name, people) in &file.groups {
+        if name.as_ref().starts_with(PROVIDER_GROUP) {
+            let cause = "the identity provider says who is in such a group; leave it out of `[groups]`";
+            return reader.refuse(name, cause.into());
+        }
         let people = people.as_ref().iter().map(|person| reader.person(person)).collect::<Result<_, _>>()?;
-        reader.groups.0.insert(name.clone(), people);
+        reader.groups.0.insert(name.as_ref().clone(), people);
     }
     let broken = |error| Fault { line: 1, column: 1, cause: format!("CEL cannot be set up: {error}") };
     let (mut compiler, mut rules) = (Compiler::new().map_err(broken)?, Vec::new());
@@ -124,16 +144,31 @@ pub(super) fn read(text: &str) -> Result<Content, Fault> {
         }
     }
     reader.warnings.sort_by_key(|warning| warning.line);
-    Ok(Content { groups: reader.groups, rules, warnings: reader.warnings, env })
+    Ok(Content { people: reader.people, groups: reader.groups, rules, warnings: reader.warnings, env })
 }
 
 struct Reader<'a> {
     text: &'a str,
+    people: People,
     groups: Groups,
     warnings: Vec<Fault>,
 }
 
 impl Reader<'_> {
+    fn link(&mut self, written: &Spanned<String>, credentials: &Credentials) -> Result<(), Fault> {
+        let (person, Credentials { tokens, addresses, accounts }) = (self.person(written)?, credentials);
+        let own = std::slice::from_ref(written);
+        for (names, link) in
+            [(own, Link::Own), (tokens, Link::Token), (addresses, Link::Address), (accounts, Link::Account)]
+        {
+            for name in names {
+                let linked = self.people.link(&person, &self.person(name)?, link);
+                linked.or_else(|cause| self.refuse(name, cause))?;
+            }
+        }
+        Ok(())
+    }
+
     fn rule(&mut self, written: &Written, earlier: &[Rule], compiler: &mut Compiler) -> Result<Rule, Fault> {
         let name = self.name(&written.name)?;
         if earlier.iter().any(|other| other.written.name == name) {
@@ -218,9 +253,11 @@ impl Reader<'_> {
         Ok(rule)
     }
 
-    /// The names, and how many people they stand for.
-    fn approvers(&self, named: &Names, excludes_requester: bool) -> Result<(Vec<String>, usize), Fault> {
+    /// The names, and the most people that they stand for.
+    fn approvers(&mut self, named: &Names, excludes_requester: bool) -> Result<(Vec<String>, usize), Fault> {
         let check = |name: &Spanned<String>| match name.as_ref().strip_prefix(GROUP) {
+            Some(PROVIDER_GROUP) => self.refuse(name, "the name of the provider's group is missing".into()),
+            Some(group) if group.starts_with(PROVIDER_GROUP) => self.name(name),
             Some(group) if !self.groups.0.contains_key(group) => {
                 self.refuse(name, format!("there is no group {group:?} in `[groups]`"))
             }
@@ -231,7 +268,14 @@ impl Reader<'_> {
             _ => Ok(name.as_ref().clone()),
         };
         let names: Vec<_> = named.as_ref().iter().map(check).collect::<Result<_, _>>()?;
-        match self.groups.people(&names, Some(REQUESTER)).map_or(0, |people| people.len()) {
+        let groups = names.iter().filter_map(|name| name.strip_prefix(GROUP));
+        let of_provider =
+            Vec::from_iter(groups.filter(|it| it.starts_with(PROVIDER_GROUP)).map(str::to_owned));
+        match self.groups.people(&names, Some(REQUESTER), &self.people).map_or(0, |people| people.len()) {
+            ..=MOST_PEOPLE if !of_provider.is_empty() => {
+                self.people.provider_groups.extend(of_provider);
+                Ok((names, MOST_PEOPLE))
+            }
             0 => self.refuse(named, "this names nobody, so no call could be approved".into()),
             count @ ..=MOST_PEOPLE => Ok((names, count)),
             count => self.refuse(named, format!("this names {count} people; the limit is {MOST_PEOPLE}")),

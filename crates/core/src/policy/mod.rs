@@ -22,13 +22,14 @@ pub use self::file::Fault;
 use self::glob::Glob;
 use self::scope::Scope;
 pub(crate) use self::scope::{Call, Effort, Exhausted};
+use crate::access::{PROVIDER_GROUP, People, same_name};
 use crate::digest::Digest;
 use crate::form::clipped;
 use crate::model::{Judgement, Part, PolicyRule, PolicyVersion, Time};
 
 /// Among approvers, the person for whom the agent acts.
-const REQUESTER: &str = "requester";
-const GROUP: &str = "group:";
+pub(crate) const REQUESTER: &str = "requester";
+pub(crate) const GROUP: &str = "group:";
 
 const QUOTED_CHARS: usize = 300;
 
@@ -39,6 +40,7 @@ pub struct Policy {
     hash: String,
     /// Of `hash`, as a session's state keeps it.
     digest: Digest,
+    people: People,
     groups: Groups,
     rules: Vec<Rule>,
     warnings: Vec<Fault>,
@@ -70,9 +72,9 @@ impl Policy {
     /// Reads a file, all of it or none.
     pub fn parse(text: &str) -> Result<Self, Fault> {
         let text = text.strip_prefix('\u{FEFF}').unwrap_or(text).replace("\r\n", "\n");
-        let (file::Content { groups, rules, warnings, env }, hash) =
+        let (file::Content { people, groups, rules, warnings, env }, hash) =
             (file::read(&text)?, Self::hash_of(&text));
-        Ok(Self { version: 0, digest: Digest::of(&hash), text, hash, groups, rules, warnings, env })
+        Ok(Self { version: 0, digest: Digest::of(&hash), text, hash, people, groups, rules, warnings, env })
     }
 
     /// What [`PolicyVersion::hash`] is for this text.
@@ -107,6 +109,7 @@ impl Policy {
             version: self.version,
             hash: self.hash.clone(),
             text: self.text.clone(),
+            people: self.people.describe(),
             groups: self.groups.0.clone(),
             rules: self.rules.iter().map(|rule| rule.written.clone()).collect(),
             warnings: self.warnings.iter().map(Fault::to_string).collect(),
@@ -119,6 +122,10 @@ impl Policy {
         if part.is_waiting() {
             part.policy.iter_mut().for_each(|rule| self.name_people(rule));
         }
+    }
+
+    pub(crate) const fn people(&self) -> &People {
+        &self.people
     }
 
     pub(crate) fn hash(&self) -> &str {
@@ -197,9 +204,11 @@ impl Policy {
         let Judgement {
             approvers, people, escalate_to, escalation_people, requester, exclude_requester, ..
         } = judgement;
+        *requester = requester.as_deref().map(|name| self.people.named(name).to_owned());
+        let excluded = requester.as_deref().filter(|_| *exclude_requester);
         for (named, people) in [(approvers, people), (escalate_to, escalation_people)] {
-            if let Some(mut found) = self.groups.people(named, requester.as_deref()) {
-                found.retain(|person| !*exclude_requester || Some(*person) != requester.as_deref());
+            if let Some(mut found) = self.groups.people(named, requester.as_deref(), &self.people) {
+                found.retain(|person| excluded.is_none_or(|excluded| !same_name(person, excluded)));
                 *people = found.into_iter().map(str::to_owned).collect();
             }
         }
@@ -213,14 +222,20 @@ impl std::fmt::Debug for Policy {
 }
 
 impl Groups {
-    /// `None` if a group is unknown.
-    fn people<'a>(&'a self, named: &'a [String], requester: Option<&'a str>) -> Option<BTreeSet<&'a str>> {
+    /// `None` if a group is unknown. The provider's groups add nobody, since their members are not known ahead.
+    fn people<'a>(
+        &'a self,
+        named: &'a [String],
+        requester: Option<&'a str>,
+        known: &'a People,
+    ) -> Option<BTreeSet<&'a str>> {
         let mut people = BTreeSet::new();
         for name in named {
             match name.strip_prefix(GROUP) {
-                Some(group) => people.extend(self.0.get(group)?.iter().map(String::as_str)),
+                Some(group) if group.starts_with(PROVIDER_GROUP) => {}
+                Some(group) => people.extend(self.0.get(group)?.iter().map(|name| known.named(name))),
                 None if name == REQUESTER => people.extend(requester),
-                None => people.extend([name.as_str()]),
+                None => people.extend([known.named(name)]),
             }
         }
         Some(people)

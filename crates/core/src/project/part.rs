@@ -1,10 +1,11 @@
 //! A part as the fold of its events.
 
+use crate::access::same_name;
 use crate::approval::is_standing;
 use crate::digest::ArgsPrint;
 use crate::model::{
-    Action, Answer, Data, Elicitation, ElicitationKind, Event, Form, Json, Judgement, KEY_ATTRIBUTE,
-    OptionKind, Outcome, Part, PartKind, PartState, Subject, ToolEnded, ToolStarted, Vote,
+    Action, Answer, Audience, Data, Elicitation, ElicitationKind, Event, Form, Json, Judgement,
+    KEY_ATTRIBUTE, OptionKind, Outcome, Part, PartKind, PartState, Subject, ToolEnded, ToolStarted, Vote,
 };
 use crate::{LEDGER_ACTOR, wording};
 
@@ -32,6 +33,7 @@ pub(crate) fn open(event: &Event) -> Part {
         expires_at: ruling.expires_at,
         values_dropped: ruling.values_dropped,
         warnings: ruling.warnings.clone(),
+        audience: event.data.audience(),
         ..Part::default()
     };
     let mut part = match event.data.subject() {
@@ -122,7 +124,7 @@ fn open_call(call: ToolStarted, opened: Part) -> Part {
 pub(crate) fn advance(part: &mut Part, event: &Event) {
     if let Data::ApprovalRevoked(_) = event.data {
         (part.standing, part.revoked_by, part.revoked_at) =
-            (false, Some(event.actor.clone()), Some(event.time));
+            (false, Some(event.voter().name.to_owned()), Some(event.time));
     }
     // A call that a new policy withdraws stays under the rule by which it was approved.
     if let Some(rule) = event.ruling().policy.as_ref().filter(|_| event.state != Some(PartState::Withdrawn)) {
@@ -144,7 +146,7 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
         Data::ToolEnded(end) if event.state != Some(PartState::Withdrawn) => ended(part, event, end),
         Data::PartClosed(_) if part.claimed_at.is_some() => part.error.clone_from(&event.ruling().error),
         Data::PartClosed(closed) => {
-            settle(part, event, &event.actor);
+            settle(part, event, event.voter().name);
             part.reason.clone_from(&closed.reason);
         }
         Data::ToolEnded(_) | Data::Unrecognized(_) => settle(part, event, &event.actor),
@@ -170,28 +172,42 @@ fn come_under(part: &mut Part, rule: &Judgement) {
         (part.require_confirmation, part.reuse_approval) = (true, false);
         part.options.retain(|option| option.kind != OptionKind::AllowAlways);
     }
+    if rule.names_requester() {
+        part.audience = Some(Audience::Requester);
+    }
     part.policy = Some(Box::new(rule.clone()));
 }
 
 /// An edit voids the votes before it, and their rule.
 fn accepted(part: &mut Part, event: &Event, answer: &Answer) {
-    let ruling = event.ruling();
+    let (ruling, voter) = (event.ruling(), event.voter());
     if ruling.edited {
-        part.edited_by = part.policy.is_some().then(|| event.actor.clone());
+        part.edited_by = part.policy.is_some().then(|| voter.name.to_owned());
         (part.edited_args, part.policy, part.votes) =
             (answer.content.clone(), ruling.policy.clone(), Vec::new());
     }
     part.expires_at = ruling.expires_at.or(part.expires_at);
-    let counts =
-        part.policy.as_ref().is_some_and(|rule| rule.asks() && rule.may_decide(&event.actor, event.time));
-    if counts && part.votes.iter().all(|vote| vote.actor != event.actor) {
-        let (actor, message) = (event.actor.clone(), answer.message.clone());
-        part.votes.push(Vote { actor, time: event.time, message, _non_exhaustive: () });
+    let counts = part.policy.as_ref().is_some_and(|rule| rule.asks() && rule.may_decide(voter, event.time));
+    if counts && !part.has_vote_of(voter.name) {
+        part.votes.retain(|void| !same_name(&void.actor, voter.name));
+        part.votes.push(Vote {
+            actor: voter.name.to_owned(),
+            time: event.time,
+            message: answer.message.clone(),
+            via: via(event),
+            groups: voter.groups.to_vec(),
+            guest: voter.guest,
+            _non_exhaustive: (),
+        });
     }
 }
 
+fn via(event: &Event) -> Option<String> {
+    (event.voter().name != event.actor).then(|| event.actor.clone())
+}
+
 fn answered(part: &mut Part, event: &Event, answer: &Answer) {
-    settle(part, event, &event.actor);
+    settle(part, event, event.voter().name);
     part.option.clone_from(&answer.option);
     part.reason.clone_from(&answer.message);
     if event.state == Some(PartState::Approved) {
@@ -203,7 +219,7 @@ fn answered(part: &mut Part, event: &Event, answer: &Answer) {
             part.edited_by.is_some() && ArgsPrint::of(Some(edit)) == ArgsPrint::of(part.args.as_ref())
         };
         let edit = part.edited_args.clone().filter(|edit| !is_undone(edit));
-        approve(part, event, Some(event.actor.clone()), edit);
+        approve(part, event, Some(event.voter().name.to_owned()), edit);
     }
 }
 
@@ -230,6 +246,7 @@ fn ended(part: &mut Part, event: &Event, end: &ToolEnded) {
 
 fn settle(part: &mut Part, event: &Event, by: &str) {
     (part.settled_by, part.settled_at) = (Some(by.to_owned()), Some(event.time));
+    part.settled_via = via(event);
     (part.output, part.error) = (event.ruling().output.clone(), event.ruling().error.clone());
 }
 

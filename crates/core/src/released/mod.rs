@@ -4,14 +4,16 @@
 //! [`model`](crate::model), and converts with `From` where a released method is called. A type that both share is
 //! as fixed as these: to add to it, first copy it here.
 
+mod caller;
 mod convert;
 mod methods;
 mod shapes;
 
+pub use caller::{Caller, Operation, Role};
 pub use methods::Result;
 pub use shapes::*;
 
-pub use crate::access::{Caller, LEDGER_ACTOR, LOCAL_ACTOR, Operation, Role};
+pub use crate::access::{LEDGER_ACTOR, LOCAL_ACTOR};
 pub use crate::admit::Batch;
 pub use crate::decide::{Accepted, Context, Refusal};
 pub use crate::limits::Limits;

@@ -8,12 +8,13 @@ use crate::approval::Gate;
 use crate::digest::{Digest, Prints};
 use crate::gating::Gating;
 use crate::model::json::json_bytes;
-use crate::model::{Data, Event, PartState, Subject, Time};
+use crate::model::{Audience, Data, Event, PartState, Subject, Time};
 
 impl Session {
     pub(crate) fn apply(&mut self, event: &Event, prints: &Prints) {
         let bytes = prints.bytes + event.ruling.as_ref().map_or(0, json_bytes);
         self.head.time = event.time;
+        self.head.creator.get_or_insert_with(|| event.actor.as_str().into());
         self.ids.set(prints.id, event.seq);
         self.apply_to_session(event);
         if let Some(settings) = &event.ruling().settings {
@@ -98,6 +99,8 @@ impl Session {
         };
         let mut part = PartRow { latest: event.seq, ..before };
         part.values_dropped |= event.ruling().values_dropped;
+        part.is_for_requester |= event.state != Some(PartState::Withdrawn)
+            && event.ruling().policy.as_ref().is_some_and(|rule| rule.names_requester());
         match &event.data {
             Data::Text(text) => {
                 part.text_bytes = part.text_bytes.saturating_add(saturate(text.delta.len()));
@@ -155,6 +158,7 @@ impl Session {
             has_own_render: false,
             has_ended: false,
             values_dropped: false,
+            is_for_requester: event.data.audience() == Some(Audience::Requester),
         };
         if let Data::Text(text) = &event.data {
             self.texts.set(self.text_key(text), event.seq);

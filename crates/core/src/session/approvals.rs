@@ -54,7 +54,7 @@ impl Session {
         }
         gate.accept(event, content);
         if let Some(approved) = gate.approved_args {
-            let reusable = gate.is_standing(answer).then(|| (approved, event.actor.as_str().into()));
+            let reusable = gate.is_standing(answer).then(|| (approved, event.voter().name.into()));
             let key = *gate.decision.insert(key(gate.tool, gate.current_args().loose));
             self.decisions
                 .set(key, Decision { part, turn, time, approved: (!answer.once).then_some(true), reusable });

@@ -14,6 +14,8 @@ use crate::time::millis;
 pub(crate) struct Head {
     #[serde(with = "millis")]
     pub time: Time,
+    /// The actor of its first event.
+    pub creator: Option<Arc<str>>,
     pub closed_at: Option<u64>,
     #[serde(skip)]
     pub settings: Arc<Settings>,
@@ -100,6 +102,8 @@ pub(crate) struct PartRow {
     pub has_own_render: bool,
     pub has_ended: bool,
     pub values_dropped: bool,
+    /// It was opened for the requester, or has come under a rule that names them.
+    pub is_for_requester: bool,
 }
 
 impl PartRow {

@@ -14,7 +14,7 @@ fn forms(count: usize, pattern: impl Fn(usize) -> String) -> AppendRequest {
 
 #[test]
 fn a_batch_is_refused_after_a_few_costly_forms_but_not_for_many_plain_or_like_ones() {
-    let admit = |request| Batch::admit(request, &Caller::local(), &Limits::DEFAULT, new_id);
+    let admit = |request| Batch::admit(request, &Principal::local(), &Limits::DEFAULT, new_id);
     let refusal = admit(forms(500, |number| format!(r"^\p{{L}}{{1,900}}{number}$"))).unwrap_err();
     assert!(refusal.reason == Reason::TooLarge && refusal.event.is_some_and(|index| index < 10), "{refusal}");
     admit(forms(500, |number| format!(r"^\p{{L}}{{1,900}}{}$", number % 6))).unwrap();
@@ -27,7 +27,8 @@ fn a_part_that_is_found_again_needs_no_allowance() {
     let keyed = |key: &str| with(pay(json!({})), json!({"key": key}));
     world.open(keyed("old"));
     let mut append = |events: Value, allowance| {
-        let mut batch = Batch::admit(request(&events), &Caller::local(), &Limits::DEFAULT, new_id).unwrap();
+        let mut batch =
+            Batch::admit(request(&events), &Principal::local(), &Limits::DEFAULT, new_id).unwrap();
         batch.allow_questions(allowance);
         let context = Context { now: world.now, limits: &Limits::DEFAULT, orphaned: false, new_id };
         world.session.append(&batch, &context).map(|accepted| accepted.events.len())

@@ -23,8 +23,8 @@ use serde_json::{Value, json};
 use crate::model::*;
 use crate::policy::Policy;
 use crate::{
-    Batch, Caller, Context, Held, LEDGER_ACTOR, Limits, Lookup, Need, PageRequest, PageSize, Projection,
-    Refusal, Role, Session, Summary, form,
+    Batch, Context, Held, LEDGER_ACTOR, Limits, Lookup, Need, PageRequest, PageSize, Principal, Projection,
+    Refusal, Session, Summary, form,
 };
 
 struct World {
@@ -95,12 +95,13 @@ impl World {
 
     /// Does what the engine does.
     fn submit(&mut self, actor: &str, request: AppendRequest) -> Result<AppendResponse> {
-        let mut batch = Batch::admit(request, &Caller::new(actor, Role::Admin), &self.limits, new_id)?;
+        let mut batch = Batch::admit(request, &Principal::new(actor, Role::Admin), &self.limits, new_id)?;
         let context = Context { now: self.now, limits: &self.limits, orphaned: self.orphaned, new_id };
         batch.set_policy(self.policy.as_ref());
         while let Some(need) = self.session.prepare(&mut batch) {
             match need {
                 Need::Requester(parent) => batch.inherit(parent, None),
+                Need::Owner(..) => unreachable!("an admin writes to any session"),
                 Need::NewCalls(settings) => batch.judge_new_calls(settings)?,
                 Need::HeldCall(call) => batch.judge_held_call(&self.build(call))?,
             }

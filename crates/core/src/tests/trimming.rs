@@ -20,7 +20,8 @@ fn trimming_or_freezing_at_any_time_changes_no_decision_lookup_part_or_update() 
                 let frozen = std::mem::replace(&mut twin.session, Session::new("s")).freeze().unwrap();
                 twin.session = twin.build(Session::thaw("s", &frozen).unwrap());
             }
-            let batch = Batch::admit(request.clone(), &Caller::new(actor, Role::Admin), &twin.limits, new_id);
+            let batch =
+                Batch::admit(request.clone(), &Principal::new(actor, Role::Admin), &twin.limits, new_id);
             if batch.is_ok_and(|batch| !twin.session.can_decide(&batch)) {
                 twin = World::replaying(&twin.log);
                 reloaded += 1;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use interlog_core::model::{Erasure, Result, Time};
+use interlog_core::model::{AuditAction, Erasure, Result, Time};
 use interlog_core::{LEDGER_ACTOR, Summary};
 use interlog_store::backend::{Backend, Erase, Presence, SessionQuery};
 use tokio::time::Instant;
@@ -79,7 +79,11 @@ async fn erase_idle(writer: &Writer, retain: Duration, time: Time) -> Result<()>
             }
         }
         if idle.len() >= ERASURES_AT_A_TIME || (after.is_none() && !idle.is_empty()) {
-            writer.erase(std::mem::take(&mut idle)).await?;
+            let count = writer.erase(std::mem::take(&mut idle)).await?;
+            let detail = format!("{count} erased, with no event for {} seconds", retain.as_secs());
+            if count > 0 {
+                writer.audit.note(LEDGER_ACTOR, AuditAction::SessionsExpired, "", &detail).await;
+            }
         }
         if after.is_none() {
             return Ok(());

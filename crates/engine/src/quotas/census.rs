@@ -35,7 +35,7 @@ impl Census {
     pub async fn take(&self, sessions: &Sessions, quotas: &Quotas) -> Result<()> {
         let (Ok(mut count), began) = (self.0.try_lock(), Instant::now()) else { return Ok(()) };
         if count.rests_until.is_some_and(|end| began < end)
-            || sessions.store().tokens().await.or_error()?.is_empty()
+            || sessions.store().token_records().await.or_error()?.is_empty()
         {
             return Ok(());
         }

@@ -4,13 +4,15 @@ mod account;
 mod census;
 mod lane;
 mod pool;
+mod seats;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 pub(crate) use account::{Account, Limit};
 use foldhash::HashMap;
-use interlog_core::model::Result;
+use interlog_core::Principal;
+use interlog_core::model::{Result, Role};
 pub(crate) use lane::Slot;
 use parking_lot::RwLock;
 pub use pool::Share;
@@ -19,12 +21,16 @@ use tokio::sync::Semaphore;
 pub(crate) use self::census::{Census, openers};
 use self::lane::Traffic;
 use self::pool::Pool;
+use self::seats::Seats;
 use crate::config::Config;
 use crate::metrics::Metrics;
 use crate::tasks::joined;
 
 /// Room in a request for what is not its events' data: ids, names and framing.
 const ENVELOPE_BYTES: usize = 1 << 20;
+
+/// A guest sends nothing but answers.
+const GUEST_REQUEST_BYTES: usize = 1 << 20;
 
 /// What one token may do. Past these it gets `RESOURCE_EXHAUSTED`. A ledger with no token has no such limits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,8 +61,9 @@ pub(crate) struct Quotas {
     turns: usize,
     traffic: Arc<Traffic>,
     pub intake: Arc<Pool>,
-    pub streams: Arc<Pool>,
-    pub request_bytes: usize,
+    streams: Arc<Pool>,
+    seats: Arc<Seats>,
+    request_bytes: usize,
     metrics: Arc<Metrics>,
 }
 
@@ -72,9 +79,32 @@ impl Quotas {
             traffic: Arc::default(),
             intake: Pool::new(Limit::Intake, config.queue_bytes.max(request_bytes.saturating_mul(2))),
             streams: Pool::new(Limit::Streams, config.max_streams),
+            seats: Arc::default(),
             request_bytes,
             metrics,
         }
+    }
+
+    /// All guests of one maker share an account, which is not the maker's own.
+    pub fn account_of(&self, caller: &Principal) -> Arc<Account> {
+        match caller.role {
+            Role::Guest => self.account(&format!("guests of {}", caller.actor)),
+            _ => self.account(&caller.actor),
+        }
+    }
+
+    /// An empty share of the memory for requests that are being read, and the most that one may have.
+    pub fn request(&self, caller: &Principal) -> (Share, usize) {
+        let most = if caller.role == Role::Guest { GUEST_REQUEST_BYTES } else { usize::MAX };
+        (self.intake.share(self.account_of(caller), None), self.request_bytes.min(most))
+    }
+
+    /// A place for one stream or wait, until it is dropped.
+    pub fn stream(&self, caller: &Principal) -> Result<Share> {
+        let account = self.account_of(caller);
+        let seat = self.seats.take(caller, &account)?;
+        let share = self.streams.share(account, seat);
+        share.grow(1).map(|()| share)
     }
 
     pub fn account(&self, actor: &str) -> Arc<Account> {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use interlog_core::model::Result;
 
+use super::seats::Seat;
 use super::{Account, Limit};
 
 /// A token's small requests may go on where its large ones are refused.
@@ -21,6 +22,7 @@ pub struct Share {
     pool: Arc<Pool>,
     account: Arc<Account>,
     held: AtomicUsize,
+    _seat: Option<Seat>,
 }
 
 impl Pool {
@@ -33,8 +35,8 @@ impl Pool {
     }
 
     /// An empty one.
-    pub fn share(self: &Arc<Self>, account: Arc<Account>) -> Share {
-        Share { pool: self.clone(), account, held: 0.into() }
+    pub(super) fn share(self: &Arc<Self>, account: Arc<Account>, seat: Option<Seat>) -> Share {
+        Share { pool: self.clone(), account, held: 0.into(), _seat: seat }
     }
 }
 

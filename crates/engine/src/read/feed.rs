@@ -8,10 +8,11 @@ use interlog_core::model::{Error, Origin, Reason, Result, TailFrame, TailItem, T
 use interlog_store::backend::{Budget, Entry, FeedEntry, FeedPage, Position};
 use tokio::task::JoinHandle;
 
+use super::imports;
 use crate::errors::{OrError, stopping};
 use crate::metrics::{Metrics, Subscriber};
 use crate::quotas::Share;
-use crate::sessions::Sessions;
+use crate::sessions::{Sessions, Sight};
 use crate::streams::{FrameStream, Streams};
 use crate::tasks::{joined, unstalled};
 
@@ -46,12 +47,22 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub async fn tail(&self, request: TailRequest, permit: Share) -> Result<FrameStream<TailFrame>> {
-        self.follow(request, permit, select).await
+    pub async fn tail(
+        &self,
+        request: TailRequest,
+        permit: Share,
+        sight: Option<Sight>,
+    ) -> Result<FrameStream<TailFrame>> {
+        self.follow(request, permit, sight, select).await
     }
 
-    pub async fn tail_for_wire(&self, request: TailRequest, permit: Share) -> Result<FrameStream<WireFrame>> {
-        self.follow(request, permit, |cursor, entry, request| {
+    pub async fn tail_for_wire(
+        &self,
+        request: TailRequest,
+        permit: Share,
+        sight: Option<Sight>,
+    ) -> Result<FrameStream<WireFrame>> {
+        self.follow(request, permit, sight, |cursor, entry, request| {
             let takes_all =
                 request.include_values && request.types.is_empty() && request.session_prefix.is_empty();
             Ok(match if takes_all { entry.into_protobuf() } else { Err(entry) } {
@@ -79,6 +90,7 @@ impl Feed {
         &self,
         request: TailRequest,
         permit: Share,
+        sight: Option<Sight>,
         show: Show<F>,
     ) -> Result<FrameStream<F>> {
         let held = (permit, self.metrics.subscriber(Subscriber::Tail));
@@ -91,9 +103,9 @@ impl Feed {
             let mut feed = sessions.subscribe();
             let (mut caught_up, mut last_sent) = (false, Instant::now());
             yield frame(&position, TailItem::Heartbeat {});
-            let mut ahead: Option<JoinHandle<Result<FeedPage>>> = None;
+            let mut ahead: Option<JoinHandle<Result<(FeedPage, bool)>>> = None;
             while !streams.draining.is_cancelled() {
-                let page = match ahead.take() {
+                let (mut page, has_imports) = match ahead.take() {
                     Some(reading) => joined(reading).await??,
                     None => {
                         feed.mark_unchanged();
@@ -103,6 +115,14 @@ impl Feed {
                 // The next page is read while this one is sent.
                 ahead = (!page.at_head).then(|| tokio::spawn(page_after(sessions.clone(), page.next.clone())));
                 let mut has_sent = false;
+                if has_imports || sight.is_some() {
+                    let decode = |(after, entry)| select(&|| identity.cursor(&after), entry, &request).transpose();
+                    let frames = page.entries.drain(..).filter_map(decode).collect::<Result<_>>()?;
+                    for frame in unstalled(look_up(sessions.clone(), sight.clone(), frames)).await? {
+                        yield F::from(frame);
+                        has_sent = true;
+                    }
+                }
                 for (after, entry) in page.entries {
                     let shown = show(&|| identity.cursor(&after), entry, &request)?;
                     if let Some(shown) = shown {
@@ -148,8 +168,36 @@ impl Feed {
     }
 }
 
-async fn page_after(sessions: Arc<Sessions>, position: Position) -> Result<FeedPage> {
-    sessions.store().feed(&position, STEP).await.or_error()
+/// Also tells whether any of its sessions may have been imported.
+async fn page_after(sessions: Arc<Sessions>, position: Position) -> Result<(FeedPage, bool)> {
+    let page = sessions.store().feed(&position, STEP).await.or_error()?;
+    Ok((page, sessions.store().has_imports().await.or_error()?))
+}
+
+/// Leaves out the sessions that the reader does not see, and marks those that were imported.
+async fn look_up(
+    sessions: Arc<Sessions>,
+    sight: Option<Sight>,
+    frames: Vec<TailFrame>,
+) -> Result<Vec<TailFrame>> {
+    let mut frames = Sight::filter(sight.as_ref(), frames, |frame| session_of(&frame.item)).await?;
+    for frame in &mut frames {
+        if let TailItem::Damaged(damage) = &mut frame.item {
+            damage.sessions =
+                Sight::filter(sight.as_ref(), std::mem::take(&mut damage.sessions), |name| name).await?;
+        }
+    }
+    imports::mark(sessions.store(), &mut frames, |frame| (session_of(&frame.item), &mut frame.imported))
+        .await?;
+    Ok(frames)
+}
+
+fn session_of(item: &TailItem) -> &str {
+    match item {
+        TailItem::Event(event) => &event.session,
+        TailItem::Erased(erasure) => &erasure.session,
+        TailItem::Damaged(_) | TailItem::CaughtUp {} | TailItem::Heartbeat {} | TailItem::Unrecognized => "",
+    }
 }
 
 fn select(cursor: &dyn Fn() -> String, entry: FeedEntry, request: &TailRequest) -> Result<Option<TailFrame>> {

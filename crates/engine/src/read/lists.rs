@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use interlog_core::analysis::Search;
 use interlog_core::model::{
     Error, ListPendingRequest, ListPendingResponse, ListSessionsRequest, ListSessionsResponse, Part, Reason,
@@ -14,9 +14,10 @@ use interlog_core::model::{
 use interlog_core::{Limits, Summary};
 use interlog_store::backend::{SessionQuery, Waiting, WaitingQuery};
 
+use super::imports;
 use super::scans::{Found, Place, Scans, session_info};
 use crate::errors::OrError;
-use crate::sessions::{Sessions, family};
+use crate::sessions::{Sessions, Sight, family};
 
 /// Sessions read at a time for one list.
 const PARALLEL_READS: usize = 8;
@@ -28,24 +29,38 @@ pub(crate) struct Lists {
 }
 
 impl Lists {
-    pub async fn pending(&self, request: ListPendingRequest) -> Result<ListPendingResponse> {
+    /// `only` is a guest's one session.
+    pub async fn pending(
+        &self,
+        request: ListPendingRequest,
+        only: Option<&str>,
+        sight: Option<&Sight>,
+    ) -> Result<ListPendingResponse> {
         let (store, limit) = (self.sessions.store(), self.limits.page_size(request.limit)?);
-        let among = match &request.root {
-            Some(root) => Some([vec![root.clone()], family::descendants(store, root).await?].concat()),
-            None => None,
+        let among = match (only, &request.root) {
+            (Some(session), _) => Some(vec![session.to_owned()]),
+            (None, Some(root)) => {
+                Some([vec![root.clone()], family::descendants(store, root).await?].concat())
+            }
+            (None, None) => None,
         };
         let after =
             read_token(request.page_token)?.map(|(since, part, session)| Waiting { since, session, part });
         let query = WaitingQuery { prefix: request.session_prefix, among, after, limit: limit + 1 };
-        let waiting = store.waiting(query).await.or_error()?;
+        let waiting = self.waiting(query, sight).await?;
         let place = |row: &Waiting| (row.since, row.part, row.session.clone());
-        let Found { items, damaged, next } =
+        let Found { mut items, damaged, next } =
             self.page(waiting, limit, place, |row| self.waiting_part(row)).await?;
+        imports::mark(store, &mut items, |part| (&part.session, &mut part.imported)).await?;
         let (next_page_token, damaged_sessions) = (next.map(token), self.sessions.log().to_report(damaged));
         Ok(ListPendingResponse { parts: items, next_page_token, damaged_sessions, ..Default::default() })
     }
 
-    pub async fn sessions(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
+    pub async fn sessions(
+        &self,
+        request: ListSessionsRequest,
+        sight: Option<&Sight>,
+    ) -> Result<ListSessionsResponse> {
         let (store, limit) = (self.sessions.store(), self.limits.page_size(request.limit)?);
         let search = Search::of(&request)?;
         let query = SessionQuery {
@@ -54,19 +69,38 @@ impl Lists {
             after: read_token(request.page_token)?.map(|(created_at, _, session)| (created_at, session)),
             limit: limit + 1,
         };
-        let Found { items, mut damaged, next } = match search {
-            Some(search) => self.scans.search(&search, query, limit).await?,
+        let Found { mut items, mut damaged, next } = match search {
+            Some(search) => self.scans.search(&search, query, limit, sight).await?,
             None => {
                 let (place, log) =
                     (|row: &Summary| (row.created_at, 0, row.session.clone()), self.sessions.log());
-                let summaries = store.sessions(query).await.or_error()?;
+                let summaries = match sight {
+                    None => store.sessions(query).await.or_error()?,
+                    Some(_) => self.scans.summaries(query, sight).take(limit + 1).try_collect().await?,
+                };
                 self.page(summaries, limit, place, |summary| session_info(log, summary)).await?
             }
         };
+        imports::mark(store, &mut items, |info| (&info.session, &mut info.imported)).await?;
         let known = self.sessions.log().damaged();
         damaged.extend(items.iter().filter_map(|info| known.get(&info.session).cloned()));
         let (next_page_token, damaged_sessions) = (next.map(token), self.sessions.log().to_report(damaged));
         Ok(ListSessionsResponse { sessions: items, next_page_token, damaged_sessions, ..Default::default() })
+    }
+
+    /// As many as the query asks for, of those that the reader sees.
+    async fn waiting(&self, mut query: WaitingQuery, sight: Option<&Sight>) -> Result<Vec<Waiting>> {
+        let (wanted, mut found) = (query.limit, Vec::new());
+        loop {
+            let rows = self.sessions.store().waiting(query.clone()).await.or_error()?;
+            query.after = rows.get(query.limit - 1).cloned();
+            found.extend(Sight::filter(sight, rows, |row| &row.session).await?);
+            if found.len() >= wanted || query.after.is_none() {
+                found.truncate(wanted);
+                return Ok(found);
+            }
+            query.limit = wanted.max(self.limits.page_items);
+        }
     }
 
     /// Fills a page from the store's rows, of which one more than `limit` was asked for.

@@ -2,10 +2,11 @@
 
 mod backup;
 mod feed;
+mod imports;
 mod lists;
 mod scans;
-mod tokens;
 mod views;
+mod visits;
 mod watch;
 
 pub(crate) use backup::backup;
@@ -13,6 +14,6 @@ pub(crate) use feed::Feed;
 pub use feed::WireFrame;
 pub(crate) use lists::Lists;
 pub(crate) use scans::Scans;
-pub(crate) use tokens::authenticate;
 pub(crate) use views::Views;
+pub(crate) use visits::Visit;
 pub(crate) use watch::Watches;

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::errors::{OrError, stopping};
 use crate::policies;
-use crate::sessions::{LOAD_STEP, SessionLog, Sessions};
+use crate::sessions::{LOAD_STEP, SessionLog, Sessions, Sight};
 use crate::tasks::off_thread;
 
 /// Further requests for statistics wait their turn.
@@ -55,11 +55,11 @@ impl Scans {
         Self { sessions, limits, room: Semaphore::new(SCANS_AT_A_TIME), draining }
     }
 
-    pub async fn stats(&self, request: GetStatsRequest) -> Result<GetStatsResponse> {
+    pub async fn stats(&self, request: GetStatsRequest, sight: Option<&Sight>) -> Result<GetStatsResponse> {
         let period = Period::new(request.since, request.until)?;
         let query = SessionQuery { prefix: request.session_prefix, ..SessionQuery::default() };
         let _room = self.room.acquire().await.map_err(|_| stopping())?;
-        let (mut tally, mut summaries) = (Tally::default(), std::pin::pin!(self.summaries(query)));
+        let (mut tally, mut summaries) = (Tally::default(), std::pin::pin!(self.summaries(query, sight)));
         let mut damaged_sessions = Vec::new();
         while let Some(summary) = summaries.try_next().await? {
             if period.meets(summary.created_at, summary.updated_at) {
@@ -81,7 +81,7 @@ impl Scans {
         let mut trial = Trial::new(policies::parse(request.text).await?, period);
         let query = SessionQuery { prefix: request.session_prefix, ..SessionQuery::default() };
         let _room = self.room.acquire().await.map_err(|_| stopping())?;
-        let (mut summaries, mut damaged) = (std::pin::pin!(self.summaries(query)), Vec::new());
+        let (mut summaries, mut damaged) = (std::pin::pin!(self.summaries(query, None)), Vec::new());
         while let Some(summary) = summaries.try_next().await? {
             if period.meets(summary.created_at, summary.updated_at) {
                 let mut steps = std::pin::pin!(self.steps(&summary));
@@ -106,8 +106,9 @@ impl Scans {
         search: &Search,
         query: SessionQuery,
         limit: usize,
+        sight: Option<&Sight>,
     ) -> Result<Found<SessionInfo>> {
-        let mut summaries = std::pin::pin!(self.summaries(query));
+        let mut summaries = std::pin::pin!(self.summaries(query, sight));
         let (mut page, mut bytes, mut effort) =
             (Found { items: Vec::new(), damaged: BTreeSet::new(), next: None }, 0, 0);
         while let Some(summary) = summaries.try_next().await? {
@@ -164,14 +165,18 @@ impl Scans {
         outcome.map(|()| listed.filter(|_| wanted.is_found()))
     }
 
-    fn summaries(&self, query: SessionQuery) -> impl Stream<Item = Result<Summary>> {
+    pub(super) fn summaries(
+        &self,
+        query: SessionQuery,
+        sight: Option<&Sight>,
+    ) -> impl Stream<Item = Result<Summary>> {
         let mut query = SessionQuery { limit: SESSIONS_AT_A_TIME, ..query };
         async_stream::try_stream! {
             loop {
                 let page = self.sessions.store().sessions(query.clone()).await.or_error()?;
                 let last = page.get(SESSIONS_AT_A_TIME - 1);
                 query.after = last.map(|last| (last.created_at, last.session.clone()));
-                for summary in page {
+                for summary in Sight::filter(sight, page, |summary| &summary.session).await? {
                     yield summary;
                 }
                 if query.after.is_none() {

@@ -10,6 +10,7 @@ use interlog_core::model::{
 use interlog_core::{Limits, Lookup, PageRequest, PageSize, Session, Summary};
 use interlog_store::backend::{Budget, Presence};
 
+use super::imports;
 use crate::errors::{OrError, erased, not_found};
 use crate::quotas::Share;
 use crate::sessions::{Follower, SessionEntry, Sessions};
@@ -27,7 +28,8 @@ impl Views {
         let page = PageRequest::new(self.seq_asked_for(&request).await?, request.page_token.as_deref())?;
         let size = PageSize { items: self.limits.page_size(request.limit)?, bytes: self.limits.page_bytes };
         entry.untrim().await?;
-        entry.project_existing(|session| session.project_page(page, size)).await
+        let view = entry.project_existing(|session| session.project_page(page, size)).await?;
+        Ok(View { imported: imports::of(self.sessions.store(), &request.session).await?, ..view })
     }
 
     pub async fn events(&self, request: ReadEventsRequest) -> Result<ReadEventsResponse> {
@@ -38,13 +40,20 @@ impl Views {
             let seqs = request.after_seq + 1..=last_seq;
             page.events = self.sessions.log().read(&request.session, seqs, budget).await?;
         }
-        Ok(page)
+        Ok(ReadEventsResponse {
+            imported: imports::of(self.sessions.store(), &request.session).await?,
+            ..page
+        })
     }
 
     pub async fn lookup(&self, request: LookupRequest) -> Result<LookupResponse> {
         let entry = self.sessions.fresh_entry(&request.session).await?;
         let lookup = Lookup::admit(&request, &self.limits)?;
-        entry.project_existing(|session| session.project_lookup(&lookup)).await
+        let mut found = entry.project_existing(|session| session.project_lookup(&lookup)).await?;
+        if let Some(part) = &mut found.part {
+            part.imported = imports::of(self.sessions.store(), &request.session).await?;
+        }
+        Ok(found)
     }
 
     /// `permit` is for a wait that is not over at once.
@@ -69,7 +78,8 @@ impl Views {
             0 => Some(Err(not_found(&request.session))),
             _ => session.knows_part(request.part).then(|| session.project_part(request.part)),
         };
-        entry.build(entry.read_back(plan).await??).await
+        let part = entry.build(entry.read_back(plan).await??).await?;
+        Ok(Part { imported: imports::of(self.sessions.store(), &request.session).await?, ..part })
     }
 
     /// Whether a watch would have nothing to send after this seq but that the session is closed.
@@ -82,7 +92,7 @@ impl Views {
         self.sessions.fresh_entry(session).await?.read(|session| session.settings().tools()).await
     }
 
-    async fn summary(&self, session: &str) -> Result<Summary> {
+    pub(super) async fn summary(&self, session: &str) -> Result<Summary> {
         match self.sessions.store().session(session).await.or_error()? {
             Presence::Live(summary) => Ok(summary),
             Presence::Absent => Err(not_found(session)),

@@ -6,10 +6,11 @@ use futures_util::StreamExt;
 use interlog_core::model::{EndReason, Reason, Result, Update, View, WatchFrame, WatchRequest};
 use interlog_core::{PageRequest, PageSize};
 
+use super::imports;
 use crate::errors::lost_events;
 use crate::metrics::{Metrics, Subscriber};
 use crate::quotas::Share;
-use crate::sessions::{Follower, SessionEntry, Sessions};
+use crate::sessions::{Follower, SessionEntry, Sessions, Sight};
 use crate::streams::{FrameStream, Streams};
 use crate::tasks::unstalled;
 
@@ -25,13 +26,18 @@ pub(crate) struct Watches {
 }
 
 impl Watches {
-    pub async fn watch(&self, request: WatchRequest, permit: Share) -> Result<FrameStream<WatchFrame>> {
+    pub async fn watch(
+        &self,
+        request: WatchRequest,
+        permit: Share,
+        sight: Option<Sight>,
+    ) -> Result<FrameStream<WatchFrame>> {
         let entry = self.sessions.fresh_entry(&request.session).await?;
         let held = (permit, self.metrics.subscriber(Subscriber::Watch));
         let is_same_history = request.epoch.is_none_or(|epoch| epoch == self.sessions.store().epoch());
         let after_seq = request.after_seq.filter(|_| is_same_history);
         entry.read(|session| session.check_seq("after_seq", after_seq.unwrap_or(0))).await??;
-        Ok(Box::pin(self.follow(Follower::new(entry), after_seq, held).map(|frame| match frame {
+        Ok(Box::pin(self.follow(Follower::new(entry), after_seq, held, sight).map(|frame| match frame {
             Err(error) if error.reason == Reason::SessionErased => {
                 Ok(WatchFrame::End { reason: EndReason::Erased })
             }
@@ -44,16 +50,19 @@ impl Watches {
         entry: Follower,
         after_seq: Option<u64>,
         held: impl Send + 'static,
+        mut sight: Option<Sight>,
     ) -> FrameStream<WatchFrame> {
         let (streams, size) =
             (self.streams.clone(), PageSize { items: self.page_items, bytes: SNAPSHOT_BYTES });
+        let sessions = self.sessions.clone();
         Box::pin(async_stream::try_stream! {
             let _held = held;
             let mut progress = entry.subscribe();
             let mut seq = after_seq.unwrap_or(0);
             let mut next_page = after_seq.is_none().then(PageRequest::default);
             while let Some(page) = next_page {
-                let view = unstalled(snapshot(entry.clone(), page, size)).await?;
+                let view = unstalled(snapshot(sessions.clone(), entry.clone(), page, size)).await?;
+                check_owner(&mut sight, &entry.name, view.last_seq).await?;
                 next_page = view.next_page_token.as_deref().map(|token| PageRequest::new(None, Some(token))).transpose()?;
                 seq = view.last_seq;
                 yield WatchFrame::Snapshot(Box::new(view));
@@ -65,6 +74,7 @@ impl Watches {
                 }
                 progress.mark_unchanged();
                 let Step { updates, head, is_closed } = unstalled(step(entry.clone(), seq)).await?;
+                check_owner(&mut sight, &entry.name, head).await?;
                 for update in updates {
                     seq = update.event.seq;
                     yield WatchFrame::Update(Box::new(update));
@@ -95,10 +105,23 @@ struct Step {
     is_closed: bool,
 }
 
-async fn snapshot(entry: Arc<SessionEntry>, page: PageRequest, size: PageSize) -> Result<View> {
+/// A watch may begin before its session does, and another token may then create that.
+async fn check_owner(sight: &mut Option<Sight>, session: &str, last_seq: u64) -> Result<()> {
+    let Some(sight) = sight.take_if(|_| last_seq > 0) else { return Ok(()) };
+    let session = session.to_owned();
+    unstalled(async move { sight.check(&session).await }).await?.then_some(()).ok_or_else(lost_events)
+}
+
+async fn snapshot(
+    sessions: Arc<Sessions>,
+    entry: Arc<SessionEntry>,
+    page: PageRequest,
+    size: PageSize,
+) -> Result<View> {
     let projection =
         entry.read_back(|session| session.is_whole().then(|| session.project_page(page, size))).await??;
-    entry.build(projection).await
+    let view = entry.build(projection).await?;
+    Ok(View { imported: imports::of(sessions.store(), &entry.name).await?, ..view })
 }
 
 async fn step(entry: Arc<SessionEntry>, after_seq: u64) -> Result<Step> {

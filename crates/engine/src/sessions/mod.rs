@@ -6,6 +6,7 @@ pub(crate) mod family;
 mod follower;
 mod load;
 mod log;
+mod owners;
 mod questions;
 mod spill;
 
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-pub(crate) use entry::{Loaded, SessionEntry, Unconfirmed};
+pub(crate) use entry::{Checkout, Loaded, SessionEntry, Unconfirmed};
 use foldhash::HashMap;
 pub(crate) use follower::Follower;
 use interlog_core::Session;
@@ -21,12 +22,14 @@ use interlog_core::model::Result;
 use interlog_store::backend::Backend;
 pub(crate) use load::LOAD_STEP;
 pub(crate) use log::SessionLog;
+pub(crate) use owners::Sight;
 use parking_lot::{Mutex, MutexGuard};
 pub(crate) use questions::Questions;
 use tokio::sync::watch;
 
 use self::budget::Budget;
 use self::entry::Shared;
+use self::owners::Ownership;
 use self::spill::Spill;
 use crate::metrics::Metrics;
 
@@ -45,6 +48,7 @@ pub(crate) struct Sessions {
     shared: Arc<Shared>,
     /// Changes whenever any session grows. It only wakes readers; they read the log.
     feed: watch::Sender<()>,
+    ownership: Ownership,
     started: Instant,
     metrics: Arc<Metrics>,
 }
@@ -62,6 +66,7 @@ impl Sessions {
             entries: Mutex::default(),
             shared,
             feed: watch::Sender::new(()),
+            ownership: Ownership::default(),
             started: Instant::now(),
             metrics,
         }

@@ -48,7 +48,7 @@ async fn a_session_is_trimmed_before_it_is_dropped_and_gets_its_past_back_on_dem
     first["id"] = "first".into();
     append(&engine, "s", json!([first, answer("decline")])).await.unwrap();
     append(&engine, "s", Value::Array(vec![json!({"type": "turn_started"}); 500])).await.unwrap();
-    let (caller, trim) = (Caller::local(), || sessions(&engine).entry("s").trim(()));
+    let (caller, trim) = (Principal::local(), || sessions(&engine).entry("s").trim(()));
     until(|| sessions(&engine).bytes() < 20_000).await;
     assert_eq!(append(&engine, "s", json!([question()])).await.unwrap().last_seq, 503);
     assert!(!sessions(&engine).entry("s").read(|session| session.is_whole()).await.unwrap());
@@ -72,7 +72,7 @@ async fn a_reader_that_stalls_in_the_middle_of_a_load_holds_up_nobody() {
     append(&engine, "s", json!([question()])).await.unwrap();
     for after_seq in [None, Some(0)] {
         let request = WatchRequest { session: "s".into(), after_seq, ..Default::default() };
-        let mut stalled = engine.watch(&Caller::local(), request).await.unwrap();
+        let mut stalled = engine.watch(&Principal::local(), request).await.unwrap();
         sessions(&engine).entry("s").discard();
         let closed = store.read_gate.write().await;
         assert!(stalled.next().now_or_never().is_none());
@@ -116,7 +116,7 @@ async fn sessions_that_do_not_fit_come_back_without_a_replay_even_while_they_are
     let (names, mut watches) = (Vec::from_iter((0..100).map(|number| format!("s{number}"))), Vec::new());
     for name in &names {
         let request = WatchRequest { session: name.clone(), after_seq: Some(0), ..Default::default() };
-        watches.push(engine.watch(&Caller::local(), request).await.unwrap());
+        watches.push(engine.watch(&Principal::local(), request).await.unwrap());
     }
     for round in 0..5 {
         for (name, watch) in names.iter().zip(&mut watches) {

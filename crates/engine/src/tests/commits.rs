@@ -8,7 +8,7 @@ async fn no_reply_refusal_read_or_frame_gets_out_before_the_sync() {
     append(&engine, "s", json!([question()])).await.unwrap();
     let mut frames = engine
         .watch(
-            &Caller::local(),
+            &Principal::local(),
             WatchRequest { session: "s".into(), after_seq: Some(1), ..Default::default() },
         )
         .await
@@ -52,7 +52,7 @@ async fn all_that_queues_behind_a_commit_shares_the_next() {
     let first = append(&engine, "first", json!([question()]));
     until(|| store.commits.load(SeqCst) == 1).await;
     let one = queued_bytes(&engine);
-    let caller = Caller::local();
+    let caller = Principal::local();
     let sessions: Vec<_> = (0..50).map(|n| n.to_string()).collect();
     join_all(sessions.iter().map(|session| engine.list_tools(&caller, session).map(Result::unwrap))).await;
     let rest = join_all(sessions.iter().map(|session| append(&engine, session, json!([question()]))));
@@ -136,7 +136,7 @@ async fn an_erasure_and_an_import_wait_their_turn_in_the_queue() {
     let (engine, store) = start(Config::DEFAULT).await;
     append(&engine, "s", json!([question()])).await.unwrap();
     let (caller, request) =
-        (Caller::local(), ReadEventsRequest { session: "s".into(), ..Default::default() });
+        (Principal::local(), ReadEventsRequest { session: "s".into(), ..Default::default() });
     let mut copy = engine.read_events(&caller, request).await.unwrap().events;
     copy[0].session = "copy".into();
 

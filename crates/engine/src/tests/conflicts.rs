@@ -25,7 +25,7 @@ async fn after_a_conflict_an_answer_is_checked_against_the_question_that_was_sto
         json!([{"type": "answer", "data": {"part": 1, "action": "accept", "content": {"note": "hi"}}}]);
     let requests = stream::iter([form("note"), accept].map(|events| Ok(batch("s", &events))));
     let closed = store.commit_gate.write().await;
-    let outcomes = here.append_stream(Caller::local(), requests).unwrap();
+    let outcomes = here.append_stream(Principal::local(), requests).unwrap();
     until(|| store.commits.load(SeqCst) == 1).await;
     append(&there, "s", form("amount")).await.unwrap();
     drop(closed);

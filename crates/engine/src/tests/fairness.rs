@@ -2,13 +2,12 @@
 
 use std::sync::atomic::AtomicUsize;
 
-use interlog_core::Role;
 use interlog_store::backend::{Budget, Entry};
 
 use super::*;
 
-fn agent(name: &str) -> Caller {
-    Caller::new(name, Role::Agent)
+fn agent(name: &str) -> Principal {
+    Principal::new(name, Role::Agent)
 }
 
 #[tokio::test]

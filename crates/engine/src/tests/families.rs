@@ -15,7 +15,7 @@ async fn start_up_finishes_a_withdrawal_that_a_crash_cut_short() {
     // With no background work and no caller left to do it, the root closes alone.
     before.drain();
     let closed = store.commit_gate.write().await;
-    let caller = Caller::local();
+    let caller = Principal::local();
     let mut closing = Box::pin(before.append(&caller, batch("root", &json!([{"type": "session_closed"}]))));
     tokio::select! {
         _ = &mut closing => panic!("the gate is shut"),
@@ -79,7 +79,7 @@ async fn retention_spares_an_idle_root_while_its_subagent_works() {
     let (before, store) = start(Config::DEFAULT).await;
     append(&before, "child", under("root")).await.unwrap();
     let request = ReadEventsRequest { session: "child".into(), ..Default::default() };
-    let recent = before.read_events(&Caller::local(), request).await.unwrap().events.remove(0);
+    let recent = before.read_events(&Principal::local(), request).await.unwrap().events.remove(0);
     let long_ago = |session: &str| {
         let (data, time) = (TurnEnded::default().into(), Time::default());
         let events = vec![Event { session: session.into(), data, time, ruling: None, ..recent.clone() }];
@@ -90,7 +90,7 @@ async fn retention_spares_an_idle_root_while_its_subagent_works() {
     let engine =
         Engine::start(store.clone(), Config { retain: Some(Duration::from_secs(3_600)), ..Config::DEFAULT })
             .await;
-    let feed = engine.tail(&Caller::local(), TailRequest::default()).await.unwrap();
+    let feed = engine.tail(&Principal::local(), TailRequest::default()).await.unwrap();
     feed.any(async |frame| matches!(frame.unwrap().item, TailItem::Erased(_))).await;
     assert_eq!(store.session("loner").await.unwrap(), Presence::Erased);
     assert!(matches!(store.session("root").await.unwrap(), Presence::Live(_)));

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use futures_util::future::{join_all, poll_immediate};
 use futures_util::{FutureExt, StreamExt, stream};
-use interlog_core::Caller;
+use interlog_core::Principal;
 use interlog_core::model::*;
 use interlog_store::backend::{Erase, Log, Presence, Write};
 use interlog_store::memory::{Failure, Memory};
@@ -56,13 +56,13 @@ fn append(
     events: Value,
 ) -> impl Future<Output = Result<AppendResponse>> + Unpin + use<> {
     let (engine, request) = (engine.clone(), batch(session, &events));
-    tokio::spawn(async move { engine.append(&Caller::local(), request).await }).map(Result::unwrap)
+    tokio::spawn(async move { engine.append(&Principal::local(), request).await }).map(Result::unwrap)
 }
 
 async fn part(engine: &Engine, session: &str, part: u64, wait_ms: u64) -> Part {
     engine
         .wait_part(
-            &Caller::local(),
+            &Principal::local(),
             WaitPartRequest { session: session.into(), part, wait_ms, ..Default::default() },
         )
         .await

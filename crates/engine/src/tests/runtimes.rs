@@ -33,7 +33,7 @@ fn once_the_ledgers_own_runtime_has_ended_nobody_waits_for_a_commit() {
             for refusal in [stranded.await, append(&engine, "s", json!([question()])).await] {
                 assert_eq!(refusal.unwrap_err().reason, Reason::Unavailable);
             }
-            engine.list_tools(&Caller::local(), "s").await.unwrap();
+            engine.list_tools(&Principal::local(), "s").await.unwrap();
         };
         tokio::time::timeout(Duration::from_secs(60), calls).await.unwrap();
     });
@@ -49,7 +49,7 @@ fn no_reader_waits_for_a_commit_that_ended_with_the_ledgers_own_runtime() {
     drop(home);
     other.block_on(async {
         assert_eq!(stranded.await.unwrap_err().reason, Reason::OutcomeUnknown);
-        let caller = Caller::local();
+        let caller = Principal::local();
         tokio::time::timeout(Duration::from_secs(60), engine.list_tools(&caller, "s"))
             .await
             .unwrap()

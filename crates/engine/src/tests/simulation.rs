@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use interlog_core::Role;
 use interlog_store::backend::Budget;
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
@@ -100,7 +99,7 @@ impl World {
     /// Sends a batch as an SDK does, with the same ids until it has an answer. `None` if the sender dies instead.
     async fn send(&self, role: Role, session: &'static str, events: Value) -> Option<Result<AppendResult>> {
         let (caller, (number, request)) =
-            (Caller::new(role.to_string(), role), self.request(session, events));
+            (Principal::new(role.to_string(), role), self.request(session, events));
         loop {
             let patience = Duration::from_millis(if self.draw(6) == 0 { self.draw(12) } else { 600_000 });
             let Ok(reply) = timeout(patience, self.engine().append(&caller, request.clone())).await else {
@@ -162,7 +161,7 @@ impl World {
                 sleep(Duration::from_millis(nth as u64 % 3)).await;
                 Ok(request)
             });
-            let mut replies = self.engine().append_stream(Caller::local(), requests).unwrap();
+            let mut replies = self.engine().append_stream(Principal::local(), requests).unwrap();
             while let Some(reply) = replies.next().await {
                 self.hear(unacknowledged[0].0, &reply).await;
                 if let Err(error) = reply {
@@ -183,7 +182,7 @@ impl World {
                 after_seq: Some(seen.len() as u64),
                 ..Default::default()
             };
-            let mut frames = engine.watch(&Caller::local(), request).await.unwrap();
+            let mut frames = engine.watch(&Principal::local(), request).await.unwrap();
             while let Some(Ok(frame)) = frames.next().await {
                 if let WatchFrame::Update(update) = frame {
                     assert_eq!(self.log(session).await.get(seen.len()), Some(&update.event));
@@ -239,7 +238,7 @@ impl World {
         // An engine that has only read the log must agree with those that decided it.
         let request = GetSessionRequest { session: session.into(), ..Default::default() };
         let view =
-            async |engine: &Engine| engine.get_session(&Caller::local(), request.clone()).await.unwrap();
+            async |engine: &Engine| engine.get_session(&Principal::local(), request.clone()).await.unwrap();
         let expected = view(&Engine::start(Arc::new(self.observer.connect()), Config::DEFAULT).await).await;
         for (engine, _) in &self.servers {
             assert_eq!(view(engine).await, expected);

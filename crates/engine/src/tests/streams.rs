@@ -7,7 +7,7 @@ async fn a_stream_may_answer_a_question_that_is_not_yet_stored() {
     let (engine, _store) = start(Config::DEFAULT).await;
     let requests =
         [question(), answer("accept"), answer("decline")].map(|event| Ok(batch("s", &json!([event]))));
-    let outcomes = engine.append_stream(Caller::local(), stream::iter(requests)).unwrap();
+    let outcomes = engine.append_stream(Principal::local(), stream::iter(requests)).unwrap();
     let states = outcomes
         .map(|outcome| outcome.map(|reply| reply.results[0].state.unwrap()).map_err(|error| error.reason));
     assert_eq!(
@@ -23,7 +23,7 @@ async fn any_question_that_is_not_yet_stored_checks_its_answers() {
     large["data"]["payload"]["question"] = "?".repeat(10_000).into();
     let batches = [json!([large, question()]), json!([answer("accept")]), json!([answer("decline")])];
     let outcomes =
-        engine.append_stream(Caller::local(), stream::iter(batches.map(|events| Ok(batch("s", &events)))));
+        engine.append_stream(Principal::local(), stream::iter(batches.map(|events| Ok(batch("s", &events)))));
     let seqs =
         outcomes.unwrap().map(|outcome| outcome.map(|reply| reply.last_seq).map_err(|error| error.reason));
     assert_eq!(seqs.collect::<Vec<_>>().await, [Ok(2), Err(Reason::InvalidAnswer), Ok(3)]);
@@ -34,7 +34,7 @@ async fn no_batch_of_a_stream_overtakes_one_whose_commit_failed() {
     let (engine, store) = start(Config::DEFAULT).await;
     let (requests, mut queued) = mpsc::unbounded_channel();
     let outcomes =
-        engine.append_stream(Caller::local(), stream::poll_fn(move |context| queued.poll_recv(context)));
+        engine.append_stream(Principal::local(), stream::poll_fn(move |context| queued.poll_recv(context)));
     let send = || requests.send(Ok(batch("s", &json!([question()])))).unwrap();
 
     let closed = store.commit_gate.write().await;

@@ -75,7 +75,7 @@ enum Prerequisite {
     EarlierTurns,
     /// Checks of the answers to these parts, each with its question if that is in memory.
     Reviews(Vec<(u64, Option<Arc<Event>>)>),
-    /// Something for the policy.
+    /// Something for the policy, or about an owner.
     Judgement(Need),
     /// Whether the session is an orphan, with this parent.
     Ancestry(Option<String>),

@@ -2,11 +2,14 @@
 //! out, since there may be very many.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{Stream, TryStreamExt};
-use interlog_core::model::{Error, Event, ImportResponse, ImportResult, Reason, Result};
-use interlog_core::{Caller, Limits, Session};
+use interlog_core::model::{
+    AuditAction, AuditRecord, Error, Event, ImportResponse, ImportResult, Reason, Result,
+};
+use interlog_core::{Limits, Principal, Session};
 use interlog_store::backend::{Presence, Write, Written};
 use tokio::sync::oneshot;
 
@@ -15,11 +18,14 @@ use super::group::Effect;
 use super::writer::Writer;
 use crate::clock::now;
 use crate::errors::{OrError, erased, outcome_unknown};
-use crate::sessions::{LOAD_STEP, Questions, SessionLog};
+use crate::sessions::{Checkout, LOAD_STEP, Questions, SessionEntry, SessionLog};
 use crate::tasks::off_thread;
 
 /// How long the longest session stays cached, so that one which comes in many calls is not loaded for each.
 const LINGER: Duration = Duration::from_secs(10);
+
+/// Sessions whose import is recorded with one sync.
+const SESSIONS_AT_A_TIME: usize = 256;
 
 /// One session's events, each with its index in the whole import.
 type Share = Vec<(usize, Event)>;
@@ -31,10 +37,18 @@ struct Checked {
     written: Option<oneshot::Receiver<Result<Written>>>,
 }
 
+/// A share's new events, which its session's state has taken in.
+struct Decided<'a> {
+    entry: &'a Arc<SessionEntry>,
+    checkout: Checkout<'a>,
+    session: Session,
+    events: Vec<Event>,
+}
+
 /// `most_bytes` bounds what is gathered before any of it is stored.
 pub(crate) async fn import(
     writer: &Writer,
-    caller: &Caller,
+    caller: &Principal,
     events: impl Stream<Item = Result<Vec<Event>>>,
     most_bytes: usize,
 ) -> Result<ImportResponse> {
@@ -45,15 +59,10 @@ pub(crate) async fn import(
     let has_others = shares.len() > 1;
     let in_doubt =
         |error: Error| if has_others { Error { reason: Reason::OutcomeUnknown, ..error } } else { error };
-    let mut checked = Vec::new();
-    for (session, share) in shares {
-        let first = share.first().map_or(0, |&(index, _)| index);
-        let outcome = match submit(writer, caller, &session, share).await {
-            Err(error) if error.reason.is_transient() => return Err(in_doubt(error)),
-            Err(error) if error.event.is_none() => Err(error.in_event(first, None)),
-            outcome => outcome,
-        };
-        checked.push((session, outcome));
+    let (mut checked, mut shares) = (Vec::new(), shares.into_iter());
+    while shares.len() > 0 {
+        let some = shares.by_ref().take(SESSIONS_AT_A_TIME).collect();
+        checked.extend(submit(writer, caller, some).await.map_err(in_doubt)?);
     }
     let mut results = Vec::with_capacity(checked.len());
     for (session, outcome) in checked {
@@ -98,8 +107,57 @@ async fn gather(
     Ok(shares)
 }
 
-async fn submit(writer: &Writer, caller: &Caller, name: &str, mut share: Share) -> Result<Checked> {
-    let (store, limits) = (writer.sessions().store(), writer.decider.limits.clone());
+/// The import is in the audit log before any of its events is stored, so no crash leaves them unmarked.
+async fn submit(
+    writer: &Writer,
+    caller: &Principal,
+    shares: Vec<(String, Share)>,
+) -> Result<Vec<(String, Result<Checked>)>> {
+    let entries = Vec::from_iter(shares.iter().map(|(name, _)| writer.sessions().entry(name)));
+    let mut decided = Vec::new();
+    // In the order of their names, so that two imports never wait for each other.
+    for ((name, share), entry) in shares.into_iter().zip(&entries) {
+        let first = share.first().map_or(0, |&(index, _)| index);
+        decided.push((name, first, located(check(writer, caller, entry, share).await, first)?));
+    }
+    let record = |Decided { entry, events, .. }: &Decided| {
+        let detail = format!("events {} to {}", events.first()?.seq, events.last()?.seq);
+        Some(AuditRecord::new(now(), &caller.actor, AuditAction::SessionImported, &entry.name, detail))
+    };
+    let records = Vec::from_iter(decided.iter().filter_map(|(.., it)| record(it.as_ref().ok()?.1.as_ref()?)));
+    if !records.is_empty() {
+        writer.sessions().store().add_records(records).await.or_error()?;
+    }
+    let mut submitted = Vec::new();
+    for (name, first, outcome) in decided {
+        submitted.push((
+            name,
+            match outcome {
+                Ok((checked, Some(decided))) => located(enqueue(writer, decided).await, first)?
+                    .map(|written| Checked { written: Some(written), ..checked }),
+                outcome => outcome.map(|(checked, _)| checked),
+            },
+        ));
+    }
+    Ok(submitted)
+}
+
+/// A transient error ends the whole import. Any other is one session's, and names an event of it.
+fn located<T>(outcome: Result<T>, first: usize) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if error.reason.is_transient() => Err(error),
+        Err(error) if error.event.is_none() => Ok(Err(error.in_event(first, None))),
+        outcome => Ok(outcome),
+    }
+}
+
+async fn check<'a>(
+    writer: &Writer,
+    caller: &Principal,
+    entry: &'a Arc<SessionEntry>,
+    mut share: Share,
+) -> Result<(Checked, Option<Decided<'a>>)> {
+    let (store, limits, name) = (writer.sessions().store(), writer.decider.limits.clone(), &entry.name);
     limits.check_name("session", name)?;
     caller.may_reach(name)?;
     let after_seq = match store.session(name).await.or_error()? {
@@ -112,10 +170,9 @@ async fn submit(writer: &Writer, caller: &Caller, name: &str, mut share: Share) 
     check_known(writer.sessions().log(), &share).await?;
     let checked = Checked { stored: new.len() as u64, skipped: share.len() as u64, written: None };
     if new.is_empty() {
-        return Ok(checked);
+        return Ok((checked, None));
     }
 
-    let entry = writer.sessions().entry(name);
     let (checkout, mut session) = entry.check_out().await?;
     let caller = caller.clone();
     let (session, events) = off_thread(move || {
@@ -123,13 +180,19 @@ async fn submit(writer: &Writer, caller: &Caller, name: &str, mut share: Share) 
         (session, events)
     })
     .await?;
-    let events = match events {
-        Ok(events) => events,
+    match events {
+        Ok(events) => Ok((checked, Some(Decided { entry, checkout, session, events }))),
         Err(error) => {
             checkout.put_back(session);
-            return Err(error);
+            Err(error)
         }
-    };
+    }
+}
+
+async fn enqueue(writer: &Writer, decided: Decided<'_>) -> Result<oneshot::Receiver<Result<Written>>> {
+    let Decided { entry, checkout, session, events } = decided;
+    let (store, name, after_seq) =
+        (writer.sessions().store(), &entry.name, session.last_seq() - events.len() as u64);
     let (follow_up, mut questions) = (FollowUp::of(&session, &events), Questions::default());
     questions.note(&session, &events);
     let write = store.prepare(Write::Events { session: name.to_owned(), after_seq, events });
@@ -140,14 +203,14 @@ async fn submit(writer: &Writer, caller: &Caller, name: &str, mut share: Share) 
         state.questions = questions;
         writer.committer().enqueue(room, write, Effect::Appends(entry.decided(&state)), follow_up)
     };
-    Ok(Checked { written: Some(queued.start()), ..checked })
+    Ok(queued.start())
 }
 
 fn decide(
     session: &mut Session,
     after_seq: u64,
     new: Share,
-    caller: &Caller,
+    caller: &Principal,
     limits: &Limits,
 ) -> Result<Vec<Event>> {
     if session.last_seq() != after_seq {

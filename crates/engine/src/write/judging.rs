@@ -1,4 +1,4 @@
-//! Fetching and working out what the policy needs for a batch, with no session locked.
+//! Fetching and working out what the policy and the owners need for a batch, with no session locked.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -18,6 +18,11 @@ pub(super) async fn meet(
     (quotas, account): (&Quotas, &Arc<Account>),
 ) -> Result<Batch> {
     match need {
+        Need::Owner(session, owners) => {
+            let owner = sessions.owner(&session, &owners).await?;
+            batch.note_owner(session, owner);
+            Ok(batch)
+        }
         Need::Requester(parent) => {
             let requester = requester_of(sessions, parent.clone()).await?;
             batch.inherit(parent, requester);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::{Stream, StreamExt, stream};
-use interlog_core::Caller;
+use interlog_core::Principal;
 use interlog_core::model::{AppendRequest, AppendResponse, Error, Reason, Result};
 use tokio::sync::mpsc;
 
@@ -22,7 +22,7 @@ const WINDOW: usize = 1_024;
 pub(crate) fn append_stream(
     writer: Arc<Writer>,
     streams: &Streams,
-    caller: Caller,
+    caller: Principal,
     permit: Share,
     requests: impl Stream<Item = Result<AppendRequest>> + Send + 'static,
 ) -> FrameStream<AppendResponse> {
@@ -74,7 +74,7 @@ impl Window {
             && !matches!(self.batches.back(), Some(Stage::Undecided(_)))
     }
 
-    async fn admit(&mut self, caller: &Caller, request: Result<AppendRequest>) {
+    async fn admit(&mut self, caller: &Principal, request: Result<AppendRequest>) {
         let admitted = async { self.writer.admit(caller, request?).await };
         let stage = admitted.await.map_or_else(|error| Stage::Done(Err(error)), Stage::Undecided);
         self.push(stage).await;

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use interlog_core::model::{AppendRequest, AppendResponse, Error, Reason, Result};
-use interlog_core::{Batch, Caller, Limits, Refusal};
+use interlog_core::model::{AppendRequest, AppendResponse, Error, Reason, Result, Role};
+use interlog_core::{Batch, Limits, Principal, Refusal};
 use interlog_store::backend::{Erase, Write, Written};
 
 use super::committer::Committer;
 use super::decide::{Append, Decider, Decision};
 use super::follow_ups::{FollowUp, OrphanCheck};
 use super::group::Effect;
+use crate::access::Audit;
 use crate::clock::new_id;
 use crate::config::Config;
 use crate::errors::{OrError, outcome_unknown};
@@ -25,6 +26,7 @@ const ERASURES_AT_A_TIME: usize = 256;
 pub(crate) struct Writer {
     pub(super) decider: Decider,
     pub metrics: Arc<Metrics>,
+    pub audit: Audit,
     census: Census,
 }
 
@@ -39,6 +41,7 @@ impl Writer {
         let (limits, quotas) =
             (Arc::new(config.limits.clone()), Arc::new(Quotas::new(config, metrics.clone())));
         Self {
+            audit: Audit(sessions.log().store.clone()),
             decider: Decider { sessions, committer, limits, quotas, policies },
             metrics,
             census: Census::default(),
@@ -62,7 +65,7 @@ impl Writer {
         &self.decider.sessions
     }
 
-    pub async fn append(&self, caller: &Caller, request: AppendRequest) -> Result<AppendResponse> {
+    pub async fn append(&self, caller: &Principal, request: AppendRequest) -> Result<AppendResponse> {
         let decision = async { self.decider.decide(self.admit(caller, request).await?).await };
         self.reply(decision.await).await
     }
@@ -126,19 +129,22 @@ impl Writer {
     }
 
     /// The checks that need no session. Costly ones hold up nobody else.
-    pub(super) async fn admit(&self, caller: &Caller, request: AppendRequest) -> Result<Append> {
+    pub(super) async fn admit(&self, caller: &Principal, request: AppendRequest) -> Result<Append> {
         let (quotas, events) = (self.quotas(), request.events.len());
-        let (account, limits) = (quotas.account(&caller.actor), *quotas.limits.read());
+        let (account, limits) = (quotas.account_of(caller), *quotas.limits.read());
         self.limits().check_batch_length(events)?;
         account.charge(events, limits.events_per_second)?;
         let slot = quotas.slot(&account, &request).await?;
-        let batch = if request.is_costly() {
+        let mut batch = if request.is_costly() {
             let (caller, limits) = (caller.clone(), self.decider.limits.clone());
             Box::pin(quotas.in_turn(&account, move || Batch::admit(request, &caller, &limits, new_id)))
                 .await??
         } else {
             Batch::admit(request, caller, self.limits(), new_id)?
         };
+        if caller.role == Role::Agent {
+            batch.fence(caller, self.sessions().owners().await?);
+        }
         let policies = &self.decider.policies;
         if policies.may_be_stale() {
             Box::pin(policies.refresh()).await?;

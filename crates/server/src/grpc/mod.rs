@@ -1,5 +1,6 @@
 //! The gRPC services.
 
+mod access;
 mod calls;
 mod policy;
 mod tail;
@@ -12,6 +13,7 @@ use axum::routing::post;
 use futures_util::stream::{self};
 use futures_util::{StreamExt, TryStreamExt};
 use interlog_core::model::{Error, Reason};
+use interlog_proto::v1::access_service_server::AccessServiceServer;
 use interlog_proto::v1::admin_service_server::{AdminService, AdminServiceServer};
 use interlog_proto::v1::ledger_service_server::{LedgerService, LedgerServiceServer};
 use interlog_proto::v1::policy_service_server::PolicyServiceServer;
@@ -31,6 +33,8 @@ pub(crate) fn routes() -> Router {
     router = add_service(router, AdminServiceServer::new(Grpc).max_decoding_message_size(usize::MAX));
     router =
         add_service(router, PolicyServiceServer::new(policy::Policies).max_decoding_message_size(usize::MAX));
+    router =
+        add_service(router, AccessServiceServer::new(access::Access).max_decoding_message_size(usize::MAX));
     router = router.route(tail::PATH, post(tail::serve));
     let reflection = || {
         let descriptors =

@@ -1,5 +1,6 @@
 //! The same operations as HTTP/JSON.
 
+mod access;
 mod extract;
 mod policy;
 mod streams;
@@ -7,7 +8,7 @@ mod streams;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post, put};
+use axum::routing::{MethodRouter, delete, get, post, put};
 use axum::{Json, Router};
 use interlog_core::Limits;
 use interlog_core::model::read_object;
@@ -25,25 +26,43 @@ use crate::refusal::Refusal;
 
 type Reply = Result<Response, Refusal>;
 
+fn table() -> Vec<(&'static str, MethodRouter)> {
+    vec![
+        ("/v1/sessions", get(list_sessions)),
+        ("/v1/sessions/{session}", get(get_session).delete(erase_session)),
+        ("/v1/sessions/{session}/events", get(read_events).post(append)),
+        ("/v1/sessions/{session}/lookup", post(lookup)),
+        ("/v1/sessions/{session}/parts/{part}", get(wait_part)),
+        ("/v1/sessions/{session}/tools", get(list_tools)),
+        ("/v1/sessions/{session}/watch", get(streams::watch)),
+        ("/v1/pending", get(list_pending)),
+        ("/v1/stats", get(get_stats)),
+        ("/v1/tail", get(streams::tail)),
+        ("/v1/checkpoints/{name}", put(commit_checkpoint).delete(delete_checkpoint)),
+        ("/v1/forms/check", post(check_form)),
+        ("/v1/policy", get(policy::get).put(policy::put)),
+        ("/v1/policy/history", get(policy::history)),
+        ("/v1/policy/try", post(policy::trial)),
+        ("/v1/backup", get(streams::backup)),
+        ("/v1/me", get(access::get_caller)),
+        ("/v1/tokens", get(access::list_tokens).post(access::create_token)),
+        ("/v1/tokens/{name}", delete(access::revoke_token)),
+        ("/v1/tokens/{name}/rotate", post(access::rotate_token)),
+        ("/v1/sessions/{session}/guests", post(access::create_guest)),
+        ("/v1/audit", get(access::list_audit)),
+        ("/metrics", get(metrics)),
+    ]
+}
+
+/// The path of every HTTP route that takes a credential, for the test of who may use each.
+pub fn paths() -> Vec<&'static str> {
+    table().into_iter().map(|(path, _)| path).collect()
+}
+
 pub(crate) fn routes() -> Router {
-    Router::new()
-        .route("/v1/sessions", get(list_sessions))
-        .route("/v1/sessions/{session}", get(get_session).delete(erase_session))
-        .route("/v1/sessions/{session}/events", get(read_events).post(append))
-        .route("/v1/sessions/{session}/lookup", post(lookup))
-        .route("/v1/sessions/{session}/parts/{part}", get(wait_part))
-        .route("/v1/sessions/{session}/tools", get(list_tools))
-        .route("/v1/sessions/{session}/watch", get(streams::watch))
-        .route("/v1/pending", get(list_pending))
-        .route("/v1/stats", get(get_stats))
-        .route("/v1/tail", get(streams::tail))
-        .route("/v1/checkpoints/{name}", put(commit_checkpoint).delete(delete_checkpoint))
-        .route("/v1/forms/check", post(check_form))
-        .route("/v1/policy", get(policy::get).put(policy::put))
-        .route("/v1/policy/history", get(policy::history))
-        .route("/v1/policy/try", post(policy::trial))
-        .route("/v1/backup", get(streams::backup))
-        .route("/metrics", get(metrics))
+    table()
+        .into_iter()
+        .fold(Router::new(), |router, (path, methods)| router.route(path, methods))
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)
 }

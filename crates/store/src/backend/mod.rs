@@ -2,12 +2,15 @@
 //!
 //! These traits change with the engine. A store outside this crate implements [`Store`](crate::Store).
 
+mod access;
 mod read;
 mod write;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+pub(crate) use access::import_in;
+pub use access::{Access, Imports, TokenEdit};
 use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
@@ -20,12 +23,11 @@ pub use write::{Erase, Prepared, Write, Written};
 pub use crate::cursor::{Identity, Position};
 use crate::error::{StoreError, StoreResult};
 use crate::notes::{Notes, NotesEdit};
-use crate::token::Token;
 
 /// A whole store.
-pub trait Backend: Log + Queries + Operations + Policies {}
+pub trait Backend: Log + Queries + Operations + Policies + Access {}
 
-impl<T: Log + Queries + Operations + Policies> Backend for T {}
+impl<T: Log + Queries + Operations + Policies + Access> Backend for T {}
 
 /// A durable, ordered home for events: all that appends, sessions and the feed need.
 ///
@@ -110,9 +112,6 @@ pub trait Operations: Send + Sync {
 
     /// Durably sets a named place, or with `None` forgets it.
     async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()>;
-
-    /// Every token ever made, revoked ones too. Called for each request, so it must be cheap.
-    async fn tokens(&self) -> StoreResult<Arc<[Token]>>;
 
     /// The notes as they are now.
     async fn notes(&self) -> StoreResult<Notes>;

@@ -1,13 +1,14 @@
 //! What every store must do. A store's tests implement [`Harness`] and call [`contract!`].
 
+pub mod access;
 pub mod feed;
 pub mod lists;
 pub mod policies;
 pub mod sample;
 pub mod sessions;
 
+use crate::Token;
 use crate::backend::{Backend, Operations};
-use crate::token::Token;
 
 /// The storage of one test, empty at first.
 pub trait Harness: Default {
@@ -37,7 +38,6 @@ macro_rules! contract {
             sessions::an_erased_session_is_gone_for_good
             sessions::erasure_spares_a_session_that_moved_on
             sessions::a_read_that_races_an_erasure_is_whole_or_refused
-            sessions::a_new_token_shows_at_once
             sessions::a_closed_store_takes_no_writes
             lists::sessions_are_listed_in_pages
             lists::children_follow_their_parent
@@ -49,6 +49,9 @@ macro_rules! contract {
             feed::the_head_is_never_inside_a_commit
             feed::erasure_leaves_a_tombstone_and_moves_no_position
             feed::checkpoints_are_kept_until_forgotten
+            access::a_new_token_shows_at_once
+            access::a_change_of_tokens_is_recorded_and_a_refusal_is_not
+            access::the_latest_import_marks_a_session
             policies::versions_follow_on_and_are_all_kept
         }
     };

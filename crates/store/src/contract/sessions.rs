@@ -1,14 +1,13 @@
 //! Writing, reading and erasing sessions.
 
+use interlog_core::Summary;
 use interlog_core::model::PartState;
-use interlog_core::{Caller, Role, Summary};
 
 use super::Harness;
 use super::sample::*;
 use crate::backend::Written::{Conflict, Stored};
 use crate::backend::{Budget, Entry, Erase, Log, Operations, Presence, Queries, Write};
 use crate::error::StoreError;
-use crate::token::Token;
 
 pub async fn events_come_back_as_they_went_in(harness: impl Harness) {
     let mut store = harness.open().await;
@@ -120,14 +119,6 @@ pub async fn a_read_that_races_an_erasure_is_whole_or_refused(harness: impl Harn
         };
         tokio::join!(reader, erase(&store, session));
     }
-}
-
-pub async fn a_new_token_shows_at_once(harness: impl Harness) {
-    let store = harness.open().await;
-    assert_eq!(*store.tokens().await.unwrap(), []);
-    let (token, _) = Token::issue(Caller::new("ci", Role::Agent), at(1), None);
-    harness.add_token(token.clone()).await;
-    assert_eq!(*store.tokens().await.unwrap(), [token]);
 }
 
 pub async fn a_closed_store_takes_no_writes(harness: impl Harness) {

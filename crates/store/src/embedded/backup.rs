@@ -1,9 +1,11 @@
 //! A backup: one stream with the live entries up to one head, and all else that cannot be derived.
 
 use bytes::BufMut;
+use interlog_core::access::TokenRecord;
 use interlog_core::model::Event;
 use serde::{Deserialize, Serialize};
 
+use super::audit;
 use super::blocking::BlockingStore;
 use super::checkpoints::Checkpoints;
 use super::damage::LostEvents;
@@ -13,14 +15,15 @@ use super::policies::Versions;
 use super::read::Item;
 use crate::backend::{Budget, Restoration};
 use crate::error::{At, StoreResult};
-use crate::token::Token;
 
 pub(super) const MAGIC: &[u8; 16] = b"INTERLOG-BACKUP\n";
 
-/// The kinds of the first frame and the last. Those between are entries, and a [`Loss`] for each hole in the log.
+/// The kinds of the first frame and the last. Those between are entries, a [`Loss`] for each hole in the log,
+/// and the lines of the audit log.
 pub(super) const MANIFEST: u8 = 16;
 pub(super) const END: u8 = 17;
 pub(super) const LOSS: u8 = 18;
+pub(super) const AUDIT: u8 = 19;
 
 /// A missing segment can take a great many events of one session.
 const LOOK_BACK: usize = 64;
@@ -32,7 +35,7 @@ pub(super) struct Manifest {
     pub ledger: String,
     #[serde(flatten)]
     pub checkpoints: Checkpoints,
-    pub tokens: Vec<Token>,
+    pub tokens: Vec<TokenRecord>,
     /// Absent in format 1.
     pub epoch: Option<u64>,
     #[serde(default)]
@@ -104,6 +107,14 @@ impl Backup {
             self.head = memory.head;
             return Ok(bytes);
         }
+        drop(memory);
+        // Last, so that it has the record of every import whose events are here.
+        let entries = bytes.len();
+        for line in audit::lines(&store.data)? {
+            let line = line?;
+            frame::put(&mut bytes, AUDIT, |body| body.extend(line));
+        }
+        self.checksum.update(bytes.split_at(entries).1);
         self.is_done = true;
         frame::put(&mut bytes, END, |body| {
             body.put_u64_le(self.position);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use interlog_core::model::PolicyVersion;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use super::Options;
 use super::checkpoints::Checkpoints;
@@ -17,7 +17,7 @@ use super::log::check::Extent;
 use super::log::{Log, Place, Writer, frame};
 use super::policies::Versions;
 use super::tokens::TokenCache;
-use crate::backend::{Erase, Identity, Kind, Prepared, Restoration, Written};
+use crate::backend::{Erase, Identity, Imports, Kind, Prepared, Restoration, Written};
 use crate::error::{StoreError, StoreResult};
 
 const FEW_SESSIONS: usize = 64;
@@ -32,6 +32,8 @@ pub(super) struct BlockingStore {
     pub index: Index,
     pub home: Home,
     pub tokens: TokenCache,
+    /// From the audit log, to which only the server adds imports.
+    pub imports: RwLock<Imports>,
     pub restoration: Arc<Restoration>,
     /// Replaced with `writer` locked.
     pub policies: Mutex<Arc<Versions>>,

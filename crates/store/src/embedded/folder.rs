@@ -11,11 +11,16 @@ use crate::error::{At, StoreError, StoreResult};
 
 /// The format of a ledger and of its backup. It goes up whenever events gain a field that a rule reads, so that an
 /// older program never decides on them.
-pub(super) const FORMAT: u32 = 2;
+pub(super) const FORMAT: u32 = 3;
 
 /// The content of a small file.
 pub(super) trait JsonFile: Serialize + DeserializeOwned {
     const VERSION: u32 = 1;
+
+    /// The oldest version that has all of this content.
+    fn version(&self) -> u32 {
+        Self::VERSION
+    }
 }
 
 /// What a start or an erasure leaves free, for the commits and the small files that come next.
@@ -97,7 +102,7 @@ impl Folder {
     }
 
     pub fn write_json<T: JsonFile>(&self, name: &str, content: &T) -> StoreResult<()> {
-        let text = serde_json::to_string_pretty(&Versioned { version: T::VERSION, content });
+        let text = serde_json::to_string_pretty(&Versioned { version: content.version(), content });
         let text = text.map_err(std::io::Error::other).at(&self.path.join(name))? + "\n";
         self.replace(name, |file| file.write_at(0, text.as_bytes()))
     }

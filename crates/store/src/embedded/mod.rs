@@ -2,6 +2,7 @@
 //!
 //! `docs/storage.md` gives the format, and the reasons for it.
 
+pub mod audit;
 mod backup;
 mod blocking;
 mod checkpoints;
@@ -39,7 +40,8 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
-use interlog_core::model::{Event, PolicyVersion, Time};
+use interlog_core::access::TokenRecord;
+use interlog_core::model::{self, AuditRecord, Event, PolicyVersion, Time};
 pub use restore::{losses_in, restore, restore_with_nothing_lost};
 pub use salvage::salvage;
 use tokio::sync::{Semaphore, mpsc, oneshot};
@@ -53,7 +55,6 @@ use self::worker::Worker;
 use crate::backend::*;
 use crate::error::{At, StoreError, StoreResult};
 use crate::notes::{Notes, NotesEdit};
-use crate::token::Token;
 
 /// The most bytes in one chunk of a backup, well under what gRPC clients take by default.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -316,6 +317,46 @@ impl Policies for Embedded {
 }
 
 #[async_trait]
+impl Access for Embedded {
+    async fn token_records(&self) -> StoreResult<Arc<[TokenRecord]>> {
+        match self.store.tokens.current() {
+            Some(tokens) => Ok(tokens),
+            None => self.blocking(|store| store.tokens.reload()).await,
+        }
+    }
+
+    async fn edit_tokens(&self, edit: TokenEdit) -> StoreResult<model::Result<Vec<TokenRecord>>> {
+        self.blocking(|store| tokens::change(&store.data, edit)).await
+    }
+
+    async fn add_records(&self, records: Vec<AuditRecord>) -> StoreResult<()> {
+        self.blocking(move |store| {
+            audit::add(&store.data, &records)?;
+            store.imports.write().extend(records.iter().filter_map(import_in));
+            Ok(())
+        })
+        .await
+    }
+
+    async fn records(&self, before: u64, limit: usize) -> StoreResult<Vec<AuditRecord>> {
+        self.maintaining(move |store| audit::page(&store.data, before, limit)).await
+    }
+
+    async fn has_imports(&self) -> StoreResult<bool> {
+        Ok(!self.store.imports.read().is_empty())
+    }
+
+    async fn imports(&self, sessions: &[&str]) -> StoreResult<Imports> {
+        let all = self.store.imports.read();
+        Ok(sessions
+            .iter()
+            .filter_map(|&name| Some((name, all.get(name)?)))
+            .map(|(name, it)| (name.to_owned(), it.clone()))
+            .collect())
+    }
+}
+
+#[async_trait]
 impl Operations for Embedded {
     async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {
         let named = self.maintaining(|store| Ok(store.checkpoints.lock().checkpoints.clone())).await?;
@@ -326,13 +367,6 @@ impl Operations for Embedded {
         let entries = position.map(|position| self.entries_before(&position)).transpose()?;
         let name = name.to_owned();
         self.maintaining(move |store| store.set_checkpoint(name, entries)).await
-    }
-
-    async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
-        match self.store.tokens.current() {
-            Some(tokens) => Ok(tokens),
-            None => self.blocking(|store| store.tokens.reload()).await,
-        }
     }
 
     async fn notes(&self) -> StoreResult<Notes> {

@@ -17,7 +17,7 @@ use super::restored::Doubts;
 use super::table::Table;
 use super::table::memory::MemoryTable;
 use super::tokens::{self, TokenCache};
-use super::{Options, notes};
+use super::{Options, audit, notes};
 use crate::backend::Identity;
 use crate::error::{StoreError, StoreResult};
 
@@ -160,6 +160,7 @@ impl Checked {
             );
         }
         let store = BlockingStore {
+            imports: audit::imports(&data)?.into(),
             data,
             options,
             identity,

@@ -5,16 +5,17 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use bytes::Buf;
-use interlog_core::{Context, Limits, Session};
+use interlog_core::model::{AuditAction, AuditRecord};
+use interlog_core::{Context, LOCAL_ACTOR, Limits, Session};
 
-use super::backup::{END, LOSS, MAGIC, MANIFEST, Manifest};
+use super::backup::{AUDIT, END, LOSS, MAGIC, MANIFEST, Manifest};
 use super::blocking::BlockingStore;
 use super::folder::{FORMAT, Folder, check_format};
 use super::log::frame::{self, Body, ENTRY, PREFIX_BYTES};
 use super::log::{self, Commit, Writer};
 use super::restored::Doubts;
 use super::verify::Losses;
-use super::{Options, Report, tokens, verify};
+use super::{Options, Report, audit, tokens, verify};
 use crate::backend::{Budget, Identity, Prepared, Write};
 use crate::error::{StoreError, StoreResult};
 
@@ -108,6 +109,14 @@ fn unpack(mut source: Source<impl Read>, data: &Folder, since: Since) -> StoreRe
     manifest.checkpoints.save(data)?;
     manifest.policies.save(data)?;
     tokens::save(data, manifest.tokens)?;
+    audit::append(data, &source.audit)?;
+    let detail = match since {
+        Since::Unknown => "what came after its backup or its damage is lost, with its records",
+        Since::Nothing => "nothing was lost",
+    };
+    let restored =
+        AuditRecord::new(SystemTime::now().into(), LOCAL_ACTOR, AuditAction::LedgerRestored, "", detail);
+    audit::add_locked(data, &[restored])?;
     match since {
         Since::Unknown => Doubts { is_due: true, ..Doubts::default() }.save(data)?,
         Since::Nothing => Doubts { restoration: manifest.restored, ..Doubts::default() }.save(data)?,
@@ -148,11 +157,18 @@ struct Source<R> {
     checksum: crc32fast::Hasher,
     /// How many bytes have been read.
     offset: u64,
+    /// The lines of the audit log, as far as they have been read.
+    audit: Vec<u8>,
 }
 
 impl<R: Read> Source<R> {
     fn new(reader: R) -> Self {
-        Self { reader: BufReader::with_capacity(1 << 20, reader), checksum: Default::default(), offset: 0 }
+        Self {
+            reader: BufReader::with_capacity(1 << 20, reader),
+            checksum: Default::default(),
+            offset: 0,
+            audit: Vec::new(),
+        }
     }
 
     fn manifest(&mut self) -> StoreResult<Manifest> {
@@ -181,6 +197,7 @@ impl<R: Read> Source<R> {
                     take(position, &bytes)?;
                 }
                 Some((LOSS, body)) => losses.add(serde_json::from_slice(body).map_err(|_| self.damaged())?),
+                Some((AUDIT, line)) => self.audit.extend(line.iter().chain(b"\n")),
                 Some((END, mut body)) => {
                     let head = body.try_get_u64_le().ok().filter(|head| *head >= position);
                     let is_whole = body == checksum.to_le_bytes() && self.take(1)?.is_empty();

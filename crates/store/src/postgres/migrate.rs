@@ -8,7 +8,8 @@ use crate::error::{StoreError, StoreResult};
 
 /// Migration `n` makes version `n`, and a released one is never edited. There is a new one, if only an empty one,
 /// whenever events gain a field that a rule reads: it stops the servers that would pass over that field.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
 
 /// The schema that this program knows.
 pub(super) const VERSION: i32 = MIGRATIONS.len() as i32;

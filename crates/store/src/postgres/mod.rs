@@ -2,6 +2,7 @@
 //!
 //! `docs/postgres.md` gives the schema, and the reasons for it.
 
+mod access;
 mod address;
 mod certificate;
 mod commit;
@@ -40,7 +41,6 @@ use crate::backend::*;
 use crate::error::{StoreError, StoreResult};
 use crate::json;
 use crate::notes::{Notes, NotesEdit};
-use crate::token::Token;
 
 /// The longest name of a session or a checkpoint. An index entry has room for two such, and little more.
 pub const NAME_BYTES: usize = 1_024;
@@ -184,10 +184,6 @@ impl Operations for Postgres {
             ON CONFLICT (name) DO UPDATE SET position = $2 RETURNING {DURABLY}"
         );
         self.database.query(Lane::Reading, &sql, &[&name, &position]).await.map(drop)
-    }
-
-    async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
-        Ok(self.status().await?.tokens)
     }
 
     async fn notes(&self) -> StoreResult<Notes> {

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use deadpool_postgres::Transaction;
-use interlog_core::model::Time;
-use tokio_postgres::Error;
+use interlog_core::access::TokenRecord;
 use uuid::Uuid;
 
 use super::Postgres;
@@ -14,7 +12,6 @@ use super::migrate::VERSION;
 use super::rows::{self, Columns};
 use crate::backend::Identity;
 use crate::error::{StoreError, StoreResult};
-use crate::token::Token;
 
 /// How old a server's copy may be. Whoever changes the tokens or the policy waits this long, so no later request is let in on
 /// the old ones.
@@ -23,7 +20,8 @@ const FRESH: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 pub(super) struct Status {
     pub identity: Identity,
-    pub tokens: Arc<[Token]>,
+    pub tokens: Arc<[TokenRecord]>,
+    pub has_imports: bool,
     pub policy_version: u64,
     pub is_writable: bool,
     /// A later version has migrated the database.
@@ -38,6 +36,7 @@ impl Status {
         let sql = "SELECT uuid_send(id) AS id, uuid_send(epoch) AS epoch, tokens,
             current_setting('transaction_read_only') = 'off' AS writable,
             (SELECT coalesce(max(version), 0) FROM interlog.policies) AS policy_version,
+            EXISTS (SELECT FROM interlog.audit WHERE action = 'session_imported') AS has_imports,
             (SELECT max(version) FROM interlog.migrations) AS version FROM interlog.ledger_row WHERE is_the_one";
         let rows = database.query(Lane::Urgent, sql, &[]).await?;
         let row = rows::only(&rows)?;
@@ -45,7 +44,7 @@ impl Status {
             |name| Uuid::from_slice(row.column(name)?).map_err(|error| StoreError::BadRow(error.to_string()));
         let (high, low) = uuid("epoch")?.as_u64_pair();
         let (tokens, is_outdated) =
-            (row.json::<Vec<Token>>("tokens")?, row.column::<i32>("version")? > VERSION);
+            (row.json::<Vec<TokenRecord>>("tokens")?, row.column::<i32>("version")? > VERSION);
         // A field that this program passes over may be a limit on the token.
         if is_outdated && serde_json::to_value(&tokens).ok() != Some(row.json("tokens")?) {
             return Err(StoreError::NewerSchema);
@@ -54,6 +53,7 @@ impl Status {
             is_outdated,
             identity: Identity { ledger: uuid("id")?, epoch: high ^ low },
             tokens: tokens.into(),
+            has_imports: row.column("has_imports")?,
             policy_version: row.number("policy_version")?,
             is_writable: row.column("writable")?,
         })
@@ -97,45 +97,9 @@ impl Postgres {
             }
         }
     }
-
-    /// Adds a token. No other token that is active when it is made may have its name.
-    pub async fn add_token(&self, token: Token) -> StoreResult<()> {
-        self.change_tokens(|tokens| token.check_name(tokens).map(|()| tokens.push(token))).await
-    }
-
-    /// Revokes the active token with this name. When this returns, no server takes it any more.
-    pub async fn revoke_token(&self, name: &str, now: Time) -> StoreResult<()> {
-        let name = name.to_owned();
-        self.change_tokens(move |tokens| Token::revoke(tokens, &name, now)).await
-    }
-
-    async fn change_tokens(&self, change: impl Edit) -> StoreResult<()> {
-        self.database.transaction(|transaction| Box::pin(rewrite(transaction, change))).await??;
-        until_every_server_knows().await;
-        Ok(())
-    }
 }
 
 /// With a margin for clocks that run at slightly different speeds.
 pub(super) async fn until_every_server_knows() {
     tokio::time::sleep(FRESH + FRESH / 10).await;
-}
-
-trait Edit: FnOnce(&mut Vec<Token>) -> StoreResult<()> + Send + 'static {}
-
-impl<F: FnOnce(&mut Vec<Token>) -> StoreResult<()> + Send + 'static> Edit for F {}
-
-async fn rewrite(transaction: &Transaction<'_>, change: impl Edit) -> Result<StoreResult<()>, Error> {
-    let row = transaction
-        .query_one(
-            "SELECT tokens, interlog.require_schema($1) FROM interlog.ledger_row FOR UPDATE",
-            &[&VERSION],
-        )
-        .await?;
-    let changed =
-        row.json("tokens").and_then(|mut tokens| change(&mut tokens).and_then(|()| rows::to_json(&tokens)));
-    if let Ok(tokens) = &changed {
-        transaction.execute("UPDATE interlog.ledger_row SET tokens = $1", &[tokens]).await?;
-    }
-    Ok(changed.map(drop))
 }

@@ -6,13 +6,13 @@ use futures_util::future::join_all;
 use interlog_cluster::Cluster;
 
 use super::{Address, Options, Postgres};
+use crate::Token;
 use crate::backend::{
     Change, Changes, Entry, Log, Operations, Queries, SessionQuery, WaitingQuery, Write, Written,
 };
 use crate::contract::sample::*;
 use crate::contract::{Harness, contract};
 use crate::error::StoreError;
-use crate::token::Token;
 
 struct Database(Cluster);
 

@@ -9,9 +9,9 @@ use interlog_core::released::{Event, Summary, Time};
 use tokio::sync::mpsc;
 
 use super::store::{FeedPage, Store, Stretch, Unread, Write};
+use crate::Token;
 use crate::backend::{self, *};
 use crate::error::StoreResult;
-use crate::token::Token;
 
 fn convert<A, B: From<A>>(events: Vec<A>) -> Vec<B> {
     events.into_iter().map(B::from).collect()
@@ -118,7 +118,7 @@ impl<T: Backend> Store for T {
     }
 
     async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
-        Operations::tokens(self).await
+        Ok(self.token_records().await?.iter().cloned().map(Token::from).collect())
     }
 
     async fn backup(&self, chunks: mpsc::Sender<Bytes>) -> StoreResult<()> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use interlog_core::access::TokenRecord;
 use interlog_core::model::{Data, Event, Time};
 use interlog_core::{Summary, released};
 use parking_lot::Mutex;
@@ -15,7 +16,6 @@ use crate::backend::*;
 use crate::error::{StoreError, StoreResult};
 use crate::json;
 use crate::notes::{Notes, NotesEdit};
-use crate::token::Token;
 
 /// It has no place for notes, so they last as long as the process.
 pub(super) struct Foreign(pub Arc<dyn Store>, pub Mutex<Notes>);
@@ -170,6 +170,13 @@ impl Queries for Foreign {
 impl Policies for Foreign {}
 
 #[async_trait]
+impl Access for Foreign {
+    async fn token_records(&self) -> StoreResult<Arc<[TokenRecord]>> {
+        Ok(self.0.tokens().await?.iter().cloned().map(TokenRecord::from).collect())
+    }
+}
+
+#[async_trait]
 impl Operations for Foreign {
     async fn notes(&self) -> StoreResult<Notes> {
         Ok(self.1.lock().clone())
@@ -191,10 +198,6 @@ impl Operations for Foreign {
 
     async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()> {
         self.0.set_checkpoint(name, position).await
-    }
-
-    async fn tokens(&self) -> StoreResult<Arc<[Token]>> {
-        self.0.tokens().await
     }
 
     async fn backup(&self, chunks: mpsc::Sender<Bytes>) -> StoreResult<()> {

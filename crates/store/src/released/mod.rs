@@ -3,10 +3,12 @@
 mod from_backend;
 mod into_backend;
 mod store;
+pub(crate) mod token;
 
 use std::sync::Arc;
 
 pub use store::*;
+pub use token::Token;
 
 use crate::backend::Backend;
 pub use crate::backend::{
@@ -14,7 +16,6 @@ pub use crate::backend::{
     WaitingQuery, Written,
 };
 pub use crate::error::{StoreError, StoreResult};
-pub use crate::token::Token;
 
 /// A store as the engine uses it.
 #[doc(hidden)]

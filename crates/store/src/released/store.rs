@@ -8,12 +8,12 @@ use bytes::Bytes;
 use interlog_core::released::{Erasure, Event, Summary, Time};
 use tokio::sync::mpsc;
 
+use crate::Token;
 use crate::backend::{
     self, Backend, Budget, Changes, Erase, FeedEntry, Health, Identity, Position, Presence, SessionQuery,
     Waiting, WaitingQuery, Written,
 };
 use crate::error::StoreResult;
-use crate::token::Token;
 
 /// A durable, ordered home for events.
 ///

@@ -109,13 +109,13 @@ pub async fn show(viewer: Viewer, Query(scope): Query<Scope>) -> Reply {
         @if let Some(root) = &scope.root {
             p.lede {
                 "Only " a href=(links::session(root)) { (exact(root)) } " and its subagents. "
-                a href="/" { "Show everything" }
+                a href=(links::to("/")) { "Show everything" }
             }
         }
         ol #items.inbox aria-label="Requests" { @for card in cards { (card) } }
         (footer(&scope, &shown))
     };
-    let address = scope.link(&links::live(""), scope.page.as_deref());
+    let address = scope.link("/ui/live", scope.page.as_deref());
     Ok(Page::new("Inbox")
         .within(INBOX, &viewer.caller)
         .live(address, shown.cursor(), viewer.engine.epoch())

@@ -1,13 +1,17 @@
 //! A module for each page.
 
+pub mod audit;
+pub mod command_line;
 pub mod inbox;
 pub mod part;
 pub mod policy;
+pub mod provider;
 mod search;
 pub mod session;
 pub mod sessions;
 pub mod sign_in;
 pub mod stats;
+pub mod tokens;
 
 use interlog_core::model::{ListSessionsRequest, Part, Result, SessionInfo, WaitPartRequest};
 

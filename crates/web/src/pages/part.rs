@@ -77,7 +77,7 @@ async fn page(viewer: &Viewer, session: &str, number: u64, attempt: Option<&Atte
         h1.unseen { (title) }
         ol #items.single { (card.render()) }
         nav.pager aria-label="Related" {
-            a.button href="/" { "Inbox" }
+            a.button href=(links::to("/")) { "Inbox" }
             a.button href={ (links::session(session)) "#" (card.id()) } { "See it in its session" }
         }
     };

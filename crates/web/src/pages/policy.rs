@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::page_limit;
 use crate::layout::{POLICY, Page};
+use crate::links;
 use crate::problem::Reply;
 use crate::text::{counted, exact, prose};
 use crate::viewer::Viewer;
@@ -56,7 +57,7 @@ pub async fn show(viewer: Viewer, Query(Choice { version, before }): Query<Choic
         .heading { h1 { "Policy" } }
         p.lede { "Version " (shown.version) ", applied " (applied(&shown)) ". The first rule that matches a call decides." }
         @if shown.version != newest {
-            p.notice.warning { "This version is no longer in force. " a href="/policy" { "See version " (newest) } }
+            p.notice.warning { "This version is no longer in force. " a href=(links::to("/policy")) { "See version " (newest) } }
         }
         @for warning in &shown.warnings { p.notice.warning { (prose(warning)) } }
         (damage_notice(&stats.damaged_sessions))
@@ -64,6 +65,12 @@ pub async fn show(viewer: Viewer, Query(Choice { version, before }): Query<Choic
             @for it in &shown.rules { (rule(it, stats.rules.iter().find(|hits| hits.rule == it.name))) }
         }
         p.hint { "With no rule, a call goes as its sender asks. Hits are of the last " (HIT_DAYS) " days, in any version." }
+        @if !shown.people.is_empty() {
+            section.figures {
+                header { h2 { "People" } }
+                dl.values { @for (name, others) in &shown.people { dt { (exact(name)) } dd { (names(others)) } } }
+            }
+        }
         @if !shown.groups.is_empty() {
             section.figures {
                 header { h2 { "Groups" } }
@@ -131,11 +138,11 @@ fn versions(history: &[PolicyVersion], newest: u64) -> Markup {
         section.figures {
             header { h2 { "History" } }
             dl.values { @for it in history {
-                dt { a href={ "/policy?version=" (it.version) } { "Version " (it.version) } }
+                dt { a href={ (links::to("/policy")) "?version=" (it.version) } { "Version " (it.version) } }
                 dd { "Applied " (applied(it)) @if it.version == newest { " · " b { "in force" } } }
             } }
             @if let Some(oldest) = history.last().filter(|oldest| oldest.version > 1) {
-                nav.pager aria-label="History" { a.button href={ "/policy?before=" (oldest.version) } { "Earlier versions" } }
+                nav.pager aria-label="History" { a.button href={ (links::to("/policy")) "?before=" (oldest.version) } { "Earlier versions" } }
             }
         }
     }

@@ -56,7 +56,7 @@ impl Search {
         let others: Vec<_> = self.0.iter().filter(|(name, value)| !has_control(name, value)).collect();
         let option = |name: &str| html! { option selected[self.get("state") == Some(name)] { (name) } };
         html! {
-            form.search role="search" action="/sessions" {
+            form.search role="search" action=(links::to("/sessions")) {
                 @for (name, label) in [("prefix", "Name starts with"), ("labels", "Label=value"), ("tool", "Tool")] {
                     input type="search" name=(name) value=[self.get(name)] placeholder=(label) aria-label=(label);
                 }
@@ -71,7 +71,7 @@ impl Search {
                         @for (name, value) in others {
                             span { input type="hidden" name=(name) value=(value); (name.replace('_', " ")) " " b { (exact(value)) } }
                         }
-                        span { a href="/sessions" { "Clear" } }
+                        span { a href=(links::to("/sessions")) { "Clear" } }
                     }
                 }
             }

@@ -41,6 +41,7 @@ pub async fn show(viewer: Viewer, Path(name): Path<String>, Query(moment): Query
             (pieces::state(&name, view.closed, view.awaiting_human, view.resume_due))
         }
         (pieces::about(&name, &view.settings))
+        (crate::widgets::import_notice(view.imported.as_ref()))
         (pieces::feedback_form(&name, !view.closed && viewer.may_append(feedback(Rating::Worked, None))))
         (pieces::slider(&name, event.as_ref(), last_seq))
         #history data-past[is_past] {

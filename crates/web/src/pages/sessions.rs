@@ -58,6 +58,7 @@ fn row(info: &SessionInfo) -> Markup {
                 span.facts {
                     @if info.title.is_some() { span { (exact(&info.session)) } }
                     @if let Some(parent) = &info.parent { span { "subagent of " (exact(parent)) } }
+                    @if let Some(import) = &info.imported { span { b { "imported by " (exact(&import.by)) } } }
                     span { (counted(info.turn, "turn")) }
                     span { (counted(info.last_seq, "event")) }
                     span { (ago(info.updated_at)) }

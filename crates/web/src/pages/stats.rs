@@ -57,7 +57,7 @@ pub async fn show(viewer: Viewer, Query(choice): Query<Choice>) -> Reply {
     let content = html! {
         .heading {
             h1 { "Statistics" }
-            form role="search" action="/stats" {
+            form role="search" action=(links::to("/stats")) {
                 input type="hidden" name="range" value=(range);
                 input type="search" name="prefix" value=[prefix] placeholder="Session starts with…" aria-label="Session starts with";
             }
@@ -95,7 +95,7 @@ fn totals(stats: &GetStatsResponse) -> Markup {
 fn rules(stats: &GetStatsResponse) -> Markup {
     let lines = stats.rules.iter().map(|rule| Line {
         name: exact(&rule.rule),
-        link: "/policy".to_owned(),
+        link: links::to("/policy"),
         slices: vec![
             Slice::new("allowed", rule.allowed, Tone::Good),
             Slice::new("asked", rule.asked, Tone::Accent),

@@ -2,10 +2,10 @@
 
 use std::time::SystemTime;
 
-use interlog_core::Role;
-use interlog_core::model::{Action, Answer, Error, Part, SessionInfo, TextMap, Time, View};
+use interlog_core::model::{Action, Answer, Error, Imported, Part, Role, SessionInfo, TextMap, Time, View};
 use maud::{Markup, html};
 
+use super::time;
 use crate::answer::Attempt;
 use crate::digest::digest;
 use crate::links;
@@ -39,14 +39,16 @@ pub struct Voting {
 
 impl Voting {
     pub fn of(part: &Part, viewer: &Viewer) -> Self {
-        let (part, person) = (viewer.engine.regrouped(part), &viewer.caller.actor);
+        // Someone whom the ledger cannot name gets the buttons, and is told why when they answer.
+        let (part, person) = (viewer.engine.regrouped(part), viewer.engine.person(&viewer.caller).ok());
+        let rule = part.policy.as_ref().filter(|rule| rule.asks());
         Self {
             notes: part.policy_notes(now()),
-            has_voted: part.votes_needed() > 0 && part.votes.iter().any(|vote| vote.actor == *person),
-            is_for_others: part
-                .policy
-                .as_ref()
-                .is_some_and(|rule| rule.asks() && !rule.may_decide(person, now())),
+            has_voted: part.votes_needed() > 0
+                && person.as_ref().is_some_and(|it| part.has_vote_of(&it.name)),
+            is_for_others: rule
+                .zip(person)
+                .is_some_and(|(rule, person)| !rule.may_decide(person.voter(), now())),
         }
     }
 }
@@ -102,6 +104,17 @@ pub fn part_id(session: &str, part: u64) -> String {
 /// Stands in for a part that can no longer be read.
 pub fn gone(session: &str, part: u64, error: &Error) -> Markup {
     html! { li.item id=(part_id(session, part)) data-state="gone" { p.notice { (prose(&sentence(&error.message))) } } }
+}
+
+/// Says that a session was imported, if it was.
+pub fn import_notice(imported: Option<&Imported>) -> Markup {
+    html! {
+        @if let Some(Imported { by, at, .. }) = imported {
+            p #imported.notice.warning {
+                "Imported by " b { (exact(by)) } " at " (time::clock(*at)) ". This ledger did not witness the imported events."
+            }
+        }
+    }
 }
 
 /// Says that a list or a figure is not complete, if it is not.
@@ -173,6 +186,7 @@ impl<'a> Card<'a> {
                         @if let Some(title) = self.part.as_answered.as_ref().map_or(&info.title, |then| &then.title) { bdi { (prose(title)) } } @else { (exact(&info.session)) }
                     }
                 }
+                @if let Some(import) = &info.imported { span { b { "imported by " (exact(&import.by)) } } }
                 @if let Some(parent) = &info.parent {
                     span.origin { "subagent of " a href=(links::session(parent)) { (exact(parent)) } }
                 }

@@ -117,6 +117,7 @@ fn how(part: &Part) -> Markup {
 fn who_and_when(part: &Part) -> Markup {
     html! {
         @if part.approved_by.is_some() && part.state != Some(PartState::Approved) { span { "approved" (approver(part)) } }
+        @if let Some(via) = &part.settled_via { span { "through " (exact(via)) } }
         @if let Some(note) = part.oversight_note() { span { b { (note) } } }
         @if part.standing { span { "also covers identical calls" } }
         @if let Some(by) = &part.revoked_by { span { "taken back by " (exact(by)) } }

@@ -10,4 +10,4 @@ mod registry;
 pub mod session;
 pub mod time;
 
-pub use card::{AsOf, Card, Voting, damage_notice, gone, part_id};
+pub use card::{AsOf, Card, Voting, damage_notice, gone, import_notice, part_id};

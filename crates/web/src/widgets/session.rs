@@ -52,7 +52,7 @@ pub fn slider(name: &str, past: Option<&Event>, last_seq: u64) -> Markup {
             p #moment.facts {
                 @if let Some(event) = past {
                     span { b { "Event " (event.seq) } " of " span #last { (last_seq) } }
-                    span { code { (event.data.event_type()) } " by " (exact(&event.actor)) }
+                    span { code { (event.data.event_type()) } " by " (exact(event.voter().name)) }
                     span { (time::clock(event.time)) }
                 } @else {
                     span { b { "Event " span #last { (last_seq) } } }
@@ -80,7 +80,7 @@ pub fn turn(turn: &Turn) -> Markup {
 
 /// Feedback, or a request for a tool.
 pub fn meta_event(event: &Event) -> Markup {
-    let byline = html! { span { "from " (exact(&event.actor)) } span { (time::clock(event.time)) } };
+    let byline = html! { span { "from " (exact(event.voter().name)) } span { (time::clock(event.time)) } };
     html! {
         li.item.aside id={ "event-" (event.seq) } {
             @match &event.data {

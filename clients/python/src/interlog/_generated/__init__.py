@@ -2,16 +2,26 @@
 
 from typing import Any
 
-from . import forms, events, views, stats, ledger, policy
+from . import access, forms, events, views, stats, ledger, policy
 
 WRAPPERS = ('Labels', 'Names', 'ToolModes')
 
 CLASSES: dict[str, Any] = {
+    "GetCallerResponse": access.GetCallerResponse,
+    "TokenInfo": access.TokenInfo,
+    "CreateTokenResponse": access.CreateTokenResponse,
+    "ListTokensResponse": access.ListTokensResponse,
+    "RotateTokenResponse": access.RotateTokenResponse,
+    "RevokeTokenResponse": access.RevokeTokenResponse,
+    "CreateGuestResponse": access.CreateGuestResponse,
+    "AuditRecord": access.AuditRecord,
+    "ListAuditResponse": access.ListAuditResponse,
     "Form": forms.Form,
     "Field": forms.Field,
     "Choice": forms.Choice,
     "Event": events.Event,
     "Ruling": events.Ruling,
+    "Person": events.Person,
     "Judgement": events.Judgement,
     "SessionConfigured": events.SessionConfigured,
     "Settings": events.Settings,
@@ -33,6 +43,7 @@ CLASSES: dict[str, Any] = {
     "Guidance": events.Guidance,
     "Part": views.Part,
     "Vote": views.Vote,
+    "Imported": views.Imported,
     "Presentation": views.Presentation,
     "Turn": views.TurnInfo,
     "View": views.ViewFields,

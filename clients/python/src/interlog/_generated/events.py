@@ -14,6 +14,7 @@ __all__ = [
     "Action",
     "Answer",
     "ApprovalRevoked",
+    "Audience",
     "Capture",
     "Channel",
     "Elicitation",
@@ -26,6 +27,7 @@ __all__ = [
     "PartClosed",
     "PartState",
     "PermissionOption",
+    "Person",
     "PolicyOutcome",
     "Rating",
     "RenderHint",
@@ -83,6 +85,12 @@ PolicyOutcome = Literal[
 """What a rule of the policy says of a call."""
 
 
+Audience = Literal[
+    "requester",  # The person for whom the agent acts.
+]
+"""Who a part is meant for, beside those who may read its whole session."""
+
+
 OptionKind = Literal[
     "allow_once",
     "allow_always",
@@ -133,8 +141,8 @@ class Event:
     time: datetime
     """When the ledger took it, to the millisecond. Never goes backwards within a session."""
     actor: str
-    """The name of the token that sent it; `local` on a ledger with no token; `ledger` for the ledger's
-    own."""
+    """The name of the token or the sign-in that sent it; `local` on a ledger with no token; `ledger` for the
+    ledger's own. For a guest, it is whoever made their token."""
     part: int | None = None
     """The part that it opened or concerns."""
     state: PartState | None = None
@@ -177,6 +185,22 @@ class Ruling:
     """What the policy says of the call from now on. After an edit that no rule matches, it is absent."""
     judged_under: str | None = None
     """The hash of the policy that judged these arguments, for a call that takes an approval."""
+    person: Person | None = None
+    """Who decided, where `actor` does not say it all."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Person:
+    """Someone who decides, as the ledger knew them at the time."""
+
+    name: str = ""
+    """One name for all their credentials."""
+    groups: list[str] = dataclasses.field(default_factory=list)
+    """Those of their identity provider's groups that the policy names, each as `oidc/NAME`."""
+    subject: str | None = None
+    """Their identity provider's name for them, which stays when their address changes."""
+    guest: bool = False
+    """They came with a guest's token."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -190,8 +214,8 @@ class Judgement:
     outcome: PolicyOutcome | None = None
     """What the rule says."""
     approvers: list[str] = dataclasses.field(default_factory=list)
-    """Who may decide, as the rule has it: people, `group:NAME` or `requester`. With none, any responder
-    may."""
+    """Who may decide, as the rule has it: people, `group:NAME`, `group:oidc/NAME` or `requester`. With none,
+    any responder may."""
     approvals: int = 0
     """How many different people must accept. Zero unless the outcome is `ask`."""
     message: str | None = None
@@ -201,7 +225,8 @@ class Judgement:
     breach: bool = False
     """The call ran although the rule would have stopped it."""
     people: list[str] = dataclasses.field(default_factory=list)
-    """The people that `approvers` stood for when the call was judged or last voted on."""
+    """The people that `approvers` stood for when the call was judged or last voted on. The members of an
+    identity provider's group are not known ahead, and are not among them."""
     requester: str | None = None
     """The person for whom the agent acts."""
     exclude_requester: bool = False
@@ -391,6 +416,9 @@ class ToolStarted:
     observed: bool = False
     """The call is past stopping. If the policy would have stopped it, it is stored as a breach. Excludes
     `obey_policy` and `require_confirmation`."""
+    audience: Audience | None = None
+    """Shows the call, with its arguments and its result, to a guest who is the session's requester. They may
+    also decide it, unless a rule leaves that to others."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -471,6 +499,8 @@ class Elicitation:
     key: str | None = None
     """If the turn has a question with the same tool, payload and key, return it and append nothing. Excludes
     `occurrence`. It is also kept in `attributes`, as `interlog.key`."""
+    audience: Audience | None = None
+    """Lets a guest who is the session's requester see the question and answer it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -494,6 +524,9 @@ class Answer:
     """The session's seq as the person saw it. An accept is refused with STALE_ANSWER if the part's arguments
     or render, or the session's title or labels, have changed since. After another person's edit, an accept
     needs it."""
+    on_behalf_of: str | None = None
+    """The person whose answer this is. A delegate must give it, a guest's is filled in, and no other token
+    may."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

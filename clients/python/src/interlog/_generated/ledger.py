@@ -12,6 +12,7 @@ from .events import Guidance
 from .events import PartState
 from .forms import Form
 from .views import Change
+from .views import Imported
 from .views import Part
 from .views import PartKind
 
@@ -116,6 +117,8 @@ class FeedItem:
     """A session was erased: drop any copy of it."""
     damaged: Damage | None = None
     """Entries that belong here cannot be read. It comes with a `heartbeat`, whatever the filters are."""
+    imported: Imported | None = None
+    """It comes with each event of a session that was imported."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -39,6 +39,8 @@ class PolicyVersion:
     """The rules, in order."""
     warnings: list[str] = dataclasses.field(default_factory=list)
     """What is legal and likely a mistake, each with its line and column."""
+    people: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    """Each person of `[people]`, with the names of their tokens, their addresses and their accounts."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 from .._json import Json
 from .._part import PartMethods
+from .events import Audience
 from .events import Channel
 from .events import Event
 from .events import Guidance
@@ -18,6 +19,7 @@ from .forms import Field
 
 __all__ = [
     "Change",
+    "Imported",
     "Outcome",
     "Part",
     "PartKind",
@@ -185,6 +187,12 @@ class Part(PartMethods):
     for it."""
     edited_by: str | None = None
     """Who last edited the arguments, if the call has waited since or is under a rule."""
+    audience: Audience | None = None
+    """It was opened for the requester, or has come under a rule that names them."""
+    settled_via: str | None = None
+    """The token through which `settled_by` answered, if that has another name."""
+    imported: Imported | None = None
+    """Its session was imported, so this ledger did not witness what it says."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -197,6 +205,22 @@ class Vote:
     """When."""
     message: str | None = None
     """Their words."""
+    via: str | None = None
+    """The token through which they voted, if that has another name."""
+    groups: list[str] = dataclasses.field(default_factory=list)
+    """Those of their identity provider's groups that the policy names."""
+    guest: bool = False
+    """They came with a guest's token."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Imported:
+    """The latest import that stored events of a session. The audit log has every one."""
+
+    by: str = ""
+    """Who imported them."""
+    at: datetime | None = None
+    """When."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -256,6 +280,8 @@ class ViewFields:
     """Feedback and tool requests, in order."""
     next_page_token: str | None = None
     """Present if more follows. Every page is as of the same event."""
+    imported: Imported | None = None
+    """Present if an import stored any of the session's events."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -310,3 +336,5 @@ class SessionInfo:
     """The time of its first event."""
     updated_at: datetime
     """The time of its last event."""
+    imported: Imported | None = None
+    """Present if an import stored any of the session's events."""

@@ -43,6 +43,11 @@ class PolicyOutcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     POLICY_OUTCOME_ASK: _ClassVar[PolicyOutcome]
     POLICY_OUTCOME_DENY: _ClassVar[PolicyOutcome]
 
+class Audience(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    AUDIENCE_UNSPECIFIED: _ClassVar[Audience]
+    AUDIENCE_REQUESTER: _ClassVar[Audience]
+
 class OptionKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     OPTION_KIND_UNSPECIFIED: _ClassVar[OptionKind]
@@ -95,6 +100,8 @@ POLICY_OUTCOME_UNSPECIFIED: PolicyOutcome
 POLICY_OUTCOME_ALLOW: PolicyOutcome
 POLICY_OUTCOME_ASK: PolicyOutcome
 POLICY_OUTCOME_DENY: PolicyOutcome
+AUDIENCE_UNSPECIFIED: Audience
+AUDIENCE_REQUESTER: Audience
 OPTION_KIND_UNSPECIFIED: OptionKind
 OPTION_KIND_ALLOW_ONCE: OptionKind
 OPTION_KIND_ALLOW_ALWAYS: OptionKind
@@ -204,7 +211,7 @@ class Event(_message.Message):
     def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., session: _Optional[str] = ..., seq: _Optional[int] = ..., turn: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., part: _Optional[int] = ..., state: _Optional[_Union[PartState, str]] = ..., continues: bool = ..., ruling: _Optional[_Union[Ruling, _Mapping]] = ..., later_type: _Optional[str] = ..., approval_revoked: _Optional[_Union[ApprovalRevoked, _Mapping]] = ...) -> None: ...
 
 class Ruling(_message.Message):
-    __slots__ = ("form", "output", "error", "expires_at", "reused_from", "approved_by", "duration_ms", "guidance", "values_dropped", "settings", "edited", "warnings", "policy", "judged_under")
+    __slots__ = ("form", "output", "error", "expires_at", "reused_from", "approved_by", "duration_ms", "guidance", "values_dropped", "settings", "edited", "warnings", "policy", "judged_under", "person")
     FORM_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
@@ -219,6 +226,7 @@ class Ruling(_message.Message):
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
     JUDGED_UNDER_FIELD_NUMBER: _ClassVar[int]
+    PERSON_FIELD_NUMBER: _ClassVar[int]
     form: _forms_pb2.Form
     output: str
     error: str
@@ -233,7 +241,20 @@ class Ruling(_message.Message):
     warnings: _containers.RepeatedScalarFieldContainer[str]
     policy: Judgement
     judged_under: str
-    def __init__(self, form: _Optional[_Union[_forms_pb2.Form, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., approved_by: _Optional[str] = ..., duration_ms: _Optional[int] = ..., guidance: _Optional[_Iterable[_Union[Guidance, _Mapping]]] = ..., values_dropped: bool = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., edited: bool = ..., warnings: _Optional[_Iterable[str]] = ..., policy: _Optional[_Union[Judgement, _Mapping]] = ..., judged_under: _Optional[str] = ...) -> None: ...
+    person: Person
+    def __init__(self, form: _Optional[_Union[_forms_pb2.Form, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., approved_by: _Optional[str] = ..., duration_ms: _Optional[int] = ..., guidance: _Optional[_Iterable[_Union[Guidance, _Mapping]]] = ..., values_dropped: bool = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., edited: bool = ..., warnings: _Optional[_Iterable[str]] = ..., policy: _Optional[_Union[Judgement, _Mapping]] = ..., judged_under: _Optional[str] = ..., person: _Optional[_Union[Person, _Mapping]] = ...) -> None: ...
+
+class Person(_message.Message):
+    __slots__ = ("name", "groups", "subject", "guest")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    GUEST_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    groups: _containers.RepeatedScalarFieldContainer[str]
+    subject: str
+    guest: bool
+    def __init__(self, name: _Optional[str] = ..., groups: _Optional[_Iterable[str]] = ..., subject: _Optional[str] = ..., guest: bool = ...) -> None: ...
 
 class Judgement(_message.Message):
     __slots__ = ("version", "rule", "outcome", "approvers", "approvals", "message", "failed", "breach", "people", "requester", "exclude_requester", "expires_in_ms", "escalates_at", "escalate_to", "escalation_people")
@@ -411,7 +432,7 @@ class RenderHint(_message.Message):
     def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., render: _Optional[str] = ...) -> None: ...
 
 class ToolStarted(_message.Message):
-    __slots__ = ("call_id", "tool", "args", "arg_keys", "via", "agent", "attributes", "render", "client", "require_confirmation", "input_schema", "options", "reuse_approval", "expires_in_ms", "occurrence", "key", "effect_key", "obey_policy", "observed")
+    __slots__ = ("call_id", "tool", "args", "arg_keys", "via", "agent", "attributes", "render", "client", "require_confirmation", "input_schema", "options", "reuse_approval", "expires_in_ms", "occurrence", "key", "effect_key", "obey_policy", "observed", "audience")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -438,6 +459,7 @@ class ToolStarted(_message.Message):
     EFFECT_KEY_FIELD_NUMBER: _ClassVar[int]
     OBEY_POLICY_FIELD_NUMBER: _ClassVar[int]
     OBSERVED_FIELD_NUMBER: _ClassVar[int]
+    AUDIENCE_FIELD_NUMBER: _ClassVar[int]
     call_id: str
     tool: str
     args: str
@@ -457,7 +479,8 @@ class ToolStarted(_message.Message):
     effect_key: str
     obey_policy: bool
     observed: bool
-    def __init__(self, call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., agent: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render: _Optional[str] = ..., client: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[PermissionOption, _Mapping]]] = ..., reuse_approval: bool = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., obey_policy: bool = ..., observed: bool = ...) -> None: ...
+    audience: Audience
+    def __init__(self, call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., agent: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render: _Optional[str] = ..., client: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[PermissionOption, _Mapping]]] = ..., reuse_approval: bool = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., obey_policy: bool = ..., observed: bool = ..., audience: _Optional[_Union[Audience, str]] = ...) -> None: ...
 
 class PermissionOption(_message.Message):
     __slots__ = ("id", "name", "kind")
@@ -506,7 +529,7 @@ class ToolEnded(_message.Message):
     def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., ok: bool = ..., skipped: bool = ..., cancelled: bool = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., duration_ms: _Optional[int] = ..., worker: _Optional[str] = ..., result_lost: bool = ...) -> None: ...
 
 class Elicitation(_message.Message):
-    __slots__ = ("call_id", "kind", "payload", "tool", "agent", "expires_in_ms", "occurrence", "attributes", "key")
+    __slots__ = ("call_id", "kind", "payload", "tool", "agent", "expires_in_ms", "occurrence", "attributes", "key", "audience")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -523,6 +546,7 @@ class Elicitation(_message.Message):
     OCCURRENCE_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
+    AUDIENCE_FIELD_NUMBER: _ClassVar[int]
     call_id: str
     kind: _forms_pb2.ElicitationKind
     payload: str
@@ -532,10 +556,11 @@ class Elicitation(_message.Message):
     occurrence: int
     attributes: _containers.ScalarMap[str, str]
     key: str
-    def __init__(self, call_id: _Optional[str] = ..., kind: _Optional[_Union[_forms_pb2.ElicitationKind, str]] = ..., payload: _Optional[str] = ..., tool: _Optional[str] = ..., agent: _Optional[str] = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., attributes: _Optional[_Mapping[str, str]] = ..., key: _Optional[str] = ...) -> None: ...
+    audience: Audience
+    def __init__(self, call_id: _Optional[str] = ..., kind: _Optional[_Union[_forms_pb2.ElicitationKind, str]] = ..., payload: _Optional[str] = ..., tool: _Optional[str] = ..., agent: _Optional[str] = ..., expires_in_ms: _Optional[int] = ..., occurrence: _Optional[int] = ..., attributes: _Optional[_Mapping[str, str]] = ..., key: _Optional[str] = ..., audience: _Optional[_Union[Audience, str]] = ...) -> None: ...
 
 class Answer(_message.Message):
-    __slots__ = ("part", "action", "content", "option", "message", "once", "seen_seq")
+    __slots__ = ("part", "action", "content", "option", "message", "once", "seen_seq", "on_behalf_of")
     PART_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
@@ -543,6 +568,7 @@ class Answer(_message.Message):
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     ONCE_FIELD_NUMBER: _ClassVar[int]
     SEEN_SEQ_FIELD_NUMBER: _ClassVar[int]
+    ON_BEHALF_OF_FIELD_NUMBER: _ClassVar[int]
     part: int
     action: Action
     content: str
@@ -550,7 +576,8 @@ class Answer(_message.Message):
     message: str
     once: bool
     seen_seq: int
-    def __init__(self, part: _Optional[int] = ..., action: _Optional[_Union[Action, str]] = ..., content: _Optional[str] = ..., option: _Optional[str] = ..., message: _Optional[str] = ..., once: bool = ..., seen_seq: _Optional[int] = ...) -> None: ...
+    on_behalf_of: str
+    def __init__(self, part: _Optional[int] = ..., action: _Optional[_Union[Action, str]] = ..., content: _Optional[str] = ..., option: _Optional[str] = ..., message: _Optional[str] = ..., once: bool = ..., seen_seq: _Optional[int] = ..., on_behalf_of: _Optional[str] = ...) -> None: ...
 
 class ApprovalRevoked(_message.Message):
     __slots__ = ("part",)

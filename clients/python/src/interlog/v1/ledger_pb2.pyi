@@ -141,12 +141,14 @@ class ReadEventsRequest(_message.Message):
     def __init__(self, session: _Optional[str] = ..., after_seq: _Optional[int] = ..., limit: _Optional[int] = ...) -> None: ...
 
 class ReadEventsResponse(_message.Message):
-    __slots__ = ("events", "last_seq")
+    __slots__ = ("events", "last_seq", "imported")
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     LAST_SEQ_FIELD_NUMBER: _ClassVar[int]
+    IMPORTED_FIELD_NUMBER: _ClassVar[int]
     events: _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]
     last_seq: int
-    def __init__(self, events: _Optional[_Iterable[_Union[_events_pb2.Event, _Mapping]]] = ..., last_seq: _Optional[int] = ...) -> None: ...
+    imported: _views_pb2.Imported
+    def __init__(self, events: _Optional[_Iterable[_Union[_events_pb2.Event, _Mapping]]] = ..., last_seq: _Optional[int] = ..., imported: _Optional[_Union[_views_pb2.Imported, _Mapping]] = ...) -> None: ...
 
 class LookupRequest(_message.Message):
     __slots__ = ("session", "tool", "args", "occurrence", "turn")
@@ -258,20 +260,22 @@ class TailRequest(_message.Message):
     def __init__(self, cursor: _Optional[str] = ..., checkpoint: _Optional[str] = ..., types: _Optional[_Iterable[str]] = ..., session_prefix: _Optional[str] = ..., include_values: bool = ..., **kwargs) -> None: ...
 
 class TailResponse(_message.Message):
-    __slots__ = ("cursor", "event", "erased", "caught_up", "heartbeat", "damaged")
+    __slots__ = ("cursor", "event", "erased", "caught_up", "heartbeat", "damaged", "imported")
     CURSOR_FIELD_NUMBER: _ClassVar[int]
     EVENT_FIELD_NUMBER: _ClassVar[int]
     ERASED_FIELD_NUMBER: _ClassVar[int]
     CAUGHT_UP_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     DAMAGED_FIELD_NUMBER: _ClassVar[int]
+    IMPORTED_FIELD_NUMBER: _ClassVar[int]
     cursor: str
     event: _events_pb2.Event
     erased: Erasure
     caught_up: Progress
     heartbeat: Progress
     damaged: Damage
-    def __init__(self, cursor: _Optional[str] = ..., event: _Optional[_Union[_events_pb2.Event, _Mapping]] = ..., erased: _Optional[_Union[Erasure, _Mapping]] = ..., caught_up: _Optional[_Union[Progress, _Mapping]] = ..., heartbeat: _Optional[_Union[Progress, _Mapping]] = ..., damaged: _Optional[_Union[Damage, _Mapping]] = ...) -> None: ...
+    imported: _views_pb2.Imported
+    def __init__(self, cursor: _Optional[str] = ..., event: _Optional[_Union[_events_pb2.Event, _Mapping]] = ..., erased: _Optional[_Union[Erasure, _Mapping]] = ..., caught_up: _Optional[_Union[Progress, _Mapping]] = ..., heartbeat: _Optional[_Union[Progress, _Mapping]] = ..., damaged: _Optional[_Union[Damage, _Mapping]] = ..., imported: _Optional[_Union[_views_pb2.Imported, _Mapping]] = ...) -> None: ...
 
 class Damage(_message.Message):
     __slots__ = ("entries", "sessions")

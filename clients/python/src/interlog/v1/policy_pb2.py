@@ -16,7 +16,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from interlog.v1 import events_pb2 as interlog_dot_v1_dot_events__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18interlog/v1/policy.proto\x12\x0binterlog.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18interlog/v1/events.proto\"\xc9\x02\n\rPolicyVersion\x12\x0f\n\x07version\x18\x01 \x01(\x04\x12\x0c\n\x04hash\x18\x02 \x01(\t\x12\x17\n\napplied_by\x18\x03 \x01(\tH\x00\x88\x01\x01\x12.\n\napplied_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x36\n\x06groups\x18\x06 \x03(\x0b\x32&.interlog.v1.PolicyVersion.GroupsEntry\x12&\n\x05rules\x18\x07 \x03(\x0b\x32\x17.interlog.v1.PolicyRule\x12\x10\n\x08warnings\x18\x08 \x03(\t\x1a\x41\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.interlog.v1.Names:\x02\x38\x01\x42\r\n\x0b_applied_by\"\xcb\x02\n\nPolicyRule\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05tools\x18\x02 \x03(\t\x12\x11\n\x04when\x18\x03 \x01(\tH\x00\x88\x01\x01\x12(\n\x04then\x18\x04 \x01(\x0e\x32\x1a.interlog.v1.PolicyOutcome\x12\x11\n\tapprovers\x18\x05 \x03(\t\x12\x11\n\tapprovals\x18\x06 \x01(\x04\x12\x19\n\x11\x65xclude_requester\x18\x07 \x01(\x08\x12\x1a\n\rexpires_in_ms\x18\x08 \x01(\x04H\x01\x88\x01\x01\x12\x1e\n\x11\x65scalate_after_ms\x18\t \x01(\x04H\x02\x88\x01\x01\x12\x13\n\x0b\x65scalate_to\x18\n \x03(\t\x12\x14\n\x07message\x18\x0b \x01(\tH\x03\x88\x01\x01\x42\x07\n\x05_whenB\x10\n\x0e_expires_in_msB\x14\n\x12_escalate_after_msB\n\n\x08_message\"4\n\x10GetPolicyRequest\x12\x14\n\x07version\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\n\n\x08_version\"?\n\x11GetPolicyResponse\x12*\n\x06policy\x18\x01 \x01(\x0b\x32\x1a.interlog.v1.PolicyVersion\"T\n\x10PutPolicyRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x1d\n\x10\x65xpected_version\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x13\n\x11_expected_version\"?\n\x11PutPolicyResponse\x12*\n\x06policy\x18\x01 \x01(\x0b\x32\x1a.interlog.v1.PolicyVersion\"c\n\x13ListPoliciesRequest\x12\x1b\n\x0e\x62\x65\x66ore_version\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x12\n\x05limit\x18\x02 \x01(\rH\x01\x88\x01\x01\x42\x11\n\x0f_before_versionB\x08\n\x06_limit\"D\n\x14ListPoliciesResponse\x12,\n\x08versions\x18\x01 \x03(\x0b\x32\x1a.interlog.v1.PolicyVersion\"\x8e\x01\n\x10TryPolicyRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x16\n\x0esession_prefix\x18\x02 \x01(\t\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x87\x01\n\x11TryPolicyResponse\x12\r\n\x05\x63\x61lls\x18\x01 \x01(\x04\x12\x10\n\x08unjudged\x18\x02 \x01(\x04\x12%\n\x05rules\x18\x03 \x03(\x0b\x32\x16.interlog.v1.RuleTrial\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12\x18\n\x10\x64\x61maged_sessions\x18\x05 \x03(\t\"\xb7\x01\n\tRuleTrial\x12\x11\n\x04rule\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05\x61llow\x18\x02 \x01(\x04\x12\x0b\n\x03\x61sk\x18\x03 \x01(\x04\x12\x0c\n\x04\x64\x65ny\x18\x04 \x01(\x04\x12\x0e\n\x06\x64iffer\x18\x05 \x01(\x04\x12\'\n\x06\x65rrors\x18\x06 \x03(\x0b\x32\x17.interlog.v1.TrialError\x12+\n\x08\x65xamples\x18\x07 \x03(\x0b\x32\x19.interlog.v1.TrialExampleB\x07\n\x05_rule\"*\n\nTrialError\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"\xbe\x01\n\x0cTrialExample\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04part\x18\x02 \x01(\x04\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\'\n\x03was\x18\x04 \x01(\x0e\x32\x1a.interlog.v1.PolicyOutcome\x12)\n\x05would\x18\x05 \x01(\x0e\x32\x1a.interlog.v1.PolicyOutcome\x12\x0f\n\x07\x64iffers\x18\x06 \x01(\x08\x12\x12\n\x05\x65rror\x18\x07 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_error2\xc8\x02\n\rPolicyService\x12J\n\tGetPolicy\x12\x1d.interlog.v1.GetPolicyRequest\x1a\x1e.interlog.v1.GetPolicyResponse\x12J\n\tPutPolicy\x12\x1d.interlog.v1.PutPolicyRequest\x1a\x1e.interlog.v1.PutPolicyResponse\x12S\n\x0cListPolicies\x12 .interlog.v1.ListPoliciesRequest\x1a!.interlog.v1.ListPoliciesResponse\x12J\n\tTryPolicy\x12\x1d.interlog.v1.TryPolicyRequest\x1a\x1e.interlog.v1.TryPolicyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18interlog/v1/policy.proto\x12\x0binterlog.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18interlog/v1/events.proto\"\xc4\x03\n\rPolicyVersion\x12\x0f\n\x07version\x18\x01 \x01(\x04\x12\x0c\n\x04hash\x18\x02 \x01(\t\x12\x17\n\napplied_by\x18\x03 \x01(\tH\x00\x88\x01\x01\x12.\n\napplied_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x36\n\x06groups\x18\x06 \x03(\x0b\x32&.interlog.v1.PolicyVersion.GroupsEntry\x12&\n\x05rules\x18\x07 \x03(\x0b\x32\x17.interlog.v1.PolicyRule\x12\x10\n\x08warnings\x18\x08 \x03(\t\x12\x36\n\x06people\x18\t \x03(\x0b\x32&.interlog.v1.PolicyVersion.PeopleEntry\x1a\x41\n\x0bGroupsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.interlog.v1.Names:\x02\x38\x01\x1a\x41\n\x0bPeopleEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.interlog.v1.Names:\x02\x38\x01\x42\r\n\x0b_applied_by\"\xcb\x02\n\nPolicyRule\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05tools\x18\x02 \x03(\t\x12\x11\n\x04when\x18\x03 \x01(\tH\x00\x88\x01\x01\x12(\n\x04then\x18\x04 \x01(\x0e\x32\x1a.interlog.v1.PolicyOutcome\x12\x11\n\tapprovers\x18\x05 \x03(\t\x12\x11\n\tapprovals\x18\x06 \x01(\x04\x12\x19\n\x11\x65xclude_requester\x18\x07 \x01(\x08\x12\x1a\n\rexpires_in_ms\x18\x08 \x01(\x04H\x01\x88\x01\x01\x12\x1e\n\x11\x65scalate_after_ms\x18\t \x01(\x04H\x02\x88\x01\x01\x12\x13\n\x0b\x65scalate_to\x18\n \x03(\t\x12\x14\n\x07message\x18\x0b \x01(\tH\x03\x88\x01\x01\x42\x07\n\x05_whenB\x10\n\x0e_expires_in_msB\x14\n\x12_escalate_after_msB\n\n\x08_message\"4\n\x10GetPolicyRequest\x12\x14\n\x07version\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\n\n\x08_version\"?\n\x11GetPolicyResponse\x12*\n\x06policy\x18\x01 \x01(\x0b\x32\x1a.interlog.v1.PolicyVersion\"T\n\x10PutPolicyRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x1d\n\x10\x65xpected_version\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x13\n\x11_expected_version\"?\n\x11PutPolicyResponse\x12*\n\x06policy\x18\x01 \x01(\x0b\x32\x1a.interlog.v1.PolicyVersion\"c\n\x13ListPoliciesRequest\x12\x1b\n\x0e\x62\x65\x66ore_version\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x12\n\x05limit\x18\x02 \x01(\rH\x01\x88\x01\x01\x42\x11\n\x0f_before_versionB\x08\n\x06_limit\"D\n\x14ListPoliciesResponse\x12,\n\x08versions\x18\x01 \x03(\x0b\x32\x1a.interlog.v1.PolicyVersion\"\x8e\x01\n\x10TryPolicyRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x16\n\x0esession_prefix\x18\x02 \x01(\t\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x87\x01\n\x11TryPolicyResponse\x12\r\n\x05\x63\x61lls\x18\x01 \x01(\x04\x12\x10\n\x08unjudged\x18\x02 \x01(\x04\x12%\n\x05rules\x18\x03 \x03(\x0b\x32\x16.interlog.v1.RuleTrial\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12\x18\n\x10\x64\x61maged_sessions\x18\x05 \x03(\t\"\xb7\x01\n\tRuleTrial\x12\x11\n\x04rule\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05\x61llow\x18\x02 \x01(\x04\x12\x0b\n\x03\x61sk\x18\x03 \x01(\x04\x12\x0c\n\x04\x64\x65ny\x18\x04 \x01(\x04\x12\x0e\n\x06\x64iffer\x18\x05 \x01(\x04\x12\'\n\x06\x65rrors\x18\x06 \x03(\x0b\x32\x17.interlog.v1.TrialError\x12+\n\x08\x65xamples\x18\x07 \x03(\x0b\x32\x19.interlog.v1.TrialExampleB\x07\n\x05_rule\"*\n\nTrialError\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"\xbe\x01\n\x0cTrialExample\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04part\x18\x02 \x01(\x04\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\'\n\x03was\x18\x04 \x01(\x0e\x32\x1a.interlog.v1.PolicyOutcome\x12)\n\x05would\x18\x05 \x01(\x0e\x32\x1a.interlog.v1.PolicyOutcome\x12\x0f\n\x07\x64iffers\x18\x06 \x01(\x08\x12\x12\n\x05\x65rror\x18\x07 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_error2\xc8\x02\n\rPolicyService\x12J\n\tGetPolicy\x12\x1d.interlog.v1.GetPolicyRequest\x1a\x1e.interlog.v1.GetPolicyResponse\x12J\n\tPutPolicy\x12\x1d.interlog.v1.PutPolicyRequest\x1a\x1e.interlog.v1.PutPolicyResponse\x12S\n\x0cListPolicies\x12 .interlog.v1.ListPoliciesRequest\x1a!.interlog.v1.ListPoliciesResponse\x12J\n\tTryPolicy\x12\x1d.interlog.v1.TryPolicyRequest\x1a\x1e.interlog.v1.TryPolicyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -25,34 +25,38 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_POLICYVERSION_GROUPSENTRY']._options = None
   _globals['_POLICYVERSION_GROUPSENTRY']._serialized_options = b'8\001'
+  _globals['_POLICYVERSION_PEOPLEENTRY']._options = None
+  _globals['_POLICYVERSION_PEOPLEENTRY']._serialized_options = b'8\001'
   _globals['_POLICYVERSION']._serialized_start=101
-  _globals['_POLICYVERSION']._serialized_end=430
-  _globals['_POLICYVERSION_GROUPSENTRY']._serialized_start=350
-  _globals['_POLICYVERSION_GROUPSENTRY']._serialized_end=415
-  _globals['_POLICYRULE']._serialized_start=433
-  _globals['_POLICYRULE']._serialized_end=764
-  _globals['_GETPOLICYREQUEST']._serialized_start=766
-  _globals['_GETPOLICYREQUEST']._serialized_end=818
-  _globals['_GETPOLICYRESPONSE']._serialized_start=820
-  _globals['_GETPOLICYRESPONSE']._serialized_end=883
-  _globals['_PUTPOLICYREQUEST']._serialized_start=885
-  _globals['_PUTPOLICYREQUEST']._serialized_end=969
-  _globals['_PUTPOLICYRESPONSE']._serialized_start=971
-  _globals['_PUTPOLICYRESPONSE']._serialized_end=1034
-  _globals['_LISTPOLICIESREQUEST']._serialized_start=1036
-  _globals['_LISTPOLICIESREQUEST']._serialized_end=1135
-  _globals['_LISTPOLICIESRESPONSE']._serialized_start=1137
-  _globals['_LISTPOLICIESRESPONSE']._serialized_end=1205
-  _globals['_TRYPOLICYREQUEST']._serialized_start=1208
-  _globals['_TRYPOLICYREQUEST']._serialized_end=1350
-  _globals['_TRYPOLICYRESPONSE']._serialized_start=1353
-  _globals['_TRYPOLICYRESPONSE']._serialized_end=1488
-  _globals['_RULETRIAL']._serialized_start=1491
-  _globals['_RULETRIAL']._serialized_end=1674
-  _globals['_TRIALERROR']._serialized_start=1676
-  _globals['_TRIALERROR']._serialized_end=1718
-  _globals['_TRIALEXAMPLE']._serialized_start=1721
-  _globals['_TRIALEXAMPLE']._serialized_end=1911
-  _globals['_POLICYSERVICE']._serialized_start=1914
-  _globals['_POLICYSERVICE']._serialized_end=2242
+  _globals['_POLICYVERSION']._serialized_end=553
+  _globals['_POLICYVERSION_GROUPSENTRY']._serialized_start=406
+  _globals['_POLICYVERSION_GROUPSENTRY']._serialized_end=471
+  _globals['_POLICYVERSION_PEOPLEENTRY']._serialized_start=473
+  _globals['_POLICYVERSION_PEOPLEENTRY']._serialized_end=538
+  _globals['_POLICYRULE']._serialized_start=556
+  _globals['_POLICYRULE']._serialized_end=887
+  _globals['_GETPOLICYREQUEST']._serialized_start=889
+  _globals['_GETPOLICYREQUEST']._serialized_end=941
+  _globals['_GETPOLICYRESPONSE']._serialized_start=943
+  _globals['_GETPOLICYRESPONSE']._serialized_end=1006
+  _globals['_PUTPOLICYREQUEST']._serialized_start=1008
+  _globals['_PUTPOLICYREQUEST']._serialized_end=1092
+  _globals['_PUTPOLICYRESPONSE']._serialized_start=1094
+  _globals['_PUTPOLICYRESPONSE']._serialized_end=1157
+  _globals['_LISTPOLICIESREQUEST']._serialized_start=1159
+  _globals['_LISTPOLICIESREQUEST']._serialized_end=1258
+  _globals['_LISTPOLICIESRESPONSE']._serialized_start=1260
+  _globals['_LISTPOLICIESRESPONSE']._serialized_end=1328
+  _globals['_TRYPOLICYREQUEST']._serialized_start=1331
+  _globals['_TRYPOLICYREQUEST']._serialized_end=1473
+  _globals['_TRYPOLICYRESPONSE']._serialized_start=1476
+  _globals['_TRYPOLICYRESPONSE']._serialized_end=1611
+  _globals['_RULETRIAL']._serialized_start=1614
+  _globals['_RULETRIAL']._serialized_end=1797
+  _globals['_TRIALERROR']._serialized_start=1799
+  _globals['_TRIALERROR']._serialized_end=1841
+  _globals['_TRIALEXAMPLE']._serialized_start=1844
+  _globals['_TRIALEXAMPLE']._serialized_end=2034
+  _globals['_POLICYSERVICE']._serialized_start=2037
+  _globals['_POLICYSERVICE']._serialized_end=2365
 # @@protoc_insertion_point(module_scope)

@@ -8,8 +8,15 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class PolicyVersion(_message.Message):
-    __slots__ = ("version", "hash", "applied_by", "applied_at", "text", "groups", "rules", "warnings")
+    __slots__ = ("version", "hash", "applied_by", "applied_at", "text", "groups", "rules", "warnings", "people")
     class GroupsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _events_pb2.Names
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_events_pb2.Names, _Mapping]] = ...) -> None: ...
+    class PeopleEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +31,7 @@ class PolicyVersion(_message.Message):
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     RULES_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    PEOPLE_FIELD_NUMBER: _ClassVar[int]
     version: int
     hash: str
     applied_by: str
@@ -32,7 +40,8 @@ class PolicyVersion(_message.Message):
     groups: _containers.MessageMap[str, _events_pb2.Names]
     rules: _containers.RepeatedCompositeFieldContainer[PolicyRule]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, version: _Optional[int] = ..., hash: _Optional[str] = ..., applied_by: _Optional[str] = ..., applied_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., text: _Optional[str] = ..., groups: _Optional[_Mapping[str, _events_pb2.Names]] = ..., rules: _Optional[_Iterable[_Union[PolicyRule, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    people: _containers.MessageMap[str, _events_pb2.Names]
+    def __init__(self, version: _Optional[int] = ..., hash: _Optional[str] = ..., applied_by: _Optional[str] = ..., applied_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., text: _Optional[str] = ..., groups: _Optional[_Mapping[str, _events_pb2.Names]] = ..., rules: _Optional[_Iterable[_Union[PolicyRule, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., people: _Optional[_Mapping[str, _events_pb2.Names]] = ...) -> None: ...
 
 class PolicyRule(_message.Message):
     __slots__ = ("name", "tools", "when", "then", "approvers", "approvals", "exclude_requester", "expires_in_ms", "escalate_after_ms", "escalate_to", "message")

@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         introduce(&connector, trust, !args.proxy && is_attended()).await?;
     }
     let mut setup = Setup::from(Bridge {
-        ledger: args.connection.client()?.into(),
+        ledger: args.connection.client_of_program()?.into(),
         responder: None,
         session: args.session.clone(),
         permissions: args.permissions,

@@ -1,10 +1,11 @@
 //! The ledger's policy asks two people for one call and denies another. The agent gates neither.
 
 use interlog_client::Call;
+use interlog_core::Principal;
+use interlog_core::model::Role;
 use interlog_core::model::{
     Action, Answer, AppendRequest, Json, NewEvent, PutPolicyRequest, SessionConfigured,
 };
-use interlog_core::{Caller, Role};
 use interlog_engine::Engine;
 
 use super::stage::{Suggestion, Theatre};
@@ -49,7 +50,7 @@ pub async fn tell(theatre: &Theatre, engine: &Engine, session: &str) -> anyhow::
     let number = voucher.details().part;
     stage.aside("It needs two people. A script stands in for the first.")?;
     let vote = AppendRequest::new(stage.session(), [NewEvent::new(Answer::new(number, Action::Accept))]);
-    engine.append(&Caller::new(SECOND_APPROVER, Role::Responder), vote).await?;
+    engine.append(&Principal::new(SECOND_APPROVER, Role::Responder), vote).await?;
     stage.invite(&theatre.client.part(stage.session(), number).await?, Some(Suggestion::Accept)).await?;
     let issued = super::stage::ended(voucher.run(|args: Json, _| async { Ok::<_, String>(args) }).await)?;
     stage.show(number, part::outcome).await?;

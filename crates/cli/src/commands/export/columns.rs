@@ -51,6 +51,9 @@ pub const COLUMNS: &[(&str, Column)] = &[
     ("approvals", Column::Number(|row| Some(row.part.policy.as_ref()?.approvals))),
     ("votes", Column::Text(|row| names(&Vec::from_iter(row.part.standing_votes().map(|vote| &vote.actor))))),
     ("votes_needed", Column::Number(|row| row.part.policy.as_ref().map(|_| row.part.votes_needed()))),
+    ("settled_via", Column::Text(|row| row.part.settled_via.clone())),
+    ("imported_by", Column::Text(|row| Some(row.part.imported.as_ref()?.by.clone()))),
+    ("imported_at", Column::Time(|row| Some(row.part.imported.as_ref()?.at))),
 ];
 
 fn text(value: &Option<impl ToString>) -> Option<String> {

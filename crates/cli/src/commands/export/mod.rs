@@ -15,7 +15,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use interlog_client::Api;
 use interlog_core::analysis::{Fact, Facts, Period, Row};
 use interlog_core::model::{
-    Error, Event, ListSessionsRequest, ReadEventsRequest, Reason, Result, SessionInfo,
+    Error, Event, Imported, ListSessionsRequest, ReadEventsRequest, Reason, Result, SessionInfo,
 };
 
 use self::destination::Destination;
@@ -63,6 +63,8 @@ enum Format {
 
 /// A file being written.
 trait Sink {
+    /// The next events will be those of this session.
+    fn begin_session(&mut self, session: &SessionInfo);
     /// Takes the next event of the session at hand.
     fn event(&mut self, event: Event) -> anyhow::Result<()>;
     /// The next event will be another session's.
@@ -125,7 +127,9 @@ impl Format {
         is_terminal: bool,
     ) -> anyhow::Result<Box<dyn Sink + 'a>> {
         Ok(match self {
-            Self::Jsonl => Box::new(events::Lines { out, period, keys_only, is_terminal, written: 0 }),
+            Self::Jsonl => {
+                Box::new(events::Lines { out, period, keys_only, is_terminal, imported: None, written: 0 })
+            }
             Self::Csv => Table::boxed(csv::Writer::new(out, is_terminal)?, period, keys_only),
             Self::Parquet => Table::boxed(parquet::Writer::new(out)?, period, keys_only),
         })
@@ -155,6 +159,7 @@ async fn copy(
     let mut sessions = client.sessions(listing).map(first_page).buffered(READ_AHEAD);
     while let Some((mut next, session)) = past_damage(sessions.try_next().await, &mut unlisted)? {
         let mut last = None;
+        sink.begin_session(&session);
         loop {
             let events = match (next, last) {
                 (Err(error), None) if error.reason == Reason::SessionErased => break,
@@ -205,23 +210,29 @@ struct Table<W> {
     writer: W,
     blank: Facts,
     facts: Facts,
+    imported: Option<Imported>,
     written: u64,
 }
 
 impl<W: TableWriter> Table<W> {
     fn boxed(writer: W, period: Period, keys_only: bool) -> Box<Self> {
         let blank = if keys_only { Facts::new(period) } else { Facts::with_values(period) };
-        Box::new(Self { writer, facts: blank.clone(), blank, written: 0 })
+        Box::new(Self { writer, facts: blank.clone(), blank, imported: None, written: 0 })
     }
 
     fn write(&mut self, fact: Fact) -> anyhow::Result<()> {
-        let Fact::Part(row) = fact else { return Ok(()) };
+        let Fact::Part(mut row) = fact else { return Ok(()) };
+        row.part.imported.clone_from(&self.imported);
         self.written += 1;
         self.writer.row(&row)
     }
 }
 
 impl<W: TableWriter> Sink for Table<W> {
+    fn begin_session(&mut self, session: &SessionInfo) {
+        self.imported.clone_from(&session.imported);
+    }
+
     fn event(&mut self, event: Event) -> anyhow::Result<()> {
         self.facts.absorb(event).map_or(Ok(()), |fact| self.write(fact))
     }

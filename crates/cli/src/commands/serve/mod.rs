@@ -2,6 +2,7 @@
 
 mod limits;
 pub(super) mod logs;
+mod oidc;
 mod store;
 
 use std::net::SocketAddr;
@@ -9,10 +10,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use interlog_core::model::PutPolicyRequest;
-use interlog_core::{Caller, LEDGER_ACTOR, Role};
+use interlog_core::model::{PutPolicyRequest, Role};
+use interlog_core::{LEDGER_ACTOR, Principal};
 use interlog_engine::Ledger;
 use interlog_server::{Server, TlsFiles};
+use interlog_web::Site;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -29,6 +31,9 @@ pub struct ServeArgs {
     /// The address to listen on. Any but loopback needs a token
     #[arg(long, env = "INTERLOG_LISTEN", default_value = "127.0.0.1:7420", value_name = "ADDR", value_parser = address)]
     pub listen: SocketAddr,
+    /// Where people reach the ledger, such as https://example.com/interlog/. Pages, cookies and links then work there
+    #[arg(long, env = "INTERLOG_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<Site>,
     /// Serve TLS with this PEM certificate chain
     #[arg(long, env = "INTERLOG_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -57,6 +62,8 @@ pub struct ServeArgs {
     #[arg(long, env = "INTERLOG_LOG", default_value = "info", value_name = "LEVEL")]
     pub log: tracing::level_filters::LevelFilter,
     #[command(flatten)]
+    oidc: oidc::OidcArgs,
+    #[command(flatten)]
     database: store::DatabaseArgs,
     #[command(flatten)]
     limits: limits::Limits,
@@ -84,7 +91,8 @@ pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Runn
         interlog_engine::Config { retain: args.retain, heartbeat: args.heartbeat, ..args.limits.engine() };
     let policy = args.policy.as_deref().map(policy_file::read).transpose()?;
     let store = Unopened::inspect(args.storage.storage()?, &args.database, &config.limits).await?;
-    let is_open = store.is_open().await?;
+    let has_sign_in = args.oidc.oidc_issuer.is_some();
+    let is_open = !has_sign_in && store.is_open().await?;
     if is_open && !args.listen.ip().is_loopback() {
         bail!(
             "a ledger with no token serves loopback only, and {} is not. Make a token first:\n\
@@ -99,14 +107,28 @@ pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Runn
         allowed_origins: args.allow_origin.into_iter().filter(|origin| !origin.is_empty()).collect(),
         max_connections: args.limits.connections(),
     })?;
-    let server = server.allowing_proxy(args.allow_proxy).with_idle_timeout(args.idle_timeout);
+    let site = match args.public_url {
+        Some(site) => site,
+        None if !has_sign_in => Site::default(),
+        None if args.listen.ip().is_loopback() => server.url().parse().map_err(anyhow::Error::msg)?,
+        None => {
+            bail!("--oidc-issuer needs --public-url, the address to which the provider sends people back")
+        }
+    };
+    let sign_in = args.oidc.settings(&site)?;
+    let server =
+        server.allowing_proxy(args.allow_proxy).with_idle_timeout(args.idle_timeout).under(site.path());
     let (data, store) = (store.to_string(), store.open().await?);
     let interrupts = Interrupts::catch()?;
     let ledger = Ledger::start(store, config).await;
     ledger.engine().limit_tokens(args.limits.of_tokens());
+    if let Some(sign_in) = sign_in {
+        ledger.engine().access().set_up_sign_in(sign_in).await.context("sign-in cannot be set up")?;
+        tracing::info!(redirect_uri = site.callback(), "people sign in through the identity provider");
+    }
     if let Some(policy) = policy {
         let request = PutPolicyRequest::new(policy.describe().text);
-        let applied = ledger.engine().put_policy(&Caller::new(LEDGER_ACTOR, Role::Admin), request).await;
+        let applied = ledger.engine().put_policy(&Principal::new(LEDGER_ACTOR, Role::Admin), request).await;
         applied.context("the policy cannot be applied")?;
     }
 
@@ -118,7 +140,7 @@ pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Runn
         );
     }
     let stop = CancellationToken::new();
-    let pages = interlog_web::routes(ledger.clone());
+    let pages = interlog_web::routes_at(ledger.clone(), site);
     let serving =
         tokio::spawn(server.helped_by(helpers).serve(ledger.clone(), pages, stop.clone().cancelled_owned()));
     Ok(Running { url, ledger, interrupts, stop, serving })

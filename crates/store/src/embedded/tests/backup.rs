@@ -4,7 +4,7 @@ use interlog_core::{Caller, Role};
 use tokio::sync::mpsc;
 
 use super::*;
-use crate::backend::{Position, Presence};
+use crate::backend::{Access, Position, Presence};
 use crate::contract::sample::{at, erase, padded, read_all, secret, whole_feed};
 use crate::embedded::restore;
 
@@ -41,7 +41,7 @@ async fn a_restore_is_the_same_ledger_in_a_new_epoch() {
     assert_ne!(restored.identity().epoch, store.identity().epoch);
     assert_eq!(whole_feed(&restored).await, whole_feed(&store).await);
     assert_eq!(restored.checkpoints().await.unwrap(), store.checkpoints().await.unwrap());
-    assert_eq!(restored.tokens().await.unwrap(), store.tokens().await.unwrap());
+    assert_eq!(restored.token_records().await.unwrap(), store.token_records().await.unwrap());
     assert_eq!(restored.session("gone").await.unwrap(), Presence::Erased);
     put(&restored, events("a", [71])).await;
     erase(&restored, "a").await;

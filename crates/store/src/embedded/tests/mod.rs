@@ -15,11 +15,11 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::{Embedded, Options};
+use crate::Token;
 use crate::backend::{Log, Operations};
 use crate::contract::sample::{events, put};
 use crate::contract::{Harness, contract};
 use crate::error::StoreError;
-use crate::token::Token;
 
 /// A data folder. If `SMALL`, segments and index checkpoints come every few events.
 struct Data<const SMALL: bool = true> {

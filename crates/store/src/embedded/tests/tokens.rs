@@ -3,6 +3,7 @@
 use interlog_core::{Caller, Role};
 
 use super::*;
+use crate::backend::Access;
 use crate::contract::sample::at;
 use crate::embedded::tokens::{FRESH, add, list, revoke};
 
@@ -17,9 +18,9 @@ async fn tokens_can_be_made_before_the_ledger_and_revoked_beside_it() {
     assert!(revoke(&data.path, "ci", at(1)).is_err() && !data.path.exists());
     add(&data.path, token("ci", 1, None)).unwrap();
     let store = data.open().await;
-    assert!(store.tokens().await.unwrap()[0].is_active(at(2)));
+    assert!(store.token_records().await.unwrap()[0].is_active(at(2)));
     revoke(&data.path, "ci", at(2)).unwrap();
-    assert_eq!(store.tokens().await.unwrap()[0].revoked_at, Some(at(2)));
+    assert_eq!(store.token_records().await.unwrap()[0].revoked_at, Some(at(2)));
     assert!(revoke(&data.path, "ci", at(3)).unwrap_err().to_string().contains("no active token"));
 }
 
@@ -58,16 +59,16 @@ async fn a_damaged_or_vanished_file_lets_nobody_in() {
     for harm in harms {
         let (data, store) = Data::<true>::with_events(1).await;
         add(&data.path, token("ci", 1, None)).unwrap();
-        assert_eq!(store.tokens().await.unwrap().len(), 1);
+        assert_eq!(store.token_records().await.unwrap().len(), 1);
         harm(&data.path.join("tokens.json"));
         std::thread::sleep(FRESH);
-        assert!(matches!(store.tokens().await, Err(StoreError::TokensLost { .. })));
+        assert!(matches!(store.token_records().await, Err(StoreError::TokensLost { .. })));
         assert!(matches!(list(&data.path), Err(StoreError::TokensLost { .. })));
         store.close().await.unwrap();
         assert!(matches!(data.refusal(), StoreError::TokensLost { .. }));
 
         fs::remove_file(data.path.join("tokens.json")).ok();
         add(&data.path, token("new", 2, None)).unwrap();
-        assert_eq!(data.open().await.tokens().await.unwrap()[0].name, "new");
+        assert_eq!(data.open().await.token_records().await.unwrap()[0].name, "new");
     }
 }

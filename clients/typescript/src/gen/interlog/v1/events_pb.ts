@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/events.proto.
  */
 export const file_interlog_v1_events: GenFile = /*@__PURE__*/
-  fileDesc("ChhpbnRlcmxvZy92MS9ldmVudHMucHJvdG8SC2ludGVybG9nLnYxIoYGCghOZXdFdmVudBIPCgJpZBgBIAEoCUgBiAEBEjwKEnNlc3Npb25fY29uZmlndXJlZBgCIAEoCzIeLmludGVybG9nLnYxLlNlc3Npb25Db25maWd1cmVkSAASMAoMdHVybl9zdGFydGVkGAMgASgLMhguaW50ZXJsb2cudjEuVHVyblN0YXJ0ZWRIABIsCgp0dXJuX2VuZGVkGAQgASgLMhYuaW50ZXJsb2cudjEuVHVybkVuZGVkSAASIQoEdGV4dBgFIAEoCzIRLmludGVybG9nLnYxLlRleHRIABIuCgtyZW5kZXJfaGludBgGIAEoCzIXLmludGVybG9nLnYxLlJlbmRlckhpbnRIABIwCgx0b29sX3N0YXJ0ZWQYByABKAsyGC5pbnRlcmxvZy52MS5Ub29sU3RhcnRlZEgAEjAKDHRvb2xfY2xhaW1lZBgIIAEoCzIYLmludGVybG9nLnYxLlRvb2xDbGFpbWVkSAASLAoKdG9vbF9lbmRlZBgJIAEoCzIWLmludGVybG9nLnYxLlRvb2xFbmRlZEgAEi8KC2VsaWNpdGF0aW9uGAogASgLMhguaW50ZXJsb2cudjEuRWxpY2l0YXRpb25IABIlCgZhbnN3ZXIYCyABKAsyEy5pbnRlcmxvZy52MS5BbnN3ZXJIABIuCgtwYXJ0X2Nsb3NlZBgMIAEoCzIXLmludGVybG9nLnYxLlBhcnRDbG9zZWRIABIpCghmZWVkYmFjaxgNIAEoCzIVLmludGVybG9nLnYxLkZlZWRiYWNrSAASNAoOdG9vbF9yZXF1ZXN0ZWQYDiABKAsyGi5pbnRlcmxvZy52MS5Ub29sUmVxdWVzdGVkSAASNAoOc2Vzc2lvbl9jbG9zZWQYDyABKAsyGi5pbnRlcmxvZy52MS5TZXNzaW9uQ2xvc2VkSAASOAoQYXBwcm92YWxfcmV2b2tlZBgQIAEoCzIcLmludGVybG9nLnYxLkFwcHJvdmFsUmV2b2tlZEgAQgYKBGRhdGFCBQoDX2lkIowICgVFdmVudBIKCgJpZBgBIAEoCRI8ChJzZXNzaW9uX2NvbmZpZ3VyZWQYAiABKAsyHi5pbnRlcmxvZy52MS5TZXNzaW9uQ29uZmlndXJlZEgAEjAKDHR1cm5fc3RhcnRlZBgDIAEoCzIYLmludGVybG9nLnYxLlR1cm5TdGFydGVkSAASLAoKdHVybl9lbmRlZBgEIAEoCzIWLmludGVybG9nLnYxLlR1cm5FbmRlZEgAEiEKBHRleHQYBSABKAsyES5pbnRlcmxvZy52MS5UZXh0SAASLgoLcmVuZGVyX2hpbnQYBiABKAsyFy5pbnRlcmxvZy52MS5SZW5kZXJIaW50SAASMAoMdG9vbF9zdGFydGVkGAcgASgLMhguaW50ZXJsb2cudjEuVG9vbFN0YXJ0ZWRIABIwCgx0b29sX2NsYWltZWQYCCABKAsyGC5pbnRlcmxvZy52MS5Ub29sQ2xhaW1lZEgAEiwKCnRvb2xfZW5kZWQYCSABKAsyFi5pbnRlcmxvZy52MS5Ub29sRW5kZWRIABIvCgtlbGljaXRhdGlvbhgKIAEoCzIYLmludGVybG9nLnYxLkVsaWNpdGF0aW9uSAASJQoGYW5zd2VyGAsgASgLMhMuaW50ZXJsb2cudjEuQW5zd2VySAASLgoLcGFydF9jbG9zZWQYDCABKAsyFy5pbnRlcmxvZy52MS5QYXJ0Q2xvc2VkSAASKQoIZmVlZGJhY2sYDSABKAsyFS5pbnRlcmxvZy52MS5GZWVkYmFja0gAEjQKDnRvb2xfcmVxdWVzdGVkGA4gASgLMhouaW50ZXJsb2cudjEuVG9vbFJlcXVlc3RlZEgAEjQKDnNlc3Npb25fY2xvc2VkGA8gASgLMhouaW50ZXJsb2cudjEuU2Vzc2lvbkNsb3NlZEgAEg8KB3Nlc3Npb24YICABKAkSCwoDc2VxGCEgASgEEgwKBHR1cm4YIiABKAQSKAoEdGltZRgjIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFYWN0b3IYJCABKAkSEQoEcGFydBglIAEoBEgBiAEBEioKBXN0YXRlGCYgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSAKIAQESEQoJY29udGludWVzGCcgASgIEiMKBnJ1bGluZxgoIAEoCzITLmludGVybG9nLnYxLlJ1bGluZxIXCgpsYXRlcl90eXBlGCkgASgJSAOIAQESNgoQYXBwcm92YWxfcmV2b2tlZBgqIAEoCzIcLmludGVybG9nLnYxLkFwcHJvdmFsUmV2b2tlZEIGCgRkYXRhQgcKBV9wYXJ0QggKBl9zdGF0ZUINCgtfbGF0ZXJfdHlwZSL1AwoGUnVsaW5nEh8KBGZvcm0YASABKAsyES5pbnRlcmxvZy52MS5Gb3JtEhMKBm91dHB1dBgCIAEoCUgAiAEBEhIKBWVycm9yGAMgASgJSAGIAQESLgoKZXhwaXJlc19hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YBSABKARIAogBARIYCgthcHByb3ZlZF9ieRgGIAEoCUgDiAEBEhgKC2R1cmF0aW9uX21zGAcgASgESASIAQESJwoIZ3VpZGFuY2UYCCADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIWCg52YWx1ZXNfZHJvcHBlZBgJIAEoCBInCghzZXR0aW5ncxgKIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEg4KBmVkaXRlZBgLIAEoCBIQCgh3YXJuaW5ncxgMIAMoCRImCgZwb2xpY3kYDSABKAsyFi5pbnRlcmxvZy52MS5KdWRnZW1lbnQSGQoManVkZ2VkX3VuZGVyGA4gASgJSAWIAQFCCQoHX291dHB1dEIICgZfZXJyb3JCDgoMX3JldXNlZF9mcm9tQg4KDF9hcHByb3ZlZF9ieUIOCgxfZHVyYXRpb25fbXNCDwoNX2p1ZGdlZF91bmRlciKgAwoJSnVkZ2VtZW50Eg8KB3ZlcnNpb24YASABKAQSDAoEcnVsZRgCIAEoCRIrCgdvdXRjb21lGAMgASgOMhouaW50ZXJsb2cudjEuUG9saWN5T3V0Y29tZRIRCglhcHByb3ZlcnMYBCADKAkSEQoJYXBwcm92YWxzGAUgASgEEhQKB21lc3NhZ2UYBiABKAlIAIgBARIOCgZmYWlsZWQYByABKAgSDgoGYnJlYWNoGAggASgIEg4KBnBlb3BsZRgJIAMoCRIWCglyZXF1ZXN0ZXIYCiABKAlIAYgBARIZChFleGNsdWRlX3JlcXVlc3RlchgLIAEoCBIaCg1leHBpcmVzX2luX21zGAwgASgESAKIAQESMAoMZXNjYWxhdGVzX2F0GA0gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgtlc2NhbGF0ZV90bxgOIAMoCRIZChFlc2NhbGF0aW9uX3Blb3BsZRgPIAMoCUIKCghfbWVzc2FnZUIMCgpfcmVxdWVzdGVyQhAKDl9leHBpcmVzX2luX21zIugCChFTZXNzaW9uQ29uZmlndXJlZBISCgV0aXRsZRgBIAEoCUgAiAEBEhMKBnBhcmVudBgCIAEoCUgBiAEBEiMKBmxhYmVscxgDIAEoCzITLmludGVybG9nLnYxLkxhYmVscxIVCghoZWFkbGVzcxgEIAEoCEgCiAEBEioKB2NhcHR1cmUYBSABKA4yFC5pbnRlcmxvZy52MS5DYXB0dXJlSAOIAQESEQoEbW9kZRgGIAEoCUgEiAEBEioKCnRvb2xfbW9kZXMYByABKAsyFi5pbnRlcmxvZy52MS5Ub29sTW9kZXMSJgoKbWV0YV90b29scxgIIAEoCzISLmludGVybG9nLnYxLk5hbWVzEhYKCXJlcXVlc3RlchgJIAEoCUgFiAEBQggKBl90aXRsZUIJCgdfcGFyZW50QgsKCV9oZWFkbGVzc0IKCghfY2FwdHVyZUIHCgVfbW9kZUIMCgpfcmVxdWVzdGVyIrkDCghTZXR0aW5ncxISCgV0aXRsZRgBIAEoCUgAiAEBEhMKBnBhcmVudBgCIAEoCUgBiAEBEjEKBmxhYmVscxgDIAMoCzIhLmludGVybG9nLnYxLlNldHRpbmdzLkxhYmVsc0VudHJ5EhAKCGhlYWRsZXNzGAQgASgIEiUKB2NhcHR1cmUYBSABKA4yFC5pbnRlcmxvZy52MS5DYXB0dXJlEhEKBG1vZGUYBiABKAlIAogBARI4Cgp0b29sX21vZGVzGAcgAygLMiQuaW50ZXJsb2cudjEuU2V0dGluZ3MuVG9vbE1vZGVzRW50cnkSEgoKbWV0YV90b29scxgIIAMoCRIWCglyZXF1ZXN0ZXIYCSABKAlIA4gBARotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGkQKDlRvb2xNb2Rlc0VudHJ5EgsKA2tleRgBIAEoCRIhCgV2YWx1ZRgCIAEoCzISLmludGVybG9nLnYxLk5hbWVzOgI4AUIICgZfdGl0bGVCCQoHX3BhcmVudEIHCgVfbW9kZUIMCgpfcmVxdWVzdGVyImgKBkxhYmVscxIvCgZ2YWx1ZXMYASADKAsyHy5pbnRlcmxvZy52MS5MYWJlbHMuVmFsdWVzRW50cnkaLQoLVmFsdWVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKCAQoJVG9vbE1vZGVzEjIKBnZhbHVlcxgBIAMoCzIiLmludGVybG9nLnYxLlRvb2xNb2Rlcy5WYWx1ZXNFbnRyeRpBCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSIQoFdmFsdWUYAiABKAsyEi5pbnRlcmxvZy52MS5OYW1lczoCOAEiFwoFTmFtZXMSDgoGdmFsdWVzGAEgAygJIsQBCgtUdXJuU3RhcnRlZBIRCgR0ZXh0GAEgASgJSACIAQESEQoJc3VwZXJzZWRlGAIgASgIEjwKCmF0dHJpYnV0ZXMYAyADKAsyKC5pbnRlcmxvZy52MS5UdXJuU3RhcnRlZC5BdHRyaWJ1dGVzRW50cnkSFQoNa2VlcF9hcHByb3ZlZBgEIAEoCBoxCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIHCgVfdGV4dCIrCglUdXJuRW5kZWQSEwoGcmVhc29uGAEgASgJSACIAQFCCQoHX3JlYXNvbiLdAQoEVGV4dBISCgptZXNzYWdlX2lkGAEgASgJEg0KBWRlbHRhGAIgASgJEioKB2NoYW5uZWwYAyABKA4yFC5pbnRlcmxvZy52MS5DaGFubmVsSACIAQESEgoFYWdlbnQYBCABKAlIAYgBARIaCg1sb3dfc3Vycm9nYXRlGAUgASgNSAKIAQESGwoOaGlnaF9zdXJyb2dhdGUYBiABKA1IA4gBAUIKCghfY2hhbm5lbEIICgZfYWdlbnRCEAoOX2xvd19zdXJyb2dhdGVCEQoPX2hpZ2hfc3Vycm9nYXRlIloKClJlbmRlckhpbnQSFAoHY2FsbF9pZBgBIAEoCUgAiAEBEhEKBHBhcnQYAiABKARIAYgBARIOCgZyZW5kZXIYAyABKAlCCgoIX2NhbGxfaWRCBwoFX3BhcnQihAUKC1Rvb2xTdGFydGVkEg8KB2NhbGxfaWQYASABKAkSDAoEdG9vbBgCIAEoCRIRCgRhcmdzGAMgASgJSACIAQESEAoIYXJnX2tleXMYBCADKAkSEAoDdmlhGAUgASgJSAGIAQESEgoFYWdlbnQYBiABKAlIAogBARI8CgphdHRyaWJ1dGVzGAcgAygLMiguaW50ZXJsb2cudjEuVG9vbFN0YXJ0ZWQuQXR0cmlidXRlc0VudHJ5EhMKBnJlbmRlchgIIAEoCUgDiAEBEg4KBmNsaWVudBgJIAEoCBIcChRyZXF1aXJlX2NvbmZpcm1hdGlvbhgKIAEoCBIZCgxpbnB1dF9zY2hlbWEYCyABKAlIBIgBARIuCgdvcHRpb25zGAwgAygLMh0uaW50ZXJsb2cudjEuUGVybWlzc2lvbk9wdGlvbhIWCg5yZXVzZV9hcHByb3ZhbBgNIAEoCBIaCg1leHBpcmVzX2luX21zGA4gASgESAWIAQESFwoKb2NjdXJyZW5jZRgPIAEoBEgGiAEBEhAKA2tleRgQIAEoCUgHiAEBEhcKCmVmZmVjdF9rZXkYESABKAlICIgBARITCgtvYmV5X3BvbGljeRgSIAEoCBIQCghvYnNlcnZlZBgTIAEoCBoxCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIHCgVfYXJnc0IGCgRfdmlhQggKBl9hZ2VudEIJCgdfcmVuZGVyQg8KDV9pbnB1dF9zY2hlbWFCEAoOX2V4cGlyZXNfaW5fbXNCDQoLX29jY3VycmVuY2VCBgoEX2tleUINCgtfZWZmZWN0X2tleSJTChBQZXJtaXNzaW9uT3B0aW9uEgoKAmlkGAEgASgJEgwKBG5hbWUYAiABKAkSJQoEa2luZBgDIAEoDjIXLmludGVybG9nLnYxLk9wdGlvbktpbmQihwEKC1Rvb2xDbGFpbWVkEhQKB2NhbGxfaWQYASABKAlIAIgBARIRCgRwYXJ0GAIgASgESAGIAQESEQoEYXJncxgDIAEoCUgCiAEBEhMKBndvcmtlchgEIAEoCUgDiAEBQgoKCF9jYWxsX2lkQgcKBV9wYXJ0QgcKBV9hcmdzQgkKB193b3JrZXIilgIKCVRvb2xFbmRlZBIUCgdjYWxsX2lkGAEgASgJSACIAQESEQoEcGFydBgCIAEoBEgBiAEBEgoKAm9rGAMgASgIEg8KB3NraXBwZWQYBCABKAgSEQoJY2FuY2VsbGVkGAUgASgIEhMKBm91dHB1dBgGIAEoCUgCiAEBEhIKBWVycm9yGAcgASgJSAOIAQESGAoLZHVyYXRpb25fbXMYCCABKARIBIgBARITCgZ3b3JrZXIYCSABKAlIBYgBARITCgtyZXN1bHRfbG9zdBgKIAEoCEIKCghfY2FsbF9pZEIHCgVfcGFydEIJCgdfb3V0cHV0QggKBl9lcnJvckIOCgxfZHVyYXRpb25fbXNCCQoHX3dvcmtlciKHAwoLRWxpY2l0YXRpb24SDwoHY2FsbF9pZBgBIAEoCRIqCgRraW5kGAIgASgOMhwuaW50ZXJsb2cudjEuRWxpY2l0YXRpb25LaW5kEhQKB3BheWxvYWQYAyABKAlIAIgBARIRCgR0b29sGAQgASgJSAGIAQESEgoFYWdlbnQYBSABKAlIAogBARIaCg1leHBpcmVzX2luX21zGAYgASgESAOIAQESFwoKb2NjdXJyZW5jZRgHIAEoBEgEiAEBEjwKCmF0dHJpYnV0ZXMYCCADKAsyKC5pbnRlcmxvZy52MS5FbGljaXRhdGlvbi5BdHRyaWJ1dGVzRW50cnkSEAoDa2V5GAkgASgJSAWIAQEaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCgoIX3BheWxvYWRCBwoFX3Rvb2xCCAoGX2FnZW50QhAKDl9leHBpcmVzX2luX21zQg0KC19vY2N1cnJlbmNlQgYKBF9rZXki0QEKBkFuc3dlchIMCgRwYXJ0GAEgASgEEiMKBmFjdGlvbhgCIAEoDjITLmludGVybG9nLnYxLkFjdGlvbhIUCgdjb250ZW50GAMgASgJSACIAQESEwoGb3B0aW9uGAQgASgJSAGIAQESFAoHbWVzc2FnZRgFIAEoCUgCiAEBEgwKBG9uY2UYBiABKAgSFQoIc2Vlbl9zZXEYByABKARIA4gBAUIKCghfY29udGVudEIJCgdfb3B0aW9uQgoKCF9tZXNzYWdlQgsKCV9zZWVuX3NlcSIfCg9BcHByb3ZhbFJldm9rZWQSDAoEcGFydBgBIAEoBCJhCgpQYXJ0Q2xvc2VkEgwKBHBhcnQYASABKAQSJQoFc3RhdGUYAiABKA4yFi5pbnRlcmxvZy52MS5QYXJ0U3RhdGUSEwoGcmVhc29uGAMgASgJSACIAQFCCQoHX3JlYXNvbiKDAQoIRmVlZGJhY2sSIwoGcmF0aW5nGAEgASgOMhMuaW50ZXJsb2cudjEuUmF0aW5nEhEKBHRvb2wYAiABKAlIAIgBARIRCgRwYXJ0GAMgASgESAGIAQESEQoEbm90ZRgEIAEoCUgCiAEBQgcKBV90b29sQgcKBV9wYXJ0QgcKBV9ub3RlIl4KDVRvb2xSZXF1ZXN0ZWQSDAoEbmFtZRgBIAEoCRITCgtkZXNjcmlwdGlvbhgCIAEoCRIZCgxleGFtcGxlX2NhbGwYAyABKAlIAIgBAUIPCg1fZXhhbXBsZV9jYWxsIi8KDVNlc3Npb25DbG9zZWQSEwoGcmVhc29uGAEgASgJSACIAQFCCQoHX3JlYXNvbiI2CghHdWlkYW5jZRIMCgR0b29sGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIMCgR3aGVuGAMgASgJKtMDCglQYXJ0U3RhdGUSGgoWUEFSVF9TVEFURV9VTlNQRUNJRklFRBAAEhYKElBBUlRfU1RBVEVfUEVORElORxABEhUKEVBBUlRfU1RBVEVfUEFSS0VEEAISFwoTUEFSVF9TVEFURV9BUFBST1ZFRBADEhYKElBBUlRfU1RBVEVfUlVOTklORxAEEhgKFFBBUlRfU1RBVEVfU1VCTUlUVEVEEAUSFwoTUEFSVF9TVEFURV9ERUNMSU5FRBAGEhgKFFBBUlRfU1RBVEVfQ0FOQ0VMTEVEEAcSGAoUUEFSVF9TVEFURV9TVUNDRUVERUQQCBIVChFQQVJUX1NUQVRFX0ZBSUxFRBAJEhYKElBBUlRfU1RBVEVfU0tJUFBFRBAKEhYKElBBUlRfU1RBVEVfRVhQSVJFRBALEhkKFVBBUlRfU1RBVEVfU1VQRVJTRURFRBAMEhgKFFBBUlRfU1RBVEVfV0lUSERSQVdOEA0SGgoWUEFSVF9TVEFURV9VTkFWQUlMQUJMRRAOEhcKE1BBUlRfU1RBVEVfREVHUkFERUQQDxIaChZQQVJUX1NUQVRFX05PVF9IQU5ETEVEEBASFgoSUEFSVF9TVEFURV9VTktOT1dOEBEqWgoGQWN0aW9uEhYKEkFDVElPTl9VTlNQRUNJRklFRBAAEhEKDUFDVElPTl9BQ0NFUFQQARISCg5BQ1RJT05fREVDTElORRACEhEKDUFDVElPTl9DQU5DRUwQAyp6Cg1Qb2xpY3lPdXRjb21lEh4KGlBPTElDWV9PVVRDT01FX1VOU1BFQ0lGSUVEEAASGAoUUE9MSUNZX09VVENPTUVfQUxMT1cQARIWChJQT0xJQ1lfT1VUQ09NRV9BU0sQAhIXChNQT0xJQ1lfT1VUQ09NRV9ERU5ZEAMqnwEKCk9wdGlvbktpbmQSGwoXT1BUSU9OX0tJTkRfVU5TUEVDSUZJRUQQABIaChZPUFRJT05fS0lORF9BTExPV19PTkNFEAESHAoYT1BUSU9OX0tJTkRfQUxMT1dfQUxXQVlTEAISGwoXT1BUSU9OX0tJTkRfUkVKRUNUX09OQ0UQAxIdChlPUFRJT05fS0lORF9SRUpFQ1RfQUxXQVlTEAQqSwoHQ2hhbm5lbBIXChNDSEFOTkVMX1VOU1BFQ0lGSUVEEAASEAoMQ0hBTk5FTF9URVhUEAESFQoRQ0hBTk5FTF9SRUFTT05JTkcQAipLCgdDYXB0dXJlEhcKE0NBUFRVUkVfVU5TUEVDSUZJRUQQABIQCgxDQVBUVVJFX0ZVTEwQARIVChFDQVBUVVJFX0tFWVNfT05MWRACKlkKBlJhdGluZxIWChJSQVRJTkdfVU5TUEVDSUZJRUQQABIRCg1SQVRJTkdfV09SS0VEEAESEQoNUkFUSU5HX1BBUlRMWRACEhEKDVJBVElOR19GQUlMRUQQA2IGcHJvdG8z", [file_google_protobuf_timestamp, file_interlog_v1_forms]);
+  fileDesc("ChhpbnRlcmxvZy92MS9ldmVudHMucHJvdG8SC2ludGVybG9nLnYxIoYGCghOZXdFdmVudBIPCgJpZBgBIAEoCUgBiAEBEjwKEnNlc3Npb25fY29uZmlndXJlZBgCIAEoCzIeLmludGVybG9nLnYxLlNlc3Npb25Db25maWd1cmVkSAASMAoMdHVybl9zdGFydGVkGAMgASgLMhguaW50ZXJsb2cudjEuVHVyblN0YXJ0ZWRIABIsCgp0dXJuX2VuZGVkGAQgASgLMhYuaW50ZXJsb2cudjEuVHVybkVuZGVkSAASIQoEdGV4dBgFIAEoCzIRLmludGVybG9nLnYxLlRleHRIABIuCgtyZW5kZXJfaGludBgGIAEoCzIXLmludGVybG9nLnYxLlJlbmRlckhpbnRIABIwCgx0b29sX3N0YXJ0ZWQYByABKAsyGC5pbnRlcmxvZy52MS5Ub29sU3RhcnRlZEgAEjAKDHRvb2xfY2xhaW1lZBgIIAEoCzIYLmludGVybG9nLnYxLlRvb2xDbGFpbWVkSAASLAoKdG9vbF9lbmRlZBgJIAEoCzIWLmludGVybG9nLnYxLlRvb2xFbmRlZEgAEi8KC2VsaWNpdGF0aW9uGAogASgLMhguaW50ZXJsb2cudjEuRWxpY2l0YXRpb25IABIlCgZhbnN3ZXIYCyABKAsyEy5pbnRlcmxvZy52MS5BbnN3ZXJIABIuCgtwYXJ0X2Nsb3NlZBgMIAEoCzIXLmludGVybG9nLnYxLlBhcnRDbG9zZWRIABIpCghmZWVkYmFjaxgNIAEoCzIVLmludGVybG9nLnYxLkZlZWRiYWNrSAASNAoOdG9vbF9yZXF1ZXN0ZWQYDiABKAsyGi5pbnRlcmxvZy52MS5Ub29sUmVxdWVzdGVkSAASNAoOc2Vzc2lvbl9jbG9zZWQYDyABKAsyGi5pbnRlcmxvZy52MS5TZXNzaW9uQ2xvc2VkSAASOAoQYXBwcm92YWxfcmV2b2tlZBgQIAEoCzIcLmludGVybG9nLnYxLkFwcHJvdmFsUmV2b2tlZEgAQgYKBGRhdGFCBQoDX2lkIowICgVFdmVudBIKCgJpZBgBIAEoCRI8ChJzZXNzaW9uX2NvbmZpZ3VyZWQYAiABKAsyHi5pbnRlcmxvZy52MS5TZXNzaW9uQ29uZmlndXJlZEgAEjAKDHR1cm5fc3RhcnRlZBgDIAEoCzIYLmludGVybG9nLnYxLlR1cm5TdGFydGVkSAASLAoKdHVybl9lbmRlZBgEIAEoCzIWLmludGVybG9nLnYxLlR1cm5FbmRlZEgAEiEKBHRleHQYBSABKAsyES5pbnRlcmxvZy52MS5UZXh0SAASLgoLcmVuZGVyX2hpbnQYBiABKAsyFy5pbnRlcmxvZy52MS5SZW5kZXJIaW50SAASMAoMdG9vbF9zdGFydGVkGAcgASgLMhguaW50ZXJsb2cudjEuVG9vbFN0YXJ0ZWRIABIwCgx0b29sX2NsYWltZWQYCCABKAsyGC5pbnRlcmxvZy52MS5Ub29sQ2xhaW1lZEgAEiwKCnRvb2xfZW5kZWQYCSABKAsyFi5pbnRlcmxvZy52MS5Ub29sRW5kZWRIABIvCgtlbGljaXRhdGlvbhgKIAEoCzIYLmludGVybG9nLnYxLkVsaWNpdGF0aW9uSAASJQoGYW5zd2VyGAsgASgLMhMuaW50ZXJsb2cudjEuQW5zd2VySAASLgoLcGFydF9jbG9zZWQYDCABKAsyFy5pbnRlcmxvZy52MS5QYXJ0Q2xvc2VkSAASKQoIZmVlZGJhY2sYDSABKAsyFS5pbnRlcmxvZy52MS5GZWVkYmFja0gAEjQKDnRvb2xfcmVxdWVzdGVkGA4gASgLMhouaW50ZXJsb2cudjEuVG9vbFJlcXVlc3RlZEgAEjQKDnNlc3Npb25fY2xvc2VkGA8gASgLMhouaW50ZXJsb2cudjEuU2Vzc2lvbkNsb3NlZEgAEg8KB3Nlc3Npb24YICABKAkSCwoDc2VxGCEgASgEEgwKBHR1cm4YIiABKAQSKAoEdGltZRgjIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFYWN0b3IYJCABKAkSEQoEcGFydBglIAEoBEgBiAEBEioKBXN0YXRlGCYgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSAKIAQESEQoJY29udGludWVzGCcgASgIEiMKBnJ1bGluZxgoIAEoCzITLmludGVybG9nLnYxLlJ1bGluZxIXCgpsYXRlcl90eXBlGCkgASgJSAOIAQESNgoQYXBwcm92YWxfcmV2b2tlZBgqIAEoCzIcLmludGVybG9nLnYxLkFwcHJvdmFsUmV2b2tlZEIGCgRkYXRhQgcKBV9wYXJ0QggKBl9zdGF0ZUINCgtfbGF0ZXJfdHlwZSKaBAoGUnVsaW5nEh8KBGZvcm0YASABKAsyES5pbnRlcmxvZy52MS5Gb3JtEhMKBm91dHB1dBgCIAEoCUgAiAEBEhIKBWVycm9yGAMgASgJSAGIAQESLgoKZXhwaXJlc19hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YBSABKARIAogBARIYCgthcHByb3ZlZF9ieRgGIAEoCUgDiAEBEhgKC2R1cmF0aW9uX21zGAcgASgESASIAQESJwoIZ3VpZGFuY2UYCCADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIWCg52YWx1ZXNfZHJvcHBlZBgJIAEoCBInCghzZXR0aW5ncxgKIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEg4KBmVkaXRlZBgLIAEoCBIQCgh3YXJuaW5ncxgMIAMoCRImCgZwb2xpY3kYDSABKAsyFi5pbnRlcmxvZy52MS5KdWRnZW1lbnQSGQoManVkZ2VkX3VuZGVyGA4gASgJSAWIAQESIwoGcGVyc29uGA8gASgLMhMuaW50ZXJsb2cudjEuUGVyc29uQgkKB19vdXRwdXRCCAoGX2Vycm9yQg4KDF9yZXVzZWRfZnJvbUIOCgxfYXBwcm92ZWRfYnlCDgoMX2R1cmF0aW9uX21zQg8KDV9qdWRnZWRfdW5kZXIiVwoGUGVyc29uEgwKBG5hbWUYASABKAkSDgoGZ3JvdXBzGAIgAygJEhQKB3N1YmplY3QYAyABKAlIAIgBARINCgVndWVzdBgEIAEoCEIKCghfc3ViamVjdCKgAwoJSnVkZ2VtZW50Eg8KB3ZlcnNpb24YASABKAQSDAoEcnVsZRgCIAEoCRIrCgdvdXRjb21lGAMgASgOMhouaW50ZXJsb2cudjEuUG9saWN5T3V0Y29tZRIRCglhcHByb3ZlcnMYBCADKAkSEQoJYXBwcm92YWxzGAUgASgEEhQKB21lc3NhZ2UYBiABKAlIAIgBARIOCgZmYWlsZWQYByABKAgSDgoGYnJlYWNoGAggASgIEg4KBnBlb3BsZRgJIAMoCRIWCglyZXF1ZXN0ZXIYCiABKAlIAYgBARIZChFleGNsdWRlX3JlcXVlc3RlchgLIAEoCBIaCg1leHBpcmVzX2luX21zGAwgASgESAKIAQESMAoMZXNjYWxhdGVzX2F0GA0gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgtlc2NhbGF0ZV90bxgOIAMoCRIZChFlc2NhbGF0aW9uX3Blb3BsZRgPIAMoCUIKCghfbWVzc2FnZUIMCgpfcmVxdWVzdGVyQhAKDl9leHBpcmVzX2luX21zIugCChFTZXNzaW9uQ29uZmlndXJlZBISCgV0aXRsZRgBIAEoCUgAiAEBEhMKBnBhcmVudBgCIAEoCUgBiAEBEiMKBmxhYmVscxgDIAEoCzITLmludGVybG9nLnYxLkxhYmVscxIVCghoZWFkbGVzcxgEIAEoCEgCiAEBEioKB2NhcHR1cmUYBSABKA4yFC5pbnRlcmxvZy52MS5DYXB0dXJlSAOIAQESEQoEbW9kZRgGIAEoCUgEiAEBEioKCnRvb2xfbW9kZXMYByABKAsyFi5pbnRlcmxvZy52MS5Ub29sTW9kZXMSJgoKbWV0YV90b29scxgIIAEoCzISLmludGVybG9nLnYxLk5hbWVzEhYKCXJlcXVlc3RlchgJIAEoCUgFiAEBQggKBl90aXRsZUIJCgdfcGFyZW50QgsKCV9oZWFkbGVzc0IKCghfY2FwdHVyZUIHCgVfbW9kZUIMCgpfcmVxdWVzdGVyIrkDCghTZXR0aW5ncxISCgV0aXRsZRgBIAEoCUgAiAEBEhMKBnBhcmVudBgCIAEoCUgBiAEBEjEKBmxhYmVscxgDIAMoCzIhLmludGVybG9nLnYxLlNldHRpbmdzLkxhYmVsc0VudHJ5EhAKCGhlYWRsZXNzGAQgASgIEiUKB2NhcHR1cmUYBSABKA4yFC5pbnRlcmxvZy52MS5DYXB0dXJlEhEKBG1vZGUYBiABKAlIAogBARI4Cgp0b29sX21vZGVzGAcgAygLMiQuaW50ZXJsb2cudjEuU2V0dGluZ3MuVG9vbE1vZGVzRW50cnkSEgoKbWV0YV90b29scxgIIAMoCRIWCglyZXF1ZXN0ZXIYCSABKAlIA4gBARotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGkQKDlRvb2xNb2Rlc0VudHJ5EgsKA2tleRgBIAEoCRIhCgV2YWx1ZRgCIAEoCzISLmludGVybG9nLnYxLk5hbWVzOgI4AUIICgZfdGl0bGVCCQoHX3BhcmVudEIHCgVfbW9kZUIMCgpfcmVxdWVzdGVyImgKBkxhYmVscxIvCgZ2YWx1ZXMYASADKAsyHy5pbnRlcmxvZy52MS5MYWJlbHMuVmFsdWVzRW50cnkaLQoLVmFsdWVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKCAQoJVG9vbE1vZGVzEjIKBnZhbHVlcxgBIAMoCzIiLmludGVybG9nLnYxLlRvb2xNb2Rlcy5WYWx1ZXNFbnRyeRpBCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSIQoFdmFsdWUYAiABKAsyEi5pbnRlcmxvZy52MS5OYW1lczoCOAEiFwoFTmFtZXMSDgoGdmFsdWVzGAEgAygJIsQBCgtUdXJuU3RhcnRlZBIRCgR0ZXh0GAEgASgJSACIAQESEQoJc3VwZXJzZWRlGAIgASgIEjwKCmF0dHJpYnV0ZXMYAyADKAsyKC5pbnRlcmxvZy52MS5UdXJuU3RhcnRlZC5BdHRyaWJ1dGVzRW50cnkSFQoNa2VlcF9hcHByb3ZlZBgEIAEoCBoxCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIHCgVfdGV4dCIrCglUdXJuRW5kZWQSEwoGcmVhc29uGAEgASgJSACIAQFCCQoHX3JlYXNvbiLdAQoEVGV4dBISCgptZXNzYWdlX2lkGAEgASgJEg0KBWRlbHRhGAIgASgJEioKB2NoYW5uZWwYAyABKA4yFC5pbnRlcmxvZy52MS5DaGFubmVsSACIAQESEgoFYWdlbnQYBCABKAlIAYgBARIaCg1sb3dfc3Vycm9nYXRlGAUgASgNSAKIAQESGwoOaGlnaF9zdXJyb2dhdGUYBiABKA1IA4gBAUIKCghfY2hhbm5lbEIICgZfYWdlbnRCEAoOX2xvd19zdXJyb2dhdGVCEQoPX2hpZ2hfc3Vycm9nYXRlIloKClJlbmRlckhpbnQSFAoHY2FsbF9pZBgBIAEoCUgAiAEBEhEKBHBhcnQYAiABKARIAYgBARIOCgZyZW5kZXIYAyABKAlCCgoIX2NhbGxfaWRCBwoFX3BhcnQivwUKC1Rvb2xTdGFydGVkEg8KB2NhbGxfaWQYASABKAkSDAoEdG9vbBgCIAEoCRIRCgRhcmdzGAMgASgJSACIAQESEAoIYXJnX2tleXMYBCADKAkSEAoDdmlhGAUgASgJSAGIAQESEgoFYWdlbnQYBiABKAlIAogBARI8CgphdHRyaWJ1dGVzGAcgAygLMiguaW50ZXJsb2cudjEuVG9vbFN0YXJ0ZWQuQXR0cmlidXRlc0VudHJ5EhMKBnJlbmRlchgIIAEoCUgDiAEBEg4KBmNsaWVudBgJIAEoCBIcChRyZXF1aXJlX2NvbmZpcm1hdGlvbhgKIAEoCBIZCgxpbnB1dF9zY2hlbWEYCyABKAlIBIgBARIuCgdvcHRpb25zGAwgAygLMh0uaW50ZXJsb2cudjEuUGVybWlzc2lvbk9wdGlvbhIWCg5yZXVzZV9hcHByb3ZhbBgNIAEoCBIaCg1leHBpcmVzX2luX21zGA4gASgESAWIAQESFwoKb2NjdXJyZW5jZRgPIAEoBEgGiAEBEhAKA2tleRgQIAEoCUgHiAEBEhcKCmVmZmVjdF9rZXkYESABKAlICIgBARITCgtvYmV5X3BvbGljeRgSIAEoCBIQCghvYnNlcnZlZBgTIAEoCBIsCghhdWRpZW5jZRgUIAEoDjIVLmludGVybG9nLnYxLkF1ZGllbmNlSAmIAQEaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBwoFX2FyZ3NCBgoEX3ZpYUIICgZfYWdlbnRCCQoHX3JlbmRlckIPCg1faW5wdXRfc2NoZW1hQhAKDl9leHBpcmVzX2luX21zQg0KC19vY2N1cnJlbmNlQgYKBF9rZXlCDQoLX2VmZmVjdF9rZXlCCwoJX2F1ZGllbmNlIlMKEFBlcm1pc3Npb25PcHRpb24SCgoCaWQYASABKAkSDAoEbmFtZRgCIAEoCRIlCgRraW5kGAMgASgOMhcuaW50ZXJsb2cudjEuT3B0aW9uS2luZCKHAQoLVG9vbENsYWltZWQSFAoHY2FsbF9pZBgBIAEoCUgAiAEBEhEKBHBhcnQYAiABKARIAYgBARIRCgRhcmdzGAMgASgJSAKIAQESEwoGd29ya2VyGAQgASgJSAOIAQFCCgoIX2NhbGxfaWRCBwoFX3BhcnRCBwoFX2FyZ3NCCQoHX3dvcmtlciKWAgoJVG9vbEVuZGVkEhQKB2NhbGxfaWQYASABKAlIAIgBARIRCgRwYXJ0GAIgASgESAGIAQESCgoCb2sYAyABKAgSDwoHc2tpcHBlZBgEIAEoCBIRCgljYW5jZWxsZWQYBSABKAgSEwoGb3V0cHV0GAYgASgJSAKIAQESEgoFZXJyb3IYByABKAlIA4gBARIYCgtkdXJhdGlvbl9tcxgIIAEoBEgEiAEBEhMKBndvcmtlchgJIAEoCUgFiAEBEhMKC3Jlc3VsdF9sb3N0GAogASgIQgoKCF9jYWxsX2lkQgcKBV9wYXJ0QgkKB19vdXRwdXRCCAoGX2Vycm9yQg4KDF9kdXJhdGlvbl9tc0IJCgdfd29ya2VyIsIDCgtFbGljaXRhdGlvbhIPCgdjYWxsX2lkGAEgASgJEioKBGtpbmQYAiABKA4yHC5pbnRlcmxvZy52MS5FbGljaXRhdGlvbktpbmQSFAoHcGF5bG9hZBgDIAEoCUgAiAEBEhEKBHRvb2wYBCABKAlIAYgBARISCgVhZ2VudBgFIAEoCUgCiAEBEhoKDWV4cGlyZXNfaW5fbXMYBiABKARIA4gBARIXCgpvY2N1cnJlbmNlGAcgASgESASIAQESPAoKYXR0cmlidXRlcxgIIAMoCzIoLmludGVybG9nLnYxLkVsaWNpdGF0aW9uLkF0dHJpYnV0ZXNFbnRyeRIQCgNrZXkYCSABKAlIBYgBARIsCghhdWRpZW5jZRgKIAEoDjIVLmludGVybG9nLnYxLkF1ZGllbmNlSAaIAQEaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCgoIX3BheWxvYWRCBwoFX3Rvb2xCCAoGX2FnZW50QhAKDl9leHBpcmVzX2luX21zQg0KC19vY2N1cnJlbmNlQgYKBF9rZXlCCwoJX2F1ZGllbmNlIv0BCgZBbnN3ZXISDAoEcGFydBgBIAEoBBIjCgZhY3Rpb24YAiABKA4yEy5pbnRlcmxvZy52MS5BY3Rpb24SFAoHY29udGVudBgDIAEoCUgAiAEBEhMKBm9wdGlvbhgEIAEoCUgBiAEBEhQKB21lc3NhZ2UYBSABKAlIAogBARIMCgRvbmNlGAYgASgIEhUKCHNlZW5fc2VxGAcgASgESAOIAQESGQoMb25fYmVoYWxmX29mGAggASgJSASIAQFCCgoIX2NvbnRlbnRCCQoHX29wdGlvbkIKCghfbWVzc2FnZUILCglfc2Vlbl9zZXFCDwoNX29uX2JlaGFsZl9vZiIfCg9BcHByb3ZhbFJldm9rZWQSDAoEcGFydBgBIAEoBCJhCgpQYXJ0Q2xvc2VkEgwKBHBhcnQYASABKAQSJQoFc3RhdGUYAiABKA4yFi5pbnRlcmxvZy52MS5QYXJ0U3RhdGUSEwoGcmVhc29uGAMgASgJSACIAQFCCQoHX3JlYXNvbiKDAQoIRmVlZGJhY2sSIwoGcmF0aW5nGAEgASgOMhMuaW50ZXJsb2cudjEuUmF0aW5nEhEKBHRvb2wYAiABKAlIAIgBARIRCgRwYXJ0GAMgASgESAGIAQESEQoEbm90ZRgEIAEoCUgCiAEBQgcKBV90b29sQgcKBV9wYXJ0QgcKBV9ub3RlIl4KDVRvb2xSZXF1ZXN0ZWQSDAoEbmFtZRgBIAEoCRITCgtkZXNjcmlwdGlvbhgCIAEoCRIZCgxleGFtcGxlX2NhbGwYAyABKAlIAIgBAUIPCg1fZXhhbXBsZV9jYWxsIi8KDVNlc3Npb25DbG9zZWQSEwoGcmVhc29uGAEgASgJSACIAQFCCQoHX3JlYXNvbiI2CghHdWlkYW5jZRIMCgR0b29sGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIMCgR3aGVuGAMgASgJKtMDCglQYXJ0U3RhdGUSGgoWUEFSVF9TVEFURV9VTlNQRUNJRklFRBAAEhYKElBBUlRfU1RBVEVfUEVORElORxABEhUKEVBBUlRfU1RBVEVfUEFSS0VEEAISFwoTUEFSVF9TVEFURV9BUFBST1ZFRBADEhYKElBBUlRfU1RBVEVfUlVOTklORxAEEhgKFFBBUlRfU1RBVEVfU1VCTUlUVEVEEAUSFwoTUEFSVF9TVEFURV9ERUNMSU5FRBAGEhgKFFBBUlRfU1RBVEVfQ0FOQ0VMTEVEEAcSGAoUUEFSVF9TVEFURV9TVUNDRUVERUQQCBIVChFQQVJUX1NUQVRFX0ZBSUxFRBAJEhYKElBBUlRfU1RBVEVfU0tJUFBFRBAKEhYKElBBUlRfU1RBVEVfRVhQSVJFRBALEhkKFVBBUlRfU1RBVEVfU1VQRVJTRURFRBAMEhgKFFBBUlRfU1RBVEVfV0lUSERSQVdOEA0SGgoWUEFSVF9TVEFURV9VTkFWQUlMQUJMRRAOEhcKE1BBUlRfU1RBVEVfREVHUkFERUQQDxIaChZQQVJUX1NUQVRFX05PVF9IQU5ETEVEEBASFgoSUEFSVF9TVEFURV9VTktOT1dOEBEqWgoGQWN0aW9uEhYKEkFDVElPTl9VTlNQRUNJRklFRBAAEhEKDUFDVElPTl9BQ0NFUFQQARISCg5BQ1RJT05fREVDTElORRACEhEKDUFDVElPTl9DQU5DRUwQAyp6Cg1Qb2xpY3lPdXRjb21lEh4KGlBPTElDWV9PVVRDT01FX1VOU1BFQ0lGSUVEEAASGAoUUE9MSUNZX09VVENPTUVfQUxMT1cQARIWChJQT0xJQ1lfT1VUQ09NRV9BU0sQAhIXChNQT0xJQ1lfT1VUQ09NRV9ERU5ZEAMqPAoIQXVkaWVuY2USGAoUQVVESUVOQ0VfVU5TUEVDSUZJRUQQABIWChJBVURJRU5DRV9SRVFVRVNURVIQASqfAQoKT3B0aW9uS2luZBIbChdPUFRJT05fS0lORF9VTlNQRUNJRklFRBAAEhoKFk9QVElPTl9LSU5EX0FMTE9XX09OQ0UQARIcChhPUFRJT05fS0lORF9BTExPV19BTFdBWVMQAhIbChdPUFRJT05fS0lORF9SRUpFQ1RfT05DRRADEh0KGU9QVElPTl9LSU5EX1JFSkVDVF9BTFdBWVMQBCpLCgdDaGFubmVsEhcKE0NIQU5ORUxfVU5TUEVDSUZJRUQQABIQCgxDSEFOTkVMX1RFWFQQARIVChFDSEFOTkVMX1JFQVNPTklORxACKksKB0NhcHR1cmUSFwoTQ0FQVFVSRV9VTlNQRUNJRklFRBAAEhAKDENBUFRVUkVfRlVMTBABEhUKEUNBUFRVUkVfS0VZU19PTkxZEAIqWQoGUmF0aW5nEhYKElJBVElOR19VTlNQRUNJRklFRBAAEhEKDVJBVElOR19XT1JLRUQQARIRCg1SQVRJTkdfUEFSVExZEAISEQoNUkFUSU5HX0ZBSUxFRBADYgZwcm90bzM", [file_google_protobuf_timestamp, file_interlog_v1_forms]);
 
 /**
  * An event on its way in. A field that the server does not know is refused, not dropped.
@@ -330,7 +330,8 @@ export type Event = Message<"interlog.v1.Event"> & {
   time?: Timestamp | undefined;
 
   /**
-   * The name of the token that sent it; `local` on a ledger with no token; `ledger` for the ledger's own.
+   * The name of the token or the sign-in that sent it; `local` on a ledger with no token; `ledger` for the
+   * ledger's own. For a guest, it is whoever made their token.
    *
    * @generated from field: string actor = 36;
    */
@@ -490,6 +491,13 @@ export type Ruling = Message<"interlog.v1.Ruling"> & {
    * @generated from field: optional string judged_under = 14;
    */
   judgedUnder?: string | undefined;
+
+  /**
+   * Who decided, where `actor` does not say it all.
+   *
+   * @generated from field: interlog.v1.Person person = 15;
+   */
+  person?: Person | undefined;
 };
 
 /**
@@ -498,6 +506,48 @@ export type Ruling = Message<"interlog.v1.Ruling"> & {
  */
 export const RulingSchema: GenMessage<Ruling> = /*@__PURE__*/
   messageDesc(file_interlog_v1_events, 2);
+
+/**
+ * Someone who decides, as the ledger knew them at the time.
+ *
+ * @generated from message interlog.v1.Person
+ */
+export type Person = Message<"interlog.v1.Person"> & {
+  /**
+   * One name for all their credentials.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Those of their identity provider's groups that the policy names, each as `oidc/NAME`.
+   *
+   * @generated from field: repeated string groups = 2;
+   */
+  groups: string[];
+
+  /**
+   * Their identity provider's name for them, which stays when their address changes.
+   *
+   * @generated from field: optional string subject = 3;
+   */
+  subject?: string | undefined;
+
+  /**
+   * They came with a guest's token.
+   *
+   * @generated from field: bool guest = 4;
+   */
+  guest: boolean;
+};
+
+/**
+ * Describes the message interlog.v1.Person.
+ * Use `create(PersonSchema)` to create a new message.
+ */
+export const PersonSchema: GenMessage<Person> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_events, 3);
 
 /**
  * What a rule of the policy says of one call. It holds names, and none of the call's values.
@@ -527,7 +577,7 @@ export type Judgement = Message<"interlog.v1.Judgement"> & {
   outcome: PolicyOutcome;
 
   /**
-   * Who may decide, as the rule has it: people, `group:NAME` or `requester`. With none, any responder may.
+   * Who may decide, as the rule has it: people, `group:NAME`, `group:oidc/NAME` or `requester`. With none, any responder may.
    *
    * @generated from field: repeated string approvers = 4;
    */
@@ -562,7 +612,8 @@ export type Judgement = Message<"interlog.v1.Judgement"> & {
   breach: boolean;
 
   /**
-   * The people that `approvers` stood for when the call was judged or last voted on.
+   * The people that `approvers` stood for when the call was judged or last voted on. The members
+   * of an identity provider's group are not known ahead, and are not among them.
    *
    * @generated from field: repeated string people = 9;
    */
@@ -616,7 +667,7 @@ export type Judgement = Message<"interlog.v1.Judgement"> & {
  * Use `create(JudgementSchema)` to create a new message.
  */
 export const JudgementSchema: GenMessage<Judgement> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 3);
+  messageDesc(file_interlog_v1_events, 4);
 
 /**
  * Sets the fields given, and leaves the others as they are.
@@ -693,7 +744,7 @@ export type SessionConfigured = Message<"interlog.v1.SessionConfigured"> & {
  * Use `create(SessionConfiguredSchema)` to create a new message.
  */
 export const SessionConfiguredSchema: GenMessage<SessionConfigured> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 4);
+  messageDesc(file_interlog_v1_events, 5);
 
 /**
  * A session's settings as a whole. The fields are those of `SessionConfigured`.
@@ -770,7 +821,7 @@ export type Settings = Message<"interlog.v1.Settings"> & {
  * Use `create(SettingsSchema)` to create a new message.
  */
 export const SettingsSchema: GenMessage<Settings> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 5);
+  messageDesc(file_interlog_v1_events, 6);
 
 /**
  * Labels, wrapped so that "none" differs from "unchanged".
@@ -791,7 +842,7 @@ export type Labels = Message<"interlog.v1.Labels"> & {
  * Use `create(LabelsSchema)` to create a new message.
  */
 export const LabelsSchema: GenMessage<Labels> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 6);
+  messageDesc(file_interlog_v1_events, 7);
 
 /**
  * Tools and their modes, wrapped so that "none" differs from "unchanged".
@@ -812,7 +863,7 @@ export type ToolModes = Message<"interlog.v1.ToolModes"> & {
  * Use `create(ToolModesSchema)` to create a new message.
  */
 export const ToolModesSchema: GenMessage<ToolModes> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 7);
+  messageDesc(file_interlog_v1_events, 8);
 
 /**
  * A list of names.
@@ -833,7 +884,7 @@ export type Names = Message<"interlog.v1.Names"> & {
  * Use `create(NamesSchema)` to create a new message.
  */
 export const NamesSchema: GenMessage<Names> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 8);
+  messageDesc(file_interlog_v1_events, 9);
 
 /**
  * Ends an open turn and opens the next.
@@ -875,7 +926,7 @@ export type TurnStarted = Message<"interlog.v1.TurnStarted"> & {
  * Use `create(TurnStartedSchema)` to create a new message.
  */
 export const TurnStartedSchema: GenMessage<TurnStarted> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 9);
+  messageDesc(file_interlog_v1_events, 10);
 
 /**
  * The run is over: waiting parts become withdrawn, and running ones unknown.
@@ -896,7 +947,7 @@ export type TurnEnded = Message<"interlog.v1.TurnEnded"> & {
  * Use `create(TurnEndedSchema)` to create a new message.
  */
 export const TurnEndedSchema: GenMessage<TurnEnded> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 10);
+  messageDesc(file_interlog_v1_events, 11);
 
 /**
  * Deltas with one `message_id` and channel in a turn join into one part.
@@ -953,7 +1004,7 @@ export type Text = Message<"interlog.v1.Text"> & {
  * Use `create(TextSchema)` to create a new message.
  */
 export const TextSchema: GenMessage<Text> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 11);
+  messageDesc(file_interlog_v1_events, 12);
 
 /**
  * Enters the turn's render map. It may come before or after its call; the last one wins.
@@ -988,7 +1039,7 @@ export type RenderHint = Message<"interlog.v1.RenderHint"> & {
  * Use `create(RenderHintSchema)` to create a new message.
  */
 export const RenderHintSchema: GenMessage<RenderHint> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 12);
+  messageDesc(file_interlog_v1_events, 13);
 
 /**
  * Opens a tool part.
@@ -1135,6 +1186,14 @@ export type ToolStarted = Message<"interlog.v1.ToolStarted"> & {
    * @generated from field: bool observed = 19;
    */
   observed: boolean;
+
+  /**
+   * Shows the call, with its arguments and its result, to a guest who is the session's requester.
+   * They may also decide it, unless a rule leaves that to others.
+   *
+   * @generated from field: optional interlog.v1.Audience audience = 20;
+   */
+  audience?: Audience | undefined;
 };
 
 /**
@@ -1142,7 +1201,7 @@ export type ToolStarted = Message<"interlog.v1.ToolStarted"> & {
  * Use `create(ToolStartedSchema)` to create a new message.
  */
 export const ToolStartedSchema: GenMessage<ToolStarted> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 13);
+  messageDesc(file_interlog_v1_events, 14);
 
 /**
  * One way to settle an approval, as in the Agent Client Protocol.
@@ -1177,7 +1236,7 @@ export type PermissionOption = Message<"interlog.v1.PermissionOption"> & {
  * Use `create(PermissionOptionSchema)` to create a new message.
  */
 export const PermissionOptionSchema: GenMessage<PermissionOption> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 14);
+  messageDesc(file_interlog_v1_events, 15);
 
 /**
  * Takes the sole right to run an approved call.
@@ -1220,7 +1279,7 @@ export type ToolClaimed = Message<"interlog.v1.ToolClaimed"> & {
  * Use `create(ToolClaimedSchema)` to create a new message.
  */
 export const ToolClaimedSchema: GenMessage<ToolClaimed> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 15);
+  messageDesc(file_interlog_v1_events, 16);
 
 /**
  * Ends a call. On an approved call whose arguments were not edited it implies the claim.
@@ -1304,7 +1363,7 @@ export type ToolEnded = Message<"interlog.v1.ToolEnded"> & {
  * Use `create(ToolEndedSchema)` to create a new message.
  */
 export const ToolEndedSchema: GenMessage<ToolEnded> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 16);
+  messageDesc(file_interlog_v1_events, 17);
 
 /**
  * Opens a question.
@@ -1375,6 +1434,13 @@ export type Elicitation = Message<"interlog.v1.Elicitation"> & {
    * @generated from field: optional string key = 9;
    */
   key?: string | undefined;
+
+  /**
+   * Lets a guest who is the session's requester see the question and answer it.
+   *
+   * @generated from field: optional interlog.v1.Audience audience = 10;
+   */
+  audience?: Audience | undefined;
 };
 
 /**
@@ -1382,7 +1448,7 @@ export type Elicitation = Message<"interlog.v1.Elicitation"> & {
  * Use `create(ElicitationSchema)` to create a new message.
  */
 export const ElicitationSchema: GenMessage<Elicitation> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 17);
+  messageDesc(file_interlog_v1_events, 18);
 
 /**
  * A person settles a question, an approval or a client tool. The first answer wins, unless a rule of the
@@ -1440,6 +1506,13 @@ export type Answer = Message<"interlog.v1.Answer"> & {
    * @generated from field: optional uint64 seen_seq = 7;
    */
   seenSeq?: bigint | undefined;
+
+  /**
+   * The person whose answer this is. A delegate must give it, a guest's is filled in, and no other token may.
+   *
+   * @generated from field: optional string on_behalf_of = 8;
+   */
+  onBehalfOf?: string | undefined;
 };
 
 /**
@@ -1447,7 +1520,7 @@ export type Answer = Message<"interlog.v1.Answer"> & {
  * Use `create(AnswerSchema)` to create a new message.
  */
 export const AnswerSchema: GenMessage<Answer> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 18);
+  messageDesc(file_interlog_v1_events, 19);
 
 /**
  * A person takes an approval back. Identical calls ask again, and those that have it and are unclaimed are withdrawn.
@@ -1468,7 +1541,7 @@ export type ApprovalRevoked = Message<"interlog.v1.ApprovalRevoked"> & {
  * Use `create(ApprovalRevokedSchema)` to create a new message.
  */
 export const ApprovalRevokedSchema: GenMessage<ApprovalRevoked> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 19);
+  messageDesc(file_interlog_v1_events, 20);
 
 /**
  * Settles a part with no person's decision.
@@ -1503,7 +1576,7 @@ export type PartClosed = Message<"interlog.v1.PartClosed"> & {
  * Use `create(PartClosedSchema)` to create a new message.
  */
 export const PartClosedSchema: GenMessage<PartClosed> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 20);
+  messageDesc(file_interlog_v1_events, 21);
 
 /**
  * A rating from an agent or a person. Shown whole in the feed.
@@ -1545,7 +1618,7 @@ export type Feedback = Message<"interlog.v1.Feedback"> & {
  * Use `create(FeedbackSchema)` to create a new message.
  */
 export const FeedbackSchema: GenMessage<Feedback> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 21);
+  messageDesc(file_interlog_v1_events, 22);
 
 /**
  * A tool that the agent missed. Shown whole in the feed.
@@ -1580,7 +1653,7 @@ export type ToolRequested = Message<"interlog.v1.ToolRequested"> & {
  * Use `create(ToolRequestedSchema)` to create a new message.
  */
 export const ToolRequestedSchema: GenMessage<ToolRequested> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 22);
+  messageDesc(file_interlog_v1_events, 23);
 
 /**
  * Ends the session. Only the end of an unknown call may follow.
@@ -1601,7 +1674,7 @@ export type SessionClosed = Message<"interlog.v1.SessionClosed"> & {
  * Use `create(SessionClosedSchema)` to create a new message.
  */
 export const SessionClosedSchema: GenMessage<SessionClosed> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 23);
+  messageDesc(file_interlog_v1_events, 24);
 
 /**
  * A suggestion to the model that comes with a result.
@@ -1636,7 +1709,7 @@ export type Guidance = Message<"interlog.v1.Guidance"> & {
  * Use `create(GuidanceSchema)` to create a new message.
  */
 export const GuidanceSchema: GenMessage<Guidance> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_events, 24);
+  messageDesc(file_interlog_v1_events, 25);
 
 /**
  * Where a call or question stands. Text parts have no state. The list is closed: a finer distinction is a
@@ -1855,6 +1928,31 @@ export const PolicyOutcomeSchema: GenEnum<PolicyOutcome> = /*@__PURE__*/
   enumDesc(file_interlog_v1_events, 2);
 
 /**
+ * Who a part is meant for, beside those who may read its whole session.
+ *
+ * @generated from enum interlog.v1.Audience
+ */
+export enum Audience {
+  /**
+   * @generated from enum value: AUDIENCE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * The person for whom the agent acts.
+   *
+   * @generated from enum value: AUDIENCE_REQUESTER = 1;
+   */
+  REQUESTER = 1,
+}
+
+/**
+ * Describes the enum interlog.v1.Audience.
+ */
+export const AudienceSchema: GenEnum<Audience> = /*@__PURE__*/
+  enumDesc(file_interlog_v1_events, 3);
+
+/**
  * What choosing an option means.
  *
  * @generated from enum interlog.v1.OptionKind
@@ -1890,7 +1988,7 @@ export enum OptionKind {
  * Describes the enum interlog.v1.OptionKind.
  */
 export const OptionKindSchema: GenEnum<OptionKind> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_events, 3);
+  enumDesc(file_interlog_v1_events, 4);
 
 /**
  * Which voice a text is in.
@@ -1918,7 +2016,7 @@ export enum Channel {
  * Describes the enum interlog.v1.Channel.
  */
 export const ChannelSchema: GenEnum<Channel> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_events, 4);
+  enumDesc(file_interlog_v1_events, 5);
 
 /**
  * What is kept of plain calls.
@@ -1950,7 +2048,7 @@ export enum Capture {
  * Describes the enum interlog.v1.Capture.
  */
 export const CaptureSchema: GenEnum<Capture> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_events, 5);
+  enumDesc(file_interlog_v1_events, 6);
 
 /**
  * How something went.
@@ -1983,5 +2081,5 @@ export enum Rating {
  * Describes the enum interlog.v1.Rating.
  */
 export const RatingSchema: GenEnum<Rating> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_events, 6);
+  enumDesc(file_interlog_v1_events, 7);
 

@@ -8,7 +8,7 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
-import type { Channel, Event, Guidance, Judgement, PartState, PermissionOption, Settings } from "./events_pb.js";
+import type { Audience, Channel, Event, Guidance, Judgement, PartState, PermissionOption, Settings } from "./events_pb.js";
 import { file_interlog_v1_events } from "./events_pb.js";
 import type { Field } from "./forms_pb.js";
 import { file_interlog_v1_forms } from "./forms_pb.js";
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/views.proto.
  */
 export const file_interlog_v1_views: GenFile = /*@__PURE__*/
-  fileDesc("ChdpbnRlcmxvZy92MS92aWV3cy5wcm90bxILaW50ZXJsb2cudjEiuhEKBFBhcnQSDwoHc2Vzc2lvbhgBIAEoCRIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQSIwoEa2luZBgEIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEioKBXN0YXRlGAUgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSACIAQESEgoFYWdlbnQYBiABKAlIAYgBARItCglvcGVuZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW9wZW5lZF9ieRgIIAEoCRIXCgptZXNzYWdlX2lkGAkgASgJSAKIAQESKgoHY2hhbm5lbBgKIAEoDjIULmludGVybG9nLnYxLkNoYW5uZWxIA4gBARIRCgR0ZXh0GAsgASgJSASIAQESFAoHY2FsbF9pZBgMIAEoCUgFiAEBEhEKBHRvb2wYDSABKAlIBogBARIRCgRhcmdzGA4gASgJSAeIAQESEAoIYXJnX2tleXMYDyADKAkSEAoDdmlhGBAgASgJSAiIAQESNQoKYXR0cmlidXRlcxgRIAMoCzIhLmludGVybG9nLnYxLlBhcnQuQXR0cmlidXRlc0VudHJ5EhgKC3JlbmRlcl9raW5kGBIgASgJSAmIAQESEwoGcmVuZGVyGBMgASgJSAqIAQESDgoGY2xpZW50GBQgASgIEhYKDnZhbHVlc19kcm9wcGVkGBUgASgIEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGBYgASgIEhkKDGlucHV0X3NjaGVtYRgXIAEoCUgLiAEBEi4KB29wdGlvbnMYGCADKAsyHS5pbnRlcmxvZy52MS5QZXJtaXNzaW9uT3B0aW9uEhMKBm9wdGlvbhgZIAEoCUgMiAEBEhoKDWFwcHJvdmVkX2FyZ3MYGiABKAlIDYgBARIOCgZlZGl0ZWQYGyABKAgSGAoLYXBwcm92ZWRfYnkYHCABKAlIDogBARIvCgthcHByb3ZlZF9hdBgdIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YHiABKARID4gBARIuCgpjbGFpbWVkX2F0GB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZ3b3JrZXIYICABKAlIEIgBARIUCgdtZXNzYWdlGCEgASgJSBGIAQESFAoHY29udGV4dBgiIAEoCUgSiAEBEhAKA3VybBgjIAEoCUgTiAEBEiIKBmZpZWxkcxgkIAMoCzISLmludGVybG9nLnYxLkZpZWxkEhAKCHdhcm5pbmdzGCUgAygJEi4KCmV4cGlyZXNfYXQYJiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKBm91dHB1dBgnIAEoCUgUiAEBEhIKBWVycm9yGCggASgJSBWIAQESJwoIZ3VpZGFuY2UYKSADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIXCgpzZXR0bGVkX2J5GCogASgJSBaIAQESLgoKc2V0dGxlZF9hdBgrIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoGcmVhc29uGCwgASgJSBeIAQESFAoHd2FpdF9tcxgtIAEoBEgYiAEBEiwKCGVuZGVkX2F0GC4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtkdXJhdGlvbl9tcxgvIAEoBEgZiAEBEhAKA2tleRgwIAEoCUgaiAEBEhcKCmVmZmVjdF9rZXkYMSABKAlIG4gBARIqCgdvdXRjb21lGDIgASgOMhQuaW50ZXJsb2cudjEuT3V0Y29tZUgciAEBEhYKDnJldXNlX2FwcHJvdmFsGDMgASgIEhAKCHN0YW5kaW5nGDQgASgIEhcKCnJldm9rZWRfYnkYNSABKAlIHYgBARIuCgpyZXZva2VkX2F0GDYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghhc19hc2tlZBg3IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIuCgthc19hbnN3ZXJlZBg4IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIvCgtyZXN0b3JlZF9hdBg5IAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoGcG9saWN5GDogASgLMhYuaW50ZXJsb2cudjEuSnVkZ2VtZW50EiAKBXZvdGVzGDsgAygLMhEuaW50ZXJsb2cudjEuVm90ZRIYCgtlZGl0ZWRfYXJncxg8IAEoCUgeiAEBEhYKCWVkaXRlZF9ieRg9IAEoCUgfiAEBGjEKD0F0dHJpYnV0ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQggKBl9zdGF0ZUIICgZfYWdlbnRCDQoLX21lc3NhZ2VfaWRCCgoIX2NoYW5uZWxCBwoFX3RleHRCCgoIX2NhbGxfaWRCBwoFX3Rvb2xCBwoFX2FyZ3NCBgoEX3ZpYUIOCgxfcmVuZGVyX2tpbmRCCQoHX3JlbmRlckIPCg1faW5wdXRfc2NoZW1hQgkKB19vcHRpb25CEAoOX2FwcHJvdmVkX2FyZ3NCDgoMX2FwcHJvdmVkX2J5Qg4KDF9yZXVzZWRfZnJvbUIJCgdfd29ya2VyQgoKCF9tZXNzYWdlQgoKCF9jb250ZXh0QgYKBF91cmxCCQoHX291dHB1dEIICgZfZXJyb3JCDQoLX3NldHRsZWRfYnlCCQoHX3JlYXNvbkIKCghfd2FpdF9tc0IOCgxfZHVyYXRpb25fbXNCBgoEX2tleUINCgtfZWZmZWN0X2tleUIKCghfb3V0Y29tZUINCgtfcmV2b2tlZF9ieUIOCgxfZWRpdGVkX2FyZ3NCDAoKX2VkaXRlZF9ieSJhCgRWb3RlEg0KBWFjdG9yGAEgASgJEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKB21lc3NhZ2UYAyABKAlIAIgBAUIKCghfbWVzc2FnZSKyAQoMUHJlc2VudGF0aW9uEhMKBnJlbmRlchgBIAEoCUgAiAEBEhIKBXRpdGxlGAIgASgJSAGIAQESNQoGbGFiZWxzGAMgAygLMiUuaW50ZXJsb2cudjEuUHJlc2VudGF0aW9uLkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCQoHX3JlbmRlckIICgZfdGl0bGUingIKBFR1cm4SDAoEdHVybhgBIAEoBBIRCgR0ZXh0GAIgASgJSACIAQESLgoKc3RhcnRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kZWRfYXQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKCmVuZF9yZWFzb24YBSABKAlIAYgBARI0CgpyZW5kZXJfbWFwGAYgAygLMiAuaW50ZXJsb2cudjEuVHVybi5SZW5kZXJNYXBFbnRyeRowCg5SZW5kZXJNYXBFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgcKBV90ZXh0Qg0KC19lbmRfcmVhc29uIrsCCgRWaWV3Eg8KB3Nlc3Npb24YASABKAkSEAoIbGFzdF9zZXEYAiABKAQSDAoEdHVybhgDIAEoBBIWCg5hd2FpdGluZ19odW1hbhgEIAEoCBISCgpyZXN1bWVfZHVlGAUgASgIEg4KBmNsb3NlZBgGIAEoCBInCghzZXR0aW5ncxgHIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEiAKBXBhcnRzGAggAygLMhEuaW50ZXJsb2cudjEuUGFydBIgCgV0dXJucxgJIAMoCzIRLmludGVybG9nLnYxLlR1cm4SJwoLbWV0YV9ldmVudHMYCiADKAsyEi5pbnRlcmxvZy52MS5FdmVudBIcCg9uZXh0X3BhZ2VfdG9rZW4YCyABKAlIAIgBAUISChBfbmV4dF9wYWdlX3Rva2VuIscBCgZDaGFuZ2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQSJQoFZGVsdGEYAiABKAsyFi5pbnRlcmxvZy52MS5UZXh0RGVsdGESIAoFdHVybnMYAyADKAsyES5pbnRlcmxvZy52MS5UdXJuEicKCHNldHRpbmdzGAQgASgLMhUuaW50ZXJsb2cudjEuU2V0dGluZ3MSFgoOYXdhaXRpbmdfaHVtYW4YBSABKAgSEgoKcmVzdW1lX2R1ZRgGIAEoCCInCglUZXh0RGVsdGESDAoEcGFydBgBIAEoBBIMCgR0ZXh0GAIgASgJIuICCgtTZXNzaW9uSW5mbxIPCgdzZXNzaW9uGAEgASgJEhIKBXRpdGxlGAIgASgJSACIAQESEwoGcGFyZW50GAMgASgJSAGIAQESNAoGbGFiZWxzGAQgAygLMiQuaW50ZXJsb2cudjEuU2Vzc2lvbkluZm8uTGFiZWxzRW50cnkSEAoIbGFzdF9zZXEYBSABKAQSDAoEdHVybhgGIAEoBBIPCgd3YWl0aW5nGAcgASgEEg4KBmNsb3NlZBgIIAEoCBIuCgpjcmVhdGVkX2F0GAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgp1cGRhdGVkX2F0GAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQggKBl90aXRsZUIJCgdfcGFyZW50KqYBCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIVChFPVVRDT01FX1NVQ0NFRURFRBABEhcKE09VVENPTUVfUkVTVUxUX0xPU1QQAhISCg5PVVRDT01FX0ZBSUxFRBADEhQKEE9VVENPTUVfREVDTElORUQQBBITCg9PVVRDT01FX05PVF9SVU4QBRITCg9PVVRDT01FX1VOS05PV04QBiqjAQoIUGFydEtpbmQSGQoVUEFSVF9LSU5EX1VOU1BFQ0lGSUVEEAASEgoOUEFSVF9LSU5EX1RFWFQQARISCg5QQVJUX0tJTkRfVE9PTBACEhIKDlBBUlRfS0lORF9GT1JNEAMSFwoTUEFSVF9LSU5EX1FVRVNUSU9OUxAEEhQKEFBBUlRfS0lORF9QUk9NUFQQBRIRCg1QQVJUX0tJTkRfVVJMEAZiBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_forms]);
+  fileDesc("ChdpbnRlcmxvZy92MS92aWV3cy5wcm90bxILaW50ZXJsb2cudjEiyBIKBFBhcnQSDwoHc2Vzc2lvbhgBIAEoCRIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQSIwoEa2luZBgEIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEioKBXN0YXRlGAUgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSACIAQESEgoFYWdlbnQYBiABKAlIAYgBARItCglvcGVuZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW9wZW5lZF9ieRgIIAEoCRIXCgptZXNzYWdlX2lkGAkgASgJSAKIAQESKgoHY2hhbm5lbBgKIAEoDjIULmludGVybG9nLnYxLkNoYW5uZWxIA4gBARIRCgR0ZXh0GAsgASgJSASIAQESFAoHY2FsbF9pZBgMIAEoCUgFiAEBEhEKBHRvb2wYDSABKAlIBogBARIRCgRhcmdzGA4gASgJSAeIAQESEAoIYXJnX2tleXMYDyADKAkSEAoDdmlhGBAgASgJSAiIAQESNQoKYXR0cmlidXRlcxgRIAMoCzIhLmludGVybG9nLnYxLlBhcnQuQXR0cmlidXRlc0VudHJ5EhgKC3JlbmRlcl9raW5kGBIgASgJSAmIAQESEwoGcmVuZGVyGBMgASgJSAqIAQESDgoGY2xpZW50GBQgASgIEhYKDnZhbHVlc19kcm9wcGVkGBUgASgIEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGBYgASgIEhkKDGlucHV0X3NjaGVtYRgXIAEoCUgLiAEBEi4KB29wdGlvbnMYGCADKAsyHS5pbnRlcmxvZy52MS5QZXJtaXNzaW9uT3B0aW9uEhMKBm9wdGlvbhgZIAEoCUgMiAEBEhoKDWFwcHJvdmVkX2FyZ3MYGiABKAlIDYgBARIOCgZlZGl0ZWQYGyABKAgSGAoLYXBwcm92ZWRfYnkYHCABKAlIDogBARIvCgthcHByb3ZlZF9hdBgdIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YHiABKARID4gBARIuCgpjbGFpbWVkX2F0GB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZ3b3JrZXIYICABKAlIEIgBARIUCgdtZXNzYWdlGCEgASgJSBGIAQESFAoHY29udGV4dBgiIAEoCUgSiAEBEhAKA3VybBgjIAEoCUgTiAEBEiIKBmZpZWxkcxgkIAMoCzISLmludGVybG9nLnYxLkZpZWxkEhAKCHdhcm5pbmdzGCUgAygJEi4KCmV4cGlyZXNfYXQYJiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKBm91dHB1dBgnIAEoCUgUiAEBEhIKBWVycm9yGCggASgJSBWIAQESJwoIZ3VpZGFuY2UYKSADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIXCgpzZXR0bGVkX2J5GCogASgJSBaIAQESLgoKc2V0dGxlZF9hdBgrIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoGcmVhc29uGCwgASgJSBeIAQESFAoHd2FpdF9tcxgtIAEoBEgYiAEBEiwKCGVuZGVkX2F0GC4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtkdXJhdGlvbl9tcxgvIAEoBEgZiAEBEhAKA2tleRgwIAEoCUgaiAEBEhcKCmVmZmVjdF9rZXkYMSABKAlIG4gBARIqCgdvdXRjb21lGDIgASgOMhQuaW50ZXJsb2cudjEuT3V0Y29tZUgciAEBEhYKDnJldXNlX2FwcHJvdmFsGDMgASgIEhAKCHN0YW5kaW5nGDQgASgIEhcKCnJldm9rZWRfYnkYNSABKAlIHYgBARIuCgpyZXZva2VkX2F0GDYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghhc19hc2tlZBg3IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIuCgthc19hbnN3ZXJlZBg4IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIvCgtyZXN0b3JlZF9hdBg5IAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoGcG9saWN5GDogASgLMhYuaW50ZXJsb2cudjEuSnVkZ2VtZW50EiAKBXZvdGVzGDsgAygLMhEuaW50ZXJsb2cudjEuVm90ZRIYCgtlZGl0ZWRfYXJncxg8IAEoCUgeiAEBEhYKCWVkaXRlZF9ieRg9IAEoCUgfiAEBEiwKCGF1ZGllbmNlGD4gASgOMhUuaW50ZXJsb2cudjEuQXVkaWVuY2VIIIgBARIYCgtzZXR0bGVkX3ZpYRg/IAEoCUghiAEBEicKCGltcG9ydGVkGEAgASgLMhUuaW50ZXJsb2cudjEuSW1wb3J0ZWQaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCAoGX3N0YXRlQggKBl9hZ2VudEINCgtfbWVzc2FnZV9pZEIKCghfY2hhbm5lbEIHCgVfdGV4dEIKCghfY2FsbF9pZEIHCgVfdG9vbEIHCgVfYXJnc0IGCgRfdmlhQg4KDF9yZW5kZXJfa2luZEIJCgdfcmVuZGVyQg8KDV9pbnB1dF9zY2hlbWFCCQoHX29wdGlvbkIQCg5fYXBwcm92ZWRfYXJnc0IOCgxfYXBwcm92ZWRfYnlCDgoMX3JldXNlZF9mcm9tQgkKB193b3JrZXJCCgoIX21lc3NhZ2VCCgoIX2NvbnRleHRCBgoEX3VybEIJCgdfb3V0cHV0QggKBl9lcnJvckINCgtfc2V0dGxlZF9ieUIJCgdfcmVhc29uQgoKCF93YWl0X21zQg4KDF9kdXJhdGlvbl9tc0IGCgRfa2V5Qg0KC19lZmZlY3Rfa2V5QgoKCF9vdXRjb21lQg0KC19yZXZva2VkX2J5Qg4KDF9lZGl0ZWRfYXJnc0IMCgpfZWRpdGVkX2J5QgsKCV9hdWRpZW5jZUIOCgxfc2V0dGxlZF92aWEimgEKBFZvdGUSDQoFYWN0b3IYASABKAkSKAoEdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFAoHbWVzc2FnZRgDIAEoCUgAiAEBEhAKA3ZpYRgEIAEoCUgBiAEBEg4KBmdyb3VwcxgFIAMoCRINCgVndWVzdBgGIAEoCEIKCghfbWVzc2FnZUIGCgRfdmlhIj4KCEltcG9ydGVkEgoKAmJ5GAEgASgJEiYKAmF0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCKyAQoMUHJlc2VudGF0aW9uEhMKBnJlbmRlchgBIAEoCUgAiAEBEhIKBXRpdGxlGAIgASgJSAGIAQESNQoGbGFiZWxzGAMgAygLMiUuaW50ZXJsb2cudjEuUHJlc2VudGF0aW9uLkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCQoHX3JlbmRlckIICgZfdGl0bGUingIKBFR1cm4SDAoEdHVybhgBIAEoBBIRCgR0ZXh0GAIgASgJSACIAQESLgoKc3RhcnRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kZWRfYXQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKCmVuZF9yZWFzb24YBSABKAlIAYgBARI0CgpyZW5kZXJfbWFwGAYgAygLMiAuaW50ZXJsb2cudjEuVHVybi5SZW5kZXJNYXBFbnRyeRowCg5SZW5kZXJNYXBFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgcKBV90ZXh0Qg0KC19lbmRfcmVhc29uIuQCCgRWaWV3Eg8KB3Nlc3Npb24YASABKAkSEAoIbGFzdF9zZXEYAiABKAQSDAoEdHVybhgDIAEoBBIWCg5hd2FpdGluZ19odW1hbhgEIAEoCBISCgpyZXN1bWVfZHVlGAUgASgIEg4KBmNsb3NlZBgGIAEoCBInCghzZXR0aW5ncxgHIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEiAKBXBhcnRzGAggAygLMhEuaW50ZXJsb2cudjEuUGFydBIgCgV0dXJucxgJIAMoCzIRLmludGVybG9nLnYxLlR1cm4SJwoLbWV0YV9ldmVudHMYCiADKAsyEi5pbnRlcmxvZy52MS5FdmVudBIcCg9uZXh0X3BhZ2VfdG9rZW4YCyABKAlIAIgBARInCghpbXBvcnRlZBgMIAEoCzIVLmludGVybG9nLnYxLkltcG9ydGVkQhIKEF9uZXh0X3BhZ2VfdG9rZW4ixwEKBkNoYW5nZRIfCgRwYXJ0GAEgASgLMhEuaW50ZXJsb2cudjEuUGFydBIlCgVkZWx0YRgCIAEoCzIWLmludGVybG9nLnYxLlRleHREZWx0YRIgCgV0dXJucxgDIAMoCzIRLmludGVybG9nLnYxLlR1cm4SJwoIc2V0dGluZ3MYBCABKAsyFS5pbnRlcmxvZy52MS5TZXR0aW5ncxIWCg5hd2FpdGluZ19odW1hbhgFIAEoCBISCgpyZXN1bWVfZHVlGAYgASgIIicKCVRleHREZWx0YRIMCgRwYXJ0GAEgASgEEgwKBHRleHQYAiABKAkiiwMKC1Nlc3Npb25JbmZvEg8KB3Nlc3Npb24YASABKAkSEgoFdGl0bGUYAiABKAlIAIgBARITCgZwYXJlbnQYAyABKAlIAYgBARI0CgZsYWJlbHMYBCADKAsyJC5pbnRlcmxvZy52MS5TZXNzaW9uSW5mby5MYWJlbHNFbnRyeRIQCghsYXN0X3NlcRgFIAEoBBIMCgR0dXJuGAYgASgEEg8KB3dhaXRpbmcYByABKAQSDgoGY2xvc2VkGAggASgIEi4KCmNyZWF0ZWRfYXQYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYCiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEicKCGltcG9ydGVkGAsgASgLMhUuaW50ZXJsb2cudjEuSW1wb3J0ZWQaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIICgZfdGl0bGVCCQoHX3BhcmVudCqmAQoHT3V0Y29tZRIXChNPVVRDT01FX1VOU1BFQ0lGSUVEEAASFQoRT1VUQ09NRV9TVUNDRUVERUQQARIXChNPVVRDT01FX1JFU1VMVF9MT1NUEAISEgoOT1VUQ09NRV9GQUlMRUQQAxIUChBPVVRDT01FX0RFQ0xJTkVEEAQSEwoPT1VUQ09NRV9OT1RfUlVOEAUSEwoPT1VUQ09NRV9VTktOT1dOEAYqowEKCFBhcnRLaW5kEhkKFVBBUlRfS0lORF9VTlNQRUNJRklFRBAAEhIKDlBBUlRfS0lORF9URVhUEAESEgoOUEFSVF9LSU5EX1RPT0wQAhISCg5QQVJUX0tJTkRfRk9STRADEhcKE1BBUlRfS0lORF9RVUVTVElPTlMQBBIUChBQQVJUX0tJTkRfUFJPTVBUEAUSEQoNUEFSVF9LSU5EX1VSTBAGYgZwcm90bzM", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_forms]);
 
 /**
  * One text, tool call or question.
@@ -455,6 +455,27 @@ export type Part = Message<"interlog.v1.Part"> & {
    * @generated from field: optional string edited_by = 61;
    */
   editedBy?: string | undefined;
+
+  /**
+   * It was opened for the requester, or has come under a rule that names them.
+   *
+   * @generated from field: optional interlog.v1.Audience audience = 62;
+   */
+  audience?: Audience | undefined;
+
+  /**
+   * The token through which `settled_by` answered, if that has another name.
+   *
+   * @generated from field: optional string settled_via = 63;
+   */
+  settledVia?: string | undefined;
+
+  /**
+   * Its session was imported, so this ledger did not witness what it says.
+   *
+   * @generated from field: interlog.v1.Imported imported = 64;
+   */
+  imported?: Imported | undefined;
 };
 
 /**
@@ -490,6 +511,27 @@ export type Vote = Message<"interlog.v1.Vote"> & {
    * @generated from field: optional string message = 3;
    */
   message?: string | undefined;
+
+  /**
+   * The token through which they voted, if that has another name.
+   *
+   * @generated from field: optional string via = 4;
+   */
+  via?: string | undefined;
+
+  /**
+   * Those of their identity provider's groups that the policy names.
+   *
+   * @generated from field: repeated string groups = 5;
+   */
+  groups: string[];
+
+  /**
+   * They came with a guest's token.
+   *
+   * @generated from field: bool guest = 6;
+   */
+  guest: boolean;
 };
 
 /**
@@ -498,6 +540,34 @@ export type Vote = Message<"interlog.v1.Vote"> & {
  */
 export const VoteSchema: GenMessage<Vote> = /*@__PURE__*/
   messageDesc(file_interlog_v1_views, 1);
+
+/**
+ * The latest import that stored events of a session. The audit log has every one.
+ *
+ * @generated from message interlog.v1.Imported
+ */
+export type Imported = Message<"interlog.v1.Imported"> & {
+  /**
+   * Who imported them.
+   *
+   * @generated from field: string by = 1;
+   */
+  by: string;
+
+  /**
+   * When.
+   *
+   * @generated from field: google.protobuf.Timestamp at = 2;
+   */
+  at?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message interlog.v1.Imported.
+ * Use `create(ImportedSchema)` to create a new message.
+ */
+export const ImportedSchema: GenMessage<Imported> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_views, 2);
 
 /**
  * What a person sees with a part, and a runtime can change later.
@@ -532,7 +602,7 @@ export type Presentation = Message<"interlog.v1.Presentation"> & {
  * Use `create(PresentationSchema)` to create a new message.
  */
 export const PresentationSchema: GenMessage<Presentation> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 2);
+  messageDesc(file_interlog_v1_views, 3);
 
 /**
  * One turn. Where it comes again in a later page or change, merge the render maps and take the rest as new.
@@ -588,7 +658,7 @@ export type Turn = Message<"interlog.v1.Turn"> & {
  * Use `create(TurnSchema)` to create a new message.
  */
 export const TurnSchema: GenMessage<Turn> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 3);
+  messageDesc(file_interlog_v1_views, 4);
 
 /**
  * A session as of one event, or one page of that.
@@ -672,6 +742,13 @@ export type View = Message<"interlog.v1.View"> & {
    * @generated from field: optional string next_page_token = 11;
    */
   nextPageToken?: string | undefined;
+
+  /**
+   * Present if an import stored any of the session's events.
+   *
+   * @generated from field: interlog.v1.Imported imported = 12;
+   */
+  imported?: Imported | undefined;
 };
 
 /**
@@ -679,7 +756,7 @@ export type View = Message<"interlog.v1.View"> & {
  * Use `create(ViewSchema)` to create a new message.
  */
 export const ViewSchema: GenMessage<View> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 4);
+  messageDesc(file_interlog_v1_views, 5);
 
 /**
  * What one event changed in the view.
@@ -735,7 +812,7 @@ export type Change = Message<"interlog.v1.Change"> & {
  * Use `create(ChangeSchema)` to create a new message.
  */
 export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 5);
+  messageDesc(file_interlog_v1_views, 6);
 
 /**
  * More of a text part.
@@ -763,7 +840,7 @@ export type TextDelta = Message<"interlog.v1.TextDelta"> & {
  * Use `create(TextDeltaSchema)` to create a new message.
  */
 export const TextDeltaSchema: GenMessage<TextDelta> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 6);
+  messageDesc(file_interlog_v1_views, 7);
 
 /**
  * A session in a list.
@@ -840,6 +917,13 @@ export type SessionInfo = Message<"interlog.v1.SessionInfo"> & {
    * @generated from field: google.protobuf.Timestamp updated_at = 10;
    */
   updatedAt?: Timestamp | undefined;
+
+  /**
+   * Present if an import stored any of the session's events.
+   *
+   * @generated from field: interlog.v1.Imported imported = 11;
+   */
+  imported?: Imported | undefined;
 };
 
 /**
@@ -847,7 +931,7 @@ export type SessionInfo = Message<"interlog.v1.SessionInfo"> & {
  * Use `create(SessionInfoSchema)` to create a new message.
  */
 export const SessionInfoSchema: GenMessage<SessionInfo> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 7);
+  messageDesc(file_interlog_v1_views, 8);
 
 /**
  * What became of a tool call, for the code that made it. Take a value that you do not know as unknown.

@@ -1,0 +1,19 @@
+-- Who has changed what. The latest import of a session is what marks it as imported.
+CREATE TABLE interlog.audit (
+    number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    time bigint NOT NULL,
+    actor text NOT NULL,
+    action text NOT NULL,
+    subject text COLLATE "C" NOT NULL,
+    detail text NOT NULL
+);
+CREATE INDEX imports ON interlog.audit (subject, number) WHERE action = 'session_imported';
+
+CREATE FUNCTION interlog.record_restore() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO interlog.audit (time, actor, action, subject, detail)
+    VALUES (extract(epoch FROM now()) * 1000, 'local', 'ledger_restored', '', 'a new epoch, by the database user ' || session_user);
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER record_restore AFTER UPDATE OF epoch ON interlog.ledger_row EXECUTE FUNCTION interlog.record_restore();
