@@ -21,7 +21,10 @@ WRAPPERS = ("Labels", "Names", "ToolModes")
 # A hand-written class adds methods to each name that ends in `Fields`.
 NAMES = {
     "CheckFormResponse": "FormCheck",
+    "CreateGuestResponse": "GuestToken",
+    "CreateTokenResponse": "NewToken",
     "ElicitationKind": "QuestionKind",
+    "GetCallerResponse": "Caller",
     "GetStatsResponse": "Stats",
     "LookupResponse": "Lookup",
     "TailResponse": "FeedItem",
@@ -43,7 +46,10 @@ REQUIRED = {
     "AppendResult": "seq turn",
     "Approval": "approved part turn",
     "ApprovalRevoked": "part",
+    "AuditRecord": "time",
     "Choice": "value label",
+    "CreateGuestResponse": "expires_at",
+    "CreateTokenResponse": "info",
     "Elicitation": "call_id kind",
     "Erasure": "session time actor",
     "Event": "session seq turn time actor id",
@@ -52,6 +58,7 @@ REQUIRED = {
     "Form": "message",
     "GetStatsResponse": "approvals",
     "Guidance": "tool reason when",
+    "Imported": "at",
     "Part": "session part turn kind opened_at opened_by",
     "PartClosed": "part state",
     "PermissionOption": "id name kind",
@@ -62,6 +69,7 @@ REQUIRED = {
     "TailResponse": "cursor",
     "Text": "message_id delta",
     "TextDelta": "part text",
+    "TokenInfo": "created_at",
     "Tool": "name description input_schema",
     "ToolEnded": "ok",
     "ToolRequested": "name description",
@@ -72,6 +80,9 @@ REQUIRED = {
 }
 
 DEFAULTS = {"Settings.capture": '"full"', "View.settings": "dataclasses.field(default_factory=Settings)"}
+
+# These stay out of a `repr`, which ends up in logs.
+SECRETS = ("CreateGuestResponse.token", "CreateTokenResponse.token", "RotateTokenResponse.token")
 
 SCALARS = {
     Field.TYPE_BOOL: "bool",
@@ -206,6 +217,8 @@ class Module:
         annotation = self.annotation(message, field, is_json)
         if field.name in REQUIRED.get(message.name, "").split():
             return annotation
+        if f"{message.name}.{field.name}" in SECRETS:
+            return f"{annotation} = dataclasses.field(repr=False)"
         if default := DEFAULTS.get(f"{message.name}.{field.name}"):
             return f"{annotation} = {default}"
         if field.label == Field.LABEL_REPEATED:

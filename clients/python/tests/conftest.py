@@ -31,6 +31,31 @@ def own_server(tmp_path):
     server.stop()
 
 
+@pytest.fixture(scope="module")
+def closed(tmp_path_factory):
+    """One that asks for a token. It starts with an admin's, named `root`."""
+    server = Server(tmp_path_factory.mktemp("closed"), "--max-page-items", "3", "--max-wait-ms", "200")
+    server.admin = server.token("root", "admin")
+    yield server.start()
+    server.stop()
+
+
+@pytest.fixture
+def admin(connect, closed):
+    return connect(closed.url, token=closed.admin)
+
+
+@pytest.fixture
+def client(connect, closed, admin):
+    """Makes a token with a new name, and returns a client that has it."""
+
+    def client(role, **options):
+        made = admin.create_token(f"{role}-{uuid.uuid4()}", role, **options)
+        return connect(closed.url, token=made.token)
+
+    return client
+
+
 @pytest.fixture(scope="session")
 def loop():
     loop = asyncio.new_event_loop()

@@ -8,6 +8,9 @@ import subprocess
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import contextmanager
+
+import pytest
 
 import interlog
 
@@ -47,6 +50,13 @@ class Server:
         shutil.rmtree(self.data)
         self.cli("restore", f"{self.data}.backup", "--data", self.data, *flags)
         return self
+
+
+@contextmanager
+def refused(reason, match=None):
+    with pytest.raises(interlog.LedgerError, match=match) as raised:
+        yield raised
+    assert raised.value.reason == reason, raised.value
 
 
 def until(condition):

@@ -109,7 +109,7 @@ def test_tokens_and_tls_come_from_the_environment(connect, tmp_path, monkeypatch
     }
 
 
-@pytest.mark.parametrize("address", ["ftp://localhost", "localhost:99999", "http://localhost/v1", "a b"])
+@pytest.mark.parametrize("address", ["ftp://localhost", "localhost:99999", "localhost/a?b", "a b"])
 def test_an_address_that_cannot_work_is_refused(address):
     with pytest.raises(ValueError, match="server address"):
         Ledger(address)

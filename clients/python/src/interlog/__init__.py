@@ -1,6 +1,6 @@
 """The client of Interlog: asking people and acting on their approval, safe to replay."""
 
-from . import events, policy, stats
+from . import access, events, policy, stats
 from ._blocking import Ledger, Session, TextStream, Turn
 from ._json import Json, JsonText
 from ._json import dumps as stringify_json
@@ -13,6 +13,7 @@ from ._session import AsyncSession
 from ._text import AsyncTextStream
 from ._tools import BUILT_IN_TOOLS, is_built_in
 from ._turn import AsyncTurn
+from .access import AuditRecord, Caller, GuestToken, NewToken, Role, TokenInfo
 from .errors import (
     AlreadyVoted,
     ApprovalRequired,
@@ -38,7 +39,7 @@ from .forms import Choice, Field
 from .policy import PolicyTrial, PolicyVersion
 from .replies import AppendResult, FeedItem, FormCheck, Lookup, SessionInfo, SessionSearch, Tool
 from .stats import Stats
-from .views import Event, Judgement, Outcome, Part, PartState, Update, View, Vote
+from .views import Audience, Event, Imported, Judgement, Outcome, Part, PartState, Update, View, Vote
 
 __all__ = [
     "BUILT_IN_TOOLS",
@@ -50,9 +51,12 @@ __all__ = [
     "AsyncSession",
     "AsyncTextStream",
     "AsyncTurn",
+    "Audience",
+    "AuditRecord",
     "AwaitingClaim",
     "CallError",
     "CallOptions",
+    "Caller",
     "Choice",
     "ClientToolOptions",
     "DamageWarning",
@@ -62,6 +66,8 @@ __all__ = [
     "FeedItem",
     "Field",
     "FormCheck",
+    "GuestToken",
+    "Imported",
     "InterlogError",
     "Json",
     "JsonText",
@@ -69,6 +75,7 @@ __all__ = [
     "Ledger",
     "LedgerError",
     "Lookup",
+    "NewToken",
     "NotAnApprover",
     "NotRun",
     "Outcome",
@@ -82,6 +89,7 @@ __all__ = [
     "RecordOptions",
     "Reply",
     "ResultNotRecorded",
+    "Role",
     "RunOptions",
     "Session",
     "SessionInfo",
@@ -90,6 +98,7 @@ __all__ = [
     "StaleTurn",
     "Stats",
     "TextStream",
+    "TokenInfo",
     "Tool",
     "ToolFailed",
     "Turn",
@@ -97,6 +106,7 @@ __all__ = [
     "Update",
     "View",
     "Vote",
+    "access",
     "events",
     "is_built_in",
     "parse_json",

@@ -170,7 +170,7 @@ class Ledger(LedgerBase):
 
     @property
     def _async(self) -> LedgerBase:
-        return self  # `AsyncLedger`'s methods need nothing beyond `LedgerBase`.
+        return self  # `AsyncLedger`'s methods need nothing beyond `LedgerBase`, so none may call another.
 
     def session(self, name: str) -> Session:
         """The session of this name, which its first event creates."""
@@ -191,6 +191,13 @@ class Ledger(LedgerBase):
     commit_checkpoint = _blocking(AsyncLedger.commit_checkpoint)
     delete_checkpoint = _blocking(AsyncLedger.delete_checkpoint)
     check_form = _blocking(AsyncLedger.check_form)
+    whoami = _blocking(AsyncLedger.whoami)
+    create_token = _blocking(AsyncLedger.create_token)
+    tokens = _blocking(AsyncLedger.tokens)
+    rotate_token = _blocking(AsyncLedger.rotate_token)
+    revoke_token = _blocking(AsyncLedger.revoke_token)
+    create_guest = _blocking(AsyncLedger.create_guest)
+    audit = _iterating(AsyncLedger.audit)
 
     def __enter__(self) -> Ledger:
         return self

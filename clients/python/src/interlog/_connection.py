@@ -22,6 +22,7 @@ from .errors import LedgerError, Unavailable
 from .events import EventData, NewEvent
 from .replies import AppendResult
 from .v1 import ledger_pb2 as pb
+from .v1.access_pb2 import GetCallerRequest
 from .views import Event, Part
 
 _FIRST_PAUSE = 0.05
@@ -87,15 +88,33 @@ class Connection:
         """Makes a unary call that is harmless to repeat. The server may hold it for `wait`."""
         return await self._call(method, request, wait, Retry(self))
 
-    async def _call(self, method: str, request: object, wait: float, retry: Retry) -> Any:
-        send, metadata = self.transport.method(method), self.transport.metadata
+    async def call_once(self, method: str, request: object, doubt: str) -> Any:
+        """Makes a unary call that is not repeated once it may have taken effect. `doubt` tells the caller."""
+        retry = Retry(self)
         while True:
             try:
-                limit = self.timeout + wait
-                return await self.backend.unary(send, request, metadata=metadata, timeout=limit)
-            except grpc.RpcError as status:
-                error = error_from_status(status, writes=method in ("Append", "PutPolicy"))
-            await retry.failed(error)
+                # An outage, or a connection that has died unnoticed, then leaves nothing in doubt.
+                await self._try("GetCaller", GetCallerRequest())
+                return await self._try(method, request, writes=True)
+            except LedgerError as error:
+                if error.reason == "OUTCOME_UNKNOWN":
+                    lost = f"got no reply from the ledger at {self.transport.server}: {error.message}"
+                    raise Unavailable(error.reason, f"{lost}. {doubt}") from None
+                await retry.failed(error)
+
+    async def _call(self, method: str, request: object, wait: float, retry: Retry) -> Any:
+        while True:
+            try:
+                return await self._try(method, request, wait, writes=method in ("Append", "PutPolicy"))
+            except LedgerError as error:
+                await retry.failed(error)
+
+    async def _try(self, method: str, request: object, wait: float = 0, *, writes: bool = False) -> Any:
+        send, metadata = self.transport.method(method), self.transport.metadata
+        try:
+            return await self.backend.unary(send, request, metadata=metadata, timeout=self.timeout + wait)
+        except grpc.RpcError as status:
+            raise error_from_status(status, writes=writes) from None
 
     async def stream(self, method: str, request: object) -> AsyncGenerator[Any, None]:
         """The messages of one streaming call. It always ends with a `LedgerError`."""

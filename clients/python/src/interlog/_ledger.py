@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from . import _streams
+from ._access import AccessCalls
 from ._backend import ASYNCIO
 from ._codec import build, decode
 from ._connection import Connection
@@ -70,7 +71,7 @@ class LedgerBase:
         return f"{type(self).__name__}({self.server!r})"
 
 
-class AsyncLedger(LedgerBase):
+class AsyncLedger(LedgerBase, AccessCalls):
     """A client for asyncio. Any number of tasks and event loops may share one."""
 
     def session(self, name: str) -> AsyncSession:
@@ -172,6 +173,7 @@ class AsyncLedger(LedgerBase):
         message: str | None = None,
         once: bool = False,
         seen_seq: int | None = None,
+        on_behalf_of: str | None = None,
     ) -> Part:
         """Settles a question or an approval for a person. The first answer wins.
 
@@ -181,10 +183,19 @@ class AsyncLedger(LedgerBase):
         `content` is a form's values, a call's edited arguments, or a client tool's result. An approval with
         `once` is never reused. With `seen_seq`, the session's seq as the person saw it, an accept of a part
         that has changed since raises `StaleAnswer`.
+
+        A delegate's token names the person whose answer it is in `on_behalf_of`.
         """
         session = AsyncSession(self._connection, part.session)
         return await session.answer(
-            part.part, action, content, option=option, message=message, once=once, seen_seq=seen_seq
+            part.part,
+            action,
+            content,
+            option=option,
+            message=message,
+            once=once,
+            seen_seq=seen_seq,
+            on_behalf_of=on_behalf_of,
         )
 
     async def resolve(self, part: Part, output: Json = None, *, error: str | None = None) -> Part:

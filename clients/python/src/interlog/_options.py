@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 from ._connection import random_id
 from ._json import Json
-from .events import PermissionOption
+from .events import Audience, PermissionOption
 from .views import Part
 
 
@@ -20,6 +20,8 @@ class _CallLabels(TypedDict, total=False):
     """Which agent calls."""
     attributes: dict[str, str]
     """Telemetry, such as `traceparent`."""
+    audience: Audience | None
+    """`"requester"` lets a guest who is the session's requester see it, with its values, and answer it."""
 
 
 class CallOptions(_CallLabels, total=False):
@@ -80,6 +82,7 @@ def event_fields(options: Mapping[str, Any]) -> dict[str, Any]:
     names = (
         "agent",
         "attributes",
+        "audience",
         "key",
         "occurrence",
         "render",
@@ -90,14 +93,15 @@ def event_fields(options: Mapping[str, Any]) -> dict[str, Any]:
     )
     return {name: options[name] for name in names if name in options} | {
         "call_id": options.get("call_id") or random_id(),
-        "expires_in_ms": _millis(options.get("expires_in")),
+        "expires_in_ms": millis("expires_in", options.get("expires_in")),
     }
 
 
-def _millis(time: float | timedelta | None) -> int | None:
+def millis(name: str, time: float | timedelta | None) -> int | None:
+    """A positive length of time, given in seconds or as a `timedelta`."""
     if time is None:
         return None
     seconds = time.total_seconds() if isinstance(time, timedelta) else time
     if not 0 < seconds < 2**53:
-        raise ValueError(f"expires_in must be a positive number of seconds, not {time!r}")
+        raise ValueError(f"{name} must be a positive number of seconds, not {time!r}")
     return math.ceil(seconds * 1000)

@@ -89,6 +89,7 @@ class AsyncSessionBase:
         message: str | None = None,
         once: bool = False,
         seen_seq: int | None = None,
+        on_behalf_of: str | None = None,
     ) -> Part:
         """Answers for a person as `Ledger.answer` does, and returns the part. After a vote it still waits."""
         if action == "accept" and isinstance(content, JsonText) and content.strip() == "null":
@@ -102,6 +103,7 @@ class AsyncSessionBase:
                 message=message,
                 once=once,
                 seen_seq=seen_seq,
+                on_behalf_of=on_behalf_of,
             )
         )
         return await self.part(part)

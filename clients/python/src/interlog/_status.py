@@ -68,6 +68,8 @@ def error_from_status(status: grpc.RpcError, *, writes: bool = False) -> LedgerE
     if (error := _ledger_error(status)) is not None:
         return error_from_message(error)
     details = status.details() or status.code().name
+    if status.code() == grpc.StatusCode.UNIMPLEMENTED:
+        details += ". Check the server's address and its path, and that it is no older than this SDK"
     in_doubt = writes and "failed to connect" not in details
     reason = _REASONS.get(status.code(), "OUTCOME_UNKNOWN" if in_doubt else "UNAVAILABLE")
     return _CLASSES.get(reason, LedgerError)(reason, details)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,10 +12,14 @@ from urllib.parse import urlsplit
 import grpc
 
 from ._pipeline import Pipeline
+from .v1.access_pb2_grpc import AccessServiceStub
 from .v1.ledger_pb2_grpc import LedgerServiceStub
 from .v1.policy_pb2_grpc import PolicyServiceStub
 
 DEFAULT_SERVER = "http://127.0.0.1:7420"
+
+_HOST = r"(?:[\w.-]+|\[[\da-fA-F:.]+\])"
+_PATH = r"(?:/[A-Za-z0-9._~%!$&'()*+,;=:@-]+)*"
 
 _OPTIONS = {
     "grpc.max_receive_message_length": -1,
@@ -36,25 +41,43 @@ class Transport:
         self.server = _server_url(server or os.environ.get("INTERLOG_SERVER") or DEFAULT_SERVER)
         self.metadata = _metadata(os.environ.get("INTERLOG_TOKEN", "") if token is None else token)
         self._channel = _open(self.server, ca_cert or os.environ.get("INTERLOG_CA_CERT"))
-        self.stub = LedgerServiceStub(self._channel)  # type: ignore[no-untyped-call]
-        self._policy_stub = PolicyServiceStub(self._channel)  # type: ignore[no-untyped-call]
-        self.pipeline = Pipeline(self.stub.AppendStream, self.metadata)
+        channel = _UnderPath(self._channel, urlsplit(self.server).path)
+        services: list[Callable[[Any], object]] = [LedgerServiceStub, PolicyServiceStub, AccessServiceStub]
+        self._stubs = [service(channel) for service in services]
+        self.pipeline = Pipeline(self.method("AppendStream"), self.metadata)
 
     def method(self, name: str) -> Any:
         """The RPC of this name, in whichever service has it."""
-        return getattr(self.stub if hasattr(self.stub, name) else self._policy_stub, name)
+        return next(getattr(stub, name) for stub in self._stubs if hasattr(stub, name))
 
     def close(self) -> None:
         """Ends every call and stream. Later ones raise `ValueError`."""
         self._channel.close()
 
 
+class _UnderPath:
+    """A channel as a stub uses it. gRPC has no base URL, so the path goes before each method's name."""
+
+    def __init__(self, channel: grpc.Channel, path: str) -> None:
+        self._channel = channel
+        self._path = path
+
+    def __getattr__(self, kind: str) -> Callable[..., Any]:
+        make = getattr(self._channel, kind)
+        return lambda method, **options: make(self._path + method, **options)
+
+
 def _server_url(given: str) -> str:
     server = given.strip().rstrip("/")
     server = server if "://" in server else f"http://{server}"
-    found = re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::(\d+))?", server)
+    found = re.fullmatch(rf"https?://{_HOST}(?::(\d+))?({_PATH})", server)
     if not found or int(found[1] or 0) >= 2**16:
         raise ValueError(f"expected a server address like {DEFAULT_SERVER}, not {given!r}")
+    if found[2].endswith("/v1"):
+        raise ValueError(
+            f"the server address {given!r} ends in /v1, which is the HTTP API's own path; "
+            f"use {server.removesuffix('/v1')}"
+        )
     return server
 
 

@@ -7,13 +7,13 @@ from . import access, forms, events, views, stats, ledger, policy
 WRAPPERS = ('Labels', 'Names', 'ToolModes')
 
 CLASSES: dict[str, Any] = {
-    "GetCallerResponse": access.GetCallerResponse,
+    "GetCallerResponse": access.Caller,
     "TokenInfo": access.TokenInfo,
-    "CreateTokenResponse": access.CreateTokenResponse,
+    "CreateTokenResponse": access.NewToken,
     "ListTokensResponse": access.ListTokensResponse,
     "RotateTokenResponse": access.RotateTokenResponse,
     "RevokeTokenResponse": access.RevokeTokenResponse,
-    "CreateGuestResponse": access.CreateGuestResponse,
+    "CreateGuestResponse": access.GuestToken,
     "AuditRecord": access.AuditRecord,
     "ListAuditResponse": access.ListAuditResponse,
     "Form": forms.Form,

@@ -7,11 +7,11 @@ from datetime import datetime
 
 __all__ = [
     "AuditRecord",
-    "CreateGuestResponse",
-    "CreateTokenResponse",
-    "GetCallerResponse",
+    "Caller",
+    "GuestToken",
     "ListAuditResponse",
     "ListTokensResponse",
+    "NewToken",
     "RevokeTokenResponse",
     "RotateTokenResponse",
     "TokenInfo",
@@ -19,7 +19,7 @@ __all__ = [
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class GetCallerResponse:
+class Caller:
     """Who is asking."""
 
     actor: str = ""
@@ -54,7 +54,7 @@ class TokenInfo:
     """It reaches only sessions whose name starts with this."""
     own_sessions: bool = False
     """It reaches only the sessions that its name has created, and their subagents."""
-    created_at: datetime | None = None
+    created_at: datetime
     """When it was made."""
     expires_at: datetime | None = None
     """When it stops working."""
@@ -63,12 +63,12 @@ class TokenInfo:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class CreateTokenResponse:
+class NewToken:
     """A new token."""
 
-    token: str = ""
+    token: str = dataclasses.field(repr=False)
     """The secret. The ledger keeps only its hash, so it is never shown again."""
-    info: TokenInfo | None = None
+    info: TokenInfo
     """What it may do."""
 
 
@@ -84,7 +84,7 @@ class ListTokensResponse:
 class RotateTokenResponse:
     """A token's new secret."""
 
-    token: str = ""
+    token: str = dataclasses.field(repr=False)
     """The secret, which is never shown again."""
     info: TokenInfo | None = None
     """What it may do."""
@@ -97,12 +97,12 @@ class RevokeTokenResponse:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class CreateGuestResponse:
+class GuestToken:
     """A guest's token."""
 
-    token: str = ""
+    token: str = dataclasses.field(repr=False)
     """The secret."""
-    expires_at: datetime | None = None
+    expires_at: datetime
     """When it stops working, unless its maker's token does so sooner."""
 
 
@@ -112,7 +112,7 @@ class AuditRecord:
 
     number: int = 0
     """It rises with each record."""
-    time: datetime | None = None
+    time: datetime
     """When."""
     actor: str = ""
     """Who. It is `local` for a command on the data folder or the database."""

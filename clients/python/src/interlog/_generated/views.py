@@ -219,7 +219,7 @@ class Imported:
 
     by: str = ""
     """Who imported them."""
-    at: datetime | None = None
+    at: datetime
     """When."""
 
 
