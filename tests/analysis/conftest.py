@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import urllib.request
+from contextlib import contextmanager
 
 import pytest
 
@@ -18,10 +19,17 @@ UNREADABLE = [{"message": "m"}, {"message": "m", "requestedSchema": {"properties
 
 
 class Ledger:
-    def __init__(self, url, folder):
-        self.url, self.folder = url, folder
+    def __init__(self, url, folder, token=None):
+        self.url, self.folder, self.token = url, folder, token
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("INTERLOG_")}
-        self.environment = {**inherited, "INTERLOG_SERVER": url}
+        self.environment = {**inherited, "INTERLOG_SERVER": url} | (
+            {"INTERLOG_TOKEN": token} if token else {}
+        )
+
+    def with_token(self, name, role):
+        """The same ledger, as the holder of a new token."""
+        token = self.run("token", "create", "--server", self.url, "--name", name, "--role", role)
+        return Ledger(self.url, self.folder, token.strip())
 
     def run(self, *arguments):
         command = [os.path.abspath(os.environ["INTERLOG_BIN"]), *arguments]
@@ -29,7 +37,9 @@ class Ledger:
 
     def append(self, session, event_type, /, **data):
         body = json.dumps({"events": [{"type": event_type, "data": data}]}).encode()
-        with urllib.request.urlopen(f"{self.url}/v1/sessions/{session}/events", body) as reply:
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        request = urllib.request.Request(f"{self.url}/v1/sessions/{session}/events", body, headers)
+        with urllib.request.urlopen(request) as reply:
             return json.load(reply)["results"][0]
 
 
@@ -87,14 +97,24 @@ def play(ledger):
     ledger.append("ranks", "tool_ended", call_id="c", ok=True, duration_ms=2**64 - 1)
 
 
-@pytest.fixture(scope="session")
-def ledger(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("analysis")
+@contextmanager
+def serving(folder):
     command = [os.environ["INTERLOG_BIN"], "serve", "--data", folder / "data", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            ledger = Ledger(server.stdout.readline().split()[-1], folder)
-            play(ledger)
-            yield ledger
+            yield Ledger(server.stdout.readline().split()[-1], folder)
         finally:
             server.kill()
+
+
+@pytest.fixture(scope="session")
+def ledger(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("analysis")) as ledger:
+        play(ledger)
+        yield ledger
+
+
+@pytest.fixture
+def empty(tmp_path):
+    with serving(tmp_path) as ledger:
+        yield ledger

@@ -60,13 +60,23 @@ class Ledger:
         self.processes.append(self.server)
         self.url = self.server.stdout.readline().split()[-1]
 
-    def request(self, method, path, body=None):
-        headers = {"authorization": f"Bearer {self.tokens['admin']}", "content-type": "application/json"}
+    def request(self, method, path, body=None, token=None):
+        token = token or self.tokens["admin"]
+        headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
         request = Request(self.url + path, body and json.dumps(body).encode(), headers, method=method)
         return build_opener(ProxyHandler({})).open(request, timeout=PATIENCE)
 
-    def append(self, session, *events):
-        self.request("POST", f"/v1/sessions/{session}/events", {"events": events}).close()
+    def append(self, session, *events, token=None):
+        self.request("POST", f"/v1/sessions/{session}/events", {"events": events}, token).close()
+
+    def token(self, name, role):
+        with self.request("POST", "/v1/tokens", {"name": name, "role": role}) as reply:
+            return json.load(reply)["token"]
+
+    def run(self, *arguments):
+        """A command's output, as the admin."""
+        env = {**ENVIRONMENT, "INTERLOG_SERVER": self.url, "INTERLOG_TOKEN": self.tokens["admin"]}
+        return subprocess.check_output([BINARY, *arguments], text=True, env=env)
 
     def behind(self, checkpoint):
         """How many events a reader that starts at the checkpoint gets."""

@@ -15,7 +15,7 @@ def test_an_exporter_of_ones_own_resumes_from_its_checkpoint(ledger):
     assert len(snippet.splitlines()) <= 20
     for tool in ("first", "second"):
         ledger.append("s", call(tool), end(ok=False, error=tool), call(), end())
-        exporter = ledger.spawn([sys.executable, "-c", snippet])
+        exporter = ledger.spawn([sys.executable, "-c", snippet], INTERLOG_SERVER=f"{ledger.url}/")
         until(lambda: ledger.behind("failures") == 0)
         exporter.kill()
         assert [json.loads(line)["data"]["error"] for line in exporter.log().splitlines()] == [tool]

@@ -83,6 +83,12 @@ def test_values_take_a_reader_beside_the_telemetry_token(ledger, receiver):
     assert turn["interlog.turn.text"] == "VALUE text"
 
 
+def test_a_delegates_token_alone_exports_values(ledger, receiver):
+    append_a_turn_with_values(ledger)
+    ledger.export(receiver, "--values", INTERLOG_TOKEN=ledger.token("backend", "delegate"))
+    assert attributes(receiver.spans[0])["gen_ai.tool.call.result"] == '"VALUE output"'
+
+
 def test_a_traceparent_joins_the_runtimes_trace(ledger, receiver):
     ledger.append("a", event("turn_started", attributes=JOINED), call(), end(), event("turn_ended"))
     ledger.append("a", event("feedback", rating="worked"))
