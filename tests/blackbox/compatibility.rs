@@ -2,15 +2,17 @@
 //!
 //! Each has the demo's story, a call that still waits, a closed and an erased session, a checkpoint and a token.
 //! From format 2 on, it also has a session with keys and a lost result, and one with `once`, a revocation and half a character.
+//! From format 3 on, it has an audit log, an import, a delegate, an agent that owns its session, and a guest's vote.
 
 use std::path::{Path, PathBuf};
 
 use interlog_tests::{Server, files, succeeds};
 use serde_json::{Value, json};
 
+use crate::access::team::{accept, send, status, with};
 use crate::cases::matches;
 
-pub const FORMATS: [u32; 2] = [1, 2];
+pub const FORMATS: [u32; 3] = [1, 2, 3];
 
 fn fixture(format: u32, name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/format-{format}/{name}"))
@@ -54,6 +56,18 @@ pub fn assert_whole(server: &Server, format: u32) {
         let half = r#"{"events": [{"type": "text", "data": {"message_id": "m", "delta": "\ude00"}}]}"#;
         http.json("POST", "/v1/sessions/consent/events", half);
         assert_eq!(http.get("/v1/sessions/consent/parts/9")["text"], "a😀b😀");
+    }
+    if format >= 3 {
+        assert_eq!(http.get("/v1/sessions/brought")["imported"]["by"], "fixture");
+        assert!(http.get("/v1/audit").to_string().contains("token_created"));
+        let bearer = |name: &str| server.http().with_token(expected[name].as_str().unwrap());
+        let vote = |person| with(accept(2), "on_behalf_of", person);
+        assert_eq!(send(&bearer("delegate"), "people", vote("cy@example.com")), "409 ALREADY_VOTED");
+        assert_eq!(send(&bearer("delegate"), "people", vote("lead")), "approved");
+        assert_eq!(
+            [status(&bearer("owner"), "/v1/sessions/people"), status(&bearer("owner"), "/v1/sessions/open")],
+            [200, 403]
+        );
     }
 }
 

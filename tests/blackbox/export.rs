@@ -20,6 +20,14 @@ fn import(server: &Server, text: &str) -> Command {
     server.command(&["import", file.to_str().unwrap()])
 }
 
+/// JSON without the marks that an import leaves.
+pub fn unmarked(json: impl ToString) -> String {
+    let json = json.to_string();
+    let mut pieces = json.split(r#","imported":{"#);
+    let first = pieces.next().unwrap();
+    [first].into_iter().chain(pieces.map(|piece| piece.split_once('}').unwrap().1)).collect()
+}
+
 fn text(delta: &str) -> Value {
     json!({"type": "text", "data": {"message_id": "m", "delta": delta}})
 }
@@ -40,11 +48,11 @@ fn an_import_gives_equal_views_at_every_event_and_twice_is_harmless() {
     let events = exported.lines().count();
     assert_eq!(succeeds(copy.command(&["import"]).arg(&file)), format!("Imported {events} events.\n"));
     copy.restart();
-    assert_eq!(export(&copy, &[]), exported);
+    assert_eq!(unmarked(export(&copy, &[])), exported);
     let views = exported.lines().map(|line| serde_json::from_str::<Event>(line).unwrap());
     let views = views.map(|event| format!("/v1/sessions/{}?at_seq={}", event.session, event.seq));
     for path in views.chain(["/v1/sessions", "/v1/pending", "/v1/stats"].map(String::from)) {
-        assert_eq!(copy.http().get(&path), source.http().get(&path), "{path}");
+        assert_eq!(unmarked(copy.http().get(&path)), source.http().get(&path).to_string(), "{path}");
     }
 
     // The copy is a live ledger, and an old file stays harmless when it has moved on.
@@ -108,7 +116,7 @@ fn exports_by_time_follow_on_from_each_other() {
     source.http().append("a-2", json!([text("later")]));
     succeeds(&mut import(&copy, &export(&source, &["--until", &cut])));
     assert_eq!(succeeds(&mut import(&copy, &export(&source, &["--since", &cut]))), "Imported 1 event.\n");
-    assert_eq!(export(&copy, &[]), export(&source, &[]));
+    assert_eq!(unmarked(export(&copy, &[])), export(&source, &[]));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Tests of the real binary, in one test binary so that it links once.
 
+#[macro_use]
 mod access;
 #[cfg(unix)]
 mod bridges;

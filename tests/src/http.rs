@@ -1,6 +1,6 @@
 //! A plain HTTP client that knows nothing of Interlog.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 
 use serde_json::Value;
 use ureq::http::{Request, Response};
@@ -17,8 +17,11 @@ pub struct Http {
 
 impl Http {
     pub fn new(url: &str) -> Self {
-        let config =
-            Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .proxy(None)
+            .timeout_global(Some(PATIENCE));
         Self { agent: config.build().into(), url: url.to_owned(), headers: Vec::new() }
     }
 
@@ -53,23 +56,49 @@ impl Http {
         (status, serde_json::from_str(&text).unwrap_or_else(|_| panic!("{method} {path}: {status} {text}")))
     }
 
+    /// A call of `SERVICE/METHOD` over gRPC-Web: its first message, or else its status and its message.
+    pub fn grpc_web(self, method: &str, message: &[u8]) -> Result<Vec<u8>, (String, String)> {
+        let body = [&[0][..], &(message.len() as u32).to_be_bytes(), message].concat();
+        let response = self.with("content-type", "application/grpc-web+proto").send(
+            "POST",
+            &format!("/{method}"),
+            &body,
+        );
+        let header = |name| Some(response.headers().get(name)?.to_str().unwrap().to_owned());
+        if let Some(status) = header("grpc-status") {
+            return Err((status, header("grpc-message").unwrap_or_default()));
+        }
+        let (mut reply, mut head) = (response.into_body().into_reader(), [0; 5]);
+        reply.read_exact(&mut head).unwrap();
+        let [flags, length @ ..] = head;
+        let mut frame = vec![0; u32::from_be_bytes(length) as usize];
+        reply.read_exact(&mut frame).unwrap();
+        if flags == 0 {
+            return Ok(frame);
+        }
+        let trailers = String::from_utf8(frame).unwrap();
+        let trailer =
+            |name| trailers.lines().find_map(|line| Some(line.strip_prefix(name)?.trim().to_owned()));
+        Err((trailer("grpc-status:").unwrap(), trailer("grpc-message:").unwrap_or_default()))
+    }
+
     /// The gRPC status of a call of `LedgerService` over gRPC-Web.
     pub fn grpc_web_status(self, method: &str, message: &[u8]) -> String {
-        let body = [&[0][..], &(message.len() as u32).to_be_bytes(), message].concat();
-        let path = format!("/interlog.v1.LedgerService/{method}");
-        let mut response = self.with("content-type", "application/grpc-web+proto").send("POST", &path, &body);
-        if let Some(status) = response.headers().get("grpc-status") {
-            return status.to_str().unwrap().to_owned();
-        }
-        let body = String::from_utf8_lossy(&response.body_mut().read_to_vec().unwrap()).into_owned();
-        let trailer = body.split_once("grpc-status:");
-        trailer.unwrap_or_else(|| panic!("{}: {body}", response.status())).1.trim().to_owned()
+        let reply = self.grpc_web(&format!("interlog.v1.LedgerService/{method}"), message);
+        reply.map_or_else(|(status, _)| status, |_| "0".into())
     }
 
     /// A GET that must succeed.
     pub fn get(&self, path: &str) -> Value {
         let (status, reply) = self.json("GET", path, "");
         assert_eq!(status, 200, "GET {path}: {reply}");
+        reply
+    }
+
+    /// A POST that must succeed.
+    pub fn post(&self, path: &str, body: Value) -> Value {
+        let (status, reply) = self.json("POST", path, &body.to_string());
+        assert_eq!(status, 200, "POST {path}: {reply}");
         reply
     }
 

@@ -1,5 +1,6 @@
 //! Runs the real `interlog` binary for the black-box tests.
 
+mod fake;
 mod http;
 mod server;
 
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub use fake::{Fake, Reply, Request};
 pub use http::{Http, Sse};
 use interlog_core::{AppendRequest, NewEvent};
 pub use server::Server;
@@ -27,7 +29,7 @@ pub fn interlog(args: &[&str]) -> Command {
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("INTERLOG_")) {
         command.env_remove(name);
     }
-    command.args(args).stdin(Stdio::null());
+    command.env("XDG_CONFIG_HOME", binary().with_extension("no-config")).args(args).stdin(Stdio::null());
     command
 }
 

@@ -90,7 +90,7 @@ messages! {
     Presentation { render title labels .. }
     Turn { turn text started_at ended_at end_reason render_map .. }
     View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token imported .. }
-    Change { part delta turns settings awaiting_human resume_due .. }
+    Change { part delta turns settings awaiting_human resume_due imported .. }
     TextDelta { part text }
     SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at imported .. }
     Error { reason message part fields event .. }

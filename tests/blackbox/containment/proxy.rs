@@ -32,7 +32,8 @@ fn nginx(server: &Server, port: u16, http: &str) -> Guard {
 #[test]
 #[ignore = "needs nginx"]
 fn clients_behind_the_example_live_through_a_restart_of_the_ledger() {
-    let (mut server, port) = (Server::start(), free_port().unwrap());
+    let (mut server, port) =
+        (Server::start_with(&["--public-url", "https://localhost/interlog"]), free_port().unwrap());
     let (token, identity) =
         (server.token("ada", "admin"), rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
     fs::write(server.path("cert.pem"), identity.cert.pem()).unwrap();
@@ -72,6 +73,8 @@ fn clients_behind_the_example_live_through_a_restart_of_the_ledger() {
     assert!(events.any(|(_, frame)| frame["update"]["event"]["type"] == "answer"));
     assert!(ask.finish().ok().contains("by sea"));
     watch.stdout.expect("by sea");
+    let under_a_path = format!("https://localhost:{port}/interlog/");
+    assert!(job(&["show", "s", "--server", &under_a_path]).finish().ok().contains("by sea"));
     assert_eq!(http.grpc_web_status("ListPending", &[]), "0");
 }
 

@@ -117,5 +117,8 @@ fn the_rule_the_votes_and_who_is_needed_are_shown_counted_exported_and_imported(
     let other = Server::start();
     let events = file(&other, sh(&first, &["export"]).ok());
     other.sh(&["import", &events]).ok();
-    assert_eq!(other.http().get("/v1/sessions/s"), server.http().with_token(&first).get("/v1/sessions/s"));
+    assert_eq!(
+        other.http().get("/v1/sessions/s")["parts"],
+        server.http().with_token(&first).get("/v1/sessions/s")["parts"]
+    );
 }

@@ -9,6 +9,7 @@ use crate::cases::{Transport, run_all};
 use crate::compatibility::{FORMATS, assert_whole};
 use crate::containment::fairness::revoking_withdraws;
 use crate::containment::restore::{assert_in_doubt, fill};
+use crate::export::unmarked;
 
 #[test]
 #[ignore = "needs PostgreSQL"]
@@ -20,12 +21,12 @@ fn an_embedded_ledger_moves_by_export_and_import() {
     succeeds(fleet.a.command(&["import"]).arg(&file));
     let sessions = old.http().get("/v1/sessions");
     assert!(sessions["sessions"].as_array().unwrap().len() > 60);
-    assert_eq!(fleet.b.http().get("/v1/sessions"), sessions);
+    assert_eq!(unmarked(fleet.b.http().get("/v1/sessions")), sessions.to_string());
     let names = sessions["sessions"].as_array().unwrap().iter().map(|info| info["session"].as_str().unwrap());
     for path in
         names.map(|name| format!("/v1/sessions/{name}")).chain(["/v1/pending".into(), "/v1/stats".into()])
     {
-        assert_eq!(fleet.b.http().text("GET", &path, ""), old.http().text("GET", &path, ""));
+        assert_eq!(unmarked(fleet.b.http().text("GET", &path, "").1), old.http().text("GET", &path, "").1);
     }
 }
 
@@ -85,8 +86,11 @@ fn a_revoked_token_is_withdrawn_and_a_bad_row_stays_with_its_session() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_database_of_each_schema_version_opens_whole() {
-    let dumps =
-        [include_str!("../../fixtures/postgres-1.sql"), include_str!("../../fixtures/postgres-2.sql")];
+    let dumps = [
+        include_str!("../../fixtures/postgres-1.sql"),
+        include_str!("../../fixtures/postgres-2.sql"),
+        include_str!("../../fixtures/postgres-3.sql"),
+    ];
     for (dump, version) in dumps.into_iter().zip(FORMATS) {
         assert_whole(&restore(dump).a, version);
     }

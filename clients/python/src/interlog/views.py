@@ -46,6 +46,7 @@ class View(ViewFields):
             turn=event.turn,
             awaiting_human=change.awaiting_human,
             resume_due=change.resume_due,
+            imported=change.imported or self.imported,
             closed=self.closed or isinstance(event.data, SessionClosed),
             settings=change.settings or self.settings,
             parts=parts,

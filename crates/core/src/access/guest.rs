@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::{Credential, People, Permission, Principal, Reach, check_name, same_name};
 use crate::limits::within;
 use crate::model::{
-    Answer, Audience, Change, Channel, CreateGuestRequest, Data, Elicitation, Error, Event, Judgement, Part,
-    PartClosed, PartKind, PartState, Reason, Result, Role, SessionClosed, Settings, Text, Time, ToolClaimed,
-    ToolEnded, ToolStarted, Turn, TurnEnded, TurnStarted, Unrecognized, Update, View, Vote, WatchFrame,
+    Answer, Audience, Change, Channel, CreateGuestRequest, Data, Elicitation, Error, Event, Imported,
+    Judgement, Part, PartClosed, PartKind, PartState, Reason, Result, Role, SessionClosed, Settings, Text,
+    Time, ToolClaimed, ToolEnded, ToolStarted, Turn, TurnEnded, TurnStarted, Unrecognized, Update, View,
+    Vote, WatchFrame,
 };
 use crate::policy::Policy;
 use crate::redact::keep;
@@ -101,6 +102,7 @@ impl GuestFilter {
             settings: self.settings(view.settings),
             parts: view.parts.into_iter().filter_map(|part| self.part(part)).collect(),
             turns: view.turns.into_iter().map(turn).collect(),
+            imported: view.imported.map(anonymous),
             ..View::default()
         };
         keep!(view: session last_seq turn awaiting_human resume_due closed next_page_token, on shown)
@@ -131,6 +133,7 @@ impl GuestFilter {
             delta: change.delta.filter(|_| matches!(event.data, Data::Text(_))),
             turns: change.turns.into_iter().map(turn).collect(),
             settings: change.settings.map(|settings| self.settings(settings)),
+            imported: change.imported.map(anonymous),
             ..Change::default()
         };
         Update { event, change: keep!(change: awaiting_human resume_due, on shown), _non_exhaustive: () }
@@ -162,6 +165,7 @@ impl GuestFilter {
             approved_by: self.name(part.approved_by),
             votes: part.votes.into_iter().map(|vote| self.vote(vote)).collect(),
             policy: part.policy.map(|rule| Box::new(rule_for_requester(*rule))),
+            imported: part.imported.map(anonymous),
             settled_by,
             reason,
             output,
@@ -237,6 +241,10 @@ impl GuestFilter {
 )]
 fn turn(turn: Turn) -> Turn {
     keep!(turn: turn text started_at ended_at, on Turn::default())
+}
+
+fn anonymous(import: Imported) -> Imported {
+    Imported { by: String::new(), ..import }
 }
 
 /// A rule's name and message are for its approvers.

@@ -172,6 +172,7 @@ growing! {
         pub settings: Option<Settings>,
         pub awaiting_human: bool,
         pub resume_due: bool,
+        pub imported: Option<Imported>,
     }
 
     /// An event and its effect.
@@ -250,6 +251,7 @@ impl View {
         self.turn = event.turn;
         self.awaiting_human = change.awaiting_human;
         self.resume_due = change.resume_due;
+        self.imported = change.imported.clone().or(self.imported.take());
         if let Some(part) = change.part {
             match self.part_mut(part.part) {
                 Some(known) => *known = part,

@@ -75,6 +75,7 @@ impl ChangePlan {
             settings: event.ruling().settings.clone(),
             awaiting_human: self.marks.has(Marks::AWAITING_HUMAN),
             resume_due: self.marks.has(Marks::RESUME_DUE),
+            imported: None,
             _non_exhaustive: (),
         })
     }

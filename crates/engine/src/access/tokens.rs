@@ -11,7 +11,7 @@ use interlog_store::secret;
 
 use super::Shared;
 use crate::clock::now;
-use crate::errors::OrError;
+use crate::errors::{OrError, committed};
 
 /// An admin's calls on tokens. Each change holds on every server by the time that it returns.
 pub struct Tokens<'a> {
@@ -68,7 +68,7 @@ impl Tokens<'_> {
     pub(super) async fn edit(&self, actor: &str, change: TokenChange) -> Result<TokenInfo> {
         let time = now();
         let tokens =
-            self.ledger.store.edit_tokens(TokenEdit(change, actor.to_owned(), time)).await.or_error()??;
+            committed(self.ledger.store.edit_tokens(TokenEdit(change, actor.to_owned(), time)).await)??;
         Ok(tokens.last().map(|token| token.describe(time)).unwrap_or_default())
     }
 

@@ -73,7 +73,7 @@ impl Watches {
                     break EndReason::Shutdown;
                 }
                 progress.mark_unchanged();
-                let Step { updates, head, is_closed } = unstalled(step(entry.clone(), seq)).await?;
+                let Step { updates, head, is_closed } = unstalled(step(sessions.clone(), entry.clone(), seq)).await?;
                 check_owner(&mut sight, &entry.name, head).await?;
                 for update in updates {
                     seq = update.event.seq;
@@ -124,7 +124,7 @@ async fn snapshot(
     Ok(View { imported: imports::of(sessions.store(), &entry.name).await?, ..view })
 }
 
-async fn step(entry: Arc<SessionEntry>, after_seq: u64) -> Result<Step> {
+async fn step(sessions: Arc<Sessions>, entry: Arc<SessionEntry>, after_seq: u64) -> Result<Step> {
     let (projection, head, is_closed) = loop {
         {
             let (session, head) = (&entry.lock().await?.session, entry.progress().durable);
@@ -138,5 +138,9 @@ async fn step(entry: Arc<SessionEntry>, after_seq: u64) -> Result<Step> {
     if head < after_seq {
         return Err(lost_events());
     }
-    Ok(Step { updates: entry.build(projection).await?, head, is_closed })
+    let mut updates: Vec<Update> = entry.build(projection).await?;
+    if let Some(first) = updates.first_mut() {
+        first.change.imported = imports::of(sessions.store(), &entry.name).await?;
+    }
+    Ok(Step { updates, head, is_closed })
 }

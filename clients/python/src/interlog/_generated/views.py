@@ -192,7 +192,8 @@ class Part(PartMethods):
     settled_via: str | None = None
     """The token through which `settled_by` answered, if that has another name."""
     imported: Imported | None = None
-    """Its session was imported, so this ledger did not witness what it says."""
+    """Its session was imported, so this ledger did not witness what it says. In a view or a change, that has
+    the mark instead."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -218,7 +219,7 @@ class Imported:
     """The latest import that stored events of a session. The audit log has every one."""
 
     by: str = ""
-    """Who imported them."""
+    """Who imported them. A guest is not told."""
     at: datetime
     """When."""
 
@@ -300,6 +301,8 @@ class Change:
     """The view's flag from now on."""
     resume_due: bool = False
     """The view's flag from now on."""
+    imported: Imported | None = None
+    """Replaces the view's mark, since an import may add to a session that is being watched."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -275,20 +275,22 @@ class View(_message.Message):
     def __init__(self, session: _Optional[str] = ..., last_seq: _Optional[int] = ..., turn: _Optional[int] = ..., awaiting_human: bool = ..., resume_due: bool = ..., closed: bool = ..., settings: _Optional[_Union[_events_pb2.Settings, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., meta_events: _Optional[_Iterable[_Union[_events_pb2.Event, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ...) -> None: ...
 
 class Change(_message.Message):
-    __slots__ = ("part", "delta", "turns", "settings", "awaiting_human", "resume_due")
+    __slots__ = ("part", "delta", "turns", "settings", "awaiting_human", "resume_due", "imported")
     PART_FIELD_NUMBER: _ClassVar[int]
     DELTA_FIELD_NUMBER: _ClassVar[int]
     TURNS_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     AWAITING_HUMAN_FIELD_NUMBER: _ClassVar[int]
     RESUME_DUE_FIELD_NUMBER: _ClassVar[int]
+    IMPORTED_FIELD_NUMBER: _ClassVar[int]
     part: Part
     delta: TextDelta
     turns: _containers.RepeatedCompositeFieldContainer[Turn]
     settings: _events_pb2.Settings
     awaiting_human: bool
     resume_due: bool
-    def __init__(self, part: _Optional[_Union[Part, _Mapping]] = ..., delta: _Optional[_Union[TextDelta, _Mapping]] = ..., turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., settings: _Optional[_Union[_events_pb2.Settings, _Mapping]] = ..., awaiting_human: bool = ..., resume_due: bool = ...) -> None: ...
+    imported: Imported
+    def __init__(self, part: _Optional[_Union[Part, _Mapping]] = ..., delta: _Optional[_Union[TextDelta, _Mapping]] = ..., turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., settings: _Optional[_Union[_events_pb2.Settings, _Mapping]] = ..., awaiting_human: bool = ..., resume_due: bool = ..., imported: _Optional[_Union[Imported, _Mapping]] = ...) -> None: ...
 
 class TextDelta(_message.Message):
     __slots__ = ("part", "text")

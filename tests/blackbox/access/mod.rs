@@ -1,5 +1,17 @@
 //! Tokens, roles, and who an open ledger talks to.
 
+#[macro_use]
+pub mod team;
+
+mod audit;
+mod guests;
+mod ownership;
+mod people;
+mod provider;
+mod routes;
+mod sign_in;
+mod tokens;
+
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
@@ -9,8 +21,6 @@ use interlog_proto::{Convert, v1};
 use interlog_tests::{Http, Server, batch, eventually, fails, files_holding, succeeds};
 use prost::Message;
 use serde_json::{Value, json};
-
-const ROLES: [&str; 5] = ["agent", "responder", "reader", "telemetry", "admin"];
 
 fn pay() -> Value {
     json!({"type": "tool_started", "data": {"call_id": "c", "tool": "pay", "require_confirmation": true}})
@@ -24,58 +34,6 @@ fn approve() -> Value {
 fn grpc_web_append(http: Http, session: &str, event: Value) -> String {
     let request: v1::AppendRequest = batch(session, json!([event])).into_proto();
     http.grpc_web_status("Append", &request.encode_to_vec())
-}
-
-#[test]
-fn each_role_may_do_what_its_row_says_and_no_more() {
-    let server = Server::start();
-    let tokens = ROLES.map(|role| server.token(role, role));
-    let append = |event: Value| ("POST", "/v1/sessions/s/events", json!({"events": [event]}).to_string());
-    let close = |state| append(json!({"type": "part_closed", "data": {"part": 1, "state": state}}));
-    let get = |path| ("GET", path, String::new());
-    let readers = "agent responder reader admin";
-    let table = [
-        (append(pay()), "agent admin"),
-        (append(approve()), "responder admin"),
-        (append(json!({"type": "tool_claimed", "data": {"part": 1}})), "agent admin"),
-        (append(json!({"type": "feedback", "data": {"rating": "worked"}})), "agent responder admin"),
-        (close("withdrawn"), "agent admin"),
-        (close("degraded"), "responder admin"),
-        (close("not_handled"), "responder admin"),
-        (get("/v1/sessions"), readers),
-        (get("/v1/sessions/s"), readers),
-        (get("/v1/sessions/s/events"), readers),
-        (get("/v1/sessions/s/parts/1"), readers),
-        (get("/v1/sessions/s/watch"), readers),
-        (get("/v1/sessions/s/tools"), readers),
-        (("POST", "/v1/sessions/s/lookup", json!({"tool": "t"}).to_string()), readers),
-        (get("/v1/pending"), readers),
-        (get("/v1/tail?include_values=true"), readers),
-        (get("/v1/tail"), "agent responder reader telemetry admin"),
-        (get("/metrics"), "agent responder reader telemetry admin"),
-        (("PUT", "/v1/checkpoints/c", json!({"cursor": ""}).to_string()), "telemetry admin"),
-        (get("/v1/backup"), "admin"),
-        (("DELETE", "/v1/sessions/s", String::new()), "admin"),
-    ];
-    for ((method, path, body), expected) in table {
-        let status = |http: Http| http.send(method, path, body.as_bytes()).status().as_u16();
-        let allowed = ROLES
-            .iter()
-            .zip(&tokens)
-            .filter(|(_, token)| ![401, 403].contains(&status(server.http().with_token(token))));
-        assert_eq!(
-            allowed.map(|(role, _)| *role).collect::<Vec<_>>().join(" "),
-            expected,
-            "{method} {path} {body}"
-        );
-        assert_eq!(
-            [status(server.http()), status(server.http().with_token("il_wrong"))],
-            [401, 401],
-            "{method} {path}"
-        );
-    }
-    assert_eq!(server.http().text("GET", "/healthz", "").0, 200);
-    assert_eq!(succeeds(&mut server.command(&["health"])), "ok\n");
 }
 
 #[tokio::test]
