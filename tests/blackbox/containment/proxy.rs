@@ -49,10 +49,11 @@ fn clients_behind_the_example_live_through_a_restart_of_the_ledger() {
         port,
         &example.replace("ssl http2;", &format!("ssl http2; listen 127.0.0.1:{plain};")),
     );
+    let certificate = server.path("cert.pem");
     let job = |args: &[&str]| {
         let mut command = interlog(args);
         command.env("INTERLOG_SERVER", format!("https://localhost:{port}")).env("INTERLOG_TOKEN", &token);
-        Job::start(command.env("INTERLOG_CA_CERT", server.path("cert.pem")))
+        Job::start(command.env("INTERLOG_CA_CERT", &certificate))
     };
     let (mut watch, ask) = (job(&["watch", "s"]), job(&["ask", "--session", "s", "Ship it?"]));
     watch.stdout.expect("Ship it?");
