@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -13,6 +14,7 @@ import { chromium } from "playwright-core";
 
 const BINARY = process.env.INTERLOG_BIN ?? join(import.meta.dirname, "../../target/debug/interlog");
 const PATIENCE_MS = 30_000;
+const LOOPBACK = /^http:\/\/(127\.0\.0\.1|localhost):/;
 
 export function launchBrowser() {
   const executablePath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
@@ -34,20 +36,43 @@ export async function eventually(check) {
 /** Waits until the element's visible text matches. */
 export const shows = (locator, pattern) => eventually(async () => assert.match(await locator.innerText(), pattern));
 
+/** An HTTP server on a free loopback port, which ends with the test. */
+export async function listen(t, handler) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  const stop = () => server.close().closeAllConnections();
+  t.after(stop);
+  await once(server, "listening");
+  return { port: server.address().port, stop };
+}
+
+/** A page of the test's own on another origin. Returns its port. */
+export async function otherSite(t, html) {
+  return (await listen(t, (_, response) => response.setHeader("content-type", "text/html").end(html))).port;
+}
+
 /** `interlog serve` on a free loopback port, with a folder of its own. */
 export class Server {
   data = mkdtempSync(join(tmpdir(), "interlog-browser-"));
   url = "http://127.0.0.1:0";
   /** Sent with this class's own requests. */
   token;
+  /** All that it has logged. */
+  log = "";
   #child;
 
+  /** `flags` and `env` are for `serve`. With `store`, the ledger is in that database. */
+  constructor({ flags = [], env = {}, store } = {}) {
+    this.flags = flags;
+    this.env = { ...process.env, XDG_CONFIG_HOME: join(this.data, "config"), ...(store ? { INTERLOG_STORE: store } : { INTERLOG_DATA: this.data }), ...env };
+  }
+
   async start() {
-    const flags = ["serve", "--data", this.data, "--listen", new URL(this.url).host];
+    const flags = ["serve", "--listen", new URL(this.url).host, ...this.flags];
     this.url = await eventually(async () => {
-      this.#child = spawn(BINARY, flags, { stdio: ["ignore", "pipe", "ignore"] });
+      this.#child = spawn(BINARY, flags, { stdio: ["ignore", "pipe", "pipe"], env: this.env });
+      this.#child.stderr.setEncoding("utf8").on("data", (text) => (this.log += text));
       for await (const line of createInterface(this.#child.stdout)) return line.match(/http:\S+/)[0];
-      throw new Error(`${BINARY} ${flags.join(" ")} did not start`);
+      throw new Error(`${BINARY} ${flags.join(" ")} did not start: ${this.log}`);
     });
     return this;
   }
@@ -63,8 +88,23 @@ export class Server {
 
   /** Runs a command on this server and its folder. */
   run(...words) {
-    const env = { ...process.env, INTERLOG_SERVER: this.url, INTERLOG_DATA: this.data };
-    return execFileSync(BINARY, words, { encoding: "utf8", stdio: "pipe", env }).trim();
+    return execFileSync(BINARY, words, { encoding: "utf8", stdio: "pipe", env: { ...this.env, INTERLOG_SERVER: this.url } }).trim();
+  }
+
+  /** Starts `interlog login`. Returns the link that it prints, its stdin, and a promise of how it ends. */
+  async login(t, ...words) {
+    const child = spawn(BINARY, ["login", ...words], { env: { ...this.env, INTERLOG_SERVER: this.url } });
+    t.after(() => child.kill());
+    let said = "";
+    child.stderr.setEncoding("utf8").on("data", (text) => (said += text));
+    const ended = once(child, "close").then(([status]) => ({ status, said }));
+    const link = await eventually(() => said.match(/^(http\S+)\n/m)?.[1] ?? assert.fail(said));
+    return { link, stdin: child.stdin, ended };
+  }
+
+  /** Asks the API at `/v1` with this credential. */
+  api(path, credential, method = "GET", body) {
+    return fetch(`${this.url}/v1${path}`, { method, body, headers: { authorization: `Bearer ${credential}`, "content-type": "application/json" } });
   }
 
   tokens(...words) {
@@ -114,9 +154,12 @@ export async function closeBrowser() {
   await (await browser)?.close();
 }
 
-/** A server and a browser profile that end with the test. A script error or a breach of the CSP fails it. */
-export async function setUp(t, options = {}) {
-  const server = await new Server().start();
+/**
+ * A server and a browser profile that end with the test. A script error, a breach of the CSP or a request that leaves
+ * loopback fails it. `serve` is for the server, and the other options are the profile's.
+ */
+export async function setUp(t, { serve, ...options } = {}) {
+  const server = await new Server(serve).start();
   const [contexts, faults] = [[], []];
   t.after(async () => {
     await Promise.all(contexts.map((context) => context.close()));
@@ -130,6 +173,7 @@ export async function setUp(t, options = {}) {
     context.setDefaultTimeout(PATIENCE_MS);
     context.on("weberror", (fault) => faults.push(fault.error().stack));
     context.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
+    context.on("request", (request) => LOOPBACK.test(request.url()) || faults.push(`asked for ${request.url()}`));
     return async (path) => {
       const page = await context.newPage();
       await page.goto(path);
@@ -142,8 +186,10 @@ export async function setUp(t, options = {}) {
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 export const chip = (scope) => scope.locator(".chip > summary");
 
+export const fitsWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+
 export async function signIn(page, token) {
-  await page.getByLabel("Token").fill(token);
+  await page.getByLabel("Token", { exact: true }).fill(token);
   await button(page, "Sign in").click();
   await button(page, "Sign out").waitFor();
   await page.waitForLoadState();

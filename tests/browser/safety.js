@@ -1,19 +1,9 @@
 // Sign-in, forged posts, and text that must stay text.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { test } from "node:test";
 
-import { answer, approval, ask, button, chip, eventually, setUp, shows, signIn, text } from "./harness.js";
-
-/** A page of the test's own on another origin. Returns its port. */
-async function otherSite(t, html) {
-  const site = createServer((_, response) => response.setHeader("content-type", "text/html").end(html)).listen(0, "127.0.0.1");
-  t.after(() => site.close().closeAllConnections());
-  await once(site, "listening");
-  return site.address().port;
-}
+import { answer, approval, ask, button, chip, eventually, otherSite, setUp, shows, signIn, text } from "./harness.js";
 
 test("markup in every text field is text, live and after a reload, and fits a phone", async (t) => {
   const { server, open } = await setUp(t, { viewport: { width: 360, height: 700 } });

@@ -439,6 +439,23 @@ byId("now")?.addEventListener("click", (event) => {
   moveSlider(slider.max);
 });
 
+// ---- Secrets
+
+// Browsers have no clipboard for a page that came by plain HTTP from another machine.
+for (const button of navigator.clipboard ? all("button[data-copies]") : []) {
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    const copying = navigator.clipboard.writeText(byId(button.dataset.copies).textContent);
+    button.textContent = await copying.then(() => "Copied", () => "Select it to copy it");
+  });
+}
+
+if (byId("new-token")) {
+  // A reload must not send the form again, nor a double click: the reply with the secret would be lost.
+  history.replaceState(null, "", location.href);
+  main.addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault());
+}
+
 // ---- Start
 
 adopt(document);

@@ -9,7 +9,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use crate::assets::{ICON, SCRIPT, STYLE};
 use crate::links;
-use crate::text::exact;
+use crate::text::{exact, plain};
 
 /// An entry in the navigation.
 #[derive(Clone, Copy, PartialEq)]
@@ -104,7 +104,7 @@ fn masthead(place: Option<(&Principal, Section)>) -> Markup {
                 }
                 @if viewer.actor != LOCAL_ACTOR {
                     form #sign-out method="post" action=(links::to("/sign-out")) {
-                        span title={ "Role: " (viewer.role) } { (exact(&viewer.actor)) }
+                        span title={ (plain(&viewer.actor)) " (" (viewer.role) ")" } { (exact(&viewer.actor)) }
                         button.quiet { "Sign out" }
                     }
                 }

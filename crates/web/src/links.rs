@@ -1,6 +1,6 @@
 //! The addresses of pages.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::site::Site;
 
@@ -35,20 +35,28 @@ pub fn live(page: &str) -> String {
 
 /// The address of a route, with those parameters that have a value.
 pub fn with(route: &str, parameters: &[(&str, Option<&str>)]) -> String {
-    let pairs: Vec<_> =
-        parameters.iter().filter_map(|&(name, value)| Some(format!("{name}={}", encode(value?)))).collect();
-    if pairs.is_empty() { to(route) } else { format!("{}?{}", to(route), pairs.join("&")) }
+    let query = query(parameters);
+    if query.is_empty() { to(route) } else { format!("{}?{query}", to(route)) }
+}
+
+/// Those parameters that have a value, as they stand after the `?`.
+pub fn query(parameters: &[(&str, Option<&str>)]) -> String {
+    let pairs = parameters.iter().filter_map(|&(name, value)| Some(format!("{name}={}", encode(value?))));
+    Vec::from_iter(pairs).join("&")
 }
 
 /// The address if it is one of this ledger's, and the inbox for none. Browsers read `\` as `/` and skip tabs.
 pub fn local(address: &str) -> Option<String> {
     let is_plain =
         address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\') && !address.starts_with("//");
+    // `..` would lead out of the ledger's path, to whatever else its host serves.
+    let path = address.split(['?', '#']).next().unwrap_or_default();
+    let climbs = path.split('/').any(|name| percent_decode_str(name).eq(*b".."));
     let is_root = address.is_empty() || address == to("");
     if is_root {
         Some(to("/"))
     } else {
-        (is_plain && address.starts_with(&to("/"))).then(|| address.to_owned())
+        (is_plain && !climbs && address.starts_with(&to("/"))).then(|| address.to_owned())
     }
 }
 
@@ -66,6 +74,9 @@ mod tests {
         assert_eq!(local("/sessions/a%2Fb?at=3").unwrap(), "/sessions/a%2Fb?at=3");
         for away in ["https://a.test", "//a.test", "/\\a.test", "/\t/a.test", "javascript:1", "/\r\nx: y"] {
             assert_eq!(local(away), None);
+        }
+        for above in ["/../a", "/a/%2E./b", "/..?a"] {
+            assert_eq!(local(above), None);
         }
     }
 }

@@ -52,6 +52,11 @@ pub const ALL: &[Task] = &[
     Task { name: "released", needs: &[PYTHON, NODE, typescript::OPENSSL, POSTGRES], run: released::test },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
     Task { name: "browser", needs: &[NODE, typescript::CHROMIUM], run: web::test },
+    Task {
+        name: "browser-postgres",
+        needs: &[NODE, typescript::CHROMIUM, POSTGRES],
+        run: web::test_postgres,
+    },
     Task { name: "acp", needs: &[NODE, PYTHON], run: acp },
     Task { name: "otlp", needs: &[PYTHON, python::OPENSSL], run: python::test_otlp },
 ];

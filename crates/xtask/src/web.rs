@@ -12,6 +12,12 @@ pub fn test(workspace: &Workspace) -> Result<()> {
     run_script(workspace, "test")
 }
 
+/// Signing in on two servers that share a database.
+pub fn test_postgres(workspace: &Workspace) -> Result<()> {
+    workspace.binary()?;
+    run_script(workspace, "test:postgres")
+}
+
 pub fn eslint(workspace: &Workspace) -> Result<()> {
     run_script(workspace, "lint")
 }

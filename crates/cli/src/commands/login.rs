@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use axum::Router;
 use axum::extract::Query;
 use axum::routing::get;
-use interlog_core::model::GetCallerResponse;
+use interlog_core::model::{GetCallerResponse, Reason};
 use interlog_engine::access::Attempt;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
@@ -42,7 +42,7 @@ pub struct WhoArgs {
 
 pub async fn run(Args { paste, connection }: Args) -> anyhow::Result<()> {
     let (ledger, attempt) = (connection.client_of_program()?, Attempt::random());
-    ledger.check_health().await?;
+    check_offered(&connection).await?;
     let link = format!("{}/sign-in/command-line?challenge={}", ledger.server(), attempt.challenge());
     let code = if paste { pasted(&link) } else { delivered(&link).await }?;
     let credential = format!("{}~{}", code.trim(), attempt.verifier());
@@ -65,6 +65,16 @@ pub fn log_out(connection: &Connection) -> anyhow::Result<()> {
 pub async fn who_am_i(WhoArgs { json, connection }: WhoArgs) -> anyhow::Result<()> {
     let caller = connection.client()?.get_caller().await?;
     if json { output::json(&caller) } else { output::line(in_words(&caller)) }
+}
+
+/// Nobody should wait for a browser that cannot sign in. A ledger's refusal of a stranger names the ways in.
+async fn check_offered(connection: &Connection) -> anyhow::Result<()> {
+    match connection.client_with("")?.get_caller().await {
+        Ok(_) => bail!("this ledger is open, so there is no need to sign in"),
+        Err(error) if error.reason != Reason::Unauthenticated => Err(error.into()),
+        Err(error) if error.message.contains("interlog login") => Ok(()),
+        Err(_) => bail!("this ledger has no identity provider; set INTERLOG_TOKEN to a token"),
+    }
 }
 
 fn pasted(link: &str) -> anyhow::Result<String> {

@@ -33,7 +33,7 @@ pub async fn show(viewer: Viewer, Query(Place { before }): Query<Place>) -> Repl
                 p { "Tokens, sign-ins, policies, erasures, backups, restores and imports are listed here." }
             }
         }
-        ol.audit aria-label="Records" { @for record in &listed.records { (row(record)) } }
+        ol.rows aria-label="Records" { @for record in &listed.records { (row(record)) } }
         nav.pager aria-label="Pages" {
             @if before.is_some() { a.button href=(links::to("/audit")) { "Back to the newest" } }
             @if let Some(older) = older { a.button href=(older) { "Older records" } }
@@ -64,12 +64,20 @@ fn row(record: &AuditRecord) -> Markup {
         li {
             p {
                 b { (exact(&record.actor)) } " " (deed) " "
-                @if let Some(link) = link { a href=(link) { (exact(subject)) } } @else { (exact(subject)) }
+                @if let Some(link) = link { a href=(link) { (exact(subject)) } } @else { b { (exact(subject)) } }
             }
             p.facts {
                 span { (time::clock(record.time)) }
-                @if !record.detail.is_empty() { span { bdi { (prose(&record.detail)) } } }
+                @if !record.detail.is_empty() { span { (detail(&record.detail)) } }
             }
         }
+    }
+}
+
+/// A time at its end is shown in the reader's zone, as the record's own is.
+fn detail(text: &str) -> Markup {
+    match text.rsplit_once(' ').and_then(|(lead, last)| Some((lead, last.parse().ok()?))) {
+        Some((lead, end)) => html! { bdi { (prose(lead)) } " " (time::clock(end)) },
+        None => html! { bdi { (prose(text)) } },
     }
 }

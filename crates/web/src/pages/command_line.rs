@@ -3,6 +3,8 @@
 use std::num::NonZeroU16;
 
 use axum::extract::Query;
+use axum::http::Uri;
+use interlog_core::access::Credential;
 use maud::html;
 use serde::Deserialize;
 
@@ -12,6 +14,7 @@ use crate::links;
 use crate::problem::Reply;
 use crate::text::exact;
 use crate::viewer::Viewer;
+use crate::widgets::secret;
 
 #[derive(Deserialize)]
 pub struct Login {
@@ -22,14 +25,21 @@ pub struct Login {
 }
 
 /// It takes a click, or any program that can open a browser could have someone's rights.
-pub async fn show(viewer: Viewer, Query(_): Query<Login>) -> Reply {
+pub async fn show(viewer: Viewer, Query(_): Query<Login>, uri: Uri) -> Reply {
     provider::of(&viewer.engine)?;
+    let caller = &viewer.caller;
+    let here = links::to(uri.path_and_query().map_or("/", |here| here.as_str()));
     Ok(Page::new("Sign the command line in").render(html! {
         form.card.dialog method="post" {
             h1 { "Sign the command line in?" }
-            p.lede { "It will act as " b { (exact(&viewer.caller.actor)) } ", with the " (viewer.caller.role) " role." }
-            p { "Go on only if you have just run " code { "interlog login" } " yourself." }
-            button.primary { "Sign it in" }
+            @if matches!(caller.credential, Credential::SignIn(_)) {
+                p.lede { "It will act as " b { (exact(&caller.actor)) } ", with the " (caller.role) " role." }
+                p { "Go on only if you have just run " code { "interlog login" } " yourself." }
+                button.primary { "Sign it in" }
+            } @else {
+                p.lede { "This browser uses the token " b { (exact(&caller.actor)) } ", which cannot be handed on." }
+                a #provider.button.primary href=(provider::link(&here, false)) { "Sign in with your company account" }
+            }
         }
     }))
 }
@@ -44,7 +54,7 @@ pub async fn confirm(viewer: Viewer, Query(Login { challenge, port }): Query<Log
         None => page.render(html! {
             .card.dialog {
                 h1 { "Paste this into your terminal" }
-                pre #code.code.secret { (code) }
+                (secret(&code))
                 p.hint { "It works only for the command that gave you this link. Send it to nobody." }
             }
         }),

@@ -14,7 +14,7 @@ use crate::links;
 use crate::live::{News, Patch, Poll};
 use crate::problem::{Reply, status};
 use crate::viewer::Viewer;
-use crate::widgets::Card;
+use crate::widgets::{Card, import_notice};
 
 pub async fn show(viewer: Viewer, Path((session, number)): Path<(String, u64)>) -> Reply {
     page(&viewer, &session, number, None).await
@@ -75,6 +75,7 @@ async fn page(viewer: &Viewer, session: &str, number: u64, attempt: Option<&Atte
     let card = Card { attempt, is_open: true, ..current.card(viewer) };
     let content = html! {
         h1.unseen { (title) }
+        (import_notice(current.info.imported.as_ref()))
         ol #items.single { (card.render()) }
         nav.pager aria-label="Related" {
             a.button href=(links::to("/")) { "Inbox" }

@@ -12,11 +12,12 @@ use interlog_engine::access::{Attempt, SignIn};
 use maud::html;
 use serde::Deserialize;
 
-use super::sign_in::{Wanted, refusal};
+use super::sign_in::refusal;
 use crate::cookies::Cookie;
 use crate::layout::Page;
 use crate::links;
 use crate::problem::Reply;
+use crate::site::Site;
 use crate::viewer::admit;
 
 pub const BEGIN: &str = "/sign-in/provider";
@@ -36,19 +37,37 @@ pub struct Outcome {
     error: Option<String>,
 }
 
+/// How to begin.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Start {
+    next: String,
+    /// Has the provider ask who this is, even if it remembers someone.
+    anew: bool,
+}
+
+/// At the public address, since that is where the browser will come back with its cookie.
+pub fn link(next: &str, anew: bool) -> String {
+    let query = links::query(&[("next", Some(next)), ("anew", anew.then_some("true"))]);
+    format!("{}?{query}", Site::current().address(BEGIN))
+}
+
 pub fn of(engine: &Engine) -> Result<&SignIn> {
     let none = || Error::new(Reason::NotFound, "this ledger has no identity provider; use a token");
     engine.access().sign_in().ok_or_else(none)
 }
 
-pub async fn begin(State(engine): State<Engine>, Query(wanted): Query<Wanted>, request: Parts) -> Reply {
+pub async fn begin(State(engine): State<Engine>, Query(start): Query<Start>, request: Parts) -> Reply {
     let (sign_in, attempt) = (of(&engine)?, Attempt::random());
     let foreign = || sign_in.refused(Error::new(Reason::InvalidRequest, FOREIGN_ADDRESS));
-    let next = links::local(&wanted.next).ok_or_else(foreign)?;
+    let next = links::local(&start.next).ok_or_else(foreign)?;
     let cookie = Cookie::attempt(&attempt.state(), &request)
         .set(&format!("{} {next}", attempt.verifier()), ATTEMPT_KEPT);
     Ok(match sign_in.begin(&attempt).await {
-        Ok(address) => ([(SET_COOKIE, cookie)], Redirect::to(&address)).into_response(),
+        Ok(address) => {
+            let address = if start.anew { format!("{address}&prompt=login") } else { address };
+            ([(SET_COOKIE, cookie)], Redirect::to(&address)).into_response()
+        }
         Err(error) => refusal(&engine, &next, &error),
     })
 }

@@ -30,7 +30,7 @@ impl Search {
             name => (name, value),
         });
         let pairs: Vec<_> = in_api.map(|(name, value)| (name, Some(value.as_str()))).collect();
-        read(links::with("", &pairs).trim_start_matches('?'))
+        read(&links::query(&pairs))
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {

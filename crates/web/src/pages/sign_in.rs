@@ -18,7 +18,6 @@ use crate::cookies::Cookie;
 use crate::layout::Page;
 use crate::links;
 use crate::problem::status;
-use crate::site::Site;
 use crate::text::{prose, sentence};
 use crate::viewer::admit;
 
@@ -28,7 +27,7 @@ const TOKEN_KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 #[derive(Deserialize)]
 pub struct Wanted {
     #[serde(default)]
-    pub next: String,
+    next: String,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +49,7 @@ pub async fn show(State(engine): State<Engine>, Query(wanted): Query<Wanted>, re
     let token = Cookie::credential(&request).value;
     match admit(&engine, token.as_deref()).await {
         Ok(_) => Redirect::to(&wanted.address()).into_response(),
-        Err(error) => page(&engine, &wanted.address(), token.map(|_| error).as_ref()),
+        Err(error) => page(&engine, &wanted.address(), token.map(|_| error).as_ref(), false),
     }
 }
 
@@ -69,7 +68,7 @@ pub async fn enter(
             let cookie = Cookie::credential(&request).set(token, TOKEN_KEPT);
             ([(SET_COOKIE, cookie)], Redirect::to(&wanted.address())).into_response()
         }
-        Err(error) => refusal(&engine, &wanted.address(), &error),
+        Err(error) => (status(&error), page(&engine, &wanted.address(), Some(&error), true)).into_response(),
     }
 }
 
@@ -80,10 +79,10 @@ pub async fn leave(request: Parts) -> Response {
 
 /// The page again, with why the last try failed.
 pub fn refusal(engine: &Engine, next: &str, error: &Error) -> Response {
-    (status(error), page(engine, next, Some(error))).into_response()
+    (status(error), page(engine, next, Some(error), false)).into_response()
 }
 
-fn page(engine: &Engine, next: &str, error: Option<&Error>) -> Response {
+fn page(engine: &Engine, next: &str, error: Option<&Error>, was_typed: bool) -> Response {
     let action = links::with("/sign-in", &[("next", Some(next))]);
     let fault = html! { p #token-fault.fault role="alert" { @if let Some(error) = error { (prose(&sentence(&error.message))) } } };
     Page::new("Sign in").render(html! {
@@ -91,12 +90,14 @@ fn page(engine: &Engine, next: &str, error: Option<&Error>) -> Response {
             h1 { "Sign in" }
             @if engine.access().sign_in().is_some() {
                 p.lede { "This ledger records who answers." }
-                (fault)
-                // At the public address, since that is where the browser will come back with its cookie.
-                a #provider.button.primary href={ (Site::current().address(provider::BEGIN)) "?next=" (links::encode(next)) } {
-                    "Sign in with your company account"
+                @if !was_typed { (fault) }
+                a #provider.button.primary href=(provider::link(next, false)) { "Sign in with your company account" }
+                p.hint { a href=(provider::link(next, true)) { "Use another account" } }
+                details.more open[was_typed] {
+                    summary { "Use a token instead" }
+                    (token_field(was_typed, was_typed, if was_typed { fault } else { html! {} }))
+                    button { "Sign in" }
                 }
-                details.more { summary { "Use a token instead" } (token_field(false, false, html! {})) button { "Sign in" } }
             } @else {
                 p.lede { "This ledger records who answers, so it needs your token." }
                 (token_field(true, error.is_some(), fault))

@@ -1,5 +1,7 @@
 //! An admin's page of tokens.
 
+use std::collections::BTreeMap;
+
 use axum::Form;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
@@ -15,7 +17,7 @@ use crate::links;
 use crate::problem::{Reply, status};
 use crate::text::{counted, exact, prose, sentence};
 use crate::viewer::Viewer;
-use crate::widgets::time;
+use crate::widgets::{secret, time};
 
 const DAY_MS: u64 = 24 * 60 * 60 * 1_000;
 const LIVES: [(u64, &str); 5] =
@@ -59,7 +61,8 @@ impl Default for Posted {
 }
 
 pub async fn show(viewer: Viewer) -> Reply {
-    page(&viewer, html! {}, &Posted::default()).await
+    let role = if viewer.caller.credential == Credential::None { Role::Admin } else { Role::Responder };
+    page(&viewer, None, &Posted { role, ..Posted::default() }).await
 }
 
 pub async fn change(viewer: Viewer, Form(posted): Form<Posted>) -> Reply {
@@ -70,7 +73,7 @@ pub async fn change(viewer: Viewer, Form(posted): Form<Posted>) -> Reply {
             (status(&error), notice, (posted.step == Step::Create).then_some(posted))
         }
     };
-    Ok((status, page(&viewer, notice, &draft.unwrap_or_default()).await?).into_response())
+    Ok((status, page(&viewer, Some(notice), &draft.unwrap_or_default()).await?).into_response())
 }
 
 async fn carry_out(viewer: &Viewer, posted: &Posted) -> Result<Markup> {
@@ -83,11 +86,11 @@ async fn carry_out(viewer: &Viewer, posted: &Posted) -> Result<Markup> {
                 own_sessions: posted.own_sessions,
                 ..CreateTokenRequest::new(name.trim(), posted.role)
             };
-            secret(&tokens.create(caller, request).await?.token, name.trim(), "")
+            made(&tokens.create(caller, request).await?.token, name.trim(), "")
         }
         Step::Rotate => {
             let rotated = tokens.rotate(caller, RotateTokenRequest { name, ..Default::default() }).await?;
-            secret(&rotated.token, &posted.name, " The old secret works for another hour.")
+            made(&rotated.token, &posted.name, " The old secret works for another hour.")
         }
         Step::Revoke => {
             tokens
@@ -98,35 +101,41 @@ async fn carry_out(viewer: &Viewer, posted: &Posted) -> Result<Markup> {
     })
 }
 
-fn secret(token: &str, name: &str, more: &str) -> Markup {
+fn made(token: &str, name: &str, more: &str) -> Markup {
     html! {
-        .notice role="status" {
+        .card role="status" {
             p { "This is the secret of " b { (exact(name)) } ". Copy it now, since it is not shown again." (more) }
-            pre #secret.code.secret { (token) }
+            (secret(token))
         }
     }
 }
 
-async fn page(viewer: &Viewer, notice: Markup, draft: &Posted) -> Reply {
+async fn page(viewer: &Viewer, notice: Option<Markup>, draft: &Posted) -> Reply {
     let tokens = viewer.engine.access().tokens().list(&viewer.caller).await?.tokens;
-    let (active, ended): (Vec<_>, Vec<_>) =
-        tokens.iter().rev().partition(|it| it.state == TokenState::Active);
+    // A name that was just rotated has several secrets, of which the newest comes last.
+    let mut active = BTreeMap::<_, Vec<_>>::new();
+    for token in tokens.iter().filter(|it| it.state == TokenState::Active) {
+        active.entry(&token.name).or_default().push(token);
+    }
+    let ended = Vec::from_iter(tokens.iter().rev().filter(|it| it.state != TokenState::Active));
+    let is_open = viewer.caller.credential == Credential::None && tokens.is_empty();
     Ok(Page::new("Tokens").within(ADMIN, &viewer.caller).render(html! {
         .heading { h1 { "Tokens" } a href=(links::to("/audit")) { "Audit log" } }
-        @if viewer.caller.credential == Credential::None && tokens.is_empty() {
-            p.notice.warning { "This ledger is open. Its first token closes it, so make that one an admin’s." }
+        @if is_open {
+            p.lead.notice.warning { "This ledger is open. Its first token closes it, so make that one an admin’s." }
         }
-        (notice)
-        section.figures { (creation(draft)) }
+        @if let Some(notice) = notice { .lead { (notice) } }
+        (creation(draft))
         section.figures {
-            header { h2 { "Active" } }
-            @if active.is_empty() { p.hint { "None." } }
-            ol.rules aria-label="Active tokens" { @for token in active { (card(token)) } }
+            header { h2 { "Active" } span.hint { (counted(active.len() as u64, "token")) } }
+            ol.rows aria-label="Active tokens" {
+                @for (token, older) in active.values().filter_map(|secrets| secrets.split_last()) { (row(token, older)) }
+            }
         }
         @if !ended.is_empty() {
             section.figures { details.more {
                 summary { (counted(ended.len() as u64, "token")) " revoked or expired" }
-                ol.rules { @for token in ended { (card(token)) } }
+                ol.rows aria-label="Ended tokens" { @for token in ended { li.token { (facts(token, &[])) } } }
             } }
         }
     }))
@@ -134,8 +143,8 @@ async fn page(viewer: &Viewer, notice: Markup, draft: &Posted) -> Reply {
 
 fn creation(draft: &Posted) -> Markup {
     html! {
-        details.more open[!draft.name.is_empty()] {
-            summary { "Make a token" }
+        details open[!draft.name.is_empty()] {
+            summary.button { "Make a token" }
             form #new-token.card method="post" action=(links::to("/tokens")) {
                 .field {
                     label for="name" { "Name" }
@@ -147,10 +156,11 @@ fn creation(draft: &Posted) -> Markup {
                     select #role name="role" { @for role in Role::OF_TOKENS { option selected[*role == draft.role] { (role) } } }
                 }
                 .field {
-                    label for="prefix" { "Only sessions whose name starts with" }
+                    label for="prefix" { "Session prefix " span.optional { "optional" } }
+                    p.hint { "It reaches only sessions whose name starts with this." }
                     input #prefix type="text" name="prefix" value=(draft.prefix) autocomplete="off" autocapitalize="none";
                 }
-                (checkbox("own_sessions", draft.own_sessions, "Only sessions that it creates (best for an agent)"))
+                (checkbox("own_sessions", draft.own_sessions, "Only sessions that it creates (for an agent)"))
                 .field {
                     label for="days" { "Expires" }
                     select #days name="days" { @for (days, text) in LIVES { option value=(days) selected[days == draft.days] { (text) } } }
@@ -161,35 +171,43 @@ fn creation(draft: &Posted) -> Markup {
     }
 }
 
-fn card(token: &TokenInfo) -> Markup {
+fn row(token: &TokenInfo, older: &[&TokenInfo]) -> Markup {
     html! {
-        li.card {
-            header { h2 { (exact(&token.name)) } span.badge { (token.role) } }
-            p.facts {
-                @if token.own_sessions { span { "its own sessions" } }
-                @if !token.session_prefix.is_empty() { span { "sessions under " code { (exact(&token.session_prefix)) } } }
-                span { "made " (time::ago(token.created_at)) }
-                @match (token.state, token.revoked_at.or(token.expires_at)) {
-                    (TokenState::Active, Some(end)) => span { "expires " (time::clock(end)) },
-                    (state, Some(end)) => span { (state) " " (time::ago(end)) },
-                    (_, None) => span { "never expires" },
-                }
+        li { details {
+            summary.token { (facts(token, older)) }
+            form method="post" action=(links::to("/tokens")) {
+                // Enter presses the first button. Outside a dialog, this one does nothing.
+                button formmethod="dialog" hidden {}
+                input type="hidden" name="name" value=(token.name);
+                button name="step" value="rotate" { "Rotate" }
+                p.hint { "It gets a new secret, and the old one works for another hour." }
+                button.danger name="step" value="revoke" { "Revoke" }
+                (checkbox("withdraw", false, "On revoking, also withdraw what it has left waiting"))
             }
-            @if token.state == TokenState::Active {
-                details.more {
-                    summary { "Rotate or revoke" }
-                    form.stack method="post" action=(links::to("/tokens")) {
-                        input type="hidden" name="name" value=(token.name);
-                        p { button name="step" value="rotate" { "Make a new secret" } }
-                        (checkbox("withdraw", false, "On revoking, withdraw what it has left waiting"))
-                        p { button name="step" value="revoke" { "Revoke now" } }
-                    }
-                }
+        } }
+    }
+}
+
+fn facts(token: &TokenInfo, older: &[&TokenInfo]) -> Markup {
+    html! {
+        b { (exact(&token.name)) }
+        span.badge { (token.role) }
+        span.facts {
+            @if token.own_sessions { span { "its own sessions" } }
+            @if !token.session_prefix.is_empty() { span { "sessions under " code { (exact(&token.session_prefix)) } } }
+            span { "made " (time::ago(token.created_at)) }
+            @match (token.state, token.revoked_at.or(token.expires_at)) {
+                (TokenState::Active, Some(end)) => span { "expires " (time::clock(end)) },
+                (state, Some(end)) => span { (state) " " (time::ago(end)) },
+                (_, None) => span { "never expires" },
+            }
+            @if let Some(end) = older.iter().filter_map(|old| old.expires_at).max() {
+                span { "its old secret works until " (time::clock(end)) }
             }
         }
     }
 }
 
 fn checkbox(name: &str, is_checked: bool, text: &str) -> Markup {
-    html! { label.check { input type="checkbox" name=(name) value="true" checked[is_checked]; (text) } }
+    html! { .field.check { label { input type="checkbox" name=(name) value="true" checked[is_checked]; (text) } } }
 }

@@ -186,7 +186,7 @@ impl<'a> Card<'a> {
                         @if let Some(title) = self.part.as_answered.as_ref().map_or(&info.title, |then| &then.title) { bdi { (prose(title)) } } @else { (exact(&info.session)) }
                     }
                 }
-                @if let Some(import) = &info.imported { span { b { "imported by " (exact(&import.by)) } } }
+                @if let Some(import) = &info.imported { span.origin { b { "imported by " (exact(&import.by)) } } }
                 @if let Some(parent) = &info.parent {
                     span.origin { "subagent of " a href=(links::session(parent)) { (exact(parent)) } }
                 }
