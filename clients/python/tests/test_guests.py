@@ -161,6 +161,17 @@ def test_a_part_that_a_guest_sees_late_takes_its_place_in_order(backend, invite,
     assert folded == views[-1]
 
 
+@pytest.mark.filterwarnings("ignore::interlog.DroppedCallWarning")
+def test_a_guest_learns_that_a_call_never_ran_though_not_who_approved_it(
+    backend, invite, session, turn, bank
+):
+    part = turn.run("refund", {"amount": 500}, bank.pay, audience="requester", wait=False).part
+    backend.answer(part, "accept", on_behalf_of="fay")
+    turn.end()
+    seen = invite("ada").session(session.name).part(part.part)
+    assert (seen.never_ran, seen.approved_by) == (True, None)
+
+
 def test_a_guest_is_short_lived_and_ends_with_its_maker(connect, closed, admin, backend, client, name):
     made = backend.create_guest(name, "ada", expires_in=timedelta(minutes=30))
     assert made.expires_at <= datetime.now(timezone.utc) + timedelta(minutes=30)

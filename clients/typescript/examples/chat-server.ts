@@ -1,6 +1,10 @@
-// The routes behind a `useChat` page, with a scripted agent, on Node's own HTTP server.
+// The routes behind a `useChat` page, with a scripted agent, on Node's own HTTP server. The customer is a guest of
+// their chat: they answer the question, and only the staff see and approve the refund.
 //
-//   PORT=3000 npx tsx chat-server.ts
+//   interlog init --person ana       # prints the agent's token, and that of ana, who approves
+//   interlog token create --name shop --role delegate
+//   interlog serve
+//   INTERLOG_TOKEN=<agent's> DELEGATE_TOKEN=<shop's> PORT=3000 npx tsx chat-server.ts
 
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -12,7 +16,8 @@ import { chatHandler } from "interlog/ai-sdk";
 import { z } from "zod";
 
 async function agent(turn: Turn): Promise<void> {
-  const form = await turn.ask("How much?", z.object({ amount: z.number().positive() }));
+  const Refund = z.object({ amount: z.number().positive() });
+  const form = await turn.ask("How much?", Refund, { audience: "requester" });
   if (form.accepted) {
     const { paid } = await turn.run("refund", form.value, ({ amount }) => ({ paid: amount }), {
       confirm: true,
@@ -23,10 +28,14 @@ async function agent(turn: Turn): Promise<void> {
   await turn.end();
 }
 
+/** A real site reads its own sign-in from the request. */
+const signedIn: (request: Request) => string = () => "ada@example.com";
+
 const handler = chatHandler({
   ledger: new Ledger(),
-  // A real site checks here that the chat belongs to whoever is signed in.
-  authorize: (_request, chatId) => `chat/${chatId}`,
+  guest: { delegate: new Ledger({ token: process.env.DELEGATE_TOKEN }), person: signedIn },
+  // With the person in its name, nobody reaches another's session.
+  authorize: (request, chatId) => `chat/${encodeURIComponent(signedIn(request))}/${chatId}`,
   onMessage: agent,
 });
 

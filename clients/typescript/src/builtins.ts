@@ -13,7 +13,7 @@ import type { Progress } from "./run.js";
 export interface BuiltInTool extends ToolDefinition {
   execute: (
     args: unknown,
-    options?: Pick<AskOptions, "signal" | "callId" | "expiresInMs" | "key">,
+    options?: Pick<AskOptions, "signal" | "callId" | "expiresInMs" | "key" | "audience">,
   ) => Promise<JsonValue>;
 }
 

@@ -1,6 +1,6 @@
 // The shapes of events that the generated types do not have.
 
-import type { Damage, Erasure, LedgerEvent, PartAnswer } from "./gen/types.js";
+import type { Damage, Erasure, Imported, LedgerEvent, PartAnswer } from "./gen/types.js";
 import type { ToolClaimed, ToolStarted, TypedData } from "./gen/types.js";
 
 /** An event on its way in. Without an `id` it gets a random one before the first try. */
@@ -17,7 +17,12 @@ export type Opening = Pick<ToolStarted, "callId" | "agent" | "attributes" | "exp
 
 /** One frame of the feed. Its `cursor` resumes after it. */
 export type TailFrame = { cursor: string } & (
-  | { type: "event"; data: LedgerEvent }
+  | {
+      type: "event";
+      data: LedgerEvent;
+      /** Its session was imported, so this ledger did not witness it. */
+      imported?: Imported;
+    }
   | { type: "erased"; data: Erasure }
   | {
       type: "caught_up" | "heartbeat";

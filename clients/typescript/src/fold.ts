@@ -22,6 +22,7 @@ export function applyUpdate(view: View, { event, change }: Update): View {
   const isMeta = event.type === "feedback" || event.type === "tool_requested";
   return {
     ...view,
+    ...(change.imported && { imported: change.imported }),
     lastSeq: event.seq,
     turn: event.turn,
     awaitingHuman: change.awaitingHuman,
@@ -34,10 +35,13 @@ export function applyUpdate(view: View, { event, change }: Update): View {
   };
 }
 
+/** A guest may come to see a part after later ones, so a new part is not always the last. */
 function changeParts(parts: Part[], { part, delta }: Change): Part[] {
-  const index = (part ?? delta) ? parts.findLastIndex((known) => known.part === (part ?? delta)?.part) : -1;
-  const known = parts[index];
-  if (part) return known ? parts.with(index, part) : [...parts, part];
+  const number = (part ?? delta)?.part;
+  if (number === undefined) return parts;
+  const index = parts.findLastIndex((known) => known.part <= number);
+  const known = parts[index]?.part === number ? parts[index] : undefined;
+  if (part) return known ? parts.with(index, part) : parts.toSpliced(index + 1, 0, part);
   return known && delta ? parts.with(index, { ...known, text: (known.text ?? "") + delta.text }) : parts;
 }
 

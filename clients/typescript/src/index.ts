@@ -1,3 +1,4 @@
+export type { ForRequester } from "./audience.js";
 export { BUILT_IN_TOOLS, isBuiltIn, type BuiltInTool } from "./builtins.js";
 export { CallError, Declined, NotRun, OutcomeUnknown, ResultNotRecorded, ToolFailed } from "./errors.js";
 export {

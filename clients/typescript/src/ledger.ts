@@ -1,3 +1,4 @@
+import { Access } from "./access.js";
 import { incomplete, invalid } from "./errors.js";
 import type { Answer, TailFrame } from "./events.js";
 import type { AppendResult, Form, Part, PendingQuery, QuestionKind, SessionInfo } from "./gen/types.js";
@@ -9,11 +10,13 @@ import { warnOfGap } from "./warnings.js";
 import { Connection } from "./wire/connection.js";
 
 /** A ledger. It connects on first use, and keeps no process alive while it is idle. */
-export class Ledger {
+export class Ledger extends Access {
   readonly #connection: Connection;
 
   constructor(options: LedgerOptions = {}) {
-    this.#connection = new Connection(options);
+    const connection = new Connection(options);
+    super(connection);
+    this.#connection = connection;
   }
 
   /** The server's URL, with no slash at the end. */

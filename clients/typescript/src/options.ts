@@ -1,13 +1,16 @@
 import { invalid } from "./errors.js";
-import type { Channel, Part, PermissionOption, TailQuery, TurnStarted } from "./gen/types.js";
+import type { Audience, Channel, Part, PermissionOption, TailQuery, TurnStarted } from "./gen/types.js";
 import type { Schema } from "./schema.js";
+
+/** Gives a token. It is called before the first request, and again when the ledger stops taking its last one. */
+export type TokenSource = () => string | Promise<string>;
 
 /** Where the ledger is, and how hard to try to reach it. */
 export interface LedgerOptions {
-  /** Its URL. Defaults to `INTERLOG_SERVER`, then to `http://127.0.0.1:7420`. */
+  /** Its URL, which may have a path. Defaults to `INTERLOG_SERVER`, then to `http://127.0.0.1:7420`. */
   server?: string;
-  /** Defaults to `INTERLOG_TOKEN`. */
-  token?: string;
+  /** A token, or a function that fetches one that expires, such as a guest's. Defaults to `INTERLOG_TOKEN`. */
+  token?: string | TokenSource;
   /** On Node, a PEM file to trust in place of the system's certificates. Defaults to `INTERLOG_CA_CERT`. */
   caCert?: string;
   /** How long to retry after a transient failure. Defaults to 30 seconds; 0 means one try. */
@@ -44,6 +47,11 @@ export interface CallOptions extends Abortable {
   callId?: string;
   /** Which agent calls. */
   agent?: string;
+  /**
+   * Shows it, with its arguments and its result, to a guest who is the session's requester. They may also answer
+   * or approve it, unless a rule of the policy leaves that to others.
+   */
+  audience?: Audience;
   /** Telemetry, such as `traceparent`. */
   attributes?: Record<string, string>;
 }
@@ -124,7 +132,7 @@ export interface ListOptions extends Abortable {
   pageSize?: number;
 }
 
-const CALL_OPTIONS = ["signal", "callId", "agent", "attributes"] as const;
+const CALL_OPTIONS = ["signal", "callId", "agent", "audience", "attributes"] as const;
 /** @internal */
 export const RECORD_OPTIONS = [...CALL_OPTIONS, "via", "render"] as const;
 /** @internal */

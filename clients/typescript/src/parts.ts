@@ -20,8 +20,10 @@ export function isDenied({ state, policy }: Part): boolean {
 }
 
 /** Whether a call was approved, and ended before any worker claimed it. */
-export function neverRan({ approvedBy, state }: Part): boolean {
-  return approvedBy !== undefined && (state === "expired" || state === "superseded" || state === "withdrawn");
+export function neverRan({ approvedBy, approvedAt, state }: Part): boolean {
+  // A guest is told when another person approved, and not who.
+  const wasApproved = (approvedBy ?? approvedAt) !== undefined;
+  return wasApproved && (state === "expired" || state === "superseded" || state === "withdrawn");
 }
 
 /** Whether a plain approval is meant to cover identical calls too. Tell the person so, or answer with `once`. */

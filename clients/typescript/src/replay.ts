@@ -1,5 +1,6 @@
 // The ledger decides which call is which. What is left to a client is to count identical calls.
 
+import { withAudience, type ForRequester } from "./audience.js";
 import { CallError, hasReason, invalid, OutcomeUnknown } from "./errors.js";
 import type { NewEvent } from "./events.js";
 import type { AppendResult, Elicitation, Part, ToolStarted } from "./gen/types.js";
@@ -32,6 +33,7 @@ interface IdenticalCalls {
 
 /** What one `Turn` object has done so far, by which it finds what an earlier one did. */
 export class Replay {
+  forRequester: ForRequester = {};
   readonly #calls = new Map<string, IdenticalCalls>();
   /** The parts behind the occurrences that are taken, each with the calls that it is counted among. */
   readonly #takenParts = new Map<number, Set<number>>();
@@ -45,7 +47,7 @@ export class Replay {
 
   /** Appends an event unless the turn is over. */
   record(event: NewEvent, signal?: AbortSignal): Promise<AppendResult> {
-    return this.session.record(event, { turn: this.turn, signal });
+    return this.session.record(withAudience(event, this.forRequester), { turn: this.turn, signal });
   }
 
   /** As `record`, but gives nothing if the id is taken by other content or another token. */

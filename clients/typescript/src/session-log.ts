@@ -2,7 +2,7 @@ import { hasReason, LedgerError } from "./errors.js";
 import type { Answer, NewEvent } from "./events.js";
 import { addPage, applyUpdate, type ViewPage } from "./fold.js";
 import type { AppendResponse, AppendResult, Feedback, LedgerEvent, Lookup, Part } from "./gen/types.js";
-import type { SessionConfigured, ToolDefinition, Update, View, ViewQuery } from "./gen/types.js";
+import type { Imported, SessionConfigured, ToolDefinition, Update, View, ViewQuery } from "./gen/types.js";
 import type { Abortable, AppendOptions, WaitOptions } from "./options.js";
 import { isWaiting } from "./parts.js";
 import { warnOfDropped } from "./warnings.js";
@@ -131,21 +131,27 @@ export class SessionLog {
     return view;
   }
 
-  /** The events after `afterSeq`, up to at least the last one stored when the reading began. */
+  /**
+   * The events after `afterSeq`, up to at least the last one stored when the reading began.
+   * Each event of a session that was imported has `imported`.
+   */
   async *events({
     signal,
     afterSeq = 0,
     pageSize: limit,
-  }: Abortable & { afterSeq?: number; pageSize?: number } = {}): AsyncGenerator<LedgerEvent> {
+  }: Abortable & { afterSeq?: number; pageSize?: number } = {}): AsyncGenerator<
+    LedgerEvent & { imported?: Imported }
+  > {
     for (let end = Infinity; afterSeq < end;) {
-      const page = await this.#read<{ events: LedgerEvent[]; lastSeq: number }>(
+      const page = await this.#read<{ events: LedgerEvent[]; lastSeq: number; imported?: Imported }>(
         "readEvents",
         { afterSeq, limit },
         signal,
       );
       end = Math.min(end, page.lastSeq);
       afterSeq = page.events.at(-1)?.seq ?? end;
-      yield* page.events;
+      const { events, imported } = page;
+      yield* imported ? events.map((event) => ({ ...event, imported })) : events;
     }
   }
 

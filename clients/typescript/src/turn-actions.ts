@@ -1,3 +1,4 @@
+import { checkForRequester, type ForRequester } from "./audience.js";
 import { dispatch, type BuiltInTool } from "./builtins.js";
 import type { NewEvent } from "./events.js";
 import type { AppendResult, Feedback, QuestionKind, ToolRequest } from "./gen/types.js";
@@ -31,6 +32,11 @@ export class TurnActions {
     this.number = number;
     this.dropped = dropped;
     this.#replay = new Replay(session, number);
+  }
+
+  /** From now on, this object opens these calls and questions with `audience: "requester"`. */
+  showToRequester(which: ForRequester): void {
+    this.#replay.forRequester = checkForRequester(which);
   }
 
   /**
@@ -126,13 +132,13 @@ export class TurnActions {
     return askClient(this.#replay, tool, args, options);
   }
 
-  /** The built-in tools that the session offers, ready to hand to a model. */
-  async tools(options?: Abortable): Promise<BuiltInTool[]> {
+  /** The built-in tools that the session offers, ready to hand to a model. `audience` is that of their questions. */
+  async tools(options?: Pick<AskOptions, "signal" | "audience">): Promise<BuiltInTool[]> {
     return (await this.session.tools(options)).map((tool) => ({
       ...tool,
       // Frameworks pass a context of their own as the second argument.
-      execute: (args, { signal, callId, expiresInMs, key } = {}) =>
-        this.dispatch(tool.name, args, { signal, callId, expiresInMs, key }),
+      execute: (args, { signal, callId, expiresInMs, key, audience = options?.audience } = {}) =>
+        this.dispatch(tool.name, args, { signal, callId, expiresInMs, key, audience }),
     }));
   }
 

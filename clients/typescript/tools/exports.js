@@ -4,19 +4,26 @@
 export const REPLIES = [
   ...["AppendResponse", "Erasure", "Event", "GetStatsResponse", "LookupResponse", "SessionInfo", "Tool"],
   ...["Damage", "PolicyVersion", "TryPolicyResponse", "Update", "View"],
+  ...["AuditRecord", "CreateGuestResponse", "CreateTokenResponse", "GetCallerResponse"],
 ];
 
 /** Requests whose fields are a method's options. */
 export const REQUESTS = [
   ...["GetSessionRequest", "GetStatsRequest", "ListPendingRequest", "ListSessionsRequest", "TailRequest"],
+  ...["CreateGuestRequest", "CreateTokenRequest", "RevokeTokenRequest", "RotateTokenRequest"],
   "TryPolicyRequest",
 ];
 
 /** Types that the package knows by another name. */
 export const NAMES = {
   Answer: "PartAnswer",
+  CreateGuestRequest: "GuestTerms",
+  CreateGuestResponse: "GuestToken",
+  CreateTokenRequest: "TokenTerms",
+  CreateTokenResponse: "NewToken",
   ElicitationKind: "QuestionKind",
   Event: "EventEnvelope",
+  GetCallerResponse: "Caller",
   GetSessionRequest: "ViewQuery",
   GetStatsRequest: "StatsQuery",
   GetStatsResponse: "Stats",
@@ -24,6 +31,8 @@ export const NAMES = {
   ListSessionsRequest: "SessionQuery",
   LookupResponse: "Lookup",
   RenderHint: "CallRenderHint",
+  RevokeTokenRequest: "RevokeTerms",
+  RotateTokenRequest: "RotateTerms",
   TailRequest: "TailQuery",
   Tool: "ToolDefinition",
   ToolRequested: "ToolRequest",
@@ -34,13 +43,15 @@ export const NAMES = {
 
 /** Fields that the package fills in or uses up. */
 export const HIDDEN =
-  /^(\w+\.(limit|page_token|next_page_token)|GetSessionRequest\.session|Event\.later_type|TryPolicyRequest\.text)$/;
+  /^(\w+\.(limit|page_token|next_page_token)|GetSessionRequest\.session|Event\.later_type|TryPolicyRequest\.text|\w+TokenRequest\.name|CreateGuestRequest\.(session|person))$/;
 
 /** Fields that are always there, though their type would let them be absent. */
 export const REQUIRED = [
   ...["Erasure.time", "Event.time", "Part.opened_at", "SessionInfo.created_at", "SessionInfo.updated_at"],
   ...["GetStatsResponse.approvals", "ToolEnded.ok", "Update.change", "Update.event", "View.settings"],
   ...["ApprovalRevoked.part", "Vote.time"],
+  ...["AuditRecord.time", "CreateGuestResponse.expires_at", "CreateTokenResponse.info", "Imported.at"],
+  "TokenInfo.created_at",
 ];
 
 /** JSON fields whose shape the ledger guarantees. */
@@ -50,6 +61,16 @@ export const JSON_TYPES = {
   "Presentation.render": "Render",
   "Tool.input_schema": "JsonObject",
   "Turn.render_map": "Render",
+};
+
+const ROLE = '"agent" | "responder" | "delegate" | "reader" | "telemetry" | "admin"';
+
+/** String fields that take one of a few names. */
+export const STRING_TYPES = {
+  "CreateTokenRequest.role": ROLE,
+  "GetCallerResponse.role": `${ROLE} | "guest"`,
+  "TokenInfo.role": ROLE,
+  "TokenInfo.state": '"active" | "expired" | "revoked"',
 };
 
 /**
@@ -62,8 +83,12 @@ export const LAST_ORIGINAL_FIELD = {
   AppendResult: 6,
   Approval: 3,
   ApprovalStats: 11,
+  AuditRecord: 6,
   Change: 6,
   Choice: 3,
+  CreateGuestResponse: 2,
+  CreateTokenRequest: 5,
+  CreateTokenResponse: 2,
   Damage: 2,
   DegradationStats: 2,
   Elicitation: 8,
@@ -73,8 +98,10 @@ export const LAST_ORIGINAL_FIELD = {
   FeedbackStats: 4,
   Field: 24,
   Form: 5,
+  GetCallerResponse: 8,
   GetStatsResponse: 10,
   Guidance: 3,
+  Imported: 2,
   Judgement: 15,
   MissingTool: 4,
   Part: 47,
@@ -92,6 +119,7 @@ export const LAST_ORIGINAL_FIELD = {
   StateCount: 2,
   Text: 4,
   TextDelta: 2,
+  TokenInfo: 8,
   Tool: 3,
   ToolEnded: 9,
   ToolRequested: 3,

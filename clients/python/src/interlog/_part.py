@@ -12,6 +12,7 @@ class PartMethods:
     state: object
     outcome: object
     approved_by: object
+    approved_at: object
     options: object
     reuse_approval: bool
     as_answered: Any
@@ -35,7 +36,9 @@ class PartMethods:
     @property
     def never_ran(self) -> bool:
         """It was approved, and it ended before any worker claimed it."""
-        return self.approved_by is not None and self.state in ("expired", "superseded", "withdrawn")
+        # A guest is told when another person approved, and not who.
+        was_approved = self.approved_by is not None or self.approved_at is not None
+        return was_approved and self.state in ("expired", "superseded", "withdrawn")
 
     @property
     def offers_standing(self) -> bool:

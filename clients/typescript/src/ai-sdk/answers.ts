@@ -2,7 +2,7 @@
 
 import { hasReason, invalid, type Reason } from "../errors.js";
 import type { Answer, NewEvent } from "../events.js";
-import type { Part } from "../gen/types.js";
+import type { AppendResult, Part } from "../gen/types.js";
 import { isObject } from "../json.js";
 import { isWaiting, offersStanding } from "../parts.js";
 import type { Session } from "../session.js";
@@ -35,6 +35,8 @@ export interface Submitted {
 export interface SubmitOptions {
   /** The `toolCallId`s whose approval, as the person was told, covers identical calls too. Any other is given once. */
   standing?: readonly string[];
+  /** The person whose answers these are, if the session has a delegate's token. */
+  onBehalfOf?: string;
 }
 
 /**
@@ -44,7 +46,7 @@ export interface SubmitOptions {
 export async function submitAnswers(
   session: Session,
   message: PageMessage,
-  { standing = [] }: SubmitOptions = {},
+  { standing = [], onBehalfOf }: SubmitOptions = {},
 ): Promise<Submitted> {
   const seenSeq = seenSeqOf(message);
   const submitted: Submitted = { settled: [], errors: new Map() };
@@ -56,7 +58,7 @@ export async function submitAnswers(
         ? decision(part, tool, standing.includes(String(number)), seenSeq)
         : result(part, tool, seenSeq);
       if (!event) continue;
-      const { state } = await session.record(event);
+      const { state } = await record(session, event, onBehalfOf);
       (isWaiting({ state }) ? (submitted.voted ??= []) : submitted.settled).push(number);
     } catch (error) {
       if (hasReason(error, "ALREADY_SETTLED", "SESSION_CLOSED")) continue;
@@ -68,6 +70,18 @@ export async function submitAnswers(
     }
   }
   return submitted;
+}
+
+/** A guest or a delegate may not close a part, so what their page could not handle is dismissed instead. */
+async function record(session: Session, event: NewEvent, onBehalfOf?: string): Promise<AppendResult> {
+  try {
+    return await (event.type === "answer"
+      ? session.answer(event.data.part, { ...event.data, onBehalfOf })
+      : session.record(event));
+  } catch (error) {
+    if (event.type !== "part_closed" || !hasReason(error, "PERMISSION_DENIED")) throw error;
+    return session.answer(event.data.part, { action: "cancel", message: event.data.reason, onBehalfOf });
+  }
 }
 
 /** Only an approval response decides a gated call. A tool output must never pass for one. */

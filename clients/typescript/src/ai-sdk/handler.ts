@@ -1,15 +1,17 @@
 // The routes behind a `useChat` page.
 
-import { hasReason, LedgerError, messageOf, NotRun, OutcomeUnknown, type Reason } from "../errors.js";
+import { checkForRequester, type ForRequester } from "../audience.js";
+import { hasReason, invalid, LedgerError, NotRun, OutcomeUnknown, type Reason } from "../errors.js";
 import { fingerprint, randomId } from "../ids.js";
-import { isObject, parseJson } from "../json.js";
 import type { Ledger } from "../ledger.js";
 import type { TurnOptions } from "../options.js";
 import type { Session, Turn } from "../session.js";
 import { submitAnswers } from "./answers.js";
+import { admit, becomeRequester, type Guest, type GuestOptions } from "./guest.js";
+import { forbidden, HttpError, readPost, type Post } from "./http.js";
 import { toUIMessages, turnOf } from "./messages.js";
-import { isPageMessage, textOf } from "./page.js";
-import { ERROR_REASON, streamTurn, type StreamOptions } from "./stream.js";
+import { textOf } from "./page.js";
+import { endedInError, ERROR_REASON, streamTurn, type StreamOptions } from "./stream.js";
 import type { PageMessage, Version } from "./types.js";
 
 const STATUSES: Partial<Record<Reason, number>> = {
@@ -34,11 +36,18 @@ export interface ChatContext {
 
 /** How the routes reach the ledger and the agent. */
 export interface ChatOptions {
-  /** Starts turns and reads. With tokens, give it the `agent` role. */
+  /** Starts turns, and reads unless there is `guest`. With tokens, give it the `agent` role. */
   ledger: Ledger;
+  /**
+   * Makes the chat's user a guest of its session, who sees its turns, its text and what is meant for the requester,
+   * and answers only that. Without it, they see all of the session. It excludes `responder`.
+   */
+  guest?: GuestOptions;
+  /** What the turns given to `onMessage` and `onAnswer` open with `audience: "requester"`. */
+  forRequester?: ForRequester;
   /** Records answers, under its token's name. With tokens, give it the `responder` role. Defaults to `ledger`. */
   responder?: Ledger | ((request: Request) => Ledger | Promise<Ledger>);
-  /** The name of the session behind a chat, or nothing to refuse the request. Whoever passes can approve calls. */
+  /** The name of the session behind a chat, or nothing to refuse the request. Without `guest`, whoever passes can approve calls. */
   authorize: (request: Request, chatId: string) => string | undefined | Promise<string | undefined>;
   /** Runs the agent on a new message, or hands it to a worker. Whoever runs it ends the turn. */
   onMessage?: (turn: Turn, context: ChatContext) => unknown;
@@ -52,29 +61,19 @@ export interface ChatOptions {
   version?: Version;
 }
 
-interface Post {
-  id: string;
-  messages: PageMessage[];
-  last: PageMessage;
-  trigger?: unknown;
-  standing: string[];
-}
-
-/** A refusal that the page may read. */
-class HttpError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 /**
  * One handler for a chat's routes: `POST {api}` takes messages and answers, `GET {api}/{chatId}/stream`
  * resumes, and `GET {api}/{chatId}/messages` returns the stored messages.
  */
 export function chatHandler(options: ChatOptions): (request: Request) => Promise<Response> {
+  if (options.guest && options.responder) {
+    throw invalid(
+      "INVALID_REQUEST",
+      "responder",
+      "excludes `guest`, since a guest answers with their own token",
+    );
+  }
+  checkForRequester(options.forRequester ?? {});
   const withDefaults = { ...options, onError: options.onError ?? console.error };
   return async (request) => {
     try {
@@ -86,8 +85,10 @@ export function chatHandler(options: ChatOptions): (request: Request) => Promise
       if (error instanceof HttpError) return new Response(error.message, { status: error.status });
       if (!(error instanceof LedgerError)) throw error;
       const status = STATUSES[error.reason];
-      if (status) return new Response(`${error.reason}: ${error.message}`, { status });
-      withDefaults.onError(error);
+      if (status && !options.guest) return new Response(`${error.reason}: ${error.message}`, { status });
+      if (!status || status === 400) withDefaults.onError(error);
+      // The message may have been written for the agent's token, so a guest gets none.
+      if (status) return new Response(error.reason, { status });
       return new Response(`The ledger did not serve the request: ${error.reason}.`, { status: 502 });
     }
   };
@@ -95,6 +96,8 @@ export function chatHandler(options: ChatOptions): (request: Request) => Promise
 
 /** One request. */
 class ChatRequest {
+  #guest?: Guest;
+
   constructor(
     private readonly options: ChatOptions & Required<Pick<ChatOptions, "onError">>,
     private readonly request: Request,
@@ -107,10 +110,12 @@ class ChatRequest {
     }
     const session = await this.#session(unlessItThrows(() => decodeURIComponent(chatId)) ?? chatId);
     if (route === "stream") return this.#stream(session);
-    const messages = await session.view().then(toUIMessages, (error: unknown) => {
-      if (hasReason(error, "SESSION_NOT_FOUND")) return [];
-      throw error;
-    });
+    const messages = await this.#shown(session)
+      .view()
+      .then(toUIMessages, (error: unknown) => {
+        if (hasReason(error, "SESSION_NOT_FOUND")) return [];
+        throw error;
+      });
     return Response.json(messages, { headers: { "cache-control": "no-store" } });
   }
 
@@ -123,6 +128,7 @@ class ChatRequest {
     const answered = messages.findLast(({ role }) => role === "assistant");
     const submitted = answered && (await submitAnswers(await this.#responder(session), answered, post));
     if (last.role === "user") {
+      if (this.#guest) await becomeRequester(this.#guest, session);
       const start = { text: context.text, supersede: true, keepApproved: this.options.keepApproved };
       const turn = await startTurn(session, post, start).catch((error: unknown) => {
         if (answered && hasReason(error, "AWAITING_CLAIM")) this.#resume(session, messages, answered);
@@ -151,20 +157,32 @@ class ChatRequest {
     if (turn !== undefined) void this.#run(this.options.onAnswer, session.replay(turn), context);
   }
 
+  /** Lets the user in, and gives the session as the agent has it. */
   async #session(chatId: string): Promise<Session> {
     const name = await this.options.authorize(this.request, chatId);
-    if (typeof name !== "string") throw new HttpError(403, "You may not use this chat.");
+    if (typeof name !== "string") throw forbidden();
+    if (this.options.guest) this.#guest = await admit(this.options.guest, this.request, name);
     return this.options.ledger.session(name);
   }
 
+  /** The session from which all that goes to the page is read. */
+  #shown(session: Session): Session {
+    return this.#guest?.session ?? session;
+  }
+
   async #responder({ name }: Session): Promise<Session> {
+    if (this.#guest) return this.#guest.session;
     const { responder = this.options.ledger } = this.options;
     return (typeof responder === "function" ? await responder(this.request) : responder).session(name);
   }
 
   #stream(session: Session, what: StreamOptions = {}): Promise<Response> {
     const { version, onError } = this.options;
-    return streamTurn(session, { ...what, version, onError, signal: this.request.signal });
+    const { signal } = this.request;
+    // A guest is not told why a turn ended, but a page must not take a failure for an empty reply.
+    const hasFailed =
+      this.#guest && (async (turn: number) => endedInError(await session.view({ signal }), turn));
+    return streamTurn(this.#shown(session), { ...what, version, onError, signal, hasFailed });
   }
 
   /** An agent that throws ends its turn, or the page would wait for ever. */
@@ -172,6 +190,7 @@ class ChatRequest {
     const report = (error: unknown): void => {
       if (!hasReason(error, "STALE_TURN")) this.options.onError(error);
     };
+    turn.showToRequester(this.options.forRequester ?? {});
     try {
       await agent?.(turn, context);
     } catch (error) {
@@ -181,29 +200,6 @@ class ChatRequest {
       if (error instanceof OutcomeUnknown) return;
       await turn.end({ reason: isOutcome ? error.part.state : ERROR_REASON }).catch(report);
     }
-  }
-}
-
-async function readPost(request: Request): Promise<Post> {
-  // A form on another site cannot send this type, so it cannot approve a call with a visitor's cookies.
-  if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
-    throw new HttpError(415, "Send application/json.");
-  }
-  const body = parseBody(await request.text());
-  const { id, messages, trigger, standing }: Record<string, unknown> = isObject(body) ? body : {};
-  if (typeof id === "string" && Array.isArray(messages) && messages.every(isPageMessage)) {
-    const last = messages.at(-1);
-    const ids = Array.isArray(standing) ? standing.filter((each) => typeof each === "string") : [];
-    if (last) return { id, messages, last, trigger, standing: ids };
-  }
-  throw new HttpError(400, "Send what useChat sends: JSON with the chat's id and at least one message.");
-}
-
-function parseBody(text: string): unknown {
-  try {
-    return parseJson(text);
-  } catch (error) {
-    throw new HttpError(400, `The body is not JSON: ${messageOf(error)}`);
   }
 }
 

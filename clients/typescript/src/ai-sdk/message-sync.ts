@@ -3,7 +3,7 @@
 import type { Part } from "../gen/types.js";
 import { stringifyJson } from "../json.js";
 import { isWaiting } from "../parts.js";
-import { dataParts, endsInCalls, stepStarts, textPart, toolPart } from "./messages.js";
+import { dataParts, endsInCalls, errorOf, stepStarts, textPart, toolPart } from "./messages.js";
 import { at, textLengthsOf, toolsOf, type PageTool } from "./page.js";
 import type { Chunk, ToolPart, Version } from "./types.js";
 
@@ -125,7 +125,7 @@ export class MessageSync {
   /** Results are not `providerExecuted`, so that `convertToModelMessages` makes tool messages of them. */
   *#result(part: Part, wanted: ToolPart, had: PageTool | undefined): Generator<Chunk> {
     const { toolCallId } = wanted;
-    const error = (errorText?: string): Chunk => ({
+    const error = (errorText: string): Chunk => ({
       type: "tool-output-error",
       toolCallId,
       errorText,
@@ -138,7 +138,7 @@ export class MessageSync {
     } else if (wanted.state === "output-error") {
       yield isDeniedOnPage && !part.approvedAt ? denied : error(wanted.errorText);
     } else if (wanted.state === "output-denied") {
-      yield this.version === 7 || isDeniedOnPage ? denied : error(part.error);
+      yield this.version === 7 || isDeniedOnPage ? denied : error(errorOf(part));
     }
   }
 }

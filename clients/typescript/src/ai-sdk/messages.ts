@@ -57,7 +57,10 @@ export function metadataOf(
   const waiting = parts.filter(isWaiting).map(({ part }) => String(part));
   const gated = parts.filter(isForPeople);
   const approvals = gated.map((part) => approvalData(part, errors?.get(part.part)));
-  return { interlog: { turn, waiting, seenSeq: waiting.length > 0 ? view.lastSeq : null, approvals } };
+  const waitsForOthers = view.awaitingHuman && !isOver(view, turn) && waiting.length === 0;
+  const seenSeq = waiting.length > 0 ? view.lastSeq : null;
+  const { imported } = view;
+  return { interlog: { turn, waiting, waitsForOthers, seenSeq, approvals, ...(imported && { imported }) } };
 }
 
 /** Whether a call needs or needed a person's approval. What the policy decides must not look like a person's word. */
@@ -151,7 +154,7 @@ function toolState(part: Part): ToolState {
     return approved ? { state: "approval-responded", ...approved } : { state: "input-available" };
   const output = resultOf(part);
   if (output !== undefined) return { state: "output-available", output: forPage(output), ...approved };
-  const error = part.error ?? textOf(part.output);
+  const error = errorOf(part);
   const errorText = neverRan(part) ? `Approved, never ran. ${error}` : error;
   return { state: "output-error", errorText, ...approved };
 }
@@ -166,7 +169,10 @@ function resultOf(part: Part): unknown {
   return hasResult ? (part.output ?? null) : undefined;
 }
 
-function textOf(output: unknown): string {
+/** Why a part has no result. A guest may be told no more than its state. */
+export function errorOf({ error, output, state = "unknown" }: Part): string {
+  if (error !== undefined) return error;
+  if (output === undefined) return `It has no result, and its state is ${state}.`;
   return isObject(output) && typeof output.message === "string" ? output.message : stringifyJson(output);
 }
 

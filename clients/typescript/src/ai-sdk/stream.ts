@@ -3,7 +3,6 @@
 import { invalid, LedgerError } from "../errors.js";
 import type { Part, View } from "../gen/types.js";
 import type { Abortable } from "../options.js";
-import { isWaiting } from "../parts.js";
 import type { Session } from "../session.js";
 import { canShow, isOver, messageIdOf, metadataOf } from "./messages.js";
 import { MessageSync } from "./message-sync.js";
@@ -33,6 +32,8 @@ export interface StreamOptions extends Abortable {
   errors?: ReadonlyMap<number, Record<string, string>>;
   /** Hears why the stream broke off. The page is told only the reason's name. */
   onError?: (error: unknown) => void;
+  /** @internal Whether a turn that is over has failed, where the view does not say. */
+  hasFailed?: (turn: number) => Promise<boolean>;
 }
 
 /** Streams a turn until it is over or a part of it waits for a person. */
@@ -53,6 +54,11 @@ export async function streamTurn(session: Session, options: StreamOptions = {}):
   return new Response(serverSentEvents(chunks, stop), { headers: HEADERS });
 }
 
+/** @internal */
+export function endedInError(view: View, turn: number): boolean {
+  return view.turns.some((known) => known.turn === turn && known.endReason === ERROR_REASON);
+}
+
 function isActive(view: View): boolean {
   return view.turns.length > 0 && !isOver(view, view.turn);
 }
@@ -70,14 +76,14 @@ async function* follow(
   let parts = view.parts.filter(isShown);
   try {
     yield [{ type: "start", messageId: messageIdOf(turn) }, ...sync.begin(parts), ...sync.update(parts)];
-    while (!isOver(view, turn) && !parts.some(isWaiting)) {
+    while (!isOver(view, turn) && !view.awaitingHuman) {
       const next = await later.next();
       if (next.done) break;
       view = next.value;
       parts = view.parts.filter(isShown);
       yield [...sync.update(parts)];
     }
-    const hasFailed = view.turns.some((known) => known.turn === turn && known.endReason === ERROR_REASON);
+    const hasFailed = isOver(view, turn) && (endedInError(view, turn) || (await options.hasFailed?.(turn)));
     const finishReason = hasFailed ? "error" : isOver(view, turn) ? "stop" : "tool-calls";
     yield [
       ...sync.endTexts(),

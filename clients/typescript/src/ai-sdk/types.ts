@@ -1,6 +1,6 @@
 // The part of the AI SDK's protocol that the ledger speaks. These types fit `UIMessage` in v6 and v7.
 
-import type { Field, Judgement, QuestionKind } from "../gen/types.js";
+import type { Field, Imported, Judgement, QuestionKind } from "../gen/types.js";
 
 /** The major version of `ai` on the page. What is sent for 6 works on 7 too, with less detail on approvals. */
 export type Version = 6 | 7;
@@ -11,6 +11,10 @@ export interface MessageMetadata {
     turn: number;
     /** The `toolCallId`s that wait for a person. */
     waiting: string[];
+    /** The turn waits for a person, on a part that this page is not shown. */
+    waitsForOthers?: boolean;
+    /** The session was imported, so this ledger did not witness what it says. A guest is not told by whom. */
+    imported?: Imported;
     /** The session's seq as of this message, while a part waits. The page's answers are given to that. */
     seenSeq?: number | null;
     /** One for each call that needs or needed a person's approval. */
@@ -21,7 +25,7 @@ export interface MessageMetadata {
 /** What to show with a call's approval. */
 export interface ApprovalData {
   toolCallId: string;
-  /** The name of the token that asks. */
+  /** The name of the token that asks. It is empty for a guest. */
   askedBy: string;
   /** Which agent asks, by the runtime's own word. */
   agent?: string;
@@ -35,7 +39,7 @@ export interface ApprovalData {
   restoredAt?: string;
   /** What the policy says of the call, if a rule matched it. */
   policy?: Pick<Judgement, "rule" | "outcome" | "approvers" | "approvals" | "message">;
-  /** Under a rule: the people who have accepted the input as it stands. */
+  /** Under a rule: the people who have accepted the input as it stands. For a guest, the names of others are empty. */
   votes?: string[];
   /** Under a rule: who last edited the input. */
   editedBy?: string;

@@ -645,7 +645,7 @@ export type Part = {
   audience?: Audience;
   /** The token through which `settledBy` answered, if that has another name. */
   settledVia?: string;
-  /** Its session was imported, so this ledger did not witness what it says. */
+  /** Its session was imported, so this ledger did not witness what it says. In a view or a change, that has the mark instead. */
   imported?: Imported;
 };
 
@@ -719,10 +719,10 @@ export type Audience =
 
 /** The latest import that stored events of a session. The audit log has every one. */
 export type Imported = {
-  /** Who imported them. */
-  by?: string;
+  /** Who imported them. A guest is not told. */
+  by: string;
   /** When. */
-  at?: Time;
+  at: Time;
 };
 
 /** A person's decision on a call. */
@@ -907,6 +907,8 @@ export type Change = {
   awaitingHuman: boolean;
   /** The view's flag from now on. */
   resumeDue: boolean;
+  /** Replaces the view's mark, since an import may add to a session that is being watched. */
+  imported?: Imported;
 };
 
 /** More of a text part. */
@@ -957,6 +959,78 @@ export type View = {
   metaEvents: LedgerEvent[];
   /** Present if an import stored any of the session's events. */
   imported?: Imported;
+};
+
+/** One change. */
+export type AuditRecord = {
+  /** It rises with each record. */
+  number: number;
+  /** When. */
+  time: Time;
+  /** Who. It is `local` for a command on the data folder or the database. */
+  actor: string;
+  /** `token_created`, `token_rotated`, `token_revoked`, `signed_in`, `policy_applied`, `session_erased`, `sessions_expired`, `session_imported`, `backup_taken` or `ledger_restored`; `lost` for a record that cannot be read. */
+  action: string;
+  /** The token or the session concerned, or the policy's version. */
+  subject: string;
+  /** More about it, for people. */
+  detail: string;
+};
+
+/** A guest's token. */
+export type GuestToken = {
+  /** The secret. */
+  token: string;
+  /** When it stops working, unless its maker's token does so sooner. */
+  expiresAt: Time;
+};
+
+/** A new token. */
+export type NewToken = {
+  /** The secret. The ledger keeps only its hash, so it is never shown again. */
+  token: string;
+  /** What it may do. */
+  info: TokenInfo;
+};
+
+/** One secret of a token. While a token is being rotated, it has two. */
+export type TokenInfo = {
+  /** The actor of its events. */
+  name: string;
+  /** What it may do. */
+  role: "agent" | "responder" | "delegate" | "reader" | "telemetry" | "admin";
+  /** `active`, `expired` or `revoked`. */
+  state: "active" | "expired" | "revoked";
+  /** It reaches only sessions whose name starts with this. */
+  sessionPrefix: string;
+  /** It reaches only the sessions that its name has created, and their subagents. */
+  ownSessions: boolean;
+  /** When it was made. */
+  createdAt: Time;
+  /** When it stops working. */
+  expiresAt?: Time;
+  /** When it was revoked. */
+  revokedAt?: Time;
+};
+
+/** Who is asking. */
+export type Caller = {
+  /** The actor of their events. */
+  actor: string;
+  /** A token's role, or `guest`. */
+  role: "agent" | "responder" | "delegate" | "reader" | "telemetry" | "admin" | "guest";
+  /** The name under which they decide. Absent if they decide nothing themselves. */
+  person?: string;
+  /** Their identity provider's groups, each as `oidc/NAME`. */
+  groups: string[];
+  /** They reach only sessions whose name starts with this. */
+  sessionPrefix: string;
+  /** They reach only the sessions that they have created. */
+  ownSessions: boolean;
+  /** A guest's one session. */
+  session?: string;
+  /** When their credential stops working. */
+  expiresAt?: Time;
 };
 
 /** Which view. */
@@ -1051,6 +1125,38 @@ export type TailQuery = {
 export type Origin =
   | "beginning"
   | "now";
+
+/** A guest to let in. */
+export type GuestTerms = {
+  /** At most a day, and an hour unless given. */
+  expiresInMs?: number;
+};
+
+/** A token to make. */
+export type TokenTerms = {
+  /** `agent`, `responder`, `delegate`, `reader`, `telemetry` or `admin`. */
+  role: "agent" | "responder" | "delegate" | "reader" | "telemetry" | "admin";
+  /** Reach only sessions whose name starts with this. */
+  sessionPrefix?: string;
+  /** Stop working after this long. Never, unless given. */
+  expiresInMs?: number;
+  /** For an agent: reach only the sessions that this name creates, and their subagents. No other agent's token then writes to those, or names one as a parent. */
+  ownSessions?: boolean;
+};
+
+/** A token to stop. */
+export type RevokeTerms = {
+  /** Also withdraw, within a second or so, every part that it has opened and that waits for a person or a claim. Then the token may be one that has stopped working already. */
+  withdraw?: boolean;
+};
+
+/** A token to give a new secret. */
+export type RotateTerms = {
+  /** How long the old secret goes on working, unless it expires sooner. An hour unless given. */
+  overlapMs?: number;
+  /** The new secret stops working after this long. Unless given, it lives as long as the old one was made to. */
+  expiresInMs?: number;
+};
 
 /** A policy, and the calls to try it on. */
 export type TrialQuery = {

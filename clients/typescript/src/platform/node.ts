@@ -20,6 +20,7 @@ export const platform: Platform = {
     return createGrpcTransport({ baseUrl: server, sessionManager });
   },
   variable: (name) => (process.env[name] === "" ? undefined : process.env[name]),
+  origin: () => undefined,
   isUnsent: (error) => hasCode(error, NOT_CONNECTED) || hasCode(error, UNTRUSTED),
   advice(error) {
     if (hasCode(error, UNTRUSTED)) return "Name its CA's certificate in INTERLOG_CA_CERT";

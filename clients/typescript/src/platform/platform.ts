@@ -8,6 +8,8 @@ export interface Platform {
   transport(server: string, closing: AbortSignal, caCert?: string): Transport;
   /** A variable of the environment. An empty one counts as unset. */
   variable(name: string): string | undefined;
+  /** The page's own site, if there is a page. */
+  origin(): string | undefined;
   /** Whether a failed try certainly never reached the ledger. */
   isUnsent(error: unknown): boolean;
   /** What to do about a ledger that is out of reach. */

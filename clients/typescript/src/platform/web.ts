@@ -17,6 +17,7 @@ export const platform: Platform = {
       },
     }),
   variable: () => undefined,
+  origin: () => (typeof location === "undefined" ? undefined : location.origin),
   isUnsent: () => false,
   advice: () =>
     "Check that it is running there, and that `interlog serve --allow-origin` names this page's origin",

@@ -1,25 +1,30 @@
 // The connection that every call shares: plain objects in and out, with retries.
 
 import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
-import { createClient, type CallOptions, type Client } from "@connectrpc/connect";
+import type { CallOptions } from "@connectrpc/connect";
 import { platform } from "#platform";
 import { invalid, Unavailable } from "../errors.js";
 import type { NewEvent } from "../events.js";
-import { LedgerService } from "../gen/interlog/v1/ledger_pb.js";
-import { PolicyService } from "../gen/interlog/v1/policy_pb.js";
 import type { AppendResponse } from "../gen/types.js";
 import { randomId } from "../ids.js";
-import type { LedgerOptions } from "../options.js";
+import type { LedgerOptions, TokenSource } from "../options.js";
 import { decode, encode } from "./codec.js";
+import { Credential, type AuthHeaders } from "./credential.js";
+import { Endpoint, METHODS } from "./endpoint.js";
 import { Pipeline, type PipelineTarget } from "./pipeline.js";
-import { Retry, streamEnded } from "./retry.js";
+import { Retry, streamEnded, unlessAborted } from "./retry.js";
 
-const DEFAULT_SERVER = "http://127.0.0.1:7420";
 const RETRY_MS = 30_000;
 const TIMEOUT_MS = 30_000;
 /** A timer overflows at 2^31 ms, and a wait is added to this. */
 const LONGEST_TIMEOUT_MS = 2 ** 30;
-const METHODS = { ...LedgerService.method, ...PolicyService.method };
+
+/** A second try of these would be refused for what the first one did, or do it twice. Each has its advice. */
+const UNREPEATABLE: Partial<Record<Unary, string>> = {
+  createToken: "The token may have been made. If `tokens()` lists it, rotate it to get a secret",
+  rotateToken: "The token may have a new secret that nobody has. Rotate it again before the old one ends",
+  revokeToken: "The token may still work",
+};
 
 type Method = keyof typeof METHODS;
 type Streaming = "watch" | "tail";
@@ -30,37 +35,48 @@ export class Connection implements PipelineTarget {
   readonly server: string;
   readonly retryMs: number;
   readonly timeoutMs: number;
-  readonly #client: Client<typeof LedgerService> & Client<typeof PolicyService>;
-  readonly #closing = new AbortController();
-  readonly #headers: Record<string, string>;
+  readonly credential: Credential;
+  readonly #endpoint: Endpoint;
   readonly #pipeline = platform.duplex ? new Pipeline(this) : undefined;
 
-  constructor({ server, token, caCert, retryMs = RETRY_MS, timeoutMs = TIMEOUT_MS }: LedgerOptions) {
+  constructor(options: LedgerOptions, shared?: Endpoint) {
+    const { token, retryMs = RETRY_MS, timeoutMs = TIMEOUT_MS } = options;
     if (!(retryMs >= 0)) throw invalid("INVALID_REQUEST", "retryMs", "must be 0 or more");
     if (!(timeoutMs > 0)) throw invalid("INVALID_REQUEST", "timeoutMs", "must be more than 0");
     this.timeoutMs = Math.min(Math.ceil(timeoutMs), LONGEST_TIMEOUT_MS);
     this.retryMs = retryMs;
-    this.server = serverUrl(server ?? platform.variable("INTERLOG_SERVER") ?? DEFAULT_SERVER);
-    this.#headers = authorization(token ?? platform.variable("INTERLOG_TOKEN"));
-    const trusted = this.server.startsWith("https:")
-      ? (caCert ?? platform.variable("INTERLOG_CA_CERT"))
-      : undefined;
-    const transport = platform.transport(this.server, this.#closing.signal, trusted);
-    this.#client = { ...createClient(LedgerService, transport), ...createClient(PolicyService, transport) };
+    this.credential = new Credential(token ?? platform.variable("INTERLOG_TOKEN"), this.timeoutMs);
+    this.#endpoint = shared ?? new Endpoint(options);
+    this.server = this.#endpoint.server;
+  }
+
+  /** Another caller over the same transport. To close one is to close both. */
+  withToken(token: TokenSource): Connection {
+    return new Connection({ token, retryMs: this.retryMs, timeoutMs: this.timeoutMs }, this.#endpoint);
   }
 
   get isClosed(): boolean {
-    return this.#closing.signal.aborted;
+    return this.#endpoint.closing.signal.aborted;
   }
 
   close(): void {
-    this.#closing.abort();
+    this.#endpoint.closing.abort();
   }
 
-  readonly openAppendStream: PipelineTarget["openAppendStream"] = (requests, signal) => {
+  readonly openAppendStream: PipelineTarget["openAppendStream"] = (requests, options) => {
     this.#checkOpen();
-    return this.#client.appendStream(requests, { headers: this.#headers, signal });
+    return this.#endpoint.client.appendStream(requests, options);
   };
+
+  /** The headers of the next try. */
+  async authorize(signal?: AbortSignal): Promise<AuthHeaders> {
+    signal?.throwIfAborted();
+    this.#checkOpen();
+    const headers = await unlessAborted(this.credential.headers(), signal);
+    signal?.throwIfAborted();
+    this.#checkOpen();
+    return headers;
+  }
 
   /** Appends a batch. Events get their ids here, before the first try, so retries store nothing twice. */
   async append(batch: { events: NewEvent[] }, signal?: AbortSignal): Promise<AppendResponse> {
@@ -77,17 +93,20 @@ export class Connection implements PipelineTarget {
   /** Makes a call until it has an answer or the time is up. */
   async call<Reply>(method: Unary, request: Record<string, unknown>, signal?: AbortSignal): Promise<Reply> {
     const { input, output } = METHODS[method];
-    const message = encode(input, request);
-    const send = this.#client[method] as Call<Promise<MessageShape<typeof output>>>;
+    let message = encode(input, request);
+    const send = this.#endpoint.client[method] as Call<Promise<MessageShape<typeof output>>>;
     const timeoutMs = this.timeoutMs + Number(request.waitMs ?? 0);
-    const retry = new Retry(this, { writes: method === "append" || method === "putPolicy", signal });
+    const ifInDoubt = UNREPEATABLE[method];
+    const writes = method === "append" || method === "putPolicy" || ifInDoubt !== undefined;
+    const retry = new Retry(this, { writes, ifInDoubt, signal });
     for (;;) {
-      signal?.throwIfAborted();
-      this.#checkOpen();
-      const reply = await send(message, { headers: this.#headers, signal, timeoutMs }).catch(
-        (thrown: unknown) => retry.failed(thrown),
+      const headers = await this.authorize(signal);
+      const reply = await send(message, { headers, signal, timeoutMs }).catch((thrown: unknown) =>
+        retry.failed(thrown, headers),
       );
       if (reply) return decode(output, reply) as Reply;
+      // A new token that expired during another long wait would look like one that never worked.
+      if (retry.hasRenewed && request.waitMs) message = encode(input, { ...request, waitMs: 0 });
     }
   }
 
@@ -97,27 +116,24 @@ export class Connection implements PipelineTarget {
    */
   async *follow<Frame>(method: Streaming, resume: () => object, signal?: AbortSignal): AsyncGenerator<Frame> {
     const { input, output } = METHODS[method];
-    const open = this.#client[method] as Call<AsyncIterable<MessageShape<typeof output>>>;
+    const open = this.#endpoint.client[method] as Call<AsyncIterable<MessageShape<typeof output>>>;
     const retry = new Retry(this, { signal });
     for (;;) {
+      const headers = await this.authorize(signal);
       signal?.throwIfAborted();
-      this.#checkOpen();
       // Connect keeps a stream open when its reader leaves, unless it is aborted.
       const stream = new AbortController();
       const stop = (): void => stream.abort();
       signal?.addEventListener("abort", stop);
       try {
-        for await (const frame of open(encode(input, resume()), {
-          headers: this.#headers,
-          signal: stream.signal,
-        })) {
+        for await (const frame of open(encode(input, resume()), { headers, signal: stream.signal })) {
           retry.succeeded();
           yield decode(output, frame) as Frame;
           signal?.throwIfAborted();
         }
         throw streamEnded();
       } catch (thrown) {
-        await retry.failed(thrown);
+        await retry.failed(thrown, headers);
       } finally {
         signal?.removeEventListener("abort", stop);
         stop();
@@ -128,26 +144,4 @@ export class Connection implements PipelineTarget {
   #checkOpen(): void {
     if (this.isClosed) throw new Unavailable("UNAVAILABLE", "the client has been closed");
   }
-}
-
-/** A bare `host:port` means plain HTTP. */
-function serverUrl(given: string): string {
-  const text = given.includes("://") ? given.trim() : `http://${given.trim()}`;
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash) {
-    return url.href.replace(/\/+$/, "");
-  }
-  throw invalid(
-    "INVALID_REQUEST",
-    "server",
-    `must be a URL such as ${DEFAULT_SERVER}, with no user or query`,
-  );
-}
-
-function authorization(given = ""): Record<string, string> {
-  const token = given.trim();
-  if (!/^[!-~]*$/.test(token)) {
-    throw invalid("INVALID_REQUEST", "token", "holds characters that no token has; copy it again");
-  }
-  return token ? { authorization: `Bearer ${token}` } : {};
 }

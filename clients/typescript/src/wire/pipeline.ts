@@ -2,6 +2,7 @@
 
 import { hasReason } from "../errors.js";
 import type { AppendRequest, AppendResponse, AppendStreamResponse } from "../gen/interlog/v1/ledger_pb.js";
+import type { AuthHeaders } from "./credential.js";
 import {
   streamEnded,
   isTransient,
@@ -18,9 +19,10 @@ const LINGER_MS = 25;
 /** What a pipeline needs of its connection. */
 export interface PipelineTarget extends RetryTarget {
   readonly timeoutMs: number;
+  authorize(): Promise<AuthHeaders>;
   openAppendStream(
     requests: AsyncIterable<{ batch: AppendRequest }>,
-    signal: AbortSignal,
+    options: { headers: AuthHeaders; signal: AbortSignal },
   ): AsyncIterable<AppendStreamResponse>;
 }
 
@@ -57,7 +59,9 @@ export class Pipeline {
     const retry = new Retry(this.connection, { writes: true });
     try {
       while (this.#dropAborted() > 0) {
-        const stream = new Stream(this.#queue, this.connection.timeoutMs);
+        const headers = await this.connection.authorize();
+        if (this.#dropAborted() === 0) return;
+        const stream = new Stream(this.#queue, headers, this.connection.timeoutMs);
         await this.#sendOver(stream, retry).catch((thrown: unknown) => this.#recover(thrown, stream, retry));
       }
     } catch (error) {
@@ -75,8 +79,12 @@ export class Pipeline {
   /** Works through one stream, until it fails or has been idle for a moment. */
   async #sendOver(stream: Stream, retry: Retry): Promise<void> {
     this.#stream = stream;
+    const { headers, signal } = stream;
     try {
-      for await (const { outcome } of this.connection.openAppendStream(stream.requests(), stream.signal)) {
+      for await (const { outcome } of this.connection.openAppendStream(stream.requests(), {
+        headers,
+        signal,
+      })) {
         this.#acknowledge(outcome, stream);
         retry.succeeded();
       }
@@ -91,7 +99,7 @@ export class Pipeline {
     if (outcome.case === undefined) throw streamEnded();
     if (outcome.case === "reply") return stream.answered()?.resolve(outcome.value);
     const error = readError(outcome.value);
-    if (isTransient(error)) throw error;
+    if (isTransient(error) || error.reason === "UNAUTHENTICATED") throw error;
     stream.answered()?.reject(error);
   }
 
@@ -102,7 +110,7 @@ export class Pipeline {
       if (stream.unanswered === 1) this.#queue.shift()?.reject(refusal);
       else for (const batch of this.#queue.slice(0, stream.unanswered)) batch.mayBeTooLarge = true;
     } else if (this.#queue.length > 0) {
-      await retry.failed(thrown);
+      await retry.failed(thrown, stream.headers);
     }
   }
 }
@@ -121,6 +129,7 @@ class Stream {
 
   constructor(
     private readonly queue: Batch[],
+    readonly headers: AuthHeaders,
     timeoutMs: number,
   ) {
     this.#watchdog = setInterval(() => {

@@ -18,6 +18,7 @@ import {
 import type { ErrorDetails, Reason } from "../errors.js";
 import { ErrorSchema, type Error as ErrorMessage } from "../gen/interlog/v1/errors_pb.js";
 import { decode } from "./codec.js";
+import type { AuthHeaders, Credential } from "./credential.js";
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 2_000;
@@ -73,6 +74,14 @@ export interface RetryTarget {
   readonly server: string;
   readonly retryMs: number;
   readonly isClosed: boolean;
+  readonly credential: Credential;
+}
+
+interface RetryOptions {
+  writes?: boolean;
+  /** For a request that must not be sent again once it may have taken effect: what to do then. */
+  ifInDoubt?: string;
+  signal?: AbortSignal;
 }
 
 /** A series of failures of one request. */
@@ -80,32 +89,51 @@ export class Retry {
   #since?: number;
   #pauseMs = FIRST_PAUSE_MS;
   #inDoubt = false;
+  /** How many more tokens to try, once the ledger has refused one. */
+  #tokensLeft?: number;
 
   constructor(
     private readonly target: RetryTarget,
-    private readonly options: { writes?: boolean; signal?: AbortSignal },
+    private readonly options: RetryOptions,
   ) {}
+
+  get hasRenewed(): boolean {
+    return this.#tokensLeft !== undefined;
+  }
 
   /** The next failure starts a new series. */
   succeeded(): void {
     this.#since = undefined;
     this.#pauseMs = FIRST_PAUSE_MS;
     this.#inDoubt = false;
+    this.#tokensLeft = undefined;
   }
 
   /** Pauses before the next try, or throws the error to give up with. */
-  async failed(thrown: unknown): Promise<void> {
-    const { writes = false, signal } = this.options;
+  async failed(thrown: unknown, sent: AuthHeaders): Promise<void> {
+    const { writes = false, ifInDoubt, signal } = this.options;
     signal?.throwIfAborted();
     const refusal = refusalIn(thrown);
+    if (refusal?.reason === "UNAUTHENTICATED" && this.#renews(sent)) return;
     if (refusal && !isTransient(refusal)) throw refusal;
     this.#inDoubt ||= refusal ? refusal.reason === "OUTCOME_UNKNOWN" : writes && !platform.isUnsent(thrown);
     this.#since ??= performance.now();
     const leftMs = this.target.retryMs - (performance.now() - this.#since);
-    if (leftMs <= 0 || this.target.isClosed) throw this.#giveUp(thrown, refusal);
+    if (leftMs <= 0 || this.target.isClosed || (this.#inDoubt && ifInDoubt))
+      throw this.#giveUp(thrown, refusal);
     // Jitter keeps the clients of a restarted server from coming back in step.
     await sleep(Math.min(this.#pauseMs * (0.5 + Math.random() / 2), leftMs), signal);
     this.#pauseMs = Math.min(this.#pauseMs * 2, LONGEST_PAUSE_MS);
+  }
+
+  /** Whether to try another token. The refusal of a fresh one is final. */
+  #renews(refused: AuthHeaders): boolean {
+    const { credential } = this.target;
+    if (!credential.isRenewable) return false;
+    const isNextFresh = credential.drop(refused);
+    // One that another request fetched meanwhile may have expired too.
+    this.#tokensLeft ??= isNextFresh ? 1 : 2;
+    return this.#tokensLeft-- > 0;
   }
 
   #giveUp(cause: unknown, refusal?: LedgerError): LedgerError {
@@ -116,7 +144,9 @@ export class Retry {
       : `cannot reach the ledger at ${server}: ${said}. ${platform.advice(cause)}`;
     const message = isClosed ? `the client of the ledger at ${server} has been closed` : failure;
     if (!this.#inDoubt) return new Unavailable(refusal?.reason ?? "UNAVAILABLE", message, { cause });
-    const doubt = "What was sent may have been stored; sending it again, with the same ids, is safe";
+    const doubt =
+      this.options.ifInDoubt ??
+      "What was sent may have been stored; sending it again, with the same ids, is safe";
     return new Unavailable("OUTCOME_UNKNOWN", `${message}. ${doubt}`, { cause });
   }
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -7,12 +8,12 @@ import { after, test } from "node:test";
 import { buildSync } from "esbuild";
 import { Ledger } from "interlog";
 import { chromium } from "playwright-core";
-import { collect, Proxy, Server } from "../support/server.js";
+import { collect, end, eventually, firstLine, Proxy, Server } from "../support/server.js";
 import { install } from "./project.js";
 
 const folder = join(install(), "browser");
 const [bundle] = buildSync({
-  entryPoints: [join(folder, "page.ts")],
+  entryPoints: [join(folder, "inbox.ts")],
   bundle: true,
   format: "esm",
   write: false,
@@ -34,7 +35,7 @@ after(() => {
   return server.remove();
 });
 
-test("the browser example follows a session across a cut, and answers it over gRPC-Web", async (t) => {
+async function newPage(t) {
   const executablePath = process.env.PATH.split(delimiter)
     .map((path) => join(path, "chromium"))
     .find(existsSync);
@@ -44,6 +45,11 @@ test("the browser example follows a session across a cut, and answers it over gR
   page.setDefaultTimeout(90_000);
   const errors = [];
   page.on("pageerror", (error) => errors.push(error));
+  return { page, errors };
+}
+
+test("the inbox example follows a session across a cut, and answers it over gRPC-Web", async (t) => {
+  const { page, errors } = await newPage(t);
   await page.goto(`${origin}/?${new URLSearchParams({ server: proxy.url, session: "a/b é" })}`);
   await page.getByText("Up to event 0").waitFor();
 
@@ -92,4 +98,58 @@ test("the browser example follows a session across a cut, and answers it over gR
   );
   assert.equal(answers[2].data.seenSeq, part.part);
   assert.deepEqual(errors, []);
+});
+
+test("the guest's example shows only what is theirs, under a path and across a change of token", async (t) => {
+  buildSync({ entryPoints: [join(folder, "page.ts")], bundle: true, format: "esm", outdir: folder });
+  buildSync({ entryPoints: [join(folder, "site.ts")], format: "esm", outdir: folder });
+  const shop = new Server();
+  const front = await new Proxy(shop).start();
+  t.after(() => Promise.all([front.stop(), shop.remove()]));
+  const tokens = shop.init();
+  const address = `${front.url}/interlog/`;
+  const env = { ...process.env, INTERLOG_SERVER: address, DELEGATE_TOKEN: shop.token("shop", "delegate") };
+  const child = spawn(process.execPath, ["site.js"], {
+    cwd: folder,
+    env: { ...env, PORT: "0", GUEST_MS: "2000" },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  t.after(() => end(child));
+  const home = new URL(await firstLine(child));
+  shop.flags.push("--public-url", address, "--allow-origin", home.origin, "--heartbeat", "1s");
+  await shop.start();
+
+  const [agent, admin] = [tokens.agent, tokens.admin].map((token) => new Ledger({ server: address, token }));
+  await admin.putPolicy(
+    '[[rule]]\nname = "consent"\nwhen = "args.city == \'Oslo\'"\nthen = "ask"\napprovers = ["requester"]',
+  );
+  const session = agent.session(`chat/ada%40example.com/${home.searchParams.get("chat")}`);
+  await session.configure({ requester: "ada@example.com" });
+  const turn = await session.turn("m");
+  await turn.say("SECRET", { channel: "reasoning" });
+  const { part } = await turn.run("move", { city: "SECRET" }, assert.fail, { confirm: true, wait: false });
+  await turn.say("One moment.");
+
+  const { page, errors } = await newPage(t);
+  let invitations = 0;
+  page.on("response", (response) => (invitations += Number(response.url().includes("/guest?"))));
+  await page.goto(home.href);
+  await page.getByText("Waiting for someone else").waitFor();
+  assert.deepEqual(await page.getByRole("listitem").allTextContents(), ["One moment."]);
+
+  await eventually(() => invitations > 1);
+  await admin.answer(part, { action: "accept", content: { city: "Oslo" } });
+  await page.getByRole("button", { name: "Approve" }).click();
+  assert.equal((await agent.wait(part)).approvedBy, "ada@example.com");
+  await page.getByText("Up to event").waitFor();
+  const rows = await page.getByRole("listitem").allTextContents();
+  assert.match(rows.join("|"), /^move {"city":"Oslo"}: approved[^|]*\|One moment.$/);
+  assert.deepEqual(errors, []);
+});
+
+test("a page may name a ledger on its own site by its path alone", async (t) => {
+  const { page } = await newPage(t);
+  const asked = page.waitForRequest((request) => request.method() === "POST");
+  await page.goto(`${origin}/?server=/interlog/`);
+  assert.equal((await asked).url(), `${origin}/interlog/interlog.v1.LedgerService/Watch`);
 });

@@ -4,8 +4,9 @@ import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
+import { Ledger } from "interlog";
 import { newChat, SDKS } from "../support/chat.js";
-import { end, firstLine, partIn, respond } from "../support/server.js";
+import { end, firstLine, partIn, respond, Server } from "../support/server.js";
 import { ledger, server } from "../support/shared.js";
 import { install, source } from "./project.js";
 
@@ -13,8 +14,9 @@ const cwd = install("zod", "@types/node");
 const options = { cwd, env: { ...process.env, INTERLOG_SERVER: server.url, PORT: "0" } };
 const node = async (...args) => (await promisify(execFile)(process.execPath, args, options)).stdout;
 
-function start(...args) {
-  const child = spawn(process.execPath, args, { ...options, stdio: ["ignore", "pipe", "inherit"] });
+function start(file, variables) {
+  const env = { ...options.env, ...variables };
+  const child = spawn(process.execPath, [file], { cwd, env, stdio: ["ignore", "pipe", "inherit"] });
   after(() => end(child));
   return child;
 }
@@ -24,7 +26,12 @@ test("the examples compile against the published types, which fit the AI SDK's",
     symlinkSync(join(source, "node_modules", name), join(cwd, "node_modules", name));
   cpSync(join(source, "test/installed/types.ts"), join(cwd, "types.ts"));
   const flags = "--strict --skipLibCheck --module nodenext --target es2022 --types node".split(" ");
-  const files = ["refund.ts", "chat-server.ts", "browser/page.ts", "types.ts"];
+  const files = [
+    "refund.ts",
+    "chat-server.ts",
+    ...["page", "inbox", "site"].map((name) => `browser/${name}.ts`),
+    "types.ts",
+  ];
   await node(join(source, "node_modules/typescript/bin/tsc"), ...flags, ...files).catch((error) =>
     assert.fail(error.stdout),
   );
@@ -46,8 +53,13 @@ test("the refund example pays once, though it is killed at each wait and then ru
   assert.equal(lines.filter((line) => line === "Receipt ticket-42:4").length, 2);
 });
 
-test("the chat server example serves the real chat class over HTTP", async () => {
-  const api = await firstLine(start("chat-server.js"));
+test("the chat server example serves a guest over HTTP, and leaves their refund to the staff", async (t) => {
+  const shop = new Server();
+  t.after(() => shop.remove());
+  const { agent, ana } = shop.init("--person", "ana");
+  const variables = { INTERLOG_TOKEN: agent, DELEGATE_TOKEN: shop.token("shop", "delegate") };
+  const { url } = await shop.start();
+  const api = await firstLine(start("chat-server.js", { ...variables, INTERLOG_SERVER: url }));
   for (const [version, ai] of SDKS) {
     const chat = newChat(ai, undefined, {
       id: `v${version}`,
@@ -55,11 +67,13 @@ test("the chat server example serves the real chat class over HTTP", async () =>
     });
     await chat.sendMessage({ text: "Refund me" });
     const output = { action: "accept", content: { amount: 5 } };
-    await chat.after(() => chat.addToolOutput({ tool: "request_input", toolCallId: "2", output }));
-    await chat.after(() =>
-      chat.addToolApprovalResponse({ id: chat.find("tool-refund").approval.id, approved: true }),
-    );
-    assert.equal(chat.find("text").text, "Refunded 5.");
+    const { toolCallId } = chat.find("tool-request_input");
+    await chat.after(() => chat.addToolOutput({ tool: "request_input", toolCallId, output }));
+    assert.equal(chat.lastMessage.metadata.interlog.waitsForOthers, true);
+    await respond(new Ledger({ server: url, token: ana }).session(`chat/ada%40example.com/${chat.id}`));
+    await chat.sendMessage();
+    assert.deepEqual([chat.find("text").text, chat.find("tool-refund")], ["Refunded 5.", undefined]);
+    assert.equal(chat.lastMessage.metadata.interlog.waitsForOthers, false);
     assert.equal((await fetch(`${api}/${chat.id}/stream`)).status, 204);
   }
 });

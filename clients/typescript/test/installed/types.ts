@@ -2,7 +2,17 @@
 
 import type { UIMessage as V6 } from "ai-v6";
 import type { UIMessage as V7 } from "ai-v7";
-import type { AppendResult, JsonValue, Ledger, Part, Reply, Session, Turn, View } from "interlog";
+import type {
+  AppendResult,
+  JsonValue,
+  Ledger,
+  LedgerOptions,
+  Part,
+  Reply,
+  Session,
+  Turn,
+  View,
+} from "interlog";
 import { hasAnswers, toUIMessages, type DataParts, type MessageMetadata } from "interlog/ai-sdk";
 import { z } from "zod";
 
@@ -44,6 +54,16 @@ export async function reading(ledger: Ledger): Promise<unknown[]> {
   const texts: (string | undefined)[] = [];
   for await (const event of session.events()) if (event.type === "turn_started") texts.push(event.data.text);
   return [rate, found, lost, texts];
+}
+
+export async function access(admin: Ledger, turn: Turn): Promise<unknown[]> {
+  const { token, info } = await admin.createToken("bot", { role: "agent", ownSessions: true });
+  // @ts-expect-error A guest's token is made by `createGuest`.
+  await admin.createToken("ada", { role: "guest" });
+  const options: LedgerOptions = { token: async () => (await admin.createGuest("s", "ada")).token };
+  const { part } = await turn.prompt("Why?", { audience: "requester", wait: false });
+  await admin.answer(part, { action: "decline", onBehalfOf: "ada" });
+  return [token.length, info.state === "active", options, part.settledVia, part.imported?.by];
 }
 
 // A field that is added later is optional, so these keep compiling.

@@ -27,6 +27,15 @@ export class Server {
     return execFileSync(binary, command, { encoding: "utf8", stdio: "pipe" }).trim();
   }
 
+  /** The tokens that `interlog init` makes, by name. */
+  init(...flags) {
+    const command = ["init", "--data", this.data, "--json", ...flags];
+    const lines = execFileSync(binary, command, { encoding: "utf8", stdio: "pipe" }).trim().split("\n");
+    return Object.fromEntries(
+      lines.map((line) => JSON.parse(line)).map(({ info, token }) => [info.name, token]),
+    );
+  }
+
   async start() {
     const command = [
       "serve",
@@ -99,6 +108,11 @@ export class Proxy {
   /** Passes on the next request that holds this text, and nothing back on its connection. */
   loseReplyTo(text) {
     this.#loseReplyTo = text;
+  }
+
+  /** Whether that request has come. */
+  get hasMuted() {
+    return this.#loseReplyTo === undefined;
   }
 
   cut() {
