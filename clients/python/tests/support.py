@@ -7,16 +7,21 @@ import shutil
 import subprocess
 import threading
 import time
+import urllib.error
+import urllib.request
 from concurrent.futures import Future
 from contextlib import contextmanager
+from datetime import datetime, timezone
 
 import pytest
+from standardwebhooks import Webhook
 
 import interlog
 
 BINARY = os.environ["INTERLOG_BIN"]
 PATIENCE = 300
 BIG = 9007199254740993
+HOOK_SECRET = "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
 
 
 class Server:
@@ -57,6 +62,24 @@ def refused(reason, match=None):
     with pytest.raises(interlog.LedgerError, match=match) as raised:
         yield raised
     assert raised.value.reason == reason, raised.value
+
+
+def signed(body, secret=HOOK_SECRET, at=None):
+    """The headers that the `standardwebhooks` library gives a body."""
+    at = int(time.time() if at is None else at)
+    signature = Webhook(secret).sign("msg_1", datetime.fromtimestamp(at, timezone.utc), body)
+    return {"webhook-id": "msg_1", "webhook-timestamp": str(at), "webhook-signature": signature}
+
+
+def fetch(url, body=None, headers=()):
+    """The status and the body of a response, with no proxy."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        response = opener.open(urllib.request.Request(url, body, dict(headers)), timeout=PATIENCE)
+    except urllib.error.HTTPError as refusal:
+        response = refusal
+    with response:
+        return response.status, response.read()
 
 
 def until(condition):

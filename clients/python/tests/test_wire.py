@@ -11,6 +11,7 @@ from google.protobuf import descriptor_pool, message_factory
 
 from interlog import Event, JsonText, Part, View, _codec, events
 from interlog._generated import CLASSES
+from interlog._http_form import decode_http
 from interlog._json import dumps, loads
 from interlog._status import error_from_message
 from interlog.v1 import events_pb2, views_pb2
@@ -52,6 +53,12 @@ def test_what_is_read(fixture):
     is_error = descriptor.name == "Error"
     value = error_from_message(message) if is_error else _codec.decode(CLASSES[descriptor.name], message)
     assert_same(value, fixture["json"])
+
+
+@each([fixture for fixture in FIXTURES if fixture["message"] == "interlog.v1.Part"])
+def test_a_part_in_a_notice_is_read_as_over_grpc(fixture):
+    expected = _codec.decode(Part, views_pb2.Part.FromString(bytes.fromhex(fixture["hex"])))
+    assert decode_http(views_pb2.Part.DESCRIPTOR, fixture["json"]) == expected
 
 
 @each(NEW)

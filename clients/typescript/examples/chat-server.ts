@@ -6,14 +6,10 @@
 //   interlog serve
 //   INTERLOG_TOKEN=<agent's> DELEGATE_TOKEN=<shop's> PORT=3000 npx tsx chat-server.ts
 
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
-import { Readable } from "node:stream";
-import { text } from "node:stream/consumers";
-import { pipeline } from "node:stream/promises";
 import { Ledger, type Turn } from "interlog";
 import { chatHandler } from "interlog/ai-sdk";
 import { z } from "zod";
+import { listen } from "./listen.js";
 
 async function agent(turn: Turn): Promise<void> {
   const Refund = z.object({ amount: z.number().positive() });
@@ -39,24 +35,4 @@ const handler = chatHandler({
   onMessage: agent,
 });
 
-/** Next.js, Hono, Deno and Bun take the handler as it is. */
-async function serve(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
-  const left = new AbortController();
-  outgoing.on("close", () => left.abort());
-  const request = new Request(`http://localhost${incoming.url ?? "/"}`, {
-    method: incoming.method,
-    headers: incoming.headers as Record<string, string>,
-    body: incoming.method === "POST" ? await text(incoming) : undefined,
-    signal: left.signal,
-  });
-  const response = await handler(request);
-  outgoing.writeHead(response.status, Object.fromEntries(response.headers));
-  await pipeline(Readable.from(response.body ?? []), outgoing);
-}
-
-const server = createServer(
-  (incoming, outgoing) => void serve(incoming, outgoing).catch(() => outgoing.destroy()),
-);
-server.listen(Number(process.env.PORT ?? 3000), "127.0.0.1", () => {
-  console.log(`http://127.0.0.1:${(server.address() as AddressInfo).port}/api/chat`);
-});
+listen(handler, "/api/chat");

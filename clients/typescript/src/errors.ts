@@ -132,6 +132,19 @@ export class ResultNotRecorded extends CallError {
   }
 }
 
+/** A request is not a notice that can be trusted. Answer it with a 400, and do not act on it. */
+export class InvalidNotice extends InterlogError {
+  override readonly name = "InvalidNotice";
+
+  constructor(
+    readonly reason: "MISSING_HEADER" | "BAD_SIGNATURE" | "BAD_TIMESTAMP" | "BAD_BODY",
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
 /** Whether this is the ledger's error with one of these reasons. */
 export function hasReason(error: unknown, ...reasons: Reason[]): error is LedgerError {
   return error instanceof LedgerError && reasons.includes(error.reason);

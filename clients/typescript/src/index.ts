@@ -6,6 +6,7 @@ export {
   ApprovalRequired,
   AwaitingClaim,
   InterlogError,
+  InvalidNotice,
   LedgerError,
   NotAnApprover,
   PolicyDenied,
@@ -20,6 +21,7 @@ export { applyUpdate } from "./fold.js";
 export type * from "./gen/types.js";
 export { Decimal, parseJson, stringifyJson, type AsJson, type JsonObject, type JsonValue } from "./json.js";
 export { Ledger } from "./ledger.js";
+export { readNotice, type Notice, type NoticeData, type NoticeType } from "./notices.js";
 export type * from "./options.js";
 export { asItWasAnswered, isDenied, isRefused, isWaiting, neverRan, offersStanding } from "./parts.js";
 export { forAnthropic, forOpenai } from "./providers.js";
@@ -29,3 +31,4 @@ export type { Infer, Schema, StandardSchema } from "./schema.js";
 export type { Session, Turn } from "./session.js";
 export type { TextWriter } from "./text.js";
 export type { ToolFunction } from "./turn-actions.js";
+export type { NoticeSecret, RawBody, RawHeaders } from "./webhook.js";

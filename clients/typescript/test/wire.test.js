@@ -9,6 +9,7 @@ import { file_interlog_v1_views as views } from "../dist/gen/interlog/v1/views_p
 import { file_interlog_v1_ledger as ledger } from "../dist/gen/interlog/v1/ledger_pb.js";
 import { JSON_FIELDS } from "../dist/gen/tables.js";
 import { decode, encode } from "../dist/wire/codec.js";
+import { decodeHttp } from "../dist/wire/http-form.js";
 
 const registry = createRegistry(errors, events, views, ledger);
 const root = new URL("../../../", import.meta.url);
@@ -53,6 +54,7 @@ for (const { name, message, hex, json } of fixtures) {
     const expected = camelCase(json);
     const decoded = decode(desc, fromBinary(desc, Buffer.from(hex, "hex")));
     assert.deepEqual(withoutDefaults(decoded, expected), expected);
+    if (message === "interlog.v1.Part") assert.deepEqual(decodeHttp(desc, json), decoded);
     if (message === "interlog.v1.NewEvent") {
       assert.equal(Buffer.from(toBinary(desc, encode(desc, expected))).toString("hex"), hex);
     }

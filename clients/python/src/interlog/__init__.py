@@ -6,6 +6,7 @@ from ._json import Json, JsonText
 from ._json import dumps as stringify_json
 from ._json import loads as parse_json
 from ._ledger import AsyncLedger
+from ._notices import Notice, NoticeData, NoticeType, read_notice
 from ._options import CallOptions, ClientToolOptions, RecordOptions, RunOptions
 from ._questions import Reply
 from ._run import Pending
@@ -24,6 +25,7 @@ from .errors import (
     Declined,
     DroppedCallWarning,
     InterlogError,
+    InvalidNotice,
     LedgerError,
     NotAnApprover,
     NotRun,
@@ -69,6 +71,7 @@ __all__ = [
     "GuestToken",
     "Imported",
     "InterlogError",
+    "InvalidNotice",
     "Json",
     "JsonText",
     "Judgement",
@@ -78,6 +81,9 @@ __all__ = [
     "NewToken",
     "NotAnApprover",
     "NotRun",
+    "Notice",
+    "NoticeData",
+    "NoticeType",
     "Outcome",
     "OutcomeUnknown",
     "Part",
@@ -111,6 +117,7 @@ __all__ = [
     "is_built_in",
     "parse_json",
     "policy",
+    "read_notice",
     "stats",
     "stringify_json",
 ]

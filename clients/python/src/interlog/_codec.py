@@ -47,6 +47,11 @@ def _shape(cls: Any) -> _Shape:
     )
 
 
+def json_fields(message: str) -> frozenset[str]:
+    """The fields of the message with this name that hold JSON text."""
+    return _shape(CLASSES[message]).json if message in CLASSES else frozenset()
+
+
 def decode(cls: type[T], message: Message) -> T:
     """The plain object for a message. It passes over the fields that this SDK does not know."""
     shape = _shape(cls)  # type: ignore[arg-type]
@@ -91,7 +96,7 @@ def _read_message(message: Any) -> Any:
 
 
 @cache
-def _enum_numbers(enum: EnumDescriptor) -> dict[str, int]:
+def enum_numbers(enum: EnumDescriptor) -> dict[str, int]:
     prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
     return {
         value.name.removeprefix(prefix).lower().replace("date_time", "date-time"): value.number
@@ -102,8 +107,8 @@ def _enum_numbers(enum: EnumDescriptor) -> dict[str, int]:
 
 @cache
 def _enum_name(enum: EnumDescriptor, number: int) -> str:
-    names = (name for name, known in _enum_numbers(enum).items() if known == number)
-    return next(names, "unknown" if "unknown" in _enum_numbers(enum) else "unrecognized")
+    names = (name for name, known in enum_numbers(enum).items() if known == number)
+    return next(names, "unknown" if "unknown" in enum_numbers(enum) else "unrecognized")
 
 
 def build(cls: type[M], **values: object) -> M:
@@ -119,7 +124,7 @@ def build(cls: type[M], **values: object) -> M:
 
 def _write(field: Any, value: Any) -> Any:
     if field.enum_type:
-        numbers = _enum_numbers(field.enum_type)
+        numbers = enum_numbers(field.enum_type)
         if value not in numbers:
             raise ValueError(f"{field.name} must be one of {', '.join(numbers)}, not {value!r}")
         return numbers[value]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Literal
 
 from ._json import Json, is_nothing
 from .views import Part
@@ -142,6 +143,22 @@ class ResultNotRecorded(CallError):
 
     def _what_happened(self) -> str:
         return f"ran, but its result is not in the ledger: {self.__cause__ or self.part.error}"
+
+
+class InvalidNotice(InterlogError):
+    """A request is not a notice that can be trusted. Answer it with a 400, and do not act on it."""
+
+    def __init__(
+        self, reason: Literal["MISSING_HEADER", "BAD_SIGNATURE", "BAD_TIMESTAMP", "BAD_BODY"], message: str
+    ) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        """For programs."""
+        self.message = message
+        """For people. It holds no secret."""
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.reason})"
 
 
 class ArgsDifferWarning(UserWarning):

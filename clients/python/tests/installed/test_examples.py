@@ -1,6 +1,7 @@
 """The package as users install it, outside the checkout, running its examples against the real binary."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from support import PATIENCE, Person
+from support import HOOK_SECRET, PATIENCE, Person, background, fetch, signed
 
 from interlog import Ledger
 
@@ -114,6 +115,40 @@ def test_the_langgraph_example_pauses_and_resumes(python, ledger):
     Person(ledger, "t").answer(content={"amount": 30})
     assert call(python, "langgraph_refund.py", "t") == "paid 30\n"
     assert Path("payments.txt").read_text() == "t:2 30\n"
+
+
+def deliver(python, body, headers):
+    """The status and the payments of one delivery. It gets a process of its own, as on a serverless host."""
+    variables = os.environ | {"HOOK_SECRET": HOOK_SECRET, "PORT": "0"}
+    with subprocess.Popen([python, "wake.py"], stdout=subprocess.PIPE, text=True, env=variables) as hook:
+        try:
+            status, _ = fetch(hook.stdout.readline().strip(), body, headers)
+        finally:
+            hook.kill()
+        return status, [line for line in hook.stdout if line.startswith("paying")]
+
+
+def test_the_wake_example_exits_while_it_waits_and_pays_once_though_each_notice_comes_twice(
+    from_wheel, ledger
+):
+    session, payments = ledger.session("refunds/7"), []
+    assert call(from_wheel, "wake.py", "7").endswith("/parts/2\n")
+    for amount in (50, 40):
+        part = Person(ledger, session.name).answer(content={"amount": amount})
+        body = json.dumps({"type": "part.settled", "data": {"session": session.name, "part": part.part}})
+        body, headers = body.encode(), signed(body)
+        last_seq = session.view().last_seq
+        assert deliver(from_wheel, body + b" ", headers) == (400, [])
+        assert session.view().last_seq == last_seq
+        for join in [background(deliver, from_wheel, body, headers) for _ in range(2)]:
+            status, paid = join()
+            assert status == 204
+            payments += paid
+    assert payments == ["paying 40\n"]
+    view = session.view()
+    said = "Refunded. Your receipt is refunds/7:4."
+    assert [part.state or part.text for part in view.parts] == ["submitted", "succeeded", said]
+    assert view.turns[0].ended_at
 
 
 def scenario(python, name):

@@ -69,11 +69,11 @@ export function encode<Desc extends DescMessage>(desc: Desc, plain: unknown, pat
 }
 
 /** These exist on the wire only so that "none" differs from "unchanged". */
-function isWrapper(desc: DescMessage): boolean {
+export function isWrapper(desc: DescMessage): boolean {
   return desc.fields.length === 1 && desc.fields[0]?.name === "values";
 }
 
-function isJson(field: DescField): boolean {
+export function isJson(field: DescField): boolean {
   return JSON_FIELDS.has(`${field.parent.name}.${field.name}`);
 }
 
@@ -126,7 +126,7 @@ function encodeOne(field: DescField, value: unknown, path: string): unknown {
   return isLong ? BigInt(value) : value;
 }
 
-function timestamp(value: unknown, path: string): Timestamp {
+export function timestamp(value: unknown, path: string): Timestamp {
   const date = typeof value === "string" && RFC_3339.test(value) ? new Date(value) : value;
   if (date instanceof Date && !Number.isNaN(date.getTime())) return timestampFromDate(date);
   throw invalidField(path, "must be a Date, or a time such as 2026-01-02T03:04:05Z");

@@ -2,12 +2,14 @@ import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
 import { Ledger } from "interlog";
 import { newChat, SDKS } from "../support/chat.js";
-import { end, firstLine, partIn, respond, Server } from "../support/server.js";
+import { end, eventually, firstLine, partIn, respond, Server } from "../support/server.js";
 import { ledger, server } from "../support/shared.js";
+import { SECRET, signed } from "../support/webhook.js";
 import { install, source } from "./project.js";
 
 const cwd = install("zod", "@types/node");
@@ -29,6 +31,7 @@ test("the examples compile against the published types, which fit the AI SDK's",
   const files = [
     "refund.ts",
     "chat-server.ts",
+    "wake.ts",
     ...["page", "inbox", "site"].map((name) => `browser/${name}.ts`),
     "types.ts",
   ];
@@ -76,4 +79,39 @@ test("the chat server example serves a guest over HTTP, and leaves their refund 
     assert.equal(chat.lastMessage.metadata.interlog.waitsForOthers, false);
     assert.equal((await fetch(`${api}/${chat.id}/stream`)).status, 204);
   }
+});
+
+test("the wake example exits while it waits, and pays once though each notice comes twice", async () => {
+  const session = ledger.session("refunds/7");
+  const printed = [];
+  async function deliver(body, headers = signed(body)) {
+    // Each delivery gets a process of its own, as it may on a serverless host.
+    const hook = start("wake.js", { HOOK_SECRET: SECRET });
+    const lines = [];
+    createInterface(hook.stdout).on("line", (line) => lines.push(line));
+    const { status } = await fetch(await eventually(() => lines[0]), { method: "POST", body, headers });
+    if (status === 204) await eventually(() => lines.includes("handled part.settled"));
+    await end(hook);
+    printed.push(...lines);
+    return status;
+  }
+  assert.match(await node("wake.js", "7"), /\/parts\/2\n$/);
+  for (const content of [{ amount: 50 }, { amount: 40 }]) {
+    const { part } = await respond(session, { action: "accept", content });
+    const body = JSON.stringify({ type: "part.settled", data: { session: session.name, part } });
+    const { lastSeq } = await session.view();
+    assert.equal(await deliver(`${body} `, signed(body)), 400);
+    assert.equal((await session.view()).lastSeq, lastSeq);
+    assert.deepEqual(await Promise.all([deliver(body), deliver(body)]), [204, 204]);
+  }
+  assert.deepEqual(
+    printed.filter((line) => line.startsWith("paying")),
+    ["paying 40"],
+  );
+  const { parts, turns } = await session.view();
+  assert.deepEqual(
+    parts.map(({ state, text }) => state ?? text),
+    ["submitted", "succeeded", "Refunded. Your receipt is refunds/7:4."],
+  );
+  assert.ok(turns[0].endedAt);
 });
