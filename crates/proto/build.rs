@@ -13,6 +13,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "interlog/v1/access.proto",
         "interlog/v1/admin.proto",
         "interlog/v1/ledger.proto",
+        "interlog/v1/notices.proto",
         "interlog/v1/policy.proto",
     ])?;
     let out = PathBuf::from(std::env::var("OUT_DIR")?);

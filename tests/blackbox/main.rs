@@ -20,6 +20,8 @@ mod in_process;
 mod limits;
 #[cfg(unix)]
 mod mcp;
+#[cfg(unix)]
+mod notices;
 mod operations;
 #[cfg(unix)]
 mod policy;

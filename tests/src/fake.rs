@@ -60,6 +60,10 @@ impl Reply {
         Self { body: body.to_string(), ..Self::status(200) }.with("content-type", "application/json")
     }
 
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status, ..self }
+    }
+
     pub fn with(self, name: &str, value: &str) -> Self {
         Self { headers: format!("{}{name}: {value}\r\n", self.headers), ..self }
     }

@@ -4,6 +4,7 @@ use std::io;
 
 use anyhow::bail;
 use futures_util::stream::{self, BoxStream, StreamExt};
+use tokio_util::sync::CancellationToken;
 
 /// Why the process is asked to stop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,6 +56,17 @@ impl Interrupts {
     /// The next signal. Safe to cancel.
     pub async fn next(&mut self) -> Interrupt {
         self.0.next().await.unwrap_or(Interrupt::Terminate)
+    }
+
+    /// A token that the next signal cancels.
+    pub fn into_token(mut self) -> CancellationToken {
+        let token = CancellationToken::new();
+        let on_signal = token.clone().drop_guard();
+        tokio::spawn(async move {
+            self.next().await;
+            drop(on_signal);
+        });
+        token
     }
 
     /// Does the work, unless a signal comes first.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use interlog_proto::v1::access_service_client::AccessServiceClient;
 use interlog_proto::v1::admin_service_client::AdminServiceClient;
 use interlog_proto::v1::ledger_service_client::LedgerServiceClient;
+use interlog_proto::v1::notice_service_client::NoticeServiceClient;
 use interlog_proto::v1::policy_service_client::PolicyServiceClient;
 use tonic::body::Body;
 use tonic::codegen::http;
@@ -59,6 +60,11 @@ impl Connection {
 
     pub(crate) fn access(&self) -> AccessServiceClient<Transport> {
         AccessServiceClient::with_origin(self.transport(), self.origin())
+            .max_decoding_message_size(REPLY_BYTES)
+    }
+
+    pub(crate) fn notices(&self) -> NoticeServiceClient<Transport> {
+        NoticeServiceClient::with_origin(self.transport(), self.origin())
             .max_decoding_message_size(REPLY_BYTES)
     }
 

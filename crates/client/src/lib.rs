@@ -11,6 +11,7 @@ mod connection;
 mod released;
 mod replay;
 mod retry;
+pub mod webhook;
 
 pub use api::Api;
 pub use builder::{Builder, DEFAULT_SERVER};

@@ -17,6 +17,7 @@ pub mod form;
 mod gating;
 pub mod hidden;
 pub mod input_schema;
+pub mod leases;
 mod limits;
 pub mod model;
 mod named;

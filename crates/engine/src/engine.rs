@@ -21,6 +21,7 @@ use tokio::runtime::Handle;
 
 use crate::access::Access;
 use crate::background::Background;
+use crate::channels::Channels;
 use crate::clock::now;
 use crate::config::Config;
 use crate::errors::{OrError, not_found, stopping, takes_no_writes};
@@ -165,6 +166,11 @@ impl Engine {
     /// Tokens, guests, sign-ins and the audit log.
     pub fn access(&self) -> &Access {
         &self.0.access
+    }
+
+    /// The channels that notifiers hold.
+    pub fn channels(&self) -> Channels<'_> {
+        Channels { store: &*self.0.store, limits: self.limits() }
     }
 
     /// As [`Access::is_open`].

@@ -6,6 +6,7 @@
 
 pub mod access;
 mod background;
+mod channels;
 mod clock;
 mod config;
 mod engine;
@@ -20,6 +21,7 @@ mod streams;
 mod tasks;
 mod write;
 
+pub use channels::Channels;
 pub use config::Config;
 pub use engine::Engine;
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use interlog_core::model::{AppendResponse, Error, Reason, Result};
+use interlog_core::model::{AppendResponse, Error, NoticeChannel, Reason, Result};
 use interlog_store::backend::Backend;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
@@ -227,10 +227,31 @@ impl Metrics {
             lag.get_or_create(&[("checkpoint", name)]).set(head.entries_since(&position).cast_signed());
         }
         registry.register("checkpoint_lag_entries", "Entries of the feed after each named checkpoint", lag);
+        register_channels(&mut registry, &store.channels().await.unwrap_or_default());
 
         let mut text = String::new();
         encode(&mut text, &registry)
             .map_err(|_| Error::new(Reason::Internal, "the metrics could not be written"))?;
         Ok(text)
     }
+}
+
+/// As their notifiers last reported them.
+fn register_channels(registry: &mut Registry, channels: &[NoticeChannel]) {
+    let [held, backlog, lag] = [(); 3].map(|()| Labelled::<String, Gauge>::default());
+    let [sent, failures] = [(); 2].map(|()| Labelled::<String, Counter>::default());
+    for channel in channels {
+        let label = [("channel", channel.name.clone())];
+        let lag_ms = channel.oldest_due.map_or(0, |due| now().millis_since(due));
+        held.get_or_create(&label).set(channel.is_held(now()).into());
+        backlog.get_or_create(&label).set(channel.backlog.cast_signed());
+        lag.get_or_create(&label).set((lag_ms / 1_000).cast_signed());
+        sent.get_or_create(&label).inc_by(channel.sent);
+        failures.get_or_create(&label).inc_by(channel.failures);
+    }
+    registry.register("notice_channel_held", "1 while a notifier holds the channel", held);
+    registry.register("notice_backlog", "Its notices that are yet to be delivered", backlog);
+    registry.register("notice_lag_seconds", "Age of the oldest of them", lag);
+    registry.register("notices_sent", "Messages that it has delivered", sent);
+    registry.register("notice_failures", "Its attempts that have failed", failures);
 }

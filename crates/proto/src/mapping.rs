@@ -165,6 +165,11 @@ messages! {
     AuditRecord { number time actor action subject detail .. }
     ListAuditRequest { before limit .. }
     ListAuditResponse { records next_before .. }
+
+    NoticeChannel { name holder held_until state backlog oldest_due sent failures fault .. }
+    HoldChannelsRequest { holder channels renew release .. }
+    HoldChannelsResponse { held channels .. }
+    ListChannelsResponse { channels .. }
 }
 
 required!(model::ApprovalStats => v1::ApprovalStats);

@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
 use interlog_core::access::TokenRecord;
+use interlog_core::leases::{ChannelChange, Channels};
 use interlog_core::model::{self, AuditRecord, Event, PolicyVersion, SessionOrder, Time};
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, mpsc, watch};
@@ -66,6 +67,7 @@ struct Data {
     /// Each session's summary and places in the feed, or `None` once it is erased.
     sessions: BTreeMap<String, Option<(Summary, Vec<usize>)>>,
     checkpoints: BTreeMap<String, Position>,
+    channels: Channels,
     tokens: Vec<TokenRecord>,
     audit: Vec<AuditRecord>,
     notes: Notes,
@@ -413,6 +415,16 @@ impl Operations for Memory {
             None => drop(data.checkpoints.remove(name)),
         });
         Ok(())
+    }
+
+    async fn channels(&self) -> StoreResult<Vec<model::NoticeChannel>> {
+        Ok(self.data.borrow().channels.values().map(model::NoticeChannel::without_state).collect())
+    }
+
+    async fn edit_channels(&self, change: ChannelChange, now: Time) -> StoreResult<ChannelsEdited> {
+        let mut outcome = Ok(Default::default());
+        self.data.send_modify(|data| outcome = change.apply(&mut data.channels, now));
+        Ok(outcome)
     }
 
     async fn notes(&self) -> StoreResult<Notes> {

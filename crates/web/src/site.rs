@@ -28,6 +28,11 @@ impl Site {
         &self.path
     }
 
+    /// The whole address, if it is known.
+    pub fn url(&self) -> Option<String> {
+        self.origin().map(|_| self.address(""))
+    }
+
     /// Where an identity provider sends a browser back to.
     pub fn callback(&self) -> String {
         self.address(crate::pages::provider::CALLBACK)

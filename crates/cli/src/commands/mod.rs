@@ -6,6 +6,7 @@ mod append;
 mod ask;
 mod audit;
 mod backup;
+mod channels;
 mod confirm_clock;
 mod connectors;
 mod demo;
@@ -18,6 +19,7 @@ mod inbox;
 mod init;
 mod login;
 mod mcp;
+mod notify;
 mod otlp;
 mod pending;
 mod policy;
@@ -80,6 +82,10 @@ pub enum Command {
     Port(port::Args),
     /// Be an MCP server that asks a person, or a proxy that records and gates another
     Mcp(mcp::Args),
+    /// Tell people and programs what waits, by webhook, Slack, Telegram or mail
+    Notify(notify::Args),
+    /// List the channels of notices, with their backlogs and failures
+    Channels(channels::Args),
     /// Send turns, calls and questions to an OpenTelemetry collector
     Otlp(otlp::Args),
     /// Count calls, questions, approvals and feedback over a range of time
@@ -141,6 +147,8 @@ impl Command {
             #[cfg(unix)]
             Self::Port(args) => port::run(args).await?,
             Self::Mcp(args) => mcp::run(args).await?,
+            Self::Notify(args) => notify::run(args).await?,
+            Self::Channels(args) => channels::run(args).await?,
             Self::Otlp(args) => otlp::run(args).await?,
             Self::Stats(args) => stats::run(args).await?,
             Self::Export(args) => export::run(args).await?,

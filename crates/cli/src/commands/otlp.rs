@@ -6,7 +6,6 @@ use anyhow::anyhow;
 use bytesize::ByteSize;
 use interlog_bridges::otlp::{Collector, Config, Error, Exporter, Hold, Protocol};
 use interlog_core::model::{Origin, Reason};
-use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 
 use super::serve::logs;
@@ -61,13 +60,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     logs::init(LevelFilter::INFO);
     let exporter = exporter(args)?;
-    let mut interrupts = Interrupts::catch()?;
-    let stop = CancellationToken::new();
-    let stopper = stop.clone();
-    tokio::spawn(async move {
-        interrupts.next().await;
-        stopper.cancel();
-    });
+    let stop = Interrupts::catch()?.into_token();
     exporter.run(&stop).await.map_err(|error| match error {
         Error::Ledger(error) if error.reason == Reason::PermissionDenied => anyhow!(
             "{}. The exporter takes a telemetry token, and with --values a reader's in INTERLOG_READER_TOKEN \

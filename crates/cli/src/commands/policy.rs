@@ -12,7 +12,7 @@ use interlog_core::model::{
 use crate::connection::Connection;
 use crate::flags::Scope;
 use crate::output::{self, Cell, Table, count, paint, safe, safe_lines, style};
-use crate::policy_file;
+use crate::settings_file;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,12 +67,12 @@ enum Command {
 pub async fn run(Args { command, json }: Args) -> anyhow::Result<()> {
     match command {
         Command::Check { file } => {
-            let policy = policy_file::read(&file)?.describe();
+            let policy = settings_file::policy(&file)?.describe();
             let sound = format!("{} is sound: {}.", file.display(), contents(&policy));
             if json { output::json(&policy) } else { output::line(safe(&sound)) }
         }
         Command::Try { file, scope: Scope { prefix, since, until }, connection } => {
-            let text = policy_file::read(&file)?.describe().text;
+            let text = settings_file::policy(&file)?.describe().text;
             let request =
                 TryPolicyRequest { text, session_prefix: prefix, since, until, ..Default::default() };
             let trial = connection.client()?.try_policy(request).await?;
@@ -80,7 +80,7 @@ pub async fn run(Args { command, json }: Args) -> anyhow::Result<()> {
             Ok(Error::unless_whole(trial.damaged_sessions)?)
         }
         Command::Apply { file, expected_version, connection } => {
-            let request = PutPolicyRequest::new(policy_file::read(&file)?.describe().text);
+            let request = PutPolicyRequest::new(settings_file::policy(&file)?.describe().text);
             let policy =
                 connection.client()?.put_policy(PutPolicyRequest { expected_version, ..request }).await?;
             let applied = format!("Version {} is in force: {}.", policy.version, contents(&policy));

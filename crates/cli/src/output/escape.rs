@@ -1,47 +1,7 @@
 //! Keeps other people's text from steering the terminal or hiding from the reader.
 
-use std::fmt::Write;
-
-use interlog_core::hidden::is_hidden;
+pub use interlog_core::hidden::{spelled as safe, spelled_json as safe_json, spelled_lines as safe_lines};
 use unicode_width::UnicodeWidthChar;
-
-/// The text on one line, with control, bidi and invisible characters as escapes.
-pub fn safe(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    let mut after_glyph = false;
-    for character in text.chars() {
-        let hidden = is_hidden(character);
-        if hidden && !(after_glyph && shapes_a_glyph(character)) {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-        after_glyph = !hidden && !character.is_ascii();
-    }
-    shown
-}
-
-/// As [`safe`], but line breaks stay, and a tab is four spaces.
-pub fn safe_lines(text: &str) -> String {
-    let text = text.replace("\r\n", "\n").replace('\t', "    ");
-    text.split('\n').map(safe).collect::<Vec<_>>().join("\n")
-}
-
-/// JSON text that has the same value, with every hidden character as a `\u` escape.
-pub fn safe_json(json: &str) -> String {
-    let mut shown = String::with_capacity(json.len());
-    for character in json.chars() {
-        // In valid JSON a line break is spacing, and any other hidden character is inside a string.
-        if character != '\n' && is_hidden(character) {
-            for unit in character.encode_utf16(&mut [0; 2]) {
-                let _ = write!(shown, "\\u{unit:04x}");
-            }
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
 
 /// As [`safe`], cut to this many columns with an ellipsis.
 pub fn clip(text: &str, columns: usize) -> String {
@@ -67,11 +27,6 @@ pub fn shell_word(text: &str) -> String {
         return text.to_owned();
     }
     format!("'{}'", safe(text).replace('\'', r"'\''"))
-}
-
-/// Emoji, Persian and the Indic scripts need one of these after a visible character.
-const fn shapes_a_glyph(character: char) -> bool {
-    matches!(character, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}')
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 mod access;
 mod appender;
 mod calls;
+mod channels;
+mod links;
 mod pages;
 mod streams;
 
@@ -14,12 +16,10 @@ pub use appender::{Ack, Appender};
 pub(crate) use calls::only_result;
 use futures_util::Stream;
 use interlog_core::model::Result;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+pub use links::Links;
 pub use streams::LiveView;
 
 use crate::connection::Connection;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// A stream from the ledger. An error is its last item.
 pub type Frames<T> = Pin<Box<dyn Stream<Item = Result<T>> + Send>>;
@@ -36,17 +36,17 @@ impl Api {
 
     /// The page that lists everything that waits for a person.
     pub fn inbox_link(&self) -> String {
-        format!("{}/", self.server())
+        Links::new(self.server()).inbox()
     }
 
     /// The page of a session.
     pub fn session_link(&self, session: &str) -> String {
-        format!("{}/sessions/{}", self.server(), utf8_percent_encode(session, RESERVED))
+        Links::new(self.server()).session(session)
     }
 
     /// The page on which a person answers a part.
     pub fn part_link(&self, session: &str, part: u64) -> String {
-        format!("{}/parts/{part}", self.session_link(session))
+        Links::new(self.server()).part(session, part)
     }
 }
 

@@ -9,8 +9,7 @@ mod tokens;
 
 pub use guest::{GuestFilter, Invitation};
 pub use identity::{Grant, Identity};
-pub(crate) use names::same_name;
-pub use names::{LEDGER_ACTOR, LOCAL_ACTOR, check_name};
+pub use names::{LEDGER_ACTOR, LOCAL_ACTOR, check_name, same_name};
 pub(crate) use ownership::Fence;
 pub use ownership::{Owner, Owners};
 pub(crate) use people::{Link, PROVIDER_GROUP, People};
@@ -77,6 +76,8 @@ pub enum Permission<'a> {
     Checkpoint,
     /// Make a guest's token.
     Invite,
+    /// Hold or forget a channel of notices.
+    Notify,
     /// Erase, back up, import, or change the policy or the tokens.
     Administer,
 }
@@ -104,7 +105,7 @@ impl Principal {
             (role, Permission::Visit) => matches!(role, Agent | Responder | Delegate | Reader | Guest),
             (role, Permission::Observe) => matches!(role, Agent | Responder | Delegate | Reader | Telemetry),
             (role, Permission::Checkpoint) => matches!(role, Delegate | Telemetry),
-            (role, Permission::Invite) => role == Delegate,
+            (role, Permission::Invite | Permission::Notify) => role == Delegate,
             (_, Permission::Administer) => false,
         };
         let deed = match permission {
@@ -119,6 +120,7 @@ impl Principal {
             }
             Permission::Checkpoint => "change checkpoints".to_owned(),
             Permission::Invite => "make a guest's token".to_owned(),
+            Permission::Notify => "send notices; that takes the delegate role".to_owned(),
             Permission::Administer => "administer the ledger".to_owned(),
         };
         Err(self.may_not(&deed))

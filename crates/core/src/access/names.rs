@@ -26,7 +26,7 @@ pub fn check_name(field: &str, name: &str) -> Result<()> {
 }
 
 /// An address is the same in any letter case. Other names are exact.
-pub(crate) fn same_name(one: &str, other: &str) -> bool {
+pub fn same_name(one: &str, other: &str) -> bool {
     one == other || is_address(one) && one.eq_ignore_ascii_case(other)
 }
 

@@ -104,7 +104,7 @@ fn choices_within(field: &str, count: usize, limits: &Limits) -> Reading<()> {
 }
 
 /// At most this many characters of the text, so that no message grows with its input.
-pub(crate) fn clipped(text: &str, characters: usize) -> Cow<'_, str> {
+pub fn clipped(text: &str, characters: usize) -> Cow<'_, str> {
     match text.char_indices().nth(characters).and_then(|(end, _)| text.get(..end)) {
         Some(start) => format!("{start}…").into(),
         None => text.into(),

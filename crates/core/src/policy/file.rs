@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cel::Env;
+use cel::{DeclarationError, Env};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -34,6 +34,25 @@ pub struct Fault {
     pub column: usize,
     /// What is wrong.
     pub cause: String,
+}
+
+impl Fault {
+    /// A fault at this byte of a file's text.
+    pub fn at(text: &str, offset: usize, cause: impl Into<String>) -> Self {
+        let before = text.get(..offset).unwrap_or_default();
+        let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
+        Self { line: before.matches('\n').count() + 1, column, cause: cause.into() }
+    }
+
+    /// Why a file is not the TOML that was expected.
+    pub fn of_toml(text: &str, error: &toml::de::Error) -> Self {
+        let cause = error.message().replace("unknown field", "unknown key");
+        Self::at(text, error.span().map_or(0, |span| span.start), cause)
+    }
+
+    pub(super) fn of_cel(error: DeclarationError) -> Self {
+        Self::at("", 0, format!("CEL cannot be set up: {error}"))
+    }
 }
 
 impl From<Fault> for Error {
@@ -107,12 +126,7 @@ pub(super) fn read(text: &str) -> Result<Content, Fault> {
         return Err(reader
             .fault_at(0, format!("the file has {} bytes; the limit is {}", text.len(), Policy::MOST_BYTES)));
     }
-    let file: File = toml::from_str(text).map_err(|error| {
-        reader.fault_at(
-            error.span().map_or(0, |span| span.start),
-            error.message().replace("unknown field", "unknown key"),
-        )
-    })?;
+    let file: File = toml::from_str(text).map_err(|error| Fault::of_toml(text, &error))?;
     if let Some(at) =
         text.find("[[rule]]").filter(|_| file.rule.is_empty() && !text.trim_end().contains('\n'))
     {
@@ -131,13 +145,12 @@ pub(super) fn read(text: &str) -> Result<Content, Fault> {
         let people = people.as_ref().iter().map(|person| reader.person(person)).collect::<Result<_, _>>()?;
         reader.groups.0.insert(name.as_ref().clone(), people);
     }
-    let broken = |error| Fault { line: 1, column: 1, cause: format!("CEL cannot be set up: {error}") };
-    let (mut compiler, mut rules) = (Compiler::new().map_err(broken)?, Vec::new());
+    let (mut compiler, mut rules) = (Compiler::new().map_err(Fault::of_cel)?, Vec::new());
     for written in &file.rule {
         let rule = reader.rule(written, &rules, &mut compiler)?;
         rules.push(rule);
     }
-    let env = Arc::new(compiler.finish().map_err(broken)?);
+    let env = Arc::new(compiler.finish().map_err(Fault::of_cel)?);
     for (rule, written) in rules.iter().zip(&file.rule) {
         if let Some((condition, when)) = rule.condition.as_ref().zip(written.when.as_ref()) {
             reader.try_constant(condition, when, &env)?;
@@ -145,6 +158,21 @@ pub(super) fn read(text: &str) -> Result<Content, Fault> {
     }
     reader.warnings.sort_by_key(|warning| warning.line);
     Ok(Content { people: reader.people, groups: reader.groups, rules, warnings: reader.warnings, env })
+}
+
+pub(super) fn compile(
+    text: &str,
+    when: &Spanned<String>,
+    compiler: &mut Compiler,
+) -> Result<Condition, Fault> {
+    let (source, span) = (when.as_ref(), when.span());
+    compiler.compile(source).map_err(|Refused { at, cause }| {
+        // With escapes in it, only its start can be pointed at.
+        let start = text.get(span.clone()).and_then(|quoted| quoted.find(source.as_str()));
+        let within =
+            start.map_or(0, |start| start + source.chars().take(at).map(char::len_utf8).sum::<usize>());
+        Fault::at(text, span.start + within, format!("`when` is not valid CEL: {cause}"))
+    })
 }
 
 struct Reader<'a> {
@@ -182,7 +210,7 @@ impl Reader<'_> {
             return self.refuse(long, format!("a message may have at most {MESSAGE_BYTES} bytes"));
         }
         let tools = written.tool.as_ref().map_or(Ok(Vec::new()), |globs| self.patterns(globs))?;
-        let condition = written.when.as_ref().map(|when| self.condition(when, compiler)).transpose()?;
+        let condition = written.when.as_ref().map(|when| compile(self.text, when, compiler)).transpose()?;
         let text = |value: &Option<Spanned<String>>| value.clone().map(Spanned::into_inner);
         let described = PolicyRule {
             name,
@@ -331,17 +359,6 @@ impl Reader<'_> {
         globs.iter().map(|glob| Glob::new(glob).or_else(unreadable)).collect()
     }
 
-    fn condition(&self, when: &Spanned<String>, compiler: &mut Compiler) -> Result<Condition, Fault> {
-        let (source, span) = (when.as_ref(), when.span());
-        compiler.compile(source).map_err(|Refused { at, cause }| {
-            // With escapes in it, only its start can be pointed at.
-            let start = self.text.get(span.clone()).and_then(|quoted| quoted.find(source.as_str()));
-            let within =
-                start.map_or(0, |start| start + source.chars().take(at).map(char::len_utf8).sum::<usize>());
-            self.fault_at(span.start + within, format!("`when` is not valid CEL: {cause}"))
-        })
-    }
-
     /// A condition that reads nothing of the call can be evaluated now.
     fn try_constant(
         &mut self,
@@ -381,8 +398,6 @@ impl Reader<'_> {
     }
 
     fn fault_at(&self, offset: usize, cause: String) -> Fault {
-        let before = self.text.get(..offset).unwrap_or_default();
-        let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
-        Fault { line: before.matches('\n').count() + 1, column, cause }
+        Fault::at(self.text, offset, cause)
     }
 }

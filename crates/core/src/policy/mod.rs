@@ -4,6 +4,7 @@
 
 mod condition;
 mod file;
+mod filter;
 mod glob;
 mod operators;
 mod scope;
@@ -19,6 +20,7 @@ use sha2::{Digest as _, Sha256};
 
 use self::condition::Condition;
 pub use self::file::Fault;
+pub use self::filter::Filter;
 use self::glob::Glob;
 use self::scope::Scope;
 pub(crate) use self::scope::{Call, Effort, Exhausted};

@@ -2,6 +2,7 @@
 
 mod access;
 mod calls;
+mod notices;
 mod policy;
 mod tail;
 
@@ -16,6 +17,7 @@ use interlog_core::model::{Error, Reason};
 use interlog_proto::v1::access_service_server::AccessServiceServer;
 use interlog_proto::v1::admin_service_server::{AdminService, AdminServiceServer};
 use interlog_proto::v1::ledger_service_server::{LedgerService, LedgerServiceServer};
+use interlog_proto::v1::notice_service_server::NoticeServiceServer;
 use interlog_proto::v1::policy_service_server::PolicyServiceServer;
 use interlog_proto::{Convert, DESCRIPTOR, from_status, v1};
 use tokio::sync::oneshot;
@@ -35,6 +37,8 @@ pub(crate) fn routes() -> Router {
         add_service(router, PolicyServiceServer::new(policy::Policies).max_decoding_message_size(usize::MAX));
     router =
         add_service(router, AccessServiceServer::new(access::Access).max_decoding_message_size(usize::MAX));
+    router =
+        add_service(router, NoticeServiceServer::new(notices::Notices).max_decoding_message_size(usize::MAX));
     router = router.route(tail::PATH, post(tail::serve));
     let reflection = || {
         let descriptors =

@@ -2,6 +2,7 @@
 
 mod access;
 mod extract;
+mod notices;
 mod policy;
 mod streams;
 
@@ -50,6 +51,8 @@ fn table() -> Vec<(&'static str, MethodRouter)> {
         ("/v1/tokens/{name}/rotate", post(access::rotate_token)),
         ("/v1/sessions/{session}/guests", post(access::create_guest)),
         ("/v1/audit", get(access::list_audit)),
+        ("/v1/channels", get(notices::list).post(notices::hold)),
+        ("/v1/channels/{name}", delete(notices::delete)),
         ("/metrics", get(metrics)),
     ]
 }

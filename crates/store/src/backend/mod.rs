@@ -14,7 +14,8 @@ pub use access::{Access, Imports, TokenEdit};
 use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
-use interlog_core::model::{Event, PolicyVersion, Time};
+use interlog_core::leases::ChannelChange;
+use interlog_core::model::{self, Event, HoldChannelsResponse, NoticeChannel, PolicyVersion, Time};
 pub use read::*;
 use tokio::sync::mpsc;
 pub(crate) use write::{Encoded, Kind};
@@ -23,6 +24,9 @@ pub use write::{Erase, Prepared, Write, Written};
 pub use crate::cursor::{Identity, Position};
 use crate::error::{StoreError, StoreResult};
 use crate::notes::{Notes, NotesEdit};
+
+/// What came of a [`ChannelChange`].
+pub type ChannelsEdited = model::Result<HoldChannelsResponse>;
 
 /// A whole store.
 pub trait Backend: Log + Queries + Operations + Policies + Access {}
@@ -112,6 +116,16 @@ pub trait Operations: Send + Sync {
 
     /// Durably sets a named place, or with `None` forgets it.
     async fn set_checkpoint(&self, name: &str, position: Option<Position>) -> StoreResult<()>;
+
+    /// Every channel of notices, by name, without its state.
+    async fn channels(&self) -> StoreResult<Vec<NoticeChannel>> {
+        Ok(Vec::new())
+    }
+
+    /// Changes them, durably but for the ends of leases. The inner error is a rule's refusal.
+    async fn edit_channels(&self, _change: ChannelChange, _now: Time) -> StoreResult<ChannelsEdited> {
+        Err(StoreError::Unsupported("this ledger's store has no place for channels of notices"))
+    }
 
     /// The notes as they are now.
     async fn notes(&self) -> StoreResult<Notes>;

@@ -1,6 +1,7 @@
 //! What every store must do. A store's tests implement [`Harness`] and call [`contract!`].
 
 pub mod access;
+pub mod channels;
 pub mod feed;
 pub mod lists;
 pub mod policies;
@@ -52,6 +53,7 @@ macro_rules! contract {
             access::a_new_token_shows_at_once
             access::a_change_of_tokens_is_recorded_and_a_refusal_is_not
             access::the_latest_import_marks_a_session
+            channels::one_notifier_holds_a_channel_and_the_next_gets_its_state
             policies::versions_follow_on_and_are_all_kept
         }
     };

@@ -7,6 +7,7 @@ use interlog_core::model::PolicyVersion;
 use parking_lot::{Mutex, RwLock};
 
 use super::Options;
+use super::channels::ChannelFile;
 use super::checkpoints::Checkpoints;
 use super::damage::KnownHoles;
 use super::disk::Lock;
@@ -46,6 +47,7 @@ pub(super) struct BlockingStore {
     pub writer: Mutex<Writer>,
     pub indexing: Mutex<()>,
     pub checkpoints: Mutex<Checkpoints>,
+    pub channels: ChannelFile,
     /// Let go last, after the index's table.
     pub lock: Mutex<Option<Lock>>,
 }

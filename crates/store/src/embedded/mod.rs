@@ -5,6 +5,7 @@
 pub mod audit;
 mod backup;
 mod blocking;
+mod channels;
 mod checkpoints;
 mod damage;
 mod disk;
@@ -41,6 +42,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
 use interlog_core::access::TokenRecord;
+use interlog_core::leases::ChannelChange;
 use interlog_core::model::{self, AuditRecord, Event, PolicyVersion, Time};
 pub use restore::{losses_in, restore, restore_with_nothing_lost};
 pub use salvage::salvage;
@@ -367,6 +369,17 @@ impl Operations for Embedded {
         let entries = position.map(|position| self.entries_before(&position)).transpose()?;
         let name = name.to_owned();
         self.maintaining(move |store| store.set_checkpoint(name, entries)).await
+    }
+
+    async fn channels(&self) -> StoreResult<Vec<model::NoticeChannel>> {
+        self.blocking(|store| store.channels.list(&store.data)).await
+    }
+
+    async fn edit_channels(&self, change: ChannelChange, now: Time) -> StoreResult<ChannelsEdited> {
+        self.blocking(move |store| {
+            store.check_running().and_then(|()| store.channels.edit(&store.data, change, now))
+        })
+        .await
     }
 
     async fn notes(&self) -> StoreResult<Notes> {

@@ -177,6 +177,7 @@ impl Checked {
             writer: Mutex::new(writer),
             indexing: Mutex::default(),
             checkpoints: Mutex::new(checkpoints),
+            channels: Default::default(),
             lock: Mutex::new(Some(lock)),
         };
         tail.holes.iter().try_for_each(|hole| store.lost_in(hole).map(drop))?;

@@ -5,6 +5,7 @@
 mod access;
 mod address;
 mod certificate;
+mod channels;
 mod commit;
 mod database;
 mod failure;
@@ -29,7 +30,8 @@ pub use address::Address;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::TryFutureExt;
-use interlog_core::model::Event;
+use interlog_core::leases::ChannelChange;
+use interlog_core::model::{Event, NoticeChannel, Time};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
@@ -184,6 +186,14 @@ impl Operations for Postgres {
             ON CONFLICT (name) DO UPDATE SET position = $2 RETURNING {DURABLY}"
         );
         self.database.query(Lane::Reading, &sql, &[&name, &position]).await.map(drop)
+    }
+
+    async fn channels(&self) -> StoreResult<Vec<NoticeChannel>> {
+        channels::list(&self.database).await
+    }
+
+    async fn edit_channels(&self, change: ChannelChange, now: Time) -> StoreResult<ChannelsEdited> {
+        self.database.transaction(|it| Box::pin(channels::rewrite(it, change, now))).await?
     }
 
     async fn notes(&self) -> StoreResult<Notes> {

@@ -2,6 +2,7 @@
 
 mod limits;
 pub(super) mod logs;
+mod notifier;
 mod oidc;
 mod store;
 
@@ -19,10 +20,11 @@ use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use self::notifier::Notifier;
 use self::store::Unopened;
 use crate::interrupt::Interrupts;
 use crate::storage::StorageArgs;
-use crate::{flags, output, policy_file, runtimes};
+use crate::{flags, output, runtimes, settings_file};
 
 #[derive(clap::Parser)]
 pub struct ServeArgs {
@@ -52,6 +54,9 @@ pub struct ServeArgs {
     /// Put this policy in force at the start, unless it is already
     #[arg(long, env = "INTERLOG_POLICY", value_name = "FILE")]
     policy: Option<PathBuf>,
+    /// Send notices by the channels of this file, as `interlog notify` does
+    #[arg(long, env = "INTERLOG_NOTIFY", value_name = "FILE")]
+    notify: Option<PathBuf>,
     /// Erase each session once it has had no event for this long, such as 90d
     #[arg(long, env = "INTERLOG_RETAIN", value_name = "DURATION", value_parser = retention)]
     retain: Option<Duration>,
@@ -76,6 +81,7 @@ pub struct Running {
     interrupts: Interrupts,
     stop: CancellationToken,
     serving: JoinHandle<()>,
+    notifier: Option<Notifier>,
 }
 
 pub async fn run(args: ServeArgs) -> anyhow::Result<()> {
@@ -89,7 +95,12 @@ pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Runn
     logs::init(args.log);
     let config =
         interlog_engine::Config { retain: args.retain, heartbeat: args.heartbeat, ..args.limits.engine() };
-    let policy = args.policy.as_deref().map(policy_file::read).transpose()?;
+    let policy = args.policy.as_deref().map(settings_file::policy).transpose()?;
+    let notices = args.notify.as_deref().map(settings_file::notifier).transpose()?;
+    let has_address = args.public_url.is_some() || !args.listen.ip().is_unspecified();
+    if !has_address && notices.as_ref().is_some_and(|notices| !notices.has_public_url()) {
+        bail!("--notify needs --public-url, the address to which its links lead");
+    }
     let store = Unopened::inspect(args.storage.storage()?, &args.database, &config.limits).await?;
     let has_sign_in = args.oidc.oidc_issuer.is_some();
     let is_open = !has_sign_in && store.is_open().await?;
@@ -139,11 +150,17 @@ pub async fn start(args: ServeArgs, helpers: Vec<Handle>) -> anyhow::Result<Runn
             "this ledger has no token: it is open to every program on this machine, and serves loopback only"
         );
     }
+    let notifier = match notices {
+        Some(notices) => {
+            Some(Notifier::start(notices, ledger.engine().clone(), site.url().unwrap_or(url.clone())).await?)
+        }
+        None => None,
+    };
     let stop = CancellationToken::new();
     let pages = interlog_web::routes_at(ledger.clone(), site);
     let serving =
         tokio::spawn(server.helped_by(helpers).serve(ledger.clone(), pages, stop.clone().cancelled_owned()));
-    Ok(Running { url, ledger, interrupts, stop, serving })
+    Ok(Running { url, ledger, interrupts, stop, serving, notifier })
 }
 
 impl Running {
@@ -165,6 +182,9 @@ impl Running {
 
     /// Ends the streams, lets calls finish, and closes the store.
     pub async fn stop(self) -> anyhow::Result<()> {
+        if let Some(notifier) = self.notifier {
+            notifier.stop().await;
+        }
         self.stop.cancel();
         self.serving.await?;
         self.ledger.close().await?;

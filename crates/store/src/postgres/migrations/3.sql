@@ -17,3 +17,10 @@ BEGIN
 END
 $$;
 CREATE TRIGGER record_restore AFTER UPDATE OF epoch ON interlog.ledger_row EXECUTE FUNCTION interlog.record_restore();
+
+-- What notifiers keep. A state is JSON, and has a column of its own so that a renewal need not touch it.
+CREATE TABLE interlog.channels (
+    name text COLLATE "C" PRIMARY KEY,
+    body text NOT NULL,
+    state text
+);
