@@ -145,3 +145,18 @@ test("an imported session says so wherever it is shown, and no other does", asyn
   await shows(chip(page).last(), /Approved by root/);
   await shows(page.locator("#imported"), /Imported by root/);
 });
+
+test("an open page shows the mark when an import adds to its session", async (t) => {
+  const [{ server: source }, { server, open }] = [await setUp(t), await setUp(t)];
+  const file = join(source.data, "export.jsonl");
+  await server.append("s", approval({}));
+  server.run("export", "--out", file);
+  source.run("import", file);
+  await source.append("s", answer(1, "accept"));
+  const later = join(source.data, "later.jsonl");
+  source.run("export", "--out", later);
+  const pages = [await open("/sessions/s"), await open("/sessions/s/parts/1")];
+  for (const page of pages) assert.ok(await page.locator("#imported").isHidden());
+  server.run("import", later);
+  for (const page of pages) await shows(page.locator("main"), /Imported by local[^]*Approved by local/);
+});

@@ -18,6 +18,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::problem::Reply;
 use crate::viewer::Viewer;
+use crate::widgets::import_notice;
 
 /// The longest that a request is held. Proxies commonly give up after 30 s of silence.
 const HOLD: Duration = Duration::from_secs(20);
@@ -139,7 +140,9 @@ impl News {
         self.over
     }
 
-    pub fn into_changes(self, patches: Vec<Patch>) -> Changes {
+    pub fn into_changes(self, mut patches: Vec<Patch>) -> Changes {
+        let imported = self.updates.iter().rev().find_map(|update| update.change.imported.as_ref());
+        patches.extend(imported.map(|imported| Patch::replace(import_notice(Some(imported)))));
         Changes { over: self.over, ..Changes::new(self.seq.to_string(), patches, PAUSE) }
     }
 }

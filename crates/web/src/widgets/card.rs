@@ -106,11 +106,11 @@ pub fn gone(session: &str, part: u64, error: &Error) -> Markup {
     html! { li.item id=(part_id(session, part)) data-state="gone" { p.notice { (prose(&sentence(&error.message))) } } }
 }
 
-/// Says that a session was imported, if it was.
+/// Says that a session was imported, if it was. It is always there, since an import may come while a page is open.
 pub fn import_notice(imported: Option<&Imported>) -> Markup {
     html! {
-        @if let Some(Imported { by, at, .. }) = imported {
-            p #imported.notice.warning {
+        p #imported.notice.warning hidden[imported.is_none()] {
+            @if let Some(Imported { by, at, .. }) = imported {
                 "Imported by " b { (exact(by)) } " at " (time::clock(*at)) ". This ledger did not witness the imported events."
             }
         }
