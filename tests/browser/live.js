@@ -13,7 +13,7 @@ test("the inbox shows what waits in every session as it comes, a page at a time"
   const name = "team/α β?#%2F";
   await server.append(name, ["session_configured", { parent: "root" }], approval({}, { agent: "scout", expires_in_ms: 3_600_000 }));
   await shows(page.locator(".card"), /Expires in \d+ min[^]*(just now|ago)[^]*Asked by local\nsays it is scout[^]*team\/α β\?#%2F[^]*subagent of root/);
-  assert.equal(await page.title(), "(1) Inbox · Interlog");
+  await eventually(async () => assert.equal(await page.title(), "(1) Inbox · Interlog"));
 
   await server.append("many", ...Array.from({ length: 25 }, (_, n) => ask("prompt", { question: `Number ${n}?` })));
   await shows(page.locator("#count"), /25\+ waiting/);

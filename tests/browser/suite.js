@@ -6,6 +6,7 @@ import "./admin.js";
 import "./answers.js";
 import "./consent.js";
 import "./live.js";
+import "./notices.js";
 import "./path.js";
 import "./policy.js";
 import "./sessions.js";

@@ -309,11 +309,6 @@ function apply(patch) {
   }
 }
 
-function showCount() {
-  const count = byId("count")?.dataset.count;
-  if (count) document.title = document.title.replace(/^(\(.*?\) )?/, count === "0" ? "" : `(${count}) `);
-}
-
 function showChanges({ cursor, patches }) {
   main.dataset.cursor = cursor;
   const isPast = byId("history")?.matches("[data-past]");
@@ -325,7 +320,6 @@ function showChanges({ cursor, patches }) {
     slider.max = byId("last").textContent = cursor;
     if (!isPast && !isSeeking) slider.value = cursor;
   }
-  showCount();
 }
 
 /** The tabs that have claimed a connection since this one did. */
@@ -459,7 +453,6 @@ if (byId("new-token")) {
 // ---- Start
 
 adopt(document);
-showCount();
 setInterval(() => document.hidden || steadily(() => all("time[data-style=relative]").forEach(showTime)), 1000);
 if (main.dataset.live) follow();
 

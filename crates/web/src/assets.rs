@@ -29,9 +29,10 @@ macro_rules! asset {
 }
 
 pub const SCRIPT: Asset = asset!("app.js", "text/javascript; charset=utf-8");
+pub const NOTICES: Asset = asset!("notices.js", "text/javascript; charset=utf-8");
 pub const STYLE: Asset = asset!("app.css", "text/css; charset=utf-8");
 pub const ICON: Asset = asset!("icon.svg", "image/svg+xml");
-const ALL: [Asset; 3] = [SCRIPT, STYLE, ICON];
+const ALL: [Asset; 4] = [SCRIPT, NOTICES, STYLE, ICON];
 
 impl Asset {
     /// Its address, which changes with the content so that browsers can keep it.

@@ -7,7 +7,7 @@ use interlog_core::model::Time;
 use interlog_core::{LOCAL_ACTOR, Permission, Principal};
 use maud::{DOCTYPE, Markup, html};
 
-use crate::assets::{ICON, SCRIPT, STYLE};
+use crate::assets::{ICON, NOTICES, SCRIPT, STYLE};
 use crate::links;
 use crate::text::{exact, plain};
 
@@ -78,6 +78,7 @@ impl<'a> Page<'a> {
                     link rel="icon" href=(ICON.link());
                     link rel="stylesheet" href=(STYLE.link());
                     script type="module" src=(SCRIPT.link()) {}
+                    @if self.place.is_some() { script type="module" src=(NOTICES.link()) {} }
                 }
                 body {
                     a.skip href="#main" { "Skip to the content" }

@@ -21,6 +21,7 @@ mod problem;
 mod site;
 mod text;
 mod viewer;
+mod waiting;
 mod widgets;
 
 use axum::extract::DefaultBodyLimit;
@@ -73,6 +74,7 @@ fn table() -> Vec<(&'static str, MethodRouter<Engine>)> {
         (provider::CALLBACK, get(provider::finish)),
         ("/sign-in/command-line", get(command_line::show).post(command_line::confirm)),
         ("/sign-out", post(sign_in::leave)),
+        ("/ui/waiting", post(waiting::changes)),
         ("/ui/live", post(inbox::changes)),
         ("/ui/live/sessions/{session}", post(session::changes)),
         ("/ui/live/sessions/{session}/parts/{part}", post(part::changes)),

@@ -71,6 +71,7 @@ const PAGES: &[(&str, &str, &str)] = &[
     ("GET /tokens", "", ADMIN),
     ("POST /tokens", "action=revoke&name=nobody", ADMIN),
     ("GET /audit", "", ADMIN),
+    ("POST /ui/waiting", "{}", READERS),
     ("POST /ui/live", "{}", READERS),
     ("POST /ui/live/sessions/{session}", "{}", READERS),
     ("POST /ui/live/sessions/{session}/parts/{part}", "{}", READERS),

@@ -6,7 +6,8 @@ use axum::Form;
 use axum::extract::Query;
 use futures_util::{StreamExt, future};
 use interlog_core::model::{
-    Error, ListPendingRequest, Origin, Part, Reason, Result, SessionInfo, TailItem, TailRequest,
+    Action, Answer, Error, ListPendingRequest, Origin, Part, Reason, Result, SessionInfo, TailItem,
+    TailRequest,
 };
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -105,7 +106,11 @@ pub async fn show(viewer: Viewer, Query(scope): Query<Scope>) -> Reply {
     let shown = scope.list(&viewer).await?;
     let cards = future::try_join_all(shown.parts.iter().map(|part| part.card(&viewer))).await?;
     let content = html! {
-        .heading { h1 { "Inbox" } (count(&shown)) }
+        .heading {
+            h1 { "Inbox" }
+            (count(&shown))
+            @if viewer.may_append(Answer::new(0, Action::Accept)) { button #notify.quiet type="button" hidden { "Notify me" } }
+        }
         @if let Some(root) = &scope.root {
             p.lede {
                 "Only " a href=(links::session(root)) { (exact(root)) } " and its subagents. "
@@ -164,7 +169,7 @@ async fn differences(viewer: &Viewer, before: &Shown, now: &Shown) -> Result<Vec
 
 fn count(shown: &Shown) -> Markup {
     let count = format!("{}{}", shown.parts.len(), if shown.next_page.is_some() { "+" } else { "" });
-    html! { p #count data-count=(count) { @if count != "0" { (count) " waiting" } } }
+    html! { p #count { @if count != "0" { (count) " waiting" } } }
 }
 
 fn footer(scope: &Scope, shown: &Shown) -> Markup {

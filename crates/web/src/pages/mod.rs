@@ -19,19 +19,19 @@ use crate::viewer::Viewer;
 use crate::widgets::Card;
 
 /// A part as it stands, with its session.
-struct Current {
-    info: SessionInfo,
-    part: Part,
+pub struct Current {
+    pub info: SessionInfo,
+    pub part: Part,
 }
 
 impl Current {
     /// The session is read first, so that the person has seen all that happened up to its seq.
-    async fn read(viewer: &Viewer, session: &str, part: u64) -> Result<Self> {
+    pub async fn read(viewer: &Viewer, session: &str, part: u64) -> Result<Self> {
         let info = read_info(viewer, session).await?;
         Ok(Self { info, part: read_part(viewer, session, part).await? })
     }
 
-    fn card(&self, viewer: &Viewer) -> Card<'_> {
+    pub fn card(&self, viewer: &Viewer) -> Card<'_> {
         Card { origin: Some(&self.info), ..Card::new(&self.part, (&self.info).into(), viewer) }
     }
 }
@@ -53,6 +53,6 @@ async fn read_info(viewer: &Viewer, session: &str) -> Result<SessionInfo> {
 }
 
 /// How many items to ask for: `wanted`, unless the ledger's limit is lower.
-fn page_limit(viewer: &Viewer, wanted: usize) -> Option<u32> {
+pub fn page_limit(viewer: &Viewer, wanted: usize) -> Option<u32> {
     wanted.min(viewer.engine.limits().page_items).try_into().ok()
 }
