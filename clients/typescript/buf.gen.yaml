@@ -2,7 +2,7 @@ version: v2
 clean: true
 inputs:
   - directory: ../../proto
-    exclude_paths: [../../proto/interlog/v1/admin.proto]
+    exclude_paths: [../../proto/interlog/v1/admin.proto, ../../proto/interlog/v1/notices.proto]
 plugins:
   - local: protoc-gen-es
     out: src/gen
