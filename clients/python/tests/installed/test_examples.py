@@ -2,19 +2,31 @@
 
 import json
 import os
+import queue
 import shutil
 import subprocess
 import sys
 import sysconfig
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from support import HOOK_SECRET, PATIENCE, Person, background, fetch, signed
+from standardwebhooks import Webhook
+from support import HOOK_SECRET, PATIENCE, Person, background, fetch
 
-from interlog import Ledger
+from interlog import Ledger, read_notice
 
 HERE = Path(__file__).parent
 SDK = HERE.parents[1]
+CHANNEL = """
+[[channel]]
+name = "wake"
+type = "webhook"
+url = "http://127.0.0.1:{port}/hook"
+secret_env = "HOOK_SECRET"
+on = ["part.waiting", "part.settled"]
+values = true
+"""
 
 
 def call(*command, **options):
@@ -119,7 +131,7 @@ def test_the_langgraph_example_pauses_and_resumes(python, ledger):
 
 def deliver(python, body, headers):
     """The status and the payments of one delivery. It gets a process of its own, as on a serverless host."""
-    variables = os.environ | {"HOOK_SECRET": HOOK_SECRET, "PORT": "0"}
+    variables = os.environ | {"PORT": "0"}
     with subprocess.Popen([python, "wake.py"], stdout=subprocess.PIPE, text=True, env=variables) as hook:
         try:
             status, _ = fetch(hook.stdout.readline().strip(), body, headers)
@@ -128,15 +140,42 @@ def deliver(python, body, headers):
         return status, [line for line in hook.stdout if line.startswith("paying")]
 
 
-def test_the_wake_example_exits_while_it_waits_and_pays_once_though_each_notice_comes_twice(
-    from_wheel, ledger
-):
+@pytest.fixture
+def webhooks(ledger, own_server, tmp_path, monkeypatch):
+    """Starts the ledger again with a notifier. Gives the body and the headers of each new notice."""
+    received, ids = queue.Queue(), set()
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["content-length"]))
+            if self.headers["webhook-id"] not in ids:
+                ids.add(self.headers["webhook-id"])
+                received.put(
+                    (body, {name: value for name, value in self.headers.items() if "webhook" in name})
+                )
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        background(receiver.serve_forever)
+        (tmp_path / "notify.toml").write_text(CHANNEL.format(port=receiver.server_port))
+        monkeypatch.setenv("HOOK_SECRET", HOOK_SECRET)
+        own_server.stop()
+        own_server.flags += ("--notify", tmp_path / "notify.toml")
+        own_server.start()
+        yield lambda: received.get(timeout=PATIENCE)
+        receiver.shutdown()
+
+
+def test_the_wake_example_exits_and_pays_once_though_each_notice_comes_twice(from_wheel, ledger, webhooks):
     session, payments = ledger.session("refunds/7"), []
     assert call(from_wheel, "wake.py", "7").endswith("/parts/2\n")
     for amount in (50, 40):
-        part = Person(ledger, session.name).answer(content={"amount": amount})
-        body = json.dumps({"type": "part.settled", "data": {"session": session.name, "part": part.part}})
-        body, headers = body.encode(), signed(body)
+        waiting = read_notice(*webhooks(), HOOK_SECRET)
+        assert (waiting.type, waiting.data.values) == ("part.waiting", session.part(waiting.data.part))
+        ledger.answer(waiting.data.values, "accept", {"amount": amount})
+        body, headers = webhooks()
+        assert Webhook(HOOK_SECRET).verify(body, headers)["type"] == "part.settled"
         last_seq = session.view().last_seq
         assert deliver(from_wheel, body + b" ", headers) == (400, [])
         assert session.view().last_seq == last_seq

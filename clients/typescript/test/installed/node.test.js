@@ -1,15 +1,16 @@
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
-import { Ledger } from "interlog";
+import { Ledger, readNotice } from "interlog";
+import { Webhook } from "standardwebhooks";
 import { newChat, SDKS } from "../support/chat.js";
 import { end, eventually, firstLine, partIn, respond, Server } from "../support/server.js";
 import { ledger, server } from "../support/shared.js";
-import { SECRET, signed } from "../support/webhook.js";
+import { notifyingLedger, SECRET } from "../support/webhook.js";
 import { install, source } from "./project.js";
 
 const cwd = install("zod", "@types/node");
@@ -81,12 +82,14 @@ test("the chat server example serves a guest over HTTP, and leaves their refund 
   }
 });
 
-test("the wake example exits while it waits, and pays once though each notice comes twice", async () => {
-  const session = ledger.session("refunds/7");
+test("the wake example exits while it waits, and pays once though each notice comes twice", async (t) => {
+  const { url, nextWebhook } = await notifyingLedger(t);
+  const variables = { INTERLOG_SERVER: url, HOOK_SECRET: SECRET };
+  const session = new Ledger({ server: url }).session("refunds/7");
   const printed = [];
-  async function deliver(body, headers = signed(body)) {
+  async function deliver(body, headers) {
     // Each delivery gets a process of its own, as it may on a serverless host.
-    const hook = start("wake.js", { HOOK_SECRET: SECRET });
+    const hook = start("wake.js", variables);
     const lines = [];
     createInterface(hook.stdout).on("line", (line) => lines.push(line));
     const { status } = await fetch(await eventually(() => lines[0]), { method: "POST", body, headers });
@@ -95,14 +98,21 @@ test("the wake example exits while it waits, and pays once though each notice co
     printed.push(...lines);
     return status;
   }
-  assert.match(await node("wake.js", "7"), /\/parts\/2\n$/);
+  const asked = execFileSync(process.execPath, ["wake.js", "7"], {
+    cwd,
+    env: { ...options.env, ...variables },
+  });
+  assert.match(String(asked), /\/parts\/2\n$/);
   for (const content of [{ amount: 50 }, { amount: 40 }]) {
-    const { part } = await respond(session, { action: "accept", content });
-    const body = JSON.stringify({ type: "part.settled", data: { session: session.name, part } });
+    const { type, data } = await readNotice(...(await nextWebhook()), SECRET);
+    assert.deepEqual([type, data.values], ["part.waiting", await session.part(data.part)]);
+    await session.answer(data.part, { action: "accept", content });
+    const [body, headers] = await nextWebhook();
+    assert.equal(new Webhook(SECRET).verify(body, headers).type, "part.settled");
     const { lastSeq } = await session.view();
-    assert.equal(await deliver(`${body} `, signed(body)), 400);
+    assert.equal(await deliver(`${body} `, headers), 400);
     assert.equal((await session.view()).lastSeq, lastSeq);
-    assert.deepEqual(await Promise.all([deliver(body), deliver(body)]), [204, 204]);
+    assert.deepEqual(await Promise.all([deliver(body, headers), deliver(body, headers)]), [204, 204]);
   }
   assert.deepEqual(
     printed.filter((line) => line.startsWith("paying")),
