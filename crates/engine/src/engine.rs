@@ -228,9 +228,11 @@ impl Engine {
     pub async fn erase_session(&self, caller: &Principal, session: &str) -> Result<()> {
         self.check(caller, Permission::Administer, "session", session)?;
         let tombstone = Erasure { session: session.to_owned(), time: now(), actor: caller.actor.clone() };
+        let is_erased = async || matches!(self.0.store.session(session).await, Ok(Presence::Erased));
+        let was_erased = is_erased().await;
         let erased = self.0.writer.erase(vec![Erase { tombstone, if_last_seq: None }]).await;
         // It may be hidden although its values are still on disk.
-        if matches!(self.0.store.session(session).await, Ok(Presence::Erased)) {
+        if !was_erased && is_erased().await {
             self.0.access.audit().note(&caller.actor, AuditAction::SessionErased, session, "").await;
         }
         if erased? == 0 { Err(not_found(session)) } else { Ok(()) }

@@ -93,6 +93,7 @@ fn an_import_is_marked_wherever_it_is_shown(start: Start) {
         );
     }
     assert!(succeeds(&mut team.command(&["export", "--format", "csv"])).contains("imported_by"));
+    assert!(succeeds(&mut team.command(&["replay", "s"])).contains("imported by root"));
     assert_eq!(records(&team).last().unwrap(), "root session_imported s");
 
     let again = succeeds(&mut team.command(&["export", "--prefix", "s"]));

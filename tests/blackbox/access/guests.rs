@@ -21,6 +21,7 @@ rule = [
   { name = "both", tool = "swap", then = "ask", approvers = ["requester", "MARK-lead"], approvals = 2 },
   { name = "MARK-named", tool = "named", then = "ask", approvers = ["cy"], message = "MARK" },
   { name = "MARK-grouped", tool = "grouped", then = "ask", approvers = ["group:MARK-group"] },
+  { name = "MARK-later", tool = "later", then = "ask", approvers = ["MARK-lead"], escalate = { after = "1h", to = ["requester"] }, message = "MARK" },
   { name = "MARK-anyone", tool = "anyone", then = "ask" },
   { name = "MARK-denied", tool = "denied", then = "deny", message = "MARK" },
 ]"#;
@@ -61,11 +62,19 @@ fn play(agent: &Http, lead: &Http) {
             event("tool_requested", json!({"name": "MARK", "description": "MARK"})),
             event("feedback", json!({"rating": "worked", "note": "MARK"})),
             for_requester(call("denied")),
+            call("later"),
+            marked("reused"),
+            event("render_hint", json!({"call_id": "reused", "render": {"kind": "MARK"}})),
+            event("tool_ended", json!({"call_id": "reused", "ok": true})),
+            for_requester(call("reused")),
             with(call("refund"), "args", json!({"what": "SHOWN refund"})),
         ]),
     );
-    let (answered, rejected, voted) =
-        (open(question("MARK-5", "MARK")), open(for_requester(call("anyone"))), open(call("swap")));
+    let (answered, rejected, voted) = (
+        open(for_requester(question("taken", "For whom?"))),
+        open(for_requester(call("anyone"))),
+        open(call("swap")),
+    );
     lead.append(
         "s",
         json!([

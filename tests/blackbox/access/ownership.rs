@@ -46,10 +46,13 @@ fn no_other_agent_writes_to_an_owned_session_or_to_its_subagents(start: Start) {
             assert_eq!(send(other, "intruder", child_of(session)), DENIED);
         }
     }
+    assert_eq!([&ours, &plain].map(|agent| send(agent, "early", child_of("not-yet"))), [DENIED; 2]);
     // The sessions are the name's, whatever becomes of its secrets.
     assert_eq!(team.admin().json("DELETE", "/v1/tokens/ours", "").0, 200);
     assert_eq!(send(&plain, "s", event("tool_claimed", json!({"part": 1}))), DENIED);
-    assert_eq!(send(&owner(&team, "ours"), "s", event("tool_claimed", json!({"part": 1}))), "running");
+    let heir = team.member("ours", "agent");
+    assert_eq!(send(&plain, "s", event("tool_claimed", json!({"part": 1}))), DENIED);
+    assert_eq!(send(&heir, "s", event("tool_claimed", json!({"part": 1}))), "running");
 }
 
 fn an_owner_reads_nothing_of_other_sessions(start: Start) {

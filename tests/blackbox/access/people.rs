@@ -79,6 +79,9 @@ fn two_credentials_of_one_person_are_one_voter(start: Start) {
         assert_eq!(send(&shop, "s", with(accept(2), "on_behalf_of", name)), "409 ALREADY_VOTED", "{name}");
     }
     assert_eq!(phone.get("/v1/me")["person"], "ana");
+    team.apply(&POLICY.replace("people.ana", "people.anna").replace(r#"["ana", "#, r#"["ana", "anna", "#));
+    assert_eq!(send(&laptop, "s", accept(2)), "409 ALREADY_VOTED", "a new name is no new voter");
+    team.apply(POLICY);
     assert_eq!(send(&bo, "s", accept(2)), "approved");
 
     team.apply(&POLICY.replace(r#""bo"]"#, r#""bo", "di"]"#));

@@ -102,6 +102,23 @@ fn with_its_provider_down_a_ledger_starts_closed_and_takes_tokens() {
 }
 
 #[test]
+fn the_guests_of_someone_who_has_signed_in_end_when_the_roles_change() {
+    let provider = Provider::start();
+    let mut before = Server::start_with(&provider.flags());
+    let boss = before.http().with_token(&provider.jwt("boss", json!({})));
+    let guest = secret(boss.post("/v1/sessions/s/guests", json!({"person": "cy"})));
+    before.restart();
+    assert_eq!(status(&before.http().with_token(&guest), "/v1/me"), 200);
+    before.terminate();
+
+    let mut after =
+        Server::stopped(&[&["--oidc-role", "reader=boss@example.com"], &provider.flags()[..]].concat());
+    std::fs::rename(before.data(), after.data()).unwrap();
+    after.resume();
+    assert_eq!(status(&after.http().with_token(&guest), "/v1/me"), 401);
+}
+
+#[test]
 fn flags_that_would_let_in_nobody_or_anybody_are_refused() {
     for (issuer, role, cause) in [
         ("http://id.example.com", "reader=*@example.com", "https://"),

@@ -69,7 +69,12 @@ pub async fn who_am_i(WhoArgs { json, connection }: WhoArgs) -> anyhow::Result<(
 
 /// Nobody should wait for a browser that cannot sign in. A ledger's refusal of a stranger names the ways in.
 async fn check_offered(connection: &Connection) -> anyhow::Result<()> {
-    match connection.client_with("")?.get_caller().await {
+    let stranger = connection.client_with("")?;
+    // At the ledger's own address, this needs no credential.
+    if stranger.check_health().await.is_err_and(|error| error.reason == Reason::Unauthenticated) {
+        bail!("there is no ledger at {}; check the path", stranger.server());
+    }
+    match stranger.get_caller().await {
         Ok(_) => bail!("this ledger is open, so there is no need to sign in"),
         Err(error) if error.reason != Reason::Unauthenticated => Err(error.into()),
         Err(error) if error.message.contains("interlog login") => Ok(()),

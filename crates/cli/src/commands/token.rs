@@ -174,6 +174,13 @@ impl Desk {
     async fn list(&self, json: bool) -> anyhow::Result<()> {
         let (tokens, is_open) = match self {
             Self::Server(client) => (client.list_tokens().await?, false),
+            Self::Office(Office::Folder(folder)) if !folder.exists() => {
+                let folder = output::safe(&folder.to_string_lossy());
+                output::note(format_args!(
+                    "There is no data folder {folder}. Name one with --data, or a ledger with --server."
+                ));
+                return Ok(());
+            }
             Self::Office(office) => {
                 let records = office.tokens().await?;
                 (TokenRecord::list(&records, output::now()), records.is_empty())

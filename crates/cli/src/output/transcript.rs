@@ -1,6 +1,6 @@
 //! A session as people read it: whole, or event by event.
 
-use interlog_core::model::{Channel, Data, Event, PartKind, Settings, Turn, Update, View};
+use interlog_core::model::{Channel, Data, Event, Imported, PartKind, Settings, Turn, Update, View};
 
 use super::part::{self, indented};
 use super::{count, line, paint, print, safe, safe_lines, style};
@@ -10,6 +10,8 @@ use super::{count, line, paint, print, safe, safe_lines, style};
 pub struct Transcript {
     /// The text part at the end of the unfinished last line.
     flowing: Option<u64>,
+    /// The import that the reader has been told of.
+    imported: Option<Imported>,
 }
 
 impl Transcript {
@@ -39,6 +41,11 @@ impl Transcript {
 
     /// Prints what one event did.
     pub fn update(&mut self, Update { event, change, .. }: &Update) -> anyhow::Result<()> {
+        if let Some(imported) = change.imported.as_ref().filter(|_| change.imported != self.imported) {
+            self.finish()?;
+            line(paint(style::WAITING, safe(&format!("! This session was {imported}."))))?;
+            self.imported = Some(imported.clone());
+        }
         let text = match (&event.data, &change.part) {
             (Data::Text(text), opened) => {
                 let number = event.part.unwrap_or(event.seq);

@@ -155,11 +155,12 @@ impl GuestFilter {
             return None;
         }
         let settled_by = self.name(part.settled_by);
-        // Why others said no, and what a rule tells the model, was not written for them.
+        // What others answered, why they said no, and what a rule tells the model, was not written for them.
         let is_refusal = matches!(part.state, Some(PartState::Declined | PartState::Cancelled));
         let is_theirs = settled_by.as_deref().is_some_and(|name| self.is_them(name));
+        let is_answer = is_refusal || part.state == Some(PartState::Submitted);
         let (reason, output) =
-            (part.reason.filter(|_| is_theirs), part.output.filter(|_| is_theirs || !is_refusal));
+            (part.reason.filter(|_| is_theirs), part.output.filter(|_| is_theirs || !is_answer));
         let shown = Part {
             error: part.error.filter(|_| is_theirs && is_refusal || part.state == Some(PartState::Failed)),
             approved_by: self.name(part.approved_by),
@@ -247,10 +248,11 @@ fn anonymous(import: Imported) -> Imported {
     Imported { by: String::new(), ..import }
 }
 
-/// A rule's name and message are for its approvers.
+/// A rule's name and message are for those whom it asks from the start.
 fn rule_for_requester(rule: Judgement) -> Judgement {
     let (approvers, escalate_to) = rule.requester_alone();
-    let is_approver = rule.names_requester();
+    let (is_approver, is_named) = (rule.asks() && !approvers.is_empty(), rule.names_requester());
     let shown = keep!(rule: version outcome approvals, on Judgement { approvers, escalate_to, ..Judgement::default() });
-    if is_approver { keep!(rule: rule message requester escalates_at, on shown) } else { shown }
+    let shown = if is_named { keep!(rule: requester escalates_at, on shown) } else { shown };
+    if is_approver { keep!(rule: rule message, on shown) } else { shown }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Principal, Reach, denied};
 use crate::model::{Result, Role};
 
-/// The names whose newest token was made with `own_sessions`. It may be revoked: its sessions stay its own.
+/// The names that have ever had a token with `own_sessions`. It may be revoked: its sessions stay its own.
 pub type Owners = Arc<BTreeSet<String>>;
 
 /// Whose a session is: its creator's if that is among the [`Owners`], and otherwise its parent's.
@@ -57,7 +57,18 @@ impl Fence {
         self.known.iter().find(|(name, _)| name == session).map(|(_, owner)| owner)
     }
 
-    /// Checks that the sender may write to a session with this owner, or name it as a parent.
+    /// Checks that the sender may name a session with this owner as a parent. One that does not exist may yet become
+    /// another's, who could then end its subagents.
+    pub fn check_parent(&self, actor: &str, owner: &Owner) -> Result<()> {
+        match owner {
+            Owner::Unclaimed => {
+                Err(denied("where agents own their sessions, a parent must exist before its subagents"))
+            }
+            owner => self.check(actor, owner),
+        }
+    }
+
+    /// Checks that the sender may write to a session with this owner.
     pub fn check(&self, actor: &str, owner: &Owner) -> Result<()> {
         check(actor, self.is_confined, owner)
     }

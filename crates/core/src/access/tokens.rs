@@ -1,6 +1,5 @@
 //! Tokens as they are kept, and every way in which they change.
 
-use std::collections::BTreeMap;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
@@ -96,8 +95,9 @@ impl TokenRecord {
 
     /// The names among them that own their sessions.
     pub fn owners(tokens: &[Self]) -> Owners {
-        let newest = BTreeMap::from_iter(tokens.iter().map(|token| (&token.name, token.own_sessions)));
-        Owners::new(newest.into_iter().filter(|(_, owns)| *owns).map(|(name, _)| name.clone()).collect())
+        Owners::new(
+            tokens.iter().filter(|token| token.own_sessions).map(|token| token.name.clone()).collect(),
+        )
     }
 
     /// As it is shown.

@@ -51,15 +51,18 @@ pub(super) struct Vote {
     pub name: String,
     groups: Vec<String>,
     pub subject: Option<Digest>,
+    /// The sender, unless that spoke for another. The policy may come to call the same sender by another name.
+    pub actor: Option<Digest>,
     guest: bool,
     #[serde(with = "millis")]
     pub time: Time,
 }
 
 impl Vote {
-    pub fn new(person: Person, time: Time) -> Self {
+    pub fn new(person: Person, actor: &str, answer: &Answer, time: Time) -> Self {
         let Person { name, groups, subject, guest, .. } = person;
-        Self { name, groups, subject: subject.map(Digest::of), guest, time }
+        let actor = (!guest && answer.on_behalf_of.is_none()).then(|| Digest::of(actor));
+        Self { name, groups, subject: subject.map(Digest::of), actor, guest, time }
     }
 
     pub fn voter(&self) -> Voter<'_> {
@@ -107,7 +110,7 @@ impl Gate {
     }
 
     /// `content` is the print of the answer's.
-    pub fn accept(&mut self, event: &Event, content: Option<ArgsPrint>) {
+    pub fn accept(&mut self, event: &Event, answer: &Answer, content: Option<ArgsPrint>) {
         if let Some(args) = content.filter(|_| event.ruling().edited) {
             self.edit =
                 Some(Edit { args, seq: event.seq, count: self.edit.map_or(0, |edit| edit.count) + 1 });
@@ -118,7 +121,7 @@ impl Gate {
             (self.ballot, self.judged_under) = (Ballot::of(event), None);
         }
         let person = event.ruling().person.as_deref().cloned().unwrap_or_else(|| Person::new(&event.actor));
-        let (vote, ballot) = (Vote::new(person, event.time), self.ballot.clone());
+        let (vote, ballot) = (Vote::new(person, &event.actor, answer, event.time), self.ballot.clone());
         let counts = |vote: &Vote| ballot.as_ref().is_none_or(|ballot| vote.counts(&ballot.rule));
         let is_theirs = |earlier: &Vote| same_name(&earlier.name, &vote.name);
         if counts(&vote) && !self.votes.iter().any(|earlier| is_theirs(earlier) && counts(earlier)) {

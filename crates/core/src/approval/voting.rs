@@ -15,6 +15,7 @@ const MOST_EDITS: u32 = 32;
 /// One person's accept.
 pub(crate) struct Accept<'a> {
     pub answer: &'a Answer,
+    pub actor: &'a str,
     pub person: &'a Person,
     pub people: &'a People,
     pub time: Time,
@@ -54,7 +55,7 @@ impl Gate {
 
     /// The state in which an accept leaves the call. Its sender is known to be one who may decide.
     pub fn weigh(&self, accept: &Accept) -> Result<PartState> {
-        let Accept { answer, person, people, time, edits, rule } = *accept;
+        let Accept { answer, actor, person, people, time, edits, rule } = *accept;
         if edits && self.edit.is_some_and(|edit| edit.count >= MOST_EDITS) {
             let fault =
                 format!("has been edited {MOST_EDITS} times, which is the limit; accept or decline the call");
@@ -74,7 +75,8 @@ impl Gate {
             let fault = format!("cannot allow always, since the rule {:?} asks for each call", rule.rule);
             return Err(Error::field(Reason::InvalidAnswer, "option", fault));
         }
-        let (vote, earlier) = (Vote::new(person.clone(), time), if edits { &[][..] } else { &self.votes });
+        let (vote, earlier) =
+            (Vote::new(person.clone(), actor, answer, time), if edits { &[][..] } else { &self.votes });
         if earlier.iter().any(|earlier| earlier.counts(rule) && are_one(earlier, &vote, people)) {
             // A change to the groups may have made an earlier vote count again.
             if suffice(earlier, rule) {
@@ -144,7 +146,10 @@ fn suffice<'a>(votes: impl IntoIterator<Item = &'a Vote>, rule: &Judgement) -> b
     votes.into_iter().filter(|vote| vote.counts(rule)).count() as u64 >= rule.approvals
 }
 
-/// A person who changes their address is the same to their identity provider.
+/// A person who changes their address is the same to their identity provider, and one who is renamed has the same token.
 fn are_one(one: &Vote, other: &Vote, people: &People) -> bool {
-    people.are_one(&one.name, &other.name) || one.subject.is_some() && one.subject == other.subject
+    let is_same = |one: Option<Digest>, other| one.is_some() && one == other;
+    people.are_one(&one.name, &other.name)
+        || is_same(one.subject, other.subject)
+        || is_same(one.actor, other.actor)
 }

@@ -18,7 +18,7 @@ impl Session {
         let unasked = || Error::new(Reason::Internal, "a batch was admitted without its session's owner");
         fence.check(&batch.actor, &self.owner(fence).map_err(|_| unasked())?)?;
         batch.new_parents().try_for_each(|parent| {
-            let checked = fence.check(&batch.actor, fence.owner_of(parent).ok_or_else(unasked)?);
+            let checked = fence.check_parent(&batch.actor, fence.owner_of(parent).ok_or_else(unasked)?);
             checked.map_err(|error| Error::field(error.reason, "parent", error.message))
         })
     }

@@ -81,8 +81,15 @@ fn vote(
     rule: Option<Judgement>,
 ) -> Result<Verdict, Refusal> {
     let (people, rule) = (case.people(), rule.map(|rule| Match::stored(Box::new(rule))));
-    let state =
-        gate.weigh(&Accept { answer, person, people, time: case.time(), edits: false, rule: rule.as_ref() });
+    let state = gate.weigh(&Accept {
+        answer,
+        actor: case.envelope.actor,
+        person,
+        people,
+        time: case.time(),
+        edits: false,
+        rule: rule.as_ref(),
+    });
     let policy = rule.map(|rule| rule.judgement).filter(|regrouped| Some(&**regrouped) != gate.rule());
     Ok(Verdict::moves(answer.part, state.map_err(about(answer.part))?, Ruling { policy, ..Ruling::NONE }))
 }
@@ -106,8 +113,15 @@ fn edit(
             return Err(Error::new(Reason::Internal, "an edit was admitted unjudged").into());
         }
     };
-    let accept =
-        Accept { answer, person, people: case.people(), time: case.time(), edits: true, rule: rule.as_ref() };
+    let accept = Accept {
+        answer,
+        actor: case.envelope.actor,
+        person,
+        people: case.people(),
+        time: case.time(),
+        edits: true,
+        rule: rule.as_ref(),
+    };
     let state = gate.weigh(&accept).map_err(about(part.number))?;
     let policy = rule.map(|rule| rule.judgement);
     let allowed = policy.as_ref().and_then(|rule| rule.expires_in_ms);

@@ -168,11 +168,19 @@ impl Session {
         };
         let (tool, args) = (identity.tool(), prints.args.unwrap_or_default());
         part.call = Digest::of(call_id);
-        self.calls.update(part.call, |call| call.newest = event.seq);
+        let mut namesake = 0;
+        self.calls.update(part.call, |call| namesake = std::mem::replace(&mut call.newest, event.seq));
         self.index_call(event.seq, &identity, Some(args.exact).filter(|_| !event.ruling().values_dropped));
         if let Data::ToolStarted(call) = &event.data {
             part.has_own_render = call.render.is_some();
-            self.take_early_hint(&mut part, event.turn);
+            // A guest must not be shown a hint that was meant for an earlier call with this id.
+            let asks_requester = event.ruling().policy.as_ref().is_some_and(|rule| rule.names_requester());
+            if !((part.is_for_requester || asks_requester)
+                && namesake != 0
+                && self.turn_at(namesake) == event.turn)
+            {
+                self.take_early_hint(&mut part, event.turn);
+            }
             if part.gating == Gating::Confirmed {
                 self.set_gate(event.seq, Gate::open(event, call, tool, args));
             }

@@ -52,7 +52,7 @@ impl Session {
         if answer.action != Action::Accept {
             return;
         }
-        gate.accept(event, content);
+        gate.accept(event, answer, content);
         if let Some(approved) = gate.approved_args {
             let reusable = gate.is_standing(answer).then(|| (approved, event.voter().name.into()));
             let key = *gate.decision.insert(key(gate.tool, gate.current_args().loose));

@@ -98,8 +98,8 @@ impl Access {
                 "an open ledger shows everything to everyone, so it has no guests; run `interlog init`";
             return Err(Error::new(Reason::PermissionDenied, message));
         }
-        let expires_at = invitation.expires_at;
-        let token = self.ledger.signer.sign(&Pass::Guest(invitation), "").await?;
+        let (expires_at, salt) = (invitation.expires_at, self.salt(&invitation));
+        let token = self.ledger.signer.sign(&Pass::Guest(invitation), &salt).await?;
         Ok(CreateGuestResponse { token, expires_at, ..Default::default() })
     }
 
@@ -155,8 +155,13 @@ impl Access {
         }
     }
 
+    /// The guests of a maker who has signed in end with any change that could have ended that sign-in.
+    fn salt(&self, invitation: &Invitation) -> String {
+        self.sign_in().filter(|_| invitation.token.is_none()).map(SignIn::terms).unwrap_or_default()
+    }
+
     async fn guest(&self, secret: &str, invitation: Invitation, tokens: &[TokenRecord]) -> Result<Principal> {
-        self.ledger.signer.verify(secret, "").await?;
+        self.ledger.signer.verify(secret, &self.salt(&invitation)).await?;
         if invitation.expires_at <= now() {
             return refuse("the guest's token has expired; ask for a new one");
         }

@@ -150,6 +150,11 @@ impl SignIn {
         error
     }
 
+    /// A secret that changes with the provider, and with who gets which role.
+    pub(super) fn terms(&self) -> String {
+        format!("{} {:?}", self.settings.provider.fingerprint(), self.settings.grants)
+    }
+
     pub(super) async fn bearer(&self, jwt: &str) -> Result<Principal> {
         self.principal(self.settings.provider.verify(jwt).await.map_err(|error| self.refused(error))?).await
     }
