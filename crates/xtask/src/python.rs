@@ -11,6 +11,9 @@ use crate::workspace::Workspace;
 
 pub const GRPCURL: Program =
     Program { probe: &["grpcurl", "-version"], install: "conda install --channel conda-forge grpcurl" };
+/// `mailpit version` would look for updates.
+pub const MAILPIT: Program =
+    Program { probe: &["mailpit", "--help"], install: "conda install --channel conda-forge mailpit" };
 pub const OPENSSL: Program =
     Program { probe: &["openssl", "version"], install: "sudo apt-get install openssl" };
 
@@ -61,6 +64,19 @@ pub fn test_grpcurl(workspace: &Workspace) -> Result<()> {
 pub fn test_otlp(workspace: &Workspace) -> Result<()> {
     let bin = workspace.venv("otlp", &["tests/peers/otlp/requirements.txt"])?;
     pytest(workspace, bin, &["tests/peers/otlp"])
+}
+
+/// Slack's SDK and the reference library of Standard Webhooks judge what the notifier sends.
+pub fn test_notices(workspace: &Workspace) -> Result<()> {
+    pytest(workspace, notices(workspace)?, &["tests/peers/notices", "--ignore-glob", "*test_mail.py"])
+}
+
+pub fn test_mail(workspace: &Workspace) -> Result<()> {
+    pytest(workspace, notices(workspace)?, &["tests/peers/notices/test_mail.py"])
+}
+
+fn notices(workspace: &Workspace) -> Result<PathBuf> {
+    workspace.venv("notices", &["tests/peers/notices/requirements.txt"])
 }
 
 /// DuckDB reads the exports, and runs the queries of the docs.

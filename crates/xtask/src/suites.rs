@@ -59,6 +59,8 @@ pub const ALL: &[Task] = &[
     },
     Task { name: "acp", needs: &[NODE, PYTHON], run: acp },
     Task { name: "otlp", needs: &[PYTHON, python::OPENSSL], run: python::test_otlp },
+    Task { name: "notices", needs: &[PYTHON], run: python::test_notices },
+    Task { name: "mail", needs: &[PYTHON, python::OPENSSL, python::MAILPIT], run: python::test_mail },
 ];
 
 fn rust(workspace: &Workspace) -> Result<()> {

@@ -71,19 +71,22 @@ fn each_way_to_stop_waiting_is_told_once(start: Start) {
     let (end, claim) = (|| event("turn_ended", json!({})), event("tool_claimed", json!({"part": 2})));
     let turn = || event("turn_started", json!({}));
     http.append("plain", json!([call("read"), event("tool_ended", json!({"part": 1, "ok": true}))]));
-    http.append("a/b", json!([gated("refund"), accept(1)]));
+    http.append("a%2Fb", json!([gated("refund"), accept(1)]));
     http.append(
         "asked",
         json!([prompt(json!({"question": "?"})), event("answer", json!({"part": 1, "action": "decline"}))]),
     );
     http.append("expired", json!([with(gated("pay"), "expires_in_ms", 50)]));
-    http.append("given-up", json!([gated("pay"), event("tool_ended", json!({"part": 1, "ok": false}))]));
+    http.append(
+        "given-up",
+        json!([gated("pay"), event("tool_ended", json!({"part": 1, "ok": false, "skipped": true}))]),
+    );
     http.append("lost", json!([turn(), gated("pay"), accept(2), claim, end()]));
     http.append("slow", json!([call("slow")]));
     http.append("superseded", json!([gated("pay"), event("turn_started", json!({"supersede": true}))]));
     http.append("unclaimed", json!([gated("pay"), accept(1)]));
     eventually("time passes", || {
-        (http.get("/v1/sessions/expired/parts/1")["state"] == "expired").then_some(())
+        (http.get("/v1/sessions/expired-parts/1")["state"] == "expired").then_some(())
     });
     http.append("unclaimed", json!([event("part_closed", json!({"part": 1, "state": "withdrawn"}))]));
 
@@ -134,7 +137,7 @@ fn nothing_is_lost_to_an_outage_and_a_kill_and_a_standby_takes_over(start: Start
     assert_eq!(sound.told(40).len(), 40, "only one notifier sends, and a dead channel holds up no other");
     let stuck = channel_is(&http, "flaky", |it| it["backlog"] == 40 && it["failures"] != 0);
     assert!(stuck["fault"].as_str().unwrap().contains("503") && first.log().contains("503"));
-    assert_eq!(http.metric("interlog_notice_backlog{channel=\"flaky\"}"), Some(40.0));
+    assert_eq!(http.metric("notice_backlog{channel=\"flaky\"}"), Some(40.0));
     assert!(fails(&mut team.command(&["channels", "--forget", "flaky"])).contains("holds"));
 
     drop(first);
@@ -225,10 +228,10 @@ fn a_redirect_is_not_followed_and_a_test_says_what_went_wrong() {
 #[test]
 fn a_token_s_prefix_bounds_the_notices_and_names_the_channel() {
     let (team, receiver) = (Team::embedded(&[]), Receiver::answering(200));
-    let token = team.token(json!({"name": "red", "role": "delegate", "session_prefix": "red/"}));
-    team.admin().append("blue/1", json!([gated("pay")]));
+    let token = team.token(json!({"name": "red", "role": "delegate", "session_prefix": "red-"}));
+    team.admin().append("blue-1", json!([gated("pay")]));
     let _notifier = Settings::new(&receiver.channel("wake", "")).run(&team, &token);
-    ["blue/2", "red/1"].iter().for_each(|session| drop(team.admin().append(session, json!([gated("pay")]))));
-    channel_is(&team.admin(), "red/wake", |it| it["sent"] != 0);
-    assert_eq!(receiver.told(1), ["red/1 part.waiting pending"]);
+    ["blue-2", "red-1"].iter().for_each(|session| drop(team.admin().append(session, json!([gated("pay")]))));
+    channel_is(&team.admin(), "red-wake", |it| it["sent"] != 0);
+    assert_eq!(receiver.told(1), ["red-1 part.waiting pending"]);
 }
