@@ -35,36 +35,45 @@ impl Guard {
             warning: Once::new().into(),
         }
     }
+}
 
-    /// What makes a request one from elsewhere, if anything does.
-    fn foreign_trait(&self, request: &Request) -> Option<&'static str> {
-        let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
-        if !peer.is_some_and(|peer| peer.ip().to_canonical().is_loopback()) {
-            return Some("callers on its own machine");
-        }
-        if !self.allows_proxy && is_proxied(request) {
-            return Some("requests that come through no proxy, unless it is given --allow-proxy");
-        }
-        let headers = request.headers();
-        let host = request
-            .uri()
-            .authority()
-            .cloned()
-            .or_else(|| headers.get(header::HOST)?.as_bytes().try_into().ok());
-        let Some(host) = host.filter(is_loopback) else {
-            return Some("requests whose Host is a loopback name");
-        };
-        let is_own = |origin: &HeaderValue| {
-            Uri::try_from(origin.as_bytes()).is_ok_and(|uri| uri.authority() == Some(&host))
-        };
-        let origin = headers.get(header::ORIGIN)?;
-        (!is_own(origin) && !self.allowed_origins.contains(origin))
-            .then_some("its own Origin and those of --allow-origin")
+/// What makes a request one from elsewhere, if anything does.
+pub(crate) fn foreign_trait(
+    request: &Request,
+    origins: &[HeaderValue],
+    allows_proxy: bool,
+) -> Option<&'static str> {
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    if !peer.is_some_and(|peer| peer.ip().to_canonical().is_loopback()) {
+        return Some("callers on its own machine");
     }
+    if !allows_proxy && is_proxied(request) {
+        return Some("requests that come through no proxy, unless it is given --allow-proxy");
+    }
+    if loopback_host(request).is_none() {
+        return Some("requests whose Host is a loopback name");
+    }
+    has_foreign_origin(request, origins).then_some("its own Origin and those of --allow-origin")
+}
+
+/// Only a loopback name is known to be the server's own. A page may have had any other resolve to it.
+pub(crate) fn has_foreign_origin(request: &Request, allowed: &[HeaderValue]) -> bool {
+    let is_own = |origin: &HeaderValue| {
+        let origin = Uri::try_from(origin.as_bytes());
+        loopback_host(request).is_some_and(|host| origin.is_ok_and(|uri| uri.authority() == Some(&host)))
+    };
+    request.headers().get(header::ORIGIN).is_some_and(|origin| !is_own(origin) && !allowed.contains(origin))
+}
+
+fn loopback_host(request: &Request) -> Option<Authority> {
+    let named = || request.headers().get(header::HOST)?.as_bytes().try_into().ok();
+    request.uri().authority().cloned().or_else(named).filter(is_loopback)
 }
 
 pub(crate) async fn guard(State(guard): State<Guard>, request: Request, next: Next) -> Response {
-    let Some(served) = guard.foreign_trait(&request) else { return next.run(request).await };
+    let Some(served) = foreign_trait(&request, &guard.allowed_origins, guard.allows_proxy) else {
+        return next.run(request).await;
+    };
     match guard.engine.is_open().await {
         Ok(true) => {
             let message =

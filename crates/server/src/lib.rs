@@ -7,6 +7,7 @@ mod grpc;
 mod guard;
 mod http;
 mod intake;
+mod other;
 mod refusal;
 mod router;
 mod server;
@@ -15,5 +16,6 @@ mod tls;
 pub use error::StartError;
 #[doc(hidden)]
 pub use http::paths;
+pub use other::IsLocal;
 pub use server::{Config, Server};
 pub use tls::TlsFiles;

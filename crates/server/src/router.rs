@@ -70,7 +70,7 @@ fn without(path: &str, uri: &Uri) -> Option<Uri> {
 }
 
 /// Credentials are not allowed, so another origin can send a token of its own but never the pages' cookie.
-fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
+pub(crate) fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
     CorsLayer::new()
         .allow_origin(origins)
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])

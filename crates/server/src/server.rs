@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 use tokio_rustls::TlsAcceptor;
 
 use crate::connections::Connections;
-use crate::{StartError, TlsFiles, guard, router};
+use crate::{StartError, TlsFiles, guard, other, router};
 
 /// Enough for a thousand clients that all reconnect at once.
 const BACKLOG: u32 = 4_096;
@@ -113,6 +113,19 @@ impl Server {
             () = stop => {}
         }
         ledger.drain();
+        connections.finish().await;
+    }
+
+    /// Serves another service in place of a ledger, until `stop`. No request from a foreign `Origin` reaches it,
+    /// and each that does has an [`IsLocal`](crate::IsLocal).
+    pub async fn serve_other(self, service: Router, stop: impl Future<Output = ()>) {
+        let router =
+            router::under(self.path, other::guarded(service, self.allowed_origins, self.allows_proxy));
+        let connections = Connections::new(router, self.tls, self.max_connections, self.idle_timeout);
+        tokio::select! {
+            () = accept(&connections, self.listener, self.runtimes) => {}
+            () = stop => {}
+        }
         connections.finish().await;
     }
 }

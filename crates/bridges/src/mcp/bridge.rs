@@ -18,7 +18,7 @@ use super::ledger::{Ask, Ledger};
 use super::notes::Notes;
 use super::results;
 use super::tasks::Tasks;
-use super::wire::{Id, LINE_BYTES, Message, batch_items, method, screen};
+use super::wire::{Id, LINE_BYTES, Message, batch_items, meta, method, screen};
 use crate::lines::{self, BadLine};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
@@ -42,10 +42,10 @@ impl Bridge {
     }
 
     /// Hands each sound message of the host's to `handle`, in order, until the host leaves.
-    pub async fn listen(
+    pub async fn listen<F: Future<Output = ()>>(
         &self,
         input: impl AsyncRead + Unpin + Send + 'static,
-        handle: impl AsyncFn(Message),
+        handle: impl Fn(Message) -> F,
     ) {
         let mut lines = lines::read(input, LINE_BYTES);
         let reading = async {
@@ -95,6 +95,10 @@ impl Bridge {
             return false;
         }
         match (&message.id, message.cancelled_id().filter(|_| message.is(method::CANCELLED))) {
+            (None, Some(id)) if message.meta().has(meta::DISCONNECTED) => {
+                self.job_of(&id).inspect(|job| job.disconnect(message));
+                false
+            }
             (None, Some(id)) => {
                 self.host.forget(&id).await;
                 self.job_of(&id).inspect(|job| job.cancel(message)).is_none()

@@ -28,6 +28,14 @@ pub enum Halt {
     Stopping,
     #[error("The MCP server ended without answering. The request may or may not have taken effect.")]
     ServerGone,
+    #[error("The MCP server did not take the request: {0}.")]
+    NotTaken(String),
+    #[error("The request may or may not have taken effect, and was not sent again: {0}.")]
+    Lost(String),
+    #[error(
+        "This call is approved, but was not sent: {0}. Make it again later, and it needs no new approval."
+    )]
+    Unready(String),
     #[error("The MCP server keeps asking questions that no person answers.")]
     EndlessQuestions,
     #[error("This call was not run, because Interlog could not check it against the policy: {0}")]
@@ -206,6 +214,15 @@ impl Job {
                 state.fate = Fate::Deserted;
             }
         });
+    }
+
+    /// Lets go of a request whose connection has broken. That cancels no call that has reached the server,
+    /// and if a person approved it, its result is kept for a repeat.
+    pub fn disconnect(&self, cancellation: &Message) {
+        let was_held = self.state.borrow().repeats == Repeats::Always;
+        if self.call().is_none() || was_held && self.keep().is_ok() {
+            self.cancel(&cancellation.edit_params(|params| params.without("_meta")));
+        }
     }
 
     /// The host's last cancellation.

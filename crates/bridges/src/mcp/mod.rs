@@ -1,10 +1,11 @@
-//! The Model Context Protocol on stdio: a server that asks a person, or a proxy in front of any server.
+//! The Model Context Protocol: a server that asks a person, or a proxy in front of any server.
 //!
-//! `wire` reads and writes messages without altering them. Each request that the bridge concerns itself
-//! with becomes a `job`, which `bridge` runs against the `ledger`. `docs/mcp.md` is the manual.
+//! `wire` reads and writes messages without altering them, on stdio or over `http`. Each request that the bridge
+//! concerns itself with becomes a `job`, which `bridge` runs against the `ledger`. `docs/mcp.md` is the manual.
 
 mod bridge;
 mod host;
+mod http;
 mod job;
 mod ledger;
 mod notes;
@@ -29,6 +30,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::bridge::Bridge;
 use self::host::Host;
+pub use self::http::listener::{Endpoint, Listening};
+pub use self::http::remote::{Remote, RemoteError};
 use self::ledger::Ledger;
 
 const SERVER_NAME: &str = "interlog";
@@ -39,6 +42,7 @@ const GRACE: Duration = Duration::from_secs(10);
 const SHORT_GRACE: Duration = Duration::from_millis(500);
 
 /// What both modes need.
+#[derive(Clone)]
 pub struct Options {
     /// The ledger, with an `agent` token if it has tokens.
     pub client: Client,
@@ -53,6 +57,7 @@ pub struct Options {
 }
 
 /// [`Options`], and the choices that have a default.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Setup {
     /// What has no default.
@@ -73,6 +78,7 @@ impl From<Options> for Setup {
 }
 
 /// The server behind a proxy.
+#[derive(Clone)]
 pub struct Upstream {
     /// The program to start.
     pub program: OsString,
@@ -80,6 +86,18 @@ pub struct Upstream {
     pub args: Vec<OsString>,
     /// The names of the tools whose calls wait for approval.
     pub confirm: Vec<Pattern>,
+}
+
+/// What stands behind a bridge.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Only the ledger, whose built-in tools the bridge offers.
+    Ledger,
+    /// A server that the bridge starts.
+    Program(Upstream),
+    /// A server that it reaches by URL.
+    Remote(Box<Remote>),
 }
 
 /// Why a proxy could not go on.
@@ -111,7 +129,7 @@ pub async fn serve(
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) {
     let (bridge, leaving) = set_up(setup.into(), false, output);
-    let listening = bridge.listen(input, async |message| server::handle(&bridge, message).await);
+    let listening = bridge.listen(input, |message| server::handle(&bridge, message));
     leaving.stop.run_until_cancelled(listening).await;
     leaving.finish_jobs().await;
     leaving.flush().await;
@@ -125,9 +143,32 @@ pub async fn proxy(
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) -> Result<(), ProxyError> {
     let (bridge, leaving) = set_up(setup.into(), true, output);
-    let ledger = bridge.ledger.clone();
-    let _greeting = AbortOnDropHandle::new(tokio::spawn(async move { ledger.greet().await }));
+    let _greeting = greet(&bridge);
     proxy::run(bridge, &leaving, upstream, input).await
+}
+
+/// Stands between the host at the other end of these streams and any backend, until either leaves.
+pub async fn run(
+    setup: Setup,
+    backend: Backend,
+    input: impl AsyncRead + Unpin + Send + 'static,
+    output: impl AsyncWrite + Unpin + Send + 'static,
+) -> Result<(), ProxyError> {
+    match backend {
+        Backend::Ledger => serve(setup, input, output).await,
+        Backend::Program(upstream) => proxy(setup, upstream, input, output).await?,
+        Backend::Remote(remote) => {
+            let (bridge, leaving) = set_up(setup, true, output);
+            let _greeting = greet(&bridge);
+            proxy::remote::run(bridge, &leaving, *remote, input).await;
+        }
+    }
+    Ok(())
+}
+
+fn greet(bridge: &Bridge) -> AbortOnDropHandle<()> {
+    let ledger = bridge.ledger.clone();
+    AbortOnDropHandle::new(tokio::spawn(async move { ledger.greet().await }))
 }
 
 fn set_up(

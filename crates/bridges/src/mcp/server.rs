@@ -13,7 +13,7 @@ use super::wire::{Message, Object, meta, method};
 use super::{SERVER_NAME, tools};
 
 /// Named here rather than taken from rmcp, whose next release may know one that this code does not.
-const REVISIONS: [ProtocolVersion; 5] = [
+pub const REVISIONS: [ProtocolVersion; 5] = [
     ProtocolVersion::V_2026_07_28,
     ProtocolVersion::V_2025_11_25,
     ProtocolVersion::V_2025_06_18,

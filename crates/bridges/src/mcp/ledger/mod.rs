@@ -102,6 +102,10 @@ impl Ledger {
         self.client.get_session(request).await
     }
 
+    pub async fn awaits_a_person(&self) -> Result<bool> {
+        Ok(self.head().await?.awaiting_human)
+    }
+
     async fn ends_a_turn(&self, seq: u64) -> Result<bool> {
         let request = ReadEventsRequest {
             session: self.session.clone(),

@@ -30,6 +30,7 @@ impl Proxy {
 
     pub(super) async fn run_plain(&self, job: &Arc<Job>, mut sent: Sent) -> Result<Message, Halt> {
         let (ledger, request) = (&self.bridge.ledger, job.request());
+        self.learn_headers(&request).await;
         let mut has_started_a_turn = false;
         loop {
             let part = match ledger.start_call(self.started(&request), self.listed_schema(&request)).await? {
@@ -54,7 +55,7 @@ impl Proxy {
         let ledger = &self.bridge.ledger;
         let began = Instant::now();
         let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved: None }, sent).await;
-        let Some(end) = self.ending(job, &outcome) else { return outcome };
+        let Some(end) = self.ending(job, &outcome).await else { return outcome };
         // The ledger's own measure would be wrong for a record that reaches it late.
         let duration_ms = began.elapsed().as_millis().try_into().ok();
         let guidance = ledger.end_call(opening, ToolEnded { duration_ms, ..end }, None).await;
@@ -84,6 +85,7 @@ impl Proxy {
             if self.server.gone.is_cancelled() {
                 return Err(Halt::Stopping);
             }
+            self.probe(&job.request()).await?;
             if let Some(worker) = ledger.claim(&part).await? {
                 return self.run_claimed(job, part, worker).await.map(Some);
             }
@@ -109,7 +111,7 @@ impl Proxy {
         *job.notes.lock() = self.notes_of(&part);
         let was_stopping = self.bridge.stopping.is_cancelled();
         let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved }, None).await;
-        let Some(end) = self.ending(job, &outcome) else { return outcome };
+        let Some(end) = self.ending(job, &outcome).await else { return outcome };
         // A host that cancels knows what became of its call. One that has left is told when it is back.
         let is_unheard = match &outcome {
             Ok(_) => job.keep().is_err() || self.bridge.stopping.is_cancelled() && !was_stopping,
@@ -120,14 +122,19 @@ impl Proxy {
         Ok(results::with_guidance(&outcome?, &guidance))
     }
 
-    /// None if the server has crashed: then the end of the turn marks the call as unknown.
-    fn ending(&self, job: &Job, outcome: &Result<Message, Halt>) -> Option<ToolEnded> {
+    /// None if the server has crashed or its response is lost: then the end of the turn marks the call as unknown.
+    async fn ending(&self, job: &Job, outcome: &Result<Message, Halt>) -> Option<ToolEnded> {
         match outcome {
             Ok(response) if job.is_private() => Some(results::private_ending(response)),
             Ok(response) => Some(results::ending(response)),
             Err(Halt::ServerGone | Halt::Stopping) if self.server.has_crashed() => None,
+            Err(halt @ (Halt::Lost(_) | Halt::ServerGone)) if self.server.is_remote() => {
+                *self.lost.lock() = Some(halt.to_string());
+                self.mark_unknown(1).await;
+                None
+            }
             Err(halt) => {
-                let cancelled = !matches!(halt, Halt::Ledger(_) | Halt::EndlessQuestions);
+                let cancelled = !matches!(halt, Halt::Ledger(_) | Halt::EndlessQuestions | Halt::NotTaken(_));
                 Some(ToolEnded { cancelled, error: Some(halt.to_string()), ..ToolEnded::default() })
             }
         }

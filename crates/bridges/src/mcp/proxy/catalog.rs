@@ -11,7 +11,7 @@ use super::{Proxy, Sent, matches, output_schema};
 use crate::mcp::job::{Halt, Job};
 use crate::mcp::ledger::META_TOOLS;
 use crate::mcp::tools;
-use crate::mcp::wire::{Message, Object, json, meta, method};
+use crate::mcp::wire::{Message, Object, json, method};
 
 /// After this long a held call does without its schema.
 const LISTING_TIME: Duration = Duration::from_secs(10);
@@ -124,9 +124,7 @@ impl Proxy {
     }
 
     async fn read_catalog(&self, call: &Message) -> Option<()> {
-        let revision = call.meta().only(&[meta::PROTOCOL_VERSION, meta::CLIENT_CAPABILITIES]);
-        let mut params =
-            Object::new().with_optional("_meta", Some(&revision).filter(|meta| !meta.is_empty()));
+        let mut params = call.revision_params();
         loop {
             let request = Message::request(method::LIST_TOOLS, &params);
             let response = self.server.request(&request, None).await.response().await.ok()?;

@@ -3,19 +3,18 @@
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use futures_util::FutureExt;
-use interlog_core::model::TextMap;
-use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncRead;
 use tokio::process::Command;
 
+use super::link::Way;
 use super::{Link, Proxy};
 use crate::child::{Child, pass_on_log};
 use crate::mcp::bridge::Bridge;
-use crate::mcp::{Leaving, ProxyError, SERVER_ATTRIBUTE, Upstream};
+use crate::mcp::wire::Outbox;
+use crate::mcp::{Leaving, ProxyError, Upstream};
 
 pub async fn run(
     bridge: Arc<Bridge>,
@@ -30,21 +29,17 @@ pub async fn run(
     let note = bridge.note;
     let logged =
         pipes.stderr.map(|log| tokio::spawn(pass_on_log(log, move |line| note(&format!("server: {line}")))));
-    let proxy = Arc::new(Proxy {
-        bridge: bridge.clone(),
-        server: Link::new(pipes.stdin, program_name(&upstream), leaving.stop.child_token()),
-        attributes: TextMap::from([(SERVER_ATTRIBUTE.into(), identity(&upstream))]),
-        confirm: upstream.confirm,
-        catalog: Mutex::default(),
-        questions: Mutex::default(),
-        host_shows_forms: AtomicBool::new(false),
-    });
+    let name = Path::new(&upstream.program).file_name().unwrap_or_default().display().to_string();
+    let folder = std::env::current_dir().unwrap_or_default().into_os_string();
+    let words = [&folder, &upstream.program].into_iter().chain(&upstream.args);
+    let identity = identity(&name, words.map(|word| word.as_encoded_bytes()));
+    let link = Link::new(Way::Pipe(Outbox::new(pipes.stdin)), name, leaving.stop.child_token());
+    let proxy = Proxy::new(bridge.clone(), link, identity, upstream.confirm);
     let relay = tokio::spawn({
         let proxy = proxy.clone();
         async move { proxy.relay(pipes.stdout).inspect(|_| proxy.server.hang_up()).await }
     });
-    let listening = bridge.listen(input, async |message| proxy.on_host_message(message).await);
-    leaving.stop.run_until_cancelled(proxy.server.gone.run_until_cancelled(listening)).await;
+    proxy.attend(leaving, input).await;
 
     leaving.finish_jobs().await;
     leaving.step(proxy.server.dismiss()).await;
@@ -74,18 +69,13 @@ async fn end_turn(bridge: &Bridge, leaving: &Leaving, fault: &ProxyError) {
     }
 }
 
-/// The same for each start of the same command in the same folder. Arguments may hold secrets.
-fn identity(upstream: &Upstream) -> String {
-    let folder = std::env::current_dir().unwrap_or_default().into_os_string();
+/// The same for each start of the same command in the same folder, or for the same URL. Those may hold secrets.
+pub(super) fn identity<'a>(name: &str, words: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut digest = Sha256::new();
-    for word in [&folder, &upstream.program].into_iter().chain(&upstream.args) {
-        digest.update(word.as_encoded_bytes());
+    for word in words {
+        digest.update(word);
         digest.update([0]);
     }
     let hex: String = digest.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-    format!("{}-{hex}", program_name(upstream))
-}
-
-fn program_name(upstream: &Upstream) -> String {
-    Path::new(&upstream.program).file_name().unwrap_or_default().display().to_string()
+    format!("{name}-{hex}")
 }

@@ -5,16 +5,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use tokio::io::AsyncWrite;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use crate::lines;
+use crate::mcp::http::remote::Session;
 use crate::mcp::job::{Halt, Job};
 use crate::mcp::wire::{Id, Message, Object, Outbox, meta};
 
+pub enum Way {
+    Pipe(Outbox),
+    Http(Arc<Session>),
+}
+
 pub struct Link {
-    outbox: Outbox,
+    way: Way,
     program: String,
     /// What the server calls itself, once it has said so.
     name: OnceLock<String>,
@@ -27,7 +32,7 @@ pub struct Link {
 }
 
 struct Pending {
-    response: oneshot::Sender<Message>,
+    response: oneshot::Sender<Result<Message, Halt>>,
     job: Option<Arc<Job>>,
 }
 
@@ -35,17 +40,13 @@ struct Pending {
 pub struct InFlight<'a> {
     link: &'a Link,
     id: Id,
-    response: oneshot::Receiver<Message>,
+    response: oneshot::Receiver<Result<Message, Halt>>,
 }
 
 impl Link {
-    pub fn new(
-        stdin: impl AsyncWrite + Unpin + Send + 'static,
-        program: String,
-        may_leave: CancellationToken,
-    ) -> Self {
+    pub fn new(way: Way, program: String, may_leave: CancellationToken) -> Self {
         Self {
-            outbox: Outbox::new(stdin),
+            way,
             program,
             name: OnceLock::new(),
             gone: CancellationToken::new(),
@@ -55,7 +56,7 @@ impl Link {
         }
     }
 
-    /// The server's name for a person: its own, or else its program's.
+    /// The server's name for a person: its own, or else its program's or its host's.
     pub fn name(&self) -> String {
         lines::name(self.name.get().unwrap_or(&self.program))
     }
@@ -69,10 +70,17 @@ impl Link {
         }
     }
 
-    /// Closes the server's input, which tells it to leave.
+    pub const fn is_remote(&self) -> bool {
+        matches!(self.way, Way::Http(_))
+    }
+
+    /// Closes a program's input, which tells it to leave. A remote server stays, so this waits for its responses.
     pub async fn dismiss(&self) {
         self.may_leave.cancel();
-        self.outbox.close().await;
+        match &self.way {
+            Way::Pipe(outbox) => outbox.close().await,
+            Way::Http(session) => session.drain().await,
+        }
     }
 
     /// Notes that its output has ended, or is no longer read.
@@ -87,7 +95,10 @@ impl Link {
     }
 
     pub async fn send(&self, message: &Message) {
-        self.gone.run_until_cancelled(self.outbox.send(message.line())).await;
+        match &self.way {
+            Way::Pipe(outbox) => self.gone.run_until_cancelled(outbox.send(message.line())).await,
+            Way::Http(session) => self.gone.run_until_cancelled(session.send(message)).await,
+        };
     }
 
     /// Sends a request whose response is for the bridge. `job` is given if the request may ask questions.
@@ -106,9 +117,18 @@ impl Link {
             self.learn_name(&response.result());
         }
         match response.id.as_ref().and_then(|id| self.pending.lock().remove(id)) {
-            Some(pending) => pending.response.send(response).ok().and(None),
+            Some(pending) => pending.response.send(Ok(response)).ok().and(None),
             None if response.id.as_ref().is_some_and(Id::is_own) => None,
             None => Some(response),
+        }
+    }
+
+    /// As [`Link::resolve`], for a request that will get no response.
+    pub fn fail(&self, request: &Message, halt: Halt) -> Option<Halt> {
+        let id = request.id.as_ref()?;
+        match self.pending.lock().remove(id) {
+            Some(pending) => pending.response.send(Err(halt)).ok().and(None),
+            None => Some(halt).filter(|_| !id.is_own()),
         }
     }
 
@@ -122,7 +142,7 @@ impl InFlight<'_> {
     pub async fn response(&mut self) -> Result<Message, Halt> {
         tokio::select! {
             biased;
-            response = &mut self.response => response.map_err(|_| Halt::ServerGone),
+            response = &mut self.response => response.unwrap_or(Err(Halt::ServerGone)),
             () = self.link.gone.cancelled() => Err(Halt::ServerGone),
         }
     }
@@ -131,5 +151,8 @@ impl InFlight<'_> {
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
         self.link.pending.lock().remove(&self.id);
+        if let Way::Http(session) = &self.link.way {
+            session.abandon(&self.id);
+        }
     }
 }

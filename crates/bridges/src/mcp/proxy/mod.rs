@@ -9,6 +9,7 @@ mod life;
 mod link;
 mod output_schema;
 mod relay;
+pub mod remote;
 mod rounds;
 mod tasks;
 
@@ -20,6 +21,7 @@ use glob::{MatchOptions, Pattern};
 use interlog_core::model::TextMap;
 pub use life::run;
 use parking_lot::Mutex;
+use tokio::io::AsyncRead;
 use tokio::sync::oneshot;
 
 use self::asking::Asking;
@@ -29,8 +31,8 @@ use super::bridge::Bridge;
 use super::job::{Halt, Job, Repeats};
 use super::ledger::META_TOOLS;
 use super::tasks::with_notes;
-use super::tools;
 use super::wire::{Id, Message, meta, method};
+use super::{Leaving, SERVER_ATTRIBUTE, tools};
 
 struct Proxy {
     bridge: Arc<Bridge>,
@@ -43,6 +45,8 @@ struct Proxy {
     questions: Mutex<HashMap<Id, Arc<Asking>>>,
     /// As the host said in its handshake, if it made one.
     host_shows_forms: AtomicBool,
+    /// Why the outcome of a remote call is unknown, until the ledger has marked it so.
+    lost: Mutex<Option<String>>,
 }
 
 /// Case does not count, since it may not to the server.
@@ -52,6 +56,25 @@ fn matches(pattern: &Pattern, tool: &str) -> bool {
 }
 
 impl Proxy {
+    fn new(bridge: Arc<Bridge>, server: Link, identity: String, confirm: Vec<Pattern>) -> Arc<Self> {
+        Arc::new(Self {
+            bridge,
+            server,
+            confirm,
+            attributes: TextMap::from([(SERVER_ATTRIBUTE.into(), identity)]),
+            catalog: Mutex::default(),
+            questions: Mutex::default(),
+            host_shows_forms: AtomicBool::new(false),
+            lost: Mutex::default(),
+        })
+    }
+
+    /// Handles the host's messages until it or the server leaves, or the bridge is told to stop.
+    async fn attend(self: &Arc<Self>, leaving: &Leaving, input: impl AsyncRead + Unpin + Send + 'static) {
+        let listening = self.bridge.listen(input, |message| self.on_host_message(message));
+        leaving.stop.run_until_cancelled(self.server.gone.run_until_cancelled(listening)).await;
+    }
+
     async fn on_host_message(self: &Arc<Self>, message: Message) {
         let proxy = self.clone();
         match message.method.as_deref().filter(|_| message.is_request()) {

@@ -167,6 +167,12 @@ impl Message {
         self.meta().text(meta::PROTOCOL_VERSION)
     }
 
+    /// The `params` of a request of the bridge's own, in this one's revision.
+    pub fn revision_params(&self) -> Object {
+        let revision = self.meta().only(&[meta::PROTOCOL_VERSION, meta::CLIENT_CAPABILITIES]);
+        Object::new().with_optional("_meta", Some(&revision).filter(|meta| !meta.is_empty()))
+    }
+
     /// The request that a cancellation names.
     pub fn cancelled_id(&self) -> Option<Id> {
         Id::of(self.params.get("requestId")?)

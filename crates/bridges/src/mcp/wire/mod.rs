@@ -44,4 +44,6 @@ pub mod meta {
     pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
     pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
     pub const PROGRESS_TOKEN: &str = "progressToken";
+    /// Marks a cancellation that only says that the host's connection has broken. It reaches no server.
+    pub const DISCONNECTED: &str = "interlog/disconnected";
 }

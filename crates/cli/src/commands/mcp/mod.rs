@@ -1,10 +1,13 @@
-//! `interlog mcp`: an MCP server on stdio, or a proxy in front of one.
+//! `interlog mcp`: an MCP server, or a proxy in front of one.
+
+mod listen;
+mod remote;
 
 use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
-use interlog_bridges::mcp::{self, Options, Pattern, Setup, Upstream};
+use interlog_bridges::mcp::{self, Backend, Listening, Options, Pattern, Setup, Upstream};
 use tokio::io::{stdin, stdout};
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +18,11 @@ use crate::{flags, output};
 const EXAMPLES: &str = "\
 Examples, as the command of a server in an MCP host's configuration:
   interlog mcp --session desk
-  interlog mcp --session files --no-meta-tools --confirm 'write_*' -- npx -y @modelcontextprotocol/server-filesystem .";
+  interlog mcp --session files --no-meta-tools --confirm 'write_*' -- npx -y @modelcontextprotocol/server-filesystem .
+  interlog mcp --session shop --confirm 'pay*' --url https://shop.example.com/mcp --bearer-env SHOP_TOKEN
+
+For hosts that connect by URL:
+  interlog mcp --session desk --listen 127.0.0.1:7421";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -24,10 +31,10 @@ pub struct Args {
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     session: String,
     /// Hold calls of the server's tools with such a name until a person approves. Repeat it for more
-    #[arg(long, value_name = "GLOB", requires = "command", value_parser = glob)]
+    #[arg(long, value_name = "GLOB", requires = "upstream", value_parser = glob)]
     confirm: Vec<Pattern>,
     /// Run no call that the ledger has not taken whole, even before the bridge has seen a policy
-    #[arg(long, requires = "command")]
+    #[arg(long, requires = "upstream")]
     require_policy: bool,
     /// The person for whom the host acts, as the policy's rules see it. A session's cannot be changed
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
@@ -38,9 +45,13 @@ pub struct Args {
     /// Leave out request_tool and agent_feedback, which only one bridge in a host should offer
     #[arg(long)]
     no_meta_tools: bool,
-    /// The stdio MCP server to stand in front of. Without one, offer the tools that ask a person
-    #[arg(last = true)]
+    /// The stdio MCP server to stand in front of. Without one or --url, offer the tools that ask a person
+    #[arg(last = true, group = "upstream")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    remote: remote::Args,
+    #[command(flatten)]
+    listen: listen::Args,
     #[command(flatten)]
     connection: Connection,
 }
@@ -69,10 +80,19 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         stop.cancel();
     });
     let mut words = args.command.into_iter();
-    let Some(program) = words.next() else {
-        mcp::serve(setup, stdin(), stdout()).await;
-        return Ok(());
+    let backend = match (args.remote.remote()?, words.next()) {
+        (Some(mut remote), _) => {
+            remote.confirm = args.confirm;
+            Backend::Remote(remote.into())
+        }
+        (_, Some(program)) => {
+            Backend::Program(Upstream { program, args: words.collect(), confirm: args.confirm })
+        }
+        _ => Backend::Ledger,
     };
-    let upstream = Upstream { program, args: words.collect(), confirm: args.confirm };
-    Ok(mcp::proxy(setup, upstream, stdin(), stdout()).await?)
+    if let Some(address) = args.listen.listen {
+        return listen::run(args.listen, address, Listening::new(setup, backend, args.connection.builder()))
+            .await;
+    }
+    Ok(mcp::run(setup, backend, stdin(), stdout()).await?)
 }
