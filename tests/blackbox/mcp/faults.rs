@@ -117,6 +117,6 @@ fn a_wrong_command_line_names_its_cure() {
     let fault = |flags: &[&str]| fails(ledger.command(&["mcp", "--session", "s"]).args(flags));
     assert!(fault(&["--", "interlog-no-such-server"]).contains("cannot start the MCP server"));
     assert!(fault(&["--", "sh", "-c", "exit 3"]).contains("exit status: 3"));
-    assert!(fault(&["--confirm", "pay"]).contains("<COMMAND>"));
+    assert!(fault(&["--confirm", "pay"]).contains("<COMMAND|--url <URL>>"));
     assert!(fault(&["--confirm", "pay,refund", "--", "true"]).contains("repeat --confirm"));
 }

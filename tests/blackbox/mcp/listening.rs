@@ -1,6 +1,7 @@
 //! `--listen`: the test plays hosts that connect by URL.
 
 use std::net::TcpStream;
+use std::time::Instant;
 
 use interlog_tests::Http;
 use rustix::process::{Pid, Signal, kill_process};
@@ -61,7 +62,9 @@ impl Listener {
 impl Open {
     /// The next message of a JSON body or a stream.
     fn read(&mut self) -> Value {
-        let mut lines = (&mut self.0).lines().map(Result::unwrap);
+        // A stream that is kept alive never lets the socket time out.
+        let began = Instant::now();
+        let mut lines = (&mut self.0).lines().map(Result::unwrap).take_while(|_| began.elapsed() < PATIENCE);
         let message = |line: String| {
             serde_json::from_str(line.trim_start_matches("data: ")).ok().filter(Value::is_object)
         };
@@ -106,7 +109,7 @@ fn only_a_token_that_may_record_calls_is_let_in_and_it_acts_in_a_session_of_its_
         (create(&["--name", "bot", "--own-sessions"]), create(&["--name", "far", "--session-prefix", "x"]));
     let (other, ana) = (ledger.token("other", "agent"), ledger.token("ana", "responder"));
     let (listener, choosy) =
-        (Listener::start(&ledger, &[]), Listener::start(&ledger, &["--allow-token", "bot"]));
+        (Listener::start(&ledger, &["--token", &other]), Listener::start(&ledger, &["--allow-token", "bot"]));
     let host = |token: &str| listener.http().with_token(token.trim());
     assert_eq!(
         listener.http().send("POST", "", HANDSHAKE.as_bytes()).headers()["www-authenticate"],
@@ -240,7 +243,7 @@ fn in_a_session_a_broken_connection_cancels_no_running_call_and_a_repeat_gets_it
     let session = format!("mcp-session-id: {}\r\n", beginning.join().unwrap());
     let pay = |id| listener.open(&session, call(id, json!({"name": "pay"})));
 
-    let first = pay(1);
+    let first = pay(7);
     list_pay(&mut server);
     approve(&ledger);
     let call = server.read();
@@ -252,7 +255,7 @@ fn in_a_session_a_broken_connection_cancels_no_running_call_and_a_repeat_gets_it
     assert_eq!(ping.result(), json!({}));
     server.respond(&call, text("paid"));
     await_states(&ledger, &["succeeded"]);
-    assert_eq!(text_of(&pay(2).result(), 0), "paid");
+    assert_eq!(text_of(&pay(8).result(), 0), "paid");
 
     kill_process(Pid::from_child(&listener.bridge.process), Signal::TERM).unwrap();
     assert_eq!(server.next_line(), None);

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import uuid
+from contextlib import contextmanager
+from urllib.parse import quote
 from urllib.request import ProxyHandler, Request, build_opener
 
 import anyio
@@ -12,6 +14,17 @@ from mcp import Client, StdioServerParameters
 
 BINARY = os.environ["INTERLOG_BIN"]
 PATIENCE = 60
+
+
+@contextmanager
+def listening(*arguments, **variables):
+    """Runs a command of Interlog's on a free port, and yields its URL."""
+    command = [BINARY, arguments[0], "--listen", "127.0.0.1:0", *arguments[1:]]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | variables) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.terminate()
 
 
 class Session:
@@ -27,6 +40,13 @@ class Session:
     def host(self, *arguments, **options):
         bridge = self.interlog("mcp", "--session", self.name, *arguments)
         return Client(bridge, read_timeout_seconds=PATIENCE, **options)
+
+    @contextmanager
+    def listener(self, *arguments):
+        """The URL of a bridge for hosts with the agent's token. This becomes that token's session."""
+        with listening("mcp", "--session", self.name, *arguments, INTERLOG_SERVER=self.url) as url:
+            self.name += quote("/agent", safe="")
+            yield url
 
     def request(self, path, body=None):
         headers = {"authorization": f"Bearer {self.tokens['responder']}", "content-type": "application/json"}
@@ -67,12 +87,14 @@ def ledger(tmp_path_factory):
         ).strip()
         for role in ("agent", "responder")
     }
-    serve = [BINARY, "serve", *data, "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().split()[-1], tokens
-        finally:
-            server.terminate()
+    with listening("serve", *data) as url:
+        yield url, tokens
+
+
+@pytest.fixture(scope="session")
+def open_ledger(tmp_path_factory):
+    with listening("serve", "--data", str(tmp_path_factory.mktemp("open"))) as url:
+        yield url
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ use crate::mcp::http::mirror::Mirrors;
 use crate::mcp::wire::{Id, Message, Object, json, meta, method};
 
 const QUEUED_MESSAGES: usize = 64;
+/// How soon the request that opened a connection has its stream, unless it is refused.
+const FIRST_STREAM_TIME: Duration = Duration::from_secs(5);
 const LOG: &str = "notifications/message";
 const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
@@ -81,8 +83,9 @@ impl Routes {
     }
 
     pub fn idle_for(&self) -> Option<Duration> {
-        // One that has had no stream yet is about to get its first.
-        (self.count > 0 && self.requests.is_empty() && self.listener.is_none()).then(|| self.used.elapsed())
+        let time = self.used.elapsed();
+        let is_new = self.count == 0 && time < FIRST_STREAM_TIME;
+        (!is_new && self.requests.is_empty() && self.listener.is_none()).then_some(time)
     }
 
     fn outlet(&mut self) -> (Outlet, Receiver<Message>) {
