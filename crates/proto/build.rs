@@ -25,6 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "Ruling.policy",
         "Ruling.person",
         "Part.policy",
+        "Part.progress",
         "Error.part",
         "WatchResponse.frame.snapshot",
         "WatchResponse.frame.update",

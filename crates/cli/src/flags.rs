@@ -43,13 +43,7 @@ pub fn millis(time: Duration) -> u64 {
 
 /// Reads RFC 3339, a date (its first moment in UTC), or an age such as `2h`.
 pub fn time(text: &str) -> Result<Time, String> {
-    let text = text.trim();
-    let age = || {
-        let age = u64::try_from(humantime::parse_duration(text).ok()?.as_millis()).ok()?;
-        Some(Time::from_millis(now().as_millis().saturating_sub(age)))
-    };
-    let exact = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
-    exact.or_else(age).ok_or_else(|| "expected a time like 2026-03-01, 2026-03-01T09:30:00Z or 2h".into())
+    Time::parse_bound(text, now())
 }
 
 /// Reads a factor such as `2`, `0.5` or `10x`.

@@ -145,6 +145,7 @@ impl Prints {
             | Data::TurnStarted(_)
             | Data::TurnEnded(_)
             | Data::Text(_)
+            | Data::ToolProgress(_)
             | Data::ToolEnded(_)
             | Data::PartClosed(_)
             | Data::Feedback(_)

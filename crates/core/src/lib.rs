@@ -25,6 +25,7 @@ pub mod policy;
 mod project;
 mod redact;
 pub mod released;
+pub mod render;
 mod seen_time;
 mod session;
 mod settings;

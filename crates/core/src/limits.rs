@@ -45,6 +45,9 @@ impl Limits {
     /// Bytes in the id of a call, a message or an option, unless a name may have more. A model's provider makes these.
     pub const ID_BYTES: usize = 4 << 10;
 
+    /// Bytes in the partial output of one call, all of which its part holds.
+    pub const PARTIAL_OUTPUT_BYTES: usize = MIB;
+
     /// The limits unless a setting changes them.
     pub const DEFAULT: Self = Self {
         name_bytes: 256,

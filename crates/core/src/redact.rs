@@ -3,8 +3,8 @@
 use crate::admit::cut;
 use crate::model::{
     Answer, ApprovalRevoked, Data, Elicitation, Event, Feedback, Json, PartClosed, PermissionOption,
-    RenderHint, Ruling, SessionClosed, SessionConfigured, Text, ToolClaimed, ToolEnded, ToolRequested,
-    ToolStarted, TurnEnded, TurnStarted,
+    RenderHint, Ruling, SessionClosed, SessionConfigured, Text, ToolClaimed, ToolEnded, ToolProgress,
+    ToolRequested, ToolStarted, TurnEnded, TurnStarted,
 };
 
 const ERROR_CHARS: usize = 200;
@@ -60,6 +60,7 @@ fn without_values(data: Data) -> Data {
             .into()
         }
         Data::ToolClaimed(claim) => keep!(claim: call_id part worker, on ToolClaimed::default()).into(),
+        Data::ToolProgress(report) => keep!(report: call_id part done total worker, on ToolProgress::default()).into(),
         Data::ToolEnded(end) => keys_only(
             keep!(end: call_id part ok skipped cancelled error duration_ms worker result_lost, on ToolEnded::default())
                 .into(),
@@ -79,10 +80,11 @@ fn without_values(data: Data) -> Data {
     }
 }
 
-/// A plain call's start or end as `keys_only` capture stores it.
+/// A plain call's start, progress or end as `keys_only` capture stores it.
 pub(crate) fn keys_only(data: Data) -> Data {
     match data {
         Data::ToolStarted(call) => ToolStarted { args: None, ..call }.into(),
+        Data::ToolProgress(report) => ToolProgress { message: None, output: None, ..report }.into(),
         Data::ToolEnded(mut end) => {
             end.error.iter_mut().for_each(|error| cut(error, ERROR_CHARS));
             ToolEnded { output: None, ..end }.into()

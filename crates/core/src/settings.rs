@@ -1,12 +1,12 @@
 //! A session's settings: how they change, and which tools they offer.
 
 use crate::model::{Error, Reason, Result, SessionConfigured, Settings, Tool};
-use crate::tools::{self, AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_TOOL};
+use crate::tools::{self, ASK_USER_QUESTION, META_TOOLS};
 
 impl Settings {
     /// The built-in tools to hand to the model.
     pub fn tools(&self) -> Vec<Tool> {
-        tools::built_in().into_iter().filter(|tool| self.offers(&tool.name)).collect()
+        tools::all().into_iter().filter(|tool| self.offers(&tool.name)).collect()
     }
 
     pub(crate) fn changed_by(&self, change: &SessionConfigured) -> Self {
@@ -26,8 +26,7 @@ impl Settings {
     }
 
     pub(crate) fn offers(&self, tool: &str) -> bool {
-        let is_meta = tool == REQUEST_TOOL || tool == AGENT_FEEDBACK;
-        (!is_meta || self.has_meta_tool(tool)) && self.check_mode(tool).is_ok()
+        (!META_TOOLS.contains(&tool) || self.has_meta_tool(tool)) && self.check_mode(tool).is_ok()
     }
 
     pub(crate) fn has_meta_tool(&self, tool: &str) -> bool {

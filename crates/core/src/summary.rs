@@ -55,6 +55,7 @@ pub struct Gist {
     pub parent: Option<Option<String>>,
     turn: u64,
     closes: bool,
+    answers: bool,
 }
 
 impl Gist {
@@ -68,7 +69,13 @@ impl Gist {
             parent: event.ruling().settings.as_ref().map(|settings| settings.parent.clone()),
             turn: event.turn,
             closes: matches!(event.data, Data::SessionClosed(_)),
+            answers: matches!(event.data, Data::Answer(_)),
         }
+    }
+
+    /// Whether the event is a person's answer.
+    pub const fn is_answer(&self) -> bool {
+        self.answers
     }
 }
 
@@ -102,6 +109,11 @@ impl Summary {
         }
     }
 
+    /// The parts that wait for a person, by number.
+    pub fn waiting(&self) -> impl Iterator<Item = (u64, &Held)> {
+        self.held.iter().filter(|(_, held)| held.waiting).map(|(part, held)| (*part, held))
+    }
+
     /// The earliest deadline of its parts.
     pub fn next_deadline(&self) -> Option<Time> {
         self.held.values().filter_map(|held| held.expires_at).min()
@@ -110,7 +122,7 @@ impl Summary {
     /// The session as a list shows it, given the settings at `settings_seq`.
     pub fn into_info(self, settings: Settings) -> SessionInfo {
         SessionInfo {
-            waiting: self.held.values().filter(|held| held.waiting).count() as u64,
+            waiting: self.waiting().count() as u64,
             session: self.session,
             title: settings.title,
             parent: self.parent,

@@ -38,6 +38,17 @@ impl Time {
         self > now.plus_millis(Self::SKEW_MS)
     }
 
+    /// Reads an end of a range as people write it: RFC 3339, a date (its first moment in UTC), or an age such as `7d`.
+    pub fn parse_bound(text: &str, now: Self) -> Result<Self, String> {
+        let text = text.trim();
+        let age = || {
+            let age = u64::try_from(humantime::parse_duration(text).ok()?.as_millis()).ok()?;
+            Some(Self(now.0.saturating_sub(age)))
+        };
+        let exact = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
+        exact.or_else(age).ok_or_else(|| "expected a time like 2026-03-01, 2026-03-01T09:30:00Z or 2h".into())
+    }
+
     /// Milliseconds since `earlier`; zero if that is not earlier.
     pub const fn millis_since(self, earlier: Self) -> u64 {
         self.0.saturating_sub(earlier.0)

@@ -36,6 +36,11 @@ fn nobody_there() -> Json {
     Json::from(&Node::object([("available", Node::Bool(false)), ("message", message.into())]))
 }
 
+/// The result of the `display` tool.
+pub(crate) fn displayed() -> Json {
+    Json::from(&Node::object([("displayed", Node::Bool(true))]))
+}
+
 /// The error of a call that a person declined or dismissed.
 pub(crate) fn refused_call(answer: &Answer) -> String {
     let text = match answer.action {

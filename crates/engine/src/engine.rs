@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{Stream, TryStreamExt};
-use interlog_core::access::Reach;
+use interlog_core::access::{Horizon, Reach};
+use interlog_core::analysis::{DecisionSearch, PendingSearch};
 use interlog_core::model::{
     AppendRequest, AppendResponse, AuditAction, CheckFormRequest, CheckFormResponse, Erasure, Event,
     GetPolicyRequest, GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse,
-    ListPendingRequest, ListPendingResponse, ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest,
-    ListSessionsResponse, LookupRequest, LookupResponse, Part, Person, PolicyVersion, PutPolicyRequest,
-    ReadEventsRequest, ReadEventsResponse, Result, TailFrame, TailRequest, Tool, TryPolicyRequest,
-    TryPolicyResponse, View, WaitPartRequest, WatchFrame, WatchRequest,
+    ListDecisionsRequest, ListDecisionsResponse, ListPendingRequest, ListPendingResponse,
+    ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest,
+    LookupResponse, Part, Person, PolicyVersion, PutPolicyRequest, ReadEventsRequest, ReadEventsResponse,
+    Result, TailFrame, TailRequest, Tool, TryPolicyRequest, TryPolicyResponse, View, WaitPartRequest,
+    WatchFrame, WatchRequest,
 };
+use interlog_core::policy::Policy;
 use interlog_core::{Limits, Permission, Principal, form};
 use interlog_store::StoreError;
 use interlog_store::backend::{Backend, Erase, Presence};
@@ -27,7 +30,7 @@ use crate::errors::{OrError, not_found, stopping, takes_no_writes};
 use crate::metrics::{Levels, Metrics};
 use crate::policies::Policies;
 use crate::quotas::{Share, TokenLimits};
-use crate::read::{self, Feed, Lists, Scans, Views, Visit, Watches, WireFrame};
+use crate::read::{self, Decisions, Feed, Lists, Pending, Scans, Views, Visit, Watches, WireFrame};
 use crate::sessions::{Sessions, Sight};
 use crate::streams::{FrameStream, Streams};
 use crate::write::{self, Writer};
@@ -46,6 +49,8 @@ pub(crate) struct Parts {
     policies: Arc<Policies>,
     views: Views,
     lists: Lists,
+    pending: Pending,
+    decisions: Decisions,
     scans: Arc<Scans>,
     watches: Watches,
     feed: Feed,
@@ -70,6 +75,8 @@ impl Engine {
             .await,
             views: Views { sessions: sessions.clone(), streams: streams.clone(), limits: limits.clone() },
             lists: Lists { sessions: sessions.clone(), scans: scans.clone(), limits: limits.clone() },
+            pending: Pending::new(sessions.clone(), limits.clone()),
+            decisions: Decisions { sessions: sessions.clone(), limits: limits.clone() },
             watches: Watches {
                 sessions: sessions.clone(),
                 streams: streams.clone(),
@@ -233,10 +240,12 @@ impl Engine {
     /// One page of a session's view, now or as of any event.
     pub async fn get_session(&self, caller: &Principal, request: GetSessionRequest) -> Result<View> {
         self.check_visitor(caller, Permission::Visit, &request.session).await?;
-        match self.visit(caller, &request.session).await? {
-            Some(visit) => visit.page(request).await,
-            None => self.0.views.page(request).await,
-        }
+        let mut view = match self.visit(caller, &request.session).await? {
+            Some(visit) => visit.page(request).await?,
+            None => self.0.views.page(request).await?,
+        };
+        Horizon::of(caller).view(&mut view);
+        Ok(view)
     }
 
     /// One page of a session's events.
@@ -246,10 +255,13 @@ impl Engine {
         request: ReadEventsRequest,
     ) -> Result<ReadEventsResponse> {
         self.check_visitor(caller, Permission::Visit, &request.session).await?;
-        match self.visit(caller, &request.session).await? {
-            Some(visit) => visit.events(request).await,
-            None => self.0.views.events(request).await,
-        }
+        let mut page = match self.visit(caller, &request.session).await? {
+            Some(visit) => visit.events(request).await?,
+            None => self.0.views.events(request).await?,
+        };
+        let horizon = Horizon::of(caller);
+        page.events.iter_mut().for_each(|event| horizon.event(event));
+        Ok(page)
     }
 
     /// A call of the current turn, and the newest decision on its arguments from any turn.
@@ -280,7 +292,7 @@ impl Engine {
         let frames = self.0.watches.watch(request, self.permit(caller)?, self.sight(caller)).await?;
         Ok(match visit {
             Some(visit) => visit.watch(frames),
-            None => frames,
+            None => within_horizon(caller, frames, Horizon::watch_frame),
         })
     }
 
@@ -301,7 +313,7 @@ impl Engine {
         self.in_turn(caller, move || form::check(&request, &limits)).await?
     }
 
-    /// The parts that wait for a person, oldest first.
+    /// The parts that wait for a person: all of them, or those that a search finds.
     pub async fn list_pending(
         &self,
         caller: &Principal,
@@ -313,12 +325,30 @@ impl Engine {
         }
         let session_prefix = caller.narrow(&request.session_prefix)?;
         let only = if let Reach::Session(session) = &caller.reach { Some(session.as_str()) } else { None };
+        let visit = self.visit(caller, only.unwrap_or_default()).await?;
+        let (guest, policy) =
+            (visit.as_ref().map(|visit| visit.filter().clone()), self.policy_if(request.for_me).await?);
+        let search = PendingSearch::of(&request, caller, guest, policy, now())?;
         let request = ListPendingRequest { session_prefix, ..request };
-        let page = self.0.lists.pending(request, only, self.sight(caller).as_ref()).await?;
-        Ok(match self.visit(caller, only.unwrap_or_default()).await? {
+        let page = self.0.pending.list(request, search, only, self.sight(caller).as_ref()).await?;
+        Ok(match visit {
             Some(visit) => visit.pending(page),
             None => page,
         })
+    }
+
+    /// What people have decided, newest first.
+    pub async fn list_decisions(
+        &self,
+        caller: &Principal,
+        request: ListDecisionsRequest,
+    ) -> Result<ListDecisionsResponse> {
+        caller.may(Permission::Read)?;
+        let session_prefix = caller.narrow(&request.session_prefix)?;
+        let policy = self.policy_if(request.mine || request.person.is_some()).await?;
+        let search = DecisionSearch::of(&request, caller, policy)?;
+        let request = ListDecisionsRequest { session_prefix, ..request };
+        self.0.decisions.list(request, search, self.sight(caller).as_ref()).await
     }
 
     /// Sessions, by name or newest first: all of them, or those that a search finds.
@@ -329,10 +359,14 @@ impl Engine {
     ) -> Result<ListSessionsResponse> {
         caller.may(Permission::Read)?;
         let session_prefix = caller.narrow(&request.session_prefix)?;
-        self.0
-            .lists
-            .sessions(ListSessionsRequest { session_prefix, ..request }, self.sight(caller).as_ref())
-            .await
+        for relative in [&request.parent, &request.root].into_iter().flatten() {
+            self.check_owner(caller, Permission::Read, relative).await?;
+        }
+        let request = ListSessionsRequest { session_prefix, ..request };
+        let mut page = self.0.lists.sessions(request, self.sight(caller).as_ref()).await?;
+        let horizon = Horizon::of(caller);
+        page.sessions.iter_mut().for_each(|info| horizon.session(info));
+        Ok(page)
     }
 
     /// Figures across the sessions that the caller may read, over a range of time.
@@ -391,7 +425,9 @@ impl Engine {
 
     /// Every session's events from some place on, without values unless they are asked for.
     pub async fn tail(&self, caller: &Principal, request: TailRequest) -> Result<FrameStream<TailFrame>> {
-        self.0.feed.tail(self.check_tail(caller, request)?, self.permit(caller)?, self.sight(caller)).await
+        let frames =
+            self.0.feed.tail(self.check_tail(caller, request)?, self.permit(caller)?, self.sight(caller));
+        Ok(within_horizon(caller, frames.await?, Horizon::tail_frame))
     }
 
     /// As [`Engine::tail`], for a transport that sends protobuf.
@@ -401,6 +437,9 @@ impl Engine {
         caller: &Principal,
         request: TailRequest,
     ) -> Result<FrameStream<WireFrame>> {
+        if !Horizon::of(caller).is_boundless() {
+            return Ok(Box::pin(self.tail(caller, request).await?.map_ok(WireFrame::from)));
+        }
         self.0
             .feed
             .tail_for_wire(self.check_tail(caller, request)?, self.permit(caller)?, self.sight(caller))
@@ -445,6 +484,15 @@ impl Engine {
 
     fn permit(&self, caller: &Principal) -> Result<Share> {
         self.0.writer.quotas().stream(caller)
+    }
+
+    /// The policy in force, for a search that needs to know who is who.
+    async fn policy_if(&self, is_needed: bool) -> Result<Option<Arc<Policy>>> {
+        if !is_needed {
+            return Ok(None);
+        }
+        self.0.policies.refresh().await?;
+        self.0.policies.with(|policy| policy.cloned())
     }
 
     fn sight(&self, caller: &Principal) -> Option<Sight> {
@@ -495,4 +543,19 @@ impl Engine {
         }
         Ok(TailRequest { session_prefix, ..request })
     }
+}
+
+fn within_horizon<T: 'static>(
+    caller: &Principal,
+    frames: FrameStream<T>,
+    hide: fn(&Horizon, &mut T),
+) -> FrameStream<T> {
+    let horizon = Horizon::of(caller);
+    if horizon.is_boundless() {
+        return frames;
+    }
+    Box::pin(frames.map_ok(move |mut frame| {
+        hide(&horizon, &mut frame);
+        frame
+    }))
 }

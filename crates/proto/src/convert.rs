@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use interlog_core::model::{AuditAction, Error, EventType, Json, Reason, Role, Time, TokenState};
+use interlog_core::model::{Amount, AuditAction, Error, EventType, Json, Reason, Role, Time, TokenState};
 use prost_types::Timestamp;
 
 /// A core type that travels as the protobuf type `P`.
@@ -87,6 +87,16 @@ macro_rules! unchanged {
 }
 
 unchanged!(bool, f64, u32, u64, String);
+
+impl Convert<f64> for Amount {
+    fn into_proto(self) -> f64 {
+        self.0
+    }
+
+    fn from_proto(amount: f64) -> Result<Self, Malformed> {
+        Ok(Self(amount))
+    }
+}
 
 impl Convert<String> for Json {
     fn into_proto(self) -> String {

@@ -61,7 +61,7 @@ macro_rules! event_data {
 event_data! {
     first: SessionConfigured TurnStarted TurnEnded Text RenderHint ToolStarted ToolClaimed ToolEnded
         Elicitation Answer PartClosed Feedback ToolRequested SessionClosed;
-    later: ApprovalRevoked = approval_revoked;
+    later: ApprovalRevoked = approval_revoked ToolProgress = tool_progress;
 }
 
 /// What a released client reads in place of a later type. It changes nothing.

@@ -23,6 +23,7 @@ enums! {
     OptionKind { AllowOnce AllowAlways RejectOnce RejectAlways }
     Origin { Beginning Now }
     PartKind { Text Tool Form Questions Prompt Url }
+    PendingOrder { Age Deadline }
     PolicyOutcome { Allow Ask Deny }
     PartState {
         Pending Parked Approved Running Submitted Declined Cancelled Succeeded Failed Skipped
@@ -65,6 +66,7 @@ messages! {
     }
     PermissionOption { id name kind }
     ToolClaimed { call_id part args worker .. }
+    ToolProgress { call_id part message done total output worker .. }
     ToolEnded { call_id part ok skipped cancelled output error duration_ms worker result_lost .. }
     Elicitation { call_id kind payload tool agent expires_in_ms occurrence attributes key audience .. }
     Answer { part action content option message once seen_seq on_behalf_of .. }
@@ -83,14 +85,17 @@ messages! {
         reused_from claimed_at worker message context url fields warnings expires_at
         output error guidance settled_by settled_at reason wait_ms ended_at duration_ms
         key effect_key outcome reuse_approval standing revoked_by revoked_at as_asked as_answered restored_at
-        policy votes edited_args edited_by audience(None) settled_via imported ..
+        policy votes edited_args edited_by audience(None) settled_via imported progress ..
     }
+    CallProgress { message done total output updated_at .. }
+    ProgressDelta { part progress .. }
+    Decision { seq time person via action message edited title part .. }
     Vote { actor time message via groups guest .. }
     Imported { by at .. }
     Presentation { render title labels .. }
     Turn { turn text started_at ended_at end_reason render_map .. }
     View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token imported .. }
-    Change { part delta turns settings awaiting_human resume_due imported .. }
+    Change { part delta turns settings awaiting_human resume_due imported progress .. }
     TextDelta { part text }
     SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at imported .. }
     Error { reason message part fields event .. }
@@ -109,11 +114,13 @@ messages! {
     TailRequest { cursor checkpoint from types session_prefix include_values .. }
     Erasure { session time actor }
     Damage { entries sessions .. }
-    ListPendingRequest { root session_prefix limit page_token .. }
-    ListPendingResponse { parts next_page_token damaged_sessions .. }
+    ListPendingRequest { root session_prefix limit page_token tool actor agent kind labels for_me search order .. }
+    ListPendingResponse { parts next_page_token damaged_sessions total .. }
+    ListDecisionsRequest { session_prefix person mine action tool labels since until limit page_token .. }
+    ListDecisionsResponse { decisions next_page_token damaged_sessions .. }
     ListSessionsRequest {
         session_prefix order limit page_token labels session_state tool state kind require_confirmation
-        degradation feedback_on requested_tool since until ..
+        degradation feedback_on requested_tool since until search parent root ..
     }
     ListSessionsResponse { sessions next_page_token damaged_sessions .. }
     Tool { name description input_schema }
@@ -121,11 +128,12 @@ messages! {
     ImportResponse { results .. }
     ImportResult { session stored skipped error .. }
 
-    GetStatsRequest { session_prefix since until .. }
+    GetStatsRequest { session_prefix since until labels step_ms .. }
     GetStatsResponse {
         sessions calls tools questions approvals approvals_by_tool degradations feedback missing_tools truncated
-        damaged_sessions rules ..
+        damaged_sessions rules trend ..
     }
+    TrendPoint { start calls failed questions asked approved declined wait_p50_ms .. }
     RuleStats { rule calls allowed asked denied errors breaches approved declined waiting votes votes_needed .. }
     ToolStats { tool calls succeeded failed skipped failure_rate skip_rate duration_p50_ms duration_p95_ms }
     QuestionStats { kind(PartKind::Form) asked answered outcomes wait_p50_ms wait_p95_ms }
@@ -170,6 +178,7 @@ messages! {
 required!(model::ApprovalStats => v1::ApprovalStats);
 required!(model::PolicyVersion => v1::PolicyVersion);
 required!(model::TokenInfo => v1::TokenInfo);
+required!(model::CallProgress => v1::CallProgress);
 required!(model::Event => v1::Event);
 required!(model::Change => v1::Change);
 required!(model::Settings => v1::Settings);

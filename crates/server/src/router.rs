@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::Request;
-use axum::http::{HeaderName, HeaderValue, Method, Uri};
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderName, HeaderValue, Method, Uri, header};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
 use interlog_engine::Engine;
 use interlog_proto::v1::ledger_service_server;
 use tonic_health::ServingStatus;
@@ -13,6 +14,7 @@ use tonic_health::server::{HealthReporter, health_reporter};
 use tonic_web::GrpcWebLayer;
 use tower::ServiceExt;
 use tower_http::cors::{AllowHeaders, CorsLayer};
+use url::form_urlencoded;
 
 use crate::credential::authenticate;
 use crate::guard::{Guard, guard};
@@ -35,6 +37,7 @@ pub(crate) fn build(
     let grpc = grpc::add_service(grpc, health).route_layer(GrpcWebLayer::new());
     let mut router = http::routes()
         .layer(auth)
+        .layer(from_fn_with_state(pages.clone(), lost))
         .merge(http::health(engine))
         .merge(grpc)
         .merge(pages)
@@ -43,6 +46,25 @@ pub(crate) fn build(
         router = router.layer(cors(origins));
     }
     (router, report_health(engine.clone(), reporter))
+}
+
+/// A person who follows a slightly wrong link gets a page that says so. Programs keep their JSON.
+async fn lost(State(pages): State<Router>, mut request: Request, next: Next) -> Response {
+    let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
+    let is_lost = request.method() == Method::GET
+        && accepted.is_some_and(|types| types.contains("text/html"))
+        && request.extensions().get::<MatchedPath>().is_none()
+        && !request.uri().path().starts_with("/v1")
+        && pages.has_routes();
+    let page = |asked: &Uri| {
+        let path = form_urlencoded::byte_serialize(asked.path_and_query()?.as_str().as_bytes());
+        let mut parts = asked.clone().into_parts();
+        parts.path_and_query = Some(format!("/ui/lost?path={}", String::from_iter(path)).parse().ok()?);
+        Uri::from_parts(parts).ok()
+    };
+    let Some(uri) = is_lost.then(|| page(request.uri())).flatten() else { return next.run(request).await };
+    *request.uri_mut() = uri;
+    pages.oneshot(request).await.into_response()
 }
 
 /// The same routes, with or without this path before them.

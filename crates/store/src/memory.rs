@@ -1,5 +1,6 @@
 //! A store in memory, for tests of the engine. It keeps the contract, and fails or waits when it is told to.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -326,6 +327,24 @@ impl Queries for Memory {
                 && Some(waiting) > after.as_ref()
         };
         Ok(self.ask(|data| first(limit, data.waiting().filter(is_wanted))).await)
+    }
+
+    async fn answers(
+        &self,
+        AnswerQuery { prefix, since, before, limit }: AnswerQuery,
+    ) -> StoreResult<Vec<Answered>> {
+        let answer = |(entry, _): &(Entry, usize)| match entry {
+            Entry::Event(event) if matches!(event.data, model::Data::Answer(_)) => {
+                Some(Answered { time: event.time, session: event.session.clone(), seq: event.seq })
+            }
+            _ => None,
+        };
+        let is_wanted = |it: &Answered| it.session.starts_with(&prefix) && it.time >= since && *it < before;
+        let newest = |data: &Data| {
+            let is_live = |it: &Answered| data.presence(&it.session) != Presence::Erased;
+            first(limit, data.feed.iter().filter_map(answer).filter(is_wanted).filter(is_live).map(Reverse))
+        };
+        Ok(self.ask(newest).await.into_iter().map(|it| it.0).collect())
     }
 
     async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {

@@ -176,6 +176,7 @@ impl Assembler {
             Data::SessionConfigured(_)
             | Data::Text(_)
             | Data::RenderHint(_)
+            | Data::ToolProgress(_)
             | Data::ApprovalRevoked(_)
             | Data::Unrecognized(_) => {}
         }

@@ -164,6 +164,7 @@ fn describe_step(span: &mut Span, event: &Event) {
         | Data::Feedback(_)
         | Data::ToolRequested(_)
         | Data::SessionClosed(_)
+        | Data::ToolProgress(_)
         | Data::ApprovalRevoked(_)
         | Data::Unrecognized(_) => {}
     }
@@ -211,6 +212,7 @@ pub(super) fn remark(event: &Event, place: Place) -> Span {
         | Data::Answer(_)
         | Data::PartClosed(_)
         | Data::SessionClosed(_)
+        | Data::ToolProgress(_)
         | Data::ApprovalRevoked(_)
         | Data::Unrecognized(_) => {}
     }

@@ -125,6 +125,7 @@ fn remark(event: &Event) -> Option<String> {
         | Data::RenderHint(_)
         | Data::ToolStarted(_)
         | Data::ToolClaimed(_)
+        | Data::ToolProgress(_)
         | Data::ToolEnded(_)
         | Data::Elicitation(_)
         | Data::Answer(_)

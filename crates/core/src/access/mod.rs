@@ -1,6 +1,7 @@
 //! Who is asking, and what they may do. Every transport's requests pass these checks.
 
 mod guest;
+mod horizon;
 mod identity;
 mod names;
 mod ownership;
@@ -8,6 +9,7 @@ mod people;
 mod tokens;
 
 pub use guest::{GuestFilter, Invitation};
+pub use horizon::Horizon;
 pub use identity::{Grant, Identity};
 pub(crate) use names::same_name;
 pub use names::{LEDGER_ACTOR, LOCAL_ACTOR, check_name};
@@ -214,6 +216,7 @@ fn senders(data: &Data) -> &'static [Role] {
         | Data::RenderHint(_)
         | Data::ToolStarted(_)
         | Data::ToolClaimed(_)
+        | Data::ToolProgress(_)
         | Data::ToolEnded(_)
         | Data::Elicitation(_)
         | Data::PartClosed(_)

@@ -7,9 +7,9 @@ use crate::limits::{within, within_depth};
 use crate::model::json::{Flaw, Node};
 use crate::model::{
     Data, Elicitation, ElicitationKind, Error, Json, KEY_ATTRIBUTE, PartState, Reason, Result,
-    SessionConfigured, TextMap, ToolStarted,
+    SessionConfigured, TextMap, ToolProgress, ToolStarted,
 };
-use crate::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
+use crate::tools::{ASK_USER_QUESTION, META_TOOLS, REQUEST_INPUT};
 use crate::{Limits, access};
 
 const META_NAME_CHARS: usize = 64;
@@ -38,6 +38,7 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
             check_length("worker", &claim.worker, limits)?;
             return normalise_args("args", &mut claim.args, Reason::InvalidEvent, limits);
         }
+        Data::ToolProgress(report) => normalise_report(report, limits),
         Data::ToolEnded(end) => {
             check_reference(&end.call_id, end.part, limits)?;
             check_length("worker", &end.worker, limits)?;
@@ -86,8 +87,8 @@ fn check_settings(change: &SessionConfigured, limits: &Limits) -> Result<()> {
     for (tool, modes) in change.tool_modes.iter().flatten() {
         std::iter::once(tool).chain(modes).try_for_each(|name| check_name("tool_modes", name, limits))?;
     }
-    if change.meta_tools.iter().flatten().any(|name| name != REQUEST_TOOL && name != AGENT_FEEDBACK) {
-        return Err(invalid("meta_tools", format!("may name only {REQUEST_TOOL} and {AGENT_FEEDBACK}")));
+    if change.meta_tools.iter().flatten().any(|name| !META_TOOLS.contains(&name.as_str())) {
+        return Err(invalid("meta_tools", format!("may name only {}", META_TOOLS.join(", "))));
     }
     Ok(())
 }
@@ -125,6 +126,18 @@ fn normalise_call(call: &mut ToolStarted, limits: &Limits) -> Result<Option<Args
         call.arg_keys = names.map(str::to_owned).collect();
     }
     Ok(Some(ArgsPrint::of_node(&args)))
+}
+
+fn normalise_report(report: &mut ToolProgress, limits: &Limits) -> Result<()> {
+    check_reference(&report.call_id, report.part, limits)?;
+    check_length("worker", &report.worker, limits)?;
+    report.message.iter_mut().for_each(|message| cut(message, META_TEXT_CHARS));
+    for (field, amount) in [("done", report.done), ("total", report.total)] {
+        if amount.is_some_and(|amount| !(amount.0.is_finite() && amount.0 >= 0.0)) {
+            return Err(invalid(field, "must be a finite number, and not negative"));
+        }
+    }
+    Ok(())
 }
 
 /// A released SDK looks for the key among the attributes, so it can take over a turn from a later one.

@@ -129,6 +129,7 @@ impl Facts {
             | Data::RenderHint(_)
             | Data::ToolStarted(_)
             | Data::ToolClaimed(_)
+            | Data::ToolProgress(_)
             | Data::ToolEnded(_)
             | Data::Elicitation(_)
             | Data::Answer(_)

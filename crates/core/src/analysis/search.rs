@@ -1,7 +1,10 @@
 //! Which sessions a search finds.
 
+use super::terms::{Haystack, LabelFilter, Words, check_kind, given, is_named};
 use super::{Degradation, Fact, Period, Row};
-use crate::model::{Error, ListSessionsRequest, PartKind, PartState, Reason, Result, SessionState, TextMap};
+use crate::model::{
+    Error, ListSessionsRequest, PartKind, PartState, Reason, Result, SessionInfo, SessionState, TextMap,
+};
 use crate::{Summary, UnknownName};
 
 /// The conditions of a listing, from the cheapest to test to the dearest.
@@ -9,7 +12,8 @@ use crate::{Summary, UnknownName};
 pub struct Search {
     period: Period,
     session_state: Option<SessionState>,
-    labels: Vec<String>,
+    labels: LabelFilter,
+    words: Words,
     wanted: Wanted,
 }
 
@@ -31,22 +35,22 @@ struct PartPattern {
 }
 
 impl Search {
-    /// The request's conditions, if it has any beside its prefix.
+    /// The request's conditions, if it has any beside its prefix, its parent and its root.
     pub fn of(request: &ListSessionsRequest) -> Result<Option<Self>> {
         let ListSessionsRequest { labels, tool, degradation, feedback_on, requested_tool, .. } =
             request.clone();
         let ListSessionsRequest { session_state, state, kind, require_confirmation, since, until, .. } =
             *request;
-        if kind == Some(PartKind::Text) {
-            return Err(Error::field(Reason::InvalidRequest, "kind", "must be `tool` or a kind of question"));
-        }
+        check_kind(kind)?;
+        let (tool, labels, words) =
+            (given(tool.as_ref()), LabelFilter::new(&labels), Words::new(request.search.as_deref())?);
         let unknown =
             |name: UnknownName| Error::field(Reason::InvalidRequest, "degradation", name.to_string());
         let degradation = degradation.map(|name| name.parse()).transpose().map_err(unknown)?;
         let part = PartPattern { tool, state, kind, require_confirmation, degradation };
         let wanted =
             Wanted { part: (part != PartPattern::default()).then_some(part), feedback_on, requested_tool };
-        let search = Self { period: Period::new(since, until)?, session_state, labels, wanted };
+        let search = Self { period: Period::new(since, until)?, session_state, labels, words, wanted };
         Ok((search != Self::default()).then_some(search))
     }
 
@@ -64,14 +68,16 @@ impl Search {
             && !(wants_held && summary.held.is_empty())
     }
 
-    /// Whether these labels hold all that are asked for. A label's name may itself hold `=`.
+    /// Whether these labels hold all that are asked for.
     pub fn has_labels(&self, labels: &TextMap) -> bool {
-        self.labels.iter().all(|asked| {
-            labels.iter().any(|(name, value)| {
-                let rest = asked.strip_prefix(name.as_str());
-                rest.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('=') == Some(value))
-            })
-        })
+        self.labels.passes(labels)
+    }
+
+    /// Whether its name, title and labels hold all that is asked of them.
+    pub fn describes(&self, SessionInfo { session, title, labels, .. }: &SessionInfo) -> bool {
+        self.has_labels(labels)
+            && (self.words.is_empty()
+                || self.words.are_in(&[&Haystack::of_session(session, title.as_deref(), labels)]))
     }
 
     /// The period whose facts count.
@@ -90,8 +96,10 @@ impl Wanted {
     pub fn see(&mut self, fact: &Fact) {
         match fact {
             Fact::Part(row) => drop(self.part.take_if(|pattern| pattern.fits(row))),
-            Fact::Feedback { tool, .. } => drop(self.feedback_on.take_if(|wanted| wanted == tool)),
-            Fact::Request { name, .. } => drop(self.requested_tool.take_if(|wanted| wanted == name)),
+            Fact::Feedback { tool, .. } => {
+                drop(self.feedback_on.take_if(|wanted| wanted.trim() == tool.trim()))
+            }
+            Fact::Request { name, .. } => drop(self.requested_tool.take_if(|wanted| wanted.trim() == name)),
         }
     }
 
@@ -103,7 +111,7 @@ impl Wanted {
 
 impl PartPattern {
     fn fits(&self, Row { part, degradation, .. }: &Row) -> bool {
-        (self.tool.is_none() || self.tool == part.tool)
+        is_named(&self.tool, part.tool.as_deref())
             && (self.state.is_none() || self.state == part.state)
             && (self.degradation.is_none() || self.degradation == *degradation)
             && self.kind.is_none_or(|kind| kind == part.kind)

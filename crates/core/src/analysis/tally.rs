@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::spread::Spread;
-use super::{Degradation, Fact, Row};
+use super::{Degradation, Fact, Row, Trend};
 use crate::model::{
     Action, ApprovalStats, DegradationStats, Error, FeedbackStats, GetStatsResponse, Judgement, MissingTool,
     PartKind, PartState, PolicyOutcome, QuestionStats, Rating, Reason, Result, RuleStats, StateCount, Time,
@@ -30,6 +30,7 @@ pub struct Tally {
     feedback: BTreeMap<String, FeedbackStats>,
     rules: BTreeMap<String, RuleStats>,
     requests: BTreeMap<String, Requests>,
+    trend: Option<Trend>,
     /// Entries in all spreads.
     values: usize,
 }
@@ -56,6 +57,11 @@ struct Requests {
 }
 
 impl Tally {
+    /// One that fills in a trend too.
+    pub fn with_trend(trend: Option<Trend>) -> Self {
+        Self { trend, ..Self::default() }
+    }
+
     /// Counts a fact of the session at hand.
     pub fn add(&mut self, fact: Fact) {
         self.session_has_fact = true;
@@ -88,6 +94,7 @@ impl Tally {
 
     /// Fails once it takes too much memory. Exact figures cannot be had in less.
     pub fn check_size(&self) -> Result<()> {
+        self.trend.iter().try_for_each(Trend::check_size)?;
         let groups = self.tools.len()
             + self.approvals_by_tool.len()
             + self.feedback.len()
@@ -131,6 +138,7 @@ impl Tally {
                 .top(self.rules.into_iter().map(|(rule, counts)| RuleStats { rule, ..counts }), |rule| {
                     (rule.calls, &rule.rule)
                 }),
+            trend: self.trend.map(Trend::finish).unwrap_or_default(),
             truncated: ranking.truncated,
             damaged_sessions: Vec::new(),
             _non_exhaustive: (),
@@ -146,6 +154,7 @@ impl Tally {
         } else {
             self.questions.entry(part.kind).or_default().add(state, answer.and(part.wait_ms))
         };
+        self.values += self.trend.as_mut().map_or(0, |trend| trend.add(row));
         if let Some(rule) = part.policy.as_deref() {
             add_judged(self.rules.entry(rule.rule.clone()).or_default(), rule, row);
         }

@@ -191,6 +191,7 @@ fn decide(
         Data::PartClosed(closed) if closed.state == PartState::Withdrawn => settling::withdraw(case, closed),
         Data::PartClosed(closed) => case.as_person(|person| settling::close(case, person, closed)),
         Data::ToolClaimed(claim) => running::claim(case, claim),
+        Data::ToolProgress(report) => running::report(session, report),
         Data::ToolEnded(end) => running::end(case, end),
         Data::Feedback(feedback) => {
             // A person's feedback is no call of a tool.

@@ -10,7 +10,8 @@ use crate::model::{
     Capture, Elicitation, Error, Judgement, PartState, PolicyOutcome, Reason, Result, Ruling, Text,
     ToolStarted,
 };
-use crate::{LEDGER_ACTOR, Session, wording};
+use crate::tools::DISPLAY;
+use crate::{LEDGER_ACTOR, Session, render, wording};
 
 pub(super) fn complete_character(session: &Session, text: &mut Text) {
     if let Some(part) = text.low_surrogate.and_then(|_| session.text_part(text)) {
@@ -29,6 +30,10 @@ pub(super) fn start_call(case: Case, call: &ToolStarted, finding: Finding) -> Re
     let Case { session, event, context, .. } = case;
     let settings = session.settings();
     if settings.has_meta_tool(&call.tool) {
+        if call.tool == DISPLAY && Gating::of(&event.data) == Gating::Plain {
+            settings.check_mode(DISPLAY)?;
+            return Ok(display(session, call));
+        }
         let message = format!("{:?} is the name of a meta tool that this session has enabled", call.tool);
         return Err(Error::new(Reason::MetaShadow, message).into());
     }
@@ -69,6 +74,18 @@ pub(super) fn start_call(case: Case, call: &ToolStarted, finding: Finding) -> Re
     let warnings = if let Finding::Warnings(warnings) = finding { warnings } else { Vec::new() };
     let ruling = Ruling { reused_from, approved_by, warnings, policy, judged_under: under, ..Ruling::NONE };
     hold(session, state, ruling, expires_in_ms, context)
+}
+
+/// Nothing runs, so no rule has a say. What cannot be shown is the model's mistake, and is recorded as a failure.
+fn display(session: &Session, call: &ToolStarted) -> Verdict {
+    let (state, ruling) = match render::displayed(call.args.as_ref()) {
+        Ok(_) => (PartState::Succeeded, Ruling { output: Some(wording::displayed()), ..Ruling::NONE }),
+        Err(fault) => (
+            PartState::Failed,
+            Ruling { error: Some(format!("Nothing was shown: {fault}.")), ..Ruling::NONE },
+        ),
+    };
+    Verdict::moves(session.last_seq() + 1, state, ruling)
 }
 
 /// What a sender is told that would run a call which the rule stops.

@@ -7,13 +7,15 @@ use crate::admit::Admitted;
 use crate::approval::{Gate, Shortfall};
 use crate::digest::Digest;
 use crate::gating::Gating;
+use crate::limits::within;
 use crate::model::{
-    Capture, Data, Error, Judgement, PartState, PolicyOutcome, Reason, Result, Ruling, ToolClaimed, ToolEnded,
+    Capture, Data, Error, Judgement, PartState, PolicyOutcome, Reason, Result, Ruling, ToolClaimed,
+    ToolEnded, ToolProgress,
 };
 use crate::policy::Policy;
 use crate::session::PartRow;
 use crate::tools::AGENT_FEEDBACK;
-use crate::{Session, wording};
+use crate::{Limits, Session, wording};
 
 pub(super) fn claim(case: Case, claim: &ToolClaimed) -> Result<Verdict, Refusal> {
     let Case { session, event, envelope, .. } = case;
@@ -34,6 +36,30 @@ pub(super) fn claim(case: Case, claim: &ToolClaimed) -> Result<Verdict, Refusal>
     }
 }
 
+/// A call that outlives its turn is unknown, and may still say how it is doing.
+pub(super) fn report(session: &Session, report: &ToolProgress) -> Result<Verdict, Refusal> {
+    let part = reference::call(session, report.call_id.as_deref(), report.part)?;
+    let number = part.number;
+    match part.state {
+        Some(PartState::Running | PartState::Unknown) => {
+            check_worker(number, session.gates.get(number), &report.worker, "report on")?;
+        }
+        Some(state) if !state.is_held() => return already_settled(number, state),
+        _ => return refuse(Reason::NotApproved, number, format!("part {number} is not running")),
+    }
+    let values_dropped = drops_values(session, part);
+    if !values_dropped {
+        let bytes = part.text_bytes as usize + report.output_bytes();
+        within("output", bytes, Limits::PARTIAL_OUTPUT_BYTES, "bytes with the call's earlier output")?;
+    }
+    let ruling = Ruling { values_dropped, ..Ruling::NONE }.boxed();
+    Ok(Verdict { part: Some(number), ruling, ..Verdict::default() })
+}
+
+fn drops_values(session: &Session, part: &PartRow) -> bool {
+    part.gating == Gating::Plain && (part.values_dropped || session.settings().capture == Capture::KeysOnly)
+}
+
 pub(super) fn end(case: Case, end: &ToolEnded) -> Result<Verdict, Refusal> {
     let Case { session, event, envelope, context } = case;
     let part = reference::call(session, end.call_id.as_deref(), end.part)?;
@@ -41,7 +67,7 @@ pub(super) fn end(case: Case, end: &ToolEnded) -> Result<Verdict, Refusal> {
     let Some(state) = part.state else { return not_approved(part) };
     match state {
         _ if part.has_ended => return already_settled(number, state),
-        PartState::Running | PartState::Unknown => check_worker(number, gate, end)?,
+        PartState::Running | PartState::Unknown => check_worker(number, gate, &end.worker, "end")?,
         // An end implies the claim, but names no arguments. So after an edit it can only give the call up.
         PartState::Approved if !(end.cancelled && gate.is_some_and(Gate::is_edited)) => {
             gate.map_or(Ok(()), |gate| gate.check_args(number, None)).map_err(about(number))?;
@@ -103,8 +129,7 @@ fn finish(
         ToolEnded { ok: false, .. } => PartState::Failed,
     };
     let settings = session.settings();
-    let values_dropped =
-        part.gating == Gating::Plain && (part.values_dropped || settings.capture == Capture::KeysOnly);
+    let values_dropped = drops_values(session, part);
     let stripped = values_dropped.then(|| crate::redact::keys_only(end.clone().into()));
     let stored = if let Some(Data::ToolEnded(stripped)) = &stripped { stripped } else { end };
     let is_guided = state == PartState::Failed && settings.offers(AGENT_FEEDBACK);
@@ -127,12 +152,12 @@ pub(super) fn ends_an_unknown_call(session: &Session, data: &Data) -> bool {
         .is_ok_and(|part| part.state == Some(PartState::Unknown))
 }
 
-fn check_worker(part: u64, gate: Option<&Gate>, end: &ToolEnded) -> Result<(), Refusal> {
+fn check_worker(part: u64, gate: Option<&Gate>, sender: &Option<String>, deed: &str) -> Result<(), Refusal> {
     match gate.and_then(|gate| gate.worker) {
-        Some(worker) if Some(worker) != end.worker.as_ref().map(Digest::of) => refuse(
+        Some(worker) if Some(worker) != sender.as_ref().map(Digest::of) => refuse(
             Reason::AlreadyClaimed,
             part,
-            format!("only the worker that claimed part {part} may end it"),
+            format!("only the worker that claimed part {part} may {deed} it"),
         ),
         _ => Ok(()),
     }

@@ -83,9 +83,12 @@ fn resolve<'a>(
     };
     match value {
         _ if is_empty && field.required => Err("is required".to_owned()),
-        // Left out, a value that the person cleared would turn back into the default downstream.
-        Some(value) if !is_empty || field.default.is_some() => {
-            Rules::of(field).check(&value, patterns).map(|()| Some(value))
+        Some(value) if !is_empty => Rules::of(field).check(&value, patterns).map(|()| Some(value)),
+        // Left out, a value that the person cleared may turn back into the default downstream. So it stays as
+        // it is, or else as null, where the field has room for that.
+        Some(value) if field.default.is_some() => {
+            let fits = Rules::of(field).check(&value, patterns).is_ok();
+            Ok(if fits { Some(value) } else { field.nullable.then_some(Node::Null) })
         }
         _ => Ok(None),
     }

@@ -1,5 +1,6 @@
 //! The three kinds of question that have no schema.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
@@ -77,6 +78,7 @@ fn question(number: usize, node: &Node) -> Reading<Field> {
         multiple,
         unique_items: multiple,
         allow_other: true,
+        hints: previews(node.get("options")),
         ..Field::default()
     })
 }
@@ -95,6 +97,18 @@ fn option(node: &Node) -> Reading<Choice> {
     Ok(Choice { value: Json::string(&label), label, description })
 }
 
+/// The options' previews, as a field's hints. One that is no text is no reason to lose the question.
+fn previews(options: Option<&Node>) -> Option<Json> {
+    let preview = |node: &Node| {
+        let text = node.get("preview")?.as_str().filter(|text| !text.trim().is_empty())?;
+        Some((option(node).ok()?.label.into(), Node::String(text.to_owned().into())))
+    };
+    let mut previews: Vec<(Cow<str>, _)> = list(options?).ok()?.iter().filter_map(preview).collect();
+    let mut labels = HashSet::new();
+    previews.retain(|(label, _)| labels.insert(label.clone()));
+    (!previews.is_empty()).then(|| Json::from(&Node::object([(Field::PREVIEWS, Node::Object(previews))])))
+}
+
 pub(super) fn prompt(payload: &Node) -> Reading<Form> {
     check_unmarked(payload)?;
     let message = needed(payload, "question", words)?;
@@ -105,6 +119,7 @@ pub(super) fn prompt(payload: &Node) -> Reading<Form> {
         label: "Answer".to_owned(),
         required: true,
         allow_other: !choices.is_empty(),
+        hints: previews(payload.get("choices")),
         choices,
         ..Field::default()
     };

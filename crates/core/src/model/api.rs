@@ -8,8 +8,8 @@ use serde_with::skip_serializing_none;
 
 use super::growing::growing;
 use super::{
-    ElicitationKind, Error, Event, EventType, Form, Guidance, Imported, Json, NewEvent, Part, PartKind,
-    PartState, SessionInfo, Time, Update, View,
+    Action, Decision, ElicitationKind, Error, Event, EventType, Form, Guidance, Imported, Json, NewEvent,
+    Part, PartKind, PartState, SessionInfo, Time, Update, View,
 };
 use crate::named::named_enum;
 
@@ -45,6 +45,12 @@ named_enum! {
     /// How to sort sessions.
     #[derive(Default)]
     SessionOrder { #[default] Name = "name", Newest = "newest" }
+}
+
+named_enum! {
+    /// How to sort waiting parts.
+    #[derive(Default)]
+    PendingOrder { #[default] Age = "age", Deadline = "deadline" }
 }
 
 named_enum! {
@@ -133,6 +139,27 @@ requests! {
         pub session_prefix: String,
         pub limit: Option<u32>,
         pub page_token: Option<String>,
+        pub tool: Option<String>,
+        pub actor: Option<String>,
+        pub agent: Option<String>,
+        pub kind: Option<PartKind>,
+        pub labels: Vec<String>,
+        pub for_me: bool,
+        pub search: Option<String>,
+        pub order: Option<PendingOrder>,
+    }
+
+    pub struct ListDecisionsRequest {
+        pub session_prefix: String,
+        pub person: Option<String>,
+        pub mine: bool,
+        pub action: Option<Action>,
+        pub tool: Option<String>,
+        pub labels: Vec<String>,
+        pub since: Option<Time>,
+        pub until: Option<Time>,
+        pub limit: Option<u32>,
+        pub page_token: Option<String>,
     }
 
     pub struct ListSessionsRequest {
@@ -151,12 +178,17 @@ requests! {
         pub requested_tool: Option<String>,
         pub since: Option<Time>,
         pub until: Option<Time>,
+        pub search: Option<String>,
+        pub parent: Option<String>,
+        pub root: Option<String>,
     }
 
     pub struct GetStatsRequest {
         pub session_prefix: String,
         pub since: Option<Time>,
         pub until: Option<Time>,
+        pub labels: Vec<String>,
+        pub step_ms: Option<u64>,
     }
 }
 
@@ -203,6 +235,15 @@ replies! {
 
     pub struct ListPendingResponse {
         pub parts: Vec<Part>,
+        pub next_page_token: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub damaged_sessions: Vec<String>,
+        #[serde(default)]
+        pub total: u64,
+    }
+
+    pub struct ListDecisionsResponse {
+        pub decisions: Vec<Decision>,
         pub next_page_token: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub damaged_sessions: Vec<String>,

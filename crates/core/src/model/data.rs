@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::growing::growing;
-use super::{ElicitationKind, Json, PartState, json};
+use super::{Amount, ElicitationKind, Json, PartState, json};
 use crate::named::named_enum;
 
 /// Names with text values: labels and attributes.
@@ -35,7 +35,8 @@ macro_rules! event_types {
             Feedback = "feedback",
             ToolRequested = "tool_requested",
             SessionClosed = "session_closed",
-            ApprovalRevoked = "approval_revoked"
+            ApprovalRevoked = "approval_revoked",
+            ToolProgress = "tool_progress"
         }
     };
 }
@@ -244,6 +245,17 @@ strict! {
     }
 
     #[derive(Default)]
+    pub struct ToolProgress {
+        pub call_id: Option<String>,
+        pub part: Option<u64>,
+        pub message: Option<String>,
+        pub done: Option<Amount>,
+        pub total: Option<Amount>,
+        pub output: Option<String>,
+        pub worker: Option<String>,
+    }
+
+    #[derive(Default)]
     pub struct ToolEnded {
         pub call_id: Option<String>,
         pub part: Option<u64>,
@@ -359,6 +371,7 @@ impl Data {
             Self::ToolStarted(call) => Subject::NewCall(call),
             Self::Elicitation(question) => Subject::NewQuestion(question),
             Self::ToolClaimed(ToolClaimed { call_id, part, .. })
+            | Self::ToolProgress(ToolProgress { call_id, part, .. })
             | Self::ToolEnded(ToolEnded { call_id, part, .. }) => {
                 Subject::Part { call_id: call_id.as_deref(), part: *part }
             }
@@ -395,7 +408,7 @@ impl EventType {
             Feedback | ToolRequested => true,
             SessionConfigured | TurnStarted | TurnEnded | Text | RenderHint | ToolStarted | ToolClaimed
             | ToolEnded | Elicitation | Answer | PartClosed | SessionClosed | ApprovalRevoked
-            | Unrecognized => false,
+            | ToolProgress | Unrecognized => false,
         }
     }
 
@@ -404,9 +417,8 @@ impl EventType {
     pub(super) const fn only_reports(self) -> bool {
         use EventType::*;
         match self {
-            TurnStarted | TurnEnded | ToolEnded | PartClosed | Feedback | ToolRequested | SessionClosed => {
-                true
-            }
+            TurnStarted | TurnEnded | ToolEnded | PartClosed | Feedback | ToolRequested | SessionClosed
+            | ToolProgress => true,
             SessionConfigured | Text | RenderHint | ToolStarted | ToolClaimed | Elicitation | Answer
             | ApprovalRevoked | Unrecognized => false,
         }

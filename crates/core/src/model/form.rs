@@ -89,3 +89,14 @@ pub struct Choice {
     pub label: String,
     pub description: Option<String>,
 }
+
+impl Field {
+    /// The key in `hints` that maps a choice's label to its preview.
+    pub const PREVIEWS: &str = "x-previews";
+
+    /// What choosing this would look like, as text for a box with a fixed-width font.
+    pub fn preview(&self, choice: &Choice) -> Option<String> {
+        let hints = self.hints.as_ref()?.node().ok()?;
+        Some(hints.get(Self::PREVIEWS)?.get(&choice.label)?.as_str()?.to_owned())
+    }
+}

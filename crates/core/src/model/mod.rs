@@ -19,6 +19,7 @@ pub mod json;
 mod judgement;
 mod parse;
 mod policy;
+mod progress;
 mod state;
 mod stats;
 mod surrogates;
@@ -34,8 +35,11 @@ pub use json::Json;
 pub use judgement::{Judgement, Person, PolicyOutcome, Voter};
 pub use parse::read_object;
 pub use policy::*;
+pub use progress::{Amount, CallProgress, ProgressDelta};
 pub use state::{Outcome, PartKind, PartState};
 pub use stats::*;
-pub use view::{Change, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View, Vote};
+pub use view::{
+    Change, Decision, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View, Vote,
+};
 
 pub use crate::time::Time;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::growing::growing;
-use super::{PartKind, PartState};
+use super::{PartKind, PartState, Time};
 
 macro_rules! figures {
     ($($item:item)+) => {$(
@@ -32,6 +32,21 @@ growing! {
         pub damaged_sessions: Vec<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub rules: Vec<RuleStats>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub trend: Vec<TrendPoint>,
+    }
+
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct TrendPoint {
+        pub start: Time,
+        pub calls: u64,
+        pub failed: u64,
+        pub questions: u64,
+        pub asked: u64,
+        pub approved: u64,
+        pub declined: u64,
+        pub wait_p50_ms: Option<u64>,
     }
 
     #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

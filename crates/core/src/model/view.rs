@@ -9,8 +9,8 @@ use serde_with::skip_serializing_none;
 
 use super::growing::growing;
 use super::{
-    Audience, Channel, Data, Event, Field, Guidance, Json, Judgement, Outcome, PartKind, PartState,
-    PermissionOption, Settings, TextMap, Time, Voter,
+    Action, Audience, CallProgress, Channel, Data, Event, Field, Guidance, Json, Judgement, Outcome,
+    PartKind, PartState, PermissionOption, ProgressDelta, Settings, TextMap, Time, Voter,
 };
 
 growing! {
@@ -97,6 +97,23 @@ growing! {
         pub audience: Option<Audience>,
         pub settled_via: Option<String>,
         pub imported: Option<Imported>,
+
+        pub progress: Option<Box<CallProgress>>,
+    }
+
+    /// One answer of a person's.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+    pub struct Decision {
+        pub seq: u64,
+        pub time: Time,
+        pub person: String,
+        pub via: Option<String>,
+        pub action: Action,
+        pub message: Option<String>,
+        pub edited: bool,
+        pub title: Option<String>,
+        pub part: Part,
     }
 
     /// One person's accept.
@@ -173,6 +190,7 @@ growing! {
         pub awaiting_human: bool,
         pub resume_due: bool,
         pub imported: Option<Imported>,
+        pub progress: Option<ProgressDelta>,
     }
 
     /// An event and its effect.
@@ -263,6 +281,11 @@ impl View {
             && let Some(part) = self.part_mut(delta.part)
         {
             part.text.get_or_insert_default().push_str(&delta.text);
+        }
+        if let Some(delta) = change.progress
+            && let Some(part) = self.part_mut(delta.part)
+        {
+            part.progress.get_or_insert_default().advance(delta.progress);
         }
         change.turns.into_iter().for_each(|turn| self.merge_turn(turn));
         if let Some(settings) = change.settings {

@@ -16,7 +16,7 @@ use crate::session::check_known;
 use crate::{Limits, Session};
 
 pub use page::{PageRequest, PageSize};
-pub(crate) use part::{advance, open};
+pub(crate) use part::{advance, open, via};
 use plan::PartPlan;
 
 /// A view that is waiting for its events: read those in [`Projection::needs`], [`Projection::absorb`] them in

@@ -157,6 +157,7 @@ pub(crate) fn advance(part: &mut Part, event: &Event) {
         | Data::Text(_)
         | Data::RenderHint(_)
         | Data::ToolStarted(_)
+        | Data::ToolProgress(_)
         | Data::Elicitation(_)
         | Data::Feedback(_)
         | Data::ToolRequested(_)
@@ -202,7 +203,7 @@ fn accepted(part: &mut Part, event: &Event, answer: &Answer) {
     }
 }
 
-fn via(event: &Event) -> Option<String> {
+pub(crate) fn via(event: &Event) -> Option<String> {
     (event.voter().name != event.actor).then(|| event.actor.clone())
 }
 

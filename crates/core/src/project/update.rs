@@ -4,7 +4,7 @@ use super::plan::PartPlan;
 use super::turn::TurnsPlan;
 use super::{Events, PageSize, Projection, build};
 use crate::Session;
-use crate::model::{Change, Data, Event, EventType, TextDelta, Update};
+use crate::model::{CallProgress, Change, Data, Event, EventType, ProgressDelta, TextDelta, Update};
 use crate::session::{EventRow, Marks};
 
 impl Session {
@@ -47,6 +47,7 @@ impl ChangePlan {
     fn new(session: &Session, seq: u64, row: &EventRow) -> Self {
         let part = match row.kind {
             EventType::Text => (row.part == seq).then(|| PartPlan::opening_text(seq)),
+            EventType::ToolProgress => None,
             kind if kind.is_meta() => None,
             _ => session.part(row.part).map(|part| PartPlan::new(session, part, seq)),
         };
@@ -71,6 +72,7 @@ impl ChangePlan {
         Some(Change {
             part: build(self.part.as_ref(), |part| part.build(events))?,
             delta: delta(event),
+            progress: progress(event),
             turns: self.turns.build(events)?,
             settings: event.ruling().settings.clone(),
             awaiting_human: self.marks.has(Marks::AWAITING_HUMAN),
@@ -88,4 +90,8 @@ fn delta(event: &Event) -> Option<TextDelta> {
         }
         _ => None,
     }
+}
+
+fn progress(event: &Event) -> Option<ProgressDelta> {
+    Some(ProgressDelta { progress: CallProgress::of(event)?, part: event.part?, _non_exhaustive: () })
 }

@@ -239,8 +239,8 @@ event_types! {
     RenderHint = "render_hint", ToolStarted = "tool_started", ToolClaimed = "tool_claimed", ToolEnded = "tool_ended",
     Elicitation = "elicitation", Answer = "answer", PartClosed = "part_closed", Feedback = "feedback",
     ToolRequested = "tool_requested", SessionClosed = "session_closed";
-    later: model::Data::ApprovalRevoked(_) | model::Data::Unrecognized(_),
-        model::EventType::ApprovalRevoked | model::EventType::Unrecognized
+    later: model::Data::ApprovalRevoked(_) | model::Data::ToolProgress(_) | model::Data::Unrecognized(_),
+        model::EventType::ApprovalRevoked | model::EventType::ToolProgress | model::EventType::Unrecognized
 }
 
 /// One frame of a watch.

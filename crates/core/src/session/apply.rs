@@ -8,7 +8,7 @@ use crate::approval::Gate;
 use crate::digest::{Digest, Prints};
 use crate::gating::Gating;
 use crate::model::json::json_bytes;
-use crate::model::{Audience, Data, Event, PartState, Subject, Time};
+use crate::model::{Audience, Data, Event, PartState, Subject, Time, ToolProgress};
 
 impl Session {
     pub(crate) fn apply(&mut self, event: &Event, prints: &Prints) {
@@ -31,7 +31,11 @@ impl Session {
 
         let awaiting_human = self.head.waiting > 0;
         let has_news = self.head.approved > 0 || self.head.unheeded;
+        let report = if let Data::ToolProgress(report) = &event.data { Some(report) } else { None };
         let marks = Marks::default()
+            .with(Marks::REPORTS_STATUS, report.is_some_and(ToolProgress::has_status))
+            .with(Marks::REPORTS_OUTPUT, report.is_some_and(|report| report.output_bytes() > 0))
+            .with(Marks::SUCCEEDS, event.state == Some(PartState::Succeeded))
             .with(Marks::AWAITING_HUMAN, awaiting_human)
             .with(Marks::RESUME_DUE, !awaiting_human && self.current_turn().end.is_none() && has_news)
             .with(Marks::VALUES_DROPPED, event.ruling().values_dropped)
@@ -72,6 +76,7 @@ impl Session {
             Data::SessionConfigured(_)
             | Data::RenderHint(_)
             | Data::ToolClaimed(_)
+            | Data::ToolProgress(_)
             | Data::ToolEnded(_)
             | Data::Answer(_)
             | Data::PartClosed(_)
@@ -119,6 +124,9 @@ impl Session {
             }
             Data::ToolClaimed(claim) => {
                 self.gates.update(part.number, |gate| gate.worker = claim.worker.as_ref().map(Digest::of));
+            }
+            Data::ToolProgress(report) => {
+                part.text_bytes = part.text_bytes.saturating_add(saturate(report.output_bytes()));
             }
             Data::ToolEnded(_) => part.has_ended = true,
             Data::SessionConfigured(_)

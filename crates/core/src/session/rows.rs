@@ -51,7 +51,7 @@ pub(crate) struct EventRow {
 
 /// Facts about an event, one bit each.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Marks(u8);
+pub(crate) struct Marks(u16);
 
 impl Marks {
     pub const AWAITING_HUMAN: Self = Self(1);
@@ -63,6 +63,11 @@ impl Marks {
     pub const CLOSES_AHEAD: Self = Self(1 << 5);
     /// It is an accept that leaves its call waiting for more.
     pub const UNFINISHED_VOTE: Self = Self(1 << 6);
+    /// It replaces its call's message and amounts.
+    pub const REPORTS_STATUS: Self = Self(1 << 7);
+    pub const REPORTS_OUTPUT: Self = Self(1 << 8);
+    /// Its call has succeeded.
+    pub const SUCCEEDS: Self = Self(1 << 9);
 
     pub const fn with(self, mark: Self, holds: bool) -> Self {
         Self(if holds { self.0 | mark.0 } else { self.0 & !mark.0 })
@@ -96,6 +101,7 @@ pub(crate) struct PartRow {
     /// What the clock said when its deadline was set; zero for none.
     #[serde(with = "millis")]
     pub timed_from: Time,
+    /// Of its text, or of its partial output.
     pub text_bytes: u32,
     /// The half of a character at which its text stops; zero for none.
     pub high_surrogate: u16,

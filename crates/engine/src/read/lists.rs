@@ -1,26 +1,18 @@
-//! Lists across sessions.
+//! The list of sessions.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use interlog_core::analysis::Search;
-use interlog_core::model::{
-    Error, ListPendingRequest, ListPendingResponse, ListSessionsRequest, ListSessionsResponse, Part, Reason,
-    Result, Time,
-};
+use interlog_core::model::{ListSessionsRequest, ListSessionsResponse, Result, SessionOrder};
 use interlog_core::{Limits, Summary};
-use interlog_store::backend::{SessionQuery, Waiting, WaitingQuery};
+use interlog_store::backend::{Presence, SessionQuery};
 
 use super::imports;
-use super::scans::{Found, Place, Scans, session_info};
+use super::pages::{self, Found, read_token, token};
+use super::scans::{Scans, session_info};
 use crate::errors::OrError;
 use crate::sessions::{Sessions, Sight, family};
-
-/// Sessions read at a time for one list.
-const PARALLEL_READS: usize = 8;
 
 pub(crate) struct Lists {
     pub sessions: Arc<Sessions>,
@@ -29,33 +21,6 @@ pub(crate) struct Lists {
 }
 
 impl Lists {
-    /// `only` is a guest's one session.
-    pub async fn pending(
-        &self,
-        request: ListPendingRequest,
-        only: Option<&str>,
-        sight: Option<&Sight>,
-    ) -> Result<ListPendingResponse> {
-        let (store, limit) = (self.sessions.store(), self.limits.page_size(request.limit)?);
-        let among = match (only, &request.root) {
-            (Some(session), _) => Some(vec![session.to_owned()]),
-            (None, Some(root)) => {
-                Some([vec![root.clone()], family::descendants(store, root).await?].concat())
-            }
-            (None, None) => None,
-        };
-        let after =
-            read_token(request.page_token)?.map(|(since, part, session)| Waiting { since, session, part });
-        let query = WaitingQuery { prefix: request.session_prefix, among, after, limit: limit + 1 };
-        let waiting = self.waiting(query, sight).await?;
-        let place = |row: &Waiting| (row.since, row.part, row.session.clone());
-        let Found { mut items, damaged, next } =
-            self.page(waiting, limit, place, |row| self.waiting_part(row)).await?;
-        imports::mark(store, &mut items, |part| (&part.session, &mut part.imported)).await?;
-        let (next_page_token, damaged_sessions) = (next.map(token), self.sessions.log().to_report(damaged));
-        Ok(ListPendingResponse { parts: items, next_page_token, damaged_sessions, ..Default::default() })
-    }
-
     pub async fn sessions(
         &self,
         request: ListSessionsRequest,
@@ -64,21 +29,25 @@ impl Lists {
         let (store, limit) = (self.sessions.store(), self.limits.page_size(request.limit)?);
         let search = Search::of(&request)?;
         let query = SessionQuery {
-            prefix: request.session_prefix,
+            prefix: request.session_prefix.clone(),
             order: request.order.unwrap_or_default(),
-            after: read_token(request.page_token)?.map(|(created_at, _, session)| (created_at, session)),
+            after: read_token(request.page_token.as_deref())?
+                .map(|(created_at, _, session)| (created_at, session)),
             limit: limit + 1,
         };
+        let summaries = match self.relatives(&request, &query, sight).await? {
+            Some(relatives) => stream::iter(relatives).map(Ok).boxed(),
+            None if search.is_none() && sight.is_none() => {
+                stream::iter(store.sessions(query).await.or_error()?).map(Ok).boxed()
+            }
+            None => self.scans.summaries(query, sight).boxed(),
+        };
         let Found { mut items, mut damaged, next } = match search {
-            Some(search) => self.scans.search(&search, query, limit, sight).await?,
+            Some(search) => self.scans.search(&search, summaries, limit).await?,
             None => {
-                let (place, log) =
-                    (|row: &Summary| (row.created_at, 0, row.session.clone()), self.sessions.log());
-                let summaries = match sight {
-                    None => store.sessions(query).await.or_error()?,
-                    Some(_) => self.scans.summaries(query, sight).take(limit + 1).try_collect().await?,
-                };
-                self.page(summaries, limit, place, |summary| session_info(log, summary)).await?
+                let place = |row: &Summary| ((row.created_at, 0, row.session.clone()), row.session.clone());
+                let (rows, log) = (summaries.take(limit + 1).try_collect().await?, self.sessions.log());
+                pages::fill(rows, (limit, &self.limits), place, |summary| session_info(log, summary)).await?
             }
         };
         imports::mark(store, &mut items, |info| (&info.session, &mut info.imported)).await?;
@@ -88,79 +57,37 @@ impl Lists {
         Ok(ListSessionsResponse { sessions: items, next_page_token, damaged_sessions, ..Default::default() })
     }
 
-    /// As many as the query asks for, of those that the reader sees.
-    async fn waiting(&self, mut query: WaitingQuery, sight: Option<&Sight>) -> Result<Vec<Waiting>> {
-        let (wanted, mut found) = (query.limit, Vec::new());
-        loop {
-            let rows = self.sessions.store().waiting(query.clone()).await.or_error()?;
-            query.after = rows.get(query.limit - 1).cloned();
-            found.extend(Sight::filter(sight, rows, |row| &row.session).await?);
-            if found.len() >= wanted || query.after.is_none() {
-                found.truncate(wanted);
-                return Ok(found);
-            }
-            query.limit = wanted.max(self.limits.page_items);
-        }
-    }
-
-    /// Fills a page from the store's rows, of which one more than `limit` was asked for.
-    /// `item` gives each row's item and size, or nothing if the row has gone out of date.
-    async fn page<Row, Item, Read: Future<Output = Result<Option<(Item, usize)>>>>(
+    /// If the request names a parent or a root: those of its sessions that the query would list, in its order.
+    async fn relatives(
         &self,
-        rows: Vec<Row>,
-        limit: usize,
-        place: impl Fn(&Row) -> Place,
-        item: impl FnMut(Row) -> Read,
-    ) -> Result<Found<Item>> {
-        let mut places = Vec::from_iter(rows.iter().map(place)).into_iter();
-        let reads: Vec<_> = rows.into_iter().take(limit).map(item).collect();
-        let mut reads = stream::iter(reads).buffered(PARALLEL_READS);
-        let (mut page, mut bytes) = (Found { items: Vec::new(), damaged: BTreeSet::new(), next: None }, 0);
-        while let Some((read, place)) = reads.next().await.zip(places.next()) {
-            match read {
-                Ok(Some((item, size))) => {
-                    bytes += size;
-                    if bytes > self.limits.page_bytes && !page.items.is_empty() {
-                        break;
-                    }
-                    page.items.push(item);
-                }
-                Err(error) if error.reason == Reason::DataLoss => page.damaged.extend([place.2.clone()]),
-                Err(error) if error.reason != Reason::SessionErased => return Err(error),
-                _ => {}
+        request: &ListSessionsRequest,
+        query: &SessionQuery,
+        sight: Option<&Sight>,
+    ) -> Result<Option<Vec<Summary>>> {
+        let store = self.sessions.store();
+        let names = match (&request.root, &request.parent) {
+            (Some(root), _) => family::members(store, root).await?,
+            (None, Some(parent)) => store.children(parent).await.or_error()?,
+            (None, None) => return Ok(None),
+        };
+        let mut found = Vec::new();
+        for name in names.iter().filter(|name| name.starts_with(&query.prefix)) {
+            if let Presence::Live(summary) = store.session(name).await.or_error()?
+                && (request.parent.is_none() || summary.parent == request.parent)
+            {
+                found.push(summary);
             }
-            // No token follows the last row of all.
-            page.next = (places.len() > 0).then_some(place);
         }
-        Ok(page)
-    }
-
-    async fn waiting_part(&self, Waiting { session, part, .. }: Waiting) -> Result<Option<(Part, usize)>> {
-        let entry = self.sessions.fresh_entry(&session).await?;
-        let plan = entry.read(|session| {
-            // If it was trimmed, its turn has ended since it was listed.
-            let projection = session.knows_part(part).then(|| session.project_part(part)).transpose()?;
-            Ok::<_, Error>(projection.map(|projection| (session.weight(projection.needs()), projection)))
+        let compare = |one: (_, &String), other: (_, &String)| match query.order {
+            SessionOrder::Name => one.1.cmp(other.1),
+            SessionOrder::Newest => other.cmp(&one),
+        };
+        if let Some((time, name)) = &query.after {
+            found.retain(|it| compare((it.created_at, &it.session), (*time, name)).is_gt());
+        }
+        found.sort_by(|one, other| {
+            compare((one.created_at, &one.session), (other.created_at, &other.session))
         });
-        let Some((bytes, projection)) = plan.await?? else { return Ok(None) };
-        Ok(Some(entry.build(projection).await?).filter(Part::is_waiting).map(|part| (part, bytes)))
+        Sight::filter(sight, found, |summary| &summary.session).await.map(Some)
     }
-}
-
-fn token((time, part, session): Place) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(format!("{} {part} {session}", time.as_millis()))
-}
-
-fn read_token(token: Option<String>) -> Result<Option<Place>> {
-    let read = |token: String| {
-        let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(token).ok()?).ok()?;
-        let mut words = text.splitn(3, ' ');
-        Some((
-            Time::from_millis(words.next()?.parse().ok()?),
-            words.next()?.parse().ok()?,
-            words.next()?.to_owned(),
-        ))
-    };
-    let invalid = || Error::field(Reason::InvalidRequest, "page_token", "is not a token of this list");
-    token.filter(|token| !token.is_empty()).map(|token| read(token).ok_or_else(invalid)).transpose()
 }

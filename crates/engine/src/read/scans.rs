@@ -1,12 +1,11 @@
 //! Statistics, search and trials of a policy. They read the log a step at a time and leave the cache of sessions alone.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use interlog_core::analysis::{Fact, Facts, Period, Search, Tally, Trial};
+use interlog_core::analysis::{Fact, Facts, LabelFilter, Period, Search, Tally, Trend, Trial};
 use interlog_core::model::{
-    Event, GetStatsRequest, GetStatsResponse, Reason, Result, SessionInfo, Time, TryPolicyRequest,
+    Event, GetStatsRequest, GetStatsResponse, Reason, Result, SessionInfo, Settings, TryPolicyRequest,
     TryPolicyResponse,
 };
 use interlog_core::{Limits, Summary};
@@ -14,6 +13,8 @@ use interlog_store::backend::SessionQuery;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::pages::Found;
+use crate::clock::now;
 use crate::errors::{OrError, stopping};
 use crate::policies;
 use crate::sessions::{LOAD_STEP, SessionLog, Sessions, Sight};
@@ -30,18 +31,6 @@ const SEARCH_EFFORT: u64 = 100_000;
 /// Fewer events are folded in less time than it takes to hand them to another thread.
 const QUICK_EVENTS: usize = 64;
 
-/// A time, a part or zero, and a session, after which a list goes on.
-pub(super) type Place = (Time, u64, String);
-
-/// One page of a list.
-pub(super) struct Found<T> {
-    pub items: Vec<T>,
-    /// Sessions that could not be read.
-    pub damaged: BTreeSet<String>,
-    /// Present if more may follow.
-    pub next: Option<Place>,
-}
-
 pub(crate) struct Scans {
     sessions: Arc<Sessions>,
     limits: Limits,
@@ -57,23 +46,30 @@ impl Scans {
 
     pub async fn stats(&self, request: GetStatsRequest, sight: Option<&Sight>) -> Result<GetStatsResponse> {
         let period = Period::new(request.since, request.until)?;
+        let (labels, mut tally) =
+            (LabelFilter::new(&request.labels), Tally::with_trend(Trend::of(&request, now())?));
         let query = SessionQuery { prefix: request.session_prefix, ..SessionQuery::default() };
         let _room = self.room.acquire().await.map_err(|_| stopping())?;
-        let (mut tally, mut summaries) = (Tally::default(), std::pin::pin!(self.summaries(query, sight)));
-        let mut damaged_sessions = Vec::new();
+        let (mut summaries, mut found) = (std::pin::pin!(self.summaries(query, sight)), Found::<()>::new());
         while let Some(summary) = summaries.try_next().await? {
-            if period.meets(summary.created_at, summary.updated_at) {
+            if period.meets(summary.created_at, summary.updated_at)
+                && found.survive(self.has_labels(&summary, &labels).await, &summary.session)? == Some(true)
+            {
                 let is_full = |tally: &Tally| tally.check_size().is_err();
                 let outcome;
                 (tally, outcome) = self.fold(&summary, period, tally, Tally::add, is_full).await?;
-                damaged_sessions.extend(outcome.is_err().then_some(summary.session));
+                found.survive(outcome, &summary.session)?;
                 tally.check_size()?;
                 tally.end_session();
             }
         }
         let (most_items, damaged_sessions) =
-            (self.limits.page_items, self.sessions.log().to_report(damaged_sessions));
+            (self.limits.page_items, self.sessions.log().to_report(found.damaged));
         off_thread(move || GetStatsResponse { damaged_sessions, ..tally.finish(most_items) }).await
+    }
+
+    async fn has_labels(&self, summary: &Summary, labels: &LabelFilter) -> Result<bool> {
+        Ok(labels.is_empty() || labels.passes(&settings_of(self.sessions.log(), summary).await?.labels))
     }
 
     pub async fn try_policy(&self, request: TryPolicyRequest) -> Result<TryPolicyResponse> {
@@ -104,31 +100,22 @@ impl Scans {
     pub(super) async fn search(
         &self,
         search: &Search,
-        query: SessionQuery,
+        summaries: impl Stream<Item = Result<Summary>>,
         limit: usize,
-        sight: Option<&Sight>,
     ) -> Result<Found<SessionInfo>> {
-        let mut summaries = std::pin::pin!(self.summaries(query, sight));
-        let (mut page, mut bytes, mut effort) =
-            (Found { items: Vec::new(), damaged: BTreeSet::new(), next: None }, 0, 0);
+        let mut summaries = std::pin::pin!(summaries);
+        let (mut page, mut bytes, mut effort) = (Found::new(), 0, 0);
         while let Some(summary) = summaries.try_next().await? {
             if effort >= SEARCH_EFFORT {
                 return Ok(page);
             }
-            match self.examine(search, &summary, &mut effort).await {
-                Ok(Some((info, size))) => {
-                    bytes += size;
-                    if page.items.len() == limit || (bytes > self.limits.page_bytes && !page.items.is_empty())
-                    {
-                        return Ok(page);
-                    }
-                    page.items.push(info);
+            let examined = self.examine(search, &summary, &mut effort).await;
+            if let Some((info, size)) = page.survive(examined, &summary.session)?.flatten() {
+                bytes += size;
+                if page.items.len() == limit || (bytes > self.limits.page_bytes && !page.items.is_empty()) {
+                    return Ok(page);
                 }
-                Err(error) if error.reason == Reason::DataLoss => {
-                    page.damaged.extend([summary.session.clone()])
-                }
-                Err(error) if error.reason != Reason::SessionErased => return Err(error),
-                _ => {}
+                page.items.push(info);
             }
             page.next = Some((summary.created_at, 0, summary.session));
         }
@@ -148,7 +135,7 @@ impl Scans {
         }
         let listed = session_info(self.sessions.log(), summary.clone())
             .await?
-            .filter(|(info, _)| search.has_labels(&info.labels));
+            .filter(|(info, _)| search.describes(info));
         let wanted = search.wanted();
         if listed.is_none() || wanted.is_found() {
             return Ok(listed);
@@ -238,12 +225,15 @@ impl Scans {
 
 /// The session as a list shows it, and its size in a page.
 pub(super) async fn session_info(log: &SessionLog, summary: Summary) -> Result<Option<(SessionInfo, usize)>> {
-    let configured = match summary.settings_seq {
-        Some(seq) => log.fetch(&summary.session, vec![seq]).await?.pop(),
-        None => None,
-    };
-    let info = summary.into_info(configured.and_then(|event| event.ruling?.settings).unwrap_or_default());
+    let settings = settings_of(log, &summary).await?;
+    let info = summary.into_info(settings);
     let texts = info.labels.iter().flat_map(|(name, value)| [name, value]).chain(&info.title);
     let bytes = texts.map(String::len).sum();
     Ok(Some((info, bytes)))
+}
+
+pub(super) async fn settings_of(log: &SessionLog, summary: &Summary) -> Result<Settings> {
+    let Some(seq) = summary.settings_seq else { return Ok(Settings::default()) };
+    let configured = log.fetch(&summary.session, vec![seq]).await?.pop();
+    Ok(configured.and_then(|event| event.ruling?.settings).unwrap_or_default())
 }

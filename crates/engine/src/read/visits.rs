@@ -59,6 +59,10 @@ impl<'a> Visit<'a> {
         Box::pin(frames.map_ok(move |frame| filter.frame(frame)))
     }
 
+    pub const fn filter(&self) -> &GuestFilter {
+        &self.filter
+    }
+
     pub fn pending(&self, page: ListPendingResponse) -> ListPendingResponse {
         ListPendingResponse {
             parts: page.parts.into_iter().filter_map(|part| self.filter.part(part)).collect(),

@@ -30,3 +30,8 @@ pub(crate) async fn descendants(store: &dyn Queries, root: &str) -> Result<Vec<S
     }
     Ok(found.into_iter().collect())
 }
+
+/// This session and those below it.
+pub(crate) async fn members(store: &dyn Queries, root: &str) -> Result<Vec<String>> {
+    Ok([vec![root.to_owned()], descendants(store, root).await?].concat())
+}

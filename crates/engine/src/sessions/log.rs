@@ -1,6 +1,6 @@
 //! Reading one session's events. Damage fails that session alone, by its name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -9,7 +9,19 @@ use interlog_store::backend::{Backend, Budget};
 use interlog_store::{StoreError, StoreResult};
 use parking_lot::Mutex;
 
-use crate::errors::OrError;
+use crate::errors::{OrError, lost_events};
+
+const GATHERED: Budget = Budget { items: 4_096, bytes: 8 << 20 };
+
+/// Events of many sessions, read in one go.
+#[derive(Default)]
+pub(crate) struct Gathered(HashMap<String, BTreeMap<u64, Event>>);
+
+impl Gathered {
+    pub fn get(&self, session: &str, seq: u64) -> Option<&Event> {
+        self.0.get(session)?.get(&seq)
+    }
+}
 
 pub(crate) struct SessionLog {
     pub store: Arc<dyn Backend>,
@@ -28,6 +40,25 @@ impl SessionLog {
 
     pub async fn fetch(&self, session: &str, seqs: Vec<u64>) -> Result<Vec<Event>> {
         self.judge(session, self.store.fetch(session, seqs).await)
+    }
+
+    /// As many of these events as come cheaply, by session and seq. Read the others one session at a time.
+    pub async fn gather(&self, ranges: Vec<(String, RangeInclusive<u64>)>) -> Result<Gathered> {
+        let mut gathered = Gathered::default();
+        if !ranges.is_empty() {
+            for event in self.store.gather(ranges, GATHERED).await.or_error()? {
+                gathered.0.entry(event.session.clone()).or_default().insert(event.seq, event);
+            }
+        }
+        Ok(gathered)
+    }
+
+    /// One event, which may be among those that were gathered.
+    pub async fn event(&self, gathered: &Gathered, session: &str, seq: u64) -> Result<Event> {
+        match gathered.get(session, seq) {
+            Some(event) => Ok(event.clone()),
+            None => self.fetch(session, vec![seq]).await?.pop().ok_or_else(lost_events),
+        }
     }
 
     /// The sessions that are known to have lost events.

@@ -21,7 +21,7 @@ use interlog_core::Session;
 use interlog_core::model::Result;
 use interlog_store::backend::Backend;
 pub(crate) use load::LOAD_STEP;
-pub(crate) use log::SessionLog;
+pub(crate) use log::{Gathered, SessionLog};
 pub(crate) use owners::Sight;
 use parking_lot::{Mutex, MutexGuard};
 pub(crate) use questions::Questions;

@@ -165,6 +165,14 @@ impl LedgerService for Grpc {
         reply(auth.engine.list_pending(&auth.caller, request).await, Convert::into_proto)
     }
 
+    async fn list_decisions(
+        &self,
+        request: Request<v1::ListDecisionsRequest>,
+    ) -> Reply<v1::ListDecisionsResponse> {
+        let (auth, request) = read(request)?;
+        reply(auth.engine.list_decisions(&auth.caller, request).await, Convert::into_proto)
+    }
+
     async fn list_sessions(
         &self,
         request: Request<v1::ListSessionsRequest>,

@@ -13,14 +13,15 @@ use axum::{Json, Router};
 use interlog_core::Limits;
 use interlog_core::model::read_object;
 use interlog_core::model::{
-    AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, ListPendingRequest,
-    ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool, WaitPartRequest,
+    AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, ListDecisionsRequest,
+    ListPendingRequest, ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool,
+    WaitPartRequest,
 };
 use interlog_engine::Engine;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use self::extract::{Authenticated, JsonBody, Path, Query};
+use self::extract::{Authenticated, JsonBody, Path, Query, Search};
 use crate::intake::{self, QUICK_BYTES};
 use crate::refusal::Refusal;
 
@@ -36,6 +37,7 @@ fn table() -> Vec<(&'static str, MethodRouter)> {
         ("/v1/sessions/{session}/tools", get(list_tools)),
         ("/v1/sessions/{session}/watch", get(streams::watch)),
         ("/v1/pending", get(list_pending)),
+        ("/v1/decisions", get(list_decisions)),
         ("/v1/stats", get(get_stats)),
         ("/v1/tail", get(streams::tail)),
         ("/v1/checkpoints/{name}", put(commit_checkpoint).delete(delete_checkpoint)),
@@ -151,18 +153,19 @@ async fn list_tools(auth: Authenticated, Path(session): Path<String>) -> Reply {
     reply(auth.engine.list_tools(&auth.caller, &session).await.map(|tools| Tools { tools }))
 }
 
-async fn list_pending(auth: Authenticated, Query(query): Query<ListPendingRequest>) -> Reply {
+async fn list_pending(auth: Authenticated, Search(query): Search<ListPendingRequest>) -> Reply {
     reply(auth.engine.list_pending(&auth.caller, query).await)
 }
 
-async fn get_stats(auth: Authenticated, Query(query): Query<GetStatsRequest>) -> Reply {
+async fn list_decisions(auth: Authenticated, Search(query): Search<ListDecisionsRequest>) -> Reply {
+    reply(auth.engine.list_decisions(&auth.caller, query).await)
+}
+
+async fn get_stats(auth: Authenticated, Search(query): Search<GetStatsRequest>) -> Reply {
     reply(auth.engine.get_stats(&auth.caller, query).await)
 }
 
-/// `Query` cannot read a key that comes several times, as `labels` may.
-async fn list_sessions(auth: Authenticated, uri: Uri) -> Reply {
-    let query: ListSessionsRequest = serde_html_form::from_str(uri.query().unwrap_or_default())
-        .map_err(|fault| Error::new(Reason::InvalidRequest, format!("the query is not valid: {fault}")))?;
+async fn list_sessions(auth: Authenticated, Search(query): Search<ListSessionsRequest>) -> Reply {
     reply(auth.engine.list_sessions(&auth.caller, query).await)
 }
 

@@ -24,6 +24,9 @@ pub use crate::cursor::{Identity, Position};
 use crate::error::{StoreError, StoreResult};
 use crate::notes::{Notes, NotesEdit};
 
+/// How many rows the plain ways to answer a query ask for at a time.
+const STEP: usize = 1_000;
+
 /// A whole store.
 pub trait Backend: Log + Queries + Operations + Policies + Access {}
 
@@ -73,6 +76,16 @@ pub trait Log: Send + Sync + 'static {
     /// Fails with `Erased` for an erased session.
     async fn fetch(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>>;
 
+    /// Reads ranges of many sessions at once, where that is quicker than one by one. It returns any of their events,
+    /// in the order asked for, so the caller reads the rest itself, and hears then of damage or erasure.
+    async fn gather(
+        &self,
+        _ranges: Vec<(String, RangeInclusive<u64>)>,
+        _budget: Budget,
+    ) -> StoreResult<Vec<Event>> {
+        Ok(Vec::new())
+    }
+
     /// The end of the feed. Never inside a commit.
     async fn head(&self) -> StoreResult<Position>;
 
@@ -99,6 +112,43 @@ pub trait Queries: Send + Sync {
 
     /// Parts that wait for a person, in order. Fewer than `query.limit` means that there are no more.
     async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>>;
+
+    /// How many parts wait for a person, in the sessions whose name starts with this.
+    async fn count_waiting(&self, prefix: &str) -> StoreResult<u64> {
+        let (mut query, mut count) =
+            (WaitingQuery { prefix: prefix.into(), limit: STEP, ..Default::default() }, 0);
+        loop {
+            let page = self.waiting(query.clone()).await?;
+            count += page.len() as u64;
+            query.after = page.into_iter().nth(STEP - 1);
+            if query.after.is_none() {
+                return Ok(count);
+            }
+        }
+    }
+
+    /// The sessions in which a part waits for a person, in any order: under this prefix, and among these if given.
+    async fn waiting_sessions(&self, prefix: &str, among: Option<&[String]>) -> StoreResult<Vec<Summary>> {
+        let (mut query, mut found) =
+            (SessionQuery { prefix: prefix.into(), limit: STEP, ..Default::default() }, Vec::new());
+        loop {
+            let page = self.sessions(query.clone()).await?;
+            query.after = page.get(STEP - 1).map(|last| (last.created_at, last.session.clone()));
+            let is_wanted = |it: &Summary| {
+                it.waiting().next().is_some() && among.is_none_or(|all| all.contains(&it.session))
+            };
+            found.extend(page.into_iter().filter(is_wanted));
+            if query.after.is_none() {
+                return Ok(found);
+            }
+        }
+    }
+
+    /// Where people's answers are, newest first. It may name other events too. Fewer than `query.limit` means that
+    /// there are no more.
+    async fn answers(&self, _query: AnswerQuery) -> StoreResult<Vec<Answered>> {
+        Err(StoreError::Unsupported("this ledger's store has no index of decisions"))
+    }
 
     /// The earliest deadlines, one for each session that has any, in order.
     async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>>;

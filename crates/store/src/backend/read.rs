@@ -86,6 +86,30 @@ pub struct WaitingQuery {
     pub limit: usize,
 }
 
+/// Where a person's answer is. The order of the fields is the reverse of the list's.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Answered {
+    /// When it was given.
+    pub time: Time,
+    /// Its session.
+    pub session: String,
+    /// Its place there.
+    pub seq: u64,
+}
+
+/// Which answers to list.
+#[derive(Debug, Clone, Default)]
+pub struct AnswerQuery {
+    /// Only sessions whose name starts with this.
+    pub prefix: String,
+    /// From this time on.
+    pub since: Time,
+    /// Only those that are less than this.
+    pub before: Answered,
+    /// The most to return.
+    pub limit: usize,
+}
+
 /// A page of the feed.
 #[derive(Debug)]
 pub struct FeedPage {

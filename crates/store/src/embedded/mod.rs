@@ -260,6 +260,14 @@ impl Log for Embedded {
         self.reading(move |store| store.fetch(&session, &seqs)).await
     }
 
+    async fn gather(
+        &self,
+        ranges: Vec<(String, RangeInclusive<u64>)>,
+        budget: Budget,
+    ) -> StoreResult<Vec<Event>> {
+        self.reading(move |store| Ok(store.gather(ranges, budget))).await
+    }
+
     async fn head(&self) -> StoreResult<Position> {
         Ok(Position(vec![self.store.index.memory().head.position]))
     }
@@ -293,6 +301,19 @@ impl Queries for Embedded {
 
     async fn waiting(&self, query: WaitingQuery) -> StoreResult<Vec<Waiting>> {
         Ok(self.store.index.memory().board.waiting(&query))
+    }
+
+    async fn count_waiting(&self, prefix: &str) -> StoreResult<u64> {
+        Ok(self.store.index.memory().board.count(prefix))
+    }
+
+    async fn waiting_sessions(&self, prefix: &str, among: Option<&[String]>) -> StoreResult<Vec<Summary>> {
+        let names = self.store.index.memory().board.sessions(prefix, among);
+        self.reading(move |store| store.index.summaries(&names)).await
+    }
+
+    async fn answers(&self, query: AnswerQuery) -> StoreResult<Vec<Answered>> {
+        self.reading(move |store| store.index.answers(&query)).await
     }
 
     async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {

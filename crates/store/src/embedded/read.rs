@@ -43,6 +43,19 @@ impl BlockingStore {
         self.events(&record, seqs.iter().copied(), Budget::ALL)
     }
 
+    /// It passes over a range that cannot be read, or that is more than what is left of the budget.
+    pub fn gather(&self, ranges: Vec<(String, RangeInclusive<u64>)>, mut left: Budget) -> Vec<Event> {
+        let mut gather = |(session, seqs): (String, RangeInclusive<u64>)| {
+            let record = self.live(&session).ok()?;
+            let seqs = *seqs.start().max(&1)..=*seqs.end().min(&record.summary.last_seq);
+            let locations = record.locate(seqs.clone(), left, |key| self.index.get(key)).ok()??;
+            let bytes = left.bytes.checked_sub(locations.iter().map(|at| at.size as usize).sum())?;
+            left = Budget { items: left.items.checked_sub(locations.len())?, bytes };
+            expected(self.log.read(&locations).ok()?, &session, seqs)
+        };
+        ranges.into_iter().filter_map(&mut gather).flatten().collect()
+    }
+
     /// As [`BlockingStore::fetch`], if the events are few, and so new that the kernel is all but sure to have them cached.
     pub fn fetch_at_hand(&self, session: &str, seqs: &[u64]) -> Option<Vec<Event>> {
         let memory = self.index.memory();

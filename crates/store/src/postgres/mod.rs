@@ -149,6 +149,14 @@ impl Log for Postgres {
         self.pick(session, seqs).await
     }
 
+    async fn gather(
+        &self,
+        ranges: Vec<(String, RangeInclusive<u64>)>,
+        budget: Budget,
+    ) -> StoreResult<Vec<Event>> {
+        self.ranges(ranges, budget).await
+    }
+
     async fn head(&self) -> StoreResult<Position> {
         self.heads().await
     }

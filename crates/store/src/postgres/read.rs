@@ -5,11 +5,12 @@ use std::ops::RangeInclusive;
 use async_trait::async_trait;
 use interlog_core::Summary;
 use interlog_core::model::{Event, SessionOrder, Time};
+use tokio_postgres::Row;
 
 use super::database::{Lane, Parameters};
 use super::rows::{self, Columns, SUMMARIES, bigint, millis};
 use super::{NAME_BYTES, Postgres};
-use crate::backend::{Budget, Presence, Queries, SessionQuery, Waiting, WaitingQuery};
+use crate::backend::{AnswerQuery, Answered, Budget, Presence, Queries, SessionQuery, Waiting, WaitingQuery};
 use crate::error::{StoreError, StoreResult};
 
 impl Postgres {
@@ -41,6 +42,30 @@ impl Postgres {
                     AND NOT EXISTS (SELECT FROM interlog.remains WHERE session = $1)
             ) AS sized WHERE seq = $2 OR bytes <= $4 ORDER BY seq";
         self.events(session, sql, &[&session, &first, &last, &bigint(budget.bytes)]).await
+    }
+
+    pub(super) async fn ranges(
+        &self,
+        ranges: Vec<(String, RangeInclusive<u64>)>,
+        budget: Budget,
+    ) -> StoreResult<Vec<Event>> {
+        let (mut table, mut left): ((Vec<_>, Vec<_>), _) = (Default::default(), budget.items);
+        for (session, seqs) in &ranges {
+            let seqs = seqs.clone().filter(|seq| *seq > 0).take(left);
+            table.extend(seqs.map(|seq| (storable(session), bigint(seq))));
+            left = budget.items - table.0.len();
+        }
+        // `OFFSET 0` has each row found by its key, however empty the table was when the plan was made.
+        let sql = "SELECT body FROM (
+                SELECT number, body, sum(octet_length(body)) OVER (ORDER BY number ROWS UNBOUNDED PRECEDING) AS bytes
+                FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY AS w (name, wanted, number), LATERAL (
+                    SELECT body FROM interlog.entries WHERE session = name AND seq = wanted
+                        AND NOT EXISTS (SELECT FROM interlog.remains WHERE session = name) OFFSET 0
+                ) AS e
+            ) AS sized WHERE bytes <= $3 ORDER BY number";
+        let rows =
+            self.database.query(Lane::Reading, sql, &[&table.0, &table.1, &bigint(budget.bytes)]).await?;
+        Ok(rows::decode(rows, |row| Ok(row.json("body").ok())).await?.into_iter().flatten().collect())
     }
 
     pub(super) async fn pick(&self, session: &str, seqs: Vec<u64>) -> StoreResult<Vec<Event>> {
@@ -124,6 +149,47 @@ impl Queries for Postgres {
             })
         })
         .await
+    }
+
+    async fn count_waiting(&self, prefix: &str) -> StoreResult<u64> {
+        let Some((from, to)) = names_under(prefix) else { return Ok(0) };
+        let sql = "SELECT count(*) FROM interlog.held WHERE waiting AND session >= $1 AND session < $2";
+        rows::only(&self.database.query(Lane::Reading, sql, &[&from, &to]).await?)?.number("count")
+    }
+
+    async fn waiting_sessions(&self, prefix: &str, among: Option<&[String]>) -> StoreResult<Vec<Summary>> {
+        let Some((from, to)) = names_under(prefix) else { return Ok(Vec::new()) };
+        let (only, count) = if among.is_some() { ("AND session = ANY ($3)", 3) } else { ("", 2) };
+        let sql = format!(
+            "SELECT live.* FROM (
+                SELECT DISTINCT session FROM interlog.held WHERE waiting AND session >= $1 AND session < $2 {only}
+            ) AS w, LATERAL ({SUMMARIES} WHERE name = w.session OFFSET 0) AS live"
+        );
+        let parameters: Parameters = &[&from, &to, &among];
+        rows::decode(
+            self.database.query(Lane::Reading, &sql, parameters.split_at(count).0).await?,
+            rows::summary,
+        )
+        .await
+    }
+
+    async fn answers(
+        &self,
+        AnswerQuery { prefix, since, before, limit }: AnswerQuery,
+    ) -> StoreResult<Vec<Answered>> {
+        let Some((from, to)) = names_under(&prefix) else { return Ok(Vec::new()) };
+        // The first condition is that of the index `answers`, to the letter.
+        let sql = r#"SELECT time, session, seq FROM interlog.entries AS e
+            WHERE strpos(substr(body, 1, 32768), ',"type":"answer",') > 0
+                AND time >= $1 AND (time, session, seq) < ($2, $3, $4) AND session >= $5 AND session < $6
+                AND NOT EXISTS (SELECT FROM interlog.remains WHERE session = e.session OFFSET 0)
+            ORDER BY time DESC, session DESC, seq DESC LIMIT $7"#;
+        let (time, session, seq) = (millis(before.time), storable(&before.session), bigint(before.seq));
+        let parameters: Parameters = &[&millis(since), &time, &session, &seq, &from, &to, &bigint(limit)];
+        let read = |row: &Row| {
+            Ok(Answered { time: row.time("time")?, session: row.column("session")?, seq: row.number("seq")? })
+        };
+        rows::decode(self.database.query(Lane::Reading, sql, parameters).await?, read).await
     }
 
     async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {

@@ -101,7 +101,7 @@ pub fn meta_event(event: &Event) -> Markup {
                 Data::SessionConfigured(_) | Data::TurnStarted(_) | Data::TurnEnded(_) | Data::Text(_)
                 | Data::RenderHint(_) | Data::ToolStarted(_) | Data::ToolClaimed(_)
                 | Data::ToolEnded(_) | Data::Elicitation(_) | Data::Answer(_)
-                | Data::PartClosed(_) | Data::SessionClosed(_) | Data::ApprovalRevoked(_) | Data::Unrecognized(_) => {}
+                | Data::PartClosed(_) | Data::SessionClosed(_) | Data::ApprovalRevoked(_) | Data::ToolProgress(_) | Data::Unrecognized(_) => {}
             }
         }
     }

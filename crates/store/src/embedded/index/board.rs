@@ -51,6 +51,27 @@ impl Board {
         (self.by_time.len() as u64, self.by_time.first().map(|(since, ..)| *since))
     }
 
+    pub fn count(&self, prefix: &str) -> u64 {
+        (if prefix.is_empty() { self.by_time.len() } else { self.under(prefix).count() }) as u64
+    }
+
+    /// The sessions in which a part waits.
+    pub fn sessions(&self, prefix: &str, among: Option<&[String]>) -> Vec<Arc<str>> {
+        let Some(among) = among else {
+            let mut sessions: Vec<_> = self.under(prefix).cloned().collect();
+            sessions.dedup();
+            return sessions;
+        };
+        let waits = |name: &String| self.under(name).next().filter(|first| ***first == **name).cloned();
+        among.iter().filter(|name| name.starts_with(prefix)).filter_map(waits).collect()
+    }
+
+    /// The session of each part under a prefix, in order.
+    fn under(&self, prefix: &str) -> impl Iterator<Item = &Arc<str>> {
+        let from = self.by_session.range((Arc::from(prefix), Time::default(), 0)..);
+        from.map(|(session, ..)| session).take_while(move |session| session.starts_with(prefix))
+    }
+
     pub fn waiting(&self, query: &WaitingQuery) -> Vec<Waiting> {
         let after =
             query.after.as_ref().map(|last| (last.since, Arc::from(last.session.as_str()), last.part));

@@ -15,7 +15,7 @@ const NOTE: &str = "mark.json";
 const TABLE: &str = "sled";
 
 /// Raise this when keys or records change: every index is then rebuilt.
-const LAYOUT: u32 = 1;
+const LAYOUT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Note {

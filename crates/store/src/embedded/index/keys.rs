@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use interlog_core::model::Time;
 
+use crate::backend::Answered;
 pub use crate::embedded::table::Key;
 
 /// How far the last checkpoint that was begun goes. It is written first.
@@ -11,6 +12,7 @@ pub const BEGUN: &[u8] = b"<";
 /// How far the last checkpoint that was finished goes. It is written last.
 pub const FINISHED: &[u8] = b">";
 
+pub const ANSWER: u8 = b'a';
 pub const CHUNK: u8 = b'c';
 pub const HOLDING: u8 = b'h';
 pub const LANDMARK: u8 = b'l';
@@ -39,6 +41,20 @@ pub fn created(time: Time, session: &str) -> Key {
     [&[CREATED], time.as_millis().to_be_bytes().as_slice(), session.as_bytes()].concat()
 }
 
+/// No name has a NUL, so these sort by name before seq.
+pub fn answer(time: Time, session: &str, seq: u64) -> Key {
+    [&[ANSWER], time.as_millis().to_be_bytes().as_slice(), session.as_bytes(), &[0], &seq.to_be_bytes()]
+        .concat()
+}
+
+/// The reverse of [`answer`].
+pub fn answered(key: &[u8]) -> Option<Answered> {
+    let (time, rest) = key.strip_prefix(&[ANSWER])?.split_first_chunk()?;
+    let (session, seq) = rest.split_last_chunk()?;
+    let (time, seq) = (Time::from_millis(u64::from_be_bytes(*time)), u64::from_be_bytes(*seq));
+    Some(Answered { time, session: name(session.strip_suffix(&[0])?, 0), seq })
+}
+
 pub fn landmark(position: u64) -> Key {
     [&[LANDMARK], position.to_be_bytes().as_slice()].concat()
 }
@@ -64,6 +80,7 @@ pub fn describe(key: &[u8]) -> String {
     let Some((kind, rest)) = key.split_first() else { return "an empty key".into() };
     let first = name(rest.split(|byte| END.contains(byte)).next().unwrap_or_default(), 0);
     match *kind {
+        ANSWER => format!("an answer in session {:?}", answered(key).unwrap_or_default().session),
         CHUNK => format!("the locations of events of session {first:?}"),
         HOLDING => format!("the note that session {first:?} has open parts"),
         LIVE => format!("the name of session {first:?}"),

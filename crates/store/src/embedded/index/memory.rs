@@ -135,6 +135,10 @@ impl Memory {
             self.set(keys::named(LIVE, session), true);
             self.set(keys::created(event.time, session), true);
         }
+        if event.is_answer() {
+            self.set(keys::answer(event.time, session, event.seq), true);
+            record.answers.push((event.time, event.seq));
+        }
         if record.segments.last() != Some(&location.segment) {
             record.segments.push(location.segment);
         }
@@ -192,6 +196,9 @@ impl Memory {
         self.set(keys::named(LIVE, session), false);
         self.set(keys::named(HOLDING, session), false);
         self.set(keys::created(summary.created_at, session), false);
+        for (time, seq) in mem::take(&mut record.answers) {
+            self.set(keys::answer(time, session, seq), false);
+        }
         for chunk in 0..summary.last_seq / CHUNK_EVENTS {
             self.set(keys::chunk(session, chunk), false);
         }

@@ -1,12 +1,14 @@
 //! The questions that the index answers.
 
+use std::sync::Arc;
+
 use interlog_core::Summary;
 use interlog_core::model::SessionOrder;
 
 use super::Index;
 use super::keys::{self, CREATED, LIVE};
 use super::record::{CHUNK_EVENTS, Record, decode_locations};
-use crate::backend::{Budget, SessionQuery};
+use crate::backend::{AnswerQuery, Answered, Budget, SessionQuery};
 use crate::embedded::log::{Location, Place};
 use crate::error::StoreResult;
 
@@ -62,6 +64,28 @@ impl Index {
                 found.extend(self.record(&session)?.filter(|it| !it.erased).map(|it| it.summary.clone()));
             }
             Ok(found.len() < query.limit)
+        })?;
+        Ok(found)
+    }
+
+    /// Those of these sessions that are live.
+    pub fn summaries(&self, names: &[Arc<str>]) -> StoreResult<Vec<Summary>> {
+        let summary =
+            |name: &Arc<str>| Ok(self.record(name)?.filter(|it| !it.erased).map(|it| it.summary.clone()));
+        names.iter().map(summary).filter_map(Result::transpose).collect()
+    }
+
+    pub fn answers(
+        &self,
+        AnswerQuery { prefix, since, before, limit }: &AnswerQuery,
+    ) -> StoreResult<Vec<Answered>> {
+        let range = keys::answer(*since, "", 0)..keys::answer(before.time, &before.session, before.seq);
+        let mut found = Vec::new();
+        self.scan(range, true, |key, _| {
+            found.extend(
+                keys::answered(key).filter(|it| it.session.starts_with(prefix) && found.len() < *limit),
+            );
+            Ok(found.len() < *limit)
         })?;
         Ok(found)
     }

@@ -21,6 +21,8 @@ pub struct Record {
     pub segments: Vec<u32>,
     /// The locations that do not yet fill a chunk.
     pub tail: Vec<Location>,
+    /// The time and the seq of each answer, by which an erasure finds its key.
+    pub answers: Vec<(Time, u64)>,
 }
 
 #[derive(Message)]
@@ -49,6 +51,9 @@ struct Stored {
     segments: Vec<u32>,
     #[prost(bytes = "vec", tag = "12")]
     tail: Vec<u8>,
+    /// For each, its time and its seq.
+    #[prost(uint64, repeated, tag = "13")]
+    answers: Vec<u64>,
 }
 
 #[derive(Message)]
@@ -106,6 +111,7 @@ impl Record {
             position: self.position,
             segments: self.segments.clone(),
             tail: encode_locations(&self.tail),
+            answers: self.answers.iter().flat_map(|(time, seq)| [time.as_millis(), *seq]).collect(),
         };
         stored.encode_to_vec()
     }
@@ -133,8 +139,10 @@ impl Record {
             settings_seq: stored.settings_seq,
             held: held.collect(),
         };
-        let Stored { erased, position, segments, tail, .. } = stored;
-        Some(Self { summary, erased, position, segments, tail: decode_locations(&tail)? })
+        let Stored { erased, position, segments, tail, answers, .. } = stored;
+        let answers =
+            answers.as_chunks().0.iter().map(|&[time, seq]| (Time::from_millis(time), seq)).collect();
+        Some(Self { summary, erased, position, segments, tail: decode_locations(&tail)?, answers })
     }
 }
 

@@ -9,6 +9,10 @@ CREATE TABLE interlog.audit (
 );
 CREATE INDEX imports ON interlog.audit (subject, number) WHERE action = 'session_imported';
 
+-- People's answers, for the list of decisions. An event's type comes before its data, and after at most a few names
+-- and its id. Data that looks the same only adds a row which the reader passes over.
+CREATE INDEX answers ON interlog.entries (time, session, seq) WHERE strpos(substr(body, 1, 32768), ',"type":"answer",') > 0;
+
 CREATE FUNCTION interlog.record_restore() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO interlog.audit (time, actor, action, subject, detail)

@@ -1,0 +1,85 @@
+//! Figures step by step over time.
+
+use std::collections::BTreeMap;
+
+use super::Row;
+use super::spread::Spread;
+use crate::model::{Action, Error, GetStatsRequest, PartKind, PartState, Reason, Result, Time, TrendPoint};
+
+const MOST_STEPS: u64 = 1_000;
+
+/// Counts parts by the step in which they were opened.
+#[derive(Debug)]
+pub struct Trend {
+    since: Option<Time>,
+    /// The last moment that it must cover.
+    last: Time,
+    step_ms: u64,
+    /// By the number of the step.
+    points: BTreeMap<u64, (TrendPoint, Spread)>,
+}
+
+impl Trend {
+    /// `None` if the request asks for none.
+    pub fn of(request: &GetStatsRequest, now: Time) -> Result<Option<Self>> {
+        let Some(step_ms) = request.step_ms else { return Ok(None) };
+        if step_ms == 0 {
+            return Err(Error::field(Reason::InvalidRequest, "step_ms", "must be more than zero"));
+        }
+        let last = request.until.map_or(now, |until| Time::from_millis(until.as_millis().saturating_sub(1)));
+        let trend = Self { since: request.since, last, step_ms, points: BTreeMap::new() };
+        trend.check_size().map(|()| Some(trend))
+    }
+
+    /// Returns how many entries its spreads have grown by.
+    pub(super) fn add(&mut self, Row { part, answer, .. }: &Row) -> usize {
+        let (point, waits) = self.points.entry(self.step_of(part.opened_at)).or_default();
+        if part.kind != PartKind::Tool {
+            point.questions += 1;
+            return 0;
+        }
+        point.calls += 1;
+        point.failed += u64::from(part.state == Some(PartState::Failed));
+        if !part.require_confirmation || part.is_decided_by_policy() {
+            return 0;
+        }
+        point.asked += 1;
+        point.approved += u64::from(*answer == Some(Action::Accept));
+        point.declined += u64::from(*answer == Some(Action::Decline));
+        waits.add(answer.and(part.wait_ms))
+    }
+
+    pub(super) fn check_size(&self) -> Result<()> {
+        match self.steps() {
+            Some((first, last)) if last.saturating_sub(first) >= MOST_STEPS => {
+                let fault =
+                    format!("makes more than {MOST_STEPS} steps; give a longer step or a shorter range");
+                Err(Error::field(Reason::TooLarge, "step_ms", fault))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Vec<TrendPoint> {
+        let steps = self.steps().into_iter().flat_map(|(first, last)| first..=last);
+        let point = |step: u64| {
+            let (point, waits) = self.points.remove(&step).unwrap_or_default();
+            let start = self.since.unwrap_or_default().plus_millis(step.saturating_mul(self.step_ms));
+            TrendPoint { start, wait_p50_ms: waits.percentile(50), ..point }
+        };
+        steps.take(MOST_STEPS as usize).map(point).collect()
+    }
+
+    /// The first and the last. A part may be dated after now, if the clock has gone back.
+    fn steps(&self) -> Option<(u64, u64)> {
+        let first = self.since.map(|_| 0).or(self.points.keys().next().copied())?;
+        Some((
+            first,
+            self.step_of(self.last).max(self.points.keys().next_back().copied().unwrap_or_default()),
+        ))
+    }
+
+    fn step_of(&self, time: Time) -> u64 {
+        time.millis_since(self.since.unwrap_or_default()) / self.step_ms
+    }
+}
