@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::{Request, State};
 use axum::http::{HeaderName, HeaderValue, Method, Uri, header};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
@@ -53,7 +53,7 @@ async fn lost(State(pages): State<Router>, mut request: Request, next: Next) -> 
     let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
     let is_lost = request.method() == Method::GET
         && accepted.is_some_and(|types| types.contains("text/html"))
-        && request.extensions().get::<MatchedPath>().is_none()
+        && !http::paths().contains(&request.uri().path())
         && !request.uri().path().starts_with("/v1")
         && pages.has_routes();
     let page = |asked: &Uri| {
