@@ -27,10 +27,12 @@ mod policy;
 mod port;
 mod postgres;
 mod races;
+mod running;
 mod start_up;
 mod stats;
 mod streams;
 #[cfg(unix)]
 mod terminal;
+mod triage;
 mod waiting;
 mod wire;

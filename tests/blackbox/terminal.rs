@@ -185,3 +185,23 @@ fn a_vote_leaves_the_call_to_others_and_is_for_the_arguments_on_the_screen() {
     let part = server.http().with_token(&first).get("/v1/sessions/s/parts/1");
     assert_eq!((&part["state"], &part["edited_args"]), (&json!("pending"), &json!({"amount": 4_000})));
 }
+
+#[test]
+fn the_option_at_the_cursor_shows_its_preview() {
+    let options = json!([{"label": "Grid", "preview": "[a][b]"}, {"label": "List", "preview": "- a\n- b"}]);
+    let payload = json!({"questions": [{"header": "Layout", "question": "Which?", "options": options}]});
+    let part = answered(&elicitation("questions", payload), |inbox| {
+        inbox.on("│ [a][b]", "↓").on("│ - b", "\r").on("❯ Submit", "\r");
+    });
+    assert_eq!(part["output"]["answers"][0]["selectedLabels"], json!(["List"]));
+}
+
+#[test]
+fn a_config_card_is_applied_or_rejected() {
+    let args = json!({"before": {"replicas": 2}, "after": {"replicas": 3}});
+    let data = json!({"call_id": "c", "tool": "scale", "args": args, "render": {"kind": "config-card"}, "require_confirmation": true});
+    let part = answered(&json!({"type": "tool_started", "data": data}).to_string(), |inbox| {
+        inbox.on("+ replicas: 3", "").on("Reject", "↓").on("❯ Apply", "\r");
+    });
+    assert_eq!(part["state"], "approved");
+}

@@ -46,6 +46,11 @@ pub fn time(text: &str) -> Result<Time, String> {
     Time::parse_bound(text, now())
 }
 
+/// The size of page to ask for, so that a short list does not read a long one. Any other is left to the ledger.
+pub fn page_size(limit: Option<usize>) -> Option<u32> {
+    limit.filter(|limit| *limit <= 100).and_then(|limit| limit.try_into().ok())
+}
+
 /// Reads a factor such as `2`, `0.5` or `10x`.
 pub fn speed(text: &str) -> Result<f64, &'static str> {
     text.trim_end_matches('x').parse().ok().filter(|&speed| speed > 0.0).ok_or("expected a number above 0")

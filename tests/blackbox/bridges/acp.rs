@@ -245,3 +245,18 @@ fn every_conversation_has_the_requester() {
     }
     assert!(fails(&mut command(&office, &["--requester", "ann"])).contains("requester"));
 }
+
+#[test]
+fn the_updates_of_a_running_call_are_its_progress() {
+    let office = Office::new();
+    let mut bridge = Bridge::start(&office, "ann", &[]);
+    bridge.ask(1, call("1", "refund", amount(5)));
+    bridge.hears(1, "allow_once");
+    let printed = |text: &str| json!({"toolCallId": "1", "content": [{"type": "content", "content": {"type": "text", "text": text}}]});
+    bridge.report("tool_call_update", in_state("in_progress", printed("one\n")));
+    bridge.report("tool_call_update", printed("one\ntwo\n"));
+    bridge.report("tool_call_update", json!({"toolCallId": "1", "title": "Telling the bank"}));
+    bridge.report("tool_call_update", in_state("failed", printed("refused")));
+    let progress = office.await_states(&["failed"])[0]["progress"].clone();
+    assert_eq!(json!([progress["output"], progress["message"]]), json!(["one\ntwo\n", "Telling the bank"]));
+}

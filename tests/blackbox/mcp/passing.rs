@@ -157,3 +157,28 @@ fn the_server_gets_no_token_and_a_refused_token_runs_nothing() {
     assert!(text_of(&bridge.host.result(1), 0).contains("PERMISSION_DENIED"));
     bridge.sync(&server);
 }
+
+#[test]
+fn a_servers_progress_goes_to_the_host_and_into_the_ledger() {
+    let ledger = Server::start();
+    let (mut bridge, mut server) = Bridge::proxy(&ledger);
+    for (id, tool) in [(1, "build"), (2, "pay")] {
+        bridge.host.request(id, "tools/call", json!({"name": tool, "_meta": {"progressToken": tool}}));
+        if tool == "pay" {
+            list_pay(&mut server);
+            approve(&ledger);
+        }
+        let (request, index) = (server.read(), id as usize - 1);
+        let params = json!({"progressToken": tool, "progress": 2.5, "total": 10, "message": "Copying"});
+        server.send(json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": params}));
+        while bridge.host.read()["params"] != params {}
+        let progress = eventually("it is recorded", || parts(&ledger).get(index)?.get("progress").cloned());
+        assert_eq!(
+            json!([progress["done"], progress["total"], progress["message"]]),
+            json!([2.5, 10, "Copying"])
+        );
+        server.respond(&request, text("done"));
+        bridge.host.result(id);
+    }
+    await_states(&ledger, &["succeeded", "succeeded"]);
+}

@@ -198,3 +198,24 @@ fn a_turn_that_someone_else_ended_is_followed_by_a_new_one() {
     host.call(2, "request_input", &form("Where?"));
     assert_eq!(pending(&ledger)["turn"], 2);
 }
+
+#[test]
+fn the_display_tool_is_offered_only_when_it_is_turned_on() {
+    let ledger = Server::start();
+    let mut bridge = Bridge::serve(&ledger);
+    bridge.host.call(1, "display", &json!({"text": "Hello"}));
+    assert_eq!(bridge.host.read()["error"]["code"], -32602);
+
+    let mut bridge = Bridge::spawn(Bridge::command(&ledger, &["--display"]));
+    bridge.host.request(1, "tools/list", json!({}));
+    let listed = bridge.host.result(1).to_string();
+    assert!(
+        listed.contains(r#""name":"display""#) && listed.contains(r#""name":"request_tool""#),
+        "{listed}"
+    );
+    bridge.host.call(2, "display", &json!({"text": "Hello"}));
+    assert_eq!(text_of(&bridge.host.result(2), 0), r#"{"displayed":true}"#);
+    bridge.host.call(3, "display", &json!({"rows": 7}));
+    assert!(text_of(&bridge.host.result(3), 0).starts_with("Nothing was shown"));
+    assert_eq!(states(&ledger), ["succeeded", "failed"]);
+}

@@ -10,6 +10,7 @@ use interlog_core::model::{Json, ToolStarted};
 use tokio::time::Instant;
 
 use super::facts::{Facts, is_among};
+use super::progress::Progress;
 
 /// Agents ask before they work. A call in progress for this long is taken to need no permission.
 const AT_WORK: Duration = Duration::from_secs(10);
@@ -27,6 +28,7 @@ pub(super) struct Call {
     pub approved: bool,
     /// It is recorded as never begun, so it is recorded again if it does begin.
     pub skipped: bool,
+    pub progress: Progress,
     announced: bool,
     /// The input that its updates last gave. A request may give another.
     reported: Option<Json>,
@@ -75,6 +77,12 @@ impl Calls {
         }
         if mention != Mention::Permission && facts.input().is_some() {
             call.reported = facts.input().cloned();
+        }
+        let is_at_work = facts
+            .status
+            .map_or(was_at_work || !call.running.is_empty(), |it| it == ToolCallStatus::InProgress);
+        if mention == Mention::Progress && is_at_work && call.stage != Stage::Ended {
+            call.progress.note(&facts, &call.facts);
         }
         call.facts.merge(facts);
         call.announced |= mention == Mention::Announcement;
@@ -142,6 +150,7 @@ impl Call {
             since,
             approved,
             skipped,
+            progress: Progress::default(),
             announced,
             reported,
             recorded,
@@ -185,6 +194,7 @@ impl Call {
     pub fn forget(&mut self) {
         let facts = Facts::of(std::mem::take(&mut self.facts.tool_call_id));
         (self.facts, self.reported, self.recorded) = (facts, None, Vec::new());
+        self.progress = Progress::default();
     }
 
     /// With the part that waits for a person, or none if the ledger refused it.

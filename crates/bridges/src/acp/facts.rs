@@ -66,6 +66,10 @@ impl Facts {
         };
     }
 
+    pub fn title(&self) -> Option<&str> {
+        self.title.as_ref().map(|title| title.0.as_str())
+    }
+
     pub fn input(&self) -> Option<&Json> {
         self.raw_input.as_ref().filter(|input| is_filled(input))
     }
@@ -163,7 +167,7 @@ impl Facts {
         items.filter(|item| item.read::<Item>().is_ok_and(|item| item.r#type == "diff")).collect()
     }
 
-    fn content_text(&self) -> Option<String> {
+    pub fn content_text(&self) -> Option<String> {
         #[derive(Deserialize)]
         struct Item {
             content: Option<Block>,

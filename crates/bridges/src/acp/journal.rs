@@ -6,7 +6,6 @@ use futures_util::FutureExt;
 use interlog_client::api::{Ack, Appender};
 use interlog_core::model::{
     AppendRequest, AppendResult, Data, Error, EventType, NewEvent, PartClosed, PartState, Reason, Result,
-    Text,
 };
 
 use super::{Notice, Notify};
@@ -20,7 +19,7 @@ pub(super) struct Journal {
     pub expects_policy: bool,
     appender: Appender,
     /// Of the events that nothing waits for.
-    unheard: VecDeque<Ack>,
+    unheard: VecDeque<(EventType, Ack)>,
     warned: HashSet<(EventType, Reason)>,
     notify: Notify,
 }
@@ -31,10 +30,11 @@ impl Journal {
         Self { session, turn: None, expects_policy: false, appender, unheard, warned, notify }
     }
 
-    /// Queues text, so that a stream is not slowed to one chunk a round trip.
-    pub async fn stream(&mut self, text: Text) -> Result<()> {
-        let ack = self.send(text.into()).await;
-        self.unheard.push_back(ack);
+    /// Queues text or progress, so that a stream is not slowed to one chunk a round trip.
+    pub async fn stream(&mut self, data: impl Into<Data>) -> Result<()> {
+        let data = data.into();
+        let sent = (data.event_type(), self.send(data).await);
+        self.unheard.push_back(sent);
         self.hear()
     }
 
@@ -85,20 +85,24 @@ impl Journal {
     }
 
     fn hear(&mut self) -> Result<()> {
-        while let Some(reply) = self.unheard.front_mut().and_then(FutureExt::now_or_never) {
+        while let Some((kind, reply)) =
+            self.unheard.front_mut().and_then(|(kind, ack)| Some((*kind, ack.now_or_never()?)))
+        {
             self.unheard.pop_front();
             match reply {
                 Err(error) if error.reason.is_transient() => return Err(error),
-                Err(error) => self.warn(EventType::Text, &error),
+                Err(error) => self.warn(kind, &error),
                 Ok(_) => {}
             }
         }
         Ok(())
     }
 
-    /// A refused text would otherwise be reported for every chunk.
+    /// A refused stream would otherwise be reported for every chunk.
     fn warn(&mut self, kind: EventType, error: &Error) {
-        if self.warned.insert((kind, error.reason)) || kind != EventType::Text {
+        if self.warned.insert((kind, error.reason))
+            || !matches!(kind, EventType::Text | EventType::ToolProgress)
+        {
             (self.notify)(Notice::Warning(format!("the ledger refused a `{kind}` event: {}", error.reason)));
         }
     }

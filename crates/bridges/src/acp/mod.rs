@@ -12,6 +12,7 @@ mod elicitation;
 mod facts;
 mod journal;
 mod permission;
+mod progress;
 mod relay;
 mod routing;
 mod settings;

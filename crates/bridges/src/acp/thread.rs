@@ -2,8 +2,8 @@
 
 use agent_client_protocol_schema::v1::ToolCallStatus;
 use interlog_core::model::{
-    AppendResult, Channel, Json, Reason, Result, SessionConfigured, Text, TextMap, ToolEnded, ToolStarted,
-    TurnEnded, TurnStarted,
+    AppendResult, Channel, Json, Reason, Result, SessionConfigured, Text, TextMap, ToolEnded, ToolProgress,
+    ToolStarted, TurnEnded, TurnStarted,
 };
 use interlog_core::oversight::{LATE_INPUT, UNAPPROVED};
 use tokio::time::Instant;
@@ -121,7 +121,7 @@ impl Thread {
         if call.facts.has_ended() && call.stage != Stage::Ended {
             return end(&mut self.journal, &self.agent, call).await;
         }
-        Ok(Vec::new())
+        report(&mut self.journal, &self.agent, call).await.map(|()| Vec::new())
     }
 
     /// Ends a running part whose call the agent was not allowed after all.
@@ -147,6 +147,7 @@ impl Thread {
             // A rule would have stopped it, but a call that the agent has only announced is no breach.
             call.skipped = self.journal.expects_policy && !started.may_run && call.facts.is_pending();
             if call.skipped { &mut unbegun } else { &mut call.running }.push(started.seq);
+            report(&mut self.journal, &self.agent, call).await?;
         }
         for part in unbegun {
             self.skip(part, "the agent announced the call, and neither asked about it nor began it").await?;
@@ -188,6 +189,13 @@ async fn start(journal: &mut Journal, call: ToolStarted) -> Result<Option<Append
             journal.append(ToolStarted { args: None, ..call }).await
         }
     }
+}
+
+/// A call that is held back keeps its news until it has a part.
+async fn report(journal: &mut Journal, agent: &str, call: &mut Call) -> Result<()> {
+    let Some(&part) = call.running.last() else { return Ok(()) };
+    let Some(report) = call.progress.take() else { return Ok(()) };
+    journal.stream(ToolProgress { part: Some(part), worker: Some(agent.to_owned()), ..report }).await
 }
 
 /// It is too late to ask, but the ledger must still have what runs.

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::ledger::Opening;
+use super::ledger::{Opening, Progress};
 use super::notes::Notes;
 use super::wire::{Id, Message, Object, arguments, fingerprint, meta, method};
 
@@ -50,6 +50,8 @@ pub struct Job {
     state: watch::Sender<State>,
     /// What its result is to tell the model.
     pub notes: Mutex<Notes>,
+    /// Set while the server runs its call.
+    pub progress: Mutex<Option<Progress>>,
     /// It has written all that it will.
     pub done: CancellationToken,
 }
@@ -123,7 +125,13 @@ impl Job {
             is_private: false,
         };
         let state = watch::Sender::new(state);
-        Self { key, state, notes: Mutex::default(), done: CancellationToken::new() }
+        Self {
+            key,
+            state,
+            notes: Mutex::default(),
+            progress: Mutex::default(),
+            done: CancellationToken::new(),
+        }
     }
 
     fn change<T: Default>(&self, change: impl FnOnce(&mut State) -> T) -> T {

@@ -60,6 +60,8 @@ pub struct Setup {
     /// Whether to offer `request_tool` and `agent_feedback`, as is the default. A host may refuse two
     /// servers that list the same name.
     pub meta_tools: bool,
+    /// Whether [`serve`] turns the `display` tool on in its session.
+    pub display: bool,
     /// The person for whom the host acts, as the session's `requester`.
     pub requester: Option<String>,
     /// A proxy runs no call that the ledger has not taken whole, even before it has seen a policy.
@@ -68,7 +70,7 @@ pub struct Setup {
 
 impl From<Options> for Setup {
     fn from(options: Options) -> Self {
-        Self { options, meta_tools: true, requester: None, require_policy: false }
+        Self { options, meta_tools: true, display: false, requester: None, require_policy: false }
     }
 }
 

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use interlog_core::model::{Data, Elicitation, ElicitationKind, EventType, Json, NewEvent, TextMap, Tool};
-use interlog_core::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, REQUEST_INPUT, REQUEST_TOOL};
+use interlog_core::model::{
+    Data, Elicitation, ElicitationKind, EventType, Json, NewEvent, TextMap, Tool, ToolStarted,
+};
+use interlog_core::tools::{AGENT_FEEDBACK, ASK_USER_QUESTION, DISPLAY, REQUEST_INPUT, REQUEST_TOOL};
 use rmcp::model::{ErrorData, ToolAnnotations};
+use uuid::Uuid;
 
 use super::bridge::Bridge;
 use super::job::{Halt, Job, Repeats};
@@ -41,11 +44,28 @@ pub async fn call(bridge: &Arc<Bridge>, request: Message) {
             let kind = if name == REQUEST_TOOL { EventType::ToolRequested } else { EventType::Feedback };
             bridge.start(request, Repeats::WhileStalled, |job| report(shared, job, kind, arguments));
         }
-        _ => {
-            let message = format!("there is no tool {name:?}; tools/list names the tools");
-            bridge.host.send(&request.refuse(&ErrorData::invalid_params(message, None))).await;
-        }
+        DISPLAY => bridge.start(request, Repeats::WhileStalled, |job| display(shared, job, arguments)),
+        _ => bridge.host.send(&no_such_tool(&request, &name)).await,
     }
+}
+
+fn no_such_tool(request: &Message, name: &str) -> Message {
+    let message = format!("there is no tool {name:?}; tools/list names the tools");
+    request.refuse(&ErrorData::invalid_params(message, None))
+}
+
+async fn display(bridge: Arc<Bridge>, job: Arc<Job>, arguments: Json) -> Result<Message, Halt> {
+    if bridge.ledger.tools().await?.iter().all(|tool| tool.name != DISPLAY) {
+        return Ok(no_such_tool(&job.request(), DISPLAY));
+    }
+    let (call_id, via) = (Uuid::now_v7().to_string(), Some("mcp".into()));
+    let call =
+        ToolStarted { call_id, tool: DISPLAY.into(), args: Some(arguments), via, ..ToolStarted::default() };
+    let part = bridge.ledger.part(bridge.ledger.append(NewEvent::new(call)).await?.seq).await?;
+    Ok(match &part.output {
+        Some(output) => results::success(&job.request(), output),
+        None => results::of_part(&job.request(), &part),
+    })
 }
 
 async fn ask(bridge: Arc<Bridge>, job: Arc<Job>, question: Ask) -> Result<Message, Halt> {

@@ -38,6 +38,9 @@ pub struct Args {
     /// Leave out request_tool and agent_feedback, which only one bridge in a host should offer
     #[arg(long)]
     no_meta_tools: bool,
+    /// Also offer the display tool, which shows a person a card or a table
+    #[arg(long, conflicts_with = "command")]
+    display: bool,
     /// The stdio MCP server to stand in front of. Without one, offer the tools that ask a person
     #[arg(last = true)]
     command: Vec<OsString>,
@@ -62,7 +65,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         note: |text| output::note(format_args!("interlog: {}", output::safe(text))),
         stop: stop.clone(),
     });
-    setup.meta_tools = !args.no_meta_tools;
+    (setup.meta_tools, setup.display) = (!args.no_meta_tools, args.display);
     (setup.requester, setup.require_policy) = (args.requester, args.require_policy);
     tokio::spawn(async move {
         interrupts.next().await;

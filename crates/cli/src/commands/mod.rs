@@ -8,6 +8,7 @@ mod audit;
 mod backup;
 mod confirm_clock;
 mod connectors;
+mod decisions;
 mod demo;
 mod erase;
 mod export;
@@ -61,6 +62,8 @@ pub enum Command {
     Sessions(sessions::Args),
     /// List what waits for a person
     Pending(pending::Args),
+    /// List what people have decided, newest first
+    Decisions(decisions::Args),
     /// Ask a person from a script, and wait for the answer
     Ask(ask::Args),
     /// Answer a question or an approval by flags
@@ -131,6 +134,7 @@ impl Command {
             Self::Tail(args) => tail::run(args).await?,
             Self::Sessions(args) => sessions::run(args).await?,
             Self::Pending(args) => pending::run(args).await?,
+            Self::Decisions(args) => decisions::run(args).await?,
             Self::Ask(args) => return ask::run(args).await,
             Self::Answer(args) => answer::run(args).await?,
             Self::Revoke(args) => revoke::run(args).await?,

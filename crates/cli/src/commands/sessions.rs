@@ -1,5 +1,6 @@
 //! `interlog sessions`
 
+use anstyle::Style;
 use futures_util::{StreamExt, TryStreamExt};
 use interlog_core::model::{
     ListSessionsRequest, PartKind, PartState, SessionInfo, SessionOrder, SessionState,
@@ -14,6 +15,15 @@ use crate::output::{self, Cell, Table, style};
 pub struct Args {
     #[command(flatten)]
     scope: Scope,
+    /// Only sessions with all these words in their name, title or labels
+    #[arg(long, value_name = "WORDS")]
+    search: Option<String>,
+    /// Only the subagents of this session
+    #[arg(long, value_name = "SESSION")]
+    parent: Option<String>,
+    /// Only this session and its subagents, at any depth
+    #[arg(long, value_name = "SESSION")]
+    root: Option<String>,
     /// Only sessions with this label. May be repeated
     #[arg(long = "label", value_name = "NAME[=VALUE]")]
     labels: Vec<String>,
@@ -68,6 +78,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         since: args.scope.since,
         until: args.scope.until,
         order: Some(args.order),
+        search: args.search,
+        parent: args.parent,
+        root: args.root,
         labels: args.labels,
         session_state,
         tool: args.tool,
@@ -95,16 +108,21 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     damage.map_or(Ok(()), |error| Err(error.into()))
 }
 
+/// Where a session stands, in a word or two.
+pub fn standing(session: &SessionInfo) -> (String, Style) {
+    match session.waiting {
+        _ if session.closed => ("closed".into(), style::DIM),
+        0 => ("open".into(), Style::new()),
+        waiting => (format!("{waiting} waiting"), style::WAITING),
+    }
+}
+
 fn row(session: &SessionInfo) -> [Cell; 6] {
-    let state = match session.waiting {
-        _ if session.closed => Cell::styled("closed", style::DIM),
-        0 => Cell::new("open"),
-        waiting => Cell::styled(format!("{waiting} waiting"), style::WAITING),
-    };
+    let (state, style) = standing(session);
     let mark = output::import_mark(session.imported.as_ref());
     [
         Cell::styled(&session.session, style::NAME),
-        state,
+        Cell::styled(state, style),
         Cell::number(session.turn),
         Cell::number(session.last_seq),
         Cell::new(output::ago(session.updated_at)),

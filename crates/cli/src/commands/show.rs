@@ -1,11 +1,19 @@
 //! `interlog show`
 
-use interlog_client::Api;
-use interlog_core::model::{GetSessionRequest, Time};
+use futures_util::TryStreamExt;
+use interlog_client::api::{Api, Frames};
+use interlog_core::analysis::family_tree;
+use interlog_core::model::{
+    GetSessionRequest, ListPendingRequest, ListSessionsRequest, Reason, Result, Time,
+};
 
+use super::sessions::standing;
 use crate::connection::Connection;
+use crate::damage::past_damage;
 use crate::groups;
-use crate::output::{self, Transcript};
+use crate::output::{self, Transcript, clip, count, paint, part, safe, style};
+
+const DEEPEST_INDENT: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +53,53 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if at_seq.is_none() {
         groups::regroup(&client, &mut view.parts).await;
     }
-    Transcript::view(&view)
+    Transcript::view(&view)?;
+    // They are listed as they are now, which would not fit a view of the past.
+    if at_seq.is_none() { print_subagents(&client, &args.session).await } else { Ok(()) }
+}
+
+async fn print_subagents(client: &Api, session: &str) -> anyhow::Result<()> {
+    let root = Some(session.to_owned());
+    let family =
+        match all(client.sessions(ListSessionsRequest { root: root.clone(), ..Default::default() })).await {
+            // A guest sees one session, and no list.
+            Err(error) if error.reason == Reason::PermissionDenied => return Ok(()),
+            family => family_tree(session, family?),
+        };
+    if family.is_empty() {
+        return Ok(());
+    }
+    let waiting = all(client.pending(ListPendingRequest { root, ..Default::default() })).await?;
+    output::line(format_args!("\n{}", paint(style::NAME, "Subagents")))?;
+    for (depth, info) in &family {
+        let (margin, (state, colour)) = ("  ".repeat(*depth.min(&DEEPEST_INDENT)), standing(info));
+        let title = info.title.as_ref().map(|title| format!(" · {}", clip(title, 60))).unwrap_or_default();
+        let facts = paint(style::DIM, format!(" · {}{title}", count(info.last_seq, "event")));
+        output::line(format_args!(
+            "{margin}{}  {}{facts}",
+            paint(style::NAME, safe(&info.session)),
+            paint(colour, state)
+        ))?;
+        for asked in waiting.iter().filter(|part| part.session == info.session) {
+            let kind = paint(style::WAITING, part::kind(asked));
+            output::line(format_args!(
+                "{margin}{}{kind} {}",
+                part::number(asked.part),
+                part::subject(asked)
+            ))?;
+        }
+    }
+    Ok(())
+}
+
+/// Damage to a subagent must not fail the view of its parent.
+async fn all<T>(mut items: Frames<T>) -> Result<Vec<T>> {
+    let (mut all, mut damage) = (Vec::new(), None);
+    while let Some(item) = past_damage(items.try_next().await, &mut damage)? {
+        all.push(item);
+    }
+    damage.into_iter().for_each(|error| output::report(&error.into()));
+    Ok(all)
 }
 
 async fn seq_at(client: &Api, session: &str, time: Time) -> anyhow::Result<u64> {

@@ -1,16 +1,24 @@
 //! `interlog stats`
 
+use std::time::Duration;
+
 use interlog_core::analysis::Degradation;
 use interlog_core::model::{ApprovalStats, Error, GetStatsRequest, GetStatsResponse, QuestionStats};
 
 use crate::connection::Connection;
-use crate::flags::Scope;
+use crate::flags::{self, Scope};
 use crate::output::{self, Cell, Table, count, paint, style};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     scope: Scope,
+    /// Only sessions with this label. May be repeated
+    #[arg(long = "label", value_name = "NAME[=VALUE]")]
+    labels: Vec<String>,
+    /// Add a trend, with a row for each stretch of this length, such as 1h or 1d
+    #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
+    step: Option<Duration>,
     /// Print the figures as one JSON object
     #[arg(long)]
     json: bool,
@@ -20,7 +28,9 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let Scope { prefix, since, until } = args.scope;
-    let request = GetStatsRequest { session_prefix: prefix, since, until, ..Default::default() };
+    let (labels, step_ms) = (args.labels, args.step.map(flags::millis));
+    let request =
+        GetStatsRequest { session_prefix: prefix, since, until, labels, step_ms, ..Default::default() };
     let stats = args.connection.client()?.get_stats(request).await?;
     if args.json { output::json(&stats) } else { print(&stats) }?;
     Ok(Error::unless_whole(stats.damaged_sessions)?)
@@ -37,6 +47,7 @@ fn print(stats: &GetStatsResponse) -> anyhow::Result<()> {
     print_rules(stats)?;
     print_people(stats)?;
     print_remarks(stats)?;
+    print_trend(stats)?;
     if stats.truncated {
         output::note(
             "\nOnly the largest rows are listed. For all of them, query `interlog export --format parquet`.",
@@ -104,6 +115,24 @@ fn print_remarks(stats: &GetStatsResponse) -> anyhow::Result<()> {
     section("Missing tools", ["NAME", "REQUESTS", "SESSIONS", "DESCRIPTION"], &stats.missing_tools, |tool| {
         let description = Cell::new(output::clip(&tool.description, 60));
         [Cell::new(&tool.name), Cell::number(tool.requests), Cell::number(tool.sessions), description]
+    })
+}
+
+fn print_trend(stats: &GetStatsResponse) -> anyhow::Result<()> {
+    let headings = ["FROM", "CALLS", "FAILED", "QUESTIONS", "ASKED", "APPROVED", "DECLINED", "WAIT P50"];
+    section("Trend", headings, &stats.trend, |it| {
+        let [calls, failed, questions, asked, approved, declined] =
+            [it.calls, it.failed, it.questions, it.asked, it.approved, it.declined].map(Cell::number);
+        [
+            Cell::new(it.start.to_string()),
+            calls,
+            failed,
+            questions,
+            asked,
+            approved,
+            declined,
+            millis(it.wait_p50_ms),
+        ]
     })
 }
 

@@ -9,6 +9,7 @@ mod progress;
 mod table;
 mod transcript;
 mod units;
+mod widget;
 
 use std::fmt::Display;
 use std::io::{self, Write};

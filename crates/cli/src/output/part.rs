@@ -2,7 +2,9 @@
 
 use anstyle::Style;
 use interlog_core::model::{Channel, Field, Json, Part, PartKind, PartState, TextMap};
+use interlog_core::render::{Rendering, Widget};
 
+use super::widget::{self, Extent};
 use super::{clip, millis, paint, safe, safe_json, safe_lines, style, until};
 
 /// The width of the margin that holds a part's number. What agents write never starts in it.
@@ -47,17 +49,25 @@ pub fn card(part: &Part) -> String {
             + &text_piece(part.channel, part.text.as_deref().unwrap_or_default().trim_end());
     }
     let fields = part.fields.iter().filter(|_| part.is_waiting()).map(field_summary);
-    block(part, request(part).into_iter().chain(fields).chain(result(part)))
+    let rendering = Rendering::of(part);
+    if let Some(widget) = rendering.call.as_ref().filter(|_| rendering.is_display) {
+        return number(part.part) + &indented(&widget::lines(widget, Extent::Whole).join("\n"));
+    }
+    let progress = part.progress.iter().flat_map(|progress| widget::progress(progress));
+    block(
+        part,
+        request(part, &rendering).into_iter().chain(fields).chain(progress).chain(result(part, &rendering)),
+    )
 }
 
 /// What a person must see before deciding, without the fields that a form goes on to show.
 pub fn question(part: &Part) -> String {
-    block(part, request(part).into_iter().chain(policy(part)))
+    block(part, request(part, &Rendering::of(part)).into_iter().chain(policy(part)))
 }
 
 /// Where it stands now, for a reader who has seen what was asked.
 pub fn outcome(part: &Part) -> String {
-    block(part, result(part))
+    block(part, result(part, &Rendering::of(part)))
 }
 
 /// Who settled it, how and when, as plain words.
@@ -169,16 +179,10 @@ fn details(part: &Part) -> Vec<String> {
     .collect()
 }
 
-fn request(part: &Part) -> Vec<String> {
+fn request(part: &Part, rendering: &Rendering) -> Vec<String> {
     let mut lines = Vec::from_iter(part.restore_note().as_deref().map(warning));
     if part.kind == PartKind::Tool {
-        // A person decides on these, so nothing of them is left out.
-        let shown = if part.require_confirmation || part.client { whole } else { brief };
-        lines.extend(part.args.as_ref().map(shown));
-        lines.extend(part.edited_args.as_ref().map(edited_to));
-        // An agent may put the title or the diff of what it asks for there.
-        let is_asked = part.is_waiting() && (part.require_confirmation || part.client);
-        lines.extend(part.render.as_ref().filter(|_| is_asked).map(whole));
+        lines.extend(call(part, rendering));
     }
     let message = part.message.as_deref().filter(|message| !message.is_empty());
     lines.extend(message.map(|message| paint(style::NAME, safe_lines(message))));
@@ -186,6 +190,34 @@ fn request(part: &Part) -> Vec<String> {
     lines.extend(part.url.as_deref().map(|url| paint(style::ACCENT, safe(url))));
     lines.extend(part.warnings.iter().map(|text| warning(text)));
     lines.extend(part.standing_note().filter(|_| part.is_waiting()).map(warning));
+    lines
+}
+
+/// A call's arguments, and what the agent says of it.
+fn call(part: &Part, rendering: &Rendering) -> Vec<String> {
+    // A person decides on these, so nothing of them is left out.
+    let is_decided = part.require_confirmation || part.client;
+    let (extent, shown) =
+        if is_decided { (Extent::Whole, whole as fn(&Json) -> String) } else { (Extent::Brief, brief as _) };
+    let is_edited = part.edited || part.edited_args.is_some();
+    let mut lines = Vec::from_iter(part.args.as_ref().filter(|_| is_edited).map(shown));
+    lines.extend(part.edited_args.as_ref().map(edited_to));
+    if let Some(widget) = &rendering.call {
+        lines.extend(is_edited.then(|| paint(style::WAITING, "as edited:")));
+        lines.extend(widget::lines(widget, extent));
+        lines.extend(rendering.legend.iter().map(|legend| paint(style::DIM, safe(legend))));
+    }
+    lines.extend(rendering.other_args.as_ref().filter(|_| !is_edited).map(shown));
+
+    // While a person decides, that may be the title or the diff of what is asked for. Later it is mostly detail.
+    let extent = if part.is_waiting() { extent } else { Extent::Brief };
+    let is_shown = |widget: &&Widget| extent == Extent::Whole || !matches!(widget, Widget::Json(_));
+    let described: Vec<_> =
+        rendering.described.iter().filter(is_shown).flat_map(|it| widget::lines(it, extent)).collect();
+    lines.extend(
+        (is_decided && !described.is_empty()).then(|| paint(style::DIM, "as the agent describes it:")),
+    );
+    lines.extend(described);
     lines
 }
 
@@ -209,14 +241,16 @@ fn policy(part: &Part) -> Vec<String> {
     part.policy_notes(super::now()).iter().map(|note| paint(style, safe(note))).collect()
 }
 
-fn result(part: &Part) -> Vec<String> {
+fn result(part: &Part, rendering: &Rendering) -> Vec<String> {
     let edit = part.approved_args.as_ref().filter(|_| part.edited);
     let options = part.options.iter().filter(|_| part.is_waiting());
     let mut lines: Vec<_> =
         options.map(|option| format!("- {}: {}", safe(&option.id), safe(&option.name))).collect();
     lines.extend(edit.map(edited_to));
     lines.extend(policy(part));
-    lines.extend(part.output.as_ref().map(|output| format!("{} {}", paint(style::DIM, "→"), brief(output))));
+    lines.extend(rendering.result.iter().flat_map(|result| widget::lines(result, Extent::Brief)));
+    let output = if rendering.result.is_some() { &rendering.other_output } else { &part.output };
+    lines.extend(output.as_ref().map(|output| format!("{} {}", paint(style::DIM, "→"), brief(output))));
     lines.extend(
         part.error.as_deref().map(|error| paint(style::BAD, format!("→ {}", clip(error, VALUE_COLUMNS * 2)))),
     );

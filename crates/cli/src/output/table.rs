@@ -5,6 +5,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{paint, safe, style};
 
+/// A wider cell sticks out of its column, or one long value would pad every row.
+const WIDEST: usize = 300;
+
 /// A table of `N` columns.
 pub struct Table<const N: usize> {
     headings: [Cell; N],
@@ -35,7 +38,8 @@ impl Cell {
     }
 
     fn padded(&self, (width, right): (usize, bool)) -> String {
-        let (text, gap) = (paint(self.style, &self.text), " ".repeat(width - self.text.width()));
+        let (text, gap) =
+            (paint(self.style, &self.text), " ".repeat(width.saturating_sub(self.text.width())));
         if right { gap + &text } else { text + &gap }
     }
 }
@@ -57,20 +61,31 @@ impl<const N: usize> Table<N> {
     }
 
     fn render(&self) -> String {
-        let rows = || std::iter::once(&self.headings).chain(&self.rows);
-        let mut columns = [(0, false); N];
-        for row in rows() {
-            for ((width, right), cell) in columns.iter_mut().zip(row) {
-                *width = cell.text.width().max(*width);
-                *right |= cell.right;
-            }
-        }
-        let line = |row: &[Cell; N]| {
-            let cells: Vec<_> = row.iter().zip(columns).map(|(cell, column)| cell.padded(column)).collect();
-            format!("{}\n", cells.join("  ").trim_end())
-        };
-        rows().map(line).collect()
+        let rows: Vec<_> = std::iter::once(&self.headings).chain(&self.rows).collect();
+        aligned(&rows)
+            .into_iter()
+            .map(|line| {
+                line + "
+"
+            })
+            .collect()
     }
+}
+
+/// A line for each row. All have the same number of cells.
+pub(super) fn aligned(rows: &[impl AsRef<[Cell]>]) -> Vec<String> {
+    let mut columns = vec![(0, false); rows.first().map_or(0, |row| row.as_ref().len())];
+    for row in rows {
+        for ((width, right), cell) in columns.iter_mut().zip(row.as_ref()) {
+            *width = cell.text.width().min(WIDEST).max(*width);
+            *right |= cell.right;
+        }
+    }
+    let line = |row: &[Cell]| {
+        let cells: Vec<_> = row.iter().zip(&columns).map(|(cell, column)| cell.padded(*column)).collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(|row| line(row.as_ref())).collect()
 }
 
 #[cfg(test)]

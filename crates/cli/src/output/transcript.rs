@@ -1,15 +1,25 @@
 //! A session as people read it: whole, or event by event.
 
-use interlog_core::model::{Channel, Data, Event, PartKind, Settings, Turn, Update, View};
+use std::collections::HashMap;
+
+use interlog_core::model::{
+    CallProgress, Data, Event, PartKind, ProgressDelta, Settings, Turn, Update, View,
+};
 
 use super::part::{self, indented};
+use super::widget::{self, QUOTE};
 use super::{count, line, paint, print, safe, safe_lines, style};
+
+/// A call whose message stays the same has its amounts printed this often at most.
+const STATUS_EVERY_MS: u64 = 1_000;
 
 /// Prints a session, and keeps streamed text flowing on its line.
 #[derive(Default)]
 pub struct Transcript {
-    /// The text part at the end of the unfinished last line.
+    /// The part whose text or output is at the end of the unfinished last line.
     flowing: Option<u64>,
+    /// For each running call, the last status that was printed.
+    statuses: HashMap<u64, CallProgress>,
 }
 
 impl Transcript {
@@ -39,11 +49,15 @@ impl Transcript {
 
     /// Prints what one event did.
     pub fn update(&mut self, Update { event, change, .. }: &Update) -> anyhow::Result<()> {
+        if let Some(ProgressDelta { part, progress, .. }) = &change.progress {
+            return self.progress(*part, progress);
+        }
+        change.part.iter().for_each(|part| drop(self.statuses.remove(&part.part)));
         let text = match (&event.data, &change.part) {
             (Data::Text(text), opened) => {
                 let number = event.part.unwrap_or(event.seq);
                 let start = || opened.as_ref().map_or_else(|| part::number(number), part::text_start);
-                return self.flow(number, start, text.channel, &text.delta);
+                return self.flow(number, start, &part::text_piece(text.channel, &text.delta));
             }
             (Data::TurnStarted(started), _) => {
                 Some(turn_heading(&Turn { turn: event.turn, text: started.text.clone(), ..Turn::default() }))
@@ -63,19 +77,31 @@ impl Transcript {
         self.flowing.take().map_or(Ok(()), |_| line(""))
     }
 
-    fn flow(
-        &mut self,
-        number: u64,
-        start: impl FnOnce() -> String,
-        channel: Option<Channel>,
-        delta: &str,
-    ) -> anyhow::Result<()> {
+    fn progress(&mut self, number: u64, report: &CallProgress) -> anyhow::Result<()> {
+        for piece in report.output.split_inclusive('\n') {
+            let shown = paint(style::DIM, safe_lines(piece.trim_end_matches(['\r', '\n'])));
+            self.flow(number, || part::number(number) + &paint(style::DIM, QUOTE), &shown)?;
+            if piece.ends_with('\n') {
+                self.finish()?;
+            }
+        }
+        let is_news = self.statuses.get(&number).is_none_or(|last| {
+            last.message != report.message
+                || (last.done, last.total) != (report.done, report.total)
+                    && report.updated_at.millis_since(last.updated_at) >= STATUS_EVERY_MS
+        });
+        let Some(status) = widget::status(report).filter(|_| is_news) else { return Ok(()) };
+        self.statuses.insert(number, CallProgress { output: String::new(), ..report.clone() });
+        self.finish().and_then(|()| line(part::number(number) + &status))
+    }
+
+    fn flow(&mut self, number: u64, start: impl FnOnce() -> String, piece: &str) -> anyhow::Result<()> {
         if self.flowing != Some(number) {
             self.finish()?;
             print(&start())?;
             self.flowing = Some(number);
         }
-        print(&part::text_piece(channel, delta))
+        print(piece)
     }
 }
 

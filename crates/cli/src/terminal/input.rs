@@ -8,10 +8,11 @@ use interlog_core::model::{Choice, Field, FieldFormat, FieldType, Json};
 use tui_input::InputRequest;
 
 use super::screen::{Key, Line};
-use crate::output::style;
+use crate::output::{clip, style};
 use crate::values;
 
 const ROWS_SHOWN: usize = 9;
+const PREVIEW_COLUMNS: usize = 68;
 
 pub struct Input {
     pub field: Field,
@@ -156,8 +157,21 @@ impl Input {
             .min(self.rows().saturating_sub(ROWS_SHOWN));
         lines.extend((first..self.rows()).take(ROWS_SHOWN).map(|row| self.row(row)));
         lines.extend((self.rows() > ROWS_SHOWN).then(|| (style::DIM, format!("  … {} in all", self.rows()))));
+        lines.extend(self.preview());
         lines.extend(self.error.iter().map(|error| (style::BAD, format!("✗ {error}"))));
         lines
+    }
+
+    /// Of the choice at the cursor. The form is drawn anew in place, so it must fit the screen.
+    fn preview(&self) -> Vec<Line> {
+        let choice = self.cursor.and_then(|row| self.field.choices.get(row));
+        let text =
+            choice.and_then(|choice| self.field.preview(choice)).unwrap_or_default().replace('\t', "    ");
+        let shown = text
+            .lines()
+            .take(ROWS_SHOWN)
+            .map(|line| (style::DIM, format!("  │ {}", clip(line, PREVIEW_COLUMNS))));
+        shown.chain(text.lines().nth(ROWS_SHOWN).map(|_| (style::DIM, "  │ …".into()))).collect()
     }
 
     fn row(&self, row: usize) -> Line {

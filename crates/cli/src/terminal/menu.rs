@@ -1,6 +1,7 @@
 //! The decisions that each kind of part offers.
 
 use interlog_core::model::{Action, Answer, Part, PartKind, PartState};
+use interlog_core::render::{Rendering, Widget};
 
 pub struct Item {
     pub label: String,
@@ -19,6 +20,9 @@ pub fn menu(part: &Part) -> Vec<Item> {
     let item = |label: &str, decision| Item { label: label.into(), decision };
     let plain = |label, action| item(label, Decision::Answer(part.answer(action, None)));
     let (yes, no) = match part.kind {
+        _ if part.require_confirmation && matches!(Rendering::of(part).call, Some(Widget::Config(_))) => {
+            ("Apply", "Reject")
+        }
         _ if part.require_confirmation => ("Approve", "Reject"),
         PartKind::Tool => ("Send the result", "Decline"),
         PartKind::Url => ("I will open this link", "Decline"),

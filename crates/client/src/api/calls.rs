@@ -3,11 +3,11 @@
 use futures_util::stream;
 use interlog_core::model::{
     AppendRequest, AppendResponse, AppendResult, CheckFormRequest, CheckFormResponse, Data, Error, Event,
-    GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListPendingRequest,
-    ListPendingResponse, ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest,
-    ListSessionsResponse, LookupRequest, LookupResponse, NewEvent, Part, PartState, PolicyVersion,
-    PutPolicyRequest, ReadEventsRequest, ReadEventsResponse, Reason, Result, Tool, ToolClaimed, ToolEnded,
-    TryPolicyRequest, TryPolicyResponse, View, WaitPartRequest,
+    GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListDecisionsRequest,
+    ListDecisionsResponse, ListPendingRequest, ListPendingResponse, ListPoliciesRequest,
+    ListPoliciesResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, NewEvent,
+    Part, PartState, PolicyVersion, PutPolicyRequest, ReadEventsRequest, ReadEventsResponse, Reason, Result,
+    Tool, ToolClaimed, ToolEnded, TryPolicyRequest, TryPolicyResponse, View, WaitPartRequest,
 };
 use interlog_proto::{Convert, v1};
 use prost::Message;
@@ -172,6 +172,12 @@ impl Api {
     pub async fn list_pending(&self, request: ListPendingRequest) -> Result<ListPendingResponse> {
         let request: v1::ListPendingRequest = request.into_proto();
         read(call!(self.ledger.list_pending(request))?)
+    }
+
+    /// One page of what people have decided. [`Api::decisions`] goes through them all.
+    pub async fn list_decisions(&self, request: ListDecisionsRequest) -> Result<ListDecisionsResponse> {
+        let request: v1::ListDecisionsRequest = request.into_proto();
+        read(call!(self.ledger.list_decisions(request))?)
     }
 
     /// One page of sessions. [`Api::sessions`] goes through them all.

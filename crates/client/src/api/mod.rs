@@ -4,6 +4,7 @@ mod access;
 mod appender;
 mod calls;
 mod pages;
+mod reporter;
 mod streams;
 
 use std::fmt;
@@ -15,6 +16,7 @@ pub(crate) use calls::only_result;
 use futures_util::Stream;
 use interlog_core::model::Result;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+pub use reporter::Reporter;
 pub use streams::LiveView;
 
 use crate::connection::Connection;

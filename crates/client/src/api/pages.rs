@@ -2,8 +2,8 @@
 
 use async_stream::try_stream;
 use interlog_core::model::{
-    Error, Event, GetSessionRequest, ListPendingRequest, ListSessionsRequest, Part, ReadEventsRequest,
-    Result, SessionInfo, View,
+    Decision, Error, Event, GetSessionRequest, ListDecisionsRequest, ListPendingRequest, ListSessionsRequest,
+    Part, ReadEventsRequest, Result, SessionInfo, View,
 };
 
 use super::{Api, Frames};
@@ -40,41 +40,70 @@ impl Api {
         })
     }
 
-    /// Every part that waits for a person, oldest first. The request's `limit` is the size of a page.
+    /// Every waiting part that the request finds, in its order. Its `limit` is the size of a page.
     ///
     /// If sessions are damaged, all the others' parts come, and then `DATA_LOSS` with their names as its `fields`.
-    pub fn pending(&self, mut request: ListPendingRequest) -> Frames<Part> {
+    pub fn pending(&self, request: ListPendingRequest) -> Frames<Part> {
         let client = self.clone();
-        Box::pin(try_stream! {
-            let mut damaged = Vec::new();
-            loop {
-                let page = client.list_pending(request.clone()).await?;
-                for part in page.parts {
-                    yield part;
-                }
-                damaged.extend(page.damaged_sessions);
-                let Some(token) = page.next_page_token else { break };
-                request.page_token = Some(token);
+        every_item(request.page_token.clone(), move |page_token| {
+            let (client, request) = (client.clone(), ListPendingRequest { page_token, ..request.clone() });
+            async move {
+                client
+                    .list_pending(request)
+                    .await
+                    .map(|it| (it.parts, it.next_page_token, it.damaged_sessions))
             }
-            Error::unless_whole(damaged)?;
         })
     }
 
-    /// Every session. The request's `limit` is the size of a page. Damage ends it as it does [`Api::pending`].
-    pub fn sessions(&self, mut request: ListSessionsRequest) -> Frames<SessionInfo> {
+    /// Every decision that the request finds, newest first. Its `limit` and damage are as for [`Api::pending`].
+    pub fn decisions(&self, request: ListDecisionsRequest) -> Frames<Decision> {
         let client = self.clone();
-        Box::pin(try_stream! {
-            let mut damaged = Vec::new();
-            loop {
-                let page = client.list_sessions(request.clone()).await?;
-                for session in page.sessions {
-                    yield session;
-                }
-                damaged.extend(page.damaged_sessions);
-                let Some(token) = page.next_page_token else { break };
-                request.page_token = Some(token);
+        every_item(request.page_token.clone(), move |page_token| {
+            let (client, request) = (client.clone(), ListDecisionsRequest { page_token, ..request.clone() });
+            async move {
+                client
+                    .list_decisions(request)
+                    .await
+                    .map(|it| (it.decisions, it.next_page_token, it.damaged_sessions))
             }
-            Error::unless_whole(damaged)?;
         })
     }
+
+    /// Every session that the request finds. Its `limit` and damage are as for [`Api::pending`].
+    pub fn sessions(&self, request: ListSessionsRequest) -> Frames<SessionInfo> {
+        let client = self.clone();
+        every_item(request.page_token.clone(), move |page_token| {
+            let (client, request) = (client.clone(), ListSessionsRequest { page_token, ..request.clone() });
+            async move {
+                client
+                    .list_sessions(request)
+                    .await
+                    .map(|it| (it.sessions, it.next_page_token, it.damaged_sessions))
+            }
+        })
+    }
+}
+
+/// `page` gives the items at a token, the next token, and the damaged sessions.
+fn every_item<T: Send + 'static, F>(
+    mut token: Option<String>,
+    page: impl Fn(Option<String>) -> F + Send + 'static,
+) -> Frames<T>
+where
+    F: Future<Output = Result<(Vec<T>, Option<String>, Vec<String>)>> + Send,
+{
+    Box::pin(try_stream! {
+        let mut damaged = Vec::new();
+        loop {
+            let (items, next, lost) = page(token).await?;
+            for item in items {
+                yield item;
+            }
+            damaged.extend(lost);
+            let Some(next) = next else { break };
+            token = Some(next);
+        }
+        Error::unless_whole(damaged)?;
+    })
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use interlog_core::model::{self, Audience, Json, Outcome, PartState, Reason, ToolEnded, ToolStarted};
+use interlog_core::tools::DISPLAY;
 use interlog_core::{Error, LEDGER_ACTOR, NewEvent, Part, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,6 +13,7 @@ use uuid::Uuid;
 
 use super::counter::Loan;
 use super::turn::{Opened, Turn, misfit, whole_millis};
+use crate::api::Reporter;
 
 const GRACE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(200);
@@ -52,6 +54,11 @@ impl Call {
     /// The JSON Schema that edited arguments must satisfy.
     pub fn input_schema(self, schema: Json) -> Self {
         Self { started: ToolStarted { input_schema: Some(schema), ..self.started }, ..self }
+    }
+
+    /// The widget that shows it, such as `{"kind":"diff"}`.
+    pub fn render(self, render: Json) -> Self {
+        Self { started: ToolStarted { render: Some(render), ..self.started }, ..self }
     }
 
     /// How long it may wait for its approval and its claim.
@@ -148,6 +155,8 @@ pub struct Claim {
     pub idempotency_key: String,
     /// The call's part.
     pub part: u64,
+    /// Takes its progress and partial output.
+    pub progress: Reporter,
 }
 
 /// A call that is in the ledger and has not been run by this attempt.
@@ -180,6 +189,14 @@ impl Turn {
             tracing::warn!(part, "the effect key found a call with other arguments, and those stand");
         }
         call.run(work).await
+    }
+
+    /// Shows a card or a table with the built-in `display` tool, which the session must have in its `meta_tools`.
+    /// It fails, with words for the model, if that cannot show these arguments.
+    pub async fn display(&self, args: &impl Serialize) -> Result<(), RunError> {
+        let is_off =
+            async |_: Json, _| Err::<Json, _>("the session does not have `display` in its `meta_tools`");
+        self.run(Call::new(DISPLAY, args)?, is_off).await.map(drop)
     }
 
     /// The first half of [`Turn::run`], for code that hands out a link or cannot wait.
@@ -230,11 +247,14 @@ impl OpenCall {
             None => session.api.may_run(&session.name, &self.opened.result, None).await?,
         };
         let part = if may_run {
-            let claim = Claim { idempotency_key: format!("{}:{}", part.session, part.part), part: part.part };
+            let progress = session.api.reporter(&part.session, part.part, worker.clone());
+            let idempotency_key = format!("{}:{}", part.session, part.part);
+            let claim = Claim { idempotency_key, part: part.part, progress: progress.clone() };
             let result = match part.approved_args.or(part.args).unwrap_or_else(Json::empty_object).read() {
                 Ok(args) => work(args, claim).await.map_err(|error| format!("{error:#}")),
                 Err(error) => Err(format!("not run, since the arguments do not fit the tool: {error}")),
             };
+            progress.finish().await;
             self.end(worker, result.map(|value| Json::of(&value))).await?
         } else {
             self.ended_elsewhere(part).await?

@@ -17,7 +17,7 @@ pub fn play(
     mut observe: impl FnMut(&World, &str, &AppendRequest, &Result<AppendResponse>),
 ) -> World {
     let (mut rng, mut world) = (Rng::with_seed(seed), World::new());
-    for _ in 0..60 {
+    for _ in 0..68 {
         world.wait(rng.u64(0..20));
         let size = [1, 1, 1, 2, 4][rng.usize(..5)];
         let batch = request(&(0..size).map(|_| random_event(&mut rng, &world)).collect());
@@ -40,7 +40,7 @@ fn random_event(rng: &mut Rng, world: &World) -> Value {
     let target = if rng.u8(..4) == 0 { json!({"call_id": call_id}) } else { json!({"part": part}) };
     let render = json!({"kind": rng.choice(["chart", "map"]), "data": PLANTED});
     let waits = json!({"call_id": call_id, "expires_in_ms": rng.bool().then(|| rng.u64(..150)), "occurrence": (rng.u8(..4) == 0).then(|| rng.u8(..2))});
-    let mut event = match rng.u8(..34) {
+    let mut event = match rng.u8(..39) {
         0..=1 => {
             json!({"turn_started": {"text": PLANTED, "supersede": rng.bool(), "keep_approved": rng.u8(..4) == 0}})
         }
@@ -76,6 +76,10 @@ fn random_event(rng: &mut Rng, world: &World) -> Value {
         31 if rng.bool() => json!({"approval_revoked": {"part": approved.unwrap_or(any)}}),
         31 => json!({"feedback": {"rating": "partly", "part": part}}),
         32 if rng.u8(..8) == 0 => json!({"session_closed": {"reason": PLANTED}}),
+        34..=38 => with(
+            json!({"tool_progress": {"message": rng.bool().then_some(PLANTED), "done": rng.bool().then(|| rng.u8(..)), "output": rng.bool().then(|| format!("{PLANTED}{}", rng.u8(..)))}}),
+            target,
+        ),
         _ => {
             json!({"session_configured": {"title": format!("{PLANTED} {call_id}"), "headless": rng.u8(..6) == 0, "capture": rng.choice(["full", "full", "keys_only"])}})
         }

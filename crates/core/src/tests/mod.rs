@@ -3,11 +3,13 @@
 mod analysis;
 mod approvals;
 mod batches;
+mod display;
 mod effort;
 mod endings;
 mod growth;
 mod history;
 mod policies;
+mod progress;
 mod properties;
 mod recovery;
 mod replays;

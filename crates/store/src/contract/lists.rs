@@ -1,10 +1,14 @@
 //! The lists that a store keeps across sessions.
 
-use interlog_core::model::{Event, PartState, SessionOrder};
+use std::collections::BTreeSet;
+
+use interlog_core::model::{Action, Answer, Event, PartState, SessionOrder, Time};
 
 use super::Harness;
 use super::sample::*;
-use crate::backend::{Backend, Operations, Queries, SessionQuery, WaitingQuery};
+use crate::backend::{
+    AnswerQuery, Answered, Backend, Budget, Log, Operations, Queries, SessionQuery, WaitingQuery,
+};
 
 async fn names(store: &impl Backend, order: SessionOrder, prefix: &str, limit: usize) -> Vec<String> {
     let (mut query, mut names) =
@@ -20,7 +24,7 @@ async fn names(store: &impl Backend, order: SessionOrder, prefix: &str, limit: u
     }
 }
 
-/// Each part as `session#part`, fetched two at a time.
+/// Each part as `session#part`, fetched two at a time. The count and the sessions must agree with that.
 async fn waiting(store: &impl Backend, prefix: &str, among: Option<&[&str]>) -> Vec<String> {
     let among = among.map(|names| names.iter().map(ToString::to_string).collect());
     let (mut query, mut parts) =
@@ -30,6 +34,17 @@ async fn waiting(store: &impl Backend, prefix: &str, among: Option<&[&str]>) -> 
         parts.extend(page.iter().map(|waiting| format!("{}#{}", waiting.session, waiting.part)));
         query.after = page.get(1).cloned();
         if query.after.is_none() {
+            let summaries = store.waiting_sessions(prefix, query.among.as_deref()).await.unwrap();
+            let name = |it: &interlog_core::Summary| {
+                Vec::from_iter(it.waiting().map(|(part, _)| format!("{}#{part}", it.session)))
+            };
+            assert_eq!(
+                BTreeSet::from_iter(summaries.iter().flat_map(name)),
+                BTreeSet::from_iter(parts.clone())
+            );
+            if query.among.is_none() {
+                assert_eq!(store.count_waiting(prefix).await.unwrap(), parts.len() as u64);
+            }
             return parts;
         }
     }
@@ -147,4 +162,55 @@ pub async fn an_erased_session_leaves_every_list(harness: impl Harness) {
         assert_eq!(store.deadlines(9).await.unwrap(), [(at(9), "kept".into())]);
         store = harness.reopen(store).await;
     }
+}
+
+pub async fn answers_are_listed_newest_first(harness: impl Harness) {
+    let mut store = harness.open().await;
+    let answer = |session, seq, time| Event {
+        time: at(time),
+        data: Answer::new(1, Action::Accept).into(),
+        ..event(session, seq)
+    };
+    put(&store, vec![event("a", 1), answer("a", 2, 10), answer("a", 3, 20), answer("a", 4, 20)]).await;
+    put(&store, vec![event("ab", 1), answer("ab", 2, 20)]).await;
+    put(&store, vec![event("b", 1), answer("b", 2, 15)]).await;
+    put(&store, vec![event("gone", 1), answer("gone", 2, 12)]).await;
+    store = harness.reopen(store).await;
+    erase(&store, "gone").await;
+    for _ in 0..2 {
+        for (prefix, since, until, expected) in [
+            ("", 0, Time::MAX, &["ab#2", "a#4", "a#3", "b#2", "a#2"][..]),
+            ("a", 11, Time::MAX, &["ab#2", "a#4", "a#3"]),
+            ("", 10, at(20), &["b#2", "a#2"]),
+        ] {
+            let before = Answered { time: until, ..Answered::default() };
+            let (mut query, mut found) =
+                (AnswerQuery { prefix: prefix.into(), since: at(since), before, limit: 1 }, Vec::new());
+            while let [next] = &store.answers(query.clone()).await.unwrap()[..] {
+                found.push(format!("{}#{}", next.session, next.seq));
+                query.before = next.clone();
+            }
+            assert_eq!(found, expected);
+        }
+        store = harness.reopen(store).await;
+    }
+}
+
+pub async fn gathering_gives_whole_events_within_its_budget(harness: impl Harness) {
+    let store = harness.open().await;
+    for session in ["a", "b", "gone"] {
+        put(&store, events(session, 1..=5)).await;
+    }
+    commit(&store, vec![crate::backend::Write::Tombstone(erasure("gone"))]).await.unwrap();
+    let ranges = || {
+        [("b", 2..=3), ("gone", 1..=2), ("absent", 1..=1), ("a", 4..=5)]
+            .map(|(name, seqs)| (name.into(), seqs))
+            .into()
+    };
+    let all = [events("b", 2..=3), events("a", 4..=5)].concat();
+    let gathered = store.gather(ranges(), Budget { items: 100, ..ALL }).await.unwrap();
+    assert!(gathered == all || gathered.is_empty(), "{gathered:?}");
+    let few = store.gather(ranges(), Budget { items: 1, ..ALL }).await.unwrap();
+    assert_eq!(few[..], gathered[..gathered.len().min(1)]);
+    assert_eq!(store.gather(ranges(), Budget { items: 100, bytes: 1 }).await.unwrap(), []);
 }

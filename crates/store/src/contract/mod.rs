@@ -43,6 +43,8 @@ macro_rules! contract {
             lists::children_follow_their_parent
             lists::waiting_parts_are_listed_oldest_first
             lists::a_prefix_finds_its_parts_among_thousands
+            lists::answers_are_listed_newest_first
+            lists::gathering_gives_whole_events_within_its_budget
             lists::each_session_has_its_earliest_deadline
             lists::an_erased_session_leaves_every_list
             feed::the_feed_resumes_from_any_position

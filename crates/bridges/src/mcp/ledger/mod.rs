@@ -2,6 +2,7 @@
 
 mod asking;
 mod judging;
+mod progress;
 mod recording;
 
 use std::collections::HashMap;
@@ -14,9 +15,10 @@ use interlog_core::model::{
     AppendRequest, AppendResult, Data, Error, GetSessionRequest, NewEvent, Part, ReadEventsRequest, Reason,
     Result, SessionConfigured, Tool, TurnEnded, TurnStarted, View,
 };
-use interlog_core::tools::{self, AGENT_FEEDBACK, REQUEST_TOOL};
+use interlog_core::tools::{self, AGENT_FEEDBACK, DISPLAY, REQUEST_TOOL};
 pub use judging::Start;
 use parking_lot::Mutex;
+pub use progress::Progress;
 pub use recording::Opening;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout};
@@ -34,6 +36,7 @@ pub struct Ledger {
     session: String,
     expires_in_ms: Option<u64>,
     pub has_meta_tools: bool,
+    has_display: bool,
     requester: Option<String>,
     /// It has calls to hold, so it must know whether there is a policy.
     is_proxy: bool,
@@ -58,6 +61,7 @@ impl Ledger {
             session,
             expires_in_ms: expires_in.map(|time| time.as_millis().try_into().unwrap_or(u64::MAX).max(1)),
             has_meta_tools: setup.meta_tools,
+            has_display: setup.display && !is_proxy,
             requester: setup.requester,
             is_proxy,
             is_strict: AtomicBool::new(setup.require_policy),
@@ -79,9 +83,14 @@ impl Ledger {
                 head => head?,
             };
             let needs_turn = head.last_seq == 0 || self.ends_a_turn(head.last_seq).await?;
-            let is_on = |tool: &&str| head.settings.meta_tools.iter().any(|name| name == tool);
-            let meta_tools = (self.has_meta_tools && !META_TOOLS.iter().all(is_on))
-                .then(|| META_TOOLS.map(String::from).into());
+            let wanted = META_TOOLS
+                .into_iter()
+                .filter(|_| self.has_meta_tools)
+                .chain(self.has_display.then_some(DISPLAY));
+            let missing: Vec<_> =
+                wanted.map(String::from).filter(|tool| !head.settings.meta_tools.contains(tool)).collect();
+            let meta_tools =
+                (!missing.is_empty()).then(|| [head.settings.meta_tools.clone(), missing].concat());
             let requester =
                 self.requester.clone().filter(|name| head.settings.requester.as_ref() != Some(name));
             if meta_tools.is_some() || requester.is_some() {

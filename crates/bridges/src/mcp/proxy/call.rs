@@ -53,7 +53,8 @@ impl Proxy {
     async fn run_free(&self, job: &Arc<Job>, opening: Opening, sent: Sent) -> Result<Message, Halt> {
         let ledger = &self.bridge.ledger;
         let began = Instant::now();
-        let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved: None }, sent).await;
+        let outcome =
+            self.exchange(job, &Plan { call: Some(opening.clone()), ..Plan::default() }, sent).await;
         let Some(end) = self.ending(job, &outcome) else { return outcome };
         // The ledger's own measure would be wrong for a record that reaches it late.
         let duration_ms = began.elapsed().as_millis().try_into().ok();
@@ -108,7 +109,8 @@ impl Proxy {
         let approved = Some(arguments(part.approved_args.as_ref()));
         *job.notes.lock() = self.notes_of(&part);
         let was_stopping = self.bridge.stopping.is_cancelled();
-        let outcome = self.exchange(job, &Plan { call: Some(opening.clone()), approved }, None).await;
+        let plan = Plan { call: Some(opening.clone()), approved, worker: Some(worker.clone()) };
+        let outcome = self.exchange(job, &plan, None).await;
         let Some(end) = self.ending(job, &outcome) else { return outcome };
         // A host that cancels knows what became of its call. One that has left is told when it is back.
         let is_unheard = match &outcome {

@@ -21,6 +21,8 @@ pub struct Plan {
     pub call: Option<Opening>,
     /// The only arguments that the server may get, if it is a gated one.
     pub approved: Option<Json>,
+    /// The worker that has claimed it, if it is a gated one.
+    pub worker: Option<String>,
 }
 
 impl Plan {
@@ -59,7 +61,13 @@ impl Proxy {
     pub(super) async fn exchange(&self, job: &Arc<Job>, plan: &Plan, sent: Sent) -> Result<Message, Halt> {
         job.set_call(plan.call.clone());
         let mut answers = Answers::default();
+        *job.progress.lock() =
+            plan.call.clone().map(|call| self.bridge.ledger.progress(call, plan.worker.clone()));
         let outcome = self.run_rounds(job, plan, &mut answers, sent).await;
+        let progress = job.progress.lock().take();
+        if let Some(progress) = progress {
+            progress.finish().await;
+        }
         let has_failed = outcome.as_ref().is_ok_and(results::is_failure);
         if has_failed {
             self.time_out_questions_of(job);

@@ -110,6 +110,17 @@ impl Proxy {
         let _ = is_sent.await;
     }
 
+    /// Records a notification that is about a job, and returns it as the host is to get it.
+    fn on_progress(&self, notification: &Message) -> Option<Message> {
+        let token = notification.params.get(meta::PROGRESS_TOKEN).and_then(Id::of)?;
+        self.bridge.jobs().iter().find_map(|job| {
+            let passing = job.server_progress(&token, notification)?;
+            // Its message may quote a secret that was typed into the host's form.
+            job.progress.lock().iter_mut().for_each(|it| it.record(&notification.params, !job.is_private()));
+            Some(passing)
+        })
+    }
+
     async fn on_server_message(self: &Arc<Self>, message: Message) {
         let passing = match message.method.as_deref() {
             None => self.server.resolve(message),
@@ -119,12 +130,7 @@ impl Proxy {
                 Some(notes) => message.edit_params(|status| with_notes(status, &notes)),
                 None => message,
             }),
-            Some(method::PROGRESS) => {
-                let token = message.params.get(meta::PROGRESS_TOKEN).and_then(Id::of);
-                let of_a_job =
-                    |token| self.bridge.jobs().iter().find_map(|job| job.server_progress(&token, &message));
-                token.and_then(of_a_job).or(Some(message))
-            }
+            Some(method::PROGRESS) => self.on_progress(&message).or(Some(message)),
             Some(method::TOOLS_CHANGED) => {
                 self.catalog.lock().outdate();
                 Some(message)
