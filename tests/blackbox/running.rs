@@ -52,7 +52,7 @@ fn progress_reaches_readers_and_exports_but_no_guest_and_no_plain_feed(start: St
     }
 
     let (other, file) = (Server::start(), team.last().path("export.jsonl"));
-    std::fs::write(&file, succeeds(&mut team.command(&["export", "--values"]))).unwrap();
+    std::fs::write(&file, succeeds(&mut team.command(&["export"]))).unwrap();
     succeeds(other.command(&["import"]).arg(&file));
     assert_eq!(
         other.http().get("/v1/sessions/s/parts/2")["progress"],

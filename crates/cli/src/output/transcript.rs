@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use interlog_core::model::{
-    CallProgress, Data, Event, PartKind, ProgressDelta, Settings, Turn, Update, View,
+    CallProgress, Data, Event, Imported, PartKind, ProgressDelta, Settings, Turn, Update, View,
 };
 
 use super::part::{self, indented};
@@ -18,6 +18,8 @@ const STATUS_EVERY_MS: u64 = 1_000;
 pub struct Transcript {
     /// The part whose text or output is at the end of the unfinished last line.
     flowing: Option<u64>,
+    /// The import that the reader has been told of.
+    imported: Option<Imported>,
     /// For each running call, the last status that was printed.
     statuses: HashMap<u64, CallProgress>,
 }
@@ -49,6 +51,11 @@ impl Transcript {
 
     /// Prints what one event did.
     pub fn update(&mut self, Update { event, change, .. }: &Update) -> anyhow::Result<()> {
+        if let Some(imported) = change.imported.as_ref().filter(|_| change.imported != self.imported) {
+            self.finish()?;
+            line(paint(style::WAITING, safe(&format!("! This session was {imported}."))))?;
+            self.imported = Some(imported.clone());
+        }
         if let Some(ProgressDelta { part, progress, .. }) = &change.progress {
             return self.progress(*part, progress);
         }

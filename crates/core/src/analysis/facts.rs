@@ -49,7 +49,7 @@ impl Period {
 /// One call or question.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Row {
-    /// As the view has it, but for render hints.
+    /// As the view has it, but for render hints and progress.
     pub part: Part,
     /// What a person decided. The part's state can move on from that.
     pub answer: Option<Action>,

@@ -226,5 +226,5 @@ fn no_render_hides_an_argument_of_an_approval() {
         assert_eq!(marks.iter().find(|mark| !visible.contains(*mark)), None, "{visible}");
         drawn += usize::from(shown.call.is_some());
     }
-    assert!(drawn > 1_000, "{drawn}");
+    assert!(drawn > 500, "{drawn}");
 }

@@ -36,10 +36,10 @@ fn import(log: &[Event], limits: &Limits) -> Result<Session> {
 
 #[test]
 fn a_row_is_the_part_of_the_view() {
-    // A row has nothing of how a part is shown, or of what comes after its end.
+    // A row has nothing of how a part is shown, of its progress, or of what comes after its end.
     let unrendered = |part: Part| {
         let shown = Part { render: None, render_kind: None, as_asked: None, as_answered: None, ..part };
-        Part { standing: false, revoked_by: None, revoked_at: None, ..shown }
+        Part { standing: false, revoked_by: None, revoked_at: None, progress: None, ..shown }
     };
     for world in histories() {
         let viewed = world.view().parts.into_iter().filter(|part| part.kind != PartKind::Text);
