@@ -9,7 +9,7 @@ use crate::report::Report;
 use crate::systems::{Interlog, Postgres, Readable, System, Unary, Valkey};
 use crate::throughput::{self, Load};
 use crate::work::{self, EVENTS_IN_A_TURN, SESSIONS, Script};
-use crate::{Args, conflict, disk, policy};
+use crate::{Args, conflict, disk, policy, search};
 
 pub const SUBJECTS: [&str; 3] = ["interlog", "valkey", "postgres"];
 
@@ -81,6 +81,12 @@ pub async fn compare(args: &Args) -> Result<Report> {
         for _ in 0..args.rounds() {
             measure(args, ON_POSTGRES, Load::CONCURRENT, &mut ours, &mut report).await?;
             measure(args, ON_POSTGRES, Load::CONCURRENT, plain, &mut report).await?;
+        }
+    }
+    if args.wants("search") {
+        search::measure(args, None, &mut report).await?;
+        if let Some(postgres) = &postgres {
+            search::measure(args, Some(&postgres.url()), &mut report).await?;
         }
     }
     if let Some(postgres) = postgres.filter(|_| args.wants("conflict")) {

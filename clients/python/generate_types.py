@@ -41,6 +41,8 @@ NAMES = {
 KEYWORDS = {
     "SessionConfigured": ("SettingsChange", ""),
     "ListSessionsRequest": ("SessionSearch", "limit page_token"),
+    "ListPendingRequest": ("PendingSearch", "limit page_token"),
+    "ListDecisionsRequest": ("DecisionSearch", "limit page_token"),
 }
 
 # Every other field has a default, so that a new one breaks no call of a constructor.
@@ -50,9 +52,11 @@ REQUIRED = {
     "Approval": "approved part turn",
     "ApprovalRevoked": "part",
     "AuditRecord": "time",
+    "CallProgress": "updated_at",
     "Choice": "value label",
     "CreateGuestResponse": "expires_at",
     "CreateTokenResponse": "info",
+    "Decision": "time action part",
     "Elicitation": "call_id kind",
     "Erasure": "session time actor",
     "Event": "session seq turn time actor id",
@@ -65,6 +69,7 @@ REQUIRED = {
     "Part": "session part turn kind opened_at opened_by",
     "PartClosed": "part state",
     "PermissionOption": "id name kind",
+    "ProgressDelta": "part progress",
     "QuestionStats": "kind",
     "RenderHint": "render",
     "SessionInfo": "session last_seq turn waiting closed created_at updated_at",
@@ -77,6 +82,7 @@ REQUIRED = {
     "ToolEnded": "ok",
     "ToolRequested": "name description",
     "ToolStarted": "call_id tool",
+    "TrendPoint": "start",
     "Turn": "turn",
     "Update": "event change",
     "View": "session",

@@ -1,13 +1,13 @@
 // What a model's call to a built-in tool does.
 
-import { hasReason, invalid, messageOf } from "./errors.js";
+import { hasReason, invalid, messageOf, ToolFailed } from "./errors.js";
 import type { NewEvent } from "./events.js";
 import type { Feedback, QuestionKind, ToolDefinition, ToolRequest } from "./gen/types.js";
 import { isNothing, isObject, parseJson, type JsonValue } from "./json.js";
 import type { AskOptions } from "./options.js";
 import { elicit } from "./question.js";
 import type { Replay } from "./replay.js";
-import type { Progress } from "./run.js";
+import { run, type Progress } from "./run.js";
 
 /** A built-in tool, with the function that answers a model's call to it. */
 export interface BuiltInTool extends ToolDefinition {
@@ -16,6 +16,11 @@ export interface BuiltInTool extends ToolDefinition {
     options?: Pick<AskOptions, "signal" | "callId" | "expiresInMs" | "key" | "audience">,
   ) => Promise<JsonValue>;
 }
+
+/** What the `display` tool shows: a card, or a table. */
+export type Displayed =
+  | { title?: string; text?: string; fields?: Record<string, unknown> }
+  | { title?: string; columns?: string[]; rows: (unknown[] | Record<string, unknown>)[] };
 
 type Handler = (replay: Replay, args: unknown, options: AskOptions) => Promise<Progress<JsonValue>>;
 
@@ -26,10 +31,10 @@ const HANDLERS = new Map<string, Handler>([
   ["request_tool", recording((args) => ({ type: "tool_requested", data: toolRequest(args) }))],
 ]);
 
-/** The names that `Turn.dispatch` takes. */
+/** The names that `Turn.dispatch` takes, beside `display`, which a program may have a tool of its own for. */
 export const BUILT_IN_TOOLS: ReadonlySet<string> = new Set(HANDLERS.keys());
 
-/** Whether `Turn.dispatch` handles calls to this tool. */
+/** Whether this is one of `BUILT_IN_TOOLS`. */
 export function isBuiltIn(tool: string): boolean {
   return HANDLERS.has(tool);
 }
@@ -41,15 +46,24 @@ export async function dispatch(
   args: unknown,
   options: AskOptions,
 ): ReturnType<Handler> {
-  const handler = HANDLERS.get(tool);
+  const handler = tool === "display" ? display : HANDLERS.get(tool);
   if (!handler) throw invalid("INVALID_REQUEST", "tool", `must be one of ${[...HANDLERS.keys()].join(", ")}`);
   try {
     return await handler(replay, isNothing(args) ? {} : args, options);
   } catch (error) {
     // The model made these mistakes and can mend them.
+    if (error instanceof ToolFailed) return { waiting: false, value: { error: error.part.error ?? null } };
     if (!hasReason(error, "INVALID_EVENT", "TOOL_NOT_IN_MODE", "PART_NOT_FOUND", "TOO_LARGE")) throw error;
     return { waiting: false, value: { error: error.message } };
   }
+}
+
+/** The ledger answers the call itself, so the function runs only where the tool is off. */
+export function display(replay: Replay, args: unknown, options: AskOptions): ReturnType<Handler> {
+  const isOff = (): never => {
+    throw new Error("the session does not have `display` in its `metaTools`");
+  };
+  return run(replay, "display", payloadOf(args), isOff, options);
 }
 
 function asking(kind: QuestionKind): Handler {

@@ -1,6 +1,6 @@
 // How a reader keeps a view current. A view is never changed in place, so a UI can compare by identity.
 
-import type { Change, Part, TurnInfo, Update, View } from "./gen/types.js";
+import type { CallProgress, Change, Part, TurnInfo, Update, View } from "./gen/types.js";
 
 /** One page of a view. */
 export type ViewPage = View & { nextPageToken?: string };
@@ -36,13 +36,25 @@ export function applyUpdate(view: View, { event, change }: Update): View {
 }
 
 /** A guest may come to see a part after later ones, so a new part is not always the last. */
-function changeParts(parts: Part[], { part, delta }: Change): Part[] {
-  const number = (part ?? delta)?.part;
+function changeParts(parts: Part[], { part, delta, progress }: Change): Part[] {
+  const number = (part ?? delta ?? progress)?.part;
   if (number === undefined) return parts;
   const index = parts.findLastIndex((known) => known.part <= number);
   const known = parts[index]?.part === number ? parts[index] : undefined;
   if (part) return known ? parts.with(index, part) : parts.toSpliced(index + 1, 0, part);
+  if (known && progress)
+    return parts.with(index, { ...known, progress: advance(known.progress, progress.progress) });
   return known && delta ? parts.with(index, { ...known, text: (known.text ?? "") + delta.text }) : parts;
+}
+
+function advance(known: CallProgress | undefined, report: CallProgress): CallProgress {
+  if (!known) return report;
+  const hasStatus = (report.message ?? report.done ?? report.total) !== undefined;
+  return {
+    ...(hasStatus ? report : known),
+    output: known.output + report.output,
+    updatedAt: report.updatedAt,
+  };
 }
 
 function mergeTurn(turns: TurnInfo[], turn: TurnInfo): TurnInfo[] {

@@ -1,5 +1,5 @@
 export type { ForRequester } from "./audience.js";
-export { BUILT_IN_TOOLS, isBuiltIn, type BuiltInTool } from "./builtins.js";
+export { BUILT_IN_TOOLS, isBuiltIn, type BuiltInTool, type Displayed } from "./builtins.js";
 export { CallError, Declined, NotRun, OutcomeUnknown, ResultNotRecorded, ToolFailed } from "./errors.js";
 export {
   AlreadyVoted,
@@ -26,7 +26,8 @@ export type * from "./options.js";
 export { asItWasAnswered, isDenied, isRefused, isWaiting, neverRan, offersStanding } from "./parts.js";
 export { forAnthropic, forOpenai } from "./providers.js";
 export type { Question, Reply, Selection } from "./question.js";
-export type { Claim, Pending, Progress } from "./run.js";
+export type { Reporter } from "./reporter.js";
+export type { Claim, Pending, Progress, RunningCall } from "./run.js";
 export type { Infer, Schema, StandardSchema } from "./schema.js";
 export type { Session, Turn } from "./session.js";
 export type { TextWriter } from "./text.js";

@@ -3,7 +3,7 @@ import { incomplete, invalid } from "./errors.js";
 import type { Answer, TailFrame } from "./events.js";
 import type { AppendResult, Form, Part, PendingQuery, QuestionKind, SessionInfo } from "./gen/types.js";
 import type { PolicyTrial, PolicyVersion, SessionQuery, Stats, StatsQuery } from "./gen/types.js";
-import type { TrialQuery, View } from "./gen/types.js";
+import type { Decision, DecisionQuery, TrialQuery, View } from "./gen/types.js";
 import type { Abortable, LedgerOptions, ListOptions, TailOptions, WaitOptions } from "./options.js";
 import { Session } from "./session.js";
 import { warnOfGap } from "./warnings.js";
@@ -64,11 +64,27 @@ export class Ledger extends Access {
   }
 
   /**
-   * Every part that waits for a person, oldest first. `root` keeps to one session and its subagents.
+   * Every waiting part that meets all the conditions, oldest first unless `order` says otherwise.
    * If sessions are damaged, the others' parts come, and then `DATA_LOSS` with their names as its `fields`.
    */
   pending(options: ListOptions & PendingQuery = {}): AsyncGenerator<Part> {
     return this.#list("listPending", "parts", options);
+  }
+
+  /** How many parts `pending` would give, without reading them. It throws `DATA_LOSS` if it meets damage. */
+  async countPending({ signal, ...query }: Abortable & PendingQuery = {}): Promise<number> {
+    const page = await this.#connection.call<{ total: number; damagedSessions: string[] }>(
+      "listPending",
+      { ...query, limit: 1 },
+      signal,
+    );
+    if (page.damagedSessions.length > 0) throw incomplete(page.damagedSessions);
+    return page.total;
+  }
+
+  /** People's answers that meet all the conditions, newest first. Damage ends it as it does `pending`. */
+  decisions(options: ListOptions & DecisionQuery = {}): AsyncGenerator<Decision> {
+    return this.#list("listDecisions", "decisions", options);
   }
 
   /** Every session that meets all the conditions, by name unless `order` says otherwise. Damage ends it as it does `pending`. */
@@ -167,8 +183,8 @@ export class Ledger extends Access {
   }
 
   async *#list<Item>(
-    method: "listPending" | "listSessions",
-    key: "parts" | "sessions",
+    method: "listPending" | "listDecisions" | "listSessions",
+    key: "parts" | "decisions" | "sessions",
     { signal, pageSize: limit, ...filter }: ListOptions,
   ): AsyncGenerator<Item> {
     type Page = Record<typeof key, Item[]> & { nextPageToken?: string; damagedSessions: string[] };

@@ -31,7 +31,7 @@ export interface Question {
   header: string;
   question: string;
   /** Two to four. */
-  options: { label: string; description: string }[];
+  options: { label: string; description: string; preview?: string }[];
   multiSelect?: boolean;
 }
 

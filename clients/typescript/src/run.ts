@@ -16,6 +16,7 @@ import { isNothing, type JsonValue } from "./json.js";
 import { checkOptions, RUN_OPTIONS, type RunOptions } from "./options.js";
 import { isWaiting } from "./parts.js";
 import { snapshot, type NewCall, type OpenCall, type Replay } from "./replay.js";
+import { Reporter } from "./reporter.js";
 import { jsonSchemaOf, validate } from "./schema.js";
 import type { SessionLog } from "./session-log.js";
 import { endWithError, endWithResult } from "./tool-end.js";
@@ -35,6 +36,12 @@ export interface Claim {
   signal?: AbortSignal;
 }
 
+/** A `Claim`, with a way to say how far the call is. */
+export interface RunningCall extends Claim {
+  /** Takes its progress and partial output. */
+  progress: Reporter;
+}
+
 /** A call that waits for a person, and the page on which they can settle it. */
 export interface Pending {
   waiting: true;
@@ -45,7 +52,7 @@ export interface Pending {
 /** What a call that does not wait returns: its result, or where a person can settle it. */
 export type Progress<T> = { waiting: false; value: T } | Pending;
 
-type Work = (args: never, claim: Claim) => unknown;
+type Work = (args: never, call: RunningCall) => unknown;
 
 /** See `Turn.run`. */
 export async function run(
@@ -125,6 +132,7 @@ async function perform(
   work: Work,
   options: RunOptions,
 ): Promise<JsonValue> {
+  const progress = new Reporter(session, part);
   let result: unknown;
   try {
     const edit = part.edited && options.inputSchema ? await validate(options.inputSchema, args) : undefined;
@@ -133,10 +141,13 @@ async function perform(
       idempotencyKey: idempotencyKey(part),
       part: part.part,
       signal: options.signal,
+      progress,
     });
   } catch (cause) {
+    await progress.finish();
     throw new ToolFailed(await endWithError(session, part, cause), { cause });
   }
+  await progress.finish();
   return valueOf(await endWithResult(session, part, result), result);
 }
 

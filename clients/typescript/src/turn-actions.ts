@@ -1,5 +1,5 @@
 import { checkForRequester, type ForRequester } from "./audience.js";
-import { dispatch, type BuiltInTool } from "./builtins.js";
+import { dispatch, display, type BuiltInTool, type Displayed } from "./builtins.js";
 import type { NewEvent } from "./events.js";
 import type { AppendResult, Feedback, QuestionKind, ToolRequest } from "./gen/types.js";
 import type { AsJson, JsonObject, JsonValue } from "./json.js";
@@ -8,14 +8,17 @@ import type { StreamTextOptions, TextOptions } from "./options.js";
 import { askClient, elicit, parseReply, type Question, type Reply, type Selection } from "./question.js";
 import { runRecorded } from "./recording.js";
 import { Replay } from "./replay.js";
-import { run, type Claim, type Progress } from "./run.js";
+import { run, type Claim, type Progress, type RunningCall } from "./run.js";
 import { jsonSchemaOf, type Infer, type Schema } from "./schema.js";
 import type { SessionLog } from "./session-log.js";
 import { pieces, TextWriter } from "./text.js";
 import { warnOfDropped } from "./warnings.js";
 
-/** A tool's function. */
-export type ToolFunction<Args, Result> = (args: AsJson<Args>, claim: Claim) => Result;
+/** A tool's function. `run` hands it a `RunningCall`, so give that as `Call` if it reports progress. */
+export type ToolFunction<Args, Result, Call extends Claim = Claim> = (
+  args: AsJson<Args>,
+  claim: Call,
+) => Result;
 
 /** What an agent can do in a turn. `Turn` is this, in a `Session`. */
 export class TurnActions {
@@ -49,20 +52,20 @@ export class TurnActions {
   run<Args, Result>(
     tool: string,
     args: Args,
-    work: ToolFunction<Args, Result>,
+    work: ToolFunction<Args, Result, RunningCall>,
     options?: RunOptions & { wait?: true },
   ): Promise<AsJson<Awaited<Result>>>;
   /** As above, but returns at once with a link while the call waits for its approval. */
   run<Args, Result>(
     tool: string,
     args: Args,
-    work: ToolFunction<Args, Result>,
+    work: ToolFunction<Args, Result, RunningCall>,
     options: RunOptions & { wait: false },
   ): Promise<Progress<AsJson<Awaited<Result>>>>;
   async run(
     tool: string,
     args: unknown,
-    work: ToolFunction<never, unknown>,
+    work: ToolFunction<never, unknown, RunningCall>,
     options: RunOptions = {},
   ): Promise<unknown> {
     if (typeof work !== "function") throw new TypeError("run needs a function as its third argument");
@@ -182,6 +185,16 @@ export class TurnActions {
   /** As `streamText`, for text that arrives through callbacks. */
   writer(options: StreamTextOptions = {}): TextWriter {
     return new TextWriter(this.#replay, options);
+  }
+
+  /**
+   * Shows a card or a table, and waits for nobody. The session must have `display` in its `metaTools`. A replay
+   * does not repeat it.
+   *
+   * @throws `ToolFailed` if it cannot be shown.
+   */
+  async display(shown: Displayed, options: AskOptions = {}): Promise<void> {
+    await display(this.#replay, shown, options);
   }
 
   /** Says how to show a call, named by its part or its call id. The hint may come before the call. */

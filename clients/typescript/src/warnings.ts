@@ -1,7 +1,7 @@
 // What a developer should hear of, though it is no error. None names a value, since warnings end up in logs.
 
 import { platform } from "#platform";
-import { namesOf } from "./errors.js";
+import { LedgerError, namesOf } from "./errors.js";
 import type { Damage, Part } from "./gen/types.js";
 
 /** An effect key found a call with other arguments. */
@@ -25,4 +25,10 @@ export function warnOfDropped(session: string, parts: readonly number[] = []): v
       `part ${part} of ${session} was approved, but its turn ended before it ran`,
     );
   }
+}
+
+/** A call goes on, but nobody will see how far it is. */
+export function warnOfLostProgress(session: string, part: number, error: unknown): void {
+  const reason = error instanceof LedgerError ? `: ${error.reason}` : "";
+  platform.warn("ProgressWarning", `the progress of part ${part} of ${session} is not recorded${reason}`);
 }

@@ -3,7 +3,7 @@
 /** What the ledger sends. Every type that these refer to comes with them. */
 export const REPLIES = [
   ...["AppendResponse", "Erasure", "Event", "GetStatsResponse", "LookupResponse", "SessionInfo", "Tool"],
-  ...["Damage", "PolicyVersion", "TryPolicyResponse", "Update", "View"],
+  ...["Damage", "Decision", "PolicyVersion", "TryPolicyResponse", "Update", "View"],
   ...["AuditRecord", "CreateGuestResponse", "CreateTokenResponse", "GetCallerResponse"],
 ];
 
@@ -11,7 +11,7 @@ export const REPLIES = [
 export const REQUESTS = [
   ...["GetSessionRequest", "GetStatsRequest", "ListPendingRequest", "ListSessionsRequest", "TailRequest"],
   ...["CreateGuestRequest", "CreateTokenRequest", "RevokeTokenRequest", "RotateTokenRequest"],
-  "TryPolicyRequest",
+  ...["ListDecisionsRequest", "TryPolicyRequest"],
 ];
 
 /** Types that the package knows by another name. */
@@ -27,6 +27,7 @@ export const NAMES = {
   GetSessionRequest: "ViewQuery",
   GetStatsRequest: "StatsQuery",
   GetStatsResponse: "Stats",
+  ListDecisionsRequest: "DecisionQuery",
   ListPendingRequest: "PendingQuery",
   ListSessionsRequest: "SessionQuery",
   LookupResponse: "Lookup",
@@ -51,7 +52,8 @@ export const REQUIRED = [
   ...["GetStatsResponse.approvals", "ToolEnded.ok", "Update.change", "Update.event", "View.settings"],
   ...["ApprovalRevoked.part", "Vote.time"],
   ...["AuditRecord.time", "CreateGuestResponse.expires_at", "CreateTokenResponse.info", "Imported.at"],
-  "TokenInfo.created_at",
+  ...["CallProgress.updated_at", "Decision.part", "Decision.time", "ProgressDelta.progress"],
+  ...["TokenInfo.created_at", "TrendPoint.start"],
 ];
 
 /** JSON fields whose shape the ledger guarantees. */
@@ -84,12 +86,14 @@ export const LAST_ORIGINAL_FIELD = {
   Approval: 3,
   ApprovalStats: 11,
   AuditRecord: 6,
+  CallProgress: 5,
   Change: 6,
   Choice: 3,
   CreateGuestResponse: 2,
   CreateTokenRequest: 5,
   CreateTokenResponse: 2,
   Damage: 2,
+  Decision: 9,
   DegradationStats: 2,
   Elicitation: 8,
   Erasure: 3,
@@ -109,6 +113,7 @@ export const LAST_ORIGINAL_FIELD = {
   PermissionOption: 3,
   PolicyRule: 11,
   PolicyVersion: 8,
+  ProgressDelta: 2,
   QuestionStats: 6,
   RenderHint: 3,
   RuleStats: 12,
@@ -125,6 +130,7 @@ export const LAST_ORIGINAL_FIELD = {
   ToolRequested: 3,
   ToolStarted: 15,
   ToolStats: 9,
+  TrendPoint: 8,
   TrialError: 2,
   TrialExample: 7,
   TryPolicyResponse: 5,

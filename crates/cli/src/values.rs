@@ -22,7 +22,7 @@ pub fn item(field: &Field, text: &str) -> Json {
 /// A field's whole value. A list is given as several texts, or as one that holds a JSON array.
 pub fn value(field: &Field, texts: &[&str]) -> Json {
     match texts {
-        [""] if field.nullable || !field.required => null(),
+        [""] if field.nullable || !field.required => cleared(field),
         [text] if !field.multiple => item(field, text),
         [text] if text.starts_with('[') && text.parse::<Json>().is_ok() => Json::or_string(text),
         _ => list(texts.iter().map(|text| item(field, text))),
@@ -62,9 +62,13 @@ pub fn list(items: impl IntoIterator<Item = Json>) -> Json {
     Json::or_string(&format!("[{}]", items.join(",")))
 }
 
-/// `null`, which stands for "no value".
-pub fn null() -> Json {
-    Json::from(&Node::Null)
+/// "No value" for this field. Where it is not nullable, `null` would bring its default back.
+pub fn cleared(field: &Field) -> Json {
+    match field {
+        Field { nullable: true, .. } => Json::from(&Node::Null),
+        Field { multiple: true, .. } => list([]),
+        _ => Json::string(""),
+    }
 }
 
 #[cfg(test)]

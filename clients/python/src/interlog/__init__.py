@@ -8,6 +8,7 @@ from ._json import loads as parse_json
 from ._ledger import AsyncLedger
 from ._notices import Notice, NoticeData, NoticeType, read_notice
 from ._options import CallOptions, ClientToolOptions, RecordOptions, RunOptions
+from ._progress import Reporter, reporter
 from ._questions import Reply
 from ._run import Pending
 from ._session import AsyncSession
@@ -39,9 +40,9 @@ from .errors import (
 )
 from .forms import Choice, Field
 from .policy import PolicyTrial, PolicyVersion
-from .replies import AppendResult, FeedItem, FormCheck, Lookup, SessionInfo, SessionSearch, Tool
+from .replies import AppendResult, DecisionSearch, FeedItem, FormCheck, Lookup, PendingSearch, SessionInfo, SessionSearch, Tool
 from .stats import Stats
-from .views import Audience, Event, Imported, Judgement, Outcome, Part, PartState, Update, View, Vote
+from .views import Audience, CallProgress, Decision, Event, Imported, Judgement, Outcome, Part, PartState, Update, View, Vote
 
 __all__ = [
     "BUILT_IN_TOOLS",
@@ -58,10 +59,13 @@ __all__ = [
     "AwaitingClaim",
     "CallError",
     "CallOptions",
+    "CallProgress",
     "Caller",
     "Choice",
     "ClientToolOptions",
     "DamageWarning",
+    "Decision",
+    "DecisionSearch",
     "Declined",
     "DroppedCallWarning",
     "Event",
@@ -89,11 +93,13 @@ __all__ = [
     "Part",
     "PartState",
     "Pending",
+    "PendingSearch",
     "PolicyDenied",
     "PolicyTrial",
     "PolicyVersion",
     "RecordOptions",
     "Reply",
+    "Reporter",
     "ResultNotRecorded",
     "Role",
     "RunOptions",
@@ -118,6 +124,7 @@ __all__ = [
     "parse_json",
     "policy",
     "read_notice",
+    "reporter",
     "stats",
     "stringify_json",
 ]

@@ -88,6 +88,7 @@ class Turn:
     tools = _blocking(AsyncTurn.tools)
     dispatch = _blocking(AsyncTurn.dispatch)
     say = _blocking(AsyncTurn.say)
+    display = _blocking(AsyncTurn.display)
     render = _blocking(AsyncTurn.render)
     feedback = _blocking(AsyncTurn.feedback)
     request_tool = _blocking(AsyncTurn.request_tool)
@@ -177,6 +178,8 @@ class Ledger(LedgerBase):
         return Session(AsyncSession(self._connection, name))
 
     pending = _blocking(AsyncLedger.pending)
+    count_pending = _blocking(AsyncLedger.count_pending)
+    decisions = _iterating(AsyncLedger.decisions)
     sessions = _iterating(AsyncLedger.sessions)
     stats = _blocking(AsyncLedger.stats)
     policy = _blocking(AsyncLedger.policy)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import AsyncGenerator, Sequence
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, cast
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _streams
 from ._access import AccessCalls
@@ -15,18 +15,18 @@ from ._codec import build, decode
 from ._connection import Connection
 from ._damage import check_whole, warn_unless_whole
 from ._json import Json, dumps
-from ._options import check_options
+from ._options import check_options, millis
 from ._session import AsyncSession
 from ._transport import Transport
 from .events import Action, ToolEnded
 from .forms import QuestionKind
 from .policy import PolicyTrial, PolicyVersion
-from .replies import FeedItem, FormCheck, SessionInfo, SessionSearch
+from .replies import DecisionSearch, FeedItem, FormCheck, PendingSearch, SessionInfo, SessionSearch
 from .stats import Stats
 from .v1 import ledger_pb2 as pb
 from .v1 import policy_pb2
 from .v1.stats_pb2 import GetStatsRequest
-from .views import Part, View
+from .views import Decision, Part, View
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -79,22 +79,35 @@ class AsyncLedger(LedgerBase, AccessCalls):
         return AsyncSession(self._connection, name)
 
     async def pending(
-        self,
-        *,
-        root: str | None = None,
-        session_prefix: str = "",
-        page_size: int | None = None,
-        prefix: str = "",
+        self, *, page_size: int | None = None, prefix: str = "", **search: Unpack[PendingSearch]
     ) -> list[Part]:
-        """The parts that wait for a person, oldest first. `root` is a session with its subagents.
+        """The waiting parts that meet all the conditions, oldest first unless `order` says otherwise.
 
         The parts of damaged sessions are missing, and a `DamageWarning` names those sessions.
         """
-        prefix = _either(session_prefix, prefix)
-        request = build(pb.ListPendingRequest, root=root, session_prefix=prefix, limit=page_size)
+        request = build(pb.ListPendingRequest, limit=page_size, **_conditions(search, PendingSearch, prefix))
         pages = [page async for page in _pages(self._connection, "ListPending", request)]
         warn_unless_whole({name for page in pages for name in page.damaged_sessions})
         return [decode(Part, part) for page in pages for part in page.parts]
+
+    async def count_pending(self, **search: Unpack[PendingSearch]) -> int:
+        """How many parts `pending` would return, without reading them."""
+        request = build(pb.ListPendingRequest, limit=1, **_conditions(search, PendingSearch))
+        page = await self._connection.call("ListPending", request)
+        warn_unless_whole(set(page.damaged_sessions))
+        return int(page.total)
+
+    async def decisions(
+        self, *, page_size: int | None = None, **search: Unpack[DecisionSearch]
+    ) -> AsyncGenerator[Decision, None]:
+        """The answers that meet all the conditions, newest first. Damage ends it as it does `sessions`."""
+        request = build(pb.ListDecisionsRequest, limit=page_size, **_conditions(search, DecisionSearch))
+        damaged: set[str] = set()
+        async for page in _pages(self._connection, "ListDecisions", request):
+            damaged.update(page.damaged_sessions)
+            for decision in page.decisions:
+                yield decode(Decision, decision)
+        check_whole(damaged)
 
     async def sessions(
         self, *, page_size: int | None = None, prefix: str = "", **search: Unpack[SessionSearch]
@@ -103,11 +116,8 @@ class AsyncLedger(LedgerBase, AccessCalls):
 
         If sessions are damaged, the others come, and then `DATA_LOSS` with their names as its `fields`.
         """
-        check_options(search, SessionSearch)
-        search["session_prefix"] = _either(search.get("session_prefix"), prefix)
-        if isinstance(labels := cast(object, search.get("labels")), str):  # Not a list of its letters.
-            search["labels"] = [labels]
-        request = build(pb.ListSessionsRequest, limit=page_size, **search)
+        conditions = _conditions(search, SessionSearch, prefix)
+        request = build(pb.ListSessionsRequest, limit=page_size, **conditions)
         damaged: set[str] = set()
         async for page in _pages(self._connection, "ListSessions", request):
             damaged.update(page.damaged_sessions)
@@ -116,10 +126,26 @@ class AsyncLedger(LedgerBase, AccessCalls):
         check_whole(damaged)
 
     async def stats(
-        self, session_prefix: str = "", since: datetime | None = None, until: datetime | None = None
+        self,
+        session_prefix: str = "",
+        since: datetime | None = None,
+        until: datetime | None = None,
+        *,
+        labels: Sequence[str] = (),
+        step: float | timedelta | None = None,
     ) -> Stats:
-        """Counts calls, questions, approvals, feedback and tool requests, from `since` and before `until`."""
-        request = build(GetStatsRequest, session_prefix=session_prefix, since=since, until=until)
+        """Counts calls, questions, approvals, feedback and tool requests, from `since` and before `until`.
+
+        `step`, in seconds or as a `timedelta`, asks for a `trend` with a point for each such stretch.
+        """
+        request = build(
+            GetStatsRequest,
+            session_prefix=session_prefix,
+            since=since,
+            until=until,
+            labels=_listed(labels),
+            step_ms=millis("step", step),
+        )
         return decode(Stats, await self._connection.call("GetStats", request))
 
     async def policy(self, version: int | None = None) -> PolicyVersion:
@@ -238,7 +264,7 @@ class AsyncLedger(LedgerBase, AccessCalls):
             pb.TailRequest,
             cursor=cursor,
             checkpoint=checkpoint,
-            types=[types] if isinstance(types, str) else types,
+            types=_listed(types),
             session_prefix=_either(session_prefix, prefix),
             include_values=include_values,
             **{"from": start},
@@ -264,6 +290,17 @@ class AsyncLedger(LedgerBase, AccessCalls):
 
     async def __aexit__(self, *_: object) -> None:
         self.close()
+
+
+def _conditions(search: Mapping[str, Any], known: type, prefix: str = "") -> dict[str, Any]:
+    check_options(search, known)
+    session_prefix = _either(search.get("session_prefix"), prefix)
+    return {**search, "session_prefix": session_prefix, "labels": _listed(search.get("labels") or ())}
+
+
+def _listed(names: Sequence[str]) -> Sequence[str]:
+    """One name is not a list of its letters."""
+    return [names] if isinstance(names, str) else names
 
 
 def _either(session_prefix: str | None, prefix: str) -> str:

@@ -14,6 +14,7 @@ from ._connection import Connection
 from ._ending import end_with_error, end_with_result
 from ._json import JsonText, dumps
 from ._options import RecordOptions, check_options, event_fields
+from ._progress import reporting
 from ._replay import Replay
 from .errors import InterlogError
 from .events import ToolEnded, ToolStarted
@@ -34,7 +35,8 @@ def recorded(replay: Replay, function: F, tool: str | None, options: RecordOptio
         opened = await connection.record(replay.session, started, replay.turn)
         part = await connection.part(replay.session, opened.seq)
         try:
-            result = await function(*args, **kwargs) if is_async else function(*args, **kwargs)
+            async with reporting(connection, part):
+                result = await function(*args, **kwargs) if is_async else function(*args, **kwargs)
         except BaseException as error:
             await _record_failure(connection, part, error)
             raise

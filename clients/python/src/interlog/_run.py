@@ -16,6 +16,7 @@ from ._connection import Connection, random_id
 from ._ending import end_with_error, end_with_result
 from ._json import Json, dumps, with_decimals
 from ._options import RunOptions, event_fields
+from ._progress import reporting
 from ._questions import json_schema
 from ._replay import Replay
 from ._warn import warn
@@ -136,7 +137,8 @@ async def _execute(
 ) -> Json:
     # Cancellation and interrupts record nothing: nobody knows how far the function came.
     try:
-        result = await connection.backend.invoke(_bound(function, part, given))
+        async with reporting(connection, part):
+            result = await connection.backend.invoke(_bound(function, part, given))
     except Exception as error:
         raise ToolFailed(await end_with_error(connection, part, error)) from error
     part = await end_with_result(connection, part, result, dumps)

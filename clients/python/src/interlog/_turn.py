@@ -62,7 +62,8 @@ class AsyncTurn:
 
         Returns the recorded result, now and on a replay, or `Pending` under `wait=False`. A function
         with a parameter `idempotency_key` gets a key that names this call for good. The ledger's
-        policy may hold, allow or deny the call, whatever `confirm` says.
+        policy may hold, allow or deny the call, whatever `confirm` says. The function can report its
+        progress through `interlog.reporter()`.
 
         Raises `Declined`, `NotRun`, `ToolFailed`, `OutcomeUnknown` or `ResultNotRecorded`.
         """
@@ -175,6 +176,13 @@ class AsyncTurn:
         return AsyncTextStream(self._replay, text, id)
 
     writer = stream_text
+
+    async def display(self, shown: Mapping[str, Json], **options: Unpack[CallOptions]) -> None:
+        """Shows a card, `{title, text, fields}`, or a table, `{title, columns, rows}`, and waits for nobody.
+
+        The session must have `display` in its `meta_tools`. A replay does not repeat it. Raises `ToolFailed`.
+        """
+        await _tools.display(self._replay, shown, options)
 
     async def render(self, call: str | int, render: Mapping[str, Json]) -> None:
         """Says how to show a call, named by its call id or its part. `render` needs a `kind`."""

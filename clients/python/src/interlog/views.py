@@ -10,6 +10,7 @@ from ._generated.events import Feedback, SessionClosed, ToolRequested
 from ._generated.forms import *  # noqa: F403
 from ._generated.ledger import Update as Update
 from ._generated.views import *  # noqa: F403
+from ._generated.views import CallProgress as CallProgress
 from ._generated.views import Part as Part
 from ._generated.views import TurnInfo as TurnInfo
 from ._generated.views import ViewFields
@@ -39,6 +40,9 @@ class View(ViewFields):
         parts = _with_part(self.parts, change.part) if change.part else self.parts
         if change.delta and (text := self.part(change.delta.part)):
             parts = _with_part(parts, replace(text, text=(text.text or "") + change.delta.text))
+        if change.progress and (call := self.part(change.progress.part)):
+            progress = _advanced(call.progress, change.progress.progress)
+            parts = _with_part(parts, replace(call, progress=progress))
         is_meta = isinstance(event.data, Feedback | ToolRequested)
         return replace(
             self,
@@ -53,6 +57,14 @@ class View(ViewFields):
             turns=_merged(self.turns, change.turns),
             meta_events=[*self.meta_events, event] if is_meta else self.meta_events,
         )
+
+
+def _advanced(known: CallProgress | None, report: CallProgress) -> CallProgress:
+    if known is None:
+        return report
+    has_status = (report.message, report.done, report.total) != (None, None, None)
+    status = report if has_status else known
+    return replace(status, output=known.output + report.output, updated_at=report.updated_at)
 
 
 def _place(parts: list[Part], number: int) -> int:

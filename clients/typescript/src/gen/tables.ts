@@ -50,6 +50,7 @@ export const ENUM_NAMES: Record<string, Record<number, string>> = {
   ErrorReason: { 0: "UNSPECIFIED", 1: "INVALID_EVENT", 2: "INVALID_REQUEST", 3: "INVALID_ANSWER", 4: "INVALID_CURSOR", 5: "TOO_LARGE", 6: "ID_CONFLICT", 7: "SEQ_CONFLICT", 8: "STALE_TURN", 9: "AMBIGUOUS_CALL", 10: "ALREADY_SETTLED", 11: "AWAITING_HUMAN", 12: "ALREADY_CLAIMED", 13: "NOT_APPROVED", 14: "ARGS_MISMATCH", 15: "TOOL_NOT_IN_MODE", 16: "META_SHADOW", 17: "SESSION_CLOSED", 18: "SESSION_NOT_FOUND", 19: "SESSION_ERASED", 20: "PART_NOT_FOUND", 21: "NOT_FOUND", 22: "UNAUTHENTICATED", 23: "PERMISSION_DENIED", 24: "RESOURCE_EXHAUSTED", 25: "UNAVAILABLE", 26: "OUTCOME_UNKNOWN", 27: "DATA_LOSS", 28: "INTERNAL", 29: "STALE_ANSWER", 30: "AWAITING_CLAIM", 31: "APPROVAL_REQUIRED", 32: "POLICY_DENIED", 33: "NOT_AN_APPROVER", 34: "ALREADY_VOTED" },
   EndReason: { 0: "unspecified", 1: "closed", 2: "erased", 3: "shutdown" },
   Origin: { 0: "unspecified", 1: "beginning", 2: "now" },
+  PendingOrder: { 0: "unspecified", 1: "age", 2: "deadline" },
   SessionState: { 0: "unspecified", 1: "open", 2: "waiting", 3: "closed" },
   SessionOrder: { 0: "unspecified", 1: "name", 2: "newest" },
 };

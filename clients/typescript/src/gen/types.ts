@@ -122,7 +122,7 @@ export type EventEnvelope = {
   actor: string;
   /** The part that it opened or concerns. */
   part?: number;
-  /** That part's state once this event has happened. Absent for texts, hints and feedback. */
+  /** That part's state once this event has happened. Absent for texts, hints, progress and feedback. */
   state?: PartState;
   /** The next event was committed together with this one. */
   continues: boolean;
@@ -226,7 +226,7 @@ export type Field = {
   uniqueItems: boolean;
   /** Regular expressions that a string must all match. */
   patterns: string[];
-  /** An object of the schema's `x-*` keywords. */
+  /** An object of the schema's `x-*` keywords. `x-previews` maps a choice's label to its preview. */
   hints?: JsonObject;
 };
 
@@ -366,6 +366,8 @@ export type Stats = {
   damagedSessions?: string[];
   /** Tool calls by the rule of the policy that they are under. */
   rules?: RuleStats[];
+  /** With `step_ms`: each step in order of time, from `since` or else the first with a part, up to `until` or now. */
+  trend?: TrendPoint[];
 };
 
 /** The calls of one tool. */
@@ -509,6 +511,26 @@ export type RuleStats = {
   votesNeeded: number;
 };
 
+/** The calls and questions that were opened in one step of time. */
+export type TrendPoint = {
+  /** When the step begins. */
+  start: Time;
+  /** Tool calls, in any state. */
+  calls: number;
+  /** Those that failed. */
+  failed: number;
+  /** Questions, in any state. */
+  questions: number;
+  /** Calls that needed confirmation, as in `ApprovalStats`. */
+  asked: number;
+  /** Those that a person approved. */
+  approved: number;
+  /** Those that a person declined. */
+  declined: number;
+  /** The median time that a person took over those calls. */
+  waitP50Ms?: number;
+};
+
 /** What became of a call. */
 export type Lookup = {
   /** The call in the current turn, settled or not. Never one from an earlier turn. */
@@ -647,6 +669,8 @@ export type Part = {
   settledVia?: string;
   /** Its session was imported, so this ledger did not witness what it says. In a view or a change, that has the mark instead. */
   imported?: Imported;
+  /** What the call has reported while it ran. Once it has succeeded, its result takes the place of this. */
+  progress?: CallProgress;
 };
 
 /** Which voice a text is in. */
@@ -725,6 +749,20 @@ export type Imported = {
   at: Time;
 };
 
+/** How far a call is. */
+export type CallProgress = {
+  /** What it is doing. */
+  message?: string;
+  /** How much is done. */
+  done?: number;
+  /** How much there is to do. */
+  total?: number;
+  /** Its partial output so far. */
+  output: string;
+  /** When it last reported. */
+  updatedAt: Time;
+};
+
 /** A person's decision on a call. */
 export type Approval = {
   /** False for a refusal, a dismissal, or arguments that were edited away. */
@@ -741,7 +779,7 @@ export type SessionInfo = {
   session: string;
   /** A name for people. */
   title?: string;
-  /** The session of the agent that started this one. */
+  /** The session of the agent that started this one, if the caller's token reaches that name. */
   parent?: string;
   /** Its labels. */
   labels: Record<string, string>;
@@ -778,6 +816,37 @@ export type Damage = {
   /** The sessions under the request's prefix that are known to have lost events in it. */
   sessions: string[];
 };
+
+/** One answer of a person's. Under a rule that asks several people, each vote is one. */
+export type Decision = {
+  /** The answer's place in the part's session. */
+  seq: number;
+  /** When it was given. */
+  time: Time;
+  /** Who gave it. */
+  person: string;
+  /** The token through which they did, if that has another name. */
+  via?: string;
+  /** What they decided. */
+  action: Action;
+  /** Their words. */
+  message?: string;
+  /** It replaced the call's arguments. */
+  edited: boolean;
+  /** The session's title. */
+  title?: string;
+  /** What it answered, as that stands now. */
+  part: Part;
+};
+
+/** A person's decision. */
+export type Action =
+  /** Submit or approve. */
+  | "accept"
+  /** Say no. */
+  | "decline"
+  /** Dismiss without deciding. */
+  | "cancel";
 
 /** One version of the policy. */
 export type PolicyVersion = {
@@ -909,6 +978,8 @@ export type Change = {
   resumeDue: boolean;
   /** Replaces the view's mark, since an import may add to a session that is being watched. */
   imported?: Imported;
+  /** Moves a call's `progress` on. */
+  progress?: ProgressDelta;
 };
 
 /** More of a text part. */
@@ -933,6 +1004,14 @@ export type TurnInfo = {
   endReason?: string;
   /** Call id to JSON: how to show each call. */
   renderMap: Record<string, Render>;
+};
+
+/** A call's next report. */
+export type ProgressDelta = {
+  /** The part. */
+  part: number;
+  /** Append its `output` and take its `updated_at`. If it has any of `message`, `done` and `total`, take all three. */
+  progress: CallProgress;
 };
 
 /** A session as of one event, or one page of that. */
@@ -1049,15 +1128,42 @@ export type StatsQuery = {
   since?: Time | Date;
   /** Before this time. Up to now unless given. */
   until?: Time | Date;
+  /** Only sessions with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value. */
+  labels?: string[];
+  /** Asks for a `trend` with steps of this length, counted from `since`, or else from 1970. It may have 1,000 steps. */
+  stepMs?: number;
 };
 
-/** Which waiting parts. */
+/** Which waiting parts. Every condition that is given must hold. Spaces around one do not count, and a blank one is none. */
 export type PendingQuery = {
   /** Only this session and its subagents, at any depth. */
   root?: string;
   /** Only sessions whose name starts with this. */
   sessionPrefix?: string;
+  /** Only calls and questions of this tool. */
+  tool?: string;
+  /** Only those that this actor opened. */
+  actor?: string;
+  /** Only those whose `agent` is this. */
+  agent?: string;
+  /** Only those of this kind. */
+  kind?: PartKind;
+  /** Only in sessions with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value. */
+  labels?: string[];
+  /** Only those that the caller may decide now, and has not voted on. */
+  forMe?: boolean;
+  /** Words that must all be found, in any letter case: in the session's name, title or labels, the tool, the agent, or the first 2,000 bytes of the question or the arguments. */
+  search?: string;
+  /** By age unless given. */
+  order?: PendingOrder;
 };
+
+/** How to sort waiting parts. */
+export type PendingOrder =
+  /** The oldest first. */
+  | "age"
+  /** The soonest deadline first, and then those with none, by age. */
+  | "deadline";
 
 /** Which sessions. Every condition that is given must hold. `tool`, `state`, `kind`, `requireConfirmation` and `degradation` must all hold of one and the same call or question. */
 export type SessionQuery = {
@@ -1065,7 +1171,7 @@ export type SessionQuery = {
   sessionPrefix?: string;
   /** By name unless given. */
   order?: SessionOrder;
-  /** Has each of these labels: `NAME=VALUE`, or `NAME` for any value. */
+  /** Has each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value. */
   labels?: string[];
   /** Is in this state. */
   sessionState?: SessionState;
@@ -1087,6 +1193,12 @@ export type SessionQuery = {
   since?: Time | Date;
   /** Its first event is before this time, and so is the part, feedback or request that was searched for. */
   until?: Time | Date;
+  /** Has all these words, in any letter case, in its name, title or labels. */
+  search?: string;
+  /** Is a subagent of this session. */
+  parent?: string;
+  /** Is this session, or a subagent of it at any depth. */
+  root?: string;
 };
 
 /** How to sort sessions. */
@@ -1158,6 +1270,26 @@ export type RotateTerms = {
   expiresInMs?: number;
 };
 
+/** Which decisions. Every condition that is given must hold. */
+export type DecisionQuery = {
+  /** Only sessions whose name starts with this. */
+  sessionPrefix?: string;
+  /** Only this person's. */
+  person?: string;
+  /** Only the caller's own. */
+  mine?: boolean;
+  /** Only those with this action. */
+  action?: Action;
+  /** Only those on calls and questions of this tool. */
+  tool?: string;
+  /** Only in sessions with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value. */
+  labels?: string[];
+  /** From this time on. */
+  since?: Time | Date;
+  /** Before this time. */
+  until?: Time | Date;
+};
+
 /** A policy, and the calls to try it on. */
 export type TrialQuery = {
   /** Only sessions whose name starts with this. */
@@ -1184,7 +1316,7 @@ export type SessionConfigured = {
   mode?: string;
   /** Replaces the table of tools that are tied to modes. */
   toolModes?: Record<string, string[]>;
-  /** Replaces the enabled meta tools: `request_tool`, `agent_feedback`. */
+  /** Replaces the enabled meta tools: `request_tool`, `agent_feedback`, `display`. */
   metaTools?: string[];
   /** The person for whom the agent acts. It cannot be changed, and a subagent's session inherits it. */
   requester?: string;
@@ -1369,15 +1501,6 @@ export type PartAnswer<Json = unknown> = {
   onBehalfOf?: string;
 };
 
-/** A person's decision. */
-export type Action =
-  /** Submit or approve. */
-  | "accept"
-  /** Say no. */
-  | "decline"
-  /** Dismiss without deciding. */
-  | "cancel";
-
 /** Settles a part with no person's decision. */
 export type PartClosed = {
   /** The part. */
@@ -1428,6 +1551,24 @@ export type ApprovalRevoked = {
   part: number;
 };
 
+/** Says how far a running call is. A report with any of `message`, `done` and `total` replaces all three. */
+export type ToolProgress = {
+  /** Names the call, unless `part` does. */
+  callId?: string;
+  /** Names the call exactly. */
+  part?: number;
+  /** What it is doing; cut to 500 characters. */
+  message?: string;
+  /** How much is done, in any unit. */
+  done?: number;
+  /** How much there is to do, if that is known. */
+  total?: number;
+  /** The next piece of its partial output. The pieces of one call may have 1 MiB together. */
+  output?: string;
+  /** The worker that the claim named. */
+  worker?: string;
+};
+
 /** The data of each type of event. */
 export interface EventData<Json = unknown> {
   /** Changes the session's settings. */
@@ -1460,4 +1601,6 @@ export interface EventData<Json = unknown> {
   session_closed: SessionClosed;
   /** A person takes an approval back. */
   approval_revoked: ApprovalRevoked;
+  /** Says how far a running call is. */
+  tool_progress: ToolProgress;
 }

@@ -33,7 +33,7 @@ impl Input {
                 .into();
         }
         if !field.choices.is_empty() && !field.multiple && (field.nullable || !field.required) {
-            field.choices.push(choice(values::null(), "(none)"));
+            field.choices.push(choice(values::cleared(&field), "(none)"));
         }
         let mut input = Self { field, error: None, cursor: None, picked: BTreeSet::new(), text: "".into() };
         input.preselect();
@@ -121,7 +121,7 @@ impl Input {
         };
         // Left out, a field that the person cleared would get its default back.
         let cleared = field.default.is_some() || (field.nullable && field.required);
-        value.or_else(|| cleared.then(values::null))
+        value.or_else(|| cleared.then(|| values::cleared(field)))
     }
 
     /// The label and the value, for a review of the whole form.
@@ -130,7 +130,7 @@ impl Input {
             let choice = self.field.choices.iter().find(|choice| &choice.value == value);
             choice.map_or_else(|| value.to_plain_text(), |choice| choice.label.clone())
         };
-        let shown = match self.value().filter(|value| !value.is_null()) {
+        let shown = match self.value().filter(|value| *value != values::cleared(&self.field)) {
             None => "(none)".into(),
             Some(list) if self.field.multiple => {
                 list.read::<Vec<Json>>().unwrap_or_default().iter().map(words).collect::<Vec<_>>().join(", ")

@@ -86,7 +86,7 @@ fn a_cleared_default_stays_cleared() {
             {"name":"tags","multiple":true}]}"#,
     );
     assert_eq!(content(&form, "⏎⏎⏎⏎"), r#"{"n":3}"#);
-    assert_eq!(content(&form, "⌧⏎↓↓⏎a, b⏎⏎"), r#"{"n":null,"ok":false,"tags":["a","b"]}"#);
+    assert_eq!(content(&form, "⌧⏎↓↓⏎a, b⏎⏎"), r#"{"n":"","ok":false,"tags":["a","b"]}"#);
 }
 
 #[test]

@@ -24,8 +24,8 @@ use crate::tools::DISPLAY;
 /// The ledger reads them with the session locked.
 const DISPLAY_BYTES: usize = 64 << 10;
 
-/// The keys of a render that say how to draw, and not what.
-const DIRECTIONS: [&str; 3] = ["kind", "names", "of"];
+/// The keys of a render that say how to draw and not what, and the MCP bridge's receipts.
+const DIRECTIONS: [&str; 5] = ["kind", "names", "of", "delivered", "returned"];
 
 /// Something to draw. Its text is as the agent sent it, so escape it.
 #[derive(Debug, Clone, PartialEq)]

@@ -39,6 +39,7 @@ __all__ = [
     "Text",
     "ToolClaimed",
     "ToolEnded",
+    "ToolProgress",
     "ToolRequested",
     "ToolStarted",
     "TurnEnded",
@@ -146,7 +147,7 @@ class Event:
     part: int | None = None
     """The part that it opened or concerns."""
     state: PartState | None = None
-    """That part's state once this event has happened. Absent for texts, hints and feedback."""
+    """That part's state once this event has happened. Absent for texts, hints, progress and feedback."""
     continues: bool = False
     """The next event was committed together with this one."""
     ruling: Ruling | None = None
@@ -260,7 +261,7 @@ class SessionConfigured:
     tool_modes: dict[str, list[str]] | None = None
     """Replaces the table of tools that are tied to modes."""
     meta_tools: list[str] | None = None
-    """Replaces the enabled meta tools: `request_tool`, `agent_feedback`."""
+    """Replaces the enabled meta tools: `request_tool`, `agent_feedback`, `display`."""
     requester: str | None = None
     """The person for whom the agent acts. It cannot be changed, and a subagent's session inherits it."""
 
@@ -283,7 +284,7 @@ class SettingsChange(TypedDict, total=False):
     tool_modes: dict[str, list[str]] | None
     """Replaces the table of tools that are tied to modes."""
     meta_tools: list[str] | None
-    """Replaces the enabled meta tools: `request_tool`, `agent_feedback`."""
+    """Replaces the enabled meta tools: `request_tool`, `agent_feedback`, `display`."""
     requester: str | None
     """The person for whom the agent acts. It cannot be changed, and a subagent's session inherits it."""
 
@@ -450,6 +451,27 @@ class ToolClaimed:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class ToolProgress:
+    """Says how far a running call is. A report with any of `message`, `done` and `total` replaces all
+    three."""
+
+    call_id: str | None = None
+    """Names the call, unless `part` does."""
+    part: int | None = None
+    """Names the call exactly."""
+    message: str | None = None
+    """What it is doing; cut to 500 characters."""
+    done: float | None = None
+    """How much is done, in any unit."""
+    total: float | None = None
+    """How much there is to do, if that is known."""
+    output: str | None = None
+    """The next piece of its partial output. The pieces of one call may have 1 MiB together."""
+    worker: str | None = None
+    """The worker that the claim named."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class ToolEnded:
     """Ends a call. On an approved call whose arguments were not edited it implies the claim."""
 
@@ -612,4 +634,5 @@ EventData = (
     | ToolRequested
     | SessionClosed
     | ApprovalRevoked
+    | ToolProgress
 )

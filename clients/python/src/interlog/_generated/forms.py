@@ -112,7 +112,7 @@ class Field:
     patterns: list[str] = dataclasses.field(default_factory=list)
     """Regular expressions that a string must all match."""
     hints: Json = None
-    """JSON: an object of the schema's `x-*` keywords."""
+    """JSON: an object of the schema's `x-*` keywords. `x-previews` maps a choice's label to its preview."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

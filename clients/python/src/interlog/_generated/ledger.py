@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 from typing import TypedDict
 from .._json import Json
+from .events import Action
 from .events import Event
 from .events import Guidance
 from .events import PartState
@@ -20,16 +21,26 @@ __all__ = [
     "AppendResult",
     "Approval",
     "Damage",
+    "DecisionSearch",
     "Erasure",
     "FeedItem",
     "FormCheck",
     "Lookup",
+    "PendingOrder",
+    "PendingSearch",
     "SessionOrder",
     "SessionSearch",
     "SessionState",
     "ToolFields",
     "Update",
 ]
+
+
+PendingOrder = Literal[
+    "age",  # The oldest first.
+    "deadline",  # The soonest deadline first, and then those with none, by age.
+]
+"""How to sort waiting parts."""
 
 
 SessionState = Literal[
@@ -143,6 +154,54 @@ class Erasure:
     """Who erased it; `ledger` for retention."""
 
 
+class PendingSearch(TypedDict, total=False):
+    """Which waiting parts. Every condition that is given must hold. Spaces around one do not count, and a
+    blank one is none."""
+
+    root: str | None
+    """Only this session and its subagents, at any depth."""
+    session_prefix: str | None
+    """Only sessions whose name starts with this."""
+    tool: str | None
+    """Only calls and questions of this tool."""
+    actor: str | None
+    """Only those that this actor opened."""
+    agent: str | None
+    """Only those whose `agent` is this."""
+    kind: PartKind | None
+    """Only those of this kind."""
+    labels: list[str] | None
+    """Only in sessions with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value."""
+    for_me: bool | None
+    """Only those that the caller may decide now, and has not voted on."""
+    search: str | None
+    """Words that must all be found, in any letter case: in the session's name, title or labels, the tool, the
+    agent, or the first 2,000 bytes of the question or the arguments."""
+    order: PendingOrder | None
+    """By age unless given."""
+
+
+class DecisionSearch(TypedDict, total=False):
+    """Which decisions. Every condition that is given must hold."""
+
+    session_prefix: str | None
+    """Only sessions whose name starts with this."""
+    person: str | None
+    """Only this person's."""
+    mine: bool | None
+    """Only the caller's own."""
+    action: Action | None
+    """Only those with this action."""
+    tool: str | None
+    """Only those on calls and questions of this tool."""
+    labels: list[str] | None
+    """Only in sessions with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value."""
+    since: datetime | None
+    """From this time on."""
+    until: datetime | None
+    """Before this time."""
+
+
 class SessionSearch(TypedDict, total=False):
     """Which sessions. Every condition that is given must hold. `tool`, `state`, `kind`,
     `require_confirmation` and `degradation` must all hold of one and the same call or question."""
@@ -152,7 +211,7 @@ class SessionSearch(TypedDict, total=False):
     order: SessionOrder | None
     """By name unless given."""
     labels: list[str] | None
-    """Has each of these labels: `NAME=VALUE`, or `NAME` for any value."""
+    """Has each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value."""
     session_state: SessionState | None
     """Is in this state."""
     tool: str | None
@@ -173,6 +232,12 @@ class SessionSearch(TypedDict, total=False):
     """Its last event is not before this time, nor is the part, feedback or request that was searched for."""
     until: datetime | None
     """Its first event is before this time, and so is the part, feedback or request that was searched for."""
+    search: str | None
+    """Has all these words, in any letter case, in its name, title or labels."""
+    parent: str | None
+    """Is a subagent of this session."""
+    root: str | None
+    """Is this session, or a subagent of it at any depth."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from datetime import datetime
 from .events import PartState
 from .views import PartKind
 
@@ -16,6 +17,7 @@ __all__ = [
     "StateCount",
     "Stats",
     "ToolStats",
+    "TrendPoint",
 ]
 
 
@@ -48,6 +50,31 @@ class Stats:
     for lost events whose session cannot be told."""
     rules: list[RuleStats] = dataclasses.field(default_factory=list)
     """Tool calls by the rule of the policy that they are under."""
+    trend: list[TrendPoint] = dataclasses.field(default_factory=list)
+    """With `step_ms`: each step in order of time, from `since` or else the first with a part, up to `until`
+    or now."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TrendPoint:
+    """The calls and questions that were opened in one step of time."""
+
+    start: datetime
+    """When the step begins."""
+    calls: int = 0
+    """Tool calls, in any state."""
+    failed: int = 0
+    """Those that failed."""
+    questions: int = 0
+    """Questions, in any state."""
+    asked: int = 0
+    """Calls that needed confirmation, as in `ApprovalStats`."""
+    approved: int = 0
+    """Those that a person approved."""
+    declined: int = 0
+    """Those that a person declined."""
+    wait_p50_ms: int | None = None
+    """The median time that a person took over those calls."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 from .._json import Json
 from .._part import PartMethods
+from .events import Action
 from .events import Audience
 from .events import Channel
 from .events import Event
@@ -18,12 +19,15 @@ from .events import Settings
 from .forms import Field
 
 __all__ = [
+    "CallProgress",
     "Change",
+    "Decision",
     "Imported",
     "Outcome",
     "Part",
     "PartKind",
     "Presentation",
+    "ProgressDelta",
     "SessionInfo",
     "TextDelta",
     "TurnInfo",
@@ -194,6 +198,24 @@ class Part(PartMethods):
     imported: Imported | None = None
     """Its session was imported, so this ledger did not witness what it says. In a view or a change, that has
     the mark instead."""
+    progress: CallProgress | None = None
+    """What the call has reported while it ran. Once it has succeeded, its result takes the place of this."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CallProgress:
+    """How far a call is."""
+
+    message: str | None = None
+    """What it is doing."""
+    done: float | None = None
+    """How much is done."""
+    total: float | None = None
+    """How much there is to do."""
+    output: str = ""
+    """Its partial output so far."""
+    updated_at: datetime
+    """When it last reported."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -303,6 +325,19 @@ class Change:
     """The view's flag from now on."""
     imported: Imported | None = None
     """Replaces the view's mark, since an import may add to a session that is being watched."""
+    progress: ProgressDelta | None = None
+    """Moves a call's `progress` on."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ProgressDelta:
+    """A call's next report."""
+
+    part: int
+    """The part."""
+    progress: CallProgress
+    """Append its `output` and take its `updated_at`. If it has any of `message`, `done` and `total`, take all
+    three."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -324,7 +359,7 @@ class SessionInfo:
     title: str | None = None
     """A name for people."""
     parent: str | None = None
-    """The session of the agent that started this one."""
+    """The session of the agent that started this one, if the caller's token reaches that name."""
     labels: dict[str, str] = dataclasses.field(default_factory=dict)
     """Its labels."""
     last_seq: int
@@ -341,3 +376,27 @@ class SessionInfo:
     """The time of its last event."""
     imported: Imported | None = None
     """Present if an import stored any of the session's events."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Decision:
+    """One answer of a person's. Under a rule that asks several people, each vote is one."""
+
+    seq: int = 0
+    """The answer's place in the part's session."""
+    time: datetime
+    """When it was given."""
+    person: str = ""
+    """Who gave it."""
+    via: str | None = None
+    """The token through which they did, if that has another name."""
+    action: Action
+    """What they decided."""
+    message: str | None = None
+    """Their words."""
+    edited: bool = False
+    """It replaced the call's arguments."""
+    title: str | None = None
+    """The session's title."""
+    part: Part
+    """What it answered, as that stands now."""

@@ -119,7 +119,7 @@ RATING_PARTLY: Rating
 RATING_FAILED: Rating
 
 class NewEvent(_message.Message):
-    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "approval_revoked")
+    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "approval_revoked", "tool_progress")
     ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_CONFIGURED_FIELD_NUMBER: _ClassVar[int]
     TURN_STARTED_FIELD_NUMBER: _ClassVar[int]
@@ -136,6 +136,7 @@ class NewEvent(_message.Message):
     TOOL_REQUESTED_FIELD_NUMBER: _ClassVar[int]
     SESSION_CLOSED_FIELD_NUMBER: _ClassVar[int]
     APPROVAL_REVOKED_FIELD_NUMBER: _ClassVar[int]
+    TOOL_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     id: str
     session_configured: SessionConfigured
     turn_started: TurnStarted
@@ -152,10 +153,11 @@ class NewEvent(_message.Message):
     tool_requested: ToolRequested
     session_closed: SessionClosed
     approval_revoked: ApprovalRevoked
-    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., approval_revoked: _Optional[_Union[ApprovalRevoked, _Mapping]] = ...) -> None: ...
+    tool_progress: ToolProgress
+    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., approval_revoked: _Optional[_Union[ApprovalRevoked, _Mapping]] = ..., tool_progress: _Optional[_Union[ToolProgress, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "session", "seq", "turn", "time", "actor", "part", "state", "continues", "ruling", "later_type", "approval_revoked")
+    __slots__ = ("id", "session_configured", "turn_started", "turn_ended", "text", "render_hint", "tool_started", "tool_claimed", "tool_ended", "elicitation", "answer", "part_closed", "feedback", "tool_requested", "session_closed", "session", "seq", "turn", "time", "actor", "part", "state", "continues", "ruling", "later_type", "approval_revoked", "tool_progress")
     ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_CONFIGURED_FIELD_NUMBER: _ClassVar[int]
     TURN_STARTED_FIELD_NUMBER: _ClassVar[int]
@@ -182,6 +184,7 @@ class Event(_message.Message):
     RULING_FIELD_NUMBER: _ClassVar[int]
     LATER_TYPE_FIELD_NUMBER: _ClassVar[int]
     APPROVAL_REVOKED_FIELD_NUMBER: _ClassVar[int]
+    TOOL_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     id: str
     session_configured: SessionConfigured
     turn_started: TurnStarted
@@ -208,7 +211,8 @@ class Event(_message.Message):
     ruling: Ruling
     later_type: str
     approval_revoked: ApprovalRevoked
-    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., session: _Optional[str] = ..., seq: _Optional[int] = ..., turn: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., part: _Optional[int] = ..., state: _Optional[_Union[PartState, str]] = ..., continues: bool = ..., ruling: _Optional[_Union[Ruling, _Mapping]] = ..., later_type: _Optional[str] = ..., approval_revoked: _Optional[_Union[ApprovalRevoked, _Mapping]] = ...) -> None: ...
+    tool_progress: ToolProgress
+    def __init__(self, id: _Optional[str] = ..., session_configured: _Optional[_Union[SessionConfigured, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., text: _Optional[_Union[Text, _Mapping]] = ..., render_hint: _Optional[_Union[RenderHint, _Mapping]] = ..., tool_started: _Optional[_Union[ToolStarted, _Mapping]] = ..., tool_claimed: _Optional[_Union[ToolClaimed, _Mapping]] = ..., tool_ended: _Optional[_Union[ToolEnded, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., part_closed: _Optional[_Union[PartClosed, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., tool_requested: _Optional[_Union[ToolRequested, _Mapping]] = ..., session_closed: _Optional[_Union[SessionClosed, _Mapping]] = ..., session: _Optional[str] = ..., seq: _Optional[int] = ..., turn: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., part: _Optional[int] = ..., state: _Optional[_Union[PartState, str]] = ..., continues: bool = ..., ruling: _Optional[_Union[Ruling, _Mapping]] = ..., later_type: _Optional[str] = ..., approval_revoked: _Optional[_Union[ApprovalRevoked, _Mapping]] = ..., tool_progress: _Optional[_Union[ToolProgress, _Mapping]] = ...) -> None: ...
 
 class Ruling(_message.Message):
     __slots__ = ("form", "output", "error", "expires_at", "reused_from", "approved_by", "duration_ms", "guidance", "values_dropped", "settings", "edited", "warnings", "policy", "judged_under", "person")
@@ -503,6 +507,24 @@ class ToolClaimed(_message.Message):
     args: str
     worker: str
     def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., args: _Optional[str] = ..., worker: _Optional[str] = ...) -> None: ...
+
+class ToolProgress(_message.Message):
+    __slots__ = ("call_id", "part", "message", "done", "total", "output", "worker")
+    CALL_ID_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    call_id: str
+    part: int
+    message: str
+    done: float
+    total: float
+    output: str
+    worker: str
+    def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., message: _Optional[str] = ..., done: _Optional[float] = ..., total: _Optional[float] = ..., output: _Optional[str] = ..., worker: _Optional[str] = ...) -> None: ...
 
 class ToolEnded(_message.Message):
     __slots__ = ("call_id", "part", "ok", "skipped", "cancelled", "output", "error", "duration_ms", "worker", "result_lost")

@@ -25,6 +25,12 @@ class Origin(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ORIGIN_BEGINNING: _ClassVar[Origin]
     ORIGIN_NOW: _ClassVar[Origin]
 
+class PendingOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PENDING_ORDER_UNSPECIFIED: _ClassVar[PendingOrder]
+    PENDING_ORDER_AGE: _ClassVar[PendingOrder]
+    PENDING_ORDER_DEADLINE: _ClassVar[PendingOrder]
+
 class SessionState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     SESSION_STATE_UNSPECIFIED: _ClassVar[SessionState]
@@ -44,6 +50,9 @@ END_REASON_SHUTDOWN: EndReason
 ORIGIN_UNSPECIFIED: Origin
 ORIGIN_BEGINNING: Origin
 ORIGIN_NOW: Origin
+PENDING_ORDER_UNSPECIFIED: PendingOrder
+PENDING_ORDER_AGE: PendingOrder
+PENDING_ORDER_DEADLINE: PendingOrder
 SESSION_STATE_UNSPECIFIED: SessionState
 SESSION_STATE_OPEN: SessionState
 SESSION_STATE_WAITING: SessionState
@@ -322,29 +331,81 @@ class DeleteCheckpointResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class ListPendingRequest(_message.Message):
-    __slots__ = ("root", "session_prefix", "limit", "page_token")
+    __slots__ = ("root", "session_prefix", "limit", "page_token", "tool", "actor", "agent", "kind", "labels", "for_me", "search", "order")
     ROOT_FIELD_NUMBER: _ClassVar[int]
     SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    FOR_ME_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
     root: str
     session_prefix: str
     limit: int
     page_token: str
-    def __init__(self, root: _Optional[str] = ..., session_prefix: _Optional[str] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    tool: str
+    actor: str
+    agent: str
+    kind: _views_pb2.PartKind
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    for_me: bool
+    search: str
+    order: PendingOrder
+    def __init__(self, root: _Optional[str] = ..., session_prefix: _Optional[str] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ..., tool: _Optional[str] = ..., actor: _Optional[str] = ..., agent: _Optional[str] = ..., kind: _Optional[_Union[_views_pb2.PartKind, str]] = ..., labels: _Optional[_Iterable[str]] = ..., for_me: bool = ..., search: _Optional[str] = ..., order: _Optional[_Union[PendingOrder, str]] = ...) -> None: ...
 
 class ListPendingResponse(_message.Message):
-    __slots__ = ("parts", "next_page_token", "damaged_sessions")
+    __slots__ = ("parts", "next_page_token", "damaged_sessions", "total")
     PARTS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
     parts: _containers.RepeatedCompositeFieldContainer[_views_pb2.Part]
     next_page_token: str
     damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, parts: _Optional[_Iterable[_Union[_views_pb2.Part, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., damaged_sessions: _Optional[_Iterable[str]] = ...) -> None: ...
+    total: int
+    def __init__(self, parts: _Optional[_Iterable[_Union[_views_pb2.Part, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., damaged_sessions: _Optional[_Iterable[str]] = ..., total: _Optional[int] = ...) -> None: ...
+
+class ListDecisionsRequest(_message.Message):
+    __slots__ = ("session_prefix", "person", "mine", "action", "tool", "labels", "since", "until", "limit", "page_token")
+    SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    PERSON_FIELD_NUMBER: _ClassVar[int]
+    MINE_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    session_prefix: str
+    person: str
+    mine: bool
+    action: _events_pb2.Action
+    tool: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    since: _timestamp_pb2.Timestamp
+    until: _timestamp_pb2.Timestamp
+    limit: int
+    page_token: str
+    def __init__(self, session_prefix: _Optional[str] = ..., person: _Optional[str] = ..., mine: bool = ..., action: _Optional[_Union[_events_pb2.Action, str]] = ..., tool: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListDecisionsResponse(_message.Message):
+    __slots__ = ("decisions", "next_page_token", "damaged_sessions")
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    decisions: _containers.RepeatedCompositeFieldContainer[_views_pb2.Decision]
+    next_page_token: str
+    damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, decisions: _Optional[_Iterable[_Union[_views_pb2.Decision, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., damaged_sessions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListSessionsRequest(_message.Message):
-    __slots__ = ("session_prefix", "order", "limit", "page_token", "labels", "session_state", "tool", "state", "kind", "require_confirmation", "degradation", "feedback_on", "requested_tool", "since", "until")
+    __slots__ = ("session_prefix", "order", "limit", "page_token", "labels", "session_state", "tool", "state", "kind", "require_confirmation", "degradation", "feedback_on", "requested_tool", "since", "until", "search", "parent", "root")
     SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
     ORDER_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -360,6 +421,9 @@ class ListSessionsRequest(_message.Message):
     REQUESTED_TOOL_FIELD_NUMBER: _ClassVar[int]
     SINCE_FIELD_NUMBER: _ClassVar[int]
     UNTIL_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_FIELD_NUMBER: _ClassVar[int]
+    PARENT_FIELD_NUMBER: _ClassVar[int]
+    ROOT_FIELD_NUMBER: _ClassVar[int]
     session_prefix: str
     order: SessionOrder
     limit: int
@@ -375,7 +439,10 @@ class ListSessionsRequest(_message.Message):
     requested_tool: str
     since: _timestamp_pb2.Timestamp
     until: _timestamp_pb2.Timestamp
-    def __init__(self, session_prefix: _Optional[str] = ..., order: _Optional[_Union[SessionOrder, str]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., session_state: _Optional[_Union[SessionState, str]] = ..., tool: _Optional[str] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., kind: _Optional[_Union[_views_pb2.PartKind, str]] = ..., require_confirmation: bool = ..., degradation: _Optional[str] = ..., feedback_on: _Optional[str] = ..., requested_tool: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    search: str
+    parent: str
+    root: str
+    def __init__(self, session_prefix: _Optional[str] = ..., order: _Optional[_Union[SessionOrder, str]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., session_state: _Optional[_Union[SessionState, str]] = ..., tool: _Optional[str] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., kind: _Optional[_Union[_views_pb2.PartKind, str]] = ..., require_confirmation: bool = ..., degradation: _Optional[str] = ..., feedback_on: _Optional[str] = ..., requested_tool: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., search: _Optional[str] = ..., parent: _Optional[str] = ..., root: _Optional[str] = ...) -> None: ...
 
 class ListSessionsResponse(_message.Message):
     __slots__ = ("sessions", "next_page_token", "damaged_sessions")

@@ -72,6 +72,11 @@ class LedgerServiceStub(object):
                 request_serializer=interlog_dot_v1_dot_ledger__pb2.ListPendingRequest.SerializeToString,
                 response_deserializer=interlog_dot_v1_dot_ledger__pb2.ListPendingResponse.FromString,
                 )
+        self.ListDecisions = channel.unary_unary(
+                '/interlog.v1.LedgerService/ListDecisions',
+                request_serializer=interlog_dot_v1_dot_ledger__pb2.ListDecisionsRequest.SerializeToString,
+                response_deserializer=interlog_dot_v1_dot_ledger__pb2.ListDecisionsResponse.FromString,
+                )
         self.ListSessions = channel.unary_unary(
                 '/interlog.v1.LedgerService/ListSessions',
                 request_serializer=interlog_dot_v1_dot_ledger__pb2.ListSessionsRequest.SerializeToString,
@@ -170,7 +175,14 @@ class LedgerServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListPending(self, request, context):
-        """Lists the parts that wait for a person, oldest first.
+        """Lists the parts that wait for a person, or searches them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDecisions(self, request, context):
+        """Lists what people have decided, newest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -261,6 +273,11 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.ListPending,
                     request_deserializer=interlog_dot_v1_dot_ledger__pb2.ListPendingRequest.FromString,
                     response_serializer=interlog_dot_v1_dot_ledger__pb2.ListPendingResponse.SerializeToString,
+            ),
+            'ListDecisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDecisions,
+                    request_deserializer=interlog_dot_v1_dot_ledger__pb2.ListDecisionsRequest.FromString,
+                    response_serializer=interlog_dot_v1_dot_ledger__pb2.ListDecisionsResponse.SerializeToString,
             ),
             'ListSessions': grpc.unary_unary_rpc_method_handler(
                     servicer.ListSessions,
@@ -478,6 +495,23 @@ class LedgerService(object):
         return grpc.experimental.unary_unary(request, target, '/interlog.v1.LedgerService/ListPending',
             interlog_dot_v1_dot_ledger__pb2.ListPendingRequest.SerializeToString,
             interlog_dot_v1_dot_ledger__pb2.ListPendingResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListDecisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/interlog.v1.LedgerService/ListDecisions',
+            interlog_dot_v1_dot_ledger__pb2.ListDecisionsRequest.SerializeToString,
+            interlog_dot_v1_dot_ledger__pb2.ListDecisionsResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -9,17 +9,21 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class GetStatsRequest(_message.Message):
-    __slots__ = ("session_prefix", "since", "until")
+    __slots__ = ("session_prefix", "since", "until", "labels", "step_ms")
     SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
     SINCE_FIELD_NUMBER: _ClassVar[int]
     UNTIL_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    STEP_MS_FIELD_NUMBER: _ClassVar[int]
     session_prefix: str
     since: _timestamp_pb2.Timestamp
     until: _timestamp_pb2.Timestamp
-    def __init__(self, session_prefix: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    step_ms: int
+    def __init__(self, session_prefix: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., labels: _Optional[_Iterable[str]] = ..., step_ms: _Optional[int] = ...) -> None: ...
 
 class GetStatsResponse(_message.Message):
-    __slots__ = ("sessions", "calls", "tools", "questions", "approvals", "approvals_by_tool", "degradations", "feedback", "missing_tools", "truncated", "damaged_sessions", "rules")
+    __slots__ = ("sessions", "calls", "tools", "questions", "approvals", "approvals_by_tool", "degradations", "feedback", "missing_tools", "truncated", "damaged_sessions", "rules", "trend")
     SESSIONS_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
@@ -32,6 +36,7 @@ class GetStatsResponse(_message.Message):
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
     DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
     RULES_FIELD_NUMBER: _ClassVar[int]
+    TREND_FIELD_NUMBER: _ClassVar[int]
     sessions: int
     calls: int
     tools: _containers.RepeatedCompositeFieldContainer[ToolStats]
@@ -44,7 +49,28 @@ class GetStatsResponse(_message.Message):
     truncated: bool
     damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
     rules: _containers.RepeatedCompositeFieldContainer[RuleStats]
-    def __init__(self, sessions: _Optional[int] = ..., calls: _Optional[int] = ..., tools: _Optional[_Iterable[_Union[ToolStats, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[QuestionStats, _Mapping]]] = ..., approvals: _Optional[_Union[ApprovalStats, _Mapping]] = ..., approvals_by_tool: _Optional[_Iterable[_Union[ApprovalStats, _Mapping]]] = ..., degradations: _Optional[_Iterable[_Union[DegradationStats, _Mapping]]] = ..., feedback: _Optional[_Iterable[_Union[FeedbackStats, _Mapping]]] = ..., missing_tools: _Optional[_Iterable[_Union[MissingTool, _Mapping]]] = ..., truncated: bool = ..., damaged_sessions: _Optional[_Iterable[str]] = ..., rules: _Optional[_Iterable[_Union[RuleStats, _Mapping]]] = ...) -> None: ...
+    trend: _containers.RepeatedCompositeFieldContainer[TrendPoint]
+    def __init__(self, sessions: _Optional[int] = ..., calls: _Optional[int] = ..., tools: _Optional[_Iterable[_Union[ToolStats, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[QuestionStats, _Mapping]]] = ..., approvals: _Optional[_Union[ApprovalStats, _Mapping]] = ..., approvals_by_tool: _Optional[_Iterable[_Union[ApprovalStats, _Mapping]]] = ..., degradations: _Optional[_Iterable[_Union[DegradationStats, _Mapping]]] = ..., feedback: _Optional[_Iterable[_Union[FeedbackStats, _Mapping]]] = ..., missing_tools: _Optional[_Iterable[_Union[MissingTool, _Mapping]]] = ..., truncated: bool = ..., damaged_sessions: _Optional[_Iterable[str]] = ..., rules: _Optional[_Iterable[_Union[RuleStats, _Mapping]]] = ..., trend: _Optional[_Iterable[_Union[TrendPoint, _Mapping]]] = ...) -> None: ...
+
+class TrendPoint(_message.Message):
+    __slots__ = ("start", "calls", "failed", "questions", "asked", "approved", "declined", "wait_p50_ms")
+    START_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
+    QUESTIONS_FIELD_NUMBER: _ClassVar[int]
+    ASKED_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_FIELD_NUMBER: _ClassVar[int]
+    DECLINED_FIELD_NUMBER: _ClassVar[int]
+    WAIT_P50_MS_FIELD_NUMBER: _ClassVar[int]
+    start: _timestamp_pb2.Timestamp
+    calls: int
+    failed: int
+    questions: int
+    asked: int
+    approved: int
+    declined: int
+    wait_p50_ms: int
+    def __init__(self, start: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., calls: _Optional[int] = ..., failed: _Optional[int] = ..., questions: _Optional[int] = ..., asked: _Optional[int] = ..., approved: _Optional[int] = ..., declined: _Optional[int] = ..., wait_p50_ms: _Optional[int] = ...) -> None: ...
 
 class RuleStats(_message.Message):
     __slots__ = ("rule", "calls", "allowed", "asked", "denied", "errors", "breaches", "approved", "declined", "waiting", "votes", "votes_needed")

@@ -44,7 +44,7 @@ PART_KIND_PROMPT: PartKind
 PART_KIND_URL: PartKind
 
 class Part(_message.Message):
-    __slots__ = ("session", "part", "turn", "kind", "state", "agent", "opened_at", "opened_by", "message_id", "channel", "text", "call_id", "tool", "args", "arg_keys", "via", "attributes", "render_kind", "render", "client", "values_dropped", "require_confirmation", "input_schema", "options", "option", "approved_args", "edited", "approved_by", "approved_at", "reused_from", "claimed_at", "worker", "message", "context", "url", "fields", "warnings", "expires_at", "output", "error", "guidance", "settled_by", "settled_at", "reason", "wait_ms", "ended_at", "duration_ms", "key", "effect_key", "outcome", "reuse_approval", "standing", "revoked_by", "revoked_at", "as_asked", "as_answered", "restored_at", "policy", "votes", "edited_args", "edited_by", "audience", "settled_via", "imported")
+    __slots__ = ("session", "part", "turn", "kind", "state", "agent", "opened_at", "opened_by", "message_id", "channel", "text", "call_id", "tool", "args", "arg_keys", "via", "attributes", "render_kind", "render", "client", "values_dropped", "require_confirmation", "input_schema", "options", "option", "approved_args", "edited", "approved_by", "approved_at", "reused_from", "claimed_at", "worker", "message", "context", "url", "fields", "warnings", "expires_at", "output", "error", "guidance", "settled_by", "settled_at", "reason", "wait_ms", "ended_at", "duration_ms", "key", "effect_key", "outcome", "reuse_approval", "standing", "revoked_by", "revoked_at", "as_asked", "as_answered", "restored_at", "policy", "votes", "edited_args", "edited_by", "audience", "settled_via", "imported", "progress")
     class AttributesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -116,6 +116,7 @@ class Part(_message.Message):
     AUDIENCE_FIELD_NUMBER: _ClassVar[int]
     SETTLED_VIA_FIELD_NUMBER: _ClassVar[int]
     IMPORTED_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
     session: str
     part: int
     turn: int
@@ -180,7 +181,22 @@ class Part(_message.Message):
     audience: _events_pb2.Audience
     settled_via: str
     imported: Imported
-    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., turn: _Optional[int] = ..., kind: _Optional[_Union[PartKind, str]] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., agent: _Optional[str] = ..., opened_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., opened_by: _Optional[str] = ..., message_id: _Optional[str] = ..., channel: _Optional[_Union[_events_pb2.Channel, str]] = ..., text: _Optional[str] = ..., call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render_kind: _Optional[str] = ..., render: _Optional[str] = ..., client: bool = ..., values_dropped: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[_events_pb2.PermissionOption, _Mapping]]] = ..., option: _Optional[str] = ..., approved_args: _Optional[str] = ..., edited: bool = ..., approved_by: _Optional[str] = ..., approved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., claimed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., worker: _Optional[str] = ..., message: _Optional[str] = ..., context: _Optional[str] = ..., url: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[_forms_pb2.Field, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., settled_by: _Optional[str] = ..., settled_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., wait_ms: _Optional[int] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., duration_ms: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reuse_approval: bool = ..., standing: bool = ..., revoked_by: _Optional[str] = ..., revoked_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., as_asked: _Optional[_Union[Presentation, _Mapping]] = ..., as_answered: _Optional[_Union[Presentation, _Mapping]] = ..., restored_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., policy: _Optional[_Union[_events_pb2.Judgement, _Mapping]] = ..., votes: _Optional[_Iterable[_Union[Vote, _Mapping]]] = ..., edited_args: _Optional[str] = ..., edited_by: _Optional[str] = ..., audience: _Optional[_Union[_events_pb2.Audience, str]] = ..., settled_via: _Optional[str] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ...) -> None: ...
+    progress: CallProgress
+    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., turn: _Optional[int] = ..., kind: _Optional[_Union[PartKind, str]] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., agent: _Optional[str] = ..., opened_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., opened_by: _Optional[str] = ..., message_id: _Optional[str] = ..., channel: _Optional[_Union[_events_pb2.Channel, str]] = ..., text: _Optional[str] = ..., call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render_kind: _Optional[str] = ..., render: _Optional[str] = ..., client: bool = ..., values_dropped: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[_events_pb2.PermissionOption, _Mapping]]] = ..., option: _Optional[str] = ..., approved_args: _Optional[str] = ..., edited: bool = ..., approved_by: _Optional[str] = ..., approved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., claimed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., worker: _Optional[str] = ..., message: _Optional[str] = ..., context: _Optional[str] = ..., url: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[_forms_pb2.Field, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., settled_by: _Optional[str] = ..., settled_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., wait_ms: _Optional[int] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., duration_ms: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reuse_approval: bool = ..., standing: bool = ..., revoked_by: _Optional[str] = ..., revoked_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., as_asked: _Optional[_Union[Presentation, _Mapping]] = ..., as_answered: _Optional[_Union[Presentation, _Mapping]] = ..., restored_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., policy: _Optional[_Union[_events_pb2.Judgement, _Mapping]] = ..., votes: _Optional[_Iterable[_Union[Vote, _Mapping]]] = ..., edited_args: _Optional[str] = ..., edited_by: _Optional[str] = ..., audience: _Optional[_Union[_events_pb2.Audience, str]] = ..., settled_via: _Optional[str] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ..., progress: _Optional[_Union[CallProgress, _Mapping]] = ...) -> None: ...
+
+class CallProgress(_message.Message):
+    __slots__ = ("message", "done", "total", "output", "updated_at")
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
+    message: str
+    done: float
+    total: float
+    output: str
+    updated_at: _timestamp_pb2.Timestamp
+    def __init__(self, message: _Optional[str] = ..., done: _Optional[float] = ..., total: _Optional[float] = ..., output: _Optional[str] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Vote(_message.Message):
     __slots__ = ("actor", "time", "message", "via", "groups", "guest")
@@ -275,7 +291,7 @@ class View(_message.Message):
     def __init__(self, session: _Optional[str] = ..., last_seq: _Optional[int] = ..., turn: _Optional[int] = ..., awaiting_human: bool = ..., resume_due: bool = ..., closed: bool = ..., settings: _Optional[_Union[_events_pb2.Settings, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., meta_events: _Optional[_Iterable[_Union[_events_pb2.Event, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ...) -> None: ...
 
 class Change(_message.Message):
-    __slots__ = ("part", "delta", "turns", "settings", "awaiting_human", "resume_due", "imported")
+    __slots__ = ("part", "delta", "turns", "settings", "awaiting_human", "resume_due", "imported", "progress")
     PART_FIELD_NUMBER: _ClassVar[int]
     DELTA_FIELD_NUMBER: _ClassVar[int]
     TURNS_FIELD_NUMBER: _ClassVar[int]
@@ -283,6 +299,7 @@ class Change(_message.Message):
     AWAITING_HUMAN_FIELD_NUMBER: _ClassVar[int]
     RESUME_DUE_FIELD_NUMBER: _ClassVar[int]
     IMPORTED_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
     part: Part
     delta: TextDelta
     turns: _containers.RepeatedCompositeFieldContainer[Turn]
@@ -290,7 +307,16 @@ class Change(_message.Message):
     awaiting_human: bool
     resume_due: bool
     imported: Imported
-    def __init__(self, part: _Optional[_Union[Part, _Mapping]] = ..., delta: _Optional[_Union[TextDelta, _Mapping]] = ..., turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., settings: _Optional[_Union[_events_pb2.Settings, _Mapping]] = ..., awaiting_human: bool = ..., resume_due: bool = ..., imported: _Optional[_Union[Imported, _Mapping]] = ...) -> None: ...
+    progress: ProgressDelta
+    def __init__(self, part: _Optional[_Union[Part, _Mapping]] = ..., delta: _Optional[_Union[TextDelta, _Mapping]] = ..., turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., settings: _Optional[_Union[_events_pb2.Settings, _Mapping]] = ..., awaiting_human: bool = ..., resume_due: bool = ..., imported: _Optional[_Union[Imported, _Mapping]] = ..., progress: _Optional[_Union[ProgressDelta, _Mapping]] = ...) -> None: ...
+
+class ProgressDelta(_message.Message):
+    __slots__ = ("part", "progress")
+    PART_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    part: int
+    progress: CallProgress
+    def __init__(self, part: _Optional[int] = ..., progress: _Optional[_Union[CallProgress, _Mapping]] = ...) -> None: ...
 
 class TextDelta(_message.Message):
     __slots__ = ("part", "text")
@@ -332,3 +358,25 @@ class SessionInfo(_message.Message):
     updated_at: _timestamp_pb2.Timestamp
     imported: Imported
     def __init__(self, session: _Optional[str] = ..., title: _Optional[str] = ..., parent: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., last_seq: _Optional[int] = ..., turn: _Optional[int] = ..., waiting: _Optional[int] = ..., closed: bool = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ...) -> None: ...
+
+class Decision(_message.Message):
+    __slots__ = ("seq", "time", "person", "via", "action", "message", "edited", "title", "part")
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    PERSON_FIELD_NUMBER: _ClassVar[int]
+    VIA_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    EDITED_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    seq: int
+    time: _timestamp_pb2.Timestamp
+    person: str
+    via: str
+    action: _events_pb2.Action
+    message: str
+    edited: bool
+    title: str
+    part: Part
+    def __init__(self, seq: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., person: _Optional[str] = ..., via: _Optional[str] = ..., action: _Optional[_Union[_events_pb2.Action, str]] = ..., message: _Optional[str] = ..., edited: bool = ..., title: _Optional[str] = ..., part: _Optional[_Union[Part, _Mapping]] = ...) -> None: ...

@@ -147,6 +147,8 @@ fn absent_null_and_empty_values() {
         ("{}", r#"{"x":null}"#, "{}"),
         (r#"{"default":"d"}"#, r#"{"x":null}"#, r#"{"x":"d"}"#),
         (r#"{"default":["d"]}"#, r#"{"x":[]}"#, r#"{"x":[]}"#),
+        (r#"{"type":"integer","default":3}"#, r#"{"x":""}"#, "{}"),
+        (r#"{"type":"integer","default":3,"nullable":true}"#, r#"{"x":""}"#, r#"{"x":null}"#),
     ] {
         let outcome = accept(ElicitationKind::Form, &read_property(schema).unwrap(), given);
         let expected = match expected {

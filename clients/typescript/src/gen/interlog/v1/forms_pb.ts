@@ -231,7 +231,7 @@ export type Field = Message<"interlog.v1.Field"> & {
   patterns: string[];
 
   /**
-   * JSON text: an object of the schema's `x-*` keywords.
+   * JSON text: an object of the schema's `x-*` keywords. `x-previews` maps a choice's label to its preview.
    *
    * @generated from field: optional string hints = 24;
    */

@@ -10,13 +10,13 @@ import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Error } from "./errors_pb.js";
 import { file_interlog_v1_errors } from "./errors_pb.js";
-import type { Event, Guidance, NewEvent, PartState } from "./events_pb.js";
+import type { Action, Event, Guidance, NewEvent, PartState } from "./events_pb.js";
 import { file_interlog_v1_events } from "./events_pb.js";
 import type { ElicitationKind, Form } from "./forms_pb.js";
 import { file_interlog_v1_forms } from "./forms_pb.js";
 import type { GetStatsRequestSchema, GetStatsResponseSchema } from "./stats_pb.js";
 import { file_interlog_v1_stats } from "./stats_pb.js";
-import type { Change, Imported, Part, PartKind, SessionInfo, View } from "./views_pb.js";
+import type { Change, Decision, Imported, Part, PartKind, SessionInfo, View } from "./views_pb.js";
 import { file_interlog_v1_views } from "./views_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -24,7 +24,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/ledger.proto.
  */
 export const file_interlog_v1_ledger: GenFile = /*@__PURE__*/
-  fileDesc("ChhpbnRlcmxvZy92MS9sZWRnZXIucHJvdG8SC2ludGVybG9nLnYxIo8BCg1BcHBlbmRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSJQoGZXZlbnRzGAIgAygLMhUuaW50ZXJsb2cudjEuTmV3RXZlbnQSGQoMZXhwZWN0ZWRfc2VxGAMgASgESACIAQESEQoEdHVybhgEIAEoBEgBiAEBQg8KDV9leHBlY3RlZF9zZXFCBwoFX3R1cm4ifgoOQXBwZW5kUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLmludGVybG9nLnYxLkFwcGVuZFJlc3VsdBIQCghsYXN0X3NlcRgCIAEoBBIbCg5wb2xpY3lfdmVyc2lvbhgDIAEoBEgAiAEBQhEKD19wb2xpY3lfdmVyc2lvbiLuAQoMQXBwZW5kUmVzdWx0EgsKA3NlcRgBIAEoBBIMCgR0dXJuGAIgASgEEhEKBHBhcnQYAyABKARIAIgBARIqCgVzdGF0ZRgEIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZUgBiAEBEhEKCWR1cGxpY2F0ZRgFIAEoCBInCghndWlkYW5jZRgGIAMoCzIVLmludGVybG9nLnYxLkd1aWRhbmNlEg8KB21heV9ydW4YByABKAgSEwoLYXJnc19kaWZmZXIYCCABKAgSDwoHZHJvcHBlZBgJIAMoBEIHCgVfcGFydEIICgZfc3RhdGUiQAoTQXBwZW5kU3RyZWFtUmVxdWVzdBIpCgViYXRjaBgBIAEoCzIaLmludGVybG9nLnYxLkFwcGVuZFJlcXVlc3QidAoUQXBwZW5kU3RyZWFtUmVzcG9uc2USLAoFcmVwbHkYASABKAsyGy5pbnRlcmxvZy52MS5BcHBlbmRSZXNwb25zZUgAEiMKBWVycm9yGAIgASgLMhIuaW50ZXJsb2cudjEuRXJyb3JIAEIJCgdvdXRjb21lIrcBChFHZXRTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKBmF0X3NlcRgCIAEoBEgAiAEBEhIKBWxpbWl0GAMgASgNSAGIAQESFwoKcGFnZV90b2tlbhgEIAEoCUgCiAEBEisKB2F0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgkKB19hdF9zZXFCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuIjUKEkdldFNlc3Npb25SZXNwb25zZRIfCgR2aWV3GAEgASgLMhEuaW50ZXJsb2cudjEuVmlldyJVChFSZWFkRXZlbnRzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhEKCWFmdGVyX3NlcRgCIAEoBBISCgVsaW1pdBgDIAEoDUgAiAEBQggKBl9saW1pdCJzChJSZWFkRXZlbnRzUmVzcG9uc2USIgoGZXZlbnRzGAEgAygLMhIuaW50ZXJsb2cudjEuRXZlbnQSEAoIbGFzdF9zZXEYAiABKAQSJwoIaW1wb3J0ZWQYAyABKAsyFS5pbnRlcmxvZy52MS5JbXBvcnRlZCJ6Cg1Mb29rdXBSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDAoEdG9vbBgCIAEoCRIRCgRhcmdzGAMgASgJSACIAQESEgoKb2NjdXJyZW5jZRgEIAEoBBIRCgR0dXJuGAUgASgESAGIAQFCBwoFX2FyZ3NCBwoFX3R1cm4iWgoOTG9va3VwUmVzcG9uc2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQSJwoIYXBwcm92YWwYAiABKAsyFS5pbnRlcmxvZy52MS5BcHByb3ZhbCI4CghBcHByb3ZhbBIQCghhcHByb3ZlZBgBIAEoCBIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQiQQoPV2FpdFBhcnRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDAoEcGFydBgCIAEoBBIPCgd3YWl0X21zGAMgASgEIjMKEFdhaXRQYXJ0UmVzcG9uc2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQiYwoMV2F0Y2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSFgoJYWZ0ZXJfc2VxGAIgASgESACIAQESEgoFZXBvY2gYAyABKAlIAYgBAUIMCgpfYWZ0ZXJfc2VxQggKBl9lcG9jaCL1AQoNV2F0Y2hSZXNwb25zZRISCgVlcG9jaBgGIAEoCUgBiAEBEiUKCHNuYXBzaG90GAEgASgLMhEuaW50ZXJsb2cudjEuVmlld0gAEiUKBnVwZGF0ZRgCIAEoCzITLmludGVybG9nLnYxLlVwZGF0ZUgAEiYKCWNhdWdodF91cBgDIAEoCzIRLmludGVybG9nLnYxLk1hcmtIABImCgloZWFydGJlYXQYBCABKAsyES5pbnRlcmxvZy52MS5NYXJrSAASHwoDZW5kGAUgASgLMhAuaW50ZXJsb2cudjEuRW5kSABCBwoFZnJhbWVCCAoGX2Vwb2NoIlAKBlVwZGF0ZRIhCgVldmVudBgBIAEoCzISLmludGVybG9nLnYxLkV2ZW50EiMKBmNoYW5nZRgCIAEoCzITLmludGVybG9nLnYxLkNoYW5nZSITCgRNYXJrEgsKA3NlcRgBIAEoBCItCgNFbmQSJgoGcmVhc29uGAEgASgOMhYuaW50ZXJsb2cudjEuRW5kUmVhc29uIsUBCgtUYWlsUmVxdWVzdBITCgZjdXJzb3IYASABKAlIAIgBARIXCgpjaGVja3BvaW50GAIgASgJSAGIAQESJgoEZnJvbRgDIAEoDjITLmludGVybG9nLnYxLk9yaWdpbkgCiAEBEg0KBXR5cGVzGAQgAygJEhYKDnNlc3Npb25fcHJlZml4GAUgASgJEhYKDmluY2x1ZGVfdmFsdWVzGAYgASgIQgkKB19jdXJzb3JCDQoLX2NoZWNrcG9pbnRCBwoFX2Zyb20imwIKDFRhaWxSZXNwb25zZRIOCgZjdXJzb3IYASABKAkSIwoFZXZlbnQYAiABKAsyEi5pbnRlcmxvZy52MS5FdmVudEgAEiYKBmVyYXNlZBgDIAEoCzIULmludGVybG9nLnYxLkVyYXN1cmVIABIqCgljYXVnaHRfdXAYBCABKAsyFS5pbnRlcmxvZy52MS5Qcm9ncmVzc0gAEioKCWhlYXJ0YmVhdBgFIAEoCzIVLmludGVybG9nLnYxLlByb2dyZXNzSAASJAoHZGFtYWdlZBgGIAEoCzITLmludGVybG9nLnYxLkRhbWFnZRInCghpbXBvcnRlZBgHIAEoCzIVLmludGVybG9nLnYxLkltcG9ydGVkQgcKBWZyYW1lIisKBkRhbWFnZRIPCgdlbnRyaWVzGAEgASgEEhAKCHNlc3Npb25zGAIgAygJIgoKCFByb2dyZXNzIlMKB0VyYXN1cmUSDwoHc2Vzc2lvbhgBIAEoCRIoCgR0aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVhY3RvchgDIAEoCSI3ChdDb21taXRDaGVja3BvaW50UmVxdWVzdBIMCgRuYW1lGAEgASgJEg4KBmN1cnNvchgCIAEoCSIaChhDb21taXRDaGVja3BvaW50UmVzcG9uc2UiJwoXRGVsZXRlQ2hlY2twb2ludFJlcXVlc3QSDAoEbmFtZRgBIAEoCSIaChhEZWxldGVDaGVja3BvaW50UmVzcG9uc2UijgEKEkxpc3RQZW5kaW5nUmVxdWVzdBIRCgRyb290GAEgASgJSACIAQESFgoOc2Vzc2lvbl9wcmVmaXgYAiABKAkSEgoFbGltaXQYAyABKA1IAYgBARIXCgpwYWdlX3Rva2VuGAQgASgJSAKIAQFCBwoFX3Jvb3RCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuIoMBChNMaXN0UGVuZGluZ1Jlc3BvbnNlEiAKBXBhcnRzGAEgAygLMhEuaW50ZXJsb2cudjEuUGFydBIcCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAlIAIgBARIYChBkYW1hZ2VkX3Nlc3Npb25zGAMgAygJQhIKEF9uZXh0X3BhZ2VfdG9rZW4iggUKE0xpc3RTZXNzaW9uc1JlcXVlc3QSFgoOc2Vzc2lvbl9wcmVmaXgYASABKAkSLQoFb3JkZXIYAiABKA4yGS5pbnRlcmxvZy52MS5TZXNzaW9uT3JkZXJIAIgBARISCgVsaW1pdBgDIAEoDUgBiAEBEhcKCnBhZ2VfdG9rZW4YBCABKAlIAogBARIOCgZsYWJlbHMYBSADKAkSNQoNc2Vzc2lvbl9zdGF0ZRgGIAEoDjIZLmludGVybG9nLnYxLlNlc3Npb25TdGF0ZUgDiAEBEhEKBHRvb2wYByABKAlIBIgBARIqCgVzdGF0ZRgIIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZUgFiAEBEigKBGtpbmQYCSABKA4yFS5pbnRlcmxvZy52MS5QYXJ0S2luZEgGiAEBEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGAogASgIEhgKC2RlZ3JhZGF0aW9uGAsgASgJSAeIAQESGAoLZmVlZGJhY2tfb24YDCABKAlICIgBARIbCg5yZXF1ZXN0ZWRfdG9vbBgNIAEoCUgJiAEBEikKBXNpbmNlGA4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgPIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCCAoGX29yZGVyQggKBl9saW1pdEINCgtfcGFnZV90b2tlbkIQCg5fc2Vzc2lvbl9zdGF0ZUIHCgVfdG9vbEIICgZfc3RhdGVCBwoFX2tpbmRCDgoMX2RlZ3JhZGF0aW9uQg4KDF9mZWVkYmFja19vbkIRCg9fcmVxdWVzdGVkX3Rvb2wijgEKFExpc3RTZXNzaW9uc1Jlc3BvbnNlEioKCHNlc3Npb25zGAEgAygLMhguaW50ZXJsb2cudjEuU2Vzc2lvbkluZm8SHAoPbmV4dF9wYWdlX3Rva2VuGAIgASgJSACIAQESGAoQZGFtYWdlZF9zZXNzaW9ucxgDIAMoCUISChBfbmV4dF9wYWdlX3Rva2VuIiMKEExpc3RUb29sc1JlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCSI1ChFMaXN0VG9vbHNSZXNwb25zZRIgCgV0b29scxgBIAMoCzIRLmludGVybG9nLnYxLlRvb2wiPwoEVG9vbBIMCgRuYW1lGAEgASgJEhMKC2Rlc2NyaXB0aW9uGAIgASgJEhQKDGlucHV0X3NjaGVtYRgDIAEoCSJdChBDaGVja0Zvcm1SZXF1ZXN0Ei8KBGtpbmQYASABKA4yHC5pbnRlcmxvZy52MS5FbGljaXRhdGlvbktpbmRIAIgBARIPCgdwYXlsb2FkGAIgASgJQgcKBV9raW5kIlIKEUNoZWNrRm9ybVJlc3BvbnNlEh8KBGZvcm0YASABKAsyES5pbnRlcmxvZy52MS5Gb3JtEhIKBWVycm9yGAIgASgJSACIAQFCCAoGX2Vycm9yKm4KCUVuZFJlYXNvbhIaChZFTkRfUkVBU09OX1VOU1BFQ0lGSUVEEAASFQoRRU5EX1JFQVNPTl9DTE9TRUQQARIVChFFTkRfUkVBU09OX0VSQVNFRBACEhcKE0VORF9SRUFTT05fU0hVVERPV04QAypGCgZPcmlnaW4SFgoST1JJR0lOX1VOU1BFQ0lGSUVEEAASFAoQT1JJR0lOX0JFR0lOTklORxABEg4KCk9SSUdJTl9OT1cQAip6CgxTZXNzaW9uU3RhdGUSHQoZU0VTU0lPTl9TVEFURV9VTlNQRUNJRklFRBAAEhYKElNFU1NJT05fU1RBVEVfT1BFThABEhkKFVNFU1NJT05fU1RBVEVfV0FJVElORxACEhgKFFNFU1NJT05fU1RBVEVfQ0xPU0VEEAMqXwoMU2Vzc2lvbk9yZGVyEh0KGVNFU1NJT05fT1JERVJfVU5TUEVDSUZJRUQQABIWChJTRVNTSU9OX09SREVSX05BTUUQARIYChRTRVNTSU9OX09SREVSX05FV0VTVBACMqAJCg1MZWRnZXJTZXJ2aWNlEkEKBkFwcGVuZBIaLmludGVybG9nLnYxLkFwcGVuZFJlcXVlc3QaGy5pbnRlcmxvZy52MS5BcHBlbmRSZXNwb25zZRJXCgxBcHBlbmRTdHJlYW0SIC5pbnRlcmxvZy52MS5BcHBlbmRTdHJlYW1SZXF1ZXN0GiEuaW50ZXJsb2cudjEuQXBwZW5kU3RyZWFtUmVzcG9uc2UoATABEk0KCkdldFNlc3Npb24SHi5pbnRlcmxvZy52MS5HZXRTZXNzaW9uUmVxdWVzdBofLmludGVybG9nLnYxLkdldFNlc3Npb25SZXNwb25zZRJNCgpSZWFkRXZlbnRzEh4uaW50ZXJsb2cudjEuUmVhZEV2ZW50c1JlcXVlc3QaHy5pbnRlcmxvZy52MS5SZWFkRXZlbnRzUmVzcG9uc2USQQoGTG9va3VwEhouaW50ZXJsb2cudjEuTG9va3VwUmVxdWVzdBobLmludGVybG9nLnYxLkxvb2t1cFJlc3BvbnNlEkcKCFdhaXRQYXJ0EhwuaW50ZXJsb2cudjEuV2FpdFBhcnRSZXF1ZXN0Gh0uaW50ZXJsb2cudjEuV2FpdFBhcnRSZXNwb25zZRJACgVXYXRjaBIZLmludGVybG9nLnYxLldhdGNoUmVxdWVzdBoaLmludGVybG9nLnYxLldhdGNoUmVzcG9uc2UwARI9CgRUYWlsEhguaW50ZXJsb2cudjEuVGFpbFJlcXVlc3QaGS5pbnRlcmxvZy52MS5UYWlsUmVzcG9uc2UwARJfChBDb21taXRDaGVja3BvaW50EiQuaW50ZXJsb2cudjEuQ29tbWl0Q2hlY2twb2ludFJlcXVlc3QaJS5pbnRlcmxvZy52MS5Db21taXRDaGVja3BvaW50UmVzcG9uc2USXwoQRGVsZXRlQ2hlY2twb2ludBIkLmludGVybG9nLnYxLkRlbGV0ZUNoZWNrcG9pbnRSZXF1ZXN0GiUuaW50ZXJsb2cudjEuRGVsZXRlQ2hlY2twb2ludFJlc3BvbnNlElAKC0xpc3RQZW5kaW5nEh8uaW50ZXJsb2cudjEuTGlzdFBlbmRpbmdSZXF1ZXN0GiAuaW50ZXJsb2cudjEuTGlzdFBlbmRpbmdSZXNwb25zZRJTCgxMaXN0U2Vzc2lvbnMSIC5pbnRlcmxvZy52MS5MaXN0U2Vzc2lvbnNSZXF1ZXN0GiEuaW50ZXJsb2cudjEuTGlzdFNlc3Npb25zUmVzcG9uc2USSgoJTGlzdFRvb2xzEh0uaW50ZXJsb2cudjEuTGlzdFRvb2xzUmVxdWVzdBoeLmludGVybG9nLnYxLkxpc3RUb29sc1Jlc3BvbnNlEkoKCUNoZWNrRm9ybRIdLmludGVybG9nLnYxLkNoZWNrRm9ybVJlcXVlc3QaHi5pbnRlcmxvZy52MS5DaGVja0Zvcm1SZXNwb25zZRJHCghHZXRTdGF0cxIcLmludGVybG9nLnYxLkdldFN0YXRzUmVxdWVzdBodLmludGVybG9nLnYxLkdldFN0YXRzUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_errors, file_interlog_v1_events, file_interlog_v1_forms, file_interlog_v1_stats, file_interlog_v1_views]);
+  fileDesc("ChhpbnRlcmxvZy92MS9sZWRnZXIucHJvdG8SC2ludGVybG9nLnYxIo8BCg1BcHBlbmRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSJQoGZXZlbnRzGAIgAygLMhUuaW50ZXJsb2cudjEuTmV3RXZlbnQSGQoMZXhwZWN0ZWRfc2VxGAMgASgESACIAQESEQoEdHVybhgEIAEoBEgBiAEBQg8KDV9leHBlY3RlZF9zZXFCBwoFX3R1cm4ifgoOQXBwZW5kUmVzcG9uc2USKgoHcmVzdWx0cxgBIAMoCzIZLmludGVybG9nLnYxLkFwcGVuZFJlc3VsdBIQCghsYXN0X3NlcRgCIAEoBBIbCg5wb2xpY3lfdmVyc2lvbhgDIAEoBEgAiAEBQhEKD19wb2xpY3lfdmVyc2lvbiLuAQoMQXBwZW5kUmVzdWx0EgsKA3NlcRgBIAEoBBIMCgR0dXJuGAIgASgEEhEKBHBhcnQYAyABKARIAIgBARIqCgVzdGF0ZRgEIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZUgBiAEBEhEKCWR1cGxpY2F0ZRgFIAEoCBInCghndWlkYW5jZRgGIAMoCzIVLmludGVybG9nLnYxLkd1aWRhbmNlEg8KB21heV9ydW4YByABKAgSEwoLYXJnc19kaWZmZXIYCCABKAgSDwoHZHJvcHBlZBgJIAMoBEIHCgVfcGFydEIICgZfc3RhdGUiQAoTQXBwZW5kU3RyZWFtUmVxdWVzdBIpCgViYXRjaBgBIAEoCzIaLmludGVybG9nLnYxLkFwcGVuZFJlcXVlc3QidAoUQXBwZW5kU3RyZWFtUmVzcG9uc2USLAoFcmVwbHkYASABKAsyGy5pbnRlcmxvZy52MS5BcHBlbmRSZXNwb25zZUgAEiMKBWVycm9yGAIgASgLMhIuaW50ZXJsb2cudjEuRXJyb3JIAEIJCgdvdXRjb21lIrcBChFHZXRTZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKBmF0X3NlcRgCIAEoBEgAiAEBEhIKBWxpbWl0GAMgASgNSAGIAQESFwoKcGFnZV90b2tlbhgEIAEoCUgCiAEBEisKB2F0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgkKB19hdF9zZXFCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuIjUKEkdldFNlc3Npb25SZXNwb25zZRIfCgR2aWV3GAEgASgLMhEuaW50ZXJsb2cudjEuVmlldyJVChFSZWFkRXZlbnRzUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhEKCWFmdGVyX3NlcRgCIAEoBBISCgVsaW1pdBgDIAEoDUgAiAEBQggKBl9saW1pdCJzChJSZWFkRXZlbnRzUmVzcG9uc2USIgoGZXZlbnRzGAEgAygLMhIuaW50ZXJsb2cudjEuRXZlbnQSEAoIbGFzdF9zZXEYAiABKAQSJwoIaW1wb3J0ZWQYAyABKAsyFS5pbnRlcmxvZy52MS5JbXBvcnRlZCJ6Cg1Mb29rdXBSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDAoEdG9vbBgCIAEoCRIRCgRhcmdzGAMgASgJSACIAQESEgoKb2NjdXJyZW5jZRgEIAEoBBIRCgR0dXJuGAUgASgESAGIAQFCBwoFX2FyZ3NCBwoFX3R1cm4iWgoOTG9va3VwUmVzcG9uc2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQSJwoIYXBwcm92YWwYAiABKAsyFS5pbnRlcmxvZy52MS5BcHByb3ZhbCI4CghBcHByb3ZhbBIQCghhcHByb3ZlZBgBIAEoCBIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQiQQoPV2FpdFBhcnRSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSDAoEcGFydBgCIAEoBBIPCgd3YWl0X21zGAMgASgEIjMKEFdhaXRQYXJ0UmVzcG9uc2USHwoEcGFydBgBIAEoCzIRLmludGVybG9nLnYxLlBhcnQiYwoMV2F0Y2hSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkSFgoJYWZ0ZXJfc2VxGAIgASgESACIAQESEgoFZXBvY2gYAyABKAlIAYgBAUIMCgpfYWZ0ZXJfc2VxQggKBl9lcG9jaCL1AQoNV2F0Y2hSZXNwb25zZRISCgVlcG9jaBgGIAEoCUgBiAEBEiUKCHNuYXBzaG90GAEgASgLMhEuaW50ZXJsb2cudjEuVmlld0gAEiUKBnVwZGF0ZRgCIAEoCzITLmludGVybG9nLnYxLlVwZGF0ZUgAEiYKCWNhdWdodF91cBgDIAEoCzIRLmludGVybG9nLnYxLk1hcmtIABImCgloZWFydGJlYXQYBCABKAsyES5pbnRlcmxvZy52MS5NYXJrSAASHwoDZW5kGAUgASgLMhAuaW50ZXJsb2cudjEuRW5kSABCBwoFZnJhbWVCCAoGX2Vwb2NoIlAKBlVwZGF0ZRIhCgVldmVudBgBIAEoCzISLmludGVybG9nLnYxLkV2ZW50EiMKBmNoYW5nZRgCIAEoCzITLmludGVybG9nLnYxLkNoYW5nZSITCgRNYXJrEgsKA3NlcRgBIAEoBCItCgNFbmQSJgoGcmVhc29uGAEgASgOMhYuaW50ZXJsb2cudjEuRW5kUmVhc29uIsUBCgtUYWlsUmVxdWVzdBITCgZjdXJzb3IYASABKAlIAIgBARIXCgpjaGVja3BvaW50GAIgASgJSAGIAQESJgoEZnJvbRgDIAEoDjITLmludGVybG9nLnYxLk9yaWdpbkgCiAEBEg0KBXR5cGVzGAQgAygJEhYKDnNlc3Npb25fcHJlZml4GAUgASgJEhYKDmluY2x1ZGVfdmFsdWVzGAYgASgIQgkKB19jdXJzb3JCDQoLX2NoZWNrcG9pbnRCBwoFX2Zyb20imwIKDFRhaWxSZXNwb25zZRIOCgZjdXJzb3IYASABKAkSIwoFZXZlbnQYAiABKAsyEi5pbnRlcmxvZy52MS5FdmVudEgAEiYKBmVyYXNlZBgDIAEoCzIULmludGVybG9nLnYxLkVyYXN1cmVIABIqCgljYXVnaHRfdXAYBCABKAsyFS5pbnRlcmxvZy52MS5Qcm9ncmVzc0gAEioKCWhlYXJ0YmVhdBgFIAEoCzIVLmludGVybG9nLnYxLlByb2dyZXNzSAASJAoHZGFtYWdlZBgGIAEoCzITLmludGVybG9nLnYxLkRhbWFnZRInCghpbXBvcnRlZBgHIAEoCzIVLmludGVybG9nLnYxLkltcG9ydGVkQgcKBWZyYW1lIisKBkRhbWFnZRIPCgdlbnRyaWVzGAEgASgEEhAKCHNlc3Npb25zGAIgAygJIgoKCFByb2dyZXNzIlMKB0VyYXN1cmUSDwoHc2Vzc2lvbhgBIAEoCRIoCgR0aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVhY3RvchgDIAEoCSI3ChdDb21taXRDaGVja3BvaW50UmVxdWVzdBIMCgRuYW1lGAEgASgJEg4KBmN1cnNvchgCIAEoCSIaChhDb21taXRDaGVja3BvaW50UmVzcG9uc2UiJwoXRGVsZXRlQ2hlY2twb2ludFJlcXVlc3QSDAoEbmFtZRgBIAEoCSIaChhEZWxldGVDaGVja3BvaW50UmVzcG9uc2UikgMKEkxpc3RQZW5kaW5nUmVxdWVzdBIRCgRyb290GAEgASgJSACIAQESFgoOc2Vzc2lvbl9wcmVmaXgYAiABKAkSEgoFbGltaXQYAyABKA1IAYgBARIXCgpwYWdlX3Rva2VuGAQgASgJSAKIAQESEQoEdG9vbBgFIAEoCUgDiAEBEhIKBWFjdG9yGAYgASgJSASIAQESEgoFYWdlbnQYByABKAlIBYgBARIoCgRraW5kGAggASgOMhUuaW50ZXJsb2cudjEuUGFydEtpbmRIBogBARIOCgZsYWJlbHMYCSADKAkSDgoGZm9yX21lGAogASgIEhMKBnNlYXJjaBgLIAEoCUgHiAEBEi0KBW9yZGVyGAwgASgOMhkuaW50ZXJsb2cudjEuUGVuZGluZ09yZGVySAiIAQFCBwoFX3Jvb3RCCAoGX2xpbWl0Qg0KC19wYWdlX3Rva2VuQgcKBV90b29sQggKBl9hY3RvckIICgZfYWdlbnRCBwoFX2tpbmRCCQoHX3NlYXJjaEIICgZfb3JkZXIikgEKE0xpc3RQZW5kaW5nUmVzcG9uc2USIAoFcGFydHMYASADKAsyES5pbnRlcmxvZy52MS5QYXJ0EhwKD25leHRfcGFnZV90b2tlbhgCIAEoCUgAiAEBEhgKEGRhbWFnZWRfc2Vzc2lvbnMYAyADKAkSDQoFdG90YWwYBCABKARCEgoQX25leHRfcGFnZV90b2tlbiLZAgoUTGlzdERlY2lzaW9uc1JlcXVlc3QSFgoOc2Vzc2lvbl9wcmVmaXgYASABKAkSEwoGcGVyc29uGAIgASgJSACIAQESDAoEbWluZRgDIAEoCBIoCgZhY3Rpb24YBCABKA4yEy5pbnRlcmxvZy52MS5BY3Rpb25IAYgBARIRCgR0b29sGAUgASgJSAKIAQESDgoGbGFiZWxzGAYgAygJEikKBXNpbmNlGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoFbGltaXQYCSABKA1IA4gBARIXCgpwYWdlX3Rva2VuGAogASgJSASIAQFCCQoHX3BlcnNvbkIJCgdfYWN0aW9uQgcKBV90b29sQggKBl9saW1pdEINCgtfcGFnZV90b2tlbiKNAQoVTGlzdERlY2lzaW9uc1Jlc3BvbnNlEigKCWRlY2lzaW9ucxgBIAMoCzIVLmludGVybG9nLnYxLkRlY2lzaW9uEhwKD25leHRfcGFnZV90b2tlbhgCIAEoCUgAiAEBEhgKEGRhbWFnZWRfc2Vzc2lvbnMYAyADKAlCEgoQX25leHRfcGFnZV90b2tlbiLeBQoTTGlzdFNlc3Npb25zUmVxdWVzdBIWCg5zZXNzaW9uX3ByZWZpeBgBIAEoCRItCgVvcmRlchgCIAEoDjIZLmludGVybG9nLnYxLlNlc3Npb25PcmRlckgAiAEBEhIKBWxpbWl0GAMgASgNSAGIAQESFwoKcGFnZV90b2tlbhgEIAEoCUgCiAEBEg4KBmxhYmVscxgFIAMoCRI1Cg1zZXNzaW9uX3N0YXRlGAYgASgOMhkuaW50ZXJsb2cudjEuU2Vzc2lvblN0YXRlSAOIAQESEQoEdG9vbBgHIAEoCUgEiAEBEioKBXN0YXRlGAggASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSAWIAQESKAoEa2luZBgJIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kSAaIAQESHAoUcmVxdWlyZV9jb25maXJtYXRpb24YCiABKAgSGAoLZGVncmFkYXRpb24YCyABKAlIB4gBARIYCgtmZWVkYmFja19vbhgMIAEoCUgIiAEBEhsKDnJlcXVlc3RlZF90b29sGA0gASgJSAmIAQESKQoFc2luY2UYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGA8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZzZWFyY2gYECABKAlICogBARITCgZwYXJlbnQYESABKAlIC4gBARIRCgRyb290GBIgASgJSAyIAQFCCAoGX29yZGVyQggKBl9saW1pdEINCgtfcGFnZV90b2tlbkIQCg5fc2Vzc2lvbl9zdGF0ZUIHCgVfdG9vbEIICgZfc3RhdGVCBwoFX2tpbmRCDgoMX2RlZ3JhZGF0aW9uQg4KDF9mZWVkYmFja19vbkIRCg9fcmVxdWVzdGVkX3Rvb2xCCQoHX3NlYXJjaEIJCgdfcGFyZW50QgcKBV9yb290Io4BChRMaXN0U2Vzc2lvbnNSZXNwb25zZRIqCghzZXNzaW9ucxgBIAMoCzIYLmludGVybG9nLnYxLlNlc3Npb25JbmZvEhwKD25leHRfcGFnZV90b2tlbhgCIAEoCUgAiAEBEhgKEGRhbWFnZWRfc2Vzc2lvbnMYAyADKAlCEgoQX25leHRfcGFnZV90b2tlbiIjChBMaXN0VG9vbHNSZXF1ZXN0Eg8KB3Nlc3Npb24YASABKAkiNQoRTGlzdFRvb2xzUmVzcG9uc2USIAoFdG9vbHMYASADKAsyES5pbnRlcmxvZy52MS5Ub29sIj8KBFRvb2wSDAoEbmFtZRgBIAEoCRITCgtkZXNjcmlwdGlvbhgCIAEoCRIUCgxpbnB1dF9zY2hlbWEYAyABKAkiXQoQQ2hlY2tGb3JtUmVxdWVzdBIvCgRraW5kGAEgASgOMhwuaW50ZXJsb2cudjEuRWxpY2l0YXRpb25LaW5kSACIAQESDwoHcGF5bG9hZBgCIAEoCUIHCgVfa2luZCJSChFDaGVja0Zvcm1SZXNwb25zZRIfCgRmb3JtGAEgASgLMhEuaW50ZXJsb2cudjEuRm9ybRISCgVlcnJvchgCIAEoCUgAiAEBQggKBl9lcnJvcipuCglFbmRSZWFzb24SGgoWRU5EX1JFQVNPTl9VTlNQRUNJRklFRBAAEhUKEUVORF9SRUFTT05fQ0xPU0VEEAESFQoRRU5EX1JFQVNPTl9FUkFTRUQQAhIXChNFTkRfUkVBU09OX1NIVVRET1dOEAMqRgoGT3JpZ2luEhYKEk9SSUdJTl9VTlNQRUNJRklFRBAAEhQKEE9SSUdJTl9CRUdJTk5JTkcQARIOCgpPUklHSU5fTk9XEAIqYAoMUGVuZGluZ09yZGVyEh0KGVBFTkRJTkdfT1JERVJfVU5TUEVDSUZJRUQQABIVChFQRU5ESU5HX09SREVSX0FHRRABEhoKFlBFTkRJTkdfT1JERVJfREVBRExJTkUQAip6CgxTZXNzaW9uU3RhdGUSHQoZU0VTU0lPTl9TVEFURV9VTlNQRUNJRklFRBAAEhYKElNFU1NJT05fU1RBVEVfT1BFThABEhkKFVNFU1NJT05fU1RBVEVfV0FJVElORxACEhgKFFNFU1NJT05fU1RBVEVfQ0xPU0VEEAMqXwoMU2Vzc2lvbk9yZGVyEh0KGVNFU1NJT05fT1JERVJfVU5TUEVDSUZJRUQQABIWChJTRVNTSU9OX09SREVSX05BTUUQARIYChRTRVNTSU9OX09SREVSX05FV0VTVBACMvgJCg1MZWRnZXJTZXJ2aWNlEkEKBkFwcGVuZBIaLmludGVybG9nLnYxLkFwcGVuZFJlcXVlc3QaGy5pbnRlcmxvZy52MS5BcHBlbmRSZXNwb25zZRJXCgxBcHBlbmRTdHJlYW0SIC5pbnRlcmxvZy52MS5BcHBlbmRTdHJlYW1SZXF1ZXN0GiEuaW50ZXJsb2cudjEuQXBwZW5kU3RyZWFtUmVzcG9uc2UoATABEk0KCkdldFNlc3Npb24SHi5pbnRlcmxvZy52MS5HZXRTZXNzaW9uUmVxdWVzdBofLmludGVybG9nLnYxLkdldFNlc3Npb25SZXNwb25zZRJNCgpSZWFkRXZlbnRzEh4uaW50ZXJsb2cudjEuUmVhZEV2ZW50c1JlcXVlc3QaHy5pbnRlcmxvZy52MS5SZWFkRXZlbnRzUmVzcG9uc2USQQoGTG9va3VwEhouaW50ZXJsb2cudjEuTG9va3VwUmVxdWVzdBobLmludGVybG9nLnYxLkxvb2t1cFJlc3BvbnNlEkcKCFdhaXRQYXJ0EhwuaW50ZXJsb2cudjEuV2FpdFBhcnRSZXF1ZXN0Gh0uaW50ZXJsb2cudjEuV2FpdFBhcnRSZXNwb25zZRJACgVXYXRjaBIZLmludGVybG9nLnYxLldhdGNoUmVxdWVzdBoaLmludGVybG9nLnYxLldhdGNoUmVzcG9uc2UwARI9CgRUYWlsEhguaW50ZXJsb2cudjEuVGFpbFJlcXVlc3QaGS5pbnRlcmxvZy52MS5UYWlsUmVzcG9uc2UwARJfChBDb21taXRDaGVja3BvaW50EiQuaW50ZXJsb2cudjEuQ29tbWl0Q2hlY2twb2ludFJlcXVlc3QaJS5pbnRlcmxvZy52MS5Db21taXRDaGVja3BvaW50UmVzcG9uc2USXwoQRGVsZXRlQ2hlY2twb2ludBIkLmludGVybG9nLnYxLkRlbGV0ZUNoZWNrcG9pbnRSZXF1ZXN0GiUuaW50ZXJsb2cudjEuRGVsZXRlQ2hlY2twb2ludFJlc3BvbnNlElAKC0xpc3RQZW5kaW5nEh8uaW50ZXJsb2cudjEuTGlzdFBlbmRpbmdSZXF1ZXN0GiAuaW50ZXJsb2cudjEuTGlzdFBlbmRpbmdSZXNwb25zZRJWCg1MaXN0RGVjaXNpb25zEiEuaW50ZXJsb2cudjEuTGlzdERlY2lzaW9uc1JlcXVlc3QaIi5pbnRlcmxvZy52MS5MaXN0RGVjaXNpb25zUmVzcG9uc2USUwoMTGlzdFNlc3Npb25zEiAuaW50ZXJsb2cudjEuTGlzdFNlc3Npb25zUmVxdWVzdBohLmludGVybG9nLnYxLkxpc3RTZXNzaW9uc1Jlc3BvbnNlEkoKCUxpc3RUb29scxIdLmludGVybG9nLnYxLkxpc3RUb29sc1JlcXVlc3QaHi5pbnRlcmxvZy52MS5MaXN0VG9vbHNSZXNwb25zZRJKCglDaGVja0Zvcm0SHS5pbnRlcmxvZy52MS5DaGVja0Zvcm1SZXF1ZXN0Gh4uaW50ZXJsb2cudjEuQ2hlY2tGb3JtUmVzcG9uc2USRwoIR2V0U3RhdHMSHC5pbnRlcmxvZy52MS5HZXRTdGF0c1JlcXVlc3QaHS5pbnRlcmxvZy52MS5HZXRTdGF0c1Jlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_timestamp, file_interlog_v1_errors, file_interlog_v1_events, file_interlog_v1_forms, file_interlog_v1_stats, file_interlog_v1_views]);
 
 /**
  * A batch for one session.
@@ -1009,7 +1009,7 @@ export const DeleteCheckpointResponseSchema: GenMessage<DeleteCheckpointResponse
   messageDesc(file_interlog_v1_ledger, 27);
 
 /**
- * Which waiting parts.
+ * Which waiting parts. Every condition that is given must hold. Spaces around one do not count, and a blank one is none.
  *
  * @generated from message interlog.v1.ListPendingRequest
  */
@@ -1041,6 +1041,63 @@ export type ListPendingRequest = Message<"interlog.v1.ListPendingRequest"> & {
    * @generated from field: optional string page_token = 4;
    */
   pageToken?: string | undefined;
+
+  /**
+   * Only calls and questions of this tool.
+   *
+   * @generated from field: optional string tool = 5;
+   */
+  tool?: string | undefined;
+
+  /**
+   * Only those that this actor opened.
+   *
+   * @generated from field: optional string actor = 6;
+   */
+  actor?: string | undefined;
+
+  /**
+   * Only those whose `agent` is this.
+   *
+   * @generated from field: optional string agent = 7;
+   */
+  agent?: string | undefined;
+
+  /**
+   * Only those of this kind.
+   *
+   * @generated from field: optional interlog.v1.PartKind kind = 8;
+   */
+  kind?: PartKind | undefined;
+
+  /**
+   * Only in sessions with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value.
+   *
+   * @generated from field: repeated string labels = 9;
+   */
+  labels: string[];
+
+  /**
+   * Only those that the caller may decide now, and has not voted on.
+   *
+   * @generated from field: bool for_me = 10;
+   */
+  forMe: boolean;
+
+  /**
+   * Words that must all be found, in any letter case: in the session's name, title or labels, the tool, the agent,
+   * or the first 2,000 bytes of the question or the arguments.
+   *
+   * @generated from field: optional string search = 11;
+   */
+  search?: string | undefined;
+
+  /**
+   * By age unless given.
+   *
+   * @generated from field: optional interlog.v1.PendingOrder order = 12;
+   */
+  order?: PendingOrder | undefined;
 };
 
 /**
@@ -1057,7 +1114,7 @@ export const ListPendingRequestSchema: GenMessage<ListPendingRequest> = /*@__PUR
  */
 export type ListPendingResponse = Message<"interlog.v1.ListPendingResponse"> & {
   /**
-   * Oldest first.
+   * In the order asked for.
    *
    * @generated from field: repeated interlog.v1.Part parts = 1;
    */
@@ -1077,6 +1134,13 @@ export type ListPendingResponse = Message<"interlog.v1.ListPendingResponse"> & {
    * @generated from field: repeated string damaged_sessions = 3;
    */
   damagedSessions: string[];
+
+  /**
+   * How many parts meet the conditions, in all pages together.
+   *
+   * @generated from field: uint64 total = 4;
+   */
+  total: bigint;
 };
 
 /**
@@ -1085,6 +1149,126 @@ export type ListPendingResponse = Message<"interlog.v1.ListPendingResponse"> & {
  */
 export const ListPendingResponseSchema: GenMessage<ListPendingResponse> = /*@__PURE__*/
   messageDesc(file_interlog_v1_ledger, 29);
+
+/**
+ * Which decisions. Every condition that is given must hold.
+ *
+ * @generated from message interlog.v1.ListDecisionsRequest
+ */
+export type ListDecisionsRequest = Message<"interlog.v1.ListDecisionsRequest"> & {
+  /**
+   * Only sessions whose name starts with this.
+   *
+   * @generated from field: string session_prefix = 1;
+   */
+  sessionPrefix: string;
+
+  /**
+   * Only this person's.
+   *
+   * @generated from field: optional string person = 2;
+   */
+  person?: string | undefined;
+
+  /**
+   * Only the caller's own.
+   *
+   * @generated from field: bool mine = 3;
+   */
+  mine: boolean;
+
+  /**
+   * Only those with this action.
+   *
+   * @generated from field: optional interlog.v1.Action action = 4;
+   */
+  action?: Action | undefined;
+
+  /**
+   * Only those on calls and questions of this tool.
+   *
+   * @generated from field: optional string tool = 5;
+   */
+  tool?: string | undefined;
+
+  /**
+   * Only in sessions with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value.
+   *
+   * @generated from field: repeated string labels = 6;
+   */
+  labels: string[];
+
+  /**
+   * From this time on.
+   *
+   * @generated from field: google.protobuf.Timestamp since = 7;
+   */
+  since?: Timestamp | undefined;
+
+  /**
+   * Before this time.
+   *
+   * @generated from field: google.protobuf.Timestamp until = 8;
+   */
+  until?: Timestamp | undefined;
+
+  /**
+   * The most decisions in the page.
+   *
+   * @generated from field: optional uint32 limit = 9;
+   */
+  limit?: number | undefined;
+
+  /**
+   * The `next_page_token` of the page before.
+   *
+   * @generated from field: optional string page_token = 10;
+   */
+  pageToken?: string | undefined;
+};
+
+/**
+ * Describes the message interlog.v1.ListDecisionsRequest.
+ * Use `create(ListDecisionsRequestSchema)` to create a new message.
+ */
+export const ListDecisionsRequestSchema: GenMessage<ListDecisionsRequest> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_ledger, 30);
+
+/**
+ * A page of decisions.
+ *
+ * @generated from message interlog.v1.ListDecisionsResponse
+ */
+export type ListDecisionsResponse = Message<"interlog.v1.ListDecisionsResponse"> & {
+  /**
+   * Newest first.
+   *
+   * @generated from field: repeated interlog.v1.Decision decisions = 1;
+   */
+  decisions: Decision[];
+
+  /**
+   * Present if more may follow. A search does bounded work, so a short or empty page can have one.
+   *
+   * @generated from field: optional string next_page_token = 2;
+   */
+  nextPageToken?: string | undefined;
+
+  /**
+   * Sessions whose decisions may be missing from this page, because their stored events are damaged.
+   * The empty name stands for lost events whose session cannot be told.
+   *
+   * @generated from field: repeated string damaged_sessions = 3;
+   */
+  damagedSessions: string[];
+};
+
+/**
+ * Describes the message interlog.v1.ListDecisionsResponse.
+ * Use `create(ListDecisionsResponseSchema)` to create a new message.
+ */
+export const ListDecisionsResponseSchema: GenMessage<ListDecisionsResponse> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_ledger, 31);
 
 /**
  * Which sessions. Every condition that is given must hold. `tool`, `state`, `kind`, `require_confirmation`
@@ -1122,7 +1306,7 @@ export type ListSessionsRequest = Message<"interlog.v1.ListSessionsRequest"> & {
   pageToken?: string | undefined;
 
   /**
-   * Has each of these labels: `NAME=VALUE`, or `NAME` for any value.
+   * Has each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value.
    *
    * @generated from field: repeated string labels = 5;
    */
@@ -1197,6 +1381,27 @@ export type ListSessionsRequest = Message<"interlog.v1.ListSessionsRequest"> & {
    * @generated from field: google.protobuf.Timestamp until = 15;
    */
   until?: Timestamp | undefined;
+
+  /**
+   * Has all these words, in any letter case, in its name, title or labels.
+   *
+   * @generated from field: optional string search = 16;
+   */
+  search?: string | undefined;
+
+  /**
+   * Is a subagent of this session.
+   *
+   * @generated from field: optional string parent = 17;
+   */
+  parent?: string | undefined;
+
+  /**
+   * Is this session, or a subagent of it at any depth.
+   *
+   * @generated from field: optional string root = 18;
+   */
+  root?: string | undefined;
 };
 
 /**
@@ -1204,7 +1409,7 @@ export type ListSessionsRequest = Message<"interlog.v1.ListSessionsRequest"> & {
  * Use `create(ListSessionsRequestSchema)` to create a new message.
  */
 export const ListSessionsRequestSchema: GenMessage<ListSessionsRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 30);
+  messageDesc(file_interlog_v1_ledger, 32);
 
 /**
  * A page of sessions.
@@ -1240,7 +1445,7 @@ export type ListSessionsResponse = Message<"interlog.v1.ListSessionsResponse"> &
  * Use `create(ListSessionsResponseSchema)` to create a new message.
  */
 export const ListSessionsResponseSchema: GenMessage<ListSessionsResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 31);
+  messageDesc(file_interlog_v1_ledger, 33);
 
 /**
  * Whose tools.
@@ -1261,7 +1466,7 @@ export type ListToolsRequest = Message<"interlog.v1.ListToolsRequest"> & {
  * Use `create(ListToolsRequestSchema)` to create a new message.
  */
 export const ListToolsRequestSchema: GenMessage<ListToolsRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 32);
+  messageDesc(file_interlog_v1_ledger, 34);
 
 /**
  * The built-in tools that a session offers.
@@ -1282,7 +1487,7 @@ export type ListToolsResponse = Message<"interlog.v1.ListToolsResponse"> & {
  * Use `create(ListToolsResponseSchema)` to create a new message.
  */
 export const ListToolsResponseSchema: GenMessage<ListToolsResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 33);
+  messageDesc(file_interlog_v1_ledger, 35);
 
 /**
  * A tool's definition.
@@ -1317,7 +1522,7 @@ export type Tool = Message<"interlog.v1.Tool"> & {
  * Use `create(ToolSchema)` to create a new message.
  */
 export const ToolSchema: GenMessage<Tool> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 34);
+  messageDesc(file_interlog_v1_ledger, 36);
 
 /**
  * A question to try out.
@@ -1345,7 +1550,7 @@ export type CheckFormRequest = Message<"interlog.v1.CheckFormRequest"> & {
  * Use `create(CheckFormRequestSchema)` to create a new message.
  */
 export const CheckFormRequestSchema: GenMessage<CheckFormRequest> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 35);
+  messageDesc(file_interlog_v1_ledger, 37);
 
 /**
  * The verdict on a question. Exactly one field is set.
@@ -1373,7 +1578,7 @@ export type CheckFormResponse = Message<"interlog.v1.CheckFormResponse"> & {
  * Use `create(CheckFormResponseSchema)` to create a new message.
  */
 export const CheckFormResponseSchema: GenMessage<CheckFormResponse> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_ledger, 36);
+  messageDesc(file_interlog_v1_ledger, 38);
 
 /**
  * Why a watch is over.
@@ -1443,6 +1648,38 @@ export const OriginSchema: GenEnum<Origin> = /*@__PURE__*/
   enumDesc(file_interlog_v1_ledger, 1);
 
 /**
+ * How to sort waiting parts.
+ *
+ * @generated from enum interlog.v1.PendingOrder
+ */
+export enum PendingOrder {
+  /**
+   * @generated from enum value: PENDING_ORDER_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * The oldest first.
+   *
+   * @generated from enum value: PENDING_ORDER_AGE = 1;
+   */
+  AGE = 1,
+
+  /**
+   * The soonest deadline first, and then those with none, by age.
+   *
+   * @generated from enum value: PENDING_ORDER_DEADLINE = 2;
+   */
+  DEADLINE = 2,
+}
+
+/**
+ * Describes the enum interlog.v1.PendingOrder.
+ */
+export const PendingOrderSchema: GenEnum<PendingOrder> = /*@__PURE__*/
+  enumDesc(file_interlog_v1_ledger, 2);
+
+/**
  * Where a session stands.
  *
  * @generated from enum interlog.v1.SessionState
@@ -1479,7 +1716,7 @@ export enum SessionState {
  * Describes the enum interlog.v1.SessionState.
  */
 export const SessionStateSchema: GenEnum<SessionState> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_ledger, 2);
+  enumDesc(file_interlog_v1_ledger, 3);
 
 /**
  * How to sort sessions.
@@ -1511,7 +1748,7 @@ export enum SessionOrder {
  * Describes the enum interlog.v1.SessionOrder.
  */
 export const SessionOrderSchema: GenEnum<SessionOrder> = /*@__PURE__*/
-  enumDesc(file_interlog_v1_ledger, 3);
+  enumDesc(file_interlog_v1_ledger, 4);
 
 /**
  * The ledger. No reply or frame leaves it before the state behind it is on disk.
@@ -1621,7 +1858,7 @@ export const LedgerService: GenService<{
     output: typeof DeleteCheckpointResponseSchema;
   },
   /**
-   * Lists the parts that wait for a person, oldest first.
+   * Lists the parts that wait for a person, or searches them.
    *
    * @generated from rpc interlog.v1.LedgerService.ListPending
    */
@@ -1629,6 +1866,16 @@ export const LedgerService: GenService<{
     methodKind: "unary";
     input: typeof ListPendingRequestSchema;
     output: typeof ListPendingResponseSchema;
+  },
+  /**
+   * Lists what people have decided, newest first.
+   *
+   * @generated from rpc interlog.v1.LedgerService.ListDecisions
+   */
+  listDecisions: {
+    methodKind: "unary";
+    input: typeof ListDecisionsRequestSchema;
+    output: typeof ListDecisionsResponseSchema;
   },
   /**
    * Lists sessions, or searches them.

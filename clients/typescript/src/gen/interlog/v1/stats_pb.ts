@@ -22,7 +22,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/stats.proto.
  */
 export const file_interlog_v1_stats: GenFile = /*@__PURE__*/
-  fileDesc("ChdpbnRlcmxvZy92MS9zdGF0cy5wcm90bxILaW50ZXJsb2cudjEifwoPR2V0U3RhdHNSZXF1ZXN0EhYKDnNlc3Npb25fcHJlZml4GAEgASgJEikKBXNpbmNlGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAi1wMKEEdldFN0YXRzUmVzcG9uc2USEAoIc2Vzc2lvbnMYASABKAQSDQoFY2FsbHMYAiABKAQSJQoFdG9vbHMYAyADKAsyFi5pbnRlcmxvZy52MS5Ub29sU3RhdHMSLQoJcXVlc3Rpb25zGAQgAygLMhouaW50ZXJsb2cudjEuUXVlc3Rpb25TdGF0cxItCglhcHByb3ZhbHMYBSABKAsyGi5pbnRlcmxvZy52MS5BcHByb3ZhbFN0YXRzEjUKEWFwcHJvdmFsc19ieV90b29sGAYgAygLMhouaW50ZXJsb2cudjEuQXBwcm92YWxTdGF0cxIzCgxkZWdyYWRhdGlvbnMYByADKAsyHS5pbnRlcmxvZy52MS5EZWdyYWRhdGlvblN0YXRzEiwKCGZlZWRiYWNrGAggAygLMhouaW50ZXJsb2cudjEuRmVlZGJhY2tTdGF0cxIvCg1taXNzaW5nX3Rvb2xzGAkgAygLMhguaW50ZXJsb2cudjEuTWlzc2luZ1Rvb2wSEQoJdHJ1bmNhdGVkGAogASgIEhgKEGRhbWFnZWRfc2Vzc2lvbnMYCyADKAkSJQoFcnVsZXMYDCADKAsyFi5pbnRlcmxvZy52MS5SdWxlU3RhdHMi1AEKCVJ1bGVTdGF0cxIMCgRydWxlGAEgASgJEg0KBWNhbGxzGAIgASgEEg8KB2FsbG93ZWQYAyABKAQSDQoFYXNrZWQYBCABKAQSDgoGZGVuaWVkGAUgASgEEg4KBmVycm9ycxgGIAEoBBIQCghicmVhY2hlcxgHIAEoBBIQCghhcHByb3ZlZBgIIAEoBBIQCghkZWNsaW5lZBgJIAEoBBIPCgd3YWl0aW5nGAogASgEEg0KBXZvdGVzGAsgASgEEhQKDHZvdGVzX25lZWRlZBgMIAEoBCKSAgoJVG9vbFN0YXRzEgwKBHRvb2wYASABKAkSDQoFY2FsbHMYAiABKAQSEQoJc3VjY2VlZGVkGAMgASgEEg4KBmZhaWxlZBgEIAEoBBIPCgdza2lwcGVkGAUgASgEEhkKDGZhaWx1cmVfcmF0ZRgGIAEoAUgAiAEBEhYKCXNraXBfcmF0ZRgHIAEoAUgBiAEBEhwKD2R1cmF0aW9uX3A1MF9tcxgIIAEoBEgCiAEBEhwKD2R1cmF0aW9uX3A5NV9tcxgJIAEoBEgDiAEBQg8KDV9mYWlsdXJlX3JhdGVCDAoKX3NraXBfcmF0ZUISChBfZHVyYXRpb25fcDUwX21zQhIKEF9kdXJhdGlvbl9wOTVfbXMi1AEKDVF1ZXN0aW9uU3RhdHMSIwoEa2luZBgBIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEg0KBWFza2VkGAIgASgEEhAKCGFuc3dlcmVkGAMgASgEEikKCG91dGNvbWVzGAQgAygLMhcuaW50ZXJsb2cudjEuU3RhdGVDb3VudBIYCgt3YWl0X3A1MF9tcxgFIAEoBEgAiAEBEhgKC3dhaXRfcDk1X21zGAYgASgESAGIAQFCDgoMX3dhaXRfcDUwX21zQg4KDF93YWl0X3A5NV9tcyJCCgpTdGF0ZUNvdW50EiUKBXN0YXRlGAEgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlEg0KBWNvdW50GAIgASgEIrkCCg1BcHByb3ZhbFN0YXRzEhEKBHRvb2wYASABKAlIAIgBARINCgVhc2tlZBgCIAEoBBIQCghhcHByb3ZlZBgDIAEoBBIOCgZlZGl0ZWQYBCABKAQSEAoIZGVjbGluZWQYBSABKAQSEQoJY2FuY2VsbGVkGAYgASgEEg4KBnJldXNlZBgHIAEoBBIaCg1hcHByb3ZhbF9yYXRlGAggASgBSAGIAQESFgoJZWRpdF9yYXRlGAkgASgBSAKIAQESGAoLd2FpdF9wNTBfbXMYCiABKARIA4gBARIYCgt3YWl0X3A5NV9tcxgLIAEoBEgEiAEBQgcKBV90b29sQhAKDl9hcHByb3ZhbF9yYXRlQgwKCl9lZGl0X3JhdGVCDgoMX3dhaXRfcDUwX21zQg4KDF93YWl0X3A5NV9tcyIxChBEZWdyYWRhdGlvblN0YXRzEg4KBnJlYXNvbhgBIAEoCRINCgVjb3VudBgCIAEoBCJNCg1GZWVkYmFja1N0YXRzEgwKBHRvb2wYASABKAkSDgoGd29ya2VkGAIgASgEEg4KBnBhcnRseRgDIAEoBBIOCgZmYWlsZWQYBCABKAQiVAoLTWlzc2luZ1Rvb2wSDAoEbmFtZRgBIAEoCRIQCghyZXF1ZXN0cxgCIAEoBBIQCghzZXNzaW9ucxgDIAEoBBITCgtkZXNjcmlwdGlvbhgEIAEoCWIGcHJvdG8z", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_views]);
+  fileDesc("ChdpbnRlcmxvZy92MS9zdGF0cy5wcm90bxILaW50ZXJsb2cudjEisQEKD0dldFN0YXRzUmVxdWVzdBIWCg5zZXNzaW9uX3ByZWZpeBgBIAEoCRIpCgVzaW5jZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBmxhYmVscxgEIAMoCRIUCgdzdGVwX21zGAUgASgESACIAQFCCgoIX3N0ZXBfbXMi/wMKEEdldFN0YXRzUmVzcG9uc2USEAoIc2Vzc2lvbnMYASABKAQSDQoFY2FsbHMYAiABKAQSJQoFdG9vbHMYAyADKAsyFi5pbnRlcmxvZy52MS5Ub29sU3RhdHMSLQoJcXVlc3Rpb25zGAQgAygLMhouaW50ZXJsb2cudjEuUXVlc3Rpb25TdGF0cxItCglhcHByb3ZhbHMYBSABKAsyGi5pbnRlcmxvZy52MS5BcHByb3ZhbFN0YXRzEjUKEWFwcHJvdmFsc19ieV90b29sGAYgAygLMhouaW50ZXJsb2cudjEuQXBwcm92YWxTdGF0cxIzCgxkZWdyYWRhdGlvbnMYByADKAsyHS5pbnRlcmxvZy52MS5EZWdyYWRhdGlvblN0YXRzEiwKCGZlZWRiYWNrGAggAygLMhouaW50ZXJsb2cudjEuRmVlZGJhY2tTdGF0cxIvCg1taXNzaW5nX3Rvb2xzGAkgAygLMhguaW50ZXJsb2cudjEuTWlzc2luZ1Rvb2wSEQoJdHJ1bmNhdGVkGAogASgIEhgKEGRhbWFnZWRfc2Vzc2lvbnMYCyADKAkSJQoFcnVsZXMYDCADKAsyFi5pbnRlcmxvZy52MS5SdWxlU3RhdHMSJgoFdHJlbmQYDSADKAsyFy5pbnRlcmxvZy52MS5UcmVuZFBvaW50IsYBCgpUcmVuZFBvaW50EikKBXN0YXJ0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVjYWxscxgCIAEoBBIOCgZmYWlsZWQYAyABKAQSEQoJcXVlc3Rpb25zGAQgASgEEg0KBWFza2VkGAUgASgEEhAKCGFwcHJvdmVkGAYgASgEEhAKCGRlY2xpbmVkGAcgASgEEhgKC3dhaXRfcDUwX21zGAggASgESACIAQFCDgoMX3dhaXRfcDUwX21zItQBCglSdWxlU3RhdHMSDAoEcnVsZRgBIAEoCRINCgVjYWxscxgCIAEoBBIPCgdhbGxvd2VkGAMgASgEEg0KBWFza2VkGAQgASgEEg4KBmRlbmllZBgFIAEoBBIOCgZlcnJvcnMYBiABKAQSEAoIYnJlYWNoZXMYByABKAQSEAoIYXBwcm92ZWQYCCABKAQSEAoIZGVjbGluZWQYCSABKAQSDwoHd2FpdGluZxgKIAEoBBINCgV2b3RlcxgLIAEoBBIUCgx2b3Rlc19uZWVkZWQYDCABKAQikgIKCVRvb2xTdGF0cxIMCgR0b29sGAEgASgJEg0KBWNhbGxzGAIgASgEEhEKCXN1Y2NlZWRlZBgDIAEoBBIOCgZmYWlsZWQYBCABKAQSDwoHc2tpcHBlZBgFIAEoBBIZCgxmYWlsdXJlX3JhdGUYBiABKAFIAIgBARIWCglza2lwX3JhdGUYByABKAFIAYgBARIcCg9kdXJhdGlvbl9wNTBfbXMYCCABKARIAogBARIcCg9kdXJhdGlvbl9wOTVfbXMYCSABKARIA4gBAUIPCg1fZmFpbHVyZV9yYXRlQgwKCl9za2lwX3JhdGVCEgoQX2R1cmF0aW9uX3A1MF9tc0ISChBfZHVyYXRpb25fcDk1X21zItQBCg1RdWVzdGlvblN0YXRzEiMKBGtpbmQYASABKA4yFS5pbnRlcmxvZy52MS5QYXJ0S2luZBINCgVhc2tlZBgCIAEoBBIQCghhbnN3ZXJlZBgDIAEoBBIpCghvdXRjb21lcxgEIAMoCzIXLmludGVybG9nLnYxLlN0YXRlQ291bnQSGAoLd2FpdF9wNTBfbXMYBSABKARIAIgBARIYCgt3YWl0X3A5NV9tcxgGIAEoBEgBiAEBQg4KDF93YWl0X3A1MF9tc0IOCgxfd2FpdF9wOTVfbXMiQgoKU3RhdGVDb3VudBIlCgVzdGF0ZRgBIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZRINCgVjb3VudBgCIAEoBCK5AgoNQXBwcm92YWxTdGF0cxIRCgR0b29sGAEgASgJSACIAQESDQoFYXNrZWQYAiABKAQSEAoIYXBwcm92ZWQYAyABKAQSDgoGZWRpdGVkGAQgASgEEhAKCGRlY2xpbmVkGAUgASgEEhEKCWNhbmNlbGxlZBgGIAEoBBIOCgZyZXVzZWQYByABKAQSGgoNYXBwcm92YWxfcmF0ZRgIIAEoAUgBiAEBEhYKCWVkaXRfcmF0ZRgJIAEoAUgCiAEBEhgKC3dhaXRfcDUwX21zGAogASgESAOIAQESGAoLd2FpdF9wOTVfbXMYCyABKARIBIgBAUIHCgVfdG9vbEIQCg5fYXBwcm92YWxfcmF0ZUIMCgpfZWRpdF9yYXRlQg4KDF93YWl0X3A1MF9tc0IOCgxfd2FpdF9wOTVfbXMiMQoQRGVncmFkYXRpb25TdGF0cxIOCgZyZWFzb24YASABKAkSDQoFY291bnQYAiABKAQiTQoNRmVlZGJhY2tTdGF0cxIMCgR0b29sGAEgASgJEg4KBndvcmtlZBgCIAEoBBIOCgZwYXJ0bHkYAyABKAQSDgoGZmFpbGVkGAQgASgEIlQKC01pc3NpbmdUb29sEgwKBG5hbWUYASABKAkSEAoIcmVxdWVzdHMYAiABKAQSEAoIc2Vzc2lvbnMYAyABKAQSEwoLZGVzY3JpcHRpb24YBCABKAliBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_views]);
 
 /**
  * What to count.
@@ -50,6 +50,20 @@ export type GetStatsRequest = Message<"interlog.v1.GetStatsRequest"> & {
    * @generated from field: google.protobuf.Timestamp until = 3;
    */
   until?: Timestamp | undefined;
+
+  /**
+   * Only sessions with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value.
+   *
+   * @generated from field: repeated string labels = 4;
+   */
+  labels: string[];
+
+  /**
+   * Asks for a `trend` with steps of this length, counted from `since`, or else from 1970. It may have 1,000 steps.
+   *
+   * @generated from field: optional uint64 step_ms = 5;
+   */
+  stepMs?: bigint | undefined;
 };
 
 /**
@@ -149,6 +163,13 @@ export type GetStatsResponse = Message<"interlog.v1.GetStatsResponse"> & {
    * @generated from field: repeated interlog.v1.RuleStats rules = 12;
    */
   rules: RuleStats[];
+
+  /**
+   * With `step_ms`: each step in order of time, from `since` or else the first with a part, up to `until` or now.
+   *
+   * @generated from field: repeated interlog.v1.TrendPoint trend = 13;
+   */
+  trend: TrendPoint[];
 };
 
 /**
@@ -157,6 +178,76 @@ export type GetStatsResponse = Message<"interlog.v1.GetStatsResponse"> & {
  */
 export const GetStatsResponseSchema: GenMessage<GetStatsResponse> = /*@__PURE__*/
   messageDesc(file_interlog_v1_stats, 1);
+
+/**
+ * The calls and questions that were opened in one step of time.
+ *
+ * @generated from message interlog.v1.TrendPoint
+ */
+export type TrendPoint = Message<"interlog.v1.TrendPoint"> & {
+  /**
+   * When the step begins.
+   *
+   * @generated from field: google.protobuf.Timestamp start = 1;
+   */
+  start?: Timestamp | undefined;
+
+  /**
+   * Tool calls, in any state.
+   *
+   * @generated from field: uint64 calls = 2;
+   */
+  calls: bigint;
+
+  /**
+   * Those that failed.
+   *
+   * @generated from field: uint64 failed = 3;
+   */
+  failed: bigint;
+
+  /**
+   * Questions, in any state.
+   *
+   * @generated from field: uint64 questions = 4;
+   */
+  questions: bigint;
+
+  /**
+   * Calls that needed confirmation, as in `ApprovalStats`.
+   *
+   * @generated from field: uint64 asked = 5;
+   */
+  asked: bigint;
+
+  /**
+   * Those that a person approved.
+   *
+   * @generated from field: uint64 approved = 6;
+   */
+  approved: bigint;
+
+  /**
+   * Those that a person declined.
+   *
+   * @generated from field: uint64 declined = 7;
+   */
+  declined: bigint;
+
+  /**
+   * The median time that a person took over those calls.
+   *
+   * @generated from field: optional uint64 wait_p50_ms = 8;
+   */
+  waitP50Ms?: bigint | undefined;
+};
+
+/**
+ * Describes the message interlog.v1.TrendPoint.
+ * Use `create(TrendPointSchema)` to create a new message.
+ */
+export const TrendPointSchema: GenMessage<TrendPoint> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_stats, 2);
 
 /**
  * The calls of one rule, in any version of the policy.
@@ -254,7 +345,7 @@ export type RuleStats = Message<"interlog.v1.RuleStats"> & {
  * Use `create(RuleStatsSchema)` to create a new message.
  */
 export const RuleStatsSchema: GenMessage<RuleStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 2);
+  messageDesc(file_interlog_v1_stats, 3);
 
 /**
  * The calls of one tool.
@@ -331,7 +422,7 @@ export type ToolStats = Message<"interlog.v1.ToolStats"> & {
  * Use `create(ToolStatsSchema)` to create a new message.
  */
 export const ToolStatsSchema: GenMessage<ToolStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 3);
+  messageDesc(file_interlog_v1_stats, 4);
 
 /**
  * The questions of one kind.
@@ -387,7 +478,7 @@ export type QuestionStats = Message<"interlog.v1.QuestionStats"> & {
  * Use `create(QuestionStatsSchema)` to create a new message.
  */
 export const QuestionStatsSchema: GenMessage<QuestionStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 4);
+  messageDesc(file_interlog_v1_stats, 5);
 
 /**
  * How many parts are in one state.
@@ -415,7 +506,7 @@ export type StateCount = Message<"interlog.v1.StateCount"> & {
  * Use `create(StateCountSchema)` to create a new message.
  */
 export const StateCountSchema: GenMessage<StateCount> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 5);
+  messageDesc(file_interlog_v1_stats, 6);
 
 /**
  * Calls that needed confirmation. Those that the policy decided by itself are not among them.
@@ -506,7 +597,7 @@ export type ApprovalStats = Message<"interlog.v1.ApprovalStats"> & {
  * Use `create(ApprovalStatsSchema)` to create a new message.
  */
 export const ApprovalStatsSchema: GenMessage<ApprovalStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 6);
+  messageDesc(file_interlog_v1_stats, 7);
 
 /**
  * Parts that were degraded or parked for one kind of fault.
@@ -534,7 +625,7 @@ export type DegradationStats = Message<"interlog.v1.DegradationStats"> & {
  * Use `create(DegradationStatsSchema)` to create a new message.
  */
 export const DegradationStatsSchema: GenMessage<DegradationStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 7);
+  messageDesc(file_interlog_v1_stats, 8);
 
 /**
  * The feedback on one tool.
@@ -576,7 +667,7 @@ export type FeedbackStats = Message<"interlog.v1.FeedbackStats"> & {
  * Use `create(FeedbackStatsSchema)` to create a new message.
  */
 export const FeedbackStatsSchema: GenMessage<FeedbackStats> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 8);
+  messageDesc(file_interlog_v1_stats, 9);
 
 /**
  * A tool that agents asked for.
@@ -618,5 +709,5 @@ export type MissingTool = Message<"interlog.v1.MissingTool"> & {
  * Use `create(MissingToolSchema)` to create a new message.
  */
 export const MissingToolSchema: GenMessage<MissingTool> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_stats, 9);
+  messageDesc(file_interlog_v1_stats, 10);
 

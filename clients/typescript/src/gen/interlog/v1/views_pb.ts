@@ -8,7 +8,7 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
-import type { Audience, Channel, Event, Guidance, Judgement, PartState, PermissionOption, Settings } from "./events_pb.js";
+import type { Action, Audience, Channel, Event, Guidance, Judgement, PartState, PermissionOption, Settings } from "./events_pb.js";
 import { file_interlog_v1_events } from "./events_pb.js";
 import type { Field } from "./forms_pb.js";
 import { file_interlog_v1_forms } from "./forms_pb.js";
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/views.proto.
  */
 export const file_interlog_v1_views: GenFile = /*@__PURE__*/
-  fileDesc("ChdpbnRlcmxvZy92MS92aWV3cy5wcm90bxILaW50ZXJsb2cudjEiyBIKBFBhcnQSDwoHc2Vzc2lvbhgBIAEoCRIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQSIwoEa2luZBgEIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEioKBXN0YXRlGAUgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSACIAQESEgoFYWdlbnQYBiABKAlIAYgBARItCglvcGVuZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW9wZW5lZF9ieRgIIAEoCRIXCgptZXNzYWdlX2lkGAkgASgJSAKIAQESKgoHY2hhbm5lbBgKIAEoDjIULmludGVybG9nLnYxLkNoYW5uZWxIA4gBARIRCgR0ZXh0GAsgASgJSASIAQESFAoHY2FsbF9pZBgMIAEoCUgFiAEBEhEKBHRvb2wYDSABKAlIBogBARIRCgRhcmdzGA4gASgJSAeIAQESEAoIYXJnX2tleXMYDyADKAkSEAoDdmlhGBAgASgJSAiIAQESNQoKYXR0cmlidXRlcxgRIAMoCzIhLmludGVybG9nLnYxLlBhcnQuQXR0cmlidXRlc0VudHJ5EhgKC3JlbmRlcl9raW5kGBIgASgJSAmIAQESEwoGcmVuZGVyGBMgASgJSAqIAQESDgoGY2xpZW50GBQgASgIEhYKDnZhbHVlc19kcm9wcGVkGBUgASgIEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGBYgASgIEhkKDGlucHV0X3NjaGVtYRgXIAEoCUgLiAEBEi4KB29wdGlvbnMYGCADKAsyHS5pbnRlcmxvZy52MS5QZXJtaXNzaW9uT3B0aW9uEhMKBm9wdGlvbhgZIAEoCUgMiAEBEhoKDWFwcHJvdmVkX2FyZ3MYGiABKAlIDYgBARIOCgZlZGl0ZWQYGyABKAgSGAoLYXBwcm92ZWRfYnkYHCABKAlIDogBARIvCgthcHByb3ZlZF9hdBgdIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YHiABKARID4gBARIuCgpjbGFpbWVkX2F0GB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZ3b3JrZXIYICABKAlIEIgBARIUCgdtZXNzYWdlGCEgASgJSBGIAQESFAoHY29udGV4dBgiIAEoCUgSiAEBEhAKA3VybBgjIAEoCUgTiAEBEiIKBmZpZWxkcxgkIAMoCzISLmludGVybG9nLnYxLkZpZWxkEhAKCHdhcm5pbmdzGCUgAygJEi4KCmV4cGlyZXNfYXQYJiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKBm91dHB1dBgnIAEoCUgUiAEBEhIKBWVycm9yGCggASgJSBWIAQESJwoIZ3VpZGFuY2UYKSADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIXCgpzZXR0bGVkX2J5GCogASgJSBaIAQESLgoKc2V0dGxlZF9hdBgrIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoGcmVhc29uGCwgASgJSBeIAQESFAoHd2FpdF9tcxgtIAEoBEgYiAEBEiwKCGVuZGVkX2F0GC4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtkdXJhdGlvbl9tcxgvIAEoBEgZiAEBEhAKA2tleRgwIAEoCUgaiAEBEhcKCmVmZmVjdF9rZXkYMSABKAlIG4gBARIqCgdvdXRjb21lGDIgASgOMhQuaW50ZXJsb2cudjEuT3V0Y29tZUgciAEBEhYKDnJldXNlX2FwcHJvdmFsGDMgASgIEhAKCHN0YW5kaW5nGDQgASgIEhcKCnJldm9rZWRfYnkYNSABKAlIHYgBARIuCgpyZXZva2VkX2F0GDYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghhc19hc2tlZBg3IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIuCgthc19hbnN3ZXJlZBg4IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIvCgtyZXN0b3JlZF9hdBg5IAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoGcG9saWN5GDogASgLMhYuaW50ZXJsb2cudjEuSnVkZ2VtZW50EiAKBXZvdGVzGDsgAygLMhEuaW50ZXJsb2cudjEuVm90ZRIYCgtlZGl0ZWRfYXJncxg8IAEoCUgeiAEBEhYKCWVkaXRlZF9ieRg9IAEoCUgfiAEBEiwKCGF1ZGllbmNlGD4gASgOMhUuaW50ZXJsb2cudjEuQXVkaWVuY2VIIIgBARIYCgtzZXR0bGVkX3ZpYRg/IAEoCUghiAEBEicKCGltcG9ydGVkGEAgASgLMhUuaW50ZXJsb2cudjEuSW1wb3J0ZWQaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCAoGX3N0YXRlQggKBl9hZ2VudEINCgtfbWVzc2FnZV9pZEIKCghfY2hhbm5lbEIHCgVfdGV4dEIKCghfY2FsbF9pZEIHCgVfdG9vbEIHCgVfYXJnc0IGCgRfdmlhQg4KDF9yZW5kZXJfa2luZEIJCgdfcmVuZGVyQg8KDV9pbnB1dF9zY2hlbWFCCQoHX29wdGlvbkIQCg5fYXBwcm92ZWRfYXJnc0IOCgxfYXBwcm92ZWRfYnlCDgoMX3JldXNlZF9mcm9tQgkKB193b3JrZXJCCgoIX21lc3NhZ2VCCgoIX2NvbnRleHRCBgoEX3VybEIJCgdfb3V0cHV0QggKBl9lcnJvckINCgtfc2V0dGxlZF9ieUIJCgdfcmVhc29uQgoKCF93YWl0X21zQg4KDF9kdXJhdGlvbl9tc0IGCgRfa2V5Qg0KC19lZmZlY3Rfa2V5QgoKCF9vdXRjb21lQg0KC19yZXZva2VkX2J5Qg4KDF9lZGl0ZWRfYXJnc0IMCgpfZWRpdGVkX2J5QgsKCV9hdWRpZW5jZUIOCgxfc2V0dGxlZF92aWEimgEKBFZvdGUSDQoFYWN0b3IYASABKAkSKAoEdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFAoHbWVzc2FnZRgDIAEoCUgAiAEBEhAKA3ZpYRgEIAEoCUgBiAEBEg4KBmdyb3VwcxgFIAMoCRINCgVndWVzdBgGIAEoCEIKCghfbWVzc2FnZUIGCgRfdmlhIj4KCEltcG9ydGVkEgoKAmJ5GAEgASgJEiYKAmF0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCKyAQoMUHJlc2VudGF0aW9uEhMKBnJlbmRlchgBIAEoCUgAiAEBEhIKBXRpdGxlGAIgASgJSAGIAQESNQoGbGFiZWxzGAMgAygLMiUuaW50ZXJsb2cudjEuUHJlc2VudGF0aW9uLkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCQoHX3JlbmRlckIICgZfdGl0bGUingIKBFR1cm4SDAoEdHVybhgBIAEoBBIRCgR0ZXh0GAIgASgJSACIAQESLgoKc3RhcnRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kZWRfYXQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKCmVuZF9yZWFzb24YBSABKAlIAYgBARI0CgpyZW5kZXJfbWFwGAYgAygLMiAuaW50ZXJsb2cudjEuVHVybi5SZW5kZXJNYXBFbnRyeRowCg5SZW5kZXJNYXBFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgcKBV90ZXh0Qg0KC19lbmRfcmVhc29uIuQCCgRWaWV3Eg8KB3Nlc3Npb24YASABKAkSEAoIbGFzdF9zZXEYAiABKAQSDAoEdHVybhgDIAEoBBIWCg5hd2FpdGluZ19odW1hbhgEIAEoCBISCgpyZXN1bWVfZHVlGAUgASgIEg4KBmNsb3NlZBgGIAEoCBInCghzZXR0aW5ncxgHIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEiAKBXBhcnRzGAggAygLMhEuaW50ZXJsb2cudjEuUGFydBIgCgV0dXJucxgJIAMoCzIRLmludGVybG9nLnYxLlR1cm4SJwoLbWV0YV9ldmVudHMYCiADKAsyEi5pbnRlcmxvZy52MS5FdmVudBIcCg9uZXh0X3BhZ2VfdG9rZW4YCyABKAlIAIgBARInCghpbXBvcnRlZBgMIAEoCzIVLmludGVybG9nLnYxLkltcG9ydGVkQhIKEF9uZXh0X3BhZ2VfdG9rZW4i8AEKBkNoYW5nZRIfCgRwYXJ0GAEgASgLMhEuaW50ZXJsb2cudjEuUGFydBIlCgVkZWx0YRgCIAEoCzIWLmludGVybG9nLnYxLlRleHREZWx0YRIgCgV0dXJucxgDIAMoCzIRLmludGVybG9nLnYxLlR1cm4SJwoIc2V0dGluZ3MYBCABKAsyFS5pbnRlcmxvZy52MS5TZXR0aW5ncxIWCg5hd2FpdGluZ19odW1hbhgFIAEoCBISCgpyZXN1bWVfZHVlGAYgASgIEicKCGltcG9ydGVkGAcgASgLMhUuaW50ZXJsb2cudjEuSW1wb3J0ZWQiJwoJVGV4dERlbHRhEgwKBHBhcnQYASABKAQSDAoEdGV4dBgCIAEoCSKLAwoLU2Vzc2lvbkluZm8SDwoHc2Vzc2lvbhgBIAEoCRISCgV0aXRsZRgCIAEoCUgAiAEBEhMKBnBhcmVudBgDIAEoCUgBiAEBEjQKBmxhYmVscxgEIAMoCzIkLmludGVybG9nLnYxLlNlc3Npb25JbmZvLkxhYmVsc0VudHJ5EhAKCGxhc3Rfc2VxGAUgASgEEgwKBHR1cm4YBiABKAQSDwoHd2FpdGluZxgHIAEoBBIOCgZjbG9zZWQYCCABKAgSLgoKY3JlYXRlZF9hdBgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKdXBkYXRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJwoIaW1wb3J0ZWQYCyABKAsyFS5pbnRlcmxvZy52MS5JbXBvcnRlZBotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQggKBl90aXRsZUIJCgdfcGFyZW50KqYBCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIVChFPVVRDT01FX1NVQ0NFRURFRBABEhcKE09VVENPTUVfUkVTVUxUX0xPU1QQAhISCg5PVVRDT01FX0ZBSUxFRBADEhQKEE9VVENPTUVfREVDTElORUQQBBITCg9PVVRDT01FX05PVF9SVU4QBRITCg9PVVRDT01FX1VOS05PV04QBiqjAQoIUGFydEtpbmQSGQoVUEFSVF9LSU5EX1VOU1BFQ0lGSUVEEAASEgoOUEFSVF9LSU5EX1RFWFQQARISCg5QQVJUX0tJTkRfVE9PTBACEhIKDlBBUlRfS0lORF9GT1JNEAMSFwoTUEFSVF9LSU5EX1FVRVNUSU9OUxAEEhQKEFBBUlRfS0lORF9QUk9NUFQQBRIRCg1QQVJUX0tJTkRfVVJMEAZiBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_forms]);
+  fileDesc("ChdpbnRlcmxvZy92MS92aWV3cy5wcm90bxILaW50ZXJsb2cudjEi9RIKBFBhcnQSDwoHc2Vzc2lvbhgBIAEoCRIMCgRwYXJ0GAIgASgEEgwKBHR1cm4YAyABKAQSIwoEa2luZBgEIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEioKBXN0YXRlGAUgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlSACIAQESEgoFYWdlbnQYBiABKAlIAYgBARItCglvcGVuZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCW9wZW5lZF9ieRgIIAEoCRIXCgptZXNzYWdlX2lkGAkgASgJSAKIAQESKgoHY2hhbm5lbBgKIAEoDjIULmludGVybG9nLnYxLkNoYW5uZWxIA4gBARIRCgR0ZXh0GAsgASgJSASIAQESFAoHY2FsbF9pZBgMIAEoCUgFiAEBEhEKBHRvb2wYDSABKAlIBogBARIRCgRhcmdzGA4gASgJSAeIAQESEAoIYXJnX2tleXMYDyADKAkSEAoDdmlhGBAgASgJSAiIAQESNQoKYXR0cmlidXRlcxgRIAMoCzIhLmludGVybG9nLnYxLlBhcnQuQXR0cmlidXRlc0VudHJ5EhgKC3JlbmRlcl9raW5kGBIgASgJSAmIAQESEwoGcmVuZGVyGBMgASgJSAqIAQESDgoGY2xpZW50GBQgASgIEhYKDnZhbHVlc19kcm9wcGVkGBUgASgIEhwKFHJlcXVpcmVfY29uZmlybWF0aW9uGBYgASgIEhkKDGlucHV0X3NjaGVtYRgXIAEoCUgLiAEBEi4KB29wdGlvbnMYGCADKAsyHS5pbnRlcmxvZy52MS5QZXJtaXNzaW9uT3B0aW9uEhMKBm9wdGlvbhgZIAEoCUgMiAEBEhoKDWFwcHJvdmVkX2FyZ3MYGiABKAlIDYgBARIOCgZlZGl0ZWQYGyABKAgSGAoLYXBwcm92ZWRfYnkYHCABKAlIDogBARIvCgthcHByb3ZlZF9hdBgdIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV1c2VkX2Zyb20YHiABKARID4gBARIuCgpjbGFpbWVkX2F0GB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgZ3b3JrZXIYICABKAlIEIgBARIUCgdtZXNzYWdlGCEgASgJSBGIAQESFAoHY29udGV4dBgiIAEoCUgSiAEBEhAKA3VybBgjIAEoCUgTiAEBEiIKBmZpZWxkcxgkIAMoCzISLmludGVybG9nLnYxLkZpZWxkEhAKCHdhcm5pbmdzGCUgAygJEi4KCmV4cGlyZXNfYXQYJiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKBm91dHB1dBgnIAEoCUgUiAEBEhIKBWVycm9yGCggASgJSBWIAQESJwoIZ3VpZGFuY2UYKSADKAsyFS5pbnRlcmxvZy52MS5HdWlkYW5jZRIXCgpzZXR0bGVkX2J5GCogASgJSBaIAQESLgoKc2V0dGxlZF9hdBgrIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoGcmVhc29uGCwgASgJSBeIAQESFAoHd2FpdF9tcxgtIAEoBEgYiAEBEiwKCGVuZGVkX2F0GC4gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtkdXJhdGlvbl9tcxgvIAEoBEgZiAEBEhAKA2tleRgwIAEoCUgaiAEBEhcKCmVmZmVjdF9rZXkYMSABKAlIG4gBARIqCgdvdXRjb21lGDIgASgOMhQuaW50ZXJsb2cudjEuT3V0Y29tZUgciAEBEhYKDnJldXNlX2FwcHJvdmFsGDMgASgIEhAKCHN0YW5kaW5nGDQgASgIEhcKCnJldm9rZWRfYnkYNSABKAlIHYgBARIuCgpyZXZva2VkX2F0GDYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCghhc19hc2tlZBg3IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIuCgthc19hbnN3ZXJlZBg4IAEoCzIZLmludGVybG9nLnYxLlByZXNlbnRhdGlvbhIvCgtyZXN0b3JlZF9hdBg5IAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoGcG9saWN5GDogASgLMhYuaW50ZXJsb2cudjEuSnVkZ2VtZW50EiAKBXZvdGVzGDsgAygLMhEuaW50ZXJsb2cudjEuVm90ZRIYCgtlZGl0ZWRfYXJncxg8IAEoCUgeiAEBEhYKCWVkaXRlZF9ieRg9IAEoCUgfiAEBEiwKCGF1ZGllbmNlGD4gASgOMhUuaW50ZXJsb2cudjEuQXVkaWVuY2VIIIgBARIYCgtzZXR0bGVkX3ZpYRg/IAEoCUghiAEBEicKCGltcG9ydGVkGEAgASgLMhUuaW50ZXJsb2cudjEuSW1wb3J0ZWQSKwoIcHJvZ3Jlc3MYQSABKAsyGS5pbnRlcmxvZy52MS5DYWxsUHJvZ3Jlc3MaMQoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCAoGX3N0YXRlQggKBl9hZ2VudEINCgtfbWVzc2FnZV9pZEIKCghfY2hhbm5lbEIHCgVfdGV4dEIKCghfY2FsbF9pZEIHCgVfdG9vbEIHCgVfYXJnc0IGCgRfdmlhQg4KDF9yZW5kZXJfa2luZEIJCgdfcmVuZGVyQg8KDV9pbnB1dF9zY2hlbWFCCQoHX29wdGlvbkIQCg5fYXBwcm92ZWRfYXJnc0IOCgxfYXBwcm92ZWRfYnlCDgoMX3JldXNlZF9mcm9tQgkKB193b3JrZXJCCgoIX21lc3NhZ2VCCgoIX2NvbnRleHRCBgoEX3VybEIJCgdfb3V0cHV0QggKBl9lcnJvckINCgtfc2V0dGxlZF9ieUIJCgdfcmVhc29uQgoKCF93YWl0X21zQg4KDF9kdXJhdGlvbl9tc0IGCgRfa2V5Qg0KC19lZmZlY3Rfa2V5QgoKCF9vdXRjb21lQg0KC19yZXZva2VkX2J5Qg4KDF9lZGl0ZWRfYXJnc0IMCgpfZWRpdGVkX2J5QgsKCV9hdWRpZW5jZUIOCgxfc2V0dGxlZF92aWEiqgEKDENhbGxQcm9ncmVzcxIUCgdtZXNzYWdlGAEgASgJSACIAQESEQoEZG9uZRgCIAEoAUgBiAEBEhIKBXRvdGFsGAMgASgBSAKIAQESDgoGb3V0cHV0GAQgASgJEi4KCnVwZGF0ZWRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgoKCF9tZXNzYWdlQgcKBV9kb25lQggKBl90b3RhbCKaAQoEVm90ZRINCgVhY3RvchgBIAEoCRIoCgR0aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIUCgdtZXNzYWdlGAMgASgJSACIAQESEAoDdmlhGAQgASgJSAGIAQESDgoGZ3JvdXBzGAUgAygJEg0KBWd1ZXN0GAYgASgIQgoKCF9tZXNzYWdlQgYKBF92aWEiPgoISW1wb3J0ZWQSCgoCYnkYASABKAkSJgoCYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIrIBCgxQcmVzZW50YXRpb24SEwoGcmVuZGVyGAEgASgJSACIAQESEgoFdGl0bGUYAiABKAlIAYgBARI1CgZsYWJlbHMYAyADKAsyJS5pbnRlcmxvZy52MS5QcmVzZW50YXRpb24uTGFiZWxzRW50cnkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIJCgdfcmVuZGVyQggKBl90aXRsZSKeAgoEVHVybhIMCgR0dXJuGAEgASgEEhEKBHRleHQYAiABKAlIAIgBARIuCgpzdGFydGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoKZW5kX3JlYXNvbhgFIAEoCUgBiAEBEjQKCnJlbmRlcl9tYXAYBiADKAsyIC5pbnRlcmxvZy52MS5UdXJuLlJlbmRlck1hcEVudHJ5GjAKDlJlbmRlck1hcEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBwoFX3RleHRCDQoLX2VuZF9yZWFzb24i5AIKBFZpZXcSDwoHc2Vzc2lvbhgBIAEoCRIQCghsYXN0X3NlcRgCIAEoBBIMCgR0dXJuGAMgASgEEhYKDmF3YWl0aW5nX2h1bWFuGAQgASgIEhIKCnJlc3VtZV9kdWUYBSABKAgSDgoGY2xvc2VkGAYgASgIEicKCHNldHRpbmdzGAcgASgLMhUuaW50ZXJsb2cudjEuU2V0dGluZ3MSIAoFcGFydHMYCCADKAsyES5pbnRlcmxvZy52MS5QYXJ0EiAKBXR1cm5zGAkgAygLMhEuaW50ZXJsb2cudjEuVHVybhInCgttZXRhX2V2ZW50cxgKIAMoCzISLmludGVybG9nLnYxLkV2ZW50EhwKD25leHRfcGFnZV90b2tlbhgLIAEoCUgAiAEBEicKCGltcG9ydGVkGAwgASgLMhUuaW50ZXJsb2cudjEuSW1wb3J0ZWRCEgoQX25leHRfcGFnZV90b2tlbiKeAgoGQ2hhbmdlEh8KBHBhcnQYASABKAsyES5pbnRlcmxvZy52MS5QYXJ0EiUKBWRlbHRhGAIgASgLMhYuaW50ZXJsb2cudjEuVGV4dERlbHRhEiAKBXR1cm5zGAMgAygLMhEuaW50ZXJsb2cudjEuVHVybhInCghzZXR0aW5ncxgEIAEoCzIVLmludGVybG9nLnYxLlNldHRpbmdzEhYKDmF3YWl0aW5nX2h1bWFuGAUgASgIEhIKCnJlc3VtZV9kdWUYBiABKAgSJwoIaW1wb3J0ZWQYByABKAsyFS5pbnRlcmxvZy52MS5JbXBvcnRlZBIsCghwcm9ncmVzcxgIIAEoCzIaLmludGVybG9nLnYxLlByb2dyZXNzRGVsdGEiSgoNUHJvZ3Jlc3NEZWx0YRIMCgRwYXJ0GAEgASgEEisKCHByb2dyZXNzGAIgASgLMhkuaW50ZXJsb2cudjEuQ2FsbFByb2dyZXNzIicKCVRleHREZWx0YRIMCgRwYXJ0GAEgASgEEgwKBHRleHQYAiABKAkiiwMKC1Nlc3Npb25JbmZvEg8KB3Nlc3Npb24YASABKAkSEgoFdGl0bGUYAiABKAlIAIgBARITCgZwYXJlbnQYAyABKAlIAYgBARI0CgZsYWJlbHMYBCADKAsyJC5pbnRlcmxvZy52MS5TZXNzaW9uSW5mby5MYWJlbHNFbnRyeRIQCghsYXN0X3NlcRgFIAEoBBIMCgR0dXJuGAYgASgEEg8KB3dhaXRpbmcYByABKAQSDgoGY2xvc2VkGAggASgIEi4KCmNyZWF0ZWRfYXQYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYCiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEicKCGltcG9ydGVkGAsgASgLMhUuaW50ZXJsb2cudjEuSW1wb3J0ZWQaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIICgZfdGl0bGVCCQoHX3BhcmVudCKBAgoIRGVjaXNpb24SCwoDc2VxGAEgASgEEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBnBlcnNvbhgDIAEoCRIQCgN2aWEYBCABKAlIAIgBARIjCgZhY3Rpb24YBSABKA4yEy5pbnRlcmxvZy52MS5BY3Rpb24SFAoHbWVzc2FnZRgGIAEoCUgBiAEBEg4KBmVkaXRlZBgHIAEoCBISCgV0aXRsZRgIIAEoCUgCiAEBEh8KBHBhcnQYCSABKAsyES5pbnRlcmxvZy52MS5QYXJ0QgYKBF92aWFCCgoIX21lc3NhZ2VCCAoGX3RpdGxlKqYBCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIVChFPVVRDT01FX1NVQ0NFRURFRBABEhcKE09VVENPTUVfUkVTVUxUX0xPU1QQAhISCg5PVVRDT01FX0ZBSUxFRBADEhQKEE9VVENPTUVfREVDTElORUQQBBITCg9PVVRDT01FX05PVF9SVU4QBRITCg9PVVRDT01FX1VOS05PV04QBiqjAQoIUGFydEtpbmQSGQoVUEFSVF9LSU5EX1VOU1BFQ0lGSUVEEAASEgoOUEFSVF9LSU5EX1RFWFQQARISCg5QQVJUX0tJTkRfVE9PTBACEhIKDlBBUlRfS0lORF9GT1JNEAMSFwoTUEFSVF9LSU5EX1FVRVNUSU9OUxAEEhQKEFBBUlRfS0lORF9QUk9NUFQQBRIRCg1QQVJUX0tJTkRfVVJMEAZiBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_forms]);
 
 /**
  * One text, tool call or question.
@@ -476,6 +476,13 @@ export type Part = Message<"interlog.v1.Part"> & {
    * @generated from field: interlog.v1.Imported imported = 64;
    */
   imported?: Imported | undefined;
+
+  /**
+   * What the call has reported while it ran. Once it has succeeded, its result takes the place of this.
+   *
+   * @generated from field: interlog.v1.CallProgress progress = 65;
+   */
+  progress?: CallProgress | undefined;
 };
 
 /**
@@ -484,6 +491,55 @@ export type Part = Message<"interlog.v1.Part"> & {
  */
 export const PartSchema: GenMessage<Part> = /*@__PURE__*/
   messageDesc(file_interlog_v1_views, 0);
+
+/**
+ * How far a call is.
+ *
+ * @generated from message interlog.v1.CallProgress
+ */
+export type CallProgress = Message<"interlog.v1.CallProgress"> & {
+  /**
+   * What it is doing.
+   *
+   * @generated from field: optional string message = 1;
+   */
+  message?: string | undefined;
+
+  /**
+   * How much is done.
+   *
+   * @generated from field: optional double done = 2;
+   */
+  done?: number | undefined;
+
+  /**
+   * How much there is to do.
+   *
+   * @generated from field: optional double total = 3;
+   */
+  total?: number | undefined;
+
+  /**
+   * Its partial output so far.
+   *
+   * @generated from field: string output = 4;
+   */
+  output: string;
+
+  /**
+   * When it last reported.
+   *
+   * @generated from field: google.protobuf.Timestamp updated_at = 5;
+   */
+  updatedAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message interlog.v1.CallProgress.
+ * Use `create(CallProgressSchema)` to create a new message.
+ */
+export const CallProgressSchema: GenMessage<CallProgress> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_views, 1);
 
 /**
  * One person's accept.
@@ -539,7 +595,7 @@ export type Vote = Message<"interlog.v1.Vote"> & {
  * Use `create(VoteSchema)` to create a new message.
  */
 export const VoteSchema: GenMessage<Vote> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 1);
+  messageDesc(file_interlog_v1_views, 2);
 
 /**
  * The latest import that stored events of a session. The audit log has every one.
@@ -567,7 +623,7 @@ export type Imported = Message<"interlog.v1.Imported"> & {
  * Use `create(ImportedSchema)` to create a new message.
  */
 export const ImportedSchema: GenMessage<Imported> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 2);
+  messageDesc(file_interlog_v1_views, 3);
 
 /**
  * What a person sees with a part, and a runtime can change later.
@@ -602,7 +658,7 @@ export type Presentation = Message<"interlog.v1.Presentation"> & {
  * Use `create(PresentationSchema)` to create a new message.
  */
 export const PresentationSchema: GenMessage<Presentation> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 3);
+  messageDesc(file_interlog_v1_views, 4);
 
 /**
  * One turn. Where it comes again in a later page or change, merge the render maps and take the rest as new.
@@ -658,7 +714,7 @@ export type Turn = Message<"interlog.v1.Turn"> & {
  * Use `create(TurnSchema)` to create a new message.
  */
 export const TurnSchema: GenMessage<Turn> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 4);
+  messageDesc(file_interlog_v1_views, 5);
 
 /**
  * A session as of one event, or one page of that.
@@ -756,7 +812,7 @@ export type View = Message<"interlog.v1.View"> & {
  * Use `create(ViewSchema)` to create a new message.
  */
 export const ViewSchema: GenMessage<View> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 5);
+  messageDesc(file_interlog_v1_views, 6);
 
 /**
  * What one event changed in the view.
@@ -812,6 +868,13 @@ export type Change = Message<"interlog.v1.Change"> & {
    * @generated from field: interlog.v1.Imported imported = 7;
    */
   imported?: Imported | undefined;
+
+  /**
+   * Moves a call's `progress` on.
+   *
+   * @generated from field: interlog.v1.ProgressDelta progress = 8;
+   */
+  progress?: ProgressDelta | undefined;
 };
 
 /**
@@ -819,7 +882,35 @@ export type Change = Message<"interlog.v1.Change"> & {
  * Use `create(ChangeSchema)` to create a new message.
  */
 export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 6);
+  messageDesc(file_interlog_v1_views, 7);
+
+/**
+ * A call's next report.
+ *
+ * @generated from message interlog.v1.ProgressDelta
+ */
+export type ProgressDelta = Message<"interlog.v1.ProgressDelta"> & {
+  /**
+   * The part.
+   *
+   * @generated from field: uint64 part = 1;
+   */
+  part: bigint;
+
+  /**
+   * Append its `output` and take its `updated_at`. If it has any of `message`, `done` and `total`, take all three.
+   *
+   * @generated from field: interlog.v1.CallProgress progress = 2;
+   */
+  progress?: CallProgress | undefined;
+};
+
+/**
+ * Describes the message interlog.v1.ProgressDelta.
+ * Use `create(ProgressDeltaSchema)` to create a new message.
+ */
+export const ProgressDeltaSchema: GenMessage<ProgressDelta> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_views, 8);
 
 /**
  * More of a text part.
@@ -847,7 +938,7 @@ export type TextDelta = Message<"interlog.v1.TextDelta"> & {
  * Use `create(TextDeltaSchema)` to create a new message.
  */
 export const TextDeltaSchema: GenMessage<TextDelta> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 7);
+  messageDesc(file_interlog_v1_views, 9);
 
 /**
  * A session in a list.
@@ -870,7 +961,7 @@ export type SessionInfo = Message<"interlog.v1.SessionInfo"> & {
   title?: string | undefined;
 
   /**
-   * The session of the agent that started this one.
+   * The session of the agent that started this one, if the caller's token reaches that name.
    *
    * @generated from field: optional string parent = 3;
    */
@@ -938,7 +1029,84 @@ export type SessionInfo = Message<"interlog.v1.SessionInfo"> & {
  * Use `create(SessionInfoSchema)` to create a new message.
  */
 export const SessionInfoSchema: GenMessage<SessionInfo> = /*@__PURE__*/
-  messageDesc(file_interlog_v1_views, 8);
+  messageDesc(file_interlog_v1_views, 10);
+
+/**
+ * One answer of a person's. Under a rule that asks several people, each vote is one.
+ *
+ * @generated from message interlog.v1.Decision
+ */
+export type Decision = Message<"interlog.v1.Decision"> & {
+  /**
+   * The answer's place in the part's session.
+   *
+   * @generated from field: uint64 seq = 1;
+   */
+  seq: bigint;
+
+  /**
+   * When it was given.
+   *
+   * @generated from field: google.protobuf.Timestamp time = 2;
+   */
+  time?: Timestamp | undefined;
+
+  /**
+   * Who gave it.
+   *
+   * @generated from field: string person = 3;
+   */
+  person: string;
+
+  /**
+   * The token through which they did, if that has another name.
+   *
+   * @generated from field: optional string via = 4;
+   */
+  via?: string | undefined;
+
+  /**
+   * What they decided.
+   *
+   * @generated from field: interlog.v1.Action action = 5;
+   */
+  action: Action;
+
+  /**
+   * Their words.
+   *
+   * @generated from field: optional string message = 6;
+   */
+  message?: string | undefined;
+
+  /**
+   * It replaced the call's arguments.
+   *
+   * @generated from field: bool edited = 7;
+   */
+  edited: boolean;
+
+  /**
+   * The session's title.
+   *
+   * @generated from field: optional string title = 8;
+   */
+  title?: string | undefined;
+
+  /**
+   * What it answered, as that stands now.
+   *
+   * @generated from field: interlog.v1.Part part = 9;
+   */
+  part?: Part | undefined;
+};
+
+/**
+ * Describes the message interlog.v1.Decision.
+ * Use `create(DecisionSchema)` to create a new message.
+ */
+export const DecisionSchema: GenMessage<Decision> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_views, 11);
 
 /**
  * What became of a tool call, for the code that made it. Take a value that you do not know as unknown.
