@@ -6,12 +6,16 @@ import time
 from datetime import timedelta
 
 import pytest
+from support import Person
 
 from interlog import AsyncLedger, ToolFailed, reporter
 from interlog.events import ToolProgress, ToolStarted
 
 
-def test_reports_are_joined_and_the_last_is_stored_before_a_failure(turn, session, person):
+def test_reports_are_joined_and_the_last_is_stored_before_a_failure(connect, own_server):
+    ledger = connect(own_server.url)
+    session = ledger.session("s")
+
     def build():
         progress = reporter()
         progress.message("Compiling")
@@ -20,10 +24,10 @@ def test_reports_are_joined_and_the_last_is_stored_before_a_failure(turn, sessio
             progress.output("é" * 499 + "\ud83d")
         raise OSError("the linker failed")
 
-    person.will()
+    Person(ledger, "s").will()
     with pytest.raises(ToolFailed) as failure:
-        turn.run("build", {}, build, confirm=True)
-    progress = failure.value.part.progress
+        session.turn("m1").run("build", {}, build, confirm=True)
+    progress = session.part(failure.value.part.part).progress
     assert (progress.message, progress.done, progress.total) == ("Compiling", 2000, 2000)
     assert 2**20 - 1 <= len(progress.output.encode()) <= 2**20
     assert sum(event.type == "tool_progress" for event in session.events()) < 200
@@ -50,7 +54,7 @@ def test_a_recorded_tool_is_seen_while_it_runs_and_works_on_its_own_too(turn, se
     assert copy() == "copied"
 
 
-def test_calls_that_run_at_once_each_have_their_own_reporter(server, name):
+def test_calls_that_run_at_once_each_have_their_own_reporter(server, session, name):
     async def work(tool):
         await asyncio.sleep(0)
         reporter().output(tool)
@@ -62,7 +66,8 @@ def test_calls_that_run_at_once_each_have_their_own_reporter(server, name):
             runs = (turn.run(tool, {"tool": tool}, work) for tool in "ab")
             return await asyncio.gather(*runs, return_exceptions=True)
 
-    assert [failure.part.progress.output for failure in asyncio.run(main())] == ["a", "b"]
+    parts = [session.part(failure.part.part) for failure in asyncio.run(main())]
+    assert [part.progress.output for part in parts] == ["a", "b"]
 
 
 def test_a_watched_view_follows_progress_as_the_servers_does(session):

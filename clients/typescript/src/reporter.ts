@@ -7,7 +7,7 @@ import { warnOfLostProgress } from "./warnings.js";
 import { sleep } from "./wire/retry.js";
 
 const PAUSE_MS = 250;
-const PATIENCE_MS = 2_000;
+const PATIENCE_MS = 10_000;
 const OUTPUT_BYTES = 1 << 20;
 
 /**
@@ -55,7 +55,7 @@ export class Reporter {
     this.#sendSoon();
   }
 
-  /** @internal Takes no more reports, and waits briefly until the last is stored. */
+  /** @internal Takes no more reports, and waits a while until the last is stored. */
   async finish(): Promise<void> {
     this.#over.abort();
     if (!this.#sending) return;

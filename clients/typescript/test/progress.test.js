@@ -16,7 +16,7 @@ test("reports are joined, and the last is stored before a failure", async () => 
   };
   const running = (await session.turn("m")).run("build", {}, build, { confirm: true });
   const [{ part }] = await Promise.all([running.catch((error) => error), respond(session)]);
-  const { message, done, total, output } = part.progress;
+  const { message, done, total, output } = (await session.part(part.part)).progress;
   assert.deepEqual([message, done, total], ["Compiling", 2000, 2000]);
   assert.ok([2 ** 20 - 1, 2 ** 20].includes(Buffer.byteLength(output)));
   assert.equal((await collect(session.events())).filter(({ type }) => type === "tool_progress").length, 1);

@@ -40,9 +40,32 @@ from .errors import (
 )
 from .forms import Choice, Field
 from .policy import PolicyTrial, PolicyVersion
-from .replies import AppendResult, DecisionSearch, FeedItem, FormCheck, Lookup, PendingSearch, SessionInfo, SessionSearch, Tool
+from .replies import (
+    AppendResult,
+    DecisionSearch,
+    FeedItem,
+    FormCheck,
+    Lookup,
+    PendingSearch,
+    SessionInfo,
+    SessionSearch,
+    Tool,
+)
 from .stats import Stats
-from .views import Audience, CallProgress, Decision, Event, Imported, Judgement, Outcome, Part, PartState, Update, View, Vote
+from .views import (
+    Audience,
+    CallProgress,
+    Decision,
+    Event,
+    Imported,
+    Judgement,
+    Outcome,
+    Part,
+    PartState,
+    Update,
+    View,
+    Vote,
+)
 
 __all__ = [
     "BUILT_IN_TOOLS",

@@ -18,7 +18,7 @@ from .events import ToolProgress
 from .views import Part
 
 _PAUSE_SECONDS = 0.25
-_PATIENCE_SECONDS = 2.0
+_PATIENCE_SECONDS = 10.0
 _OUTPUT_BYTES = 1 << 20
 
 

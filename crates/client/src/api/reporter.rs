@@ -16,7 +16,7 @@ use super::Api;
 const PAUSE: Duration = Duration::from_millis(250);
 
 /// How long the end of a call waits for its last report.
-const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Reports on one running call. No method but [`Reporter::finish`] waits, and none fails: reports are joined and
 /// sent from a task, and if the ledger refuses one, it is logged and the rest are dropped. Clones share it.
@@ -80,7 +80,7 @@ impl Reporter {
         }
     }
 
-    /// Takes no more reports, and waits briefly until the last is stored. Call it before ending the call.
+    /// Takes no more reports, and waits up to ten seconds until the last is stored. Call it before ending the call.
     pub async fn finish(&self) {
         self.0.is_over.send_replace(true);
         timeout(PATIENCE, self.0.is_over.closed()).await.ok();

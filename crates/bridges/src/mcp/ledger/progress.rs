@@ -3,8 +3,9 @@
 use futures_util::FutureExt;
 use interlog_client::Api;
 use interlog_client::api::Reporter;
+use tokio::time::timeout;
 
-use super::{Ledger, Opening};
+use super::{Ledger, Opening, PATIENCE};
 use crate::mcp::wire::Object;
 
 /// Records the progress of one call.
@@ -47,7 +48,7 @@ impl Progress {
     /// Lets the last report go before the call's end.
     pub async fn finish(self) {
         if let Some(reporter) = self.reporter {
-            reporter.finish().await;
+            timeout(PATIENCE, reporter.finish()).await.ok();
         }
     }
 }
