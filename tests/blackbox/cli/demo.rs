@@ -33,6 +33,10 @@ fn the_scripted_demo_goes_through_every_kind_of_interaction() {
     assert_has(&server.sh(&["tail", "--no-follow"]).ok(), "parked");
     assert_eq!(sessions[0]["meta_events"].as_array().unwrap().len(), 2);
     assert_eq!(sessions[1]["settings"]["parent"], "demo");
+    let repair = server.shown("demo-repair");
+    for tool in ["display", "edit_file", "run", "configure_service"] {
+        assert_eq!(states(&repair, tool), ["succeeded"], "{tool}");
+    }
     let governed = server.shown("demo-policy");
     assert_eq!(governed["parts"][0]["votes"].as_array().unwrap().len(), 2);
     assert_eq!(

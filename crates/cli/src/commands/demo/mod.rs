@@ -2,6 +2,7 @@
 
 mod policy;
 mod props;
+mod repair;
 mod stage;
 mod story;
 
@@ -78,6 +79,7 @@ impl Args {
         output::line(format_args!("Inbox: {}", paint(style::ACCENT.bold(), client.inbox_link())))?;
         let told = async {
             story::tell(&theatre, &session).await?;
+            repair::tell(&theatre, &session).await?;
             policy::tell(&theatre, engine, &session).await
         };
         match told.await {

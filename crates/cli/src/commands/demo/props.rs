@@ -1,7 +1,7 @@
 //! The JSON that the demo's agent sends, written as a model or a schema library would write it.
 
-pub const ORDER: &str = r#"{"order": "1042", "item": "Espresso machine", "paid": 249, "shipping": 12.5,
-    "currency": "EUR", "delivered": "yesterday"}"#;
+pub const ORDER: &str = r#"{"title": "Order 1042, delivered yesterday", "columns": ["Item", "EUR"],
+    "rows": [["Espresso machine", 249], ["Shipping", 12.5]]}"#;
 
 pub const REFUND: &str =
     r#"{"order": "1042", "amount": 12.5, "currency": "EUR", "reason": "Shipping, arrived damaged"}"#;
@@ -35,8 +35,9 @@ pub const REPLACEMENT_SCHEMA: &str = r#"{
 
 pub const REPLY_QUESTIONS: &str = r#"{"questions": [
     {"header": "Tone", "question": "How should the reply sound?", "options": [
-        {"label": "Warm (Recommended)", "description": "An apology first, then the details"},
-        {"label": "Brief", "description": "Only what happens next"}]},
+        {"label": "Warm (Recommended)", "description": "An apology first, then the details",
+            "preview": "We are so sorry about your machine.\nHere is what we will do about it."},
+        {"label": "Brief", "description": "Only what happens next", "preview": "A courier will collect the machine."}]},
     {"header": "Include", "question": "What should it include?", "multiSelect": true, "options": [
         {"label": "Tracking link", "description": "For the new parcel"},
         {"label": "Return label", "description": "For the broken machine"},
@@ -49,3 +50,14 @@ pub const NESTED_SCHEMA: &str = r#"{"type": "object", "properties": {
 
 pub const SECRET_SCHEMA: &str = r#"{"type": "object", "properties": {
     "user": {"type": "string"}, "password": {"type": "string"}}}"#;
+
+pub const LATENCIES: &str = r#"{"title": "Answers from the carrier, last hour", "columns": ["Took", "Requests", "Timed out"],
+    "rows": [["under 1 s", 412, 0], ["1 to 2 s", 37, 37], ["2 to 4 s", 9, 9]]}"#;
+
+pub const EDIT: &str = r#"{"file_path": "src/carrier.rs",
+    "old_string": "Client::builder()\n    .timeout(Duration::from_secs(1))\n    .build()\n",
+    "new_string": "Client::builder()\n    .timeout(Duration::from_secs(10))\n    .retries(3)\n    .build()\n"}"#;
+
+pub const SETTINGS: &str = r#"{"title": "Label service",
+    "before": {"replicas": 1, "limits": {"cpu": "500m", "memory": "256Mi"}},
+    "after": {"replicas": 3, "limits": {"cpu": "500m", "memory": "512Mi"}}}"#;

@@ -111,18 +111,23 @@ impl Stage {
         self.aside(aside)
     }
 
-    /// A call that needs nobody, with a hint for how to show it.
+    /// A call that needs nobody, with a hint for the kind of widget that shows its result.
     pub async fn call(
         &self,
         tool: &str,
         args: &str,
-        kind: &str,
+        kind: Option<&str>,
         result: Result<&str, &str>,
     ) -> anyhow::Result<Part> {
         let call = self.turn.start(Call::new(tool, &Json::or_string(args))?).await?;
         let number = call.details().part;
-        let render = values::object([("kind".into(), Json::string(kind))]);
-        self.turn.append(NewEvent::new(RenderHint { part: Some(number), ..RenderHint::new(render) })).await?;
+        if let Some(kind) = kind {
+            let render =
+                values::object([("kind".into(), Json::string(kind)), ("of".into(), Json::string("output"))]);
+            self.turn
+                .append(NewEvent::new(RenderHint { part: Some(number), ..RenderHint::new(render) }))
+                .await?;
+        }
         let work = |_: Json, _| async {
             self.theatre.pause(12).await;
             result.map(Json::or_string)

@@ -38,7 +38,7 @@ pub async fn tell(theatre: &Theatre, session: &str) -> anyhow::Result<()> {
 
 async fn refund(stage: &Stage) -> anyhow::Result<()> {
     stage.think("First the order. Money only moves with a person's approval.").await?;
-    stage.call("lookup_order", r#"{"order": "1042"}"#, "table", Ok(props::ORDER)).await?;
+    stage.call("lookup_order", r#"{"order": "1042"}"#, Some("table"), Ok(props::ORDER)).await?;
     stage
         .say("I'll refund the shipping now and then arrange a replacement. You can change the amount.")
         .await?;
@@ -60,10 +60,17 @@ async fn replace(stage: &Stage) -> anyhow::Result<bool> {
         stage.say("Then I won't send a replacement.").await?;
         return Ok(false);
     };
-    stage.call("ship_replacement", wishes.as_str(), "json", Ok(r#"{"tracking": "PX-20931"}"#)).await?;
+    stage
+        .call(
+            "ship_replacement",
+            wishes.as_str(),
+            Some("card"),
+            Ok(r#"{"title": "On its way", "fields": {"Tracking": "PX-20931"}}"#),
+        )
+        .await?;
 
     let failed = stage
-        .call("print_return_label", r#"{"order": "1042"}"#, "text", Err("the label service timed out"))
+        .call("print_return_label", r#"{"order": "1042"}"#, None, Err("the label service timed out"))
         .await?;
     if !failed.guidance.is_empty() {
         let note = Some("It timed out, and the error does not say whether a retry is safe.".into());
