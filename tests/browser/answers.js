@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { approval, ask, button, chip, eventually, form, setUp, shows } from "./harness.js";
+import { approval, ask, button, chip, eventually, form, item, setUp, shows } from "./harness.js";
 
 test("a form has each kind of field in order, with defaults, and sends exact values", async (t) => {
   const { server, open } = await setUp(t, { timezoneId: "Europe/Berlin" });
@@ -38,7 +38,7 @@ test("a form has each kind of field in order, with defaults, and sends exact val
   const content =
     String.raw`{"title":"Upgrade","notes":"\none\ntwo","id":9007199254740993,"urgent":false,"region":"ap","size":2,` +
     `"teams":["Web","Ops"],"tags":["a","b"],"day":"2027-02-28",` +
-    `"start":"2027-07-01T09:30:00+02:00","end":"2027-01-31T10:00:30+01:00"}`;
+    `"start":"2027-07-01T09:30:00+02:00","end":"2027-01-31T09:00:30Z"}`;
   assert.equal((await server.partText("s", part)).match(/"content":(\{.*?\})/)[1], content);
 });
 
@@ -72,8 +72,8 @@ test("questions preselect their default and take other answers; prompts, links a
     ["tool_started", { call_id: "c", tool: "pick_file", client: true }],
     ask("prompt", { question: "Anything else?", choices: ["No"] }),
   ]) parts.push(await server.append("s", event));
-  const page = await open("/");
-  const card = (index) => page.locator("#items > li").nth(index);
+  const page = await open("/sessions/s");
+  const card = (index) => item(page, parts[index]);
   const accept = async (index) => {
     await button(card(index), "Accept").click();
     await chip(card(index)).waitFor();
@@ -105,7 +105,7 @@ test("questions preselect their default and take other answers; prompts, links a
 
 test("an edit is checked by the ledger and approved only from beside its diff", async (t) => {
   const { server, open } = await setUp(t);
-  const input_schema = { type: "object", properties: { amount: { maximum: 100 } } };
+  const input_schema = { type: "object", allOf: [{ properties: { amount: { maximum: 100 } } }] };
   const part = await server.append("s", approval({ id: 9007199254740993n, to: "ana\u202e\u200b", amount: 90 }, { input_schema }));
   const page = await open(`/sessions/s/parts/${part}`);
   await shows(page.getByLabel("Arguments", { exact: true }), /9007199254740993[^]*anaU\+202EU\+200B/);
@@ -122,8 +122,8 @@ test("an edit is checked by the ledger and approved only from beside its diff", 
   await button(page, "Discard changes").click();
   await eventually(async () => assert.equal(await editor.inputValue(), original));
   await edit(500, "Review changes");
-  await button(page, "Approve with changes").click();
   await shows(page.locator(".faults"), /amount.*100/);
+  assert.equal(await button(page, "Approve with changes").count(), 0);
   await edit(40, "Approve");
   await shows(page.locator("ins"), /"amount": 40/);
   await shows(page.locator("del"), /"amount": 90/);
@@ -159,7 +159,7 @@ test("no render hint hides arguments or controls, and unreadable questions are n
   await server.append("s", hinted("hologram"), hinted("url"), ask("form", {}), ask("form", { message: "again" }));
   const page = await open("/sessions/s");
   for (const kind of ["hologram", "url"]) {
-    const card = page.locator(".card[data-widget=neutral]", { hasText: `/etc/${kind}` });
+    const card = page.locator(".card", { hasText: `/etc/${kind}` });
     await button(card, "Approve").click();
     await card.waitFor({ state: "detached" });
   }
@@ -172,12 +172,12 @@ test("no render hint hides arguments or controls, and unreadable questions are n
 test("the keyboard does everything, and a stray Enter does nothing", async (t) => {
   const { server, open } = await setUp(t);
   await server.append("s", form({ pick: { enum: ["a", "b"], default: "a" }, sure: { type: "boolean" } }), approval({}), approval({}));
-  const page = await open("/");
+  const page = await open("/sessions/s");
   const posts = [];
   page.on("request", (request) => request.url().includes("/parts/") && request.method() === "POST" && posts.push(request.url()));
   const tabTo = async (target) => {
     for (let presses = 0; !(await target.evaluate((it) => it === document.activeElement)); presses++) {
-      assert.ok(presses < 20, "Tab does not reach it");
+      assert.ok(presses < 40, "Tab does not reach it");
       await page.keyboard.press("Tab");
     }
   };
@@ -189,7 +189,7 @@ test("the keyboard does everything, and a stray Enter does nothing", async (t) =
   await press("ArrowDown", "Enter", "Tab", "Space", "Enter");
   await tabTo(button(page, "Accept"));
   await press("Enter");
-  await shows(page.getByRole("status"), /Answered by local/);
+  await shows(page.locator("#announcer"), /Answered by local/);
   await press("Enter", "Enter");
   await tabTo(page.getByLabel("Reason").first());
   await press("x", "Enter", "Shift+Tab", "Shift+Tab", "Space");

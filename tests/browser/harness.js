@@ -16,11 +16,12 @@ const BINARY = process.env.INTERLOG_BIN ?? join(import.meta.dirname, "../../targ
 const PATIENCE_MS = 30_000;
 const LOOPBACK = /^http:\/\/(127\.0\.0\.1|localhost):/;
 
-export function launchBrowser() {
-  const executablePath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
-  assert.ok(executablePath, "chromium is not on PATH; sudo apt-get install chromium");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+export function findProgram(name) {
+  const path = process.env.PATH.split(delimiter).map((folder) => join(folder, name)).find(existsSync);
+  return path ?? assert.fail(`${name} is not on PATH; sudo apt-get install ${name}`);
 }
+
+export const launchBrowser = () => chromium.launch({ executablePath: findProgram("chromium"), args: ["--disable-gpu", "--disable-quic"] });
 
 /** Repeats a check until it stops throwing. */
 export async function eventually(check) {
@@ -139,6 +140,11 @@ export class Server {
     return JSON.parse(reply).results.at(-1).part;
   }
 
+  /** As `append`, for more events than one batch may hold. */
+  async appendAll(session, pairs) {
+    for (let start = 0; start < pairs.length; start += 1000) await this.append(session, ...pairs.slice(start, start + 1000));
+  }
+
   partText(session, part) {
     return this.call("GET", session, `/parts/${part}?wait_ms=0`);
   }
@@ -186,6 +192,26 @@ export async function setUp(t, { serve, ...options } = {}) {
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 export const chip = (scope) => scope.locator(".chip > summary");
 
+export const rows = (page) => page.locator("#rows > li");
+export const item = (page, part) => page.locator(`#items > [data-part="${part}"]`);
+
+export const PHONE = { viewport: { width: 390, height: 780 }, hasTouch: true, isMobile: true };
+
+/** Opens the inbox's row with this text, and waits until its item is there. */
+export async function openRow(page, text) {
+  const row = rows(page).filter({ hasText: text }).first().locator("a");
+  await row.click();
+  await eventually(async () => assert.equal(await page.locator("#rows [aria-current]").getAttribute("href"), await row.getAttribute("href")));
+}
+
+/** Whether the element's first line is on the screen, with nothing over it. */
+export const isOnScreen = (locator) =>
+  locator.evaluate((it) => {
+    const { left, top, width } = it.getBoundingClientRect();
+    return it.contains(document.elementFromPoint(left + width / 2, top + 8));
+  });
+export const comesOnScreen = (locator) => eventually(async () => assert.ok(await isOnScreen(locator), `${locator} is off the screen`));
+
 export const fitsWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
 
 export async function signIn(page, token) {
@@ -207,3 +233,6 @@ export const ask = (kind, payload, more) => ["elicitation", { call_id: "q", kind
 export const form = (properties, required = []) => ask("form", { message: "Details?", requestedSchema: { type: "object", properties, required } });
 export const answer = (part, action, more) => ["answer", { part, action, ...more }];
 export const text = (delta, more) => ["text", { message_id: "m", delta, ...more }];
+export const started = (call_id, more) => ["tool_started", { call_id, tool: "step", ...more }];
+export const ended = (call_id, more) => ["tool_ended", { call_id, ok: true, ...more }];
+export const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));

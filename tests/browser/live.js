@@ -6,29 +6,6 @@ import { test } from "node:test";
 
 import { answer, approval, ask, button, chip, deafen, eventually, form, setUp, shows, signIn, text } from "./harness.js";
 
-test("the inbox shows what waits in every session as it comes, a page at a time", async (t) => {
-  const { server, open } = await setUp(t);
-  const page = await open("/");
-  await shows(page.locator("main"), /Nothing is waiting/);
-  const name = "team/α β?#%2F";
-  await server.append(name, ["session_configured", { parent: "root" }], approval({}, { agent: "scout", expires_in_ms: 3_600_000 }));
-  await shows(page.locator(".card"), /Expires in \d+ min[^]*(just now|ago)[^]*Asked by local\nsays it is scout[^]*team\/α β\?#%2F[^]*subagent of root/);
-  await eventually(async () => assert.equal(await page.title(), "(1) Inbox · Interlog"));
-
-  await server.append("many", ...Array.from({ length: 25 }, (_, n) => ask("prompt", { question: `Number ${n}?` })));
-  await shows(page.locator("#count"), /25\+ waiting/);
-  const next = await open(await page.getByRole("link", { name: "Newer requests" }).getAttribute("href"));
-  assert.deepEqual(await next.locator(".card h2").allInnerTexts(), ["Number 24?"]);
-  await next.goto("/?root=root");
-  await next.getByTitle("Link to this request").click();
-  await button(next, "Approve").click();
-  await shows(chip(page), /Approved by local/);
-  await shows(page.locator(".card").last(), /Number 24/);
-
-  await server.call("DELETE", "many", "");
-  await shows(page.locator("main"), /erased[^]*Nothing is waiting/);
-});
-
 test("a draft survives an update of its own card and a reload, and goes once it is sent", async (t) => {
   const { server, open } = await setUp(t);
   await server.append("s", form({ name: { type: "string" }, ok: { type: "boolean", default: true }, when: { type: "string", format: "date-time" } }));
@@ -39,8 +16,8 @@ test("a draft survives an update of its own card and a reload, and goes once it 
   await page.getByLabel("when").fill("2027-07-01T09:30");
   await page.getByText("Edit the arguments").click();
   await page.getByLabel("Arguments as JSON").fill('{"n": 2');
-  await server.append("s", ["render_hint", { part, render: { kind: "chart" } }]);
-  await page.getByText("No widget for").waitFor();
+  await server.append("s", ["render_hint", { part, render: { kind: "chart", title: "Sales" } }]);
+  await page.getByText("As the agent describes it").waitFor();
   await page.keyboard.type("}");
   await page.reload();
   const values = await Promise.all(["name", "when", "Arguments as JSON"].map((label) => page.getByLabel(label).inputValue()));
@@ -66,8 +43,11 @@ test("no card moves under the pointer", async (t) => {
   await page.mouse.up();
   await shows(chip(page).nth(1), /Approved/);
   assert.ok(Math.abs((await place(3)) - before[1]) <= 1);
-  await page.mouse.move(1, 600);
-  await eventually(async () => assert.equal(await page.locator(".held").count(), 0));
+  await server.append("s", text("\nmore".repeat(80), { message_id: "later" }));
+  await eventually(async () => {
+    await page.mouse.wheel(0, 2000);
+    assert.equal(await page.locator(".held").count(), 0);
+  });
 });
 
 test("the loser of a race sees who answered, and a winner's retry still wins", async (t) => {
@@ -103,12 +83,12 @@ test("pages say that the server is gone, and catch up when it is back", async (t
     for (const page of pages) await shows(page.locator("#banner"), /Connection lost/);
     await server.start();
     await server.append("s", text(`${word} `), approval({ word }));
-    for (const page of pages) await shows(page.locator(".card").last(), new RegExp(word));
+    for (const page of pages) await shows(page.locator("main"), new RegExp(`word\\W+${word}`));
     for (const page of pages) await shows(page.locator("#banner"), /^$/);
   }
-  assert.equal(await pages[1].locator("[data-text]").innerText(), "one two three ");
+  assert.equal(await pages[1].locator("[data-text]").innerText(), "one two three");
   await button(pages[0], "Accept").click();
-  await shows(chip(pages[1]), /Answered by local[^]*kept/);
+  await shows(pages[1].locator(".chip"), /Answered by local[^]*kept/);
 });
 
 test("more tabs than a browser has connections all stay live, and leave room for a click", async (t) => {

@@ -32,7 +32,7 @@ for (const strips of [false, true]) {
 
     await ana.goto(`${proxy.url}/sessions/refunds%2F1`);
     await company.server.append("refunds/1", text("Refunded."));
-    await shows(ana.locator("#history"), /Refunded\./);
+    await shows(ana.locator("#items"), /Refunded\./);
     await ana.locator("#at").fill("1");
     await ana.waitForURL(`${proxy.url}/sessions/refunds%2F1?at=1`);
     await button(ana, "Sign out").click();
@@ -52,9 +52,9 @@ test("every link and form stays under the path", async (t) => {
   for (const path of ["/stats", "/policy?version=1", "/tokens", "/audit", "/sessions/refunds%2F1/parts/1"]) assert.ok(paths.includes(path), `${path} in ${paths}`);
 
   await page.goto(`${proxy.url}/sessions`);
-  await page.getByLabel("Name starts with").fill("refunds/");
+  await page.getByLabel("Search names").fill("refunds/");
   await button(page, "Search").click();
-  await page.waitForURL(/prefix=/);
+  await page.waitForURL(/search=/);
   await shows(page.locator(".sessions li"), /refunds\/1/);
   await page.goto(`${proxy.url}/tokens`);
   await page.getByText("Make a token").click();
@@ -81,7 +81,7 @@ test("a page under a path whose token is revoked returns to sign-in there", asyn
   await eventually(async () => assert.equal((await server.api("/pending", first)).status, 401));
   await server.append("s", text(" again"));
   await shows(page.locator("#token-fault"), /revoked/);
-  await shows((await signIn(page, second)).locator("#history"), /Hello again/);
+  await shows((await signIn(page, second)).locator("#items"), /Hello again/);
   assert.deepEqual([page.url(), proxy.strays], [`${proxy.url}/sessions/s`, []]);
 });
 

@@ -44,7 +44,7 @@ test("each inbox shows the rule, the votes and who is still needed", async (t) =
 
   await button(first, "Approve").click();
   await shows(first.locator(".card"), /Your approval is recorded/);
-  assert.equal(await button(first, "Approve").count(), 0);
+  assert.ok(await button(first, "Approve").isDisabled());
   await shows(second.locator(".card"), /Accepted by finance-1\.\s+Still needed: finance-2\./);
   await button(second, "Approve").click();
   await shows(chip(outsider), /Approved by finance-1 and finance-2/);

@@ -9,6 +9,8 @@ test("markup in every text field is text, live and after a reload, and fits a ph
   const { server, open } = await setUp(t, { viewport: { width: 360, height: 700 } });
   const used = [];
   const m = (name) => used[used.push(`"'></textarea></title><x-x>${name}&amp;${"W".repeat(50)}`) - 1];
+  // Markdown reads a character reference.
+  const md = (name) => used[used.push(`"'></textarea></title><x-x>${name}${"W".repeat(50)}`) - 1];
   const session = m("session");
   await server.append(session, ["session_configured", { title: m("title"), parent: m("parent"), mode: m("mode"), labels: { [m("label")]: m("value") } }]);
   const pages = [await open("/"), await open(`/sessions/${encodeURIComponent(session)}`)];
@@ -22,16 +24,16 @@ test("markup in every text field is text, live and after a reload, and fits a ph
   await server.append(
     session,
     ["turn_started", { text: m("turn") }],
-    text(m("text"), { agent: m("agent") }),
-    text(m("delta")),
-    text(m("reasoning"), { channel: "reasoning" }),
+    text(md("text"), { agent: m("agent") }),
+    text(md("delta")),
+    text(md("reasoning"), { channel: "reasoning" }),
     ask("form", { message: m("message"), requestedSchema: { properties } }),
     ask("questions", { questions: [question] }, { tool: "ask" }),
-    ask("prompt", { question: m("prompt"), context: m("context"), choices: [m("choice")] }),
+    ask("prompt", { question: m("prompt"), context: md("context"), choices: [m("choice")] }),
     ask("url", { message: m("link"), url: `${server.url}/"><x-x>` }),
     ask("form", { [m("degraded")]: 1 }),
     ask("url", { url: m("parked") }),
-    approval({ [m("key")]: m("argument") }, { tool: m("tool"), render: { kind: m("kind") }, options: [{ id: "a", name: m("button"), kind: "allow_once" }] }),
+    approval({ [m("key")]: m("argument") }, { tool: m("tool"), render: { kind: "k", note: m("render") }, attributes: { [m("attribute")]: m("its value") }, options: [{ id: "a", name: m("button"), kind: "allow_once" }] }),
     ["tool_started", { call_id: "t", tool: "t", via: m("via") }],
     ["tool_ended", { call_id: "t", ok: false, output: m("output"), error: m("error") }],
     ["feedback", { rating: "failed", note: m("note") }],
@@ -39,7 +41,7 @@ test("markup in every text field is text, live and after a reload, and fits a ph
   );
   const settled = await server.append(session, ask("prompt", { question: "Last?" }));
   await server.append(session, answer(settled, "accept", { content: { answer: m("answer") }, message: m("reason") }));
-  await pages[0].locator("[data-widget=neutral]").waitFor();
+  await shows(pages[0].locator("#rows"), /<x-x>tool/);
   await pages[1].locator("[data-state=submitted]").waitFor();
 
   const inspect = async (page) => {
@@ -55,7 +57,9 @@ test("markup in every text field is text, live and after a reload, and fits a ph
   assert.deepEqual(await inspect(pages[1]), []);
   await pages[1].reload();
   assert.deepEqual(await inspect(pages[1]), []);
-  for (const path of ["/", "/sessions", `/sessions?prefix=${encodeURIComponent(session)}`, `/sessions/${encodeURIComponent(`${session}!`)}`]) {
+  const name = encodeURIComponent(session);
+  const more = ["/inbox/history", "/stats", `/sessions/${name}?view=timeline`, `/?open=${name}/12`, `/inbox/review?item=${name}/12`, `/?search=${name}&tool=${name}`];
+  for (const path of [...more, "/", "/sessions", `/sessions?prefix=${encodeURIComponent(session)}`, `/sessions/${encodeURIComponent(`${session}!`)}`]) {
     await pages[0].goto(path);
     await inspect(pages[0]);
   }
@@ -116,7 +120,7 @@ test("a role that cannot answer has no buttons, and signing out forgets the toke
   const token = await server.createToken("bot", "agent");
   const page = await signIn(await open("/"), token);
   await shows(page.locator(".card").first(), /agent role cannot/);
-  assert.equal(await page.locator("main").locator("button, textarea:enabled").count(), 0);
+  assert.equal(await page.locator("#items").locator("button, textarea:enabled").count(), 0);
   const post = () => fetch("/sessions/s/parts/1", { method: "POST", body: new URLSearchParams({ intent: "accept" }) }).then((it) => it.status);
   assert.equal(await page.evaluate(post), 403);
   await button(page, "Sign out").click();

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { answer, approval, button, chip, eventually, setUp, shows, text } from "./harness.js";
+import { answer, approval, ask, button, chip, ended, eventually, setUp, shows, started, text } from "./harness.js";
 
 test("a session streams in, and looks the same after a reload", async (t) => {
   const { server, open } = await setUp(t);
@@ -52,15 +52,62 @@ test("the slider replays to any event, with no live buttons, and returns to the 
   assert.equal(await slider.inputValue(), "6");
 });
 
-test("a long session shows its end, and the way back to the rest", async (t) => {
+test("a live page is the same as a fresh one after a split line break, a new title and early feedback", async (t) => {
   const { server, open } = await setUp(t);
-  await server.append("s", ...Array.from({ length: 400 }, (_, n) => text(`line ${n + 1}`, { message_id: `m${n}` })));
+  await server.append("s", ["session_configured", {}]);
   const page = await open("/sessions/s");
-  const lines = () => page.locator("[data-text]").allTextContents();
-  const end = await lines();
-  await page.getByRole("link", { name: /Go back to event/ }).click();
-  await page.waitForURL(/at=/);
-  assert.deepEqual([...(await lines()), ...end], Array.from({ length: 400 }, (_, n) => `line ${n + 1}`));
-  assert.equal((await page.goto("/sessions/none")).status(), 404);
-  await shows(page.locator("main"), /There is no session "none"/);
+  await server.append("s", ["feedback", { rating: "worked", note: "Early" }]);
+  await shows(page.locator("#items"), /Early/);
+  await server.append("s", text("one\r"));
+  await shows(page.locator("#items"), /one/);
+  await server.append("s", text("\ntwo"));
+  await shows(page.locator("#items"), /one\ntwo/);
+  await server.append("s", ["session_configured", { title: "Renamed" }]);
+  await eventually(async () => assert.equal(await page.title(), "Renamed · Interlog"));
+  const live = await page.locator("main").innerText();
+  await page.reload();
+  assert.equal(await page.locator("main").innerText(), live);
+});
+
+test("feedback is offered neither in the past nor in a closed session", async (t) => {
+  const { server, open } = await setUp(t);
+  await server.append("s", text("one"), text(" two"));
+  const page = await open("/sessions/s");
+  const offer = page.getByText("Give feedback");
+  await page.keyboard.press("[");
+  await offer.waitFor({ state: "detached" });
+  await page.keyboard.press("l");
+  await offer.waitFor();
+  await server.append("s", ["session_closed"]);
+  await offer.waitFor({ state: "detached" });
+  await page.goto("/sessions/s?at=1");
+  assert.equal(await offer.count(), 0);
+});
+
+test("subagents stand under their parent, with their state and what waits there", async (t) => {
+  const { server, open } = await setUp(t);
+  await server.append("root", text("Delegating"));
+  const page = await open("/sessions/root");
+  await server.append("kid", ["session_configured", { parent: "root", title: "Scout" }], text("Done"), ["session_closed"]);
+  await server.append("other", ["session_configured", { parent: "root" }]);
+  await server.append("deep", ["session_configured", { parent: "other" }], ask("prompt", { question: "Which door?" }));
+  await shows(page.locator("#subagents"), /Scout\s+Closed\s+other\s+Open\s+deep\s+1 waiting\s+Which door\?/);
+  await page.getByRole("link", { name: "Subagents" }).click();
+  await page.waitForURL(/parent=root/);
+  assert.deepEqual(await page.locator(".sessions strong").allInnerTexts(), ["other", "Scout"]);
+  await page.goto("/sessions");
+  assert.deepEqual(await page.locator(".sessions strong").allInnerTexts(), ["root", "Scout", "other", "deep"]);
+});
+
+test("the timeline has a bar for each wait and each run", async (t) => {
+  const { server, open } = await setUp(t);
+  const calls = [started("a"), ended("a", { duration_ms: 40_000 }), started("b"), ended("b", { ok: false, duration_ms: 10_000 })];
+  await server.append("s", ["turn_started"], ...calls, text("Hm"), approval({}));
+  const page = await open("/sessions/s");
+  await page.getByRole("link", { name: "Timeline" }).click();
+  await shows(page.locator(".timeline"), /Succeeded\s+ran 40\.0 s[^]*Failed\s+ran 10\.0 s[^]*pay\s+Waiting\s+waited/);
+  const [long, short] = await page.locator(".track rect").evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().width));
+  assert.equal(Math.round(long / short), 4);
+  await page.getByRole("link", { name: /Failed/ }).click();
+  await shows(page.locator(".chosen"), /Failed/);
 });

@@ -40,7 +40,7 @@ test("one person's sign-in and token are one voter", async (t) => {
 
   const laptop = await signInWithToken(await open("/"), token);
   await shows(laptop.locator(".card"), /Your approval is recorded/);
-  assert.equal(await button(laptop, "Approve").count(), 0);
+  assert.ok(await button(laptop, "Approve").isDisabled());
   await server.api("/sessions/s/events", token, "POST", JSON.stringify({ events: [{ type: "answer", data: { part, action: "accept" } }] }));
   assert.equal((await server.part("s", part)).votes.length, 1);
 

@@ -13,38 +13,55 @@ use crate::links;
 /// One file.
 #[derive(Clone, Copy)]
 pub struct Asset {
-    path: &'static str,
+    name: &'static str,
     content_type: &'static str,
     text: &'static str,
 }
 
-macro_rules! asset {
-    ($name:literal, $content_type:literal) => {
-        Asset {
-            path: concat!("/ui/", $name),
-            content_type: $content_type,
-            text: include_str!(concat!("../assets/", $name)),
-        }
+macro_rules! scripts {
+    ($($name:literal),+) => {
+        [$(Asset {
+            name: concat!($name, ".js"),
+            content_type: "text/javascript; charset=utf-8",
+            text: include_str!(concat!("../assets/script/", $name, ".js")),
+        }),+]
     };
 }
 
-pub const SCRIPT: Asset = asset!("app.js", "text/javascript; charset=utf-8");
-pub const NOTICES: Asset = asset!("notices.js", "text/javascript; charset=utf-8");
-pub const STYLE: Asset = asset!("app.css", "text/css; charset=utf-8");
-pub const ICON: Asset = asset!("icon.svg", "image/svg+xml");
-const ALL: [Asset; 4] = [SCRIPT, NOTICES, STYLE, ICON];
+macro_rules! style {
+    ($($name:literal),+) => { concat!($(include_str!(concat!("../assets/style/", $name, ".css"))),+) };
+}
+
+/// The first imports the others.
+pub const SCRIPTS: [Asset; 12] = scripts![
+    "main", "answers", "dom", "drafts", "inbox", "keys", "live", "notices", "pieces", "session", "still",
+    "times"
+];
+pub const STYLE: Asset = Asset {
+    name: "style.css",
+    content_type: "text/css; charset=utf-8",
+    text: style!["base", "controls", "parts", "inbox", "session", "reports", "screens"],
+};
+pub const ICON: Asset =
+    Asset { name: "icon.svg", content_type: "image/svg+xml", text: include_str!("../assets/icon.svg") };
+
+fn all() -> impl Iterator<Item = Asset> {
+    SCRIPTS.into_iter().chain([STYLE, ICON])
+}
 
 impl Asset {
-    /// Its address, which changes with the content so that browsers can keep it.
+    /// Its address, which changes with the content so that browsers can keep it. The version is a folder, so that it
+    /// also holds for what one script imports.
     pub fn link(self) -> String {
-        static VERSION: LazyLock<String> = LazyLock::new(|| digest(&ALL.map(|asset| asset.text).concat()));
-        links::with(self.path, &[("v", Some(&VERSION))])
+        static VERSION: LazyLock<String> =
+            LazyLock::new(|| digest(&String::from_iter(all().map(|it| it.text))));
+        links::to(&format!("/ui/assets/{}/{}", *VERSION, self.name))
     }
 }
 
 pub fn routes() -> Router<Engine> {
-    ALL.into_iter().fold(Router::new(), |router, asset| {
+    all().fold(Router::new(), |router, asset| {
         let headers = [(CONTENT_TYPE, asset.content_type), (CACHE_CONTROL, "max-age=31536000, immutable")];
-        router.route(asset.path, get((headers, asset.text)))
+        router.route(&format!("/ui/assets/{{version}}/{}", asset.name), get((headers, asset.text)))
     })
 }

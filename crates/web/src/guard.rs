@@ -1,7 +1,7 @@
 //! What every request passes: the check against forged posts, and the headers that confine a page.
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, Uri};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use interlog_core::model::{Error, Reason};
@@ -35,6 +35,14 @@ async fn confine(request: Request, next: Next) -> Response {
         let message = "this form was not sent from one of this ledger's pages; programs use the API at /v1";
         Problem::from(Error::new(Reason::PermissionDenied, message)).into_response()
     };
+    // What axum says of a request that it cannot read is for programmers.
+    if response.status() == StatusCode::BAD_REQUEST
+        && header(response.headers(), "content-type").is_some_and(|it| it.starts_with("text/plain"))
+    {
+        let message =
+            "the address has a part that this page cannot read; it may have been cut off or mistyped";
+        response = Problem::from(Error::new(Reason::InvalidRequest, message)).into_response();
+    }
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }

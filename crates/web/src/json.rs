@@ -26,6 +26,14 @@ pub fn value(json: &Json) -> Markup {
     }
 }
 
+/// A value on its own, as in a cell.
+pub fn inline(json: &Json) -> Markup {
+    json.node()
+        .ok()
+        .filter(|_| json.as_str().len() <= RICH_BYTES)
+        .map_or_else(|| html! { (source(json)) }, |node| outer(&node))
+}
+
 /// A string reads best without JSON's escapes. The stylesheet adds its quotes.
 fn outer(node: &Node) -> Markup {
     match node {

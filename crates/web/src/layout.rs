@@ -7,9 +7,9 @@ use interlog_core::model::Time;
 use interlog_core::{LOCAL_ACTOR, Permission, Principal};
 use maud::{DOCTYPE, Markup, html};
 
-use crate::assets::{ICON, NOTICES, SCRIPT, STYLE};
+use crate::assets::{ICON, SCRIPTS, STYLE};
 use crate::links;
-use crate::text::{exact, plain};
+use crate::text::{exact, gist, plain};
 
 /// An entry in the navigation.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,8 +55,8 @@ impl<'a> Page<'a> {
     }
 
     /// Has the script ask this address for the changes after this cursor.
-    pub fn live(self, address: String, cursor: String, epoch: String) -> Self {
-        Self { live: Some((address, cursor)), epoch: Some(epoch), ..self }
+    pub fn live(self, address: String, cursor: impl ToString, epoch: String) -> Self {
+        Self { live: Some((address, cursor.to_string())), epoch: Some(epoch), ..self }
     }
 
     /// Has the browser go on to this address at once.
@@ -66,6 +66,7 @@ impl<'a> Page<'a> {
 
     pub fn render(self, content: Markup) -> Response {
         let (address, cursor) = self.live.unzip();
+        let [main, imported @ ..] = SCRIPTS;
         let page = html! {
             (DOCTYPE)
             html lang="en" data-root=(links::to("")) data-now=(Time::from(SystemTime::now()).as_millis()) {
@@ -74,16 +75,16 @@ impl<'a> Page<'a> {
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta name="color-scheme" content="light dark";
                     @if let Some(next) = self.next { meta http-equiv="refresh" content={ "0; url=" (next) }; }
-                    title { (self.title) " · Interlog" }
+                    title { (tab_title(self.title)) }
                     link rel="icon" href=(ICON.link());
                     link rel="stylesheet" href=(STYLE.link());
-                    script type="module" src=(SCRIPT.link()) {}
-                    @if self.place.is_some() { script type="module" src=(NOTICES.link()) {} }
+                    script type="module" src=(main.link()) {}
+                    @for script in imported { link rel="modulepreload" href=(script.link()); }
                 }
                 body {
                     a.skip href="#main" { "Skip to the content" }
                     (masthead(self.place))
-                    main #main data-live=[address] data-cursor=[cursor] data-epoch=[self.epoch] { (content) }
+                    main #main data-live=[address] data-cursor=[cursor] data-epoch=[self.epoch] tabindex="-1" { (content) }
                     #banner role="alert" {}
                     #announcer.unseen role="status" {}
                 }
@@ -91,6 +92,10 @@ impl<'a> Page<'a> {
         };
         Html(page.into_string()).into_response()
     }
+}
+
+pub fn tab_title(title: &str) -> String {
+    format!("{} · Interlog", plain(&gist(title)))
 }
 
 fn masthead(place: Option<(&Principal, Section)>) -> Markup {

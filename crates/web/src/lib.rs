@@ -16,8 +16,13 @@ mod json;
 mod layout;
 mod links;
 mod live;
+mod markdown;
 mod pages;
+mod params;
+mod pattern;
+mod piece;
 mod problem;
+mod reading;
 mod site;
 mod text;
 mod viewer;
@@ -31,7 +36,7 @@ use interlog_engine::{Engine, Ledger};
 pub use site::Site;
 
 use crate::pages::{
-    audit, command_line, inbox, part, policy, provider, session, sessions, sign_in, stats, tokens,
+    audit, command_line, inbox, lost, part, policy, provider, session, sessions, sign_in, stats, tokens,
 };
 
 /// A form holds one event, indented and percent-encoded.
@@ -62,6 +67,8 @@ pub fn paths() -> Vec<&'static str> {
 fn table() -> Vec<(&'static str, MethodRouter<Engine>)> {
     vec![
         ("/", get(inbox::show)),
+        ("/inbox/history", get(inbox::history::show)),
+        ("/inbox/review", get(inbox::review::show).post(inbox::review::decide)),
         ("/sessions", get(sessions::show)),
         ("/sessions/{session}", get(session::show).post(session::give_feedback)),
         ("/sessions/{session}/parts/{part}", get(part::show).post(part::answer)),
@@ -74,6 +81,7 @@ fn table() -> Vec<(&'static str, MethodRouter<Engine>)> {
         (provider::CALLBACK, get(provider::finish)),
         ("/sign-in/command-line", get(command_line::show).post(command_line::confirm)),
         ("/sign-out", post(sign_in::leave)),
+        ("/ui/lost", get(lost::show)),
         ("/ui/waiting", post(waiting::changes)),
         ("/ui/live", post(inbox::changes)),
         ("/ui/live/sessions/{session}", post(session::changes)),

@@ -23,6 +23,11 @@ pub fn part(name: &str, part: u64) -> String {
     format!("{}/parts/{part}", session(name))
 }
 
+/// A part among its neighbours.
+pub fn in_session(name: &str, part: u64) -> String {
+    format!("{}?part={part}", session(name))
+}
+
 /// The inbox of one session and its subagents.
 pub fn inbox_under(root: &str) -> String {
     with("/", &[("root", Some(root))])

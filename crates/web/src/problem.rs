@@ -29,7 +29,7 @@ pub fn status(error: &Error) -> StatusCode {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let title = match self.0.reason {
-            Reason::SessionNotFound | Reason::PartNotFound => "Not found",
+            Reason::SessionNotFound | Reason::PartNotFound | Reason::NotFound => "Not found",
             Reason::SessionErased => "This session was erased",
             Reason::Unauthenticated => "You are signed out",
             Reason::PermissionDenied => "Not allowed",
@@ -40,7 +40,10 @@ impl IntoResponse for Problem {
             .empty {
                 h1 { (title) }
                 p #problem { (prose(&sentence(&self.0.message))) }
-                a.button href=(links::to("/")) { "Go to the inbox" }
+                .actions {
+                    a.button href=(links::to("/")) { "Go to the inbox" }
+                    a.button href=(links::to("/sessions")) { "Find a session" }
+                }
             }
         };
         (status(&self.0), Page::new(title).render(body)).into_response()

@@ -6,17 +6,18 @@ use axum::response::IntoResponse;
 use axum::{Form, Json};
 use futures_util::StreamExt;
 use interlog_core::model::{
-    EventType, ListPendingRequest, Origin, Part, PartState, Result, TailFrame, TailItem, TailRequest,
+    EventType, ListPendingRequest, Origin, PartState, Result, TailFrame, TailItem, TailRequest,
 };
 use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
 use crate::links;
 use crate::live::Poll;
-use crate::pages::{Current, page_limit};
+use crate::pages::Current;
 use crate::problem::Reply;
 use crate::text::{gist, plain};
 use crate::viewer::Viewer;
+use crate::widgets::words;
 
 /// A burst is over after this much quiet, and is cut off after `LONGEST_BURST`.
 const QUIET: Duration = Duration::from_millis(400);
@@ -24,7 +25,6 @@ const LONGEST_BURST: Duration = Duration::from_secs(3);
 
 /// No more of a burst's arrivals are read than this.
 const ARRIVALS: usize = 100;
-const COUNTED: usize = 99;
 
 /// Every event that can make a part wait, or stop waiting.
 const MOVES: [EventType; 6] = [
@@ -39,7 +39,7 @@ const MOVES: [EventType; 6] = [
 #[derive(Serialize)]
 struct Waiting {
     cursor: String,
-    count: String,
+    count: u64,
     notice: Option<Notice>,
 }
 
@@ -74,10 +74,9 @@ pub async fn changes(viewer: Viewer, Form(poll): Form<Poll<String>>) -> Reply {
     Ok(Json(Waiting { cursor: burst.cursor, count, notice }).into_response())
 }
 
-async fn count(viewer: &Viewer) -> Result<String> {
-    let request = ListPendingRequest { limit: page_limit(viewer, COUNTED), ..Default::default() };
-    let listed = viewer.engine.list_pending(&viewer.caller, request).await?;
-    Ok(format!("{}{}", listed.parts.len(), if listed.next_page_token.is_some() { "+" } else { "" }))
+async fn count(viewer: &Viewer) -> Result<u64> {
+    let request = ListPendingRequest { limit: Some(1), ..Default::default() };
+    Ok(viewer.engine.list_pending(&viewer.caller, request).await?.total)
 }
 
 impl Burst {
@@ -125,18 +124,15 @@ impl Burst {
             let current = Current::read(viewer, session, *part).await.ok();
             found.extend(current.filter(|it| it.part.is_waiting() && it.card(viewer).lock.is_none()));
         }
-        let Current { info, part } = found.first()?;
+        let Current { info, part, .. } = found.first()?;
         let at_least = if self.arrivals.len() > ARRIVALS { "At least " } else { "" };
         let title = match found.len() {
             1 if part.require_confirmation => "An approval is waiting".to_owned(),
             1 => "A question is waiting".to_owned(),
             count => format!("{at_least}{count} new requests are waiting"),
         };
-        let body = format!("{}\n{}", subject(part), gist(info.title.as_ref().unwrap_or(&info.session)));
+        let body =
+            format!("{}\n{}", words::subject(part), gist(info.title.as_ref().unwrap_or(&info.session)));
         Some(Notice { title, body: plain(&body), link: links::part(&part.session, part.part) })
     }
-}
-
-fn subject(part: &Part) -> String {
-    gist(part.message.as_ref().or(part.tool.as_ref()).map_or("", String::as_str))
 }

@@ -21,6 +21,7 @@ cargo xtask test [SUITE...]    run the tests: cargo's, then those that need Post
 cargo xtask lint [LINT...]     run the linters and type checkers
 cargo xtask generate [WHAT...] write the SDKs' generated code again
 cargo xtask bench [--quick]    measure the dist binary beside Valkey and PostgreSQL; --help lists the other flags
+cargo xtask bench pages        measure the web pages in Chromium
 cargo xtask package            install the binary from git and from its packages, and run the demo with each";
 
 fn main() -> Result<()> {

@@ -52,6 +52,7 @@ pub const ALL: &[Task] = &[
     Task { name: "released", needs: &[PYTHON, NODE, typescript::OPENSSL, POSTGRES], run: released::test },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
     Task { name: "browser", needs: &[NODE, typescript::CHROMIUM], run: web::test },
+    Task { name: "browser-firefox", needs: &[NODE, web::FIREFOX], run: web::test_firefox },
     Task {
         name: "browser-postgres",
         needs: &[NODE, typescript::CHROMIUM, POSTGRES],

@@ -1,11 +1,17 @@
-//! The web pages' tests and linter.
+//! The web pages' tests, benchmark and linter.
+
+use std::path::Path;
 
 use anyhow::Result;
 use xshell::cmd;
 
+use crate::task::Program;
 use crate::workspace::Workspace;
 
 const FOLDER: &str = "tests/browser";
+
+pub const FIREFOX: Program =
+    Program { probe: &["firefox-esr", "--version"], install: "sudo apt-get install firefox-esr" };
 
 pub fn test(workspace: &Workspace) -> Result<()> {
     workspace.binary()?;
@@ -16,6 +22,16 @@ pub fn test(workspace: &Workspace) -> Result<()> {
 pub fn test_postgres(workspace: &Workspace) -> Result<()> {
     workspace.binary()?;
     run_script(workspace, "test:postgres")
+}
+
+pub fn test_firefox(workspace: &Workspace) -> Result<()> {
+    workspace.binary()?;
+    run_script(workspace, "test:firefox")
+}
+
+pub fn bench(workspace: &Workspace, binary: &Path) -> Result<()> {
+    workspace.sh.set_var("INTERLOG_BIN", binary);
+    run_script(workspace, "bench")
 }
 
 pub fn eslint(workspace: &Workspace) -> Result<()> {

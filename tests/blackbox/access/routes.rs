@@ -65,6 +65,10 @@ const API: &[(&str, &str, &str, &str)] = &[
 
 const PAGES: &[(&str, &str, &str)] = &[
     ("GET /", "", READERS),
+    ("GET /inbox/history", "", READERS),
+    ("GET /inbox/review", "?item=s/2", READERS),
+    ("POST /inbox/review", "intent=decline", ANSWERERS),
+    ("GET /ui/lost", "", PUBLIC),
     ("GET /sessions", "", READERS),
     ("GET /sessions/{session}", "", READERS),
     ("POST /sessions/{session}", "rating=worked", "agent responder scoped admin"),

@@ -3,7 +3,7 @@
 use interlog_core::check_edit;
 use interlog_core::model::{Error, Json, Part, Reason, Result};
 
-use super::{DISCARD, INTENT, Posted};
+use super::{DISCARD, INTENT, Posted, arguments};
 use crate::digest::digest;
 use crate::json;
 
@@ -13,6 +13,9 @@ pub const ARGS: &str = "args";
 pub const BASIS: &str = "basis";
 /// The name of the input that says which edit the person has seen as a diff.
 pub const REVIEWED: &str = "reviewed";
+
+/// The name of the input that says that the form has fields for the arguments, so that a missing one was cleared.
+pub const HAS_FIELDS: &str = "fields";
 
 /// Arguments that differ from the call's own.
 pub struct Edit {
@@ -45,6 +48,8 @@ impl Edit {
         let args: Json = text.parse().map_err(|flaw| {
             Error::field(Reason::InvalidAnswer, "content", format!("this is not valid JSON: {flaw}"))
         })?;
+        let args =
+            if posted.get(HAS_FIELDS).is_some() { arguments::changed(part, args, posted)? } else { args };
         if json::source(&args) == editable(part) {
             return Ok(None);
         }

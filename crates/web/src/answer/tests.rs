@@ -17,12 +17,16 @@ fn answer(part: &Part, inputs: &[(&str, &str)]) -> Option<Answer> {
     }
 }
 
-/// The content that a form with the one field `x` sends for this input.
-fn sent(property: &str, input: &str) -> String {
+/// A form with the one field `x`.
+fn asking(property: &str) -> Part {
     let payload = format!(r#"{{"message":"m","requestedSchema":{{"properties":{{"x":{property}}}}}}}"#);
     let form = form::read(ElicitationKind::Form, &payload.parse().unwrap(), &Limits::DEFAULT).unwrap();
-    let part = Part { kind: PartKind::Form, fields: form.fields, ..Part::default() };
-    answer(&part, &[(INTENT, "accept"), ("f0", input)]).unwrap().content.unwrap().into()
+    Part { kind: PartKind::Form, fields: form.fields, ..Part::default() }
+}
+
+/// The content that it sends for this input.
+fn sent(property: &str, input: &str) -> String {
+    answer(&asking(property), &[(INTENT, "accept"), ("f0", input)]).unwrap().content.unwrap().into()
 }
 
 fn call(args: &str) -> Part {
@@ -38,7 +42,6 @@ fn numbers_keep_their_digits() {
         ("-.5", "-0.5"),
         ("007", "7"),
         ("0", "0"),
-        ("1,5", r#""1,5""#),
         (".", r#"".""#),
         ("null", r#""null""#),
     ] {
@@ -92,4 +95,52 @@ fn an_id_is_repeated_only_by_the_same_answer_from_the_same_form() {
     assert_eq!(id("a", Action::Accept), id("a", Action::Accept));
     assert_ne!(id("a", Action::Accept), id("b", Action::Accept));
     assert_ne!(id("a", Action::Accept), id("a", Action::Decline));
+}
+
+fn fault(property: &str, inputs: &[(&str, &str)]) -> String {
+    let posted = posted(&[&[(INTENT, "accept")], inputs].concat());
+    posted.step(&asking(property)).err().unwrap().message
+}
+
+#[test]
+fn a_number_is_read_as_its_country_writes_it_or_refused() {
+    let number = r#"{"type":"number"}"#;
+    for (typed, json) in
+        [("12,50", "12.50"), ("-,5", "-0.5"), ("1,250", "1.250"), ("12.5", "12.5"), ("0.125", "0.125")]
+    {
+        let answer = answer(&asking(number), &[(INTENT, "accept"), ("decimal_mark", ","), ("f0", typed)]);
+        assert_eq!(answer.unwrap().content.unwrap().as_str(), format!(r#"{{"x":{json}}}"#));
+    }
+    for (mark, typed) in [(",", "1.250"), (",", "1.250,50"), (".", "1,250"), (".", "12,50")] {
+        assert!(fault(number, &[("decimal_mark", mark), ("f0", typed)]).contains("thousands"), "{typed}");
+    }
+}
+
+#[test]
+fn an_untouched_default_is_sent_as_it_was_given() {
+    let list = r#"{"type":"array","items":{"type":"string"},"default":["a\nb",""," "]}"#;
+    assert_eq!(sent(list, "a\r\nb\r\n\r\n "), r#"{"x":["a\nb",""," "]}"#);
+    assert_eq!(sent(r#"{"type":"string","default":"a\r\nb\rc"}"#, "a\r\nb\r\nc"), r#"{"x":"a\r\nb\rc"}"#);
+    let picks = asking(r#"{"type":"array","items":{"enum":["a","b"]},"default":["b","a"]}"#);
+    let answer = answer(&picks, &[(INTENT, "accept"), ("f0", "0"), ("f0", "1")]);
+    assert_eq!(answer.unwrap().content.unwrap().as_str(), r#"{"x":["b","a"]}"#);
+}
+
+#[test]
+fn fields_change_only_the_arguments_that_were_touched() {
+    let schema = r#"{"properties":{"n":{"type":"integer"},"to":{"type":"object"},"day":{"type":"string","format":"date"},
+        "memo":{"type":"string"},"rush":{"type":"boolean"},"id":{"type":"string"}}}"#;
+    let args = r#"{"extra":1.0,"n":1,"to":{"a":1},"day":"soon","memo":"x","id":7}"#;
+    let part = Part { input_schema: schema.parse().ok(), ..call(args) };
+    let fields = argument_fields(&part);
+    assert_eq!(
+        Vec::from_iter(fields.iter().map(|it| (&*it.name, it.format))),
+        ["n", "day", "memo", "rush"].map(|it| (it, None))
+    );
+    let edit = |n, memo| {
+        let inputs = [(ARGS, args), (HAS_FIELDS, ""), ("f0", n), ("f1", "soon"), ("f2", memo)];
+        Edit::of(&part, &posted(&inputs)).unwrap().map(|edit| String::from(edit.args))
+    };
+    assert_eq!(edit("1", "x"), None);
+    assert_eq!(edit("2", "").unwrap(), r#"{"extra":1.0,"n":2,"to":{"a":1},"day":"soon","id":7}"#);
 }

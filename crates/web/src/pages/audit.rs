@@ -5,7 +5,6 @@ use interlog_core::model::{AuditAction, AuditRecord, ListAuditRequest};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::page_limit;
 use crate::layout::{ADMIN, Page};
 use crate::links;
 use crate::problem::Reply;
@@ -21,7 +20,7 @@ pub struct Place {
 }
 
 pub async fn show(viewer: Viewer, Query(Place { before }): Query<Place>) -> Reply {
-    let request = ListAuditRequest { before, limit: page_limit(&viewer, PAGE), ..Default::default() };
+    let request = ListAuditRequest { before, limit: viewer.limit(PAGE), ..Default::default() };
     let listed = viewer.engine.access().list_audit(&viewer.caller, request).await?;
     let older =
         listed.next_before.map(|number| links::with("/audit", &[("before", Some(&number.to_string()))]));

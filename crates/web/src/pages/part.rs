@@ -4,20 +4,23 @@ use axum::Form;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
-use interlog_core::model::{AppendRequest, Error, Reason};
-use maud::html;
+use interlog_core::model::{Error, Reason, Result};
+use maud::{Markup, html};
+use tokio::time::Instant;
 
-use super::{Current, read_part};
-use crate::answer::{Attempt, EPOCH, Posted, Step};
+use super::Current;
+use crate::answer::{Attempt, Posted, submit};
 use crate::layout::{INBOX, Page};
-use crate::links;
-use crate::live::{News, Patch, Poll};
+use crate::live::{Changes, News, Poll, rest};
+use crate::piece::Sieve;
 use crate::problem::{Reply, status};
+use crate::text::gist;
 use crate::viewer::Viewer;
-use crate::widgets::{Card, import_notice};
+use crate::widgets::{Card, help, import_notice};
+use crate::{links, params};
 
-pub async fn show(viewer: Viewer, Path((session, number)): Path<(String, u64)>) -> Reply {
-    page(&viewer, &session, number, None).await
+pub async fn show(viewer: Viewer, Path((session, number)): Path<(String, String)>) -> Reply {
+    page(&viewer, &session, number_of(&number)?, None).await
 }
 
 /// Replies with the part's page, from which the script takes the card.
@@ -26,29 +29,11 @@ pub async fn answer(
     Path((session, number)): Path<(String, u64)>,
     Form(posted): Form<Posted>,
 ) -> Reply {
-    if viewer.is_outdated(posted.get(EPOCH)) {
-        // The same number may be another part's by now.
-        let error =
-            Error::new(Reason::StaleAnswer, "the ledger was restored after this was shown; nothing was sent");
-        let (status, attempt) = (status(&error), Attempt { posted: Posted::default(), error: Some(error) });
-        return Ok((status, page(&viewer, &session, number, Some(&attempt)).await?).into_response());
-    }
-    let part = read_part(&viewer, &session, number).await?;
-    let error: Option<Error> = match posted.step(&part) {
-        Ok(Step::Append(data)) => {
-            let request = AppendRequest::new(&session, [posted.event(*data)]);
-            match viewer.engine.append(&viewer.caller, request).await {
-                Ok(_) => return Ok(Redirect::to(&links::part(&session, number)).into_response()),
-                // The form stays as it is, so that sending it again repeats the event's id.
-                Err(error) if error.reason.is_transient() => return Err(error.into()),
-                Err(error) => Some(error),
-            }
-        }
-        Ok(Step::Show) => None,
-        Err(error) => Some(error),
+    let Some(attempt) = submit(&viewer, &session, number, posted).await? else {
+        return Ok(Redirect::to(&links::part(&session, number)).into_response());
     };
-    let status = error.as_ref().map_or(StatusCode::OK, status);
-    Ok((status, page(&viewer, &session, number, Some(&Attempt { posted, error })).await?).into_response())
+    let status = attempt.error.as_ref().map_or(StatusCode::OK, status);
+    Ok((status, page(&viewer, &session, number, Some(&attempt)).await?).into_response())
 }
 
 pub async fn changes(
@@ -59,32 +44,41 @@ pub async fn changes(
     if let Some(reset) = poll.reset(&viewer) {
         return reset;
     }
-    let news = News::gather(&viewer, &session, &poll).await?;
-    let mut patches = Vec::new();
-    if news.updates.iter().any(|update| update.event.part == Some(number) || update.change.settings.is_some())
-    {
-        let current = Current::read(&viewer, &session, number).await?;
-        patches.push(Patch::replace(Card { is_open: true, ..current.card(&viewer) }.render()));
+    let news = News::await_in(&viewer, &session, &poll, poll.deadline()).await?;
+    let began = Instant::now();
+    let current = Current::explained(&viewer, &session, number).await?;
+    let pieces = pieces(&mut poll.sieve(), &current, current.card(&viewer));
+    let is_over = matches!(news, News::None { is_over: true });
+    Changes::new(current.info.last_seq, pieces, rest(began)).over(is_over).send(&viewer).await
+}
+
+fn number_of(text: &str) -> Result<u64> {
+    let fault = || format!("the link ends in “{}”, where the number of a part belongs", gist(text));
+    params::number(text).ok_or_else(|| Error::new(Reason::PartNotFound, fault()))
+}
+
+fn pieces(sieve: &mut Sieve, current: &Current, card: Card) -> Markup {
+    html! {
+        (sieve.piece(import_notice(current.info.imported.as_ref())))
+        ol #items data-list="ordered" { (sieve.piece(card.render())) }
     }
-    news.into_changes(patches).send(&viewer).await
 }
 
 async fn page(viewer: &Viewer, session: &str, number: u64, attempt: Option<&Attempt>) -> Reply {
-    let current = Current::read(viewer, session, number).await?;
+    let current = Current::explained(viewer, session, number).await?;
     let title = format!("Part {number} of {session}");
-    let card = Card { attempt, is_open: true, ..current.card(viewer) };
     let content = html! {
         h1.unseen { (title) }
-        (import_notice(current.info.imported.as_ref()))
-        ol #items.single { (card.render()) }
-        nav.pager aria-label="Related" {
-            a.button href=(links::to("/")) { "Inbox" }
-            a.button href={ (links::session(session)) "#" (card.id()) } { "See it in its session" }
+        nav.bar aria-label="Related" {
+            a.button.quiet href=(links::to("/")) { "‹ Inbox" }
+            a.button.quiet href=(links::in_session(session, number)) { "See it in its session" }
+            (help(&[("s", "See it in its session")]))
         }
+        (pieces(&mut Sieve::default(), &current, Card { attempt, ..current.card(viewer) }))
     };
     let address = links::live(&links::part(session, number));
     Ok(Page::new(&title)
         .within(INBOX, &viewer.caller)
-        .live(address, current.info.last_seq.to_string(), viewer.engine.epoch())
+        .live(address, current.info.last_seq, viewer.engine.epoch())
         .render(content))
 }

@@ -8,7 +8,6 @@ use interlog_core::model::{
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::page_limit;
 use crate::layout::{POLICY, Page};
 use crate::links;
 use crate::problem::Reply;
@@ -47,11 +46,8 @@ pub async fn show(viewer: Viewer, Query(Choice { version, before }): Query<Choic
     let since = Time::from(std::time::SystemTime::now()).as_millis().saturating_sub(HIT_DAYS * 86_400_000);
     let stats = GetStatsRequest { since: Some(Time::from_millis(since)), ..Default::default() };
     let stats = engine.get_stats(caller, stats).await?;
-    let history = ListPoliciesRequest {
-        before_version: before,
-        limit: page_limit(&viewer, VERSIONS),
-        ..Default::default()
-    };
+    let history =
+        ListPoliciesRequest { before_version: before, limit: viewer.limit(VERSIONS), ..Default::default() };
     let history = engine.list_policies(caller, history).await?.versions;
     Ok(page.render(html! {
         .heading { h1 { "Policy" } }

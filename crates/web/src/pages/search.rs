@@ -1,85 +1,104 @@
 //! The search above the list of sessions: its address, its form, and what it asks of the ledger.
 
-use axum::http::Uri;
-use interlog_core::model::{Error, ListSessionsRequest, PartState, Reason, Result, SessionState};
+use interlog_core::model::{ListSessionsRequest, PartState, Result, SessionState};
 use maud::{Markup, html};
 
 use crate::links;
+use crate::params::Params;
 use crate::text::exact;
+use crate::widgets::{form, words};
 
-/// The parameters that the form has a control for. A row of the statistics may add others.
-const IN_FORM: [&str; 4] = ["prefix", "labels", "tool", "state"];
+/// The parameters with a control in the form's fold.
+const FOLDED: [&str; 6] = ["prefix", "labels", "tool", "parent", "since", "until"];
 
-/// The parameters of the address. They are those of the API, but for `prefix` and `page`; `state` may be a session's.
-pub struct Search(Vec<(String, String)>);
+/// Those that only a link sets, such as one from the statistics.
+const LINKED: [&str; 6] =
+    ["root", "kind", "require_confirmation", "degradation", "feedback_on", "requested_tool"];
+
+/// The parameters are those of the API, but for `prefix` and `page`; `state` may be a session's.
+pub struct Search(pub Params);
 
 impl Search {
-    pub fn of(uri: &Uri) -> Result<Self> {
-        let pairs: Vec<(String, String)> = read(uri.query().unwrap_or_default())?;
-        // A form sends its empty controls too.
-        let is_given =
-            |(name, value): &(String, String)| !value.is_empty() || !IN_FORM.contains(&name.as_str());
-        Ok(Self(pairs.into_iter().filter(is_given).collect()))
-    }
-
     pub fn request(&self) -> Result<ListSessionsRequest> {
-        let in_api = self.0.iter().map(|(name, value)| match name.as_str() {
-            "prefix" => ("session_prefix", value),
-            "page" => ("page_token", value),
-            "state" if value.parse::<SessionState>().is_ok() => ("session_state", value),
-            name => (name, value),
-        });
-        let pairs: Vec<_> = in_api.map(|(name, value)| (name, Some(value.as_str()))).collect();
-        read(&links::query(&pairs))
+        let params = &self.0;
+        let session_state = self.session_state();
+        let state = match session_state {
+            Some(_) => None,
+            None => params.read("state", |name| words::state_named(name).ok_or("no state is called that"))?,
+        };
+        Ok(ListSessionsRequest {
+            session_prefix: params.text("prefix").unwrap_or_default(),
+            page_token: params.text("page"),
+            search: params.text("search"),
+            labels: params.list("labels"),
+            parent: params.name("parent"),
+            root: params.name("root"),
+            session_state: session_state.or(params.choice("session_state")?),
+            tool: params.text("tool"),
+            state,
+            kind: params.choice("kind")?,
+            require_confirmation: params.flag("require_confirmation"),
+            degradation: params.text("degradation"),
+            // Feedback that names no tool is on the tool with no name.
+            feedback_on: params.verbatim("feedback_on").next().map(str::to_owned),
+            requested_tool: params.name("requested_tool"),
+            since: params.time("since")?,
+            until: params.time("until")?,
+            ..Default::default()
+        })
     }
 
-    pub fn get(&self, wanted: &str) -> Option<&str> {
-        self.0.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
+    fn session_state(&self) -> Option<SessionState> {
+        self.0.choice("state").ok().flatten()
     }
 
-    /// Whether it asks for more than a prefix.
     pub fn has_conditions(&self) -> bool {
-        self.0.iter().any(|(name, _)| name != "prefix" && name != "page")
+        self.0.has_any(&["search", "state"])
+            || self.0.has_any(&FOLDED)
+            || self.0.only(&LINKED).pairs().next().is_some()
     }
 
     /// The same search at another page.
     pub fn link(&self, page: Option<&str>) -> String {
-        let kept = self.0.iter().filter(|(name, _)| name != "page");
-        let pairs: Vec<_> = kept.map(|(name, value)| (name.as_str(), Some(value.as_str()))).collect();
-        links::with("/sessions", &[pairs.as_slice(), &[("page", page)]].concat())
+        self.0.with("page", page).on(&links::to("/sessions"))
     }
 
     pub fn form(&self) -> Markup {
-        let has_control = |name: &str, value: &str| {
-            name == "page" || (IN_FORM.contains(&name) && self.get(name) == Some(value))
-        };
-        let others: Vec<_> = self.0.iter().filter(|(name, value)| !has_control(name, value)).collect();
-        let option = |name: &str| html! { option selected[self.get("state") == Some(name)] { (name) } };
+        let (params, linked) = (&self.0, self.0.only(&LINKED));
+        let session_state = self.session_state();
+        let part_state = params.get("state").and_then(words::state_named).filter(|_| session_state.is_none());
+        let of_session = [
+            (SessionState::Open, "Open"),
+            (SessionState::Waiting, "Waiting for a person"),
+            (SessionState::Closed, "Closed"),
+        ];
         html! {
-            form.search role="search" action=(links::to("/sessions")) {
-                @for (name, label) in [("prefix", "Name starts with"), ("labels", "Label=value"), ("tool", "Tool")] {
-                    input type="search" name=(name) value=[self.get(name)] placeholder=(label) aria-label=(label);
-                }
+            form.filters role="search" action=(links::to("/sessions")) {
+                (form::search(params, "search", "Search names, titles and labels"))
                 select name="state" aria-label="State" {
                     option value="" { "Any state" }
-                    optgroup label="The session is" { @for state in SessionState::ALL { (option(state.as_str())) } }
-                    optgroup label="A call or question is" { @for state in PartState::ALL { (option(state.as_str())) } }
-                }
-                button { "Search" }
-                @if !others.is_empty() {
-                    p.facts {
-                        @for (name, value) in others {
-                            span { input type="hidden" name=(name) value=(value); (name.replace('_', " ")) " " b { (exact(value)) } }
-                        }
-                        span { a href=(links::to("/sessions")) { "Clear" } }
+                    optgroup label="The session is" {
+                        @for (state, name) in of_session { option value=(state) selected[session_state == Some(state)] { (name) } }
+                    }
+                    optgroup label="A call or question is" {
+                        @for &state in PartState::ALL { option value=(state) selected[part_state == Some(state)] { (words::state(state)) } }
                     }
                 }
+                button { "Search" }
+                @if self.has_conditions() { a.clear href=(links::to("/sessions")) { "Clear" } }
+                details.more open[params.has_any(&FOLDED)] {
+                    summary { "Filters" }
+                    .fields {
+                        (form::text(params, "prefix", "Name starts with", ""))
+                        (form::text(params, "labels", "Label", "team: red"))
+                        (form::text(params, "tool", "Tool", "refund"))
+                        (form::text(params, "parent", "Subagents of", "A session’s name"))
+                        (form::range(params))
+                    }
+                }
+                (linked.hidden())
+                p.facts { @for (name, value) in linked.pairs() { span { (name.replace('_', " ")) " " b { (exact(value)) } } } }
             }
         }
     }
-}
-
-fn read<T: serde::de::DeserializeOwned>(query: &str) -> Result<T> {
-    serde_html_form::from_str(query)
-        .map_err(|fault| Error::new(Reason::InvalidRequest, format!("the search is not valid: {fault}")))
 }

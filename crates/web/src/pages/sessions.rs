@@ -1,29 +1,50 @@
 //! The list of sessions.
 
-use axum::http::Uri;
-use interlog_core::model::{ListSessionsRequest, SessionInfo, SessionOrder};
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use interlog_core::analysis::family_tree;
+use interlog_core::model::{
+    ListSessionsRequest, ListSessionsResponse, Reason, Result, SessionInfo, SessionOrder,
+};
 use maud::{Markup, html};
 
-use super::page_limit;
 use super::search::Search;
 use crate::layout::{Page, SESSIONS};
 use crate::links;
+use crate::params::Params;
 use crate::problem::Reply;
-use crate::text::{counted, exact, prose};
+use crate::text::{counted, exact, prose, sentence};
 use crate::viewer::Viewer;
-use crate::widgets::damage_notice;
 use crate::widgets::time::ago;
+use crate::widgets::{damage_notice, session_state};
 
 const PAGE: usize = 50;
 
-pub async fn show(viewer: Viewer, uri: Uri) -> Reply {
-    let search = Search::of(&uri)?;
-    let (order, limit) = (Some(SessionOrder::Newest), page_limit(&viewer, PAGE));
-    let request = ListSessionsRequest { order, limit, ..search.request()? };
-    let listed = viewer.engine.list_sessions(&viewer.caller, request).await?;
-    let content = html! {
-        .heading { h1 { "Sessions" } }
-        (search.form())
+pub async fn show(viewer: Viewer, params: Params) -> Reply {
+    let search = Search(params);
+    let (status, results) = match find(&viewer, &search).await {
+        Ok(listed) => (StatusCode::OK, results(&search, &listed)),
+        // The form stays, so that the person can mend what they typed.
+        Err(error) if error.reason == Reason::InvalidRequest => (
+            StatusCode::BAD_REQUEST,
+            html! { p #problem.notice.warning role="alert" { (prose(&sentence(&error.message))) } },
+        ),
+        Err(error) => return Err(error.into()),
+    };
+    let content = html! { .heading { h1 { "Sessions" } } (search.form()) (results) };
+    Ok((status, Page::new("Sessions").within(SESSIONS, &viewer.caller).render(content)).into_response())
+}
+
+async fn find(viewer: &Viewer, search: &Search) -> Result<ListSessionsResponse> {
+    let (order, limit) = (Some(SessionOrder::Newest), viewer.limit(PAGE));
+    viewer
+        .engine
+        .list_sessions(&viewer.caller, ListSessionsRequest { order, limit, ..search.request()? })
+        .await
+}
+
+fn results(search: &Search, listed: &ListSessionsResponse) -> Markup {
+    html! {
         (damage_notice(&listed.damaged_sessions))
         @if listed.sessions.is_empty() && search.has_conditions() {
             .empty {
@@ -31,34 +52,47 @@ pub async fn show(viewer: Viewer, uri: Uri) -> Reply {
             }
         } @else if listed.sessions.is_empty() {
             .empty {
-                h2 { @if search.get("prefix").is_some() { "No session’s name starts with that" } @else { "No sessions yet" } }
+                h2 { "No sessions yet" }
                 p { "A session begins with the first event that an agent appends to it." }
             }
         } @else {
-            ol.sessions { @for info in &listed.sessions { (row(info)) } }
+            ol.sessions { @for (depth, info) in &under_their_parents(&listed.sessions) { (row(*depth, info)) } }
         }
         nav.pager aria-label="Pages" {
-            @if search.get("page").is_some() { a.button href=(search.link(None)) { "Back to the newest" } }
+            @if search.0.get("page").is_some() { a.button href=(search.link(None)) { "Back to the newest" } }
             @if let Some(page) = &listed.next_page_token { a.button href=(search.link(Some(page))) { "Older sessions" } }
         }
-    };
-    Ok(Page::new("Sessions").within(SESSIONS, &viewer.caller).render(content))
+    }
 }
 
-fn row(info: &SessionInfo) -> Markup {
+/// Each with its depth. A subagent whose parent is not on the page stands by itself.
+fn under_their_parents(sessions: &[SessionInfo]) -> Vec<(usize, SessionInfo)> {
+    let is_listed = |name: &String| sessions.iter().any(|info| info.session == *name);
+    let (children, tops): (Vec<_>, Vec<_>) =
+        sessions.iter().partition(|info| info.parent.as_ref().is_some_and(is_listed));
+    let mut rows: Vec<(usize, SessionInfo)> = Vec::new();
+    for top in tops.into_iter().chain(children) {
+        let is_placed = |info: &SessionInfo| rows.iter().any(|(_, placed)| placed.session == info.session);
+        if !is_placed(top) {
+            let others = sessions.iter().filter(|info| !is_placed(info) && info.session != top.session);
+            let family = family_tree(&top.session, others.cloned().collect());
+            rows.extend([(0, top.clone())].into_iter().chain(family));
+        }
+    }
+    rows
+}
+
+fn row(depth: usize, info: &SessionInfo) -> Markup {
     html! {
-        li {
+        li data-depth=(depth.min(3)) {
             a href=(links::session(&info.session)) {
                 strong { @if let Some(title) = &info.title { (prose(title)) } @else { (exact(&info.session)) } }
-                @if info.waiting > 0 {
-                    span.badge.waiting { (info.waiting) " waiting" }
-                } @else if info.closed {
-                    span.badge { "Closed" }
-                }
+                (session_state(info))
                 span.facts {
                     @if info.title.is_some() { span { (exact(&info.session)) } }
                     @if let Some(parent) = &info.parent { span { "subagent of " (exact(parent)) } }
                     @if let Some(import) = &info.imported { span { b { "imported by " (exact(&import.by)) } } }
+                    @for (label, value) in &info.labels { span { (exact(label)) ": " (exact(value)) } }
                     span { (counted(info.turn, "turn")) }
                     span { (counted(info.last_seq, "event")) }
                     span { (ago(info.updated_at)) }

@@ -2,11 +2,14 @@
 
 use std::time::SystemTime;
 
-use interlog_core::model::{Action, Answer, Error, Imported, Part, Role, SessionInfo, TextMap, Time, View};
+use interlog_core::model::{
+    Action, Answer, Error, Imported, Part, PartKind, Role, SessionInfo, TextMap, Time, View,
+};
 use maud::{Markup, html};
 
 use super::time;
-use crate::answer::Attempt;
+use super::why::Why;
+use crate::answer::{Attempt, Posted};
 use crate::digest::digest;
 use crate::links;
 use crate::text::{exact, prose, sentence};
@@ -25,6 +28,10 @@ pub struct Card<'a> {
     pub voting: Voting,
     /// A chip shows its details from the start.
     pub is_open: bool,
+    /// What led to it, where the page does not show that.
+    pub why: Option<&'a Why>,
+    /// It is one of several that are decided together.
+    pub is_in_batch: bool,
     pub epoch: String,
 }
 
@@ -34,7 +41,7 @@ pub struct Voting {
     pub notes: Vec<String>,
     /// They have accepted it, and it needs others too.
     pub has_voted: bool,
-    is_for_others: bool,
+    pub is_for_others: bool,
 }
 
 impl Voting {
@@ -117,6 +124,17 @@ pub fn import_notice(imported: Option<&Imported>) -> Markup {
     }
 }
 
+/// Where a session stands, in a list.
+pub fn session_state(info: &SessionInfo) -> Markup {
+    html! {
+        @if info.waiting > 0 {
+            span.badge.waiting { (info.waiting) " waiting" }
+        } @else {
+            span.badge { @if info.closed { "Closed" } @else { "Open" } }
+        }
+    }
+}
+
 /// Says that a list or a figure is not complete, if it is not.
 pub fn damage_notice(sessions: &[String]) -> Markup {
     html! {
@@ -140,6 +158,8 @@ impl<'a> Card<'a> {
             lock,
             voting,
             is_open: false,
+            why: None,
+            is_in_batch: false,
             epoch: viewer.engine.epoch(),
         }
     }
@@ -151,6 +171,19 @@ impl<'a> Card<'a> {
 
     pub fn id(&self) -> String {
         part_id(&self.part.session, self.part.part)
+    }
+
+    /// Whether this person could approve it together with others.
+    pub fn is_batchable(&self) -> bool {
+        self.part.is_waiting()
+            && self.part.require_confirmation
+            && self.lock.is_none()
+            && !self.voting.has_voted
+    }
+
+    /// What the person just sent, unless it is of no more use.
+    pub fn posted(&self) -> Option<&'a Posted> {
+        self.attempt.filter(|it| !it.was_recorded && !it.posted.is_empty()).map(|attempt| &attempt.posted)
     }
 
     /// The ledger's refusal of what the person just sent.
@@ -177,12 +210,18 @@ impl<'a> Card<'a> {
         }
     }
 
+    /// The link to the session as of its event.
+    pub fn replay_link(&self) -> Markup {
+        let parameter = if self.part.kind == PartKind::Text { "?through=" } else { "?at=" };
+        html! { a.replay href={ (links::session(&self.part.session)) (parameter) (self.part.part) } { "Replay to here" } }
+    }
+
     /// Which session it is in, as items of a line of facts.
     pub fn whence(&self) -> Markup {
         html! {
             @if let Some(info) = self.origin {
                 span.origin {
-                    a href={ (links::session(&info.session)) "#" (self.id()) } title=(info.session) {
+                    a href=(links::in_session(&info.session, self.part.part)) data-key="s" title=(info.session) {
                         @if let Some(title) = self.part.as_answered.as_ref().map_or(&info.title, |then| &then.title) { bdi { (prose(title)) } } @else { (exact(&info.session)) }
                     }
                 }

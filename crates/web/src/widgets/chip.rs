@@ -7,32 +7,34 @@ use interlog_core::model::{Field, Json, Part, PartKind, PartState};
 use maud::{Markup, html};
 
 use super::card::Card;
-use super::field::is_same;
-use super::{controls, registry, time};
-use crate::json;
+use super::{body, controls, time, words};
+use crate::answer::is_same;
 use crate::links;
 use crate::text::{exact, gist, prose};
 
 pub fn render(card: &Card) -> Markup {
     let part = &*card.part.as_it_was_answered();
-    let (word, tone) = outcome(part);
+    let (word, tone) = words::outcome(part);
     let answers = answers(part);
     let said = answers.iter().map(|(_, answer)| answer.as_str()).collect::<Vec<_>>().join(" · ");
     let remark =
         part.error.as_ref().filter(|_| matches!(part.state, Some(PartState::Failed | PartState::Degraded)));
     let remark = remark.or(Some(&said).filter(|said| !said.is_empty())).or(part.reason.as_ref());
     html! {
-        details class={ "chip " (tone) } open[card.is_open] data-widget=(registry::widget(part).name) {
+        details class={ "chip " (tone) } open[card.is_open] {
             summary {
-                span.what { (title(part)) }
+                span.what { (title(part)) @if let Some(args) = words::arguments(part) { " " span.gist { (prose(&args)) } } }
                 span.facts { span { b.outcome { (word) } (how(part)) } (who_and_when(part)) }
                 @if let Some(remark) = remark { span.remark dir="auto" { (prose(&gist(remark.trim_start_matches(DEGRADED_PREFIX)))) } }
+                (body::progress(part))
             }
             .stack {
+                (controls::revocation(card))
                 @if let Some(message) = part.message.as_ref().filter(|&message| gist(message) != *message) {
                     p.prose dir="auto" { (prose(message)) }
                 }
-                (registry::body(part))
+                (body::render(part))
+                (body::attributes(part))
                 (card.policy())
                 (result(part, &answers))
                 p.facts {
@@ -46,8 +48,8 @@ pub fn render(card: &Card) -> Markup {
                         span { a href=(links::part(&part.session, earlier)) { "the approval that was reused" } }
                     }
                     span { a href=(links::part(&part.session, part.part)) { "Part " (part.part) } }
+                    span { (card.replay_link()) }
                 }
-                (controls::revocation(card))
             }
         }
     }
@@ -69,34 +71,6 @@ fn session_then(card: &Card) -> Markup {
             @if let (None, Some(title)) = (card.origin, &then.title) { span { "in " bdi { (prose(title)) } } }
             @for (label, value) in &then.labels { span { (exact(label)) ": " (exact(value)) } }
         }
-    }
-}
-
-/// A word for the state, and its colour.
-fn outcome(part: &Part) -> (&'static str, &'static str) {
-    let is_call = part.kind == PartKind::Tool;
-    match part.state.unwrap_or(PartState::Unknown) {
-        _ if part.never_ran() => ("Approved, never ran", "warning"),
-        PartState::Pending | PartState::Parked => ("Waiting", "busy"),
-        PartState::Approved => ("Approved", "good"),
-        PartState::Running => ("Running", "busy"),
-        PartState::Submitted if part.kind == PartKind::Url => ("Accepted", "good"),
-        PartState::Submitted => ("Answered", "good"),
-        PartState::Declined if part.is_decided_by_policy() => ("Denied by the policy", "bad"),
-        PartState::Declined if is_call => ("Rejected", "bad"),
-        PartState::Declined => ("Declined", "plain"),
-        PartState::Cancelled if part.ended_at.is_some() => ("Cancelled", "plain"),
-        PartState::Cancelled => ("Dismissed", "plain"),
-        PartState::Succeeded => ("Succeeded", "good"),
-        PartState::Failed => ("Failed", "bad"),
-        PartState::Skipped => ("Skipped", "plain"),
-        PartState::Expired => ("Expired", "plain"),
-        PartState::Superseded => ("Superseded by a new message", "plain"),
-        PartState::Withdrawn => ("Withdrawn", "plain"),
-        PartState::Unavailable => ("Not asked: the session is headless", "plain"),
-        PartState::Degraded => ("Could not be shown", "warning"),
-        PartState::NotHandled => ("Not handled", "warning"),
-        PartState::Unknown => ("Outcome unknown", "warning"),
     }
 }
 
@@ -141,9 +115,7 @@ fn result(part: &Part, answers: &[(&str, String)]) -> Markup {
             dl.values { @for (label, answer) in answers { dt { (prose(label)) } dd.prose dir="auto" { (prose(answer)) } } }
         }
         @if let Some(reason) = &part.reason { section { h3 { "Reason" } p.prose dir="auto" { (prose(reason)) } } }
-        @if let Some(output) = part.output.as_ref().filter(|_| part.kind == PartKind::Tool) {
-            section { h3 { "Output" } (json::value(output)) }
-        }
+        (body::output(part))
         @if let Some(error) = &part.error {
             section { h3 { "The agent was told" } p.prose dir="auto" { (prose(error)) } }
         }

@@ -1,15 +1,18 @@
 //! One [`Field`] as an input. `answer::content` reads these back.
 
-use interlog_core::json::Node;
 use interlog_core::model::{Field, FieldFormat, FieldType, Json, PartKind};
 use maud::{Markup, html};
 
 use super::card::Card;
-use crate::answer::{OTHER, field_input, other_input};
-use crate::text::{plain, prose, sentence};
+use crate::answer::{Filling, OTHER, Posted, field_input, is_checkbox, other_input};
+use crate::pattern;
+use crate::text::{exact, plain, prose, sentence};
 
 /// More plain choices than this go in a dropdown.
 const CARDS: usize = 3;
+
+/// How the ledger's fault for a pattern begins.
+const UNMATCHED: &str = "must match the pattern ";
 
 struct Input<'a> {
     field: &'a Field,
@@ -19,88 +22,66 @@ struct Input<'a> {
     id: String,
     name: String,
     other_name: String,
-    /// What was posted under `name`, or else the default in that form.
-    values: Vec<String>,
-    other: String,
+    filling: Filling,
     fault: Option<&'a String>,
 }
 
-pub fn render(card: &Card, index: usize, field: &Field) -> Markup {
-    let (name, other_name) = (field_input(index), other_input(index));
-    let posted = card.attempt.map(|attempt| &attempt.posted);
-    let input = Input {
+/// The inputs hold what was `posted`, or else the defaults.
+pub fn render(card: &Card, fields: &[Field], posted: Option<&Posted>) -> Markup {
+    let input = |(index, field)| Input {
         field,
         kind: card.part.kind,
-        is_alone: card.part.fields.len() == 1,
-        id: format!("{}-{name}", card.id()),
-        values: posted.map_or_else(|| preset(field), |posted| posted.all(&name).map(str::to_owned).collect()),
-        other: posted.map(|posted| posted.text(&other_name)).unwrap_or_default(),
+        is_alone: fields.len() == 1,
+        id: format!("{}-{}", card.id(), field_input(index)),
+        name: field_input(index),
+        other_name: other_input(index),
+        filling: posted
+            .map_or_else(|| Filling::preset(field), |posted| Filling::posted(field, index, posted)),
         fault: card.error().and_then(|error| error.fields.get(&field.name)),
-        name,
-        other_name,
     };
-    let is_described = field.choices.iter().any(|choice| choice.description.is_some());
-    let suits_cards = field.multiple || field.allow_other || is_described || field.choices.len() <= CARDS;
-    match (field.choices.is_empty(), field.r#type) {
-        (false, _) if suits_cards => input.cards(),
-        (false, _) => input.dropdown((0..).zip(&field.choices).map(|(at, it)| (format!("{at}"), &*it.label))),
-        (true, _) if field.multiple => input.textarea(),
-        (true, FieldType::Boolean) if field.nullable => {
-            input.dropdown([("true".to_owned(), "Yes"), ("false".to_owned(), "No")].into_iter())
-        }
-        (true, FieldType::Boolean) => input.checkbox(),
-        (true, _) if input.needs_lines() => input.textarea(),
-        (true, _) => input.line(),
-    }
+    html! { @for input in fields.iter().enumerate().map(input) { (input.render()) } }
 }
 
-/// The default, as a browser would post it.
-fn preset(field: &Field) -> Vec<String> {
-    let items = match field.default.as_ref().and_then(|default| default.node().ok()) {
-        Some(Node::Array(items)) => items,
-        single => single.into_iter().collect(),
-    };
-    if field.choices.is_empty() {
-        return vec![
-            items.iter().map(|item| Json::from(item).to_plain_text()).collect::<Vec<_>>().join("\n"),
-        ];
-    }
-    let index = |item| field.choices.iter().position(|choice| is_same(&choice.value, item));
-    items.iter().filter_map(index).map(|index| index.to_string()).collect()
-}
-
-/// A schema may spell a choice `1.0` and its default `1`.
-pub fn is_same(choice: &Json, value: &Node) -> bool {
-    let trimmed = |number: &str| match number.split_once('.') {
-        Some((whole, fraction)) if !number.contains(['e', 'E']) => {
-            format!("{whole}.{}", fraction.trim_end_matches('0'))
+/// The ledger's fault, in words that follow a field's label. It quotes a pattern, which few people can read.
+pub fn fault_in_words(fault: &str) -> Markup {
+    html! {
+        @match fault.strip_prefix(UNMATCHED).map(|pattern| (pattern, pattern::in_words(pattern))) {
+            None => { (prose(fault)) "." }
+            Some((_, Some(words))) => { "must be " (prose(&words)) "." }
+            Some((pattern, None)) => {
+                "is not written in the form that is asked for."
+                details.more { summary { "The exact rule" } code { (exact(pattern)) } }
+            }
         }
-        _ => format!("{number}."),
-    };
-    match (choice.node(), value) {
-        (Ok(Node::Number(a)), Node::Number(b)) => trimmed(&a) == trimmed(b),
-        (choice, _) => choice.as_ref() == Ok(value),
     }
 }
 
 impl Input<'_> {
-    fn text(&self) -> &str {
-        self.values.first().map_or("", String::as_str)
-    }
-
-    fn has(&self, value: &str) -> bool {
-        self.values.iter().any(|held| held == value)
+    fn render(&self) -> Markup {
+        let field = self.field;
+        let is_described =
+            field.choices.iter().any(|it| it.description.is_some() || field.preview(it).is_some());
+        let suits_cards = field.multiple || field.allow_other || is_described || field.choices.len() <= CARDS;
+        match (field.choices.is_empty(), field.r#type) {
+            (false, _) if suits_cards => self.cards(),
+            (false, _) => {
+                self.dropdown((0..).zip(&field.choices).map(|(at, it)| (format!("{at}"), &*it.label)))
+            }
+            (true, _) if field.multiple => self.textarea(),
+            (true, _) if is_checkbox(field) => self.checkbox(),
+            (true, FieldType::Boolean) => {
+                self.dropdown([("true".to_owned(), "Yes"), ("false".to_owned(), "No")].into_iter())
+            }
+            (true, _) if self.needs_lines() => self.textarea(),
+            (true, _) => self.line(),
+        }
     }
 
     /// A one-line input would drop the line breaks of a default.
     fn needs_lines(&self) -> bool {
         self.field.format == Some(FieldFormat::Multiline)
             || self.kind == PartKind::Prompt
-            || self.text().contains('\n')
-    }
-
-    fn may_be_empty(&self) -> bool {
-        self.field.nullable || !(self.field.required || self.field.default.is_some())
+            || self.filling.text().contains('\n')
     }
 
     fn is_required(&self) -> bool {
@@ -134,13 +115,13 @@ impl Input<'_> {
         html! {
             p.hint.prose id={ (self.id) "-hint" } {
                 @if let Some(description) = description { bdi { (prose(description)) } @if !rules.is_empty() { " · " } }
-                (rules)
+                (prose(&rules))
             }
         }
     }
 
     fn fault(&self) -> Markup {
-        html! { p.fault id={ (self.id) "-fault" } { @if let Some(fault) = self.fault { bdi { (prose(&self.field.label)) } " " (prose(fault)) "." } } }
+        html! { .fault id={ (self.id) "-fault" } { @if let Some(fault) = self.fault { bdi { (prose(&self.field.label)) } " " (fault_in_words(fault)) } } }
     }
 
     fn labelled(&self, control: Markup) -> Markup {
@@ -148,22 +129,24 @@ impl Input<'_> {
     }
 
     /// A number is typed as text: a number input rounds as it steps, and posts nothing for a typing slip.
+    /// So is an address, since an email input rewrites `büro` as punycode.
     /// A date and time is text too until the script, which knows the person's offset, makes it a picker.
     fn line(&self) -> Markup {
         let field = self.field;
-        let kind = match field.format {
-            Some(FieldFormat::Date) => "date",
-            Some(FieldFormat::Email) => "email",
-            Some(FieldFormat::Uri) => "url",
-            _ => "text",
-        };
+        let kind = if field.format == Some(FieldFormat::Date) { "date" } else { "text" };
         // A phone's number pad has no minus.
         let floor = field.minimum.as_ref().or(field.exclusive_minimum.as_ref());
         let pad = if field.r#type == FieldType::Integer { "numeric" } else { "decimal" };
         let pad = floor.filter(|floor| !floor.as_str().starts_with('-')).map(|_| pad);
+        let address_pad = match field.format {
+            Some(FieldFormat::Email) => Some("email"),
+            Some(FieldFormat::Uri) => Some("url"),
+            _ => None,
+        };
         self.labelled(html! {
             input.code[field.format == Some(FieldFormat::Cron)].number[field.r#type != FieldType::String]
-                type=(kind) id=(self.id) name=(self.name) value=(self.text()) inputmode=[pad]
+                type=(kind) id=(self.id) name=(self.name) value=(self.filling.text()) inputmode=[address_pad.or(pad)]
+                autocapitalize=[address_pad.map(|_| "off")] spellcheck=[address_pad.map(|_| "false")]
                 data-instant[field.format == Some(FieldFormat::DateTime)] required[self.is_required()]
                 aria-invalid=[self.invalid()] aria-describedby=(self.described_by());
         })
@@ -173,7 +156,7 @@ impl Input<'_> {
         self.labelled(html! {
             // The parser drops a line break that follows the tag.
             textarea id=(self.id) name=(self.name) rows="3" required[self.is_required()] aria-invalid=[self.invalid()]
-                aria-describedby=(self.described_by()) { "\n" (self.text()) }
+                aria-describedby=(self.described_by()) { "\n" (self.filling.text()) }
         })
     }
 
@@ -181,7 +164,7 @@ impl Input<'_> {
         html! {
             .field.check {
                 label {
-                    input type="checkbox" id=(self.id) name=(self.name) value="true" checked[self.has("true")]
+                    input type="checkbox" id=(self.id) name=(self.name) value="true" checked[self.filling.has("true")]
                         aria-invalid=[self.invalid()] aria-describedby=(self.described_by());
                     (self.label())
                 }
@@ -195,12 +178,12 @@ impl Input<'_> {
         self.labelled(html! {
             select id=(self.id) name=(self.name) required[self.is_required()] aria-invalid=[self.invalid()]
                 aria-describedby=(self.described_by()) {
-                @if self.may_be_empty() {
+                @if !self.is_required() {
                     option value="" { "No answer" }
-                } @else if self.text().is_empty() {
+                } @else if self.filling.text().is_empty() {
                     option value="" { "Choose…" }
                 }
-                @for (value, label) in options { option value=(value) selected[self.has(&value)] { (plain(label)) } }
+                @for (value, label) in options { option value=(value) selected[self.filling.has(&value)] { (plain(label)) } }
             }
         })
     }
@@ -221,21 +204,22 @@ impl Input<'_> {
                     @for (index, choice) in field.choices.iter().enumerate() {
                         @let value = index.to_string();
                         label.choice {
-                            (pick(&value, self.has(&value)))
+                            (pick(&value, self.filling.has(&value)))
                             span {
                                 bdi { (prose(&choice.label)) }
                                 @if let Some(description) = &choice.description { " " small dir="auto" { (prose(description)) } }
+                                @if let Some(preview) = field.preview(choice) { " " span.preview.code { (prose(&preview)) } }
                             }
                         }
                     }
                     @if field.allow_other {
                         .choice.other {
-                            label { (pick(OTHER, self.has(OTHER))) "Other" }
-                            input type="text" name=(self.other_name) value=(self.other) placeholder="Your own answer"
+                            label { (pick(OTHER, self.filling.has(OTHER))) "Other" }
+                            input type="text" name=(self.other_name) value=(self.filling.other) placeholder="Your own answer"
                                 aria-label={ "Other answer for " (plain(&field.label)) };
                         }
-                    } @else if !field.multiple && self.may_be_empty() {
-                        label.choice.none { (pick("", self.text().is_empty())) span { "No answer" } }
+                    } @else if !field.multiple && !self.is_required() {
+                        label.choice.none { (pick("", self.filling.text().is_empty())) span { "No answer" } }
                     }
                 }
                 (self.fault())
@@ -257,6 +241,7 @@ fn rules(field: &Field) -> String {
     let rules = [
         field.multiple.then(|| list.to_owned()),
         (field.format == Some(FieldFormat::Cron)).then(|| "a cron schedule, such as 0 9 * * 1".to_owned()),
+        field.patterns.first().and_then(|it| pattern::in_words(it)),
         number("at least", &field.minimum),
         number("more than", &field.exclusive_minimum),
         number("at most", &field.maximum),
@@ -269,20 +254,4 @@ fn rules(field: &Field) -> String {
     ];
     let rules: Vec<_> = rules.into_iter().flatten().collect();
     if rules.is_empty() { String::new() } else { sentence(&rules.join(", ")) }
-}
-
-#[cfg(test)]
-mod tests {
-    use interlog_core::model::Choice;
-
-    use super::*;
-
-    #[test]
-    fn a_default_picks_its_choice_however_it_is_spelt() {
-        let choice =
-            |value: &str| Choice { value: value.parse().unwrap(), label: String::new(), description: None };
-        let choices = ["10", "1.0", r#""\u00e9""#].map(choice).to_vec();
-        let field = Field { choices, default: r#"[1,"é"]"#.parse().ok(), ..Field::default() };
-        assert_eq!(preset(&field), ["1", "2"]);
-    }
 }

@@ -4,22 +4,24 @@ use interlog_core::model::{Channel, Part, PartKind, PartState, Reason};
 use maud::{Markup, html};
 
 use super::card::Card;
-use super::{chip, controls, registry, time};
-use crate::answer::{INTENT, REVOKE};
-use crate::links;
+use super::{body, chip, controls, time, words};
+use crate::answer::{Attempt, INTENT, REVOKE};
 use crate::text::{exact, prose, sentence};
+use crate::{links, markdown};
 
 impl Card<'_> {
     pub fn render(&self) -> Markup {
         let part = self.part;
         html! {
-            li.item id=(self.id()) data-state=[part.state] data-waiting[part.is_waiting()] tabindex="-1" {
+            li.item id=(self.id()) data-part=(part.part) data-state=[part.state] data-waiting[part.is_waiting()] tabindex="-1" {
                 @if part.kind == PartKind::Text {
-                    (text(part))
+                    (self.text())
                 } @else if part.is_waiting() {
                     (self.waiting())
+                } @else if let Some(shown) = body::display(part) {
+                    .speech { (self.speaker()) (shown) (self.replay_link()) }
                 } @else {
-                    @if self.attempt.is_some() { (self.too_late()) }
+                    @if let Some(attempt) = self.attempt { (self.too_late(attempt)) }
                     (chip::render(self))
                 }
             }
@@ -27,23 +29,40 @@ impl Card<'_> {
     }
 
     fn waiting(&self) -> Markup {
-        let (part, widget) = (self.part, registry::widget(self.part));
-        let title = format!("{}-title", self.id());
+        let (part, title) = (self.part, format!("{}-title", self.id()));
         html! {
-            article.card data-widget=(widget.name) aria-labelledby=(title) {
+            article.card aria-labelledby=(title) {
                 header {
-                    span.kind { (kind(part)) }
+                    span.kind { (words::kind(part)) }
                     @if let Some(expires_at) = part.expires_at { (time::deadline(expires_at)) }
                     a.age href=(links::part(&part.session, part.part)) title="Link to this request" { (time::ago(part.opened_at)) }
                 }
                 h2 id=(title) { (heading(part)) }
-                p.facts { (self.asker("Asked by")) (self.whence()) }
+                p.facts { (self.asker("Asked by")) (self.whence()) span { (self.replay_link()) } }
+                @if let Some(why) = self.why.filter(|_| !self.is_in_batch) { (why.story()) }
                 (self.alterations())
-                (registry::body(part))
+                (body::render(part))
+                (body::attributes(part))
+                @if let Some(why) = self.why { (why.warnings(part)) }
                 (self.policy())
                 (controls::render(self))
             }
         }
+    }
+
+    fn text(&self) -> Markup {
+        let text = html! { .markdown data-text { (markdown::render(self.part.text.as_deref().unwrap_or_default())) } };
+        html! {
+            @if self.part.channel == Some(Channel::Reasoning) {
+                details.reasoning open { summary { "Reasoning" } (self.speaker()) (text) (self.replay_link()) }
+            } @else {
+                .speech { (self.speaker()) (text) (self.replay_link()) }
+            }
+        }
+    }
+
+    fn speaker(&self) -> Markup {
+        html! { @if let Some(agent) = &self.part.agent { p.speaker { (exact(agent)) } } }
     }
 
     fn alterations(&self) -> Markup {
@@ -58,12 +77,17 @@ impl Card<'_> {
         }
     }
 
-    fn too_late(&self) -> Markup {
+    fn too_late(&self, attempt: &Attempt) -> Markup {
         use PartState::{Cancelled, Declined, Submitted};
+        if attempt.was_recorded {
+            return html! {
+                p.notice.too-late.recorded role="status" { b { "Your earlier answer was recorded. " } "Sending another changed nothing." }
+            };
+        }
         let part = self.part;
         let answered = matches!(part.state, Some(Submitted | Declined | Cancelled));
         let winner = part.approved_by.as_ref().or(part.settled_by.as_ref().filter(|_| answered));
-        let is_revocation = self.attempt.is_some_and(|attempt| attempt.posted.get(INTENT) == Some(REVOKE));
+        let is_revocation = attempt.posted.get(INTENT) == Some(REVOKE);
         let other = self.error().filter(|error| {
             is_revocation || matches!(error.reason, Reason::PermissionDenied | Reason::NotAnApprover)
         });
@@ -84,18 +108,6 @@ impl Card<'_> {
     }
 }
 
-fn kind(part: &Part) -> &'static str {
-    match part.kind {
-        _ if part.state == Some(PartState::Parked) => "Parked",
-        PartKind::Tool if part.client => "Client tool",
-        PartKind::Tool => "Approval",
-        PartKind::Form => "Form",
-        PartKind::Url => "Link",
-        PartKind::Questions if part.fields.len() > 1 => "Questions",
-        PartKind::Questions | PartKind::Prompt | PartKind::Text => "Question",
-    }
-}
-
 fn heading(part: &Part) -> Markup {
     html! {
         @match (part.kind, &part.message) {
@@ -103,18 +115,6 @@ fn heading(part: &Part) -> Markup {
             (PartKind::Questions, _) if part.fields.len() > 1 => { (part.fields.len()) " questions" }
             (_, Some(message)) => span.prose.long[message.len() > 160] dir="auto" { (prose(message)) },
             (_, None) => "A question that cannot be shown",
-        }
-    }
-}
-
-fn text(part: &Part) -> Markup {
-    let agent = html! { @if let Some(agent) = &part.agent { span.speaker { (exact(agent)) } } };
-    let text = html! { .prose dir="auto" data-text { (prose(part.text.as_deref().unwrap_or_default())) } };
-    html! {
-        @if part.channel == Some(Channel::Reasoning) {
-            details.reasoning open { summary { "Reasoning" (agent) } (text) }
-        } @else {
-            .speech { (agent) (text) }
         }
     }
 }

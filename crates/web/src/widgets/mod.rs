@@ -1,15 +1,21 @@
-//! Parts as HTML.
+//! Parts as HTML, and what several pages draw.
 
+mod body;
 mod card;
 pub mod chart;
 mod chip;
 mod controls;
 mod field;
+pub mod form;
+mod help;
 mod item;
-mod registry;
 mod secret;
-pub mod session;
+mod shapes;
 pub mod time;
+mod why;
+pub mod words;
 
-pub use card::{AsOf, Card, Voting, damage_notice, gone, import_notice, part_id};
+pub use card::{Card, damage_notice, gone, import_notice, part_id, session_state};
+pub use help::help;
 pub use secret::secret;
+pub use why::Why;

@@ -1,70 +1,83 @@
 //! Statistics. Each row leads to the sessions behind it.
 
-use axum::extract::Query;
+mod trends;
+
 use interlog_core::analysis::Degradation;
 use interlog_core::model::{
-    ApprovalStats, Error, FeedbackStats, GetStatsRequest, GetStatsResponse, PartState, QuestionStats, Reason,
-    Time, ToolStats,
+    ApprovalStats, FeedbackStats, GetStatsRequest, GetStatsResponse, PartState, QuestionStats, ToolStats,
 };
 use maud::{Markup, html};
-use serde::Deserialize;
 
 use crate::layout::{Page, STATISTICS};
 use crate::links;
+use crate::params::Params;
 use crate::problem::Reply;
-use crate::text::{counted, exact, prose};
+use crate::text::{counted, exact, grouped, prose};
 use crate::viewer::Viewer;
 use crate::widgets::chart::{Slice, Tone, bar, legend};
-use crate::widgets::damage_notice;
 use crate::widgets::time::duration;
+use crate::widgets::{damage_notice, form, words};
 
-const HOUR_MS: u64 = 60 * 60 * 1_000;
+const MINUTE_MS: u64 = 60 * 1_000;
 
-/// Each range's name in the address, its label, and how many hours it reaches back.
-const RANGES: [(&str, &str, Option<u64>); 5] = [
-    ("1h", "Hour", Some(1)),
-    ("24h", "Day", Some(24)),
-    ("7d", "Week", Some(7 * 24)),
-    ("30d", "Month", Some(30 * 24)),
-    ("all", "All time", None),
-];
+/// Each range's name in the address, and its label.
+const RANGES: [(&str, &str); 5] =
+    [("1h", "Hour"), ("24h", "Day"), ("7d", "Week"), ("30d", "Month"), ("all", "All time")];
 const USUAL_RANGE: &str = "7d";
 
-#[derive(Deserialize)]
-pub struct Choice {
-    range: Option<String>,
-    #[serde(default)]
-    prefix: String,
-}
+/// The steps of a trend, each with its name and its length in minutes, and the most that a chart has.
+const STEPS: [(&str, u64); 6] = [
+    ("5 minutes", 5),
+    ("hour", 60),
+    ("6 hours", 6 * 60),
+    ("day", 24 * 60),
+    ("week", 7 * 24 * 60),
+    ("30 days", 30 * 24 * 60),
+];
+const MOST_STEPS: u64 = 40;
 
 /// What the page counts, which its links pass on.
-struct Scope<'a> {
-    prefix: Option<&'a str>,
-    since: Option<String>,
-}
+struct Scope(Params);
 
-pub async fn show(viewer: Viewer, Query(choice): Query<Choice>) -> Reply {
-    let range = choice.range.as_deref().unwrap_or(USUAL_RANGE);
-    let unknown = || Error::field(Reason::InvalidRequest, "range", "must be 1h, 24h, 7d, 30d or all");
-    let (.., hours) = RANGES.into_iter().find(|(name, ..)| *name == range).ok_or_else(unknown)?;
-    let now = Time::from(std::time::SystemTime::now());
-    let since = hours.map(|hours| Time::from_millis(now.as_millis().saturating_sub(hours * HOUR_MS)));
-    let request =
-        GetStatsRequest { session_prefix: choice.prefix.clone(), since, until: None, ..Default::default() };
-    let stats = viewer.engine.get_stats(&viewer.caller, request).await?;
-    let prefix = Some(choice.prefix.as_str()).filter(|prefix| !prefix.is_empty());
-    let scope = Scope { prefix, since: since.map(|since| since.to_string()) };
+pub async fn show(viewer: Viewer, params: Params) -> Reply {
+    let range = params.get("since").or(params.get("range")).unwrap_or(USUAL_RANGE);
+    let scope =
+        params.only(&["prefix", "labels", "until"]).with("since", Some(range).filter(|it| *it != "all"));
+    let (since, until) = (scope.time("since")?, scope.time("until")?);
+    let end = until.unwrap_or_else(|| std::time::SystemTime::now().into());
+    let minutes = since.map(|since| end.millis_since(since) / MINUTE_MS);
+    let [.., longest] = STEPS;
+    let fits = |(_, step): &(&str, u64)| minutes.is_some_and(|minutes| minutes <= step * MOST_STEPS);
+    let (step, step_minutes) = STEPS.into_iter().find(fits).unwrap_or(longest);
+    let request = GetStatsRequest {
+        session_prefix: params.text("prefix").unwrap_or_default(),
+        labels: params.list("labels"),
+        since,
+        until,
+        step_ms: Some(step_minutes * MINUTE_MS),
+        ..Default::default()
+    };
+    let mut stats = viewer.engine.get_stats(&viewer.caller, request).await?;
+    // A range of whole steps ends with one that has only just begun.
+    stats.trend.pop_if(|last| last.calls + last.questions == 0 && end.millis_since(last.start) < MINUTE_MS);
+    let here = links::to("/stats");
+    let filters = params.only(&["prefix", "labels"]);
+    let tab = |(name, label)| {
+        (label, filters.with("range", Some(name)).on(&here), name == range && until.is_none())
+    };
+    let scope = Scope(scope);
     let content = html! {
-        .heading {
-            h1 { "Statistics" }
-            form role="search" action=(links::to("/stats")) {
-                input type="hidden" name="range" value=(range);
-                input type="search" name="prefix" value=[prefix] placeholder="Session starts with…" aria-label="Session starts with";
-            }
-        }
-        nav.ranges aria-label="Range of time" {
-            @for (name, label, _) in RANGES {
-                a href=(links::with("/stats", &[("range", Some(name)), ("prefix", prefix)])) aria-current=[(name == range).then_some("true")] { (label) }
+        .heading { h1 { "Statistics" } (form::tabs("Range of time", RANGES.map(tab))) }
+        form.filters role="search" action=(here) {
+            (params.only(&["range"]).hidden())
+            details.more open[params.has_any(&["prefix", "labels", "since", "until"])] {
+                summary { "Filters" }
+                .fields {
+                    (form::text(&params, "labels", "Label", "team: red"))
+                    (form::text(&params, "prefix", "Session starts with", ""))
+                    (form::range(&params))
+                    button { "Filter" }
+                }
             }
         }
         (damage_notice(&stats.damaged_sessions))
@@ -74,22 +87,12 @@ pub async fn show(viewer: Viewer, Query(choice): Query<Choice>) -> Reply {
                 p { "Calls, questions and feedback show up here as agents record them." }
             }
         } @else {
-            (totals(&stats)) (scope.calls(&stats)) (rules(&stats)) (scope.people(&stats)) (scope.remarks(&stats))
+            (scope.totals(&stats)) (trends::render(&stats.trend, step))
+            (scope.calls(&stats)) (rules(&stats)) (scope.people(&stats)) (scope.remarks(&stats))
             @if stats.truncated { p.notice { "Only the largest rows are listed. An export has them all." } }
         }
     };
     Ok(Page::new("Statistics").within(STATISTICS, &viewer.caller).render(content))
-}
-
-fn totals(stats: &GetStatsResponse) -> Markup {
-    let figures = [
-        ("Sessions", stats.sessions.to_string()),
-        ("Tool calls", stats.calls.to_string()),
-        ("Questions", stats.questions.iter().map(|kind| kind.asked).sum::<u64>().to_string()),
-        ("Approved", percent(stats.approvals.approval_rate)),
-        ("Of those edited", percent(stats.approvals.edit_rate)),
-    ];
-    html! { dl.totals { @for (name, figure) in figures { div { dt { (name) } dd { (figure) } } } } }
 }
 
 fn rules(stats: &GetStatsResponse) -> Markup {
@@ -117,10 +120,53 @@ struct Line<const N: usize> {
     remark: Option<Markup>,
 }
 
-impl Scope<'_> {
+impl Scope {
+    fn totals(&self, stats: &GetStatsResponse) -> Markup {
+        let ApprovalStats { approved, edited, declined, cancelled, .. } = stats.approvals;
+        let decided = approved + declined + cancelled;
+        let rejections = self.0.with("action", Some("decline")).on(&links::to("/inbox/history"));
+        let failed = stats.tools.iter().map(|tool| tool.failed).sum::<u64>();
+        let questions = |count: fn(&QuestionStats) -> u64| stats.questions.iter().map(count).sum::<u64>();
+        let figures = [
+            ("Sessions", grouped(stats.sessions), String::new(), None),
+            ("Tool calls", grouped(stats.calls), format!("{} failed", grouped(failed)), None),
+            (
+                "Questions",
+                grouped(questions(|it| it.asked)),
+                format!("{} answered", grouped(questions(|it| it.answered))),
+                None,
+            ),
+            (
+                "Approved",
+                percent(stats.approvals.approval_rate),
+                format!("{} of {}", grouped(approved), counted(decided, "decision")),
+                None,
+            ),
+            (
+                "Edited",
+                percent(stats.approvals.edit_rate),
+                format!("{} of {}", grouped(edited), counted(approved, "approval")),
+                None,
+            ),
+            ("Rejected", grouped(declined), format!("of {}", counted(decided, "decision")), Some(rejections)),
+        ];
+        html! {
+            dl.totals {
+                @for (name, figure, basis, link) in figures {
+                    div {
+                        dt { (name) }
+                        dd { @if let Some(link) = link { a href=(link) aria-label={ (figure) " rejected" } { (figure) } } @else { (figure) } small { (basis) } }
+                    }
+                }
+            }
+        }
+    }
+
     fn calls(&self, stats: &GetStatsResponse) -> Markup {
         let headings = ["Calls", "Failed", "Skipped", "p50", "p95"];
-        table("Tools", "Tool", headings, stats.tools.iter().map(|tool| self.tool(tool)))
+        let note = "Failed and Skipped are shares of the calls that succeeded, failed or were skipped. \
+                    Half of the calls took no longer than p50, and 95% no longer than p95.";
+        noted(table("Tools", "Tool", headings, stats.tools.iter().map(|tool| self.tool(tool))), note)
     }
 
     fn people(&self, stats: &GetStatsResponse) -> Markup {
@@ -134,7 +180,10 @@ impl Scope<'_> {
         let approvals = stats.approvals_by_tool.iter().map(|approvals| self.approval(approvals));
         let questions = stats.questions.iter().map(|questions| self.question(questions));
         html! {
-            (table("Approvals", "Tool", ["Asked", "Approved", "Edited", "Wait p50", "Wait p95"], approvals))
+            (noted(
+                table("Approvals", "Tool", ["Asked", "Approved", "Edited", "Wait p50", "Wait p95"], approvals),
+                "Approved is a share of the calls that were approved, rejected or dismissed. Edited is a share of the approved.",
+            ))
             (table("Questions", "Kind", ["Asked", "Answered", "Wait p50", "Wait p95"], questions))
             (table("Could not be shown", "Reason", ["Parts"], degradations))
         }
@@ -181,13 +230,14 @@ impl Scope<'_> {
     fn approval(&self, approvals: &ApprovalStats) -> Line<5> {
         let ApprovalStats { asked, approved, edited, declined, cancelled, reused, .. } = *approvals;
         let tool = approvals.tool.as_deref().unwrap_or_default();
+        let rejections = self.0.with("action", Some("decline")).with("tool", Some(tool));
         Line {
             name: exact(tool),
             link: self.link(&[("tool", tool), ("require_confirmation", "true")]),
             slices: vec![
                 Slice::new("approved or reused", approved - edited + reused, Tone::Good),
                 Slice::new("edited", edited, Tone::Accent),
-                Slice::new("refused", declined + cancelled, Tone::Bad),
+                Slice::new("rejected or dismissed", declined + cancelled, Tone::Bad),
                 Slice::new("undecided", asked - approved - reused - declined - cancelled, Tone::Plain),
             ],
             figures: [
@@ -197,7 +247,7 @@ impl Scope<'_> {
                 span(approvals.wait_p50_ms),
                 span(approvals.wait_p95_ms),
             ],
-            remark: None,
+            remark: (declined > 0).then(|| html! { a href=(rejections.on(&links::to("/inbox/history"))) { (counted(declined, "rejection")) } }),
         }
     }
 
@@ -210,11 +260,11 @@ impl Scope<'_> {
             (count(|state| state == PartState::Submitted), count(PartState::is_waiting));
         let link = |state: PartState| self.link(&[("kind", kind.as_str()), ("state", state.as_str())]);
         Line {
-            name: html! { (kind) },
+            name: html! { (words::KINDS.iter().find(|(it, _)| *it == kind).map_or("", |(_, name)| name)) },
             link: self.link(&[("kind", kind.as_str())]),
             slices: vec![
-                Slice::new("submitted", submitted, Tone::Good),
-                Slice::new("refused", answered - submitted, Tone::Bad),
+                Slice::new("answered", submitted, Tone::Good),
+                Slice::new("declined or dismissed", answered - submitted, Tone::Bad),
                 Slice::new("waiting", waiting, Tone::Accent),
                 Slice::new("never answered", asked - answered - waiting, Tone::Plain),
             ],
@@ -225,7 +275,7 @@ impl Scope<'_> {
                 span(questions.wait_p95_ms),
             ],
             remark: Some(html! {
-                @for outcome in outcomes { a href=(link(outcome.state)) { (outcome.count) " " (outcome.state) } " " }
+                @for outcome in outcomes { a href=(link(outcome.state)) { (outcome.count) " " (words::state(outcome.state).to_lowercase()) } " " }
             }),
         }
     }
@@ -251,9 +301,9 @@ impl Scope<'_> {
 
     /// The sessions that meet these conditions within the page's scope.
     fn link(&self, conditions: &[(&str, &str)]) -> String {
-        let scope = [("prefix", self.prefix), ("since", self.since.as_deref())];
-        let conditions = conditions.iter().map(|&(name, value)| (name, Some(value)));
-        links::with("/sessions", &conditions.chain(scope).collect::<Vec<_>>())
+        let params =
+            conditions.iter().fold(self.0.clone(), |params, (name, value)| params.with(name, Some(value)));
+        params.on(&links::to("/sessions"))
     }
 }
 
@@ -284,6 +334,11 @@ fn table<const N: usize>(
             } }
         }
     }
+}
+
+/// A table, if there is one, with a note on what its figures are of.
+fn noted(table: Markup, note: &str) -> Markup {
+    html! { @if !table.0.is_empty() { (table) p.hint.note { (note) } } }
 }
 
 fn percent(rate: Option<f64>) -> String {

@@ -1,23 +1,17 @@
 // The count in the tab's title, and desktop notifications. One tab of a browser asks the server, and tells the others.
 
+import { ROOT, byId, showTitle, sleep } from "./dom.js";
+
 /** How long a tab rests between two requests where the browser cannot elect one, and after a failure. */
 const REST_MS = 10_000;
 const RETRY_MS = 3000;
 const TIMEOUT_MS = 30_000;
 
-const { root } = document.documentElement.dataset;
-const NAME = `interlog${root} notices`;
+const NAME = `interlog${ROOT} notices`;
 const tabs = new BroadcastChannel(NAME);
-const toggle = document.getElementById("notify");
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const toggle = byId("notify");
 /** Browsers have neither for a page that came by plain HTTP from another machine. */
 const isOffered = Boolean(navigator.locks && globalThis.Notification);
-
-function showCount(count) {
-  const { title = document.title } = document.documentElement.dataset;
-  Object.assign(document.documentElement.dataset, { title, count });
-  document.title = count === "0" ? title : `(${count}) ${title}`;
-}
 
 function isOn() {
   try {
@@ -38,17 +32,17 @@ function notify({ title, body, link }) {
 
 /** Asks until the person is signed out. An elected tab uses no timer, which a browser would slow down in the background. */
 async function ask(isElected) {
-  let cursor = "";
-  if (isElected) tabs.onmessage = () => cursor && tabs.postMessage(document.documentElement.dataset.count);
+  let [cursor, count] = ["", 0];
+  if (isElected) tabs.onmessage = () => cursor && tabs.postMessage(count);
   for (;;) {
     try {
       const body = new URLSearchParams({ cursor, hold: isElected });
-      const response = await fetch(`${root}/ui/waiting`, { method: "POST", body, signal: AbortSignal.timeout(TIMEOUT_MS) });
-      if (response.status === 401) return showCount("0");
+      const response = await fetch(`${ROOT}/ui/waiting`, { method: "POST", body, signal: AbortSignal.timeout(TIMEOUT_MS) });
+      if (response.status === 401) return showTitle({ count: 0 });
       const news = await response.json();
-      cursor = news.cursor;
-      showCount(news.count);
-      if (isElected) tabs.postMessage(news.count);
+      ({ cursor, count } = news);
+      showTitle({ count });
+      if (isElected) tabs.postMessage(count);
       if (isElected && news.notice && isOn()) notify(news.notice);
       if (!isElected) await sleep(REST_MS);
     } catch {
@@ -63,20 +57,18 @@ function showToggle() {
   toggle.textContent = toggle.disabled ? "Notifications are blocked" : isOn() ? "Stop notifying me" : "Notify me";
 }
 
-if (toggle && isOffered) {
-  showToggle();
-  addEventListener("storage", showToggle);
-  toggle.addEventListener("click", async () => {
-    if (isOn()) localStorage.removeItem(NAME);
-    else if ((await Notification.requestPermission()) === "granted") localStorage.setItem(NAME, "on");
+export function start() {
+  if (toggle && isOffered) {
     showToggle();
-  });
-}
-
-if (navigator.locks) {
-  tabs.onmessage = ({ data }) => data && showCount(data);
+    addEventListener("storage", showToggle);
+    toggle.addEventListener("click", async () => {
+      if (isOn()) localStorage.removeItem(NAME);
+      else if ((await Notification.requestPermission()) === "granted") localStorage.setItem(NAME, "on");
+      showToggle();
+    });
+  }
+  if (!navigator.locks) return ask(false);
+  tabs.onmessage = ({ data }) => data !== null && showTitle({ count: data });
   tabs.postMessage(null);
   navigator.locks.request(NAME, () => ask(true)).catch(() => ask(false));
-} else {
-  ask(false);
 }
