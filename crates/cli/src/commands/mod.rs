@@ -9,6 +9,7 @@ mod backup;
 mod channels;
 mod confirm_clock;
 mod connectors;
+mod decisions;
 mod demo;
 mod erase;
 mod export;
@@ -63,6 +64,8 @@ pub enum Command {
     Sessions(sessions::Args),
     /// List what waits for a person
     Pending(pending::Args),
+    /// List what people have decided, newest first
+    Decisions(decisions::Args),
     /// Ask a person from a script, and wait for the answer
     Ask(ask::Args),
     /// Answer a question or an approval by flags
@@ -137,6 +140,7 @@ impl Command {
             Self::Tail(args) => tail::run(args).await?,
             Self::Sessions(args) => sessions::run(args).await?,
             Self::Pending(args) => pending::run(args).await?,
+            Self::Decisions(args) => decisions::run(args).await?,
             Self::Ask(args) => return ask::run(args).await,
             Self::Answer(args) => answer::run(args).await?,
             Self::Revoke(args) => revoke::run(args).await?,

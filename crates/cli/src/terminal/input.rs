@@ -8,10 +8,11 @@ use interlog_core::model::{Choice, Field, FieldFormat, FieldType, Json};
 use tui_input::InputRequest;
 
 use super::screen::{Key, Line};
-use crate::output::style;
+use crate::output::{clip, style};
 use crate::values;
 
 const ROWS_SHOWN: usize = 9;
+const PREVIEW_COLUMNS: usize = 68;
 
 pub struct Input {
     pub field: Field,
@@ -32,7 +33,7 @@ impl Input {
                 .into();
         }
         if !field.choices.is_empty() && !field.multiple && (field.nullable || !field.required) {
-            field.choices.push(choice(values::null(), "(none)"));
+            field.choices.push(choice(values::cleared(&field), "(none)"));
         }
         let mut input = Self { field, error: None, cursor: None, picked: BTreeSet::new(), text: "".into() };
         input.preselect();
@@ -120,7 +121,7 @@ impl Input {
         };
         // Left out, a field that the person cleared would get its default back.
         let cleared = field.default.is_some() || (field.nullable && field.required);
-        value.or_else(|| cleared.then(values::null))
+        value.or_else(|| cleared.then(|| values::cleared(field)))
     }
 
     /// The label and the value, for a review of the whole form.
@@ -129,7 +130,7 @@ impl Input {
             let choice = self.field.choices.iter().find(|choice| &choice.value == value);
             choice.map_or_else(|| value.to_plain_text(), |choice| choice.label.clone())
         };
-        let shown = match self.value().filter(|value| !value.is_null()) {
+        let shown = match self.value().filter(|value| *value != values::cleared(&self.field)) {
             None => "(none)".into(),
             Some(list) if self.field.multiple => {
                 list.read::<Vec<Json>>().unwrap_or_default().iter().map(words).collect::<Vec<_>>().join(", ")
@@ -156,8 +157,21 @@ impl Input {
             .min(self.rows().saturating_sub(ROWS_SHOWN));
         lines.extend((first..self.rows()).take(ROWS_SHOWN).map(|row| self.row(row)));
         lines.extend((self.rows() > ROWS_SHOWN).then(|| (style::DIM, format!("  … {} in all", self.rows()))));
+        lines.extend(self.preview());
         lines.extend(self.error.iter().map(|error| (style::BAD, format!("✗ {error}"))));
         lines
+    }
+
+    /// Of the choice at the cursor. The form is drawn anew in place, so it must fit the screen.
+    fn preview(&self) -> Vec<Line> {
+        let choice = self.cursor.and_then(|row| self.field.choices.get(row));
+        let text =
+            choice.and_then(|choice| self.field.preview(choice)).unwrap_or_default().replace('\t', "    ");
+        let shown = text
+            .lines()
+            .take(ROWS_SHOWN)
+            .map(|line| (style::DIM, format!("  │ {}", clip(line, PREVIEW_COLUMNS))));
+        shown.chain(text.lines().nth(ROWS_SHOWN).map(|_| (style::DIM, "  │ …".into()))).collect()
     }
 
     fn row(&self, row: usize) -> Line {

@@ -6,6 +6,7 @@ mod calls;
 mod channels;
 mod links;
 mod pages;
+mod reporter;
 mod streams;
 
 use std::fmt;
@@ -17,6 +18,7 @@ pub(crate) use calls::only_result;
 use futures_util::Stream;
 use interlog_core::model::Result;
 pub use links::Links;
+pub use reporter::Reporter;
 pub use streams::LiveView;
 
 use crate::connection::Connection;

@@ -20,6 +20,7 @@ mod judgement;
 mod notices;
 mod parse;
 mod policy;
+mod progress;
 mod state;
 mod stats;
 mod surrogates;
@@ -36,8 +37,11 @@ pub use judgement::{Judgement, Person, PolicyOutcome, Voter};
 pub use notices::*;
 pub use parse::read_object;
 pub use policy::*;
+pub use progress::{Amount, CallProgress, ProgressDelta};
 pub use state::{Outcome, PartKind, PartState};
 pub use stats::*;
-pub use view::{Change, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View, Vote};
+pub use view::{
+    Change, Decision, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View, Vote,
+};
 
 pub use crate::time::Time;
