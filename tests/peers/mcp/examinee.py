@@ -1,11 +1,15 @@
-"""`examinee.py URL` is the conformance suite's client: a host on stdio, with the bridge doing all the HTTP."""
+"""`examinee.py URL` is the conformance suite's client: a host on stdio, whose bridge does all the HTTP."""
 
 import json
 import os
 import subprocess
 import sys
+import threading
+import time
 import uuid
+from urllib.request import ProxyHandler, Request, build_opener
 
+BINARY, SESSION = os.environ["INTERLOG_BIN"], uuid.uuid4().hex
 REVISION = os.environ["MCP_CONFORMANCE_PROTOCOL_VERSION"]
 CONTEXT = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
 INFO = {"name": "examinee", "version": "1"}
@@ -26,7 +30,30 @@ def request(method, **params):
     return response.get("result", {})
 
 
-command = [os.environ["INTERLOG_BIN"], "mcp", "--session", uuid.uuid4().hex, "--no-meta-tools"]
+def ledger(path, body=None):
+    url, headers = os.environ["INTERLOG_SERVER"] + path, {"content-type": "application/json"}
+    with build_opener(ProxyHandler({})).open(
+        Request(url, body and json.dumps(body).encode(), headers)
+    ) as reply:
+        return json.load(reply)
+
+
+def be_the_person():
+    """Accepts each form. It ticks the boxes that have no default, and leaves the rest to the ledger."""
+    while True:
+        for part in ledger(f"/v1/pending?session_prefix={SESSION}")["parts"]:
+            fields = part["args"]["requestedSchema"]["properties"]
+            content = {name: True for name, field in fields.items() if "default" not in field}
+            answer = {
+                "type": "answer",
+                "data": {"part": part["part"], "action": "accept", "content": content},
+            }
+            ledger(f"/v1/sessions/{SESSION}/events", {"events": [answer]})
+        time.sleep(0.1)
+
+
+threading.Thread(target=be_the_person, daemon=True).start()
+command = [BINARY, "mcp", "--session", SESSION, "--no-meta-tools"]
 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 with subprocess.Popen([*command, "--url", sys.argv[1]], **pipes) as bridge:
     if HAS_HANDSHAKE:

@@ -47,7 +47,9 @@ def test_the_bridge_as_a_server(open_ledger, tmp_path, revision, count):
     [
         ("2025-11-25", "initialize"),
         ("2025-11-25", "tools_call"),
+        ("2025-11-25", "elicitation-sep1034-client-defaults"),
         ("2026-07-28", "tools_call"),
+        ("2026-07-28", "sep-2322-client-request-state"),
         ("2026-07-28", "request-metadata"),
         ("2026-07-28", "http-standard-headers"),
         ("2026-07-28", "http-custom-headers"),
