@@ -168,8 +168,8 @@ fn a_lost_response_is_an_unknown_outcome_and_the_call_is_not_sent_again() {
         let result = bridge.host.result(1);
         assert!(result["isError"] == true && text_of(&result, 0).contains(UNKNOWN), "{result}");
         await_states(&ledger, &vec!["unknown"; round + 1]);
-        bridge.host.request(2, "tools/call", pay(5));
-        assert!(text_of(&bridge.host.result(2), 0).contains(UNKNOWN));
+        let turn = || ledger.http().get("/v1/sessions/s")["turn"].clone();
+        eventually("the next turn starts", || (turn() == round + 2).then_some(()));
         site.sync(&mut bridge);
     }
     assert!(!log(&ledger).contains(SECRET));

@@ -115,6 +115,13 @@ impl Ledger {
         Ok(self.head().await?.awaiting_human)
     }
 
+    /// Ends the turn and starts the next, for a bridge that goes on.
+    pub async fn next_turn(&self, reason: String) -> Result<()> {
+        let turn = self.head().await?.turn;
+        self.end_turn(reason).await?;
+        self.start_turn_after(turn).await
+    }
+
     async fn ends_a_turn(&self, seq: u64) -> Result<bool> {
         let request = ReadEventsRequest {
             session: self.session.clone(),

@@ -106,7 +106,7 @@ impl Proxy {
             is_idle()
                 && ledger.awaits_a_person().await.is_ok_and(|awaits| !awaits)
                 && is_idle()
-                && ledger.end_turn(reason).await.is_ok()
+                && ledger.next_turn(reason).await.is_ok()
         };
         if timeout(MARKING_TIME, ending).await == Ok(true) {
             *self.lost.lock() = None;
