@@ -32,7 +32,7 @@ test("a call is seen while it runs, and a refused report does not fail it", asyn
     return "copied";
   };
   assert.equal(await (await session.turn("m")).run("copy", {}, copy), "copied");
-  await eventually(() => warnings.length === 1);
+  await eventually(() => warnings().length === 1);
   assert.equal((await session.view()).parts[0].progress, undefined);
 });
 
