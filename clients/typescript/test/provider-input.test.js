@@ -67,15 +67,16 @@ test("every spelling of no arguments is one call", async () => {
   const session = newSession();
   const spellings = ["", null, undefined, [], {}];
   let calls = 0;
-  for (const order of [spellings, spellings.toReversed()]) {
+  const runAll = async (order) => {
     const turn = await session.turn("m");
-    assert.deepEqual(
-      await Promise.all(order.map((args) => turn.run("now", args, () => ++calls))),
-      [1, 2, 3, 4, 5],
-    );
-  }
+    return Promise.all(order.map((args) => turn.run("now", args, () => ++calls)));
+  };
+  // The calls open in order, but their functions may start in any.
+  const first = await runAll(spellings);
+  assert.deepEqual(first.toSorted(), [1, 2, 3, 4, 5]);
+  assert.deepEqual(await runAll(spellings.toReversed()), first);
   for (const args of spellings) {
-    assert.equal((await session.lookup("now", args, { occurrence: 4 })).part.output, 5);
+    assert.equal((await session.lookup("now", args, { occurrence: 4 })).part.output, first[4]);
   }
 });
 
