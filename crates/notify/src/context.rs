@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::{Stream, TryStreamExt, stream};
 use interlog_client::api::Links;
 use interlog_core::model::{
-    Error, GetSessionRequest, ListPendingRequest, Part, Reason, Result, Settings, WaitPartRequest,
+    Error, GetSessionRequest, ListPendingRequest, Part, Reason, Result, Settings, View, WaitPartRequest,
 };
 use parking_lot::Mutex;
 
@@ -41,13 +41,18 @@ impl Context {
 
     /// The same, with its session's settings and its rule's groups as they are now.
     pub async fn sight(&self, session: &str, part: u64) -> Result<Option<Sight>> {
-        let request = GetSessionRequest { session: session.into(), limit: Some(1), ..Default::default() };
-        let Some(view) = unless_gone(self.ledger.get_session(request).await)? else { return Ok(None) };
+        let Some(view) = self.head(session).await? else { return Ok(None) };
         let Some(mut part) = self.part(session, part).await? else { return Ok(None) };
         if part.is_waiting() && part.policy.is_some() {
             self.directory().await?.regroup(&mut part);
         }
         Ok(Some(Sight { part, settings: view.settings, seen_seq: view.last_seq }))
+    }
+
+    /// A session's settings and its last seq.
+    pub async fn head(&self, session: &str) -> Result<Option<View>> {
+        let request = GetSessionRequest { session: session.into(), limit: Some(1), ..Default::default() };
+        unless_gone(self.ledger.get_session(request).await)
     }
 
     /// Every part that waits, oldest first.

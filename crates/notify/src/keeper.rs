@@ -82,13 +82,12 @@ impl Keeper {
         let prefix = check_caller(&self.config, &*self.context.ledger).await?;
         let named = |name: &str| NoticeChannel { name: format!("{prefix}{name}"), ..Default::default() };
         let channels = self.config.channels.iter().map(|channel| named(&channel.name)).collect();
-        let (request, asked_at) = (self.request(channels), Instant::now());
-        let reply =
-            self.context.ledger.hold_channels(HoldChannelsRequest { renew: false, ..request }).await?;
+        let request = HoldChannelsRequest { holder: self.holder.clone(), channels, ..Default::default() };
+        let mut term = Term { channels: Vec::new(), ends: Instant::now() + LEASE - MARGIN };
+        let reply = self.context.ledger.hold_channels(request).await?;
         if !reply.held {
             return Ok(None);
         }
-        let mut term = Term { channels: Vec::new(), ends: asked_at + LEASE - MARGIN };
         for (config, stored) in self.config.channels.iter().zip(reply.channels) {
             let channel = Channel::resume(config.clone(), self.context.clone(), stored);
             channel::place_now(&channel).await?;
@@ -130,45 +129,38 @@ impl Keeper {
 
     /// Stores each channel that has changed, and renews or ends the lease. False if it is another's by now.
     async fn save(&self, term: &mut Term, release: bool) -> Result<bool> {
-        let names =
-            term.channels.iter().map(|(it, _)| NoticeChannel { name: it.name.clone(), ..Default::default() });
-        let names = Vec::from_iter(names);
-        let mut has_saved = false;
+        let names = Vec::from_iter(term.channels.iter().map(|(channel, _)| channel.name.clone()));
+        let mut has_renewed = false;
         // One at a time, so that a request stays small however many outboxes are full.
         for (channel, stored) in &mut term.channels {
             let report = channel.report();
             if report != *stored {
-                let with_state =
-                    |it: &NoticeChannel| if it.name == report.name { &report } else { it }.clone();
-                let asked_at = Instant::now();
-                if !self
-                    .context
-                    .ledger
-                    .hold_channels(self.request(names.iter().map(with_state).collect()))
-                    .await?
-                    .held
-                {
-                    return Ok(false);
-                }
-                (*stored, term.ends, has_saved) = (report, asked_at + LEASE - MARGIN, true);
+                let Some(ends) = self.renew(&names, Some(&report), false).await? else { return Ok(false) };
+                (*stored, term.ends, has_renewed) = (report, ends, true);
             }
         }
-        if has_saved && !release {
-            return Ok(true);
+        if release || !has_renewed {
+            let Some(ends) = self.renew(&names, None, release).await? else { return Ok(false) };
+            term.ends = ends;
         }
-        let asked_at = Instant::now();
-        let held = self
-            .context
-            .ledger
-            .hold_channels(HoldChannelsRequest { release, ..self.request(names) })
-            .await?
-            .held;
-        term.ends = asked_at + LEASE - MARGIN;
-        Ok(held)
+        Ok(true)
     }
 
-    fn request(&self, channels: Vec<NoticeChannel>) -> HoldChannelsRequest {
-        HoldChannelsRequest { holder: self.holder.clone(), channels, renew: true, ..Default::default() }
+    /// Returns until when work may go on.
+    async fn renew(
+        &self,
+        names: &[String],
+        report: Option<&NoticeChannel>,
+        release: bool,
+    ) -> Result<Option<Instant>> {
+        let channel = |name: &String| match report {
+            Some(report) if report.name == *name => report.clone(),
+            _ => NoticeChannel { name: name.clone(), ..Default::default() },
+        };
+        let (holder, channels, ends) =
+            (self.holder.clone(), names.iter().map(channel).collect(), Instant::now() + LEASE - MARGIN);
+        let request = HoldChannelsRequest { holder, channels, renew: true, release, ..Default::default() };
+        Ok(self.context.ledger.hold_channels(request).await?.held.then_some(ends))
     }
 }
 

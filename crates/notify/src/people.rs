@@ -50,16 +50,19 @@ impl Directory {
 
     /// Where a service reaches a person.
     pub fn address(&self, person: &str, service: Service) -> Option<&str> {
-        let (own, names) = self.people.iter().find(|known| goes_by(known, person))?;
-        std::iter::once(own).chain(names).find_map(|name| service.address_in(name))
+        address_of(self.people.iter().find(|known| goes_by(known, person))?, service)
     }
 
-    /// Where it reaches the first person who has an address there.
-    pub fn any_address(&self, service: Service) -> Option<&str> {
-        self.people.iter().find_map(|(person, _)| self.address(person, service))
+    /// Where it reaches anyone.
+    pub fn addresses(&self, service: Service) -> impl Iterator<Item = &str> {
+        self.people.iter().filter_map(move |person| address_of(person, service))
     }
 }
 
 fn goes_by((own, names): &(String, Vec<String>), name: &str) -> bool {
     std::iter::once(own).chain(names).any(|known| same_name(known, name))
+}
+
+fn address_of((own, names): &(String, Vec<String>), service: Service) -> Option<&str> {
+    std::iter::once(own).chain(names).find_map(|name| service.address_in(name))
 }

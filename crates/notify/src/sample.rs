@@ -51,7 +51,7 @@ async fn send(channel: &ChannelConfig, context: &Context, directory: &Directory)
     if audience.approvers && addresses.is_empty() {
         let nobody =
             || Failure::outage(format!("nobody in `[people]` can be reached by {}", audience.service));
-        addresses.push(directory.any_address(audience.service).ok_or_else(nobody)?);
+        addresses.push(directory.addresses(audience.service).next().ok_or_else(nobody)?);
     }
     let card = Card::plain("This is a test of Interlog's notices. Nothing waits for you", &context.links);
     for to in &addresses {

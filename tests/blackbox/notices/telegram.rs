@@ -334,3 +334,18 @@ fn two_hundred_parts_make_one_digest_after_the_pause_that_a_429_asks_for() {
     notifier.logs("Too Many Requests");
     assert!(!notifier.log().contains("bot-secret"));
 }
+
+#[test]
+fn an_approver_who_is_given_an_account_hears_of_what_waits() {
+    let (team, telegram, _notifier) = started(Team::embedded, "to = 'approvers'");
+    let policy = POLICY.replace(r#"["ana", "bo"]"#, r#"["ana", "dee"]"#);
+    team.apply(&policy);
+    team.admin().append("early", json!([call("refund")]));
+    telegram.message(ANA, &["early"]);
+    team.apply(&format!("[people.dee]\naccounts = ['telegram:55']\n{policy}"));
+    team.admin().append("late", json!([call("refund")]));
+    for session in ["early", "late"] {
+        telegram.message(55, &[session]);
+    }
+    channel_is(&team.admin(), "chat", |it| it["backlog"] == 0 && it["sent"] == 4);
+}

@@ -62,8 +62,10 @@ fn each_way_to_stop_waiting_is_told_once(start: Start) {
     );
     http.append("history", json!([gated("pay"), accept(1)]));
     http.append("before", json!([gated("pay")]));
-    let picky =
-        refunds.channel("refunds", "when = \"tool == 'refund'\"\non = ['part.settled']\nvalues = true");
+    let picky = refunds.channel(
+        "refunds",
+        "when = \"tool == 'refund' && args.amount > 100\"\non = ['part.settled']\nvalues = true",
+    );
     let settings =
         Settings::new(&format!("public_url = 'https://example.com/il/'\n{}{picky}", all.channel("all", "")));
     let _notifier = settings.run(&team, &delegate(&team));
@@ -71,7 +73,8 @@ fn each_way_to_stop_waiting_is_told_once(start: Start) {
     let (end, claim) = (|| event("turn_ended", json!({})), event("tool_claimed", json!({"part": 2})));
     let turn = || event("turn_started", json!({}));
     http.append("plain", json!([call("read"), event("tool_ended", json!({"part": 1, "ok": true}))]));
-    http.append("a%2Fb", json!([gated("refund"), accept(1)]));
+    http.append("a%2Fb", json!([gated("refund")]));
+    http.append("a%2Fb", json!([with(accept(1), "content", json!({"amount": 50}))]));
     http.append(
         "asked",
         json!([prompt(json!({"question": "?"})), event("answer", json!({"part": 1, "action": "decline"}))]),
@@ -79,14 +82,14 @@ fn each_way_to_stop_waiting_is_told_once(start: Start) {
     http.append("expired", json!([with(gated("pay"), "expires_in_ms", 50)]));
     http.append(
         "given-up",
-        json!([gated("pay"), event("tool_ended", json!({"part": 1, "ok": false, "skipped": true}))]),
+        json!([gated("pay"), event("tool_ended", json!({"part": 1, "ok": false, "cancelled": true}))]),
     );
     http.append("lost", json!([turn(), gated("pay"), accept(2), claim, end()]));
     http.append("slow", json!([call("slow")]));
     http.append("superseded", json!([gated("pay"), event("turn_started", json!({"supersede": true}))]));
     http.append("unclaimed", json!([gated("pay"), accept(1)]));
     eventually("time passes", || {
-        (http.get("/v1/sessions/expired-parts/1")["state"] == "expired").then_some(())
+        (http.get("/v1/sessions/expired/parts/1")["state"] == "expired").then_some(())
     });
     http.append("unclaimed", json!([event("part_closed", json!({"part": 1, "state": "withdrawn"}))]));
 
@@ -123,7 +126,7 @@ fn each_way_to_stop_waiting_is_told_once(start: Start) {
         json!({"session": "a/b", "part": 1, "kind": "tool", "tool": "refund", "state": "pending", "link": link})
     );
     assert_eq!(refunds.told(1), ["a/b part.settled approved"]);
-    assert_eq!(refunds.fake.requests()[0].json()["data"]["values"]["approved_args"], json!({"amount": 5000}));
+    assert_eq!(refunds.fake.requests()[0].json()["data"]["values"]["approved_args"], json!({"amount": 50}));
 }
 
 fn nothing_is_lost_to_an_outage_and_a_kill_and_a_standby_takes_over(start: Start) {
@@ -198,6 +201,17 @@ fn a_backlog_past_the_outbox_waits_in_the_feed() {
     assert!(full["backlog"].as_u64() < Some(1_400));
     receiver.status.store(200, SeqCst);
     channel_is(&http, "wake", |it| it["sent"] == 1_400);
+}
+
+#[test]
+fn one_notice_that_breaks_the_receiver_holds_up_no_other() {
+    let team = Team::embedded(&[]);
+    let fake = Fake::start(|request| Reply::status(if request.body.contains("poison") { 502 } else { 200 }));
+    let _notifier = Settings::new(&channel("wake", fake.url(), "")).run(&team, &delegate(&team));
+    team.admin().append("poison", json!([gated("pay")]));
+    channel_is(&team.admin(), "wake", |it| it["failures"] != 0);
+    team.admin().append("sound", json!([gated("pay"), accept(1)]));
+    channel_is(&team.admin(), "wake", |it| it["sent"] == 2 && it["backlog"] == 1);
 }
 
 #[test]

@@ -70,7 +70,8 @@ def mailpit(tmp_path):
 
 
 def configure(ledger, mailpit, to, **secrets):
-    server = f'url = "smtp://127.0.0.1:{mailpit.smtp}"\ntls = true\nusername = "interlog"\npassword_env = "PASSWORD"'
+    login = 'username = "interlog"\npassword_env = "PASSWORD"'
+    server = f'url = "smtp://127.0.0.1:{mailpit.smtp}"\ntls = true\n{login}'
     channel = f'name = "mail"\ntype = "email"\nfrom = "Interlog <ledger@example.com>"\nto = "{to}"\n{server}'
     usual = {"PASSWORD": "right", "SSL_CERT_FILE": str(mailpit.authority)}
     return ledger.configure(f"[[channel]]\n{channel}", **usual | secrets)

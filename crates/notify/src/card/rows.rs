@@ -2,7 +2,7 @@
 
 use interlog_core::hidden::{spelled, spelled_json, spelled_lines};
 use interlog_core::model::json::Node;
-use interlog_core::model::{Field, Json, Part, PartKind, PartState, Time};
+use interlog_core::model::{Field, Json, OptionKind, Part, PartKind, PartState, PermissionOption, Time};
 
 use super::{Row, deciders};
 use crate::context::Sight;
@@ -47,7 +47,17 @@ fn call(part: &Part) -> Rows {
     vec![
         (if is_edited { "Edited arguments" } else { "Arguments" }, Some(args.map_or("none".into(), exact))),
         ("Description", part.render.as_ref().filter(|_| part.is_waiting()).filter(says_more).map(exact)),
+        ("Options", lines(part.options.iter().filter(|_| part.is_waiting()).filter_map(option))),
     ]
+}
+
+/// Of those that a button may choose.
+fn option(option: &PermissionOption) -> Option<String> {
+    match option.kind {
+        OptionKind::AllowOnce => Some(format!("Approve: {}", option.name)),
+        OptionKind::RejectOnce => Some(format!("Reject: {}", option.name)),
+        OptionKind::AllowAlways | OptionKind::RejectAlways => None,
+    }
 }
 
 fn question(part: &Part) -> Rows {

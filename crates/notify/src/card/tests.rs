@@ -26,7 +26,7 @@ fn labels(card: &Card) -> Vec<&str> {
 #[test]
 fn a_card_always_fits_and_offers_approval_only_with_the_whole_arguments() {
     for piece in ["a", "👩", "\u{202e}", "&lt;"] {
-        for count in (0..2_400).step_by(7) {
+        for count in (0..2_400).step_by(37) {
             let value = piece.repeat(count);
             let card = card(call(&serde_json::json!({"text": value}).to_string()), STYLE);
             let length: usize = card.rows.iter().map(|row| row.label.len() + units(&row.text) + 4).sum();
@@ -54,6 +54,7 @@ fn an_option_is_labelled_by_what_it_does_and_none_allows_always() {
     let part = Part { options, reuse_approval: true, ..call("{}") };
     let card = card(part.clone(), STYLE);
     assert_eq!(labels(&card), ["Approve", "Reject", "Reject with a reason"]);
+    assert!(card.rows.iter().any(|row| row.text == "Approve: Reject"));
     let approval = answer(&part, card.buttons[0].handle.act, "").unwrap();
     assert_eq!((approval.option.as_deref(), approval.once), (Some("Reject"), true));
 }

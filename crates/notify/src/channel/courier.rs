@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
-use super::schedule::{Next, Schedule};
+use super::schedule::{Done, Next, Schedule};
 use super::{Channel, Letter, delivery};
 use crate::failure::{Extent, Failure};
 use crate::now;
@@ -34,7 +34,7 @@ pub(crate) async fn deliver(channel: Arc<Channel>) {
         };
         tokio::select! {
             Some((outcome, letters)) = attempts.next() => match (outcome, letters.first()) {
-                (Ok(rest), Some(first)) => courier.succeeded(first, rest),
+                (Ok(done), Some(first)) => courier.succeeded(first, done),
                 (Err(failure), Some(first)) if failure.extent == Extent::Gone => return courier.failed(first, &[], failure),
                 (Err(failure), Some(first)) => courier.failed(first, &letters, failure),
                 (_, None) => {}
@@ -52,10 +52,10 @@ struct Courier<'a> {
 }
 
 impl Courier<'_> {
-    fn succeeded(&mut self, letter: &Letter, rest: Option<Duration>) {
-        self.schedule.succeeded(self.schedule.lane(letter), rest, Instant::now());
+    fn succeeded(&mut self, letter: &Letter, done: Done) {
+        self.schedule.succeeded(self.schedule.lane(letter), done, Instant::now());
         self.channel.state.send_modify(|state| {
-            state.sent += u64::from(rest.is_some());
+            state.sent += u64::from(done != Done::NothingToSay);
             if state.fault.is_some() && !self.schedule.is_troubled(&state.outbox) {
                 state.fault = None;
                 tracing::info!(

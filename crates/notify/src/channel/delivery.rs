@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use interlog_core::model::{Notice, NoticeData, Result};
 
-use super::schedule::MOST_SINGLY;
+use super::schedule::{Done, MOST_SINGLY};
 use super::{Channel, Kind, Letter, Posted};
 use crate::card::{self, Card};
 use crate::context::Sight;
@@ -16,28 +16,27 @@ use crate::services::{Outlet, People, Webhook};
 /// So that the rest of a long burst makes one more digest, and not many.
 const REST_AFTER_DIGEST: Duration = Duration::from_secs(10);
 
-/// How long its lane is to rest, if a message went out.
-type Attempt = Result<Option<Duration>, Failure>;
+type Attempt = Result<Done, Failure>;
 
 pub(super) async fn attempt(channel: &Channel, letters: &[Letter]) -> Attempt {
-    let (letter, rest) = match (&channel.config.outlet, letters) {
+    let (letter, done) = match (&channel.config.outlet, letters) {
         (Outlet::Webhook(webhook), [letter]) => (letter, call(channel, webhook, letter).await?),
         (Outlet::People(people), [letter]) => match &letter.kind {
             Kind::Redraw(message) => (letter, redraw(channel, people, message).await?),
             _ => (letter, post(channel, people, letter).await?),
         },
         (Outlet::People(people), many) => return digest(channel, people, many).await,
-        (Outlet::Webhook(_), _) => return Ok(None),
+        (Outlet::Webhook(_), _) => return Ok(Done::NothingToSay),
     };
     channel.state.send_modify(|state| drop(state.remove(&letter.id)));
-    Ok(rest)
+    Ok(done)
 }
 
 async fn call(Channel { config, context, .. }: &Channel, webhook: &Webhook, letter: &Letter) -> Attempt {
     let (Kind::Notice(r#type), Some(part)) =
         (&letter.kind, context.part(&letter.session, letter.part).await?)
     else {
-        return Ok(None);
+        return Ok(Done::NothingToSay);
     };
     let data = NoticeData {
         session: letter.session.clone(),
@@ -50,22 +49,22 @@ async fn call(Channel { config, context, .. }: &Channel, webhook: &Webhook, lett
         ..Default::default()
     };
     webhook.send(&Notice::new(format!("msg_{}", letter.id), *r#type, letter.time, data)).await?;
-    Ok(Some(Duration::ZERO))
+    Ok(Done::Sent { rest: Duration::ZERO })
 }
 
 async fn post(channel: &Channel, people: &People, letter: &Letter) -> Attempt {
-    let Some(sight) = still_due(channel, people, letter).await? else { return Ok(None) };
+    let Some(sight) = still_due(channel, people, letter).await? else { return Ok(Done::NothingToSay) };
     let card = Card::of(&sight, &letter.kind, channel.config.style(), &channel.context.links);
     if let Some(message) = people.messenger.post(&letter.to, &letter.id, &card).await? {
         let posted = Posted::new(message, letter.to.clone(), &sight.part, letter.kind.clone());
         channel.state.send_modify(|state| state.remember(Posted { look: Some(card.look()), ..posted }));
     }
-    Ok(Some(people.messenger.pace(&letter.to)))
+    Ok(Done::Sent { rest: people.messenger.pace(&letter.to) })
 }
 
 async fn redraw(Channel { config, context, state, .. }: &Channel, people: &People, message: &str) -> Attempt {
     let Some(posted) = state.borrow().posted.iter().find(|it| it.message == message).cloned() else {
-        return Ok(None);
+        return Ok(Done::NothingToSay);
     };
     let sight =
         context.sight(&posted.session, posted.part).await?.filter(|it| key_of(&it.part) == posted.key);
@@ -74,7 +73,7 @@ async fn redraw(Channel { config, context, state, .. }: &Channel, people: &Peopl
         None => Card::plain("This request is no longer in the ledger", &context.links),
     };
     if posted.look == Some(card.look()) {
-        return Ok(None);
+        return Ok(Done::NothingToSay);
     }
     people.messenger.redraw(message, &card).await?;
     state.send_modify(|state| match &sight {
@@ -83,7 +82,7 @@ async fn redraw(Channel { config, context, state, .. }: &Channel, people: &Peopl
         }),
         None => state.posted.retain(|it| it.message != message),
     });
-    Ok(Some(people.messenger.pace(&posted.to)))
+    Ok(Done::Sent { rest: people.messenger.pace(&posted.to) })
 }
 
 async fn digest(channel: &Channel, people: &People, letters: &[Letter]) -> Attempt {
@@ -97,11 +96,11 @@ async fn digest(channel: &Channel, people: &People, letters: &[Letter]) -> Attem
             None => channel.state.send_modify(|state| drop(state.remove(&letter.id))),
         }
     }
-    let Some(first) = due.first().filter(|_| due.len() > MOST_SINGLY) else { return Ok(None) };
+    let Some(first) = due.first().filter(|_| due.len() > MOST_SINGLY) else { return Ok(Done::NothingToSay) };
     let id = crate::fingerprint(Vec::from_iter(due.iter().map(|letter| &letter.id)));
     people.messenger.post(&first.to, &id, &card::digest(parts.into_values(), &channel.context.links)).await?;
     channel.state.send_modify(|state| due.iter().for_each(|letter| drop(state.remove(&letter.id))));
-    Ok(Some(REST_AFTER_DIGEST))
+    Ok(Done::Sent { rest: REST_AFTER_DIGEST })
 }
 
 /// The part, unless it was settled while the letter waited, or its reader has voted or left the approvers.

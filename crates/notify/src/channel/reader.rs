@@ -11,12 +11,15 @@ use interlog_core::model::{
     TailRequest, Time,
 };
 
-use super::{Channel, Kind, State};
-use crate::context::{Context, Sight};
+use super::{Channel, Kind, Letter, Posted, State};
+use crate::context::Context;
 use crate::failure::{Failure, backoff};
 use crate::now;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// How soon an approver who is given an address hears of what waits.
+const CENSUS_EVERY: Duration = Duration::from_secs(15);
 
 const WAITING: Kind = Kind::Notice(NoticeType::PartWaiting);
 const ESCALATED: Kind = Kind::Notice(NoticeType::PartEscalated);
@@ -83,10 +86,12 @@ impl Reader<'_> {
             vec![ToolStarted, Elicitation, Answer, PartClosed, ToolEnded, RenderHint, SessionConfigured];
         let mut feed =
             self.channel.context.ledger.tail(TailRequest { cursor, types, ..Default::default() }).await?;
+        let mut census = tokio::time::interval(CENSUS_EVERY);
         loop {
             let frame = tokio::select! {
                 frame = feed.try_next() => Some(frame?.ok_or_else(ended)?),
                 () = self.next_timer() => None,
+                _ = census.tick() => self.welcome_newcomers().await.map(|()| None)?,
             };
             if let Some(frame) = &frame {
                 match &frame.item {
@@ -102,12 +107,18 @@ impl Reader<'_> {
                 }
             }
             self.fire_timers().await?;
-            // Not worth waking anyone: it is stored with the next change, or the next renewal.
-            self.channel.state.send_if_modified(|state| {
-                state.cursor = frame.map(|frame| frame.cursor).or(state.cursor.take());
-                false
+            self.note(|state| {
+                (state.cursor, state.reading) = (frame.map(|it| it.cursor).or(state.cursor.take()), None)
             });
         }
+    }
+
+    /// For a change that is not worth waking anyone. It is stored with the next one, or the next renewal.
+    fn note(&self, change: impl FnOnce(&mut State)) {
+        self.channel.state.send_if_modified(|state| {
+            change(state);
+            false
+        });
     }
 
     /// Goes through what waits now, to set the timers, and for a new channel to tell of it.
@@ -117,53 +128,87 @@ impl Reader<'_> {
         if !is_new && !config.wants(&ESCALATED) && !config.wants(&Kind::Reminder) {
             return Ok(());
         }
-        let mut pending = context.pending();
+        self.note(|state| state.reading = Some(now()));
+        let (known, mut pending) = (self.reachable().await?, context.pending());
         while let Some(part) = pending.try_next().await? {
             self.set_timers(&part, timed_until);
-            if is_new
-                && config.wants(&WAITING)
-                && let Some(sight) = context.sight(&part.session, part.part).await?
-            {
-                self.write(&WAITING, &sight, part.opened_at, now()).await?;
-                self.introduced.insert((part.session, part.part));
+            if is_new {
+                self.introduced.insert((part.session.clone(), part.part));
+                self.queue(self.letters(&WAITING, part.opened_at, now(), part).await?).await;
             }
         }
-        state.send_modify(|state| state.is_introduced = true);
+        if is_new {
+            state.send_modify(|state| (state.is_introduced, state.known) = (true, known));
+        }
         Ok(())
+    }
+
+    /// Tells approvers who have just been given an address of what waits for them.
+    async fn welcome_newcomers(&self) -> Result<()> {
+        let (Channel { context, state, .. }, reachable) = (self.channel, self.reachable().await?);
+        let newcomers = &reachable - &state.borrow().known;
+        let mut pending = context.pending();
+        while !newcomers.is_empty()
+            && let Some(part) = pending.try_next().await?
+        {
+            let mut letters = self.letters(&WAITING, part.opened_at, now(), part).await?;
+            letters.retain(|letter| newcomers.contains(&letter.to));
+            self.queue(letters).await;
+        }
+        self.note(|state| state.known = reachable);
+        Ok(())
+    }
+
+    /// The addresses to which the channel may write only because they are an approver's.
+    async fn reachable(&self) -> Result<BTreeSet<String>> {
+        let Some(audience) = self.channel.config.outlet.audience().filter(|it| it.approvers) else {
+            return Ok(BTreeSet::new());
+        };
+        let directory = self.channel.context.directory().await?;
+        let addresses = directory.addresses(audience.service).map(str::to_owned);
+        Ok(addresses.filter(|address| !audience.fixed.contains(address)).collect())
     }
 
     async fn take(&mut self, event: &Event) -> Result<()> {
         let is_waiting = event.state.is_some_and(PartState::is_waiting);
-        let (notice, part) = match (&event.data, event.part) {
+        let (notice, number) = match (&event.data, event.part) {
             (Data::RenderHint(_) | Data::SessionConfigured(_), _) => {
                 self.redraw(&event.session, |posted| !posted.is_final);
                 return Ok(());
             }
-            (_, Some(part)) if event.opens_part() => (is_waiting.then_some(NoticeType::PartWaiting), part),
+            (_, Some(part)) if event.opens_part() => {
+                let was_listed = self.introduced.remove(&(event.session.clone(), part));
+                ((is_waiting && !was_listed).then_some(NoticeType::PartWaiting), part)
+            }
             (_, Some(part)) => {
+                self.introduced.remove(&(event.session.clone(), part));
                 self.redraw(&event.session, |posted| posted.part == part && !posted.is_final);
                 (news_in(event), part)
             }
             (_, None) => return Ok(()),
         };
-        let Some(notice) = notice else { return Ok(()) };
-        let is_known = self.introduced.remove(&(event.session.clone(), part)) && event.opens_part();
-        let kind = Kind::Notice(notice);
-        if is_known || !self.channel.config.wants(&kind) && !is_waiting {
+        // A part that waits may need timers, whatever the channel is told of.
+        let Some(kind) =
+            notice.map(Kind::Notice).filter(|kind| is_waiting || self.channel.config.wants(kind))
+        else {
             return Ok(());
-        }
-        let Some(mut sight) = self.channel.context.sight(&event.session, part).await? else { return Ok(()) };
+        };
+        self.note(|state| state.reading = Some(event.time));
+        let Some(part) = self.channel.context.part(&event.session, number).await? else { return Ok(()) };
         // An approved call that is then withdrawn has stopped waiting before.
-        if notice == NoticeType::PartSettled
-            && sight.part.wait_ms != Some(event.time.millis_since(sight.part.opened_at))
+        if notice == Some(NoticeType::PartSettled)
+            && part.wait_ms != Some(event.time.millis_since(part.opened_at))
         {
             return Ok(());
         }
-        self.set_timers(&sight.part, event.time);
-        if self.channel.config.outlet.audience().is_none() {
-            sight.part.state = event.state;
-        }
-        self.write(&kind, &sight, event.time, event.time).await
+        self.set_timers(&part, event.time);
+        let mut letters = self.letters(&kind, event.time, event.time, part).await?;
+        letters.iter_mut().for_each(|letter| letter.state = event.state);
+        let has_newcomer =
+            letters.iter().any(|it| !it.to.is_empty() && !self.channel.state.borrow().known.contains(&it.to));
+        self.queue(letters).await;
+        // Now, or the next census would tell them of this part again.
+        if has_newcomer { self.welcome_newcomers().await } else { Ok(()) }
     }
 
     /// History is no news, but for a part that has come to wait here.
@@ -177,19 +222,23 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Queues a letter for each address, if the channel is for such a part. It waits for room.
-    async fn write(&self, kind: &Kind, sight: &Sight, time: Time, due: Time) -> Result<()> {
-        let Channel { config, context, state, name } = self.channel;
-        if !config.wants(kind) || !config.is_for(sight) {
-            return Ok(());
+    /// One for each address, if the channel is for such a part.
+    async fn letters(&self, kind: &Kind, time: Time, due: Time, mut part: Part) -> Result<Vec<Letter>> {
+        let Channel { config, context, name, .. } = self.channel;
+        if !config.wants(kind) || !config.is_for(&part, context).await? {
+            return Ok(Vec::new());
         }
         let addresses = match config.outlet.audience() {
             None => [String::new()].into(),
-            Some(_) if kind.asks() && !sight.part.is_waiting() => return Ok(()),
-            Some(audience) => audience.of(&sight.part, kind, due, &*context.directory().await?),
+            Some(_) if kind.asks() && !part.is_waiting() => return Ok(Vec::new()),
+            Some(audience) => {
+                let directory = context.directory().await?;
+                directory.regroup(&mut part);
+                audience.of(&part, kind, due, &directory)
+            }
         };
         if addresses.is_empty() && *kind == WAITING {
-            let Part { session, part, .. } = &sight.part;
+            let Part { session, part, .. } = &part;
             tracing::warn!(
                 channel = name,
                 ?session,
@@ -197,16 +246,21 @@ impl Reader<'_> {
                 "no approver has an address, and there is no `otherwise`"
             );
         }
-        state.subscribe().wait_for(State::has_room).await.ok();
-        state.send_modify(|state| {
-            for to in addresses {
-                state.push(super::Letter { due, ..self.channel.letter(kind, &sight.part, to, time) });
-            }
-        });
-        Ok(())
+        Ok(addresses
+            .into_iter()
+            .map(|to| Letter { due, ..self.channel.letter(kind, &part, to, time) })
+            .collect())
     }
 
-    fn redraw(&self, session: &str, is_stale: impl Fn(&super::Posted) -> bool) {
+    /// It waits for room.
+    async fn queue(&self, letters: Vec<Letter>) {
+        if !letters.is_empty() {
+            self.channel.state.subscribe().wait_for(State::has_room).await.ok();
+            self.channel.state.send_modify(|state| letters.into_iter().for_each(|letter| state.push(letter)));
+        }
+    }
+
+    fn redraw(&self, session: &str, is_stale: impl Fn(&Posted) -> bool) {
         self.channel.state.send_if_modified(|state| state.redraw(|it| it.session == session && is_stale(it)));
     }
 
@@ -242,11 +296,11 @@ impl Reader<'_> {
             && let Some((due, kind, session, part)) = self.timers.pop_first()
         {
             has_fired = true;
-            let Some(sight) = self.channel.context.sight(&session, part).await? else { continue };
+            let Some(part) = self.channel.context.part(&session, part).await? else { continue };
             // An edit may have put the call under another rule.
-            if sight.part.is_waiting() && (kind != ESCALATED || escalation(&sight.part) == Some(due)) {
-                self.write(&kind, &sight, due, due).await?;
-                self.set_timers(&sight.part, time);
+            if part.is_waiting() && (kind != ESCALATED || escalation(&part) == Some(due)) {
+                self.set_timers(&part, time);
+                self.queue(self.letters(&kind, due, due, part).await?).await;
             }
         }
         if has_fired {

@@ -1,6 +1,6 @@
 //! What a channel must not forget. It is stored as one value, and holds names but none of a session's values.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use interlog_core::model::{NoticeChannel, NoticeType, Part, PartState, Time};
 use serde::{Deserialize, Serialize};
@@ -26,11 +26,16 @@ pub(crate) struct State {
     pub cursor: Option<String>,
     /// So are those for the parts that were waiting when the channel began.
     pub is_introduced: bool,
-    /// And those for the escalations and reminders up to this time.
+    /// The approvers' addresses at that time, and any that have been told since.
+    pub known: BTreeSet<String>,
+    /// The letters for escalations and reminders up to this time are written.
     pub timed_until: Time,
     pub outbox: VecDeque<Letter>,
     pub posted: VecDeque<Posted>,
 
+    /// When what the reader is working on came due.
+    #[serde(skip)]
+    pub reading: Option<Time>,
     #[serde(skip)]
     pub sent: u64,
     #[serde(skip)]
@@ -148,7 +153,7 @@ impl State {
     }
 
     pub fn oldest_due(&self) -> Option<Time> {
-        self.outbox.iter().map(|letter| letter.due).min()
+        self.outbox.iter().map(|letter| letter.due).chain(self.reading).min()
     }
 
     pub fn has_room(&self) -> bool {
@@ -156,8 +161,16 @@ impl State {
             < OUTBOX_BYTES
     }
 
+    /// A reminder adds nothing while the question has not gone out.
     pub fn push(&mut self, letter: Letter) {
-        if !self.outbox.iter().any(|queued| queued.id == letter.id) {
+        let asks_the_same = |it: &Letter| {
+            it.kind.asks() && (it.part, &it.session, &it.to) == (letter.part, &letter.session, &letter.to)
+        };
+        if !self
+            .outbox
+            .iter()
+            .any(|queued| queued.id == letter.id || letter.kind == Kind::Reminder && asks_the_same(queued))
+        {
             self.outbox.push_back(letter);
         }
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use interlog_client::api::Links;
 use interlog_core::access::check_name;
 use interlog_core::leases::MOST_CHANNELS;
-use interlog_core::model::{NoticeType, Part};
+use interlog_core::model::{Error, NoticeType, Part};
 use interlog_core::policy::{Fault, Filter};
 use toml::Spanned;
 use url::Url;
@@ -20,7 +20,7 @@ use url::Url;
 use self::written::{File, Person};
 use crate::card::Style;
 use crate::channel::Kind;
-use crate::context::{Context, Sight};
+use crate::context::Context;
 use crate::ledger::Ledger;
 use crate::people::Names;
 use crate::services::{Http, Listener, Outlet, mailbox};
@@ -60,7 +60,14 @@ impl Config {
         variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, Fault> {
         let text = &text.strip_prefix('\u{FEFF}').unwrap_or(text).replace("\r\n", "\n");
-        let file: File = toml::from_str(text).map_err(|error| Fault::of_toml(text, &error))?;
+        let file: File = toml::from_str(text).map_err(|error| {
+            match error.span().filter(|it| text.get(it.clone()) == Some("[channel]")) {
+                Some(span) => {
+                    Fault::at(text, span.start, "begin each channel with `[[channel]]`, in double brackets")
+                }
+                None => Fault::of_toml(text, &error),
+            }
+        })?;
         let http =
             Http::new().map_err(|error| Fault::at(text, 0, format!("TLS cannot be set up: {error}")))?;
         Reader { text, folder, variable, http }.config(&file)
@@ -90,8 +97,10 @@ impl ChannelConfig {
     }
 
     /// A `when` that cannot be evaluated holds: a notice too many does less harm than one too few.
-    pub fn is_for(&self, Sight { part, settings, .. }: &Sight) -> bool {
-        self.when.as_ref().map_or(Ok(true), |when| when.holds(part, settings)).unwrap_or_else(|cause| {
+    pub async fn is_for(&self, part: &Part, context: &Context) -> Result<bool, Error> {
+        let Some(when) = &self.when else { return Ok(true) };
+        let Some(view) = context.head(&part.session).await? else { return Ok(false) };
+        Ok(when.holds(part, &view.settings).unwrap_or_else(|cause| {
             let Part { session, part, .. } = part;
             tracing::warn!(
                 channel = self.name,
@@ -100,7 +109,7 @@ impl ChannelConfig {
                 "`when` failed, so the notice is sent: {cause}"
             );
             true
-        })
+        }))
     }
 
     pub fn style(&self) -> Style {
