@@ -4,6 +4,7 @@ mod cache;
 mod conflict;
 mod disk;
 mod fairness;
+mod hook;
 mod latency;
 mod peers;
 mod policy;
@@ -23,7 +24,7 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WORKLOADS: [&str; 22] = [
+const WORKLOADS: [&str; 23] = [
     "single",
     "concurrent",
     "batch",
@@ -39,6 +40,7 @@ const WORKLOADS: [&str; 22] = [
     "concurrent-on-postgres",
     "conflict",
     "policy",
+    "hook",
     "2M",
     "20M",
     "length",
@@ -49,7 +51,7 @@ const WORKLOADS: [&str; 22] = [
 ];
 
 /// What `--quick` leaves out, unless it is named.
-const EXTRAS: [&str; 5] = ["pipelined-singly", "batch-unary", "ack", "conflict", "policy"];
+const EXTRAS: [&str; 6] = ["pipelined-singly", "batch-unary", "ack", "conflict", "policy", "hook"];
 
 /// Measures Interlog, with every rule on, beside Valkey and PostgreSQL at the same durability.
 #[derive(Parser)]
@@ -66,7 +68,7 @@ struct Args {
     /// Leave Valkey and PostgreSQL out, as when profiling
     #[arg(long)]
     alone: bool,
-    /// Three runs of 0.3 s, not five of 2 s, and five workloads fewer
+    /// Three runs of 0.3 s, not five of 2 s, and six workloads fewer
     #[arg(long)]
     quick: bool,
     /// Measure large ledgers and busy servers instead. It takes ten minutes and 9 GB of disk

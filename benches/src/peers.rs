@@ -9,7 +9,7 @@ use crate::report::Report;
 use crate::systems::{Interlog, Postgres, Readable, System, Unary, Valkey};
 use crate::throughput::{self, Load};
 use crate::work::{self, EVENTS_IN_A_TURN, SESSIONS, Script};
-use crate::{Args, conflict, disk, policy};
+use crate::{Args, conflict, disk, hook, policy};
 
 pub const SUBJECTS: [&str; 3] = ["interlog", "valkey", "postgres"];
 
@@ -88,6 +88,9 @@ pub async fn compare(args: &Args) -> Result<Report> {
     }
     if args.wants("policy") {
         policy::measure(args, &mut report).await?;
+    }
+    if args.wants("hook") {
+        hook::measure(args, &mut report)?;
     }
     Ok(report)
 }

@@ -16,6 +16,8 @@ mod containment;
 mod docker;
 mod export;
 mod growth;
+#[cfg(unix)]
+mod hook;
 mod in_process;
 mod limits;
 #[cfg(unix)]

@@ -5,6 +5,8 @@
 pub mod acp;
 pub mod child;
 pub mod connectors;
+pub mod globs;
+pub mod hook;
 mod lines;
 pub mod mcp;
 pub mod otlp;

@@ -10,6 +10,7 @@ mod interrupt;
 mod logins;
 mod office;
 pub mod output;
+mod private_file;
 mod responder;
 mod runtimes;
 mod settings_file;
@@ -21,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::Command;
+use crate::commands::{Command, hook};
 
 /// The ledger of what AI agents do and ask.
 #[derive(Parser)]
@@ -34,7 +35,16 @@ struct Cli {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => return hook::misused(&error).unwrap_or_else(|| error.exit()),
+    };
+    if let Command::Hook(hook) = &command
+        && let Some((agent, args)) = hook.event()
+    {
+        return hook::serve(agent, args);
+    }
+    match run(command) {
         Ok(code) => code,
         // The reader has what it wanted, as in `interlog tail | head`.
         Err(error) if error.is::<output::ClosedPipe>() => ExitCode::SUCCESS,

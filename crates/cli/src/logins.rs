@@ -1,11 +1,13 @@
 //! What `interlog login` has left: a credential for each ledger, in a file that only its owner can read.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use interlog_bridges::connectors::base_folder;
+
+use crate::private_file;
 
 /// The credential for the ledger at this URL.
 pub fn find(server: &str) -> anyhow::Result<Option<String>> {
@@ -18,14 +20,7 @@ pub fn set(server: &str, credential: Option<String>) -> anyhow::Result<bool> {
     let mut logins = read(&file)?;
     let had_one = logins.remove(server).is_some();
     logins.extend(credential.map(|credential| (server.to_owned(), credential)));
-    let write = || -> anyhow::Result<()> {
-        let folder = file.parent().context("it has no folder")?;
-        std::fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(draft, "{}", serde_json::to_string_pretty(&logins)?)?;
-        Ok(draft.persist(&file).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", file.display())).map(|()| had_one)
+    private_file::replace(&file, &(serde_json::to_string_pretty(&logins)? + "\n")).map(|()| had_one)
 }
 
 fn read(file: &Path) -> anyhow::Result<BTreeMap<String, String>> {

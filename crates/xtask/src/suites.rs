@@ -57,6 +57,7 @@ pub const ALL: &[Task] = &[
         needs: &[NODE, typescript::CHROMIUM, POSTGRES],
         run: web::test_postgres,
     },
+    Task { name: "hooks", needs: &[PYTHON, NODE], run: hooks },
     Task { name: "acp", needs: &[NODE, PYTHON], run: acp },
     Task { name: "otlp", needs: &[PYTHON, python::OPENSSL], run: python::test_otlp },
     Task { name: "notices", needs: &[PYTHON], run: python::test_notices },
@@ -91,6 +92,15 @@ fn mcp(workspace: &Workspace) -> Result<()> {
     workspace.npm("tests/peers/mcp")?;
     let bin = workspace.venv("mcp", &["tests/peers/mcp/requirements.txt"])?;
     Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/peers/mcp").run()?)
+}
+
+/// The real Codex and Gemini CLI, each with an empty home and a scripted model.
+fn hooks(workspace: &Workspace) -> Result<()> {
+    workspace.binary()?;
+    workspace.npm("tests/peers/hooks")?;
+    let bin = workspace.venv("hooks", &["tests/peers/hooks/requirements.txt"])?;
+    Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/peers/hooks/test_agents.py")
+        .run()?)
 }
 
 /// Python lends it a pseudo-terminal.

@@ -14,6 +14,7 @@ mod erase;
 mod export;
 mod guest;
 mod health;
+pub mod hook;
 mod import;
 mod inbox;
 mod init;
@@ -73,6 +74,9 @@ pub enum Command {
     Inbox(inbox::Args),
     /// Play a session back
     Replay(replay::Args),
+    /// Record and gate Claude Code, Codex or Gemini CLI, through their hooks
+    #[command(subcommand)]
+    Hook(hook::Command),
     /// Run an ACP agent, with its work recorded and its requests held for a person
     Acp(acp::Args),
     /// List the ACP agents that can be run
@@ -142,6 +146,7 @@ impl Command {
             Self::Revoke(args) => revoke::run(args).await?,
             Self::Inbox(args) => inbox::run(args).await?,
             Self::Replay(args) => replay::run(args).await?,
+            Self::Hook(command) => hook::run(command).await?,
             Self::Acp(args) => return acp::run(args).await,
             Self::Connectors(args) => connectors::run(&args)?,
             #[cfg(unix)]
