@@ -8,7 +8,8 @@ use anyhow::Context;
 /// A new file is readable by its owner alone. One that exists keeps its permissions, and any link to it.
 pub fn replace(file: &Path, text: &str) -> anyhow::Result<()> {
     let write = || -> anyhow::Result<()> {
-        let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
+        let linked = file.read_link().map_or(file.to_owned(), |target| file.with_file_name(target));
+        let file = linked.canonicalize().or_else(|_| std::path::absolute(&linked))?;
         let folder = file.parent().context("it has no folder")?;
         std::fs::create_dir_all(folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;

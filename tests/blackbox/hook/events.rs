@@ -49,7 +49,7 @@ fn a_turn_is_recorded_and_what_nobody_gates_gets_no_verdict() {
 
 #[test]
 fn each_agent_hears_of_an_approval_an_edit_and_a_refusal_in_its_own_words() {
-    let (server, edited) = (Server::start(), json!({"command": "rm -r build", "description": "Tidy up"}));
+    let (server, edited) = (Server::start(), json!({"command": "rm -r büild👩", "description": "Tidy up"}));
     let allow = json!({"hookEventName": BEFORE, "permissionDecision": "allow"});
     let context = format!("A person edited this call before approving it. It runs with: {edited}");
     let with_edit = and(allow.clone(), "updatedInput", edited.clone());
@@ -70,8 +70,11 @@ fn each_agent_hears_of_an_approval_an_edit_and_a_refusal_in_its_own_words() {
         assert!(denial(&hook().answered(&server, decline)).contains("Not on a Friday"));
         assert_eq!(parts(&server, agent), ["running", "running", "declined"], "it claims before it answers");
     }
-    let mut after =
-        and(shell("AfterTool", None, "rm -r build"), "tool_response", json!({"error": {"message": "busy"}}));
+    let mut after = and(
+        shell("AfterTool", None, "rm -r büild👩"),
+        "tool_response",
+        json!({"error": {"message": "busy"}}),
+    );
     assert_eq!(Hook::start(&server, "gemini", &after).verdict(), json!({}));
     assert_eq!(parts(&server, "gemini"), ["running", "failed", "declined"]);
     (after["tool_input"]["command"], after["tool_response"]) =
@@ -98,6 +101,21 @@ fn an_edit_that_the_agent_would_not_apply_is_a_deny() {
         assert!(denial(&hook.answered(&server, edit(args))).contains(cause));
         assert_eq!(parts(&server, agent).last().unwrap(), "withdrawn");
     }
+}
+
+#[test]
+fn a_verdict_that_the_agent_has_missed_shows_as_a_call_without_approval() {
+    let server = Server::start();
+    let hook = |name, id| Hook::start(&server, "codex --confirm Bash", &shell(name, Some(id), "rm -r /"));
+    hook(BEFORE, "edited").answered(&server, edit(json!({"command": "ls", "description": "Tidy up"})));
+    hook(BEFORE, "rejected").answered(&server, decline);
+    for id in ["unseen", "edited", "rejected"] {
+        hook("PostToolUse", id).verdict();
+    }
+    let view = server.http().get("/v1/sessions/codex%2Fabc123");
+    let marks =
+        view["parts"].as_array().unwrap().iter().map(|it| it["attributes"]["interlog.unapproved"] == "true");
+    assert_eq!(Vec::from_iter(marks), [false, false, false, true, true]);
 }
 
 #[test]
@@ -173,6 +191,7 @@ fn the_starter_policy_holds_what_is_hard_to_undo_and_leaves_the_rest_alone() {
         (bash("/usr/bin/interlog answer s 1 --accept"), "the gate itself"),
         (("Edit", json!({"file_path": "/home/me/.claude/settings.json"})), "the gate itself"),
         (("Read", json!({"file_path": "/work/.env"})), "secrets"),
+        (bash("cat <'.env'"), "secrets"),
         (("mcp__stripe__createRefund", json!({})), "other systems"),
     ];
     for ((tool, args), _) in &cases {

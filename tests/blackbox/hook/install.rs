@@ -61,6 +61,8 @@ fn an_installed_hook_gates_with_a_token_that_cannot_approve() {
 
     let gone = gate["command"].as_str().unwrap().replacen("interlog-under-test", "interlog-is-gone", 1);
     assert_eq!(by_shell(&gone).0.wait().unwrap().code(), Some(2));
+    let gone = hooks["Stop"][0]["hooks"][0]["command"].as_str().unwrap().replacen("under-test", "is-gone", 1);
+    assert_eq!(by_shell(&gone).verdict(), Value::Null);
     assert!(fails(&mut hook(&server, &["install", "codex"])).contains("an admin's token"));
 }
 
@@ -116,4 +118,6 @@ fn settings_that_the_agent_could_not_read_are_left_alone() {
         assert!(refusal.contains(cause) && read(&file) == text, "{refusal}");
     }
     assert_eq!(server.http().text("GET", "/v1/me", "").0, 200, "the ledger is as it was too");
+    settings(&server, ".claude/settings.json", r#"{"disableAllHooks": true}"#);
+    assert!(fails(&mut hook(&server, &["install", "claude"])).contains("turns all hooks off"));
 }

@@ -31,7 +31,7 @@ impl Hook {
     /// What it printed; null for nothing.
     fn verdict(self) -> Value {
         let output = self.0.wait_with_output().unwrap();
-        assert!(output.status.success(), "{output:?}");
+        assert!(output.status.success() && output.stdout.is_ascii(), "{output:?}");
         if output.stdout.is_empty() { Value::Null } else { serde_json::from_slice(&output.stdout).unwrap() }
     }
 

@@ -81,6 +81,7 @@ class Codex(Agent):
     )
 
     def configure(self):
+        self.more_arguments = {}
         (self.home / ".codex" / "config.toml").write_text(f"""
             model = "m"
             model_provider = "mock"
@@ -92,7 +93,8 @@ class Codex(Agent):
     def respond(self, command):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": REPLY}]}
         if command:
-            call = {"name": "exec_command", "arguments": json.dumps({"cmd": command, "login": False})}
+            arguments = {"cmd": command, "login": False} | self.more_arguments
+            call = {"name": "exec_command", "arguments": json.dumps(arguments)}
             item = {"type": "function_call", "call_id": f"call_{len(self.requests)}"} | call
         return [
             {"type": "response.created", "response": {"id": "r"}},

@@ -34,8 +34,8 @@ class Ledger:
         with build_opener(ProxyHandler({})).open(request, timeout=60) as reply:
             return json.load(reply)
 
-    def install(self, agent):
-        command = [BINARY, "hook", "install", agent.name, "--server", self.url]
+    def install(self, agent, *flags):
+        command = [BINARY, "hook", "install", agent.name, "--server", self.url, *flags]
         done = subprocess.run(command, env=agent.environment, capture_output=True, text=True, check=True)
         self.headers = {"authorization": f"Bearer {done.stdout.split()[0]}"}
 
@@ -90,9 +90,25 @@ def test_only_what_is_approved_runs_and_the_turn_is_on_record(agent, ledger):
     assert "edited" in json.dumps(view["parts"][3]["output"])
 
 
-def test_with_the_ledger_gone_no_call_runs_and_the_agent_still_replies(agent, ledger):
+def test_with_the_ledger_gone_no_call_runs_even_if_the_shell_prints_a_greeting(agent, ledger):
     ledger.install(agent)
+    (agent.home / "greeting").write_text("echo hello")
+    agent.environment["BASH_ENV"] = str(agent.home / "greeting")
     ledger.stop()
     agent.start("Write the file", "echo unchecked >> out")
     assert "cannot reach the ledger" in agent.finish()
     assert not (agent.project / "out").exists()
+
+
+@pytest.mark.parametrize("agent", [Codex], indirect=True)
+def test_its_own_permission_prompts_are_answered_in_the_inbox(agent, ledger):
+    ledger.install(agent, "--prompts")
+    agent.more_arguments = {"sandbox_permissions": "require_escalated", "justification": "It writes"}
+    agent.start("Write the file", "echo allowed >> out", "echo refused >> out")
+    ledger.answer(agent, "accept")
+    session = ledger.answer(agent, "decline", message="Not on a Friday")
+
+    assert "Not on a Friday" in agent.finish()
+    assert (agent.project / "out").read_text() == "allowed\n"
+    states = [part.get("state") for part in ledger.call(session)["parts"]]
+    assert states == ["skipped", "succeeded", "skipped", "declined", None]

@@ -44,7 +44,7 @@ impl Hook<'_> {
                 part.error.unwrap_or_else(|| "This call was not approved, so it was not run.".into()),
             ));
         }
-        timeout_at(self.deadline + 2 * GRACE, self.claim(part, moment)).await.map_err(|_| self.silent())?
+        timeout_at(self.deadline + 2 * GRACE, self.claim(part, moment)).await.map_err(|_| self.timed_out())?
     }
 
     /// Opens a part with the call's id. A permission prompt's takes the place of the call as it was first recorded.
@@ -58,7 +58,12 @@ impl Hook<'_> {
             let (call_id, skip) = match recorded {
                 Some(call) => {
                     let error = Some("The agent asked for permission first; see the next call.".to_owned());
-                    (call.call_id, Some(ToolEnded { skipped: true, error, ..self.end_of(call.part) }.into()))
+                    (
+                        call.call_id,
+                        Some(
+                            ToolEnded { skipped: true, error, part: Some(call.part), ..self.ending() }.into(),
+                        ),
+                    )
                 }
                 None => (self.call_id(), None),
             };
@@ -75,7 +80,7 @@ impl Hook<'_> {
         };
         timeout_at((self.deadline + GRACE).min(Instant::now() + OPENING_TIME), opened)
             .await
-            .map_err(|_| self.silent())?
+            .map_err(|_| self.timed_out())?
     }
 
     /// The part once nobody can answer it any more. If the hook cannot wait that long, it withdraws it.
@@ -85,7 +90,7 @@ impl Hook<'_> {
         let fault = match self.stop.run_until_cancelled(timeout_at(self.deadline + GRACE, waiting)).await {
             Some(Ok(Ok(settled))) => return Ok(settled),
             Some(Ok(Err(error))) => error,
-            Some(Err(_)) => self.silent(),
+            Some(Err(_)) => self.timed_out(),
             None => Error::new(Reason::Unavailable, "the hook was stopped while it waited"),
         };
         self.withdraw(part, "the agent no longer waits for it").await;

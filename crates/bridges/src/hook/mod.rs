@@ -87,7 +87,10 @@ pub async fn run(
     if moment.decides() && !options.record_only {
         return hook.decide(moment).await;
     }
-    timeout(RECORDING_TIME, hook.record(moment)).await.map_err(|_| hook.silent())?.map(|()| Verdict::Silent)
+    timeout(RECORDING_TIME, hook.record(moment))
+        .await
+        .map_err(|_| hook.timed_out())?
+        .map(|()| Verdict::Silent)
 }
 
 impl Hook<'_> {
@@ -106,7 +109,7 @@ impl Hook<'_> {
         )
     }
 
-    fn silent(&self) -> Error {
+    fn timed_out(&self) -> Error {
         Error::new(Reason::Unavailable, format!("the ledger at {} gave no answer in time", self.api.server()))
     }
 }

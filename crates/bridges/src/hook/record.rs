@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use interlog_core::form::clipped;
 use interlog_core::model::json::Node;
 use interlog_core::model::{
-    Data, Error, GetSessionRequest, Json, PartState, ReadEventsRequest, Reason, Result, SessionConfigured,
-    Text, TextMap, ToolEnded, ToolStarted, TurnEnded, TurnStarted,
+    Data, Error, GetSessionRequest, Json, Part, PartState, ReadEventsRequest, Reason, Result,
+    SessionConfigured, Text, TextMap, ToolEnded, ToolStarted, TurnEnded, TurnStarted,
 };
+use interlog_core::oversight::UNAPPROVED;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -70,8 +71,8 @@ impl Hook<'_> {
     }
 
     /// Each process is another, so the agent is the worker.
-    pub(super) fn end_of(&self, part: u64) -> ToolEnded {
-        ToolEnded { part: Some(part), worker: Some(self.agent.to_string()), ..Default::default() }
+    pub(super) fn ending(&self) -> ToolEnded {
+        ToolEnded { worker: Some(self.agent.to_string()), ..Default::default() }
     }
 
     /// The running call that an input with no id means: one with its arguments, or else the only one of its tool.
@@ -81,12 +82,10 @@ impl Hook<'_> {
             Err(error) if error.reason == Reason::SessionNotFound => return Ok(None),
             view => view?.last_seq,
         };
-        let (wanted, mut calls) = (self.input.args()?.read::<Value>().ok(), Vec::new());
+        let (wanted, mut calls) = (essence(self.input.args()?), Vec::new());
         for after_seq in LOOK_BACK.map(|count| last_seq.saturating_sub(count)) {
             calls = self.running_since(after_seq).await?;
-            if let Some(at) =
-                calls.iter().position(|call| call.args.as_ref().and_then(|it| it.read().ok()) == wanted)
-            {
+            if let Some(at) = calls.iter().position(|call| call.args.as_ref().and_then(essence) == wanted) {
                 return Ok(Some(calls.swap_remove(at)));
             }
             if after_seq == 0 {
@@ -135,24 +134,42 @@ impl Hook<'_> {
     }
 
     async fn end_with(&self, end: ToolEnded) -> Result<()> {
-        use Reason::{AmbiguousCall, PartNotFound, SessionNotFound};
-        if let Some(call_id) = self.input.tool_use_id.clone() {
-            match self.append([ToolEnded { call_id: Some(call_id), ..end.clone() }.into()]).await {
-                Err(error) if matches!(error.reason, AmbiguousCall | PartNotFound | SessionNotFound) => {}
-                outcome => return outcome.map(drop),
-            }
+        let by_id = self.input.tool_use_id.clone().map(|id| ToolEnded { call_id: Some(id), ..end.clone() });
+        let mut outcome = self.end_call(by_id).await;
+        if self.input.tool_use_id.is_none()
+            || outcome.as_ref().is_err_and(|it| it.reason == Reason::AmbiguousCall)
+        {
+            let found = self.running_call().await?;
+            outcome =
+                self.end_call(found.map(|call| ToolEnded { part: Some(call.part), ..end.clone() })).await;
         }
-        let events = match self.running_call().await? {
-            Some(call) => vec![ToolEnded { part: Some(call.part), ..end }.into()],
-            // It ran without the hook. If the policy would have held it, that now shows.
-            None => {
-                let call =
-                    ToolStarted { observed: true, call_id: Uuid::new_v4().to_string(), ..self.call()? };
-                let end = ToolEnded { call_id: Some(call.call_id.clone()), ..end };
-                vec![call.into(), end.into()]
+        // An agent can miss a verdict, as when its shell prints something first.
+        let is_unapproved = match outcome {
+            Ok(Some(part)) if has_lost_edit(&part, self.input.args()?) => true,
+            Ok(Some(_)) => return Ok(()),
+            Err(error)
+                if error.reason == Reason::NotApproved && end.ok && self.input.tool()? != QUESTIONS =>
+            {
+                true
             }
+            Err(error) if !matches!(error.reason, Reason::PartNotFound | Reason::SessionNotFound) => {
+                return Err(error);
+            }
+            // It ran without the hook. If the policy would have held it, that now shows.
+            Ok(None) | Err(_) => false,
         };
-        self.append(events).await.map(drop)
+        let attributes =
+            TextMap::from_iter(is_unapproved.then(|| (UNAPPROVED.to_owned(), "true".to_owned())));
+        let call =
+            ToolStarted { observed: true, attributes, call_id: Uuid::new_v4().to_string(), ..self.call()? };
+        let end = ToolEnded { call_id: Some(call.call_id.clone()), ..end };
+        self.append([call.into(), end.into()]).await.map(drop)
+    }
+
+    async fn end_call(&self, end: Option<ToolEnded>) -> Result<Option<Part>> {
+        let Some(end) = end else { return Ok(None) };
+        let ended = self.append([end.into()]).await?;
+        self.api.part(&self.session, ended.part.unwrap_or_default()).await.map(Some)
     }
 
     fn result(&self, moment: Moment) -> ToolEnded {
@@ -171,8 +188,7 @@ impl Hook<'_> {
             output: input.tool_response.clone().filter(|_| ok),
             error: error.as_ref().map(text),
             duration_ms: input.duration_ms.as_ref().and_then(|millis| millis.read().ok()),
-            part: None,
-            ..self.end_of(0)
+            ..self.ending()
         }
     }
 
@@ -196,4 +212,16 @@ impl Hook<'_> {
 
 fn text(value: &Json) -> String {
     clipped(&value.to_plain_text(), TEXT_CHARS).into_owned()
+}
+
+/// What tells one call from another. Codex adds a `description` when it asks for permission.
+fn essence(args: &Json) -> Option<Value> {
+    let mut args: Value = args.read().ok()?;
+    args.as_object_mut().and_then(|entries| entries.remove("description"));
+    Some(args)
+}
+
+fn has_lost_edit(part: &Part, ran_with: &Json) -> bool {
+    let [asked, approved] = [&part.args, &part.approved_args].map(|args| args.as_ref().and_then(essence));
+    part.edited && asked != approved && asked == essence(ran_with)
 }

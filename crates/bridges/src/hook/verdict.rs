@@ -70,10 +70,12 @@ impl Verdict {
                     ("permissionDecisionReason", reason.as_str().into()),
                 ],
             ),
-            // It takes `allow` only with an edit.
-            (Agent::Codex, _, Self::Allow { .. }) => {
-                specific("PreToolUse", vec![("permissionDecision", "allow".into()), ("updatedInput", args?)])
-            }
+            // It takes `allow` only with an edit, and without one goes on as if nothing was said.
+            (Agent::Codex, _, Self::Allow { args: None, .. }) => return None,
+            (Agent::Codex, _, Self::Allow { .. }) => specific(
+                "PreToolUse",
+                given([("permissionDecision", Some("allow".into())), ("updatedInput", args)]),
+            ),
             (Agent::Claude, _, Self::Allow { .. }) => specific(
                 "PreToolUse",
                 given([
@@ -83,8 +85,19 @@ impl Verdict {
                 ]),
             ),
         };
-        Some(Json::from(&Node::object(fields)).into())
+        Some(in_ascii(&Json::from(&Node::object(fields))))
     }
+}
+
+/// Gemini CLI decodes its hook's output piece by piece, and breaks a character that lies across two.
+fn in_ascii(json: &Json) -> String {
+    let escaped = |unit| {
+        u8::try_from(unit)
+            .ok()
+            .filter(u8::is_ascii)
+            .map_or_else(|| format!("\\u{unit:04x}"), |it| char::from(it).into())
+    };
+    json.as_str().encode_utf16().map(escaped).collect()
 }
 
 fn given<'a, const N: usize>(fields: [(&'a str, Option<Node<'a>>); N]) -> Vec<(&'a str, Node<'a>)> {

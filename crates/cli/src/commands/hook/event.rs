@@ -24,6 +24,9 @@ const BLOCK: u8 = 2;
 pub struct Args {
     #[command(flatten)]
     gating: Gating,
+    /// Deny by exit code 2 as well, which holds even if the agent's shell prints something before the verdict
+    #[arg(long)]
+    deny_by_exit: bool,
     /// A file with the agent's token. It comes before any other
     #[arg(long, value_name = "FILE", help_heading = "Connection")]
     token_file: Option<PathBuf>,
@@ -31,16 +34,18 @@ pub struct Args {
     connection: Connection,
 }
 
+/// The flags that say how to answer.
+struct Manner {
+    record_only: bool,
+    deny_by_exit: bool,
+}
+
 pub fn serve(agent: Agent, args: &Args) -> ExitCode {
     let input = read_input(args.gating.options(agent).expires_in.min(INPUT_TIME));
     let moment = moment_of(agent, input.as_deref().unwrap_or_default());
     let outcome = catch_unwind(AssertUnwindSafe(|| verdict(agent, args, &input?)));
-    answer(
-        agent,
-        moment,
-        args.gating.record_only,
-        outcome.unwrap_or_else(|_| Err(anyhow!("the hook crashed"))),
-    )
+    let manner = Manner { record_only: args.gating.record_only, deny_by_exit: args.deny_by_exit };
+    answer(agent, moment, &manner, outcome.unwrap_or_else(|_| Err(anyhow!("the hook crashed"))))
 }
 
 /// For arguments that cannot be parsed. `None` unless they were meant to serve an event.
@@ -66,7 +71,12 @@ pub fn misused(error: &clap::Error) -> Option<ExitCode> {
         let blocks = !record_only && moment_of(Agent::Claude, &input).is_some_and(Moment::decides);
         return Some(if blocks { BLOCK.into() } else { ExitCode::FAILURE });
     };
-    Some(answer(agent, moment_of(agent, &input), record_only, Err(cause)))
+    Some(answer(
+        agent,
+        moment_of(agent, &input),
+        &Manner { record_only, deny_by_exit: has("--deny-by-exit") },
+        Err(cause),
+    ))
 }
 
 fn verdict(agent: Agent, args: &Args, input: &[u8]) -> anyhow::Result<Verdict> {
@@ -87,22 +97,26 @@ fn verdict(agent: Agent, args: &Args, input: &[u8]) -> anyhow::Result<Verdict> {
 fn answer(
     agent: Agent,
     moment: Option<Moment>,
-    record_only: bool,
+    manner: &Manner,
     outcome: anyhow::Result<Verdict>,
 ) -> ExitCode {
-    let deciding = moment.filter(|moment| moment.decides() && !record_only);
-    let verdict = outcome.unwrap_or_else(|error| {
-        output::report(&error);
-        deciding.map_or(Verdict::Silent, |_| Verdict::of_fault(&format!("{error:#}")))
+    let deciding = moment.filter(|moment| moment.decides() && !manner.record_only);
+    let verdict = outcome.unwrap_or_else(|error| match deciding {
+        Some(_) => Verdict::of_fault(&format!("{error:#}")),
+        None => {
+            output::report(&error);
+            Verdict::Silent
+        }
     });
-    let Some(words) = verdict.in_words_of(agent, deciding.unwrap_or(Moment::Reply)) else {
-        return ExitCode::SUCCESS;
-    };
-    let mut stdout = io::stdout().lock();
-    match writeln!(stdout, "{words}").and_then(|()| stdout.flush()) {
-        Err(_) if deciding.is_some() => BLOCK.into(),
-        _ => ExitCode::SUCCESS,
+    let words = verdict.in_words_of(agent, deciding.unwrap_or(Moment::Reply));
+    let is_printed = words.is_none_or(|words| writeln!(io::stdout(), "{words}").is_ok());
+    if let Verdict::Deny(reason) = &verdict {
+        output::note(output::safe_lines(reason));
     }
+    // At a permission prompt, that code would only void the verdict.
+    let is_deny = matches!(verdict, Verdict::Deny(_));
+    let blocks = deciding == Some(Moment::BeforeCall) && (!is_printed || is_deny && manner.deny_by_exit);
+    if blocks { BLOCK.into() } else { ExitCode::SUCCESS }
 }
 
 /// On a thread of its own, since a read cannot be given a deadline.

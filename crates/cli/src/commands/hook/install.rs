@@ -63,6 +63,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     args.place.change(&file, settings.text(), &changed)?;
     match agent {
+        _ if settings.disables_hooks() => {
+            bail!("{} turns all hooks off, so this one does nothing until you change that", file.display())
+        }
         _ if args.place.dry_run => {}
         Agent::Codex => {
             output::note("Codex skips a new or changed hook until you trust it: start it, and run /hooks.")
@@ -85,48 +88,38 @@ pub fn undo(place: &Place) -> anyhow::Result<()> {
 
 impl Args {
     fn entries(&self, token_file: Option<&Path>) -> anyhow::Result<Vec<Entry>> {
-        let Gating { prompts, record_only, expires_in, .. } = self.gating;
+        let Gating { confirm, prompts, record_only, expires_in, .. } = &self.gating;
         let (command, wait) = (self.command(token_file)?, expires_in.unwrap_or(USUAL_WAIT));
-        let events =
-            self.place.agent.events().iter().filter(|(_, moment)| prompts || *moment != Moment::Permission);
+        let mut gating = vec!["--expires-in".to_owned(), humantime::format_duration(wait).to_string()];
+        gating.extend(confirm.iter().flat_map(|glob| ["--confirm".to_owned(), glob.to_string()]));
+        gating.extend(prompts.then(|| "--prompts".to_owned()));
+        // If the program is gone or is killed, only the shell can still see to it that a call is blocked, and nothing else.
         let entry = |&(event, moment): &(_, Moment)| match moment.decides() && !record_only {
-            // If the program is gone or is killed, only this keeps the call from running.
-            true => Entry { event, command: format!("{command} || exit 2"), timeout: wait + MARGIN },
-            false => Entry { event, command: command.clone(), timeout: MARGIN },
+            true => {
+                let command = format!("{command} {} --deny-by-exit || exit 2", shell_words::join(&gating));
+                Entry { event, command, timeout: wait + MARGIN }
+            }
+            false => Entry { event, command: format!("{command} --record-only || true"), timeout: MARGIN },
         };
-        Ok(events.map(entry).collect())
+        let events = self.place.agent.events().iter();
+        Ok(events.filter(|(_, moment)| *prompts || *moment != Moment::Permission).map(entry).collect())
     }
 
+    /// What every event's command begins with.
     fn command(&self, token_file: Option<&Path>) -> anyhow::Result<String> {
-        let Gating { confirm, prompts, record_only, expires_in, requester } = &self.gating;
         let whole = |path: &Path| {
             let whole = std::path::absolute(path)?.into_os_string().into_string();
             whole.ok().with_context(|| format!("{} cannot be written in JSON", path.display()))
         };
-        let wait = humantime::format_duration(expires_in.unwrap_or(USUAL_WAIT)).to_string();
         let ca_cert = self.connection.ca_cert.as_deref().filter(|file| !file.is_empty());
         let flags = [
             ("--server", Some(self.connection.client_of_program()?.server().to_owned())),
             ("--token-file", token_file.map(whole).transpose()?),
             ("--ca-cert", ca_cert.map(|file| whole(file.as_ref())).transpose()?),
-            ("--requester", requester.clone()),
-            ("--expires-in", (!record_only).then_some(wait)),
+            ("--requester", self.gating.requester.clone()),
         ];
         let mut words = vec![whole(&std::env::current_exe()?)?, "hook".into(), self.place.agent.to_string()];
-        let globs = confirm.iter().map(|glob| ("--confirm", Some(glob.to_string())));
-        words.extend(
-            flags
-                .into_iter()
-                .chain(globs)
-                .flat_map(|(flag, value)| Some([flag.to_owned(), value?]))
-                .flatten(),
-        );
-        words.extend(
-            [(prompts, "--prompts"), (record_only, "--record-only")]
-                .iter()
-                .filter(|it| *it.0)
-                .map(|it| it.1.into()),
-        );
+        words.extend(flags.into_iter().flat_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten());
         Ok(shell_words::join(words))
     }
 }

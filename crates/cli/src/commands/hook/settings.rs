@@ -41,6 +41,15 @@ impl Settings {
         &self.0
     }
 
+    pub fn disables_hooks(&self) -> bool {
+        let root = CstRootNode::parse(self.0.trim_start_matches(BOM), &ParseOptions::default()).ok();
+        let settings = root.as_ref().and_then(CstRootNode::object_value);
+        let flag =
+            |object: Option<CstObject>, name| Some(object?.get(name)?.value()?.as_boolean_lit()?.value());
+        let of_gemini = settings.as_ref().and_then(|settings| settings.object_value("hooksConfig"));
+        flag(settings, "disableAllHooks") == Some(true) || flag(of_gemini, "enabled") == Some(false)
+    }
+
     /// The text with these in the place of any hooks of Interlog's that it has.
     pub fn with(&self, agent: Agent, entries: &[Entry]) -> anyhow::Result<String> {
         let options = ParseOptions { allow_comments: agent == Agent::Gemini, ..STRICT };
