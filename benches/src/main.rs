@@ -4,6 +4,7 @@ mod cache;
 mod conflict;
 mod disk;
 mod fairness;
+mod hook;
 mod latency;
 mod peers;
 mod policy;
@@ -24,7 +25,7 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WORKLOADS: [&str; 23] = [
+const WORKLOADS: [&str; 24] = [
     "single",
     "concurrent",
     "batch",
@@ -40,6 +41,7 @@ const WORKLOADS: [&str; 23] = [
     "concurrent-on-postgres",
     "conflict",
     "policy",
+    "hook",
     "search",
     "2M",
     "20M",
@@ -51,7 +53,7 @@ const WORKLOADS: [&str; 23] = [
 ];
 
 /// What `--quick` leaves out, unless it is named.
-const EXTRAS: [&str; 6] = ["pipelined-singly", "batch-unary", "ack", "conflict", "policy", "search"];
+const EXTRAS: [&str; 7] = ["pipelined-singly", "batch-unary", "ack", "conflict", "policy", "hook", "search"];
 
 /// Measures Interlog, with every rule on, beside Valkey and PostgreSQL at the same durability.
 #[derive(Parser)]
@@ -68,7 +70,7 @@ struct Args {
     /// Leave Valkey and PostgreSQL out, as when profiling
     #[arg(long)]
     alone: bool,
-    /// Three runs of 0.3 s, not five of 2 s, and six workloads fewer
+    /// Three runs of 0.3 s, not five of 2 s, and seven workloads fewer
     #[arg(long)]
     quick: bool,
     /// Measure large ledgers and busy servers instead. It takes ten minutes and 9 GB of disk

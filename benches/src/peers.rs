@@ -9,7 +9,7 @@ use crate::report::Report;
 use crate::systems::{Interlog, Postgres, Readable, System, Unary, Valkey};
 use crate::throughput::{self, Load};
 use crate::work::{self, EVENTS_IN_A_TURN, SESSIONS, Script};
-use crate::{Args, conflict, disk, policy, search};
+use crate::{Args, conflict, disk, hook, policy, search};
 
 pub const SUBJECTS: [&str; 3] = ["interlog", "valkey", "postgres"];
 
@@ -94,6 +94,9 @@ pub async fn compare(args: &Args) -> Result<Report> {
     }
     if args.wants("policy") {
         policy::measure(args, &mut report).await?;
+    }
+    if args.wants("hook") {
+        hook::measure(args, &mut report)?;
     }
     Ok(report)
 }
