@@ -34,7 +34,7 @@ test("an empty inbox opens the first arrival, counts truly, and pages", async (t
   await shows(page.locator("main"), /erased[^]*Nothing is waiting/);
 });
 
-test("a row and an open item follow their call to its end", async (t) => {
+test("a row and an open item follow their call to its end, and the next arrival opens below", async (t) => {
   const { server, open } = await setUp(t);
   await server.append("s", call("first"), call("second"));
   const page = await open("/");
@@ -43,6 +43,11 @@ test("a row and an open item follow their call to its end", async (t) => {
   await server.append("s", ended("first"), ended("second", { ok: false, error: "No" }));
   await shows(page.locator("#rows"), /Succeeded[^]*Failed/);
   await shows(chip(page), /Succeeded/);
+
+  await server.append("s", call("third"));
+  await shows(page.locator("#items"), /Succeeded[^]*third[^]*Approve/);
+  await button(page, "Next").click();
+  await chip(page).waitFor({ state: "detached" });
 });
 
 test("filters, search and order are in the address, and hold for what arrives", async (t) => {

@@ -12,7 +12,7 @@ async function crawl(page, home) {
   const found = new Map([["", new URL(`${home}/`)]]);
   for (const { href } of found.values()) {
     assert.deepEqual([href, (await page.goto(href)).status()], [href, 200]);
-    const addresses = (selector) => page.locator(selector).evaluateAll((all) => all.map((it) => it.href ?? it.src ?? it.action));
+    const addresses = (selector) => page.locator(selector).evaluateAll((all) => all.map((it) => it.href ?? it.src ?? new URL(it.getAttribute("action"), location).href));
     assert.deepEqual((await addresses("[href], [src], [action]")).filter((address) => !address.startsWith(`${home}/`)), []);
     for (const link of (await addresses("a[href]")).map((address) => new URL(address.split("#")[0]))) {
       if (!found.has(kindOf(link))) found.set(kindOf(link), link);

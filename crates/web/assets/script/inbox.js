@@ -26,8 +26,9 @@ function step(by) {
   open(rows()[rows().indexOf(from) + by]);
 }
 
-/** The first that waits after the open row, or else before it. */
+/** An arrival that has opened further down, or the first that waits after the open row, or else before it. */
 function nextWaiting() {
+  if (byId("items").querySelector(":scope > * + [data-waiting]")) return openRow();
   const at = rows().indexOf(openRow());
   return [...rows().slice(at + 1), ...rows().slice(0, Math.max(at, 0))].find((row) => row.matches("[data-waiting]"));
 }

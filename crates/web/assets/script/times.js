@@ -1,6 +1,8 @@
 // Times in the reader's zone, and the picker for a date and time.
 
-const skew = Number(document.documentElement.dataset.now) - Date.now();
+// The server read its clock just before its reply began to arrive, which may be well before this runs.
+const arrival = performance.timeOrigin + performance.getEntriesByType("navigation")[0].responseStart;
+const skew = Number(document.documentElement.dataset.now) - arrival;
 const two = (number) => String(number).padStart(2, "0");
 
 // Making a format costs far more than using one.
