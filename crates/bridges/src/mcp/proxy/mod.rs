@@ -17,7 +17,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use glob::{MatchOptions, Pattern};
 use interlog_core::model::TextMap;
 pub use life::run;
 use parking_lot::Mutex;
@@ -33,6 +32,7 @@ use super::ledger::META_TOOLS;
 use super::tasks::with_notes;
 use super::wire::{Id, Message, meta, method};
 use super::{Leaving, SERVER_ATTRIBUTE, tools};
+use crate::globs::{Pattern, matches};
 
 struct Proxy {
     bridge: Arc<Bridge>,
@@ -47,12 +47,6 @@ struct Proxy {
     host_shows_forms: AtomicBool,
     /// Why the outcome of a remote call is unknown, until the ledger has marked it so.
     lost: Mutex<Option<String>>,
-}
-
-/// Case does not count, since it may not to the server.
-fn matches(pattern: &Pattern, tool: &str) -> bool {
-    let options = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
-    pattern.matches_with(tool, options) || pattern.matches_with(&tool.to_uppercase().to_lowercase(), options)
 }
 
 impl Proxy {

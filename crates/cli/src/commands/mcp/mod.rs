@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     session: String,
     /// Hold calls of the server's tools with such a name until a person approves. Repeat it for more
-    #[arg(long, value_name = "GLOB", requires = "upstream", value_parser = glob)]
+    #[arg(long, value_name = "GLOB", requires = "upstream", value_parser = interlog_bridges::globs::parse)]
     confirm: Vec<Pattern>,
     /// Run no call that the ledger has not taken whole, even before the bridge has seen a policy
     #[arg(long, requires = "upstream")]
@@ -57,14 +57,6 @@ pub struct Args {
     listen: listen::Args,
     #[command(flatten)]
     connection: Connection,
-}
-
-/// A list in one value would match no tool, and so gate none.
-fn glob(text: &str) -> Result<Pattern, String> {
-    if text.is_empty() || text.contains([',', '|', '{']) {
-        return Err("expected one glob, such as 'delete_*'; repeat --confirm for each".into());
-    }
-    Pattern::new(text).map_err(|error| error.msg.to_owned())
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
