@@ -1,66 +1,57 @@
-"""A Pydantic AI agent with the ledger's built-in tools and a refund that needs approval.
+"""A Pydantic AI agent whose refund needs an approval, and is paid once however often the process dies.
 
-    pip install pydantic-ai-slim
-    python pydantic_ai_refund.py ticket-8    # answer in `interlog inbox`, or on the server's page
+    pip install "interlog[pydantic-ai]"
+    python pydantic_ai_refund.py ticket-8            # waits; approve in `interlog inbox`, or on the page
+    python pydantic_ai_refund.py ticket-8 --pause    # exits while it waits; approve, then run it again
 
 The model is scripted, so no key is needed. Put a real model's name in its place.
 """
 
-import asyncio
 import sys
-from typing import Any
+from pathlib import Path
+from urllib.parse import quote
 
-from pydantic_ai import Agent, RunContext, Tool
+from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ModelMessagesTypeAdapter, Tool
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart, ToolReturnPart
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 
-import interlog
-from interlog import AsyncLedger, AsyncTurn, NotRun
+from interlog import current_idempotency_key
+from interlog.pydantic_ai import InterlogCapability
 
 
-async def pay(amount: int) -> str:
-    print(f"paying {amount}")
+def refund(amount: int) -> str:
+    """Pays money back to the customer."""
+    with open("payments.txt", "a") as bank:  # It ignores the key, so a second call would pay again.
+        print(current_idempotency_key(), amount, file=bank)
     return f"Refunded {amount}."
 
 
-async def refund(ctx: RunContext[AsyncTurn], amount: int) -> Any:
-    """Pays money back to the customer."""
-    try:
-        return await ctx.deps.run("refund", {"amount": amount}, pay, confirm=True, call_id=ctx.tool_call_id)
-    except NotRun as refusal:
-        return refusal.part.error or refusal.part.output
-
-
-def built_in(tool: interlog.Tool) -> Tool[AsyncTurn]:
-    async def call(ctx: RunContext[AsyncTurn], /, **args: Any) -> Any:
-        return await ctx.deps.dispatch(tool.name, args, call_id=ctx.tool_call_id)
-
-    return Tool.from_schema(call, tool.name, tool.description, tool.input_schema, takes_ctx=True)
-
-
 def scripted(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
-    match messages[-1].parts[-1]:
-        case ToolReturnPart(tool_name="request_input", content={"content": {"amount": amount}}):
-            return ModelResponse([ToolCallPart("refund", {"amount": amount})])
-        case ToolReturnPart(content=content):
-            return ModelResponse([TextPart(str(content))])
-        case _:
-            schema = {"properties": {"amount": {"type": "integer"}}, "required": ["amount"]}
-            form = {"message": "How much?", "requestedSchema": schema}
-            return ModelResponse([ToolCallPart("request_input", form)])
+    if isinstance(result := messages[-1].parts[0], ToolReturnPart):
+        return ModelResponse([TextPart(str(result.content))])
+    return ModelResponse([ToolCallPart("refund", {"amount": 40})])
 
 
-async def main(ticket: str) -> None:
-    async with AsyncLedger() as ledger:
-        request = "I want my money back."
-        turn = await ledger.session(ticket).turn("message-1", request)
-        tools: list[Tool[AsyncTurn]] = [Tool(refund, takes_ctx=True), *map(built_in, await turn.tools())]
-        agent = Agent(FunctionModel(scripted), deps_type=AsyncTurn, tools=tools)
-        reply = (await agent.run(request, deps=turn)).output
-        await turn.say(reply)
-        await turn.end()
-        print(reply)
+def main(ticket: str, wait: bool) -> str:
+    agent = Agent[None, str | DeferredToolRequests](
+        FunctionModel(scripted),
+        tools=[Tool(refund, requires_approval=True)],
+        output_type=[str, DeferredToolRequests],
+        capabilities=[InterlogCapability(wait=wait)],
+    )
+    saved = Path(f"{quote(ticket, safe='')}.history.json")
+    if saved.exists():
+        history = ModelMessagesTypeAdapter.validate_json(saved.read_bytes())
+        calls = [part.tool_call_id for part in history[-1].parts if isinstance(part, ToolCallPart)]
+        wake = DeferredToolResults(approvals=dict.fromkeys(calls, True))  # The ledger still decides.
+        result = agent.run_sync(message_history=history, deferred_tool_results=wake)
+    else:
+        result = agent.run_sync("I want my money back.", conversation_id=ticket, run_id="message-1")
+    if isinstance(result.output, str):
+        return result.output
+    saved.write_bytes(result.all_messages_json())
+    return f"waiting for {next(iter(result.output.metadata.values()))['link']}"
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    print(main(sys.argv[1], wait="--pause" not in sys.argv))

@@ -1,11 +1,15 @@
 import asyncio
 import threading
 import uuid
+from importlib.util import find_spec
 
 import pytest
 from support import Bank, OnLoop, Person, Server
 
 from interlog import AsyncLedger, Ledger
+
+# Every framework needs Pydantic, which the suite of the oldest versions goes without.
+collect_ignore = [] if find_spec("pydantic") else ["adapters"]
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """The client of Interlog: asking people and acting on their approval, safe to replay."""
 
 from . import access, events, policy, stats
+from ._adapter import AdapterOptions, current_idempotency_key
 from ._blocking import Ledger, Session, TextStream, Turn
 from ._json import Json, JsonText
 from ._json import dumps as stringify_json
@@ -45,6 +46,7 @@ from .views import Audience, Event, Imported, Judgement, Outcome, Part, PartStat
 
 __all__ = [
     "BUILT_IN_TOOLS",
+    "AdapterOptions",
     "AlreadyVoted",
     "AppendResult",
     "ApprovalRequired",
@@ -113,6 +115,7 @@ __all__ = [
     "View",
     "Vote",
     "access",
+    "current_idempotency_key",
     "events",
     "is_built_in",
     "parse_json",

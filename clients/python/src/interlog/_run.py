@@ -35,7 +35,7 @@ from .events import ToolClaimed, ToolEnded, ToolStarted
 from .replies import AppendResult
 from .views import Outcome, Part
 
-_GRACE_SECONDS = 5.0
+GRACE_SECONDS = 5.0
 _POLL_SECONDS = 0.2
 _LOST_CLAIM = ("ALREADY_CLAIMED", "NOT_APPROVED", "ALREADY_SETTLED", "SESSION_CLOSED")
 _OLD_SERVER = "the server is older than this SDK, so the call was not run. Upgrade the server"
@@ -65,25 +65,32 @@ async def run(
 ) -> Json:
     """Opens or finds the call, and brings it to an outcome."""
     connection, wait = replay.connection, options.get("wait", True)
-    async with replay.open(_call(tool, args, options)) as (part, opened):
+    async with replay.open(tool_started(tool, args, options)) as (part, opened):
         if opened.args_differ:
             await _report_other_args(connection, part, options.get("on_args_differ"))
-        may_run = await _may_run(connection, part, opened)
-        if wait:
-            part = await connection.settled(part)
+        part, may_run = await clear(connection, part, opened, wait)
         if part.waiting:
             return Pending(part, connection.link(part.session, part.part))
-        if part.state == "approved":
-            part, may_run = await _claim(connection, part)
-        if may_run and part.state == "running":
+        if may_run:
             return await _execute(connection, part, function, args)
-        part = await _ended(connection, part, options.get("grace", _GRACE_SECONDS if wait else 0))
+        part = await ended(connection, part, options.get("grace", GRACE_SECONDS if wait else 0))
         if part.outcome != "succeeded":
             raise _ERRORS.get(part.outcome, OutcomeUnknown)(part)
         return part.output
 
 
-def _call(tool: str, args: Mapping[str, Json], options: RunOptions) -> ToolStarted:
+async def clear(connection: Connection, part: Part, opened: AppendResult, wait: bool) -> tuple[Part, bool]:
+    """Takes a call through its approval and its claim. Returns its part, and whether this attempt runs it."""
+    may_run = await _may_run(connection, part, opened)
+    if wait:
+        part = await connection.settled(part)
+    if part.state == "approved":
+        part, may_run = await _claim(connection, part)
+    return part, may_run and part.state == "running"
+
+
+def tool_started(tool: str, args: Mapping[str, Json], options: RunOptions) -> ToolStarted:
+    """The event that opens a call or finds it."""
     schema = options.get("input_schema")
     return ToolStarted(
         tool=tool,
@@ -153,7 +160,7 @@ def _bound(function: Callable[..., Any], part: Part, given: Mapping[str, Json]) 
     return partial(function, **args)
 
 
-async def _ended(connection: Connection, part: Part, grace: float) -> Part:
+async def ended(connection: Connection, part: Part, grace: float) -> Part:
     """A worker that is slow looks like one that died, so it gets some time to record its end."""
     deadline = time.monotonic() + grace
     while part.state == "running" and (left := deadline - time.monotonic()) > 0:

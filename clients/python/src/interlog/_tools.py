@@ -27,6 +27,11 @@ def is_built_in(tool: str) -> bool:
     return tool in BUILT_IN_TOOLS
 
 
+def is_question(tool: str) -> bool:
+    """Whether this is a built-in tool that asks a person."""
+    return tool in _QUESTIONS
+
+
 async def dispatch(replay: Replay, name: str, args: Json, options: CallOptions) -> Json:
     """The result for the model. Its own mistakes come back as `{"error": ...}`."""
     check_options(options)

@@ -79,14 +79,8 @@ def ledger(own_server, tmp_path, monkeypatch):
         yield ledger
 
 
-@pytest.mark.parametrize(
-    ("script", "session", "result"),
-    [
-        (["refund.py"], "ticket-42", "{'paid': 12.0}"),
-        (["pydantic_ai_refund.py", "t"], "t", "Refunded 12."),
-    ],
-)
-def test_an_example_asks_pays_and_replays(python, ledger, script, session, result):
+def test_the_first_example_asks_pays_and_replays(python, ledger):
+    script, session, result = ["refund.py"], "ticket-42", "{'paid': 12.0}"
     person = Person(ledger, session)
     with subprocess.Popen([python, *script], stdout=subprocess.PIPE, text=True) as first:
         try:
@@ -172,3 +166,19 @@ def test_a_langgraph_worker_killed_at_each_step_never_pays_twice(from_wheel, led
     assert {(run["outcome"], run["payments"]) for run in others} == {("paid 40", 1)}
     steps = {"before TurnStarted", "after ToolStarted", "before ToolClaimed", "after ToolEnded", "after put"}
     assert steps <= {run["step"] for run in others}
+
+
+@pytest.mark.parametrize("framework", ["langchain", "openai_agents", "pydantic_ai"])
+def test_an_adapters_example_pays_once_wherever_it_is_killed(from_wheel, ledger, framework):
+    for driver in ("workers.py", "deaths.py"):
+        shutil.copy(HERE / driver, ".")
+    # The step, what the next start says, the payments, and the calls that a person was asked about.
+    expected = [
+        ["while waiting", "Refunded 40.", 1, 1],
+        ["before ToolClaimed", "Refunded 40.", 1, 1],
+        ["after ToolClaimed", "unknown", 0, 1],
+        ["before ToolEnded", "unknown", 1, 1],
+        ["after ToolEnded", "Refunded 40.", 1, 1],
+    ]
+    runs = json.loads(call(from_wheel, "deaths.py", f"{framework}_refund"))
+    assert runs == expected * 2  # Once where it waits in place, and once where it pauses.
