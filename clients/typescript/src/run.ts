@@ -55,28 +55,39 @@ export async function run(
   work: Work,
   options: RunOptions,
 ): Promise<Progress<JsonValue>> {
-  const { session } = replay;
-  const { signal, wait = true, graceMs = wait ? GRACE_MS : 0 } = checkOptions(options, RUN_OPTIONS);
-  const { onArgsDiffer = warnOfOtherArgs } = options;
+  const { onArgsDiffer = warnOfOtherArgs } = checkOptions(options, RUN_OPTIONS);
   if (typeof onArgsDiffer !== "function") throw new TypeError("onArgsDiffer must be a function");
   const given = snapshot(args ?? {}, "args");
   return replay.open(newCall(tool, given, options), async (open) => {
-    let { part } = open;
-    if (open.result.argsDiffer) await onArgsDiffer(part);
-    if (wait && isWaiting(part)) part = samePart(part, await session.wait(part.part, { signal }));
-    if (isWaiting(part)) return { waiting: true, link: session.link(part.part), part };
-    const call = part.state === "approved" ? await claim(session, part, signal) : { ...open, part };
-    if (call.result?.mayRun)
-      return {
-        waiting: false,
-        value: await perform(session, call.part, argsToRun(call.part, given), work, options),
-      };
-    if (call.result) await refuseOlderLedger(session, call.part, call.result);
-    return { waiting: false, value: valueOf(await awaitEnd(session, call.part, graceMs, signal)) };
+    if (open.result.argsDiffer) await onArgsDiffer(open.part);
+    return complete(replay.session, open, given, work, options);
   });
 }
 
-function newCall(tool: string, args: JsonValue, options: RunOptions): NewCall {
+/** Takes a call that is open through its approval, its claim and its run. @internal */
+export async function complete(
+  session: SessionLog,
+  open: OpenCall,
+  given: JsonValue,
+  work: Work,
+  options: RunOptions,
+): Promise<Progress<JsonValue>> {
+  const { signal, wait = true, graceMs = wait ? GRACE_MS : 0 } = options;
+  let { part } = open;
+  if (wait && isWaiting(part)) part = samePart(part, await session.wait(part.part, { signal }));
+  if (isWaiting(part)) return { waiting: true, link: session.link(part.part), part };
+  const call = part.state === "approved" ? await claim(session, part, signal) : { ...open, part };
+  if (call.result?.mayRun)
+    return {
+      waiting: false,
+      value: await perform(session, call.part, argsToRun(call.part, given), work, options),
+    };
+  if (call.result) await refuseOlderLedger(session, call.part, call.result);
+  return { waiting: false, value: valueOf(await awaitEnd(session, call.part, graceMs, signal)) };
+}
+
+/** @internal */
+export function newCall(tool: string, args: JsonValue, options: RunOptions): NewCall {
   const { confirm, inputSchema, signal, wait, graceMs, onArgsDiffer, callId = randomId(), ...rest } = options;
   const gate = { requireConfirmation: confirm, inputSchema: inputSchema && jsonSchemaOf(inputSchema) };
   const data = { ...rest, ...gate, callId, tool, args, obeyPolicy: true };

@@ -14,3 +14,5 @@ export type {
   UIMessage,
   Version,
 } from "./types.js";
+export { resumeMessages, withInterlog } from "./agent/adapter.js";
+export type { AdapterOptions } from "./agent/options.js";

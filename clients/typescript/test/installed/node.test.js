@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFile, execFileSync, spawn } from "node:child_process";
-import { cpSync, symlinkSync } from "node:fs";
+import { once } from "node:events";
+import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
@@ -27,12 +28,15 @@ function start(file, variables) {
 test("the examples compile against the published types, which fit the AI SDK's", async () => {
   for (const name of ["ai-v6", "ai-v7"])
     symlinkSync(join(source, "node_modules", name), join(cwd, "node_modules", name));
+  symlinkSync(join(source, "node_modules/ai-v6"), join(cwd, "node_modules/ai"));
+  cpSync(join(source, "test/installed/die.js"), join(cwd, "die.js"));
   cpSync(join(source, "test/installed/types.ts"), join(cwd, "types.ts"));
   const flags = "--strict --skipLibCheck --module nodenext --target es2022 --types node".split(" ");
   const files = [
     "refund.ts",
     "chat-server.ts",
     "wake.ts",
+    "ai-sdk-refund.ts",
     ...["page", "inbox", "site"].map((name) => `browser/${name}.ts`),
     "types.ts",
   ];
@@ -124,4 +128,39 @@ test("the wake example exits while it waits, and pays once though each notice co
     ["submitted", "succeeded", "Refunded. Your receipt is refunds/7:4."],
   );
   assert.ok(turns[0].endedAt);
+});
+
+test("the AI SDK example pays once wherever it is killed", async () => {
+  async function life(ticket, flags, fatal) {
+    const session = ledger.session(ticket);
+    const launch = (DIE_AT) => {
+      const command = ["--import", "./die.js", "ai-sdk-refund.js", ticket, ...flags];
+      const child = spawn(process.execPath, command, { cwd, env: { ...options.env, DIE_AT } });
+      after(() => end(child));
+      return child;
+    };
+    // It is killed while it waits, unless it has paused, and then once more at the step.
+    const first = launch();
+    await partIn(session, "pending");
+    await (flags.length > 0 ? exitOf(first) : end(first));
+    await respond(session);
+    assert.equal(await exitOf(launch(fatal)), "SIGKILL");
+    const said = await node("ai-sdk-refund.js", ticket, ...flags).catch(
+      ({ stderr }) => /OutcomeUnknown/.exec(stderr)?.[0] ?? stderr,
+    );
+    const payments = readFileSync(join(cwd, "payments.txt"), "utf8")
+      .split("\n")
+      .filter((line) => line === `${ticket} 40`);
+    const calls = (await session.view()).parts.filter(({ tool }) => tool);
+    return [said.trim(), payments.length, calls.length];
+  }
+  const exitOf = async (child) => child.exitCode ?? (await once(child, "exit"))[1];
+  const lives = await Promise.all([
+    life("a", [], "before tool_claimed"),
+    life("b", [], "after tool_ended"),
+    life("c", ["--pause"], "before tool_claimed"),
+    life("d", ["--pause"], "after tool_ended"),
+    life("e", ["--pause"], "before tool_ended"),
+  ]);
+  assert.deepEqual(lives, [...Array(4).fill(["Refunded 40.", 1, 1]), ["OutcomeUnknown", 1, 1]]);
 });

@@ -1,7 +1,9 @@
 // Compiles only if the published types say what a user relies on.
 
 import type { UIMessage as V6 } from "ai-v6";
+import * as ai6 from "ai-v6";
 import type { UIMessage as V7 } from "ai-v7";
+import * as ai7 from "ai-v7";
 import type {
   AppendResult,
   JsonValue,
@@ -13,7 +15,13 @@ import type {
   Turn,
   View,
 } from "interlog";
-import { hasAnswers, toUIMessages, type DataParts, type MessageMetadata } from "interlog/ai-sdk";
+import {
+  hasAnswers,
+  toUIMessages,
+  withInterlog,
+  type DataParts,
+  type MessageMetadata,
+} from "interlog/ai-sdk";
 import { z } from "zod";
 
 export async function usage(turn: Turn, view: View, anything: JsonValue): Promise<unknown[]> {
@@ -91,3 +99,26 @@ export const part: Part = {
   kind: "form",
 };
 export const reply: Reply<string> = { accepted: false, waiting: true, link: "", part };
+
+export async function adapted(turn: Turn): Promise<number[]> {
+  const inputSchema = z.object({ amount: z.number() });
+  const six = ai6.streamText(
+    await withInterlog(turn, {
+      model: "any",
+      prompt: "Hi",
+      tools: { pay: ai6.tool({ inputSchema, execute: ({ amount }) => amount }) },
+    }),
+  );
+  const seven = await ai7.generateText(
+    await withInterlog(
+      turn,
+      {
+        model: "any",
+        prompt: "Hi",
+        tools: { pay: ai7.tool({ inputSchema, execute: ({ amount }) => amount }) },
+      },
+      { effectKeys: { pay: ({ amount }: { amount: number }) => String(amount) } },
+    ),
+  );
+  return [...(await six.staticToolResults), ...seven.staticToolResults].map(({ output }) => output);
+}
