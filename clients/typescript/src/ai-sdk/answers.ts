@@ -1,6 +1,7 @@
 // The way back: what a person did on the page becomes answers in the ledger.
 
-import { hasReason, invalid, type Reason } from "../errors.js";
+import { faultsOf, isLate, isRefusal, optionalText } from "../chat/answers.js";
+import { hasReason, invalid } from "../errors.js";
 import type { Answer, NewEvent } from "../events.js";
 import type { AppendResult, Part } from "../gen/types.js";
 import { isObject } from "../json.js";
@@ -9,17 +10,6 @@ import type { Session } from "../session.js";
 import { toolPart } from "./messages.js";
 import { hasOtherInput, seenSeqOf, unsentAnswers, type PageTool } from "./page.js";
 import type { PageMessage } from "./types.js";
-
-/** The page is told of these, and their part still waits. */
-const REFUSALS: Reason[] = [
-  "INVALID_ANSWER",
-  "INVALID_EVENT",
-  "STALE_ANSWER",
-  "TOO_LARGE",
-  "NOT_AN_APPROVER",
-  "ALREADY_VOTED",
-  "POLICY_DENIED",
-];
 
 /** What became of a page's answers. */
 export interface Submitted {
@@ -61,12 +51,8 @@ export async function submitAnswers(
       const { state } = await record(session, event, onBehalfOf);
       (isWaiting({ state }) ? (submitted.voted ??= []) : submitted.settled).push(number);
     } catch (error) {
-      if (hasReason(error, "ALREADY_SETTLED", "SESSION_CLOSED")) continue;
-      if (!hasReason(error, ...REFUSALS)) throw error;
-      submitted.errors.set(
-        number,
-        Object.keys(error.fields).length > 0 ? error.fields : { content: error.message },
-      );
+      if (isRefusal(error)) submitted.errors.set(number, faultsOf(error));
+      else if (!isLate(error)) throw error;
     }
   }
   return submitted;
@@ -121,8 +107,4 @@ function result(part: Part, tool: PageTool, seenSeq?: number): NewEvent | undefi
 
 function answer({ part }: Part, data: Answer): NewEvent {
   return { type: "answer", data: { ...data, part } };
-}
-
-function optionalText(value: unknown): string | undefined {
-  return typeof value === "string" ? value : undefined;
 }

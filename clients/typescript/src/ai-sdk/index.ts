@@ -1,5 +1,5 @@
 export { submitAnswers, type SubmitOptions, type Submitted } from "./answers.js";
-export type { GuestOptions } from "./guest.js";
+export type { GuestOptions } from "../chat/guest.js";
 export { chatHandler, type ChatContext, type ChatOptions } from "./handler.js";
 export { toUIMessages } from "./messages.js";
 export { hasAnswers } from "./page.js";

@@ -1,5 +1,6 @@
 // A view as UI messages. The stream is built from the same pieces, so the two agree.
 
+import { isOver } from "../chat/turns.js";
 import type { Part, View } from "../gen/types.js";
 import { Decimal, isNothing, isObject, stringifyJson } from "../json.js";
 import { asItWasAnswered, isDenied, isRefused, isWaiting, neverRan, offersStanding } from "../parts.js";
@@ -68,7 +69,7 @@ function isForPeople(part: Part): boolean {
   return part.requireConfirmation && !isDenied(part) && part.approvedBy !== LEDGER;
 }
 
-function approvalData(part: Part, errors?: Record<string, string>): ApprovalData {
+export function approvalData(part: Part, errors?: Record<string, string>): ApprovalData {
   return {
     toolCallId: String(part.part),
     askedBy: part.openedBy,
@@ -91,11 +92,6 @@ function ruleData({ policy, votes = [], editedBy }: Part): Partial<ApprovalData>
     votes: votes.map(({ actor }) => actor),
     editedBy,
   };
-}
-
-/** Whether a turn has ended, or can no longer go on. */
-export function isOver(view: View, turn: number): boolean {
-  return view.closed || view.turn > turn || view.turns.some((known) => known.turn === turn && known.endedAt);
 }
 
 /**

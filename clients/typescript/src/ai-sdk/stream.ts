@@ -1,24 +1,16 @@
 // A turn as a UI message stream.
 
+import { serverSentEvents } from "../chat/sse.js";
+import { endedInError, isActive, isOver } from "../chat/turns.js";
 import { invalid, LedgerError } from "../errors.js";
 import type { Part, View } from "../gen/types.js";
 import type { Abortable } from "../options.js";
 import type { Session } from "../session.js";
-import { canShow, isOver, messageIdOf, metadataOf } from "./messages.js";
+import { canShow, messageIdOf, metadataOf } from "./messages.js";
 import { MessageSync } from "./message-sync.js";
 import type { Chunk, PageMessage, Version } from "./types.js";
 
-/** Below the idle time of most proxies. */
-const KEEPALIVE_MS = 15_000;
-const HEADERS = {
-  "content-type": "text/event-stream",
-  "cache-control": "no-store, no-transform",
-  "x-accel-buffering": "no",
-  "x-vercel-ai-ui-message-stream": "v1",
-};
-
-/** A turn that ends for this reason shows as an error on the page. */
-export const ERROR_REASON = "error";
+const FORMAT = { headers: { "x-vercel-ai-ui-message-stream": "v1" }, lastLine: "[DONE]" };
 
 /** What to stream. */
 export interface StreamOptions extends Abortable {
@@ -51,16 +43,7 @@ export async function streamTurn(session: Session, options: StreamOptions = {}):
     throw invalid("INVALID_REQUEST", "turn", `the session has no turn ${options.turn}`);
   }
   const chunks = follow(first.value, views, { ...options, signal });
-  return new Response(serverSentEvents(chunks, stop), { headers: HEADERS });
-}
-
-/** @internal */
-export function endedInError(view: View, turn: number): boolean {
-  return view.turns.some((known) => known.turn === turn && known.endReason === ERROR_REASON);
-}
-
-function isActive(view: View): boolean {
-  return view.turns.length > 0 && !isOver(view, view.turn);
+  return serverSentEvents(chunks, stop, FORMAT);
 }
 
 /** The chunks for each view. */
@@ -99,33 +82,4 @@ async function* follow(
   } finally {
     await later.return(undefined);
   }
-}
-
-/** Reads at the page's pace, and stops the watch when the page leaves. */
-function serverSentEvents(
-  chunks: AsyncGenerator<Chunk[]>,
-  stop: AbortController,
-): ReadableStream<Uint8Array> {
-  const encoder = new TextEncoder();
-  return new ReadableStream({
-    async pull(controller) {
-      const send = (text: string): void => {
-        if (!stop.signal.aborted) controller.enqueue(encoder.encode(text));
-      };
-      const keepalive = setInterval(() => send(":\n\n"), KEEPALIVE_MS);
-      try {
-        let next = await chunks.next();
-        while (!next.done && next.value.length === 0) next = await chunks.next();
-        const lines = next.done ? ["[DONE]"] : next.value.map((chunk) => JSON.stringify(chunk));
-        send(lines.map((line) => `data: ${line}\n\n`).join(""));
-        if (next.done && !stop.signal.aborted) controller.close();
-      } finally {
-        clearInterval(keepalive);
-      }
-    },
-    async cancel() {
-      stop.abort();
-      await chunks.return(undefined);
-    },
-  });
 }

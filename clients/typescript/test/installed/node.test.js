@@ -25,8 +25,8 @@ function start(file, variables) {
   return child;
 }
 
-test("the examples compile against the published types, which fit the AI SDK's", async () => {
-  for (const name of ["ai-v6", "ai-v7"])
+test("the examples compile against the published types, which fit those of the AI SDK and AG-UI", async () => {
+  for (const name of ["ai-v6", "ai-v7", "@ag-ui"])
     symlinkSync(join(source, "node_modules", name), join(cwd, "node_modules", name));
   symlinkSync(join(source, "node_modules/ai-v6"), join(cwd, "node_modules/ai"));
   cpSync(join(source, "test/installed/die.js"), join(cwd, "die.js"));

@@ -1,5 +1,6 @@
 // Compiles only if the published types say what a user relies on.
 
+import type { Message } from "@ag-ui/client";
 import type { UIMessage as V6 } from "ai-v6";
 import * as ai6 from "ai-v6";
 import type { UIMessage as V7 } from "ai-v7";
@@ -15,6 +16,7 @@ import type {
   Turn,
   View,
 } from "interlog";
+import { toAgUiMessages } from "interlog/ag-ui";
 import {
   hasAnswers,
   toUIMessages,
@@ -122,3 +124,5 @@ export async function adapted(turn: Turn): Promise<number[]> {
   );
   return [...(await six.staticToolResults), ...seven.staticToolResults].map(({ output }) => output);
 }
+
+export const agUiMessages: (view: View) => Message[] = toAgUiMessages;
