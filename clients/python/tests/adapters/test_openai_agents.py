@@ -171,3 +171,13 @@ def test_the_callers_hooks_and_context_are_kept(make, run, session):
     seen, asked = [], [{"role": "user", "content": [{"type": "input_text", "text": "Refund me"}]}]
     run(make([REFUND], ["Done."]).agent(), asked, hooks=Hooks(), context=seen)
     assert (seen, session.view().turns[0].text) == (["response", "refund", "response"], "Refund me")
+
+
+def test_the_sdks_own_memory_lasts_across_a_pause_and_into_the_next_turn(make, run, person, session, paid):
+    agent, memory = make([REFUND], ["Done."], ["Bye."]).agent(), agents.SQLiteSession("s")
+    options = {"confirm": True, "wait": False}
+    saved = run(agent, options=options, session=memory).to_state().to_json()
+    person.answer()
+    assert run(agent, saved, options, session=memory).final_output == "Done."
+    assert run(agent, "Thanks", message_id="m2", session=memory).final_output == "Bye."
+    assert ([turn.text for turn in session.view().turns], paid) == (["Refund me", "Thanks"], [40])
