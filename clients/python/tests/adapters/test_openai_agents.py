@@ -9,6 +9,7 @@ import pytest
 from agents import Agent, ToolGuardrailFunctionOutput, UserError, function_tool, handoff, tool_input_guardrail
 from agents.mcp import MCPServerStdio
 from agents.testing import ScriptedModel, assistant_message, function_call
+from openai.types.responses.response_output_item import McpApprovalRequest
 from pydantic import BaseModel
 from support import background, until
 
@@ -97,6 +98,19 @@ def test_what_cannot_be_gated_is_refused(make, run):
     assert run(searching).final_output == "Hi."
     with pytest.raises(UserError, match="cannot gate web_search"):
         run(searching, options={"confirm": ["web_search"]})
+
+
+def test_to_resume_does_not_approve_the_call_of_a_hosted_tool(run):
+    config = {"type": "mcp", "server_label": "bank", "require_approval": "always"}
+    request = McpApprovalRequest(
+        id="r", type="mcp_approval_request", server_label="bank", name="refund", arguments="{}"
+    )
+    model = ScriptedModel([[request], [assistant_message("Paid.")]])
+    agent = Agent("clerk", model=model, tools=[agents.HostedMCPTool(config)])
+    state = run(agent, run(agent).to_state()).to_state()
+    (waiting,) = state.get_interruptions()
+    state.approve(waiting)
+    assert run(agent, state).final_output == "Paid."
 
 
 def test_an_agent_with_no_tools_may_be_a_tool(make, session):

@@ -93,8 +93,10 @@ class Guard:
         for response in saved["model_responses"]:
             self.run.skip(calls := self._calls(response["output"]))
         waiting = {call.id for call, part in await self.run.parts_of(calls) if part.waiting}
+        # A hosted tool's call is not among these: no ledger stands behind its approval.
+        ready = {call.id for call in calls} - waiting
         for item in state.get_interruptions():
-            if item.call_id not in waiting:
+            if item.call_id in ready:
                 state.approve(item)  # This only lets the call through to the ledger, which decides it.
         return state
 
