@@ -91,7 +91,7 @@ class Run:
         self._nested = enclosing_call() is not None
         # To pause inside a tool would leave the outer call without an end.
         self.waits = self._nested or options.get("wait", True)
-        self._ahead: dict[str, _Opened | Result] = {}
+        self._ahead: dict[tuple[str, str], _Opened | Result] = {}
         self._stop: Exception | None = None
 
     async def responded(
@@ -132,10 +132,10 @@ class Run:
     async def holds(self, call: Call, tool: Tool, agent: str | None = None) -> bool:
         """Opens a call ahead of `call`, for a framework that must first know whether it waits."""
         with self._noting_stops():
-            opened = self._ahead.get(call.id) or await self._open(call, tool, agent)
+            opened = self._ahead.get(_identity(call)) or await self._open(call, tool, agent)
         if isinstance(opened, _Opened) and opened.part.waiting:
             return True
-        self._ahead[call.id] = opened
+        self._ahead[_identity(call)] = opened
         return False
 
     async def abandon(self) -> None:
@@ -165,7 +165,7 @@ class Run:
             raise
 
     async def _call(self, call: Call, tool: Tool, agent: str | None, wait: bool) -> Result | Pending:
-        opened = self._ahead.pop(call.id, None) or await self._open(call, tool, agent)
+        opened = self._ahead.pop(_identity(call), None) or await self._open(call, tool, agent)
         if isinstance(opened, Result):
             return opened
         part, may_run = await _run.clear(self._connection, opened.part, opened.result, wait or self.waits)
@@ -249,6 +249,11 @@ class Run:
     async def _end_unrun(self, part: Part, why: str) -> None:
         ended = ToolEnded(part=part.part, worker=part.worker, ok=False, skipped=True, error=why)
         await self._connection.record(part.session, ended)
+
+
+def _identity(call: Call) -> tuple[str, str]:
+    """A provider may give two calls one id."""
+    return call.id, name_of(call)
 
 
 def _note(part: Part, opened: AppendResult) -> str | None:
