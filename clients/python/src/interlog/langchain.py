@@ -41,6 +41,8 @@ __all__ = ["InterlogMiddleware"]
 
 _Reply = ToolMessage | Command[Any]
 _COMMAND = "langgraph_command"
+_MARK = "interlog"
+"""In a tool message's metadata, it says that the message is this middleware's own."""
 
 
 class _State(AgentState[Any]):
@@ -121,8 +123,8 @@ class InterlogMiddleware(AgentMiddleware[_State, Any, Any]):
         if run.place["step"] == 0:
             self._adapter.warn_of_strays(names)
         else:
-            # Another middleware may have made a tool's error of `OutcomeUnknown`.
-            for _, part in await run.parts_of(_failed_calls(request.state["messages"])):
+            # Another middleware may have made a tool's message of `OutcomeUnknown`.
+            for _, part in await run.parts_of(_calls_answered_by_others(request.state["messages"])):
                 if part.state in ("running", "unknown"):
                     raise OutcomeUnknown(part)
         built_in = await self._adapter.built_in_tools(_session(), names, backend)
@@ -143,7 +145,7 @@ class InterlogMiddleware(AgentMiddleware[_State, Any, Any]):
         if not request.tool and is_built_in(call.tool) and self._adapter.options.get("built_in_tools", True):
             while isinstance(output := await run.dispatch(call), Pending):
                 _pause(output)
-            return _message(call, output)
+            return _marked(_message(call, output))
         tool = Tool(
             invoke=lambda args: handler(request.override(tool_call={**request.tool_call, "args": args})),
             output=_output,
@@ -154,7 +156,7 @@ class InterlogMiddleware(AgentMiddleware[_State, Any, Any]):
         )
         while isinstance(result := await run.call(call, tool), Pending):
             _pause(result)
-        return _reply(call, result)
+        return _marked(_reply(call, result))
 
 
 def _session() -> str | None:
@@ -193,13 +195,19 @@ def _texts(message: AIMessage) -> Iterator[tuple[Channel, str]]:
     yield "text", str(message.text)
 
 
-def _failed_calls(messages: Sequence[AnyMessage]) -> list[Call]:
-    failed = set()
+def _marked(reply: _Reply) -> _Reply:
+    if isinstance(reply, ToolMessage):
+        reply.response_metadata[_MARK] = True
+    return reply
+
+
+def _calls_answered_by_others(messages: Sequence[AnyMessage]) -> list[Call]:
+    ours = set()
     for message in reversed(messages):
         if isinstance(message, AIMessage):
-            return [_call(call) for call in message.tool_calls if call["id"] in failed]
-        if isinstance(message, ToolMessage) and message.status == "error":
-            failed.add(message.tool_call_id)
+            return [_call(call) for call in message.tool_calls if call["id"] not in ours]
+        if isinstance(message, ToolMessage) and _MARK in message.response_metadata:
+            ours.add(message.tool_call_id)
     return []
 
 

@@ -32,10 +32,12 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 from pydantic_core import to_jsonable_python
 from typing_extensions import Unpack
 
 from ._adapter import Adapter, AdapterOptions, Call, Place, Result, Run, Tool
+from ._adapter.run import enclosing_call, was_asked_for
 from ._json import Json, dumps, is_nothing, loads
 from ._ledger import LedgerBase
 from ._run import Pending
@@ -51,7 +53,7 @@ class InterlogCapability(AbstractCapability[Any]):
     """Records an agent's turns, texts and calls, and runs each call at most once and never unapproved.
 
     The session is the run's `conversation_id`, and the turn is the `run_id` of the run that has the prompt.
-    A tool with `requires_approval` is approved in the ledger.
+    A tool that has `requires_approval` or raises `ApprovalRequired` is approved in the ledger.
     """
 
     def __init__(self, ledger: LedgerBase | None = None, **options: Unpack[AdapterOptions]) -> None:
@@ -73,6 +75,9 @@ class InterlogCapability(AbstractCapability[Any]):
 
     def get_toolset(self) -> Callable[[RunContext[Any]], Awaitable[FunctionToolset[Any]]]:
         return self._built_in_tools
+
+    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
+        return _ApprovedByLedger(toolset)
 
     async def prepare_tools(
         self, ctx: RunContext[Any], tool_defs: list[ToolDefinition]
@@ -137,13 +142,21 @@ class InterlogCapability(AbstractCapability[Any]):
             output=_output,
             schema=tool_def.parameters_json_schema,
             confirm=mark == "confirm",
-            pauses=(ApprovalRequired, CallDeferred),
+            pauses=(CallDeferred,),
+            asks=(ApprovalRequired,),
+            has_asked=ctx.tool_call_approved and not await run.has_opened(asked),
         )
-        return _reply(_unless_pending(await run.call(asked, tool, _agent(ctx))))
+        try:
+            result = await run.call(asked, tool, _agent(ctx))
+        except ApprovalRequired:
+            result = await run.call(asked, tool, _agent(ctx))
+        return _reply(_unless_pending(result))
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
-        if self._run and not isinstance(result.output, DeferredToolRequests):
-            await self._run.end()
+        if self._run:
+            self._run.check()
+            if not isinstance(result.output, DeferredToolRequests):
+                await self._run.end()
         return result
 
     def _current(self, ctx: RunContext[Any]) -> Run:
@@ -162,6 +175,17 @@ class InterlogCapability(AbstractCapability[Any]):
             for tool in await self._adapter.built_in_tools(ctx.conversation_id)
         ]
         return FunctionToolset(tools, metadata={_MARK: "built_in"})
+
+
+class _ApprovedByLedger(WrapperToolset[Any]):
+    """To resume approves every call, so a tool is told only what the ledger has decided."""
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
+        part = enclosing_call()
+        approved = part is not None and (part.require_confirmation or was_asked_for(part))
+        return await super().call_tool(name, tool_args, replace(ctx, tool_call_approved=approved), tool)
 
 
 def _never_called(**_: Any) -> None:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import frameworks
 import pytest
-from langchain.agents.middleware import TodoListMiddleware, ToolRetryMiddleware
-from langchain_core.messages import HumanMessage
+from langchain.agents.middleware import AgentMiddleware, TodoListMiddleware, ToolRetryMiddleware
+from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import InjectedToolCallId
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -51,9 +51,31 @@ def test_an_interrupt_has_the_link_and_its_value_decides_nothing(make, config, l
     assert (agent.invoke(Command(resume=True), config)["messages"][-1].text, paid) == ("Done.", [])
 
 
-def test_no_other_middleware_hides_an_unknown_outcome(make, person, session):
+class Forgiving(AgentMiddleware):
+    async def awrap_tool_call(self, request, handler):
+        try:
+            return await handler(request)
+        except OutcomeUnknown:
+            return ToolMessage("Try again.", tool_call_id=request.tool_call["id"])
+
+
+class Halving(AgentMiddleware):
+    async def awrap_tool_call(self, request, handler):
+        args = {"amount": request.tool_call["args"]["amount"] // 2}
+        return await handler(request.override(tool_call={**request.tool_call, "args": args}))
+
+
+def test_a_call_that_another_middleware_has_changed_is_found_again(make, paid):
+    agent = make([REFUND, ("refund", {"amount": 41})], [REFUND], ["Done."])
+    agent.before = [Halving()]
+    assert ([agent.start() for _ in range(2)], paid) == (["Done."] * 2, [20] * 3)
+
+
+@pytest.mark.parametrize("others", [[], [Halving()]], ids=["alone", "changed"])
+@pytest.mark.parametrize("hiding", [ToolRetryMiddleware(max_retries=1, initial_delay=0), Forgiving()])
+def test_no_other_middleware_hides_an_unknown_outcome(make, person, session, hiding, others):
     agent = make([REFUND], ["Done."], confirm=True, wait=False, grace=0)
-    agent.before = [ToolRetryMiddleware(max_retries=1, initial_delay=0)]
+    agent.before = [hiding, *others]
     paused = agent.start()
     session.record(ToolClaimed(part=person.answer().part, worker="one that died"))
     with pytest.raises(OutcomeUnknown):

@@ -3,9 +3,18 @@
 import frameworks
 import pytest
 from pydantic import BaseModel
-from pydantic_ai import ApprovalRequired, ModelRetry, RunContext, Tool, ToolApproved, UserError
+from pydantic_ai import (
+    ApprovalRequired,
+    FunctionToolset,
+    ModelRetry,
+    RunContext,
+    Tool,
+    ToolApproved,
+    UserError,
+)
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelRequest
+from support import background
 
 from interlog import OutcomeUnknown
 from interlog.events import ToolClaimed
@@ -77,15 +86,52 @@ def test_no_other_capability_hides_an_unknown_outcome(make, person, session):
     assert agent.heard == []
 
 
-def test_a_tool_may_pause_by_itself_and_still_runs_once(make, paid):
+@pytest.fixture
+def careful(paid):
     def refund(ctx: RunContext, amount: int) -> str:
         if not ctx.tool_call_approved:
             raise ApprovalRequired
         paid.append(amount)
         return "paid"
 
-    agent = make([REFUND], ["Done."], tools=[refund])
-    paused = agent.start()
+    return refund
+
+
+def test_a_tool_that_raises_approval_required_is_approved_in_the_ledger(make, careful, person, paid):
+    agent = make([REFUND], ["Done."], tools=[careful], wait=False)
+    paused = agent.resume(agent.start())
+    assert paid == []
+    person.answer()
+    assert ([agent.start(), agent.resume(paused)], paid) == (["Done."] * 2, [40])
+
+
+@pytest.mark.parametrize("confirm", [False, True])
+def test_such_a_tool_waits_in_place_and_is_asked_about_once(make, careful, person, paid, confirm):
+    reply = background(make([REFUND], ["Done."], tools=[careful], confirm=confirm).start)
+    person.answer()
+    assert (reply(), paid) == ("Done.", [40])
+
+
+def test_a_toolset_that_requires_approval_is_approved_in_the_ledger(make, name, person, refund, paid):
+    agent = make([REFUND], ["Done."], tools=[]).agent()
+    toolsets = [FunctionToolset([refund]).approval_required()]
+    reply = background(lambda: agent.run_sync("Refund me", conversation_id=name, toolsets=toolsets))
+    person.answer(content={"amount": 7})
+    assert (reply().output, paid) == ("Done.", [7])
+
+
+def test_to_resume_does_not_approve_what_another_capability_has_paused(make, person, paid):
+    class Wary(AbstractCapability):
+        async def wrap_tool_execute(self, ctx, *, call, tool_def, args, handler):
+            if not ctx.tool_call_approved:
+                raise ApprovalRequired
+            return await handler(args)
+
+    agent = make([REFUND], ["Done."], wait=False)
+    agent.before = [Wary()]
+    paused = agent.resume(agent.start())
+    assert paid == []
+    person.answer()
     assert ([agent.resume(paused) for _ in range(2)], paid) == (["Done."] * 2, [40])
 
 

@@ -55,9 +55,18 @@ def after_response(place: Place, calls: Iterable[Call]) -> Place:
 
 
 def key_of(place: Place, call: Call) -> str:
-    """A call that is not as the model made it, such as one that a hook has changed, goes by its id."""
+    """A call that a hook has changed goes by the call that the model made."""
     number = place["latest"].get(f"{name_of(call)} {call.id}")
-    return place["scope"] + (f"{place['step']}:{call.id}" if number is None else str(number))
+    return key_if_changed(place, call) if number is None else f"{place['scope']}{number}"
+
+
+def key_if_changed(place: Place, call: Call) -> str:
+    """The key of whatever a hook makes of this call. One that the model never made goes by its id."""
+    for entry, number in place["latest"].items():
+        name, _, call_id = entry.partition(" ")
+        if call_id == call.id:
+            return f"{place['scope']}{name}:{number}"
+    return f"{place['scope']}{place['step']}:{call.id}"
 
 
 def digest(text: str) -> str:

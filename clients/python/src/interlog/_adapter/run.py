@@ -17,7 +17,7 @@ from ..errors import LedgerError, OutcomeUnknown, ResultNotRecorded, idempotency
 from ..events import Channel, ToolEnded
 from ..replies import AppendResult
 from ..views import Part
-from .place import Call, Place, after_response, digest, key_of, name_of
+from .place import Call, Place, after_response, digest, key_if_changed, key_of, name_of
 from .settings import AdapterOptions, call_options, effect_key, gate_options
 
 _STOPS = (OutcomeUnknown, ResultNotRecorded, LedgerError)
@@ -25,7 +25,11 @@ _STOPS = (OutcomeUnknown, ResultNotRecorded, LedgerError)
 
 _MODEL_MISTAKES = ("TOO_LARGE", "TOOL_NOT_IN_MODE")
 _PAUSED = "The tool paused the run, and is called again when the run is resumed."
+_ASKED = "The tool asked for an approval, and is called again once it has one."
 _ABANDONED = "The framework did not call the tool."
+
+# A tool that has paused or asked is called again. That is a new call, whose key has one of these added.
+_AFTER_PAUSE, _AFTER_ASKING = "+", "?"
 
 _RUNNING: ContextVar[Part | None] = ContextVar("interlog_call", default=None)
 
@@ -33,6 +37,11 @@ _RUNNING: ContextVar[Part | None] = ContextVar("interlog_call", default=None)
 def enclosing_call() -> Part | None:
     """The call whose tool is running here."""
     return _RUNNING.get()
+
+
+def was_asked_for(part: Part) -> bool:
+    """Whether a call is the one by which the ledger answers the framework's request for an approval."""
+    return (part.key or "").rstrip(_AFTER_PAUSE).endswith(_AFTER_ASKING)
 
 
 def current_idempotency_key() -> str:
@@ -59,6 +68,10 @@ class Tool:
     """The framework's own mark asks for an approval."""
     pauses: tuple[type[Exception], ...] = ()
     """The exceptions with which a tool pauses the run."""
+    asks: tuple[type[Exception], ...] = ()
+    """Those with which it asks for an approval. The next attempt at the call asks in the ledger."""
+    has_asked: bool = False
+    """Something has asked for an approval before the call came to the ledger."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +163,11 @@ class Run:
         parts = (await self._turn.session.view()).parts if calls else []
         return [(call, part) for part in parts for call in calls if self._is_part_of(part, call)]
 
+    async def has_opened(self, call: Call) -> bool:
+        """Whether a call came to the ledger before anything else had asked for its approval."""
+        parts = await self.parts_of([call])
+        return any(part.turn == self._turn.number and not was_asked_for(part) for _, part in parts)
+
     async def end(self) -> None:
         """Ends the turn, if it is this run's own."""
         self.check()
@@ -184,13 +202,19 @@ class Run:
         raise OutcomeUnknown(part)
 
     def _is_part_of(self, part: Part, call: Call) -> bool:
-        if part.tool != call.tool:
-            return False
         with suppress(KeyError):
-            if part.effect_key:
-                return part.effect_key == effect_key(self._options, call)
-        has_key = part.turn == self._turn.number and (part.key or "").rstrip("+") == key_of(self.place, call)
-        return has_key and name_of(call) == name_of(Call(call.id, call.tool, part.args))
+            if (
+                part.effect_key
+                and part.tool == call.tool
+                and part.effect_key == effect_key(self._options, call)
+            ):
+                return True
+        if part.turn != self._turn.number:
+            return False
+        key = (part.key or "").rstrip(_AFTER_PAUSE + _AFTER_ASKING)
+        if key == key_of(self.place, call):
+            return name_of(call) == name_of(Call(call.id, part.tool or "", part.args))
+        return key == key_if_changed(self.place, call)
 
     async def _open(self, call: Call, tool: Tool, agent: str | None) -> _Opened | Result:
         try:
@@ -204,8 +228,9 @@ class Run:
         except KeyError as missing:
             return Result(error=f"The call was not run, since its arguments lack {missing}")
         options["input_schema"] = tool.schema
-        key = key_of(self.place, call)
+        key = key_of(self.place, call) + (_AFTER_ASKING if tool.has_asked else "")
         while True:
+            options["confirm"] |= key.endswith(_AFTER_ASKING)
             options.update(call_options(self._options, call, key, agent))  # type: ignore[typeddict-item]
             try:
                 result = await self._turn.record(_run.tool_started(call.tool, call.args, options))
@@ -214,14 +239,18 @@ class Run:
                     raise
                 return Result(error=f"The call was not run: {error.message}")
             part = await self._turn._replay.part(result)
-            if part.state != "skipped" or _PAUSED not in (part.error or ""):
+            why = (part.error or "") if part.state == "skipped" else ""
+            if _ASKED not in why and _PAUSED not in why:
                 return _Opened(part, result)
-            key += "+"  # The framework calls a tool that has paused again, and that is a new call.
+            key += _AFTER_ASKING if _ASKED in why else _AFTER_PAUSE
 
     async def _execute(self, part: Part, tool: Tool) -> Any:
         running = _RUNNING.set(part)
         try:
             value = await tool.invoke(stored_args(part))
+        except tool.asks:
+            await self._end_unrun(part, _ASKED)
+            raise
         except tool.pauses:
             await self._end_unrun(part, _PAUSED)
             raise
