@@ -62,3 +62,20 @@ test("a guest approves what is theirs, with no edit, and is told of a failure", 
   assert.deepEqual(client.story, ["I have moved", 'change_address {"city":"Oslo"}', "moved"]);
   assertNoSecret(client.received);
 });
+
+test("only the requester's run sets the agent to work after an answer given elsewhere", async () => {
+  const replays = [];
+  const refund = (turn) => turn.run("refund", {}, () => "paid", { wait: false });
+  const onAnswer = (turn, { input }) => (replays.push(input.runId), refund(turn).then(() => turn.end()));
+  const { client, name } = thread({ onMessage: refund, onAnswer });
+  const other = thread({ guest: { delegate, person: () => "bob" }, authorize: () => name, onAnswer }).client;
+  const waitsForOthers = (each) => eventually(() => each.events.at(-1)?.value === true);
+  client.addMessage({ id: "m", role: "user", content: "Refund me" });
+  const asking = client.go({ runId: "ada" });
+  await waitsForOthers(client);
+  const watching = other.go({ runId: "bob" });
+  await waitsForOthers(other);
+  await respond(staff.session(name));
+  await Promise.all([asking, watching]);
+  assert.deepEqual(replays, ["ada"]);
+});

@@ -53,8 +53,10 @@ class Run {
     const before = await this.#viewOrNone();
     const { turn: answered, refusal } = this.#resumed;
     const started = refusal ? undefined : await this.#sendAnyMessage(before);
-    if (started === undefined && before && (answered === before.turn || before.resumeDue))
-      this.#resume(before);
+    if (started === undefined && before) {
+      if (answered === before.turn) this.#resume(before);
+      else if (before.resumeDue) this.#pickUp(before);
+    }
     return serverSentEvents(this.#events(started ?? before?.turn), this.#stop);
   }
 
@@ -80,6 +82,14 @@ class Run {
 
   #resume({ turn, turns }: View): void {
     this.chat.resume(turn, this.#context(turns.find((known) => known.turn === turn)?.text ?? ""));
+  }
+
+  /**
+   * Moves the agent on after an answer given elsewhere. It gets this request, so a guest who only watches may not.
+   * The ledger tells a guest who the requester is only if it is them.
+   */
+  #pickUp(view: View): void {
+    if (!this.chat.isGuest || view.settings.requester !== undefined) this.#resume(view);
   }
 
   #context(text: string): AgUiContext {
@@ -124,7 +134,7 @@ class Run {
           ...sync.endText(),
           { type: "CUSTOM", name: "interlog.waitsForOthers", value: view.awaitingHuman },
         ];
-        if (!view.awaitingHuman && isActive(view)) this.#resume(view);
+        if (!view.awaitingHuman && isActive(view)) this.#pickUp(view);
       }
       last = view;
     }
