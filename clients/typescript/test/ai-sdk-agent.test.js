@@ -23,7 +23,7 @@ const story = async (session) =>
   (await session.view()).parts.map(({ text, tool, state }) => text ?? `${tool} ${state}`);
 const hasEnded = async (session) => "endedAt" in (await session.view()).turns.at(-1);
 
-/** A script is a list of responses, each a list of texts and of `[tool, input]`. Every call gets a new id. */
+/** A script is a list of responses, each a list of texts and of `[tool, input, id?]`. Ids are new each time. */
 class Agent {
   paid = [];
   heard = [];
@@ -54,7 +54,7 @@ class Agent {
         : Array.isArray(item)
           ? {
               type: "tool-call",
-              toolCallId: crypto.randomUUID(),
+              toolCallId: item[2] ?? crypto.randomUUID(),
               toolName: item[0],
               input: JSON.stringify(item[1]),
             }
@@ -283,22 +283,96 @@ for (const [version, ai] of SDKS) {
         ]);
       });
 
-      test("an edit is parsed by any kind of schema, and a tool may yield its result", async () => {
+      test("an edit runs only if the tool's schema, of any kind, keeps its values", async () => {
         const shape = { type: "object", properties: { amount: { type: "number" } } };
-        const doubled = ({ amount }) => ({ amount: amount * 2 });
-        const own = ai.jsonSchema(shape, { validate: (value) => ({ success: true, value: doubled(value) }) });
-        for (const inputSchema of [own, () => own, z3.object({ amount: z3.number() }).transform(doubled)]) {
-          const agent = newAgent([[REFUND], ["Done."]], { confirm: true });
+        const parse = ({ amount }) => ({ amount: Math.round(amount), currency: "EUR" });
+        const own = ai.jsonSchema(shape, { validate: (value) => ({ success: true, value: parse(value) }) });
+        for (const inputSchema of [own, () => own, z3.object({ amount: z3.number() }).transform(parse)]) {
+          const agent = newAgent([[REFUND], [REFUND], ["Done."]], { confirm: true });
           agent.tools.refund = {
             inputSchema,
             async *execute(input) {
               yield* ["paying", input];
             },
           };
-          await agent.finish(() => respond(agent.session, { action: "accept", content: { amount: 1 } }));
-          assert.deepEqual((await agent.session.part(2)).output, { amount: 2 });
+          const edit = (amount) => respond(agent.session, { action: "accept", content: { amount } });
+          await agent.finish(() => edit(1).then(() => edit(1.5)));
+          assert.deepEqual((await agent.session.part(2)).output, { amount: 1, currency: "EUR" });
+          assert.match(agent.heard[1], /not run, since the tool's schema would change/);
         }
       });
+
+      test("a call does not run on the claim of another that has its id", async () => {
+        const agent = newAgent([[["refund", { amount: 1 }]], ["Done."]], {
+          wait: false,
+          effectKeys: { refund: () => "order-1" },
+        });
+        agent.tools.look = { inputSchema: z.object({ amount: z.number() }), execute: () => "seen" };
+        await agent.start();
+        agent.script = [
+          [
+            [...REFUND, "same"],
+            ["look", { amount: 9 }, "same"],
+          ],
+          ["Done."],
+        ];
+        await agent.start("m2");
+        assert.deepEqual(agent.paid, [1]);
+      });
+
+      test("a ToolLoopAgent pauses, resumes and ends its turn", async () => {
+        const agent = newAgent([[REFUND], [REFUND], ["Done."]]);
+        const turn = await agent.session.turn("m1");
+        const { model, tools } = agent;
+        let messages = [{ role: "user", content: "Refund me" }];
+        for (const waits of [true, true, false]) {
+          const settings = await withInterlog(turn, { model, tools }, { wait: false, confirm: true });
+          const result = await new ai.ToolLoopAgent(settings)[streams ? "stream" : "generate"]({ messages });
+          await result.consumeStream?.();
+          const added = await (result.responseMessages ?? (await result.response).messages);
+          assert.equal(await hasEnded(agent.session), !waits);
+          if (waits) await respond(agent.session);
+          messages = await resumeMessages(turn, [...messages, ...added]);
+        }
+        assert.deepEqual(agent.paid, [40, 40]);
+      });
+
+      if (version === 7) {
+        const status = ({ amount }) => ({ 1: "approved", 2: "denied" })[amount] ?? { type: "user-approval" };
+        const forms = { map: { refund: status }, function: ({ toolCall }) => status(toolCall.input) };
+        for (const [form, toolApproval] of Object.entries(forms)) {
+          test(`toolApproval as a ${form} is asked in the ledger`, async () => {
+            const calls = [1, 2, 3].map((amount) => [["refund", { amount }]]);
+            const agent = newAgent([...calls, ["Done."]], { wait: false });
+            agent.settings = { toolApproval };
+            const saved = await agent.start();
+            assert.deepEqual([await agent.resume(saved), agent.paid], [undefined, [1]]);
+            await respond(agent.session);
+            assert.deepEqual([await agent.resume(saved), agent.paid], ["Done.", [1, 3]]);
+          });
+        }
+
+        test("toolApproval does not lift confirm, and can wait in place", async () => {
+          for (const [refund, options] of [
+            ["approved", { confirm: true, wait: false }],
+            ["user-approval", {}],
+          ]) {
+            const agent = newAgent([[REFUND], ["Sorry."]], options);
+            agent.settings = { toolApproval: { refund } };
+            const reply = await agent.finish(() => respond(agent.session, { action: "decline" }));
+            assert.deepEqual([reply, agent.paid], ["Sorry.", []]);
+          }
+        });
+
+        test("a tool's timeout does not hide an unknown outcome", async () => {
+          const agent = newAgent([[REFUND], [REFUND], ["Done."]], { graceMs: 600_000 });
+          agent.settings = { timeout: { toolMs: 300 } };
+          const turn = await agent.session.turn("m1", { supersede: true });
+          const data = { callId: "c", tool: "refund", args: REFUND[1], key: "0" };
+          await turn.record({ type: "tool_started", data });
+          await assert.rejects(agent.start(), OutcomeUnknown);
+        });
+      }
 
       test("a new message supersedes a paused run", async () => {
         const agent = newAgent([[REFUND], ["Done."]], { wait: false, confirm: true });
@@ -381,4 +455,14 @@ test("a mistake in the options is refused before anything runs", async () => {
   ];
   for (const options of mistakes)
     await assert.rejects(withInterlog(turn, settings, options), { reason: "INVALID_REQUEST" });
+  await assert.rejects(withInterlog(turn, { ...settings, prepareCall: assert.fail }), /prepareCall/);
+});
+
+test("resumeMessages approves no call that the provider runs", async () => {
+  const content = [
+    { type: "tool-call", toolCallId: "c", toolName: "mcp.refund", input: {}, providerExecuted: true },
+    { type: "tool-approval-request", toolCallId: "c", approvalId: "a" },
+  ];
+  const saved = [{ role: "assistant", content }];
+  assert.deepEqual(await resumeMessages(await newSession().turn("m1"), saved), saved);
 });

@@ -125,4 +125,20 @@ export async function adapted(turn: Turn): Promise<number[]> {
   return [...(await six.staticToolResults), ...seven.staticToolResults].map(({ output }) => output);
 }
 
+export async function agents(turn: Turn): Promise<number[]> {
+  const inputSchema = z.object({ amount: z.number() });
+  const six = new ai6.ToolLoopAgent(
+    await withInterlog(turn, { model: "any", tools: { pay: ai6.tool({ inputSchema, execute: () => 1 }) } }),
+  );
+  const seven = new ai7.ToolLoopAgent(
+    await withInterlog(turn, {
+      model: "any",
+      tools: { pay: ai7.tool({ inputSchema, execute: () => 1 }) },
+      toolApproval: { pay: "user-approval" as const },
+    }),
+  );
+  const results = [await six.generate({ prompt: "Hi" }), await seven.generate({ prompt: "Hi" })];
+  return results.flatMap(({ staticToolResults }) => staticToolResults.map(({ output }) => output));
+}
+
 export const agUiMessages: (view: View) => Message[] = toAgUiMessages;

@@ -3,15 +3,19 @@
 import { invalid, OutcomeUnknown } from "../../errors.js";
 import { isWaiting } from "../../parts.js";
 import type { Turn } from "../../session.js";
+import { askedInLedger } from "./approval.js";
 import { Calls } from "./calls.js";
 import { CallKeys } from "./keys.js";
 import { recordingModel } from "./model.js";
 import { checkAdapterOptions, type AdapterOptions } from "./options.js";
 import { partsOf, type SdkMessage, type SdkPart, type SdkSettings, type SdkTool } from "./sdk.js";
 
+/** What a `ToolLoopAgent` takes where it has no `stopWhen`. */
+const AGENT_STEPS = 20;
+
 /**
- * The settings for one run of `generateText` or `streamText`, changed so that the turn has its texts and calls,
- * and each call runs at most once and never unapproved. The turn ends when the run has finished.
+ * The settings for `generateText`, `streamText` or a `ToolLoopAgent`, changed so that the turn has the run's texts
+ * and calls, and each call runs at most once and never unapproved. The turn ends when the run has finished.
  */
 export async function withInterlog<Settings extends { model: unknown }>(
   turn: Turn,
@@ -19,9 +23,15 @@ export async function withInterlog<Settings extends { model: unknown }>(
   options: AdapterOptions = {},
 ): Promise<Settings> {
   const theirs = settings as SdkSettings;
-  const { tools = {}, prompt, messages = typeof prompt === "object" ? prompt : [] } = theirs;
+  const { tools = {}, toolApproval } = theirs;
   checkAdapterOptions(options, tools);
-  const keys = new CallKeys(options.scope === undefined ? "" : `${options.scope}/`, messages);
+  if (theirs.prepareCall)
+    throw invalid(
+      "INVALID_REQUEST",
+      "prepareCall",
+      "could put ungated tools in place, so give the settings themselves",
+    );
+  const keys = new CallKeys(options.scope === undefined ? "" : `${options.scope}/`);
   const calls = new Calls(turn, keys, options);
   const builtIn = options.builtInTools === false ? [] : await turn.session.tools();
   const onEnd = theirs.onEnd ? "onEnd" : "onFinish";
@@ -32,17 +42,22 @@ export async function withInterlog<Settings extends { model: unknown }>(
     if (stop) throw stop;
     return false;
   };
+  const ourTools = Object.fromEntries<SdkTool>([
+    ...builtIn.map((tool) => [tool.name, calls.builtIn(tool)] as const),
+    ...Object.entries(tools).map(
+      ([name, tool]) => [name, tool.execute ? calls.gated(name, tool) : tool] as const,
+    ),
+  ]);
+  const isAgent = theirs.prompt === undefined && theirs.messages === undefined;
+  const { stopWhen = ({ steps }: { steps: unknown[] }) => steps.length >= (isAgent ? AGENT_STEPS : 1) } =
+    theirs;
   const ours: SdkSettings = {
-    tools: Object.fromEntries<SdkTool>([
-      ...builtIn.map((tool) => [tool.name, calls.builtIn(tool)] as const),
-      ...Object.entries(tools).map(
-        ([name, tool]) => [name, tool.execute ? calls.gated(name, tool) : tool] as const,
-      ),
-    ]),
-    stopWhen: [checkStop, ...[theirs.stopWhen ?? (() => true)].flat()],
+    tools: ourTools,
+    ...(toolApproval && { toolApproval: askedInLedger(toolApproval, ourTools, calls) }),
+    stopWhen: [checkStop, ...[stopWhen].flat()],
     async prepareStep(step) {
       await checkStop();
-      keys.startStep(step.stepNumber);
+      keys.startStep(step.stepNumber, step.messages);
       const prepared = await theirs.prepareStep?.(step);
       const model = prepared?.model ?? step.model;
       if (typeof model === "string")
@@ -83,8 +98,12 @@ export async function resumeMessages<Message extends { role: string }>(
     ({ state, callId }) => (state === "running" || state === "unknown") && done.has(callId),
   );
   if (doubt) throw new OutcomeUnknown(doubt);
+  // No ledger stands behind a call that the provider runs.
+  const hosted = new Set(
+    all("tool-call").flatMap((call) => (call.providerExecuted ? [call.toolCallId] : [])),
+  );
   const content = all("tool-approval-request")
-    .filter(({ toolCallId }) => !done.has(toolCallId))
+    .filter(({ toolCallId }) => !done.has(toolCallId) && !hosted.has(toolCallId))
     .map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, approved: true }));
   return content.length > 0 ? [...messages, { role: "tool", content } as unknown as Message] : [...messages];
 }

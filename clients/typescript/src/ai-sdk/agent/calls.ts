@@ -13,11 +13,11 @@ import type { Part, ToolDefinition } from "../../gen/types.js";
 import { stringifyJson, type JsonValue } from "../../json.js";
 import { isWaiting } from "../../parts.js";
 import { snapshot, type OpenCall } from "../../replay.js";
-import { complete, newCall, type Claim } from "../../run.js";
+import { complete, newCall, type Claim, type Progress } from "../../run.js";
 import type { Turn } from "../../session.js";
-import { nameOf, type CallKeys } from "./keys.js";
+import { identityOf, nameOf, resumedNumber, type CallKeys } from "./keys.js";
 import type { AdapterOptions } from "./options.js";
-import { jsonSchemaOfTool, parseInput, sdkSchema } from "./sdk.js";
+import { jsonSchemaOfTool, parseEdit, sdkSchema } from "./sdk.js";
 import type { CallContext, ModelOutput, SdkTool } from "./sdk.js";
 
 const QUESTIONS = ["request_input", "AskUserQuestion"];
@@ -35,6 +35,8 @@ export class Calls {
   stop?: Error;
   /** The calls that were opened to learn whether they wait, and that the SDK has yet to execute. */
   readonly #ahead = new Map<string, OpenCall>();
+  /** What `toolApproval` has said of a call, in place of its tool's `needsApproval`. */
+  readonly #asks = new Map<string, boolean>();
   readonly #notes = new Map<string, string>();
 
   constructor(
@@ -76,6 +78,10 @@ export class Calls {
     };
   }
 
+  setAsks(name: string, input: unknown, context: CallContext, asks: boolean): void {
+    this.#asks.set(identityOf(name, input, context.toolCallId), asks);
+  }
+
   /** Ends the calls that were begun ahead and never executed. */
   async abandon(): Promise<void> {
     const begun = [...this.#ahead.values()].filter(({ result }) => result.mayRun);
@@ -97,7 +103,7 @@ export class Calls {
   ): SdkTool["needsApproval"] {
     // v6 denies a resumed call that no longer needs an approval.
     return async (input, context) =>
-      this.keys.isResumed(name, input, context) ||
+      resumedNumber(name, input, context) !== undefined ||
       (this.options.wait === false && this.#notingStops(holds(input, context)));
   }
 
@@ -105,7 +111,7 @@ export class Calls {
     try {
       const open = await this.#open(call);
       if (isWaiting(open.part)) return true;
-      this.#ahead.set(call.context.toolCallId, open);
+      this.#ahead.set(identityOf(call.name, call.input, call.context.toolCallId), open);
       // Only from here can a doubt stop a step in which another call pauses. Nothing can run by this.
       if (!open.result.mayRun && open.part.state !== "approved") {
         await complete(this.turn.session, open, null, () => null, { graceMs: this.options.graceMs });
@@ -120,9 +126,10 @@ export class Calls {
     const { confirm = false, effectKeys = {}, expiresInMs } = this.options;
     const key = this.keys.keyOf(name, input, context);
     const asks =
-      typeof tool.needsApproval === "function"
+      this.#asks.get(identityOf(name, input, context.toolCallId)) ??
+      (typeof tool.needsApproval === "function"
         ? await tool.needsApproval(input, context)
-        : tool.needsApproval;
+        : tool.needsApproval);
     const { type, data } = newCall(name, snapshot(input ?? {}, "input"), {
       key,
       callId: context.toolCallId,
@@ -139,36 +146,47 @@ export class Calls {
   }
 
   async #execute(call: Call): Promise<unknown> {
-    const { toolCallId, abortSignal: signal } = call.context;
-    const open = this.#ahead.get(toolCallId) ?? (await this.#open(call));
-    this.#ahead.delete(toolCallId);
+    const { toolCallId } = call.context;
+    const identity = identityOf(call.name, call.input, toolCallId);
+    const ahead = this.#ahead.get(identity);
+    this.#ahead.delete(identity);
     this.#notes.delete(toolCallId);
+    const open = ahead ?? (await this.#open(call));
     let ran: { value: unknown } | undefined;
     try {
-      const progress = await new Promise<Awaited<ReturnType<typeof complete>>>((resolve, reject) => {
-        const work = async (args: JsonValue, claim: Claim): Promise<unknown> => {
-          const value = await invoke(call, args, claim).catch((error: unknown) => {
-            if (!isStop(error)) throw error;
-            // The tool has used the ledger itself, and may be half done. So its end is never recorded.
-            reject(Object.assign(new OutcomeUnknown(open.part), { cause: error }));
-            return new Promise<never>(() => undefined);
-          });
-          return (ran = { value }).value;
-        };
-        const given = snapshot(call.input ?? {}, "input");
-        complete(this.turn.session, open, given, work, { signal, graceMs: this.options.graceMs }).then(
-          resolve,
-          reject,
-        );
-      });
+      const progress = await this.#complete(call, open, (value) => (ran = { value }));
       await this.#note(toolCallId, open);
       return ran ? ran.value : forSdk(progress.waiting ? null : progress.value);
     } catch (error) {
-      if (isStop(error) || !(error instanceof CallError)) throw error;
+      if (isStop(error)) throw error;
+      if (!(error instanceof CallError)) {
+        // A timeout has cut the wait short. The model may hear of that only if nobody has begun the call.
+        const part = await this.turn.session.part(open.part.part);
+        throw isWaiting(part) || part.state === "approved" ? error : new OutcomeUnknown(part);
+      }
       if (error instanceof ResultNotRecorded) return ran ? ran.value : error.part.error;
       if (error instanceof ToolFailed && error.cause !== undefined) throw error.cause as Error;
       throw new Error(error.part.error ?? error.message, { cause: error });
     }
+  }
+
+  /** `onValue` gets the tool's result as it is, where the ledger keeps only its JSON. */
+  #complete(call: Call, open: OpenCall, onValue: (value: unknown) => void): Promise<Progress<JsonValue>> {
+    const given = snapshot(call.input ?? {}, "input");
+    const options = { signal: call.context.abortSignal, graceMs: this.options.graceMs };
+    return new Promise((resolve, reject) => {
+      const work = async (args: JsonValue, claim: Claim): Promise<unknown> => {
+        const value = await invoke(call, args, claim).catch((error: unknown) => {
+          if (!isStop(error)) throw error;
+          // The tool has used the ledger itself, and may be half done. So its end is never recorded.
+          reject(Object.assign(new OutcomeUnknown(open.part), { cause: error }));
+          return new Promise<never>(() => undefined);
+        });
+        onValue(value);
+        return value;
+      };
+      complete(this.turn.session, open, given, work, options).then(resolve, reject);
+    });
   }
 
   async #note(toolCallId: string, { part: opened, result }: OpenCall): Promise<void> {
@@ -201,7 +219,7 @@ function effectKeyOf(tool: string, key: unknown): string {
 }
 
 async function invoke({ name, tool, input, context }: Call, args: JsonValue, claim: Claim): Promise<unknown> {
-  const approved = nameOf(name, args) === nameOf(name, input) ? input : await parseInput(tool, args);
+  const approved = nameOf(name, args) === nameOf(name, input) ? input : await parseEdit(tool, args);
   const result = tool.execute?.(approved, {
     ...context,
     idempotencyKey: claim.idempotencyKey,

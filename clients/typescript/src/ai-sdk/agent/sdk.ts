@@ -1,6 +1,7 @@
 // What the adapter reads of the AI SDK's own objects, in v6 and v7. The package does not depend on `ai`.
 
-import type { JsonValue } from "../../json.js";
+import { isObject, stringifyJson, type JsonValue } from "../../json.js";
+import { snapshot } from "../../replay.js";
 import { jsonSchemaOf, validate } from "../../schema.js";
 
 const SCHEMA = Symbol.for("vercel.ai.schema");
@@ -12,6 +13,7 @@ export interface SdkPart {
   toolName?: string;
   input?: unknown;
   approvalId?: string;
+  providerExecuted?: boolean;
 }
 
 export interface SdkMessage {
@@ -57,12 +59,34 @@ type StopCondition = (run: { steps: unknown[] }) => boolean | PromiseLike<boolea
 type OnEnd = (event: { content: SdkPart[]; finishReason: string }) => unknown;
 type StepSettings = { model?: SdkModel | string } | undefined;
 
+interface Step {
+  model: SdkModel;
+  stepNumber: number;
+  messages: readonly SdkMessage[];
+}
+
+export type ApprovalStatus = string | { type: string } | undefined;
+
+/** The setting that takes the place of `needsApproval` in v7: one function, or an entry for each tool. */
+export type ToolApproval =
+  | ((request: {
+      toolCall: { toolName: string; toolCallId: string; input: unknown };
+      messages: readonly SdkMessage[];
+    }) => ApprovalStatus | PromiseLike<ApprovalStatus>)
+  | Record<
+      string,
+      | ApprovalStatus
+      | ((input: unknown, context: CallContext) => ApprovalStatus | PromiseLike<ApprovalStatus>)
+    >;
+
 export interface SdkSettings {
   tools?: Record<string, SdkTool>;
   prompt?: string | readonly SdkMessage[];
   messages?: readonly SdkMessage[];
+  toolApproval?: ToolApproval;
+  prepareCall?: unknown;
   stopWhen?: StopCondition | StopCondition[];
-  prepareStep?: (step: { model: SdkModel; stepNumber: number }) => StepSettings | PromiseLike<StepSettings>;
+  prepareStep?: (step: Step) => StepSettings | PromiseLike<StepSettings>;
   onFinish?: OnEnd;
   onEnd?: OnEnd;
 }
@@ -89,8 +113,26 @@ export async function jsonSchemaOfTool(tool: SdkTool): Promise<object | undefine
   return standard && "jsonSchema" in standard ? jsonSchemaOf(schema) : undefined;
 }
 
-/** Edited arguments pass the checks that the model's did. */
-export async function parseInput(tool: SdkTool, args: JsonValue): Promise<unknown> {
+/**
+ * Edited arguments pass the checks that the model's did. The person has edited what the schema had parsed
+ * already, so a transform, such as from euros to cents, must not be applied to their values again.
+ */
+export async function parseEdit(tool: SdkTool, args: JsonValue): Promise<unknown> {
+  const parsed = await parseInput(tool, args);
+  if (keeps(snapshot(parsed, "input"), args)) return parsed;
+  throw new Error("not run, since the tool's schema would change the edited arguments");
+}
+
+/** Whether `parsed` has each value of `given`. It may have defaults beside them. */
+function keeps(parsed: unknown, given: unknown): boolean {
+  if (isObject(parsed) && isObject(given))
+    return Object.entries(given).every(([key, value]) => key in parsed && keeps(parsed[key], value));
+  if (Array.isArray(parsed) && Array.isArray(given))
+    return parsed.length === given.length && given.every((value, index) => keeps(parsed[index], value));
+  return stringifyJson(parsed) === stringifyJson(given);
+}
+
+async function parseInput(tool: SdkTool, args: JsonValue): Promise<unknown> {
   const schema = schemaOf(tool);
   if (SCHEMA in schema) {
     const result = await (schema as unknown as OwnSchema).validate?.(args);
