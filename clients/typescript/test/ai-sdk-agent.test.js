@@ -129,6 +129,8 @@ for (const [version, ai] of SDKS) {
   for (const streams of [false, true]) {
     describe(`v${version} ${streams ? "streamText" : "generateText"}`, () => {
       const newAgent = (...args) => new Agent(ai, streams, ...args);
+      // For what does not depend on streaming. Each version and each function still gets it once.
+      const testOnce = streams === (version === 7) ? test : () => undefined;
 
       for (const wait of [true, false]) {
         const how = wait ? "waiting" : "pausing";
@@ -147,7 +149,7 @@ for (const [version, ai] of SDKS) {
           assert.deepEqual(agent.offered.toSorted(), ["AskUserQuestion", "refund", "request_input"]);
         });
 
-        test(`only the edit runs, and the model is told, ${how}`, async () => {
+        testOnce(`only the edit runs, and the model is told, ${how}`, async () => {
           const agent = newAgent([[REFUND], ["Done."]], { wait, confirm: ["refund"] });
           const edit = (amount) => respond(agent.session, { action: "accept", content: { amount } });
           await agent.finish(() =>
@@ -158,15 +160,18 @@ for (const [version, ai] of SDKS) {
           ]);
         });
 
-        test(`a tool's own needsApproval is asked in the ledger, and a decline reaches the model, ${how}`, async () => {
-          const agent = newAgent([[["refund", { amount: 1 }]], [REFUND], ["Sorry."]], { wait });
-          agent.tools.refund.needsApproval = async ({ amount }) => amount > 10;
-          const reply = await agent.finish(() =>
-            respond(agent.session, { action: "decline", message: "Too much" }),
-          );
-          assert.deepEqual([reply, agent.paid], ["Sorry.", [1]]);
-          assert.match(agent.heard[1], /Too much/);
-        });
+        testOnce(
+          `a tool's own needsApproval is asked in the ledger, and a decline reaches the model, ${how}`,
+          async () => {
+            const agent = newAgent([[["refund", { amount: 1 }]], [REFUND], ["Sorry."]], { wait });
+            agent.tools.refund.needsApproval = async ({ amount }) => amount > 10;
+            const reply = await agent.finish(() =>
+              respond(agent.session, { action: "decline", message: "Too much" }),
+            );
+            assert.deepEqual([reply, agent.paid], ["Sorry.", [1]]);
+            assert.match(agent.heard[1], /Too much/);
+          },
+        );
 
         test(`a built-in tool asks a person, ${how}`, async () => {
           const agent = newAgent([[QUESTION], ["Thanks."]], { wait });
@@ -263,7 +268,7 @@ for (const [version, ai] of SDKS) {
         assert.deepEqual([agent.heard, await story(agent.session)], [[], ["refund running"]]);
       });
 
-      test("a tool that throws has failed, and is not run again", async () => {
+      testOnce("a tool that throws has failed, and is not run again", async () => {
         const agent = newAgent([[REFUND], ["Sorry."]]);
         agent.tools.refund.execute = () => assert.fail(`the bank is shut ${agent.paid.push(0)}`);
         for (const attempt of [1, 2]) {
@@ -273,7 +278,7 @@ for (const [version, ai] of SDKS) {
         assert.deepEqual(await story(agent.session), ["refund failed", "Sorry."]);
       });
 
-      test("an effect key knows a reworded call", async () => {
+      testOnce("an effect key knows a reworded call", async () => {
         const agent = newAgent([[REFUND], ["Done."]], { effectKeys: { refund: () => "order-1" } });
         await agent.start();
         agent.script = [[["refund", { amount: 41 }]], ["Done."]];
@@ -283,7 +288,7 @@ for (const [version, ai] of SDKS) {
         ]);
       });
 
-      test("an edit runs only if the tool's schema, of any kind, keeps its values", async () => {
+      testOnce("an edit runs only if the tool's schema, of any kind, keeps its values", async () => {
         const shape = { type: "object", properties: { amount: { type: "number" } } };
         const parse = ({ amount }) => ({ amount: Math.round(amount), currency: "EUR" });
         const own = ai.jsonSchema(shape, { validate: (value) => ({ success: true, value: parse(value) }) });
@@ -302,7 +307,7 @@ for (const [version, ai] of SDKS) {
         }
       });
 
-      test("a call does not run on the claim of another that has its id", async () => {
+      testOnce("a call does not run on the claim of another that has its id", async () => {
         const agent = newAgent([[["refund", { amount: 1 }]], ["Done."]], {
           wait: false,
           effectKeys: { refund: () => "order-1" },
@@ -374,7 +379,7 @@ for (const [version, ai] of SDKS) {
         });
       }
 
-      test("a new message supersedes a paused run", async () => {
+      testOnce("a new message supersedes a paused run", async () => {
         const agent = newAgent([[REFUND], ["Done."]], { wait: false, confirm: true });
         const saved = await agent.start();
         await agent.session.turn("m2", { supersede: true });
