@@ -1,6 +1,6 @@
 """A LangChain agent whose refund needs an approval, and is paid once however often the process dies.
 
-    pip install "interlog[langchain]" langgraph-checkpoint-sqlite
+    pip install "./clients/python[langchain]" langgraph-checkpoint-sqlite
     python langchain_refund.py ticket-7            # waits; approve in `interlog inbox`, or on the page
     python langchain_refund.py ticket-7 --pause    # exits while it waits; approve, then run it again
 

@@ -1,6 +1,6 @@
 """An agent of the OpenAI Agents SDK whose refund needs an approval, and is paid once however often it dies.
 
-    pip install "interlog[openai-agents]"
+    pip install "./clients/python[openai-agents]"
     python openai_agents_refund.py ticket-9            # waits; approve in `interlog inbox`, or on the page
     python openai_agents_refund.py ticket-9 --pause    # exits while it waits; approve, then run it again
 

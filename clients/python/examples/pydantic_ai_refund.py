@@ -1,6 +1,6 @@
 """A Pydantic AI agent whose refund needs an approval, and is paid once however often the process dies.
 
-    pip install "interlog[pydantic-ai]"
+    pip install "./clients/python[pydantic-ai]"
     python pydantic_ai_refund.py ticket-8            # waits; approve in `interlog inbox`, or on the page
     python pydantic_ai_refund.py ticket-8 --pause    # exits while it waits; approve, then run it again
 
