@@ -1,7 +1,10 @@
 // Compiles only if the published types say what a user relies on.
 
+import type { Message } from "@ag-ui/client";
 import type { UIMessage as V6 } from "ai-v6";
+import * as ai6 from "ai-v6";
 import type { UIMessage as V7 } from "ai-v7";
+import * as ai7 from "ai-v7";
 import type {
   AppendResult,
   JsonValue,
@@ -13,7 +16,14 @@ import type {
   Turn,
   View,
 } from "interlog";
-import { hasAnswers, toUIMessages, type DataParts, type MessageMetadata } from "interlog/ai-sdk";
+import { toAgUiMessages } from "interlog/ag-ui";
+import {
+  hasAnswers,
+  toUIMessages,
+  withInterlog,
+  type DataParts,
+  type MessageMetadata,
+} from "interlog/ai-sdk";
 import { z } from "zod";
 
 export async function usage(turn: Turn, view: View, anything: JsonValue): Promise<unknown[]> {
@@ -91,3 +101,44 @@ export const part: Part = {
   kind: "form",
 };
 export const reply: Reply<string> = { accepted: false, waiting: true, link: "", part };
+
+export async function adapted(turn: Turn): Promise<number[]> {
+  const inputSchema = z.object({ amount: z.number() });
+  const six = ai6.streamText(
+    await withInterlog(turn, {
+      model: "any",
+      prompt: "Hi",
+      tools: { pay: ai6.tool({ inputSchema, execute: ({ amount }) => amount }) },
+    }),
+  );
+  const seven = await ai7.generateText(
+    await withInterlog(
+      turn,
+      {
+        model: "any",
+        prompt: "Hi",
+        tools: { pay: ai7.tool({ inputSchema, execute: ({ amount }) => amount }) },
+      },
+      { effectKeys: { pay: ({ amount }: { amount: number }) => String(amount) } },
+    ),
+  );
+  return [...(await six.staticToolResults), ...seven.staticToolResults].map(({ output }) => output);
+}
+
+export async function agents(turn: Turn): Promise<number[]> {
+  const inputSchema = z.object({ amount: z.number() });
+  const six = new ai6.ToolLoopAgent(
+    await withInterlog(turn, { model: "any", tools: { pay: ai6.tool({ inputSchema, execute: () => 1 }) } }),
+  );
+  const seven = new ai7.ToolLoopAgent(
+    await withInterlog(turn, {
+      model: "any",
+      tools: { pay: ai7.tool({ inputSchema, execute: () => 1 }) },
+      toolApproval: { pay: "user-approval" as const },
+    }),
+  );
+  const results = [await six.generate({ prompt: "Hi" }), await seven.generate({ prompt: "Hi" })];
+  return results.flatMap(({ staticToolResults }) => staticToolResults.map(({ output }) => output));
+}
+
+export const agUiMessages: (view: View) => Message[] = toAgUiMessages;
