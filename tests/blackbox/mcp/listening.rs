@@ -6,6 +6,7 @@ use std::time::Instant;
 use interlog_tests::Http;
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::remote::{Site, Visit};
 use super::*;
 use crate::bridges::{DENY_ALL, Office};
 
@@ -98,6 +99,55 @@ fn status(host: &Http, body: &str) -> u16 {
 
 fn begin(host: &Http) -> String {
     host.send("POST", "", HANDSHAKE.as_bytes()).headers()["mcp-session-id"].to_str().unwrap().to_owned()
+}
+
+/// A listener that gates `pay`, and the remote server behind it.
+struct Shop {
+    listener: Listener,
+    site: Site,
+    ledger: Server,
+}
+
+impl Shop {
+    fn start(flags: &[&str]) -> Self {
+        let (ledger, site) = (Server::start(), Site::new());
+        let listener =
+            Listener::start(&ledger, &[&["--confirm", "pay", "--url", &site.url()], flags].concat());
+        Self { listener, site, ledger }
+    }
+
+    /// The header of a new session, once there is room for it.
+    fn begin(&self) -> String {
+        let host = self.listener.http();
+        let try_to =
+            move || host.send("POST", "", HANDSHAKE.as_bytes()).headers().get("mcp-session-id").cloned();
+        let beginning = std::thread::spawn(move || eventually("a session begins", try_to));
+        self.site.expect("initialize").respond(json!({"protocolVersion": "2025-11-25"}));
+        format!("mcp-session-id: {}\r\n", beginning.join().unwrap().to_str().unwrap())
+    }
+
+    fn pay(&self, session: &str) -> Open {
+        self.listener.open(session, call(7, json!({"name": "pay"})))
+    }
+
+    /// A session's first call, as its host and the server have it once it is approved.
+    fn run_pay(&self, session: &str) -> (Open, Visit) {
+        let host = self.pay(session);
+        self.site.list_pay();
+        approve(&self.ledger);
+        self.site.expect("ping").respond(json!({}));
+        (host, self.site.expect("tools/call"))
+    }
+
+    /// The same, after its host's connection has broken.
+    fn leave_pay_running(&self, session: &str) -> Visit {
+        let (host, running) = self.run_pay(session);
+        host.hang_up();
+        let ping = self.listener.open(session, PING);
+        self.site.expect("ping").respond(json!({}));
+        ping.result();
+        running
+    }
 }
 
 #[test]
@@ -260,6 +310,91 @@ fn in_a_session_a_broken_connection_cancels_no_running_call_and_a_repeat_gets_it
     kill_process(Pid::from_child(&listener.bridge.process), Signal::TERM).unwrap();
     assert_eq!(server.next_line(), None);
     assert!(listener.bridge.exit().success());
+}
+
+#[test]
+fn a_result_that_nobody_heard_goes_to_the_first_repeat_in_any_session() {
+    for is_new_session_first in [true, false] {
+        let shop = Shop::start(&[]);
+        let (old, new) = (shop.begin(), shop.begin());
+        shop.leave_pay_running(&old).respond(text("paid"));
+        await_states(&shop.ledger, &["succeeded"]);
+        let repeat = |in_new_session: bool| {
+            let host = shop.pay(if in_new_session { &new } else { &old });
+            if in_new_session {
+                shop.site.list_pay();
+            }
+            host
+        };
+        assert_eq!(text_of(&repeat(is_new_session_first).result(), 0), "paid");
+        let _second = repeat(!is_new_session_first);
+        await_states(&shop.ledger, &["succeeded", "pending"]);
+    }
+}
+
+#[test]
+fn a_session_makes_way_only_when_the_call_of_its_disconnected_host_has_ended() {
+    let shop = Shop::start(&["--max-sessions", "1"]);
+    let running = shop.leave_pay_running(&shop.begin());
+    assert_eq!(status(&shop.listener.http(), HANDSHAKE), 503);
+    running.respond(text("paid"));
+    let session = shop.begin();
+    let repeat = shop.pay(&session);
+    shop.site.list_pay();
+    assert_eq!(text_of(&repeat.result(), 0), "paid");
+
+    // Nothing runs for a call that waits for a person.
+    let held = shop.pay(&session);
+    pending(&shop.ledger);
+    held.hang_up();
+    shop.begin();
+}
+
+#[test]
+fn a_lost_call_ends_no_turn_in_which_another_host_has_a_call_running() {
+    let shop = Shop::start(&[]);
+    let (paying, booking) = (shop.begin(), shop.begin());
+    let (host, running) = shop.run_pay(&paying);
+    let lost = shop.listener.open(&booking, call(1, json!({"name": "book"})));
+    drop(shop.site.expect("tools/call"));
+    assert_eq!(lost.result()["isError"], true);
+    assert_eq!(states(&shop.ledger), ["running", "running"]);
+    running.respond(text("paid"));
+    assert_eq!(text_of(&host.result(), 0), "paid");
+    await_states(&shop.ledger, &["succeeded", "unknown"]);
+}
+
+fn pings(count: u64) -> String {
+    Value::from_iter((0..count).map(|n| json!({"jsonrpc": "2.0", "id": 100 + n, "method": "ping"})))
+        .to_string()
+}
+
+#[test]
+fn a_disconnected_request_counts_towards_the_limit_until_its_response() {
+    let ledger = Server::start();
+    let listener = Listener::proxy(&ledger);
+    let host = listener.http();
+    let beginning = std::thread::spawn(move || begin(&host));
+    let mut server = server(&ledger);
+    server.respond(&server.read(), json!({}));
+    let session = beginning.join().unwrap();
+    let batch = listener.open(&format!("mcp-session-id: {session}\r\n"), pings(256));
+    let requests: Vec<_> = (0..256).map(|_| server.read()).collect();
+    batch.hang_up();
+    let host = listener.http().with("mcp-session-id", &session);
+    let ping = || host.send("POST", "", PING.as_bytes()).status();
+    assert_eq!(ping(), 429);
+    server.respond(&requests[0], json!({}));
+    eventually("there is room", || (ping() == 200).then_some(()));
+}
+
+#[test]
+fn a_long_batch_is_refused_whatever_it_holds() {
+    let ledger = Server::start();
+    let listener = Listener::start(&ledger, &[]);
+    let host = listener.http().with("mcp-session-id", &begin(&listener.http()));
+    let notifications = json!(vec![json!({"method": "test/mark"}); 257]).to_string();
+    assert_eq!([pings(256), pings(257), notifications].map(|batch| status(&host, &batch)), [200, 413, 413]);
 }
 
 #[test]

@@ -11,10 +11,10 @@ use crate::bridges::{DENY_ALL, Office};
 const SECRET: &str = "s3cret-of-the-shop";
 const UNKNOWN: &str = "may or may not have taken effect";
 
-struct Site(TcpListener);
+pub struct Site(TcpListener);
 
 /// A request, and the connection that waits for its reply.
-struct Visit {
+pub struct Visit {
     line: String,
     headers: HashMap<String, String>,
     body: String,
@@ -22,14 +22,18 @@ struct Visit {
 }
 
 impl Site {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         Self(listener)
     }
 
+    pub fn url(&self) -> String {
+        format!("http://{}/mcp", self.0.local_addr().unwrap())
+    }
+
     fn command(&self, ledger: &Server) -> Command {
-        let url = format!("http://{}/mcp?key={SECRET}", self.0.local_addr().unwrap());
+        let url = format!("{}?key={SECRET}", self.url());
         let mut command = Bridge::command(ledger, &["--no-meta-tools", "--confirm", "pay", "--url", &url]);
         command.args(["--bearer-env", "SHOP", "--header-env", "X-Key=SHOP"]).env("SHOP", SECRET);
         command
@@ -54,13 +58,13 @@ impl Site {
     }
 
     /// The next request, which must have this method.
-    fn expect(&self, method: &str) -> Visit {
+    pub fn expect(&self, method: &str) -> Visit {
         let visit = self.visit();
         assert_eq!(visit.json()["method"], method, "{}", visit.body);
         visit
     }
 
-    fn list_pay(&self) {
+    pub fn list_pay(&self) {
         let schema = json!({"properties": {"amount": {"type": "integer", "x-mcp-header": "Amount"}}});
         self.expect("tools/list").respond(json!({"tools": [{"name": "pay", "inputSchema": schema}]}));
     }
@@ -101,7 +105,7 @@ impl Visit {
         format!("{:#}", json!({"jsonrpc": "2.0", "id": self.json()["id"], "result": result}))
     }
 
-    fn respond(self, result: Value) {
+    pub fn respond(self, result: Value) {
         let response = self.response(result);
         self.reply(200, "", &response);
     }
@@ -207,6 +211,43 @@ fn an_approval_is_not_spent_on_a_server_that_is_away() {
     site.expect("server/discover").respond(json!({}));
     site.expect("tools/call").respond(text("paid"));
     assert_eq!(text_of(&bridge.host.result(2), 0), "paid");
+}
+
+#[test]
+fn an_approval_is_not_spent_on_a_server_that_is_silent() {
+    let (ledger, site) = (Server::start(), Site::new());
+    let mut bridge = site.bridge(&ledger);
+    bridge.host.request(1, "tools/call", pay(5));
+    site.list_pay();
+    approve(&ledger);
+    let _unanswered = site.expect("server/discover");
+    assert!(text_of(&bridge.host.result(1), 0).contains("needs no new approval"));
+    assert_eq!(states(&ledger), ["approved"]);
+}
+
+#[test]
+fn an_approval_is_not_spent_on_a_server_that_refuses_the_check_unless_it_lacks_the_method() {
+    let (ledger, site) = (Server::start(), Site::new());
+    let mut bridge = site.in_session(&ledger);
+    let refuse = |status, code: i32, message: &str| {
+        let probe = site.expect("ping");
+        let error = json!({"code": code, "message": message});
+        let response = json!({"jsonrpc": "2.0", "id": probe.json()["id"], "error": error});
+        probe.reply(status, "", &response.to_string());
+    };
+    bridge.host.call(1, "pay", &json!({}));
+    site.list_pay();
+    approve(&ledger);
+    for status in [400, 200] {
+        refuse(status, -32000, "No valid session ID");
+        let result = bridge.host.result(1);
+        assert!(text_of(&result, 0).contains("No valid session ID"), "{result}");
+        assert_eq!(states(&ledger), ["approved"]);
+        bridge.host.call(1, "pay", &json!({}));
+    }
+    refuse(200, -32601, "Method not found");
+    site.expect("tools/call").respond(text("paid"));
+    assert_eq!(text_of(&bridge.host.result(1), 0), "paid");
 }
 
 #[test]

@@ -18,6 +18,7 @@ use super::ledger::{Ask, Ledger};
 use super::notes::Notes;
 use super::results;
 use super::tasks::Tasks;
+use super::turn::Turn;
 use super::wire::{Id, LINE_BYTES, Message, batch_items, meta, method, screen};
 use crate::lines::{self, BadLine};
 
@@ -27,6 +28,7 @@ pub struct Bridge {
     pub host: Host,
     pub ledger: Arc<Ledger>,
     pub tasks: Tasks,
+    pub turn: Arc<Turn>,
     /// The jobs and the questions that are under way.
     pub work: TaskTracker,
     /// From then on nothing waits for a person. What waited stays open in the ledger.
@@ -36,14 +38,23 @@ pub struct Bridge {
 }
 
 impl Bridge {
-    pub fn new(host: Host, ledger: Ledger, note: fn(&str)) -> Arc<Self> {
+    pub fn new(host: Host, ledger: Ledger, turn: Arc<Turn>, note: fn(&str)) -> Arc<Self> {
         let (ledger, work, stopping) = (Arc::new(ledger), TaskTracker::new(), CancellationToken::new());
-        Arc::new(Self { host, ledger, tasks: Tasks::default(), work, stopping, note, jobs: Mutex::default() })
+        Arc::new(Self {
+            host,
+            ledger,
+            tasks: Tasks::default(),
+            turn,
+            work,
+            stopping,
+            note,
+            jobs: Mutex::default(),
+        })
     }
 
     /// Hands each sound message of the host's to `handle`, in order, until the host leaves.
     pub async fn listen<F: Future<Output = ()>>(
-        &self,
+        self: &Arc<Self>,
         input: impl AsyncRead + Unpin + Send + 'static,
         handle: impl Fn(Message) -> F,
     ) {
@@ -89,14 +100,16 @@ impl Bridge {
     }
 
     /// Deals with what needs no more than the lists of jobs and tasks. True if the message is left to do.
-    async fn admit(&self, message: &Message) -> bool {
+    async fn admit(self: &Arc<Self>, message: &Message) -> bool {
         if let Some(response) = self.tasks.answer(message) {
             self.host.send(&response).await;
             return false;
         }
         match (&message.id, message.cancelled_id().filter(|_| message.is(method::CANCELLED))) {
             (None, Some(id)) if message.meta().has(meta::DISCONNECTED) => {
-                self.job_of(&id).inspect(|job| job.disconnect(message));
+                if let Some(job) = self.job_of(&id) {
+                    self.disconnect(job, message.clone());
+                }
                 false
             }
             (None, Some(id)) => {
@@ -114,6 +127,16 @@ impl Bridge {
             }
             _ => true,
         }
+    }
+
+    /// The request may never get a response, so the notice is sent back once no call runs for it.
+    fn disconnect(self: &Arc<Self>, job: Arc<Job>, notice: Message) {
+        job.disconnect(&notice);
+        let bridge = self.clone();
+        tokio::spawn(async move {
+            job.done.run_until_cancelled(job.without_call()).await;
+            bridge.host.send(&notice).await;
+        });
     }
 
     fn job_of(&self, id: &Id) -> Option<Arc<Job>> {
@@ -138,8 +161,9 @@ impl Bridge {
         let job = Arc::new(Job::new(key, repeats, request));
         jobs.push(job.clone());
         drop(jobs);
-        let (bridge, work) = (self.clone(), work(job.clone()));
+        let (bridge, work, token) = (self.clone(), work(job.clone()), self.turn.jobs.token());
         self.work.spawn(async move {
+            let _counted = token;
             let _done = job.done.drop_guard_ref();
             if let Some(predecessor) = predecessor {
                 // A cancelled job may still be recording its end.

@@ -166,6 +166,10 @@ impl Job {
         self.change(|state| state.call = call);
     }
 
+    pub async fn without_call(&self) {
+        self.until(|state| state.call.is_none()).await;
+    }
+
     /// The host is given one of its forms. The answer may be a secret, and the result may quote it.
     pub fn make_private(&self) {
         self.change(|state| state.is_private = true);
@@ -266,6 +270,10 @@ impl Job {
 
     pub fn is_deserted(&self) -> bool {
         self.state.borrow().fate == Fate::Deserted
+    }
+
+    pub fn is_attended(&self) -> bool {
+        !self.state.borrow().waiters.is_empty()
     }
 
     /// Waits until some request waits for the job.

@@ -14,6 +14,7 @@ mod results;
 mod server;
 mod tasks;
 mod tools;
+mod turn;
 mod wire;
 
 use std::ffi::OsString;
@@ -33,6 +34,7 @@ use self::host::Host;
 pub use self::http::listener::{Endpoint, Listening};
 pub use self::http::remote::{Remote, RemoteError};
 use self::ledger::Ledger;
+use self::turn::Turn;
 
 const SERVER_NAME: &str = "interlog";
 /// The attribute that says which server a part belongs to.
@@ -71,11 +73,13 @@ pub struct Setup {
     pub requester: Option<String>,
     /// A proxy runs no call that the ledger has not taken whole, even before it has seen a policy.
     pub require_policy: bool,
+    /// Set if other bridges in this process may use the same session.
+    turn: Option<Arc<Turn>>,
 }
 
 impl From<Options> for Setup {
     fn from(options: Options) -> Self {
-        Self { options, meta_tools: true, display: false, requester: None, require_policy: false }
+        Self { options, meta_tools: true, display: false, requester: None, require_policy: false, turn: None }
     }
 }
 
@@ -179,7 +183,8 @@ fn set_up(
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) -> (Arc<Bridge>, Leaving) {
     let (note, stop) = (setup.options.note, setup.options.stop.clone());
-    let bridge = Bridge::new(Host::new(output), Ledger::new(setup, is_proxy), note);
+    let turn = setup.turn.clone().unwrap_or_default();
+    let bridge = Bridge::new(Host::new(output), Ledger::new(setup, is_proxy), turn, note);
     (bridge.clone(), Leaving { bridge, stop })
 }
 

@@ -88,7 +88,7 @@ impl Proxy {
             }
             self.probe(&job.request()).await?;
             if let Some(worker) = ledger.claim(&part).await? {
-                return self.run_claimed(job, part, worker).await.map(Some);
+                return self.run_claimed(job, part, worker).await;
             }
             part = ledger.part(part.part).await?;
         }
@@ -106,22 +106,42 @@ impl Proxy {
         Notes { has_room, ..Notes::of_claimed(claimed) }
     }
 
-    async fn run_claimed(&self, job: &Arc<Job>, part: Part, worker: String) -> Result<Message, Halt> {
+    async fn run_claimed(&self, job: &Arc<Job>, part: Part, worker: String) -> Result<Option<Message>, Halt> {
         let opening = Ledger::opened(&part);
         let approved = Some(arguments(part.approved_args.as_ref()));
         *job.notes.lock() = self.notes_of(&part);
         let was_stopping = self.bridge.stopping.is_cancelled();
         let plan = Plan { call: Some(opening.clone()), approved, worker: Some(worker.clone()) };
         let outcome = self.exchange(job, &plan, None).await;
-        let Some(end) = self.ending(job, &outcome).await else { return outcome };
+        let Some(end) = self.ending(job, &outcome).await else { return outcome.map(Some) };
+        let awaits_a_repeat = outcome.is_ok() && (job.keep().is_err() || !job.is_attended());
         // A host that cancels knows what became of its call. One that has left is told when it is back.
         let is_unheard = match &outcome {
-            Ok(_) => job.keep().is_err() || self.bridge.stopping.is_cancelled() && !was_stopping,
+            Ok(_) => awaits_a_repeat || self.bridge.stopping.is_cancelled() && !was_stopping,
             Err(halt) => matches!(halt, Halt::ServerGone | Halt::Stopping),
         };
         let end = ToolEnded { worker: Some(worker), ..end };
         let guidance = self.bridge.ledger.end_call(opening, end, (!is_unheard).then_some(&part)).await;
-        Ok(results::with_guidance(&outcome?, &guidance))
+        let response = results::with_guidance(&outcome?, &guidance);
+        if awaits_a_repeat { self.keep_for_repeat(job, &part, response).await } else { Ok(Some(response)) }
+    }
+
+    /// Holds a response that nobody waits for, which may say more than its record does.
+    /// None if a repeat in another bridge has taken that record meanwhile.
+    async fn keep_for_repeat(
+        &self,
+        job: &Job,
+        part: &Part,
+        response: Message,
+    ) -> Result<Option<Message>, Halt> {
+        let ledger = &self.bridge.ledger;
+        job.set_call(None);
+        self.bridge.attended(job).await?;
+        if ledger.hand_over(&ledger.part(part.part).await?).await? {
+            return Ok(Some(response));
+        }
+        *job.notes.lock() = Notes::default();
+        self.bridge.resume(job).await.map(|_| None)
     }
 
     /// None if the server has crashed or its response is lost: then the end of the turn marks the call as unknown.
@@ -131,7 +151,7 @@ impl Proxy {
             Ok(response) => Some(results::ending(response)),
             Err(Halt::ServerGone | Halt::Stopping) if self.server.has_crashed() => None,
             Err(halt @ (Halt::Lost(_) | Halt::ServerGone)) if self.server.is_remote() => {
-                *self.lost.lock() = Some(halt.to_string());
+                *self.bridge.turn.lost.lock() = Some(halt.to_string());
                 self.mark_unknown(1).await;
                 None
             }

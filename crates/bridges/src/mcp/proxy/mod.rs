@@ -45,8 +45,6 @@ struct Proxy {
     questions: Mutex<HashMap<Id, Arc<Asking>>>,
     /// As the host said in its handshake, if it made one.
     host_shows_forms: AtomicBool,
-    /// Why the outcome of a remote call is unknown, until the ledger has marked it so.
-    lost: Mutex<Option<String>>,
 }
 
 /// Case does not count, since it may not to the server.
@@ -65,7 +63,6 @@ impl Proxy {
             catalog: Mutex::default(),
             questions: Mutex::default(),
             host_shows_forms: AtomicBool::new(false),
-            lost: Mutex::default(),
         })
     }
 

@@ -19,7 +19,7 @@ use crate::mcp::job::Halt;
 use crate::mcp::wire::{Message, Object, method};
 use crate::mcp::{Leaving, results};
 
-/// A server that is only slow gets its call after this long.
+/// A server that is silent for this long counts as away.
 const PROBE_TIME: Duration = Duration::from_secs(10);
 const MARKING_TIME: Duration = Duration::from_secs(5);
 const MARKING_PAUSE: Duration = Duration::from_secs(2);
@@ -45,6 +45,16 @@ pub async fn run(
     drop(marking);
     proxy.mark_unknown(0).await;
     leaving.flush().await;
+}
+
+/// A server that only lacks the probe's method has still taken the request.
+fn check_probe(response: &Message) -> Result<(), Halt> {
+    let error = response.fields.object("error");
+    if error.is_empty() || error.read("code") == Some(ErrorCode::METHOD_NOT_FOUND) {
+        return Ok(());
+    }
+    let message = error.text("message").unwrap_or_default();
+    Err(Halt::Unready(format!("the MCP server refused a check with the error {message:?}")))
 }
 
 impl Proxy {
@@ -90,27 +100,34 @@ impl Proxy {
             Some(_) => Message::request(method::DISCOVER, &call.revision_params()),
             None => Message::request(method::PING, &Object::new()),
         };
-        match timeout(PROBE_TIME, self.server.request(&probe, None).await.response()).await {
-            Ok(Err(Halt::NotTaken(cause) | Halt::Lost(cause))) => Err(Halt::Unready(cause)),
-            Ok(Err(_)) => Err(Halt::Stopping),
-            _ => Ok(()),
+        let silent = |_| Halt::Unready(format!("the MCP server gave no answer in {PROBE_TIME:?}"));
+        let mut in_flight = self.server.request(&probe, None).await;
+        match timeout(PROBE_TIME, in_flight.response()).await.map_err(silent)? {
+            Ok(response) => check_probe(&response),
+            Err(Halt::NotTaken(cause) | Halt::Lost(cause)) => Err(Halt::Unready(cause)),
+            Err(_) => Err(Halt::Stopping),
         }
     }
 
     /// Has the ledger mark calls with a lost outcome as unknown. Only the end of a turn does that, and it
-    /// withdraws what waits, so it is put off while a person is asked or there are more jobs than these.
+    /// withdraws what waits, so it is put off while a person is asked or the session's bridges have more jobs
+    /// than these.
     pub(super) async fn mark_unknown(&self, own_jobs: usize) {
-        let Some(reason) = self.lost.lock().clone() else { return };
-        let (ledger, is_idle) = (&self.bridge.ledger, || self.bridge.jobs().len() <= own_jobs);
-        let ending = async {
-            is_idle()
+        let (ledger, turn) = (&self.bridge.ledger, &self.bridge.turn);
+        let is_idle = || turn.jobs.len() <= own_jobs;
+        let marking = async {
+            let _alone = turn.marking.lock().await;
+            let Some(reason) = turn.lost.lock().clone() else { return };
+            if is_idle()
                 && ledger.awaits_a_person().await.is_ok_and(|awaits| !awaits)
                 && is_idle()
                 && ledger.next_turn(reason).await.is_ok()
+            {
+                *turn.lost.lock() = None;
+            }
         };
-        if timeout(MARKING_TIME, ending).await == Ok(true) {
-            *self.lost.lock() = None;
-        }
+        // What is not marked in time is left for the next try.
+        let _ = timeout(MARKING_TIME, marking).await;
     }
 
     async fn keep_marking(self: Arc<Self>) {

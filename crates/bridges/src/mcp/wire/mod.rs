@@ -45,5 +45,6 @@ pub mod meta {
     pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
     pub const PROGRESS_TOKEN: &str = "progressToken";
     /// Marks a cancellation that only says that the host's connection has broken. It reaches no server.
+    /// The bridge sends it back when it has no more work under way for that request.
     pub const DISCONNECTED: &str = "interlog/disconnected";
 }

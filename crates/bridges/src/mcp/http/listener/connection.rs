@@ -1,5 +1,6 @@
 //! One bridge, with HTTP requests in place of its stdin and their streams in place of its stdout.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,13 +17,12 @@ use tokio_util::sync::CancellationToken;
 use super::Listening;
 use super::caller::{Caller, identify};
 use super::reply::Refusal;
-use super::routes::Routes;
+use super::routes::{IDLE_TIME, Routes};
 use crate::lines;
+use crate::mcp::turn::Turn;
 use crate::mcp::wire::{LINE_BYTES, Message, Outbox};
 
 const PIPE_BYTES: usize = 64 << 10;
-/// A connection with no stream open ends after this long. It is more than a job is kept for.
-const IDLE_TIME: Duration = Duration::from_secs(30 * 60);
 /// How long a stream may outlive its token.
 const RECHECK: Duration = Duration::from_secs(10);
 /// A host that reads nothing for this long loses its stream, so that it holds up no other.
@@ -34,6 +34,7 @@ pub struct Connection {
     pub caller: Caller,
     /// It takes no more requests.
     pub closing: CancellationToken,
+    pub turn: Arc<Turn>,
     input: Outbox,
     routes: Mutex<Routes>,
 }
@@ -43,6 +44,8 @@ pub struct Stream {
     connection: Arc<Connection>,
     number: u64,
     messages: mpsc::Receiver<Message>,
+    /// What the bridge has yet to be handed of the HTTP request.
+    unsent: VecDeque<Message>,
 }
 
 impl Connection {
@@ -51,13 +54,15 @@ impl Connection {
         listening: &Listening,
         caller: Caller,
         id: Option<String>,
+        turn: Arc<Turn>,
     ) -> (Arc<Self>, BoxFuture<'static, ()>) {
         let (mut setup, backend) = (listening.setup.clone(), listening.backend.clone());
         (setup.options.client, setup.options.session) = (caller.client.clone(), caller.session.clone());
+        setup.turn = Some(turn.clone());
         let ((input, stdin), (stdout, output)) = (duplex(PIPE_BYTES), duplex(PIPE_BYTES));
         let (note, closing) = (setup.options.note, setup.options.stop.child_token());
         let routes = Routes::new(id.is_none()).into();
-        let connection = Arc::new(Self { id, caller, closing, input: Outbox::new(input), routes });
+        let connection = Arc::new(Self { id, caller, closing, turn, input: Outbox::new(input), routes });
         let living = connection.clone();
         let life = async move {
             let bridge = async {
@@ -85,7 +90,7 @@ impl Connection {
         self.caller.key == caller.key && self.id.as_deref() == id && !self.closing.is_cancelled()
     }
 
-    /// None while a stream is open.
+    /// None while a stream is open, or the server works on a request that has lost its stream.
     pub fn idle_for(&self) -> Option<Duration> {
         self.routes.lock().idle_for()
     }
@@ -97,9 +102,10 @@ impl Connection {
     /// Hands messages to the bridge. The stream ends with the last response to them.
     pub async fn post(self: &Arc<Self>, messages: Vec<Message>) -> Result<Stream, Refusal> {
         let (number, messages, passing) = self.routes.lock().open(messages)?;
-        let stream = Stream { connection: self.clone(), number, messages };
-        for message in passing {
+        let mut stream = Stream { connection: self.clone(), number, messages, unsent: passing.into() };
+        while let Some(message) = stream.unsent.front() {
             self.input.send(message.line()).await;
+            stream.unsent.pop_front();
         }
         Ok(stream)
     }
@@ -107,7 +113,7 @@ impl Connection {
     /// The session's stream for what belongs to no request. It replaces an earlier one.
     pub fn listen(self: &Arc<Self>) -> Stream {
         let (number, messages) = self.routes.lock().listen();
-        Stream { connection: self.clone(), number, messages }
+        Stream { connection: self.clone(), number, messages, unsent: VecDeque::new() }
     }
 
     async fn while_wanted(&self) {
@@ -161,5 +167,8 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         self.connection.give_up(self.number);
+        for id in self.unsent.iter().filter(|it| it.is_request()).filter_map(|it| it.id.as_ref()) {
+            self.connection.routes.lock().release(id);
+        }
     }
 }

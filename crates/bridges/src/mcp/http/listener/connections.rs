@@ -101,7 +101,9 @@ impl Connections {
         if let Some(quicker) = all.iter().find(|connection| connection.serves(&caller, id.as_deref())) {
             return quicker.clone();
         }
-        let (connection, life) = Connection::new(&self.listening, caller, id);
+        let sibling = all.iter().find(|connection| connection.caller.session == caller.session);
+        let turn = sibling.map(|sibling| sibling.turn.clone()).unwrap_or_default();
+        let (connection, life) = Connection::new(&self.listening, caller, id, turn);
         all.push(connection.clone());
         let (connections, leaving) = (self.clone(), connection.clone());
         self.tasks.spawn(async move {

@@ -25,7 +25,7 @@ use self::caller::Caller;
 use self::connection::Connection;
 use self::connections::Connections;
 use self::reply::Refusal;
-use super::{JSON, PROTOCOL_VERSION, SESSION_ID, has_type, header, one_line};
+use super::{JSON, MOST_REQUESTS, PROTOCOL_VERSION, SESSION_ID, has_type, header, one_line};
 use crate::mcp::server::REVISIONS;
 use crate::mcp::wire::{Message, batch_items, meta, method, screen};
 use crate::mcp::{Backend, Setup};
@@ -118,6 +118,10 @@ impl Endpoint {
     ) -> Result<Response, Refusal> {
         let line = read(headers, body).await?;
         if let Some(items) = batch_items(&line).filter(|items| !items.is_empty()) {
+            if items.len() > MOST_REQUESTS {
+                let why = format!("a batch may have {MOST_REQUESTS} messages");
+                return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+            }
             let messages = items.into_iter().map(screen).collect::<Result<_, _>>()?;
             return in_session(session, messages).await;
         }

@@ -11,6 +11,8 @@ use crate::mcp::http::MOST_REQUESTS;
 use crate::mcp::http::mirror::Mirrors;
 use crate::mcp::wire::{Id, Message, Object, json, meta, method};
 
+/// A connection with no stream open ends after this long. It is more than a job is kept for.
+pub const IDLE_TIME: Duration = Duration::from_secs(30 * 60);
 const QUEUED_MESSAGES: usize = 64;
 /// How soon the request that opened a connection has its stream, unless it is refused.
 const FIRST_STREAM_TIME: Duration = Duration::from_secs(5);
@@ -24,6 +26,8 @@ pub struct Routes {
     has_ended: bool,
     /// Oldest first.
     requests: Vec<Route>,
+    /// The requests that have lost their stream, but whose work may go on.
+    disconnected: Vec<Id>,
     listener: Option<Outlet>,
     /// The newest of what the server has sent while no stream was open.
     backlog: VecDeque<Message>,
@@ -74,6 +78,7 @@ impl Routes {
             is_shared,
             has_ended: false,
             requests: Vec::new(),
+            disconnected: Vec::new(),
             listener: None,
             backlog: VecDeque::new(),
             count: 0,
@@ -85,7 +90,9 @@ impl Routes {
     pub fn idle_for(&self) -> Option<Duration> {
         let time = self.used.elapsed();
         let is_new = self.count == 0 && time < FIRST_STREAM_TIME;
-        (!is_new && self.requests.is_empty() && self.listener.is_none()).then_some(time)
+        // A server that never responds must not hold its place for ever.
+        let is_working = !self.disconnected.is_empty() && time < IDLE_TIME;
+        (!is_new && !is_working && self.requests.is_empty() && self.listener.is_none()).then_some(time)
     }
 
     fn outlet(&mut self) -> (Outlet, Receiver<Message>) {
@@ -105,6 +112,7 @@ impl Routes {
             // A cancelled request gets no response, and its stream must not wait for one.
             if let Some(id) = message.cancelled_id().filter(|_| message.is(method::CANCELLED)) {
                 self.requests.retain(|route| route.bridges.id.as_ref() != Some(&id));
+                self.release(&id);
             }
             if !message.is_request() {
                 continue;
@@ -132,7 +140,7 @@ impl Routes {
         }
         let mut ids: Vec<_> = self.requests.iter().map(|route| &route.hosts.id).collect();
         for request in messages.iter().filter(|message| message.is_request()) {
-            if ids.len() >= MOST_REQUESTS {
+            if ids.len() + self.disconnected.len() >= MOST_REQUESTS {
                 let why = format!("{MOST_REQUESTS} requests are open already");
                 return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, why));
             }
@@ -162,22 +170,35 @@ impl Routes {
         // Only from 2026-07-28 does a host cancel a request by closing its stream.
         let mark = (!self.is_shared).then(|| Object::new().with(meta::DISCONNECTED, &true));
         let cancellation = |route: Route| {
+            self.disconnected.extend(route.bridges.id.clone().filter(|_| !self.is_shared));
             let params = Object::new().with("requestId", &route.bridges.id);
             Message::notification(method::CANCELLED, &params.with_optional("_meta", mark.as_ref()))
         };
         self.requests.extract_if(.., |route| route.outlet.number == stream).map(cancellation).collect()
     }
 
+    /// Stops counting a request that has lost its stream.
+    pub fn release(&mut self, id: &Id) {
+        if let Some(index) = self.disconnected.iter().position(|known| known == id) {
+            self.disconnected.swap_remove(index);
+        }
+    }
+
     /// The bridge has left.
     pub fn end(&mut self) {
         (self.has_ended, self.listener) = (true, None);
         self.requests.clear();
+        self.disconnected.clear();
     }
 
     /// Where a message of the bridge's goes, and how it reads there.
     pub fn route(&mut self, message: Message) -> Option<(Outlet, Message)> {
         if message.is_response() {
             return self.route_response(&message);
+        }
+        if message.is(method::CANCELLED) && message.meta().has(meta::DISCONNECTED) {
+            self.release(&message.cancelled_id()?);
+            return None;
         }
         if message.is(method::PROGRESS) {
             let token = message.params.get(meta::PROGRESS_TOKEN).and_then(Id::of)?;
@@ -194,7 +215,11 @@ impl Routes {
     }
 
     fn route_response(&mut self, response: &Message) -> Option<(Outlet, Message)> {
-        let route = self.take(response.id.as_ref()?)?;
+        let id = response.id.as_ref()?;
+        let Some(route) = self.take(id) else {
+            self.release(id);
+            return None;
+        };
         let (id, mut response) = (route.hosts.id.as_ref(), response.with_id(route.hosts.id.as_ref()));
         if self.is_shared && response.fields.has("result") {
             response = response.edit_result(|result| with_meta(result, SUBSCRIPTION_ID, id));
