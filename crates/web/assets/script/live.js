@@ -12,8 +12,8 @@ const HIDDEN_REST_MS = 10_000;
 
 /** What a kind of page adds. */
 export const hooks = {
-  /** More for the request to say. */
-  request: () => ({}),
+  /** Where the list that the person is reading begins, if it must go on beginning there. */
+  keep: () => "",
   /** Before a change that the person did not ask for. May return what to do after it. */
   beforeChange: () => {},
   /** After any change. `hasMoved` is true once the address that the person went to is on the page. */
@@ -73,10 +73,11 @@ async function follow() {
     const { signal } = (round = new AbortController());
     const [{ live, cursor, epoch }, query] = [main.dataset, location.search];
     const moved = (isFetchingMove = isMoving());
+    const keep = moved ? "" : hooks.keep();
     const isDue = moved || needsAll;
     let rest = 0;
     try {
-      const poll = { cursor, epoch, moved, all: isDue, hold: mayHold() && failures === 0 && !isDue, have: looks(), ...(!moved && hooks.request()) };
+      const poll = { cursor, epoch, moved, all: isDue, hold: mayHold() && failures === 0 && !isDue, have: looks(), keep };
       const response = await post(live + query, poll, signal);
       // The ledger was restored, so what this page shows may never have happened.
       if (response.status === 205) return location.reload();
@@ -87,7 +88,8 @@ async function follow() {
       }
       if (!response.ok) throw new Error(`HTTP ${response.status}`);
       const changes = await response.json();
-      if (signal.aborted) continue;
+      // The person may have scrolled to the end, or away from it, while the server held the request.
+      if (signal.aborted || (!moved && keep !== hooks.keep())) continue;
       failures = 0;
       banner("");
       const isIdle = changes.over || document.hidden;

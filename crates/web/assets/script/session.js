@@ -98,7 +98,7 @@ export const keys = {
 
 export function start() {
   // A reader who is not at the end keeps what they are reading, however much follows.
-  Object.assign(hooks, { beforeChange, afterChange, request: () => (isAtEnd() ? {} : { keep: list.dataset.first ?? "" }) });
+  Object.assign(hooks, { beforeChange, afterChange, keep: () => (isAtEnd() ? "" : (list.dataset.first ?? "")) });
   byId("outline").open = wide.matches;
   slider.addEventListener("input", () => moveSlider(slider.value));
   byId("play").addEventListener("click", togglePlay);
