@@ -51,7 +51,7 @@ impl Report {
                 let range = if samples.len() > 1 { format!("({lowest}–{highest})") } else { String::new() };
                 format!("{:<36}", format!("{subject} {median} {range}"))
             });
-            println!("{:<24}{:<10}{}", row.workload, row.unit, cells.collect::<String>().trim_end());
+            println!("{:<30}{:<10}{}", row.workload, row.unit, cells.collect::<String>().trim_end());
         }
     }
 }
