@@ -55,7 +55,7 @@ pub struct Rendering {
     pub call: Option<Widget>,
     /// Which argument fills which field of `call`, where the render chose that. Show it, or a swap could mislead.
     pub legend: Option<String>,
-    /// The arguments that `call` does not show. Always show them.
+    /// The arguments that `call` does not show, and on an approval those that it renames. Always show them.
     pub other_args: Option<Json>,
     /// What the agent says of the call. Nothing holds it to that.
     pub described: Vec<Widget>,
@@ -83,16 +83,19 @@ impl Rendering {
         let is_of_output = render.get("of").and_then(Node::as_str) == Some("output");
 
         let shaped = |source: &mut Source| shapes::read(kind, source);
-        let chosen = args.filter(|_| !is_of_output).and_then(|args| source::draw(args, names, shaped));
+        let is_decided = part.require_confirmation || part.client;
+        let checked = |source: &mut Source| {
+            source.check_names(shapes::fields(kind));
+            source.keeps_renamed = is_decided;
+            shaped(source)
+        };
+        let chosen = args.filter(|_| !is_of_output).and_then(|args| source::draw(args, names, checked));
         let drawn = chosen
             .or_else(|| source::draw(args?, None, |it| shapes::edit(it).or_else(|| acp::lone_diff(it))));
         let mut rendering = Self { other_args: args.cloned(), ..Self::default() };
         match drawn {
             // Formatting can hide text, so for whoever decides it is only a preview.
-            Some(drawn)
-                if matches!(drawn.widget, Widget::Markdown(_))
-                    && (part.require_confirmation || part.client) =>
-            {
+            Some(drawn) if matches!(drawn.widget, Widget::Markdown(_)) && is_decided => {
                 rendering.described.push(drawn.widget);
             }
             Some(drawn) => {

@@ -13,6 +13,9 @@ const MOST_CELLS: usize = 100_000;
 const PATH: &[&str] = &["path", "file_path", "filePath", "file"];
 const OLD: &[&str] = &["old", "old_string", "old_str", "old_text", "oldString", "oldText"];
 const NEW: &[&str] = &["new", "new_string", "new_str", "new_text", "newString", "newText", "content"];
+const COMMAND: &[&str] = &["command", "cmd"];
+const CWD: &[&str] = &["cwd", "workdir"];
+const MARKDOWN: &[&str] = &["text", "markdown"];
 
 /// A command line.
 #[derive(Debug, Clone, PartialEq)]
@@ -57,9 +60,22 @@ pub(super) fn read(kind: &str, source: &mut Source) -> Option<Widget> {
         "card" => Widget::Card(card(source)?),
         "config-card" => Widget::Config(Config::read(source)?),
         "json" => Widget::Json(source.take_all(|node| Some(node.into()))?),
-        "markdown" => Widget::Markdown(source.text(&["text", "markdown"]).or_else(|| source.take_all(text))?),
+        "markdown" => Widget::Markdown(source.text(MARKDOWN).or_else(|| source.take_all(text))?),
         _ => return None,
     })
+}
+
+/// The usual keys of each field of a shape.
+pub(super) fn fields(kind: &str) -> &'static [&'static [&'static str]] {
+    match kind {
+        "diff" => &[PATH, OLD, NEW],
+        "command" => &[COMMAND, CWD],
+        "table" => &[&["title"], &["columns"], &["rows"]],
+        "card" => &[&["title"], &["text"], &["fields"]],
+        "config-card" => &[&["title"], &["before"], &["after"]],
+        "markdown" => &[MARKDOWN],
+        _ => &[],
+    }
 }
 
 /// The arguments of an edit tool, which need no render. `old` and `new` alone could be anything.
@@ -78,7 +94,7 @@ pub(super) fn diff(source: &mut Source) -> Option<Diff> {
 
 fn command(source: &mut Source) -> Option<Command> {
     let line = |node: &Node| text(node).or_else(|| texts(node).map(shell_words::join));
-    Some(Command { command: source.take(&["command", "cmd"], line)?, cwd: source.text(&["cwd", "workdir"]) })
+    Some(Command { command: source.take(COMMAND, line)?, cwd: source.text(CWD) })
 }
 
 fn card(source: &mut Source) -> Option<Card> {

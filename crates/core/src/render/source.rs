@@ -11,6 +11,8 @@ pub(super) struct Source<'a> {
     /// The render's map from a field to a key.
     names: Option<&'a Node<'a>>,
     renamed: Vec<String>,
+    /// A value that `names` chose also stays under its own name.
+    pub keeps_renamed: bool,
 }
 
 /// A widget, and what it does not show.
@@ -28,7 +30,7 @@ pub(super) fn draw(
 ) -> Option<Drawn> {
     let node = value.node().ok()?;
     let rest = Some(node.decoded().unwrap_or_else(|| node.clone()));
-    let mut source = Source { rest, names, renamed: Vec::new() };
+    let mut source = Source { rest, names, renamed: Vec::new(), keeps_renamed: false };
     let widget = read(&mut source)?;
     let rest = source.rest.filter(|rest| !matches!(rest, Node::Object(entries) if entries.is_empty()));
     let legend = (!source.renamed.is_empty()).then(|| source.renamed.join(", "));
@@ -36,6 +38,21 @@ pub(super) fn draw(
 }
 
 impl Source<'_> {
+    /// Forgets `names` if it passes over a field's usual key, or gives one field the key of another.
+    pub fn check_names(&mut self, fields: &[&[&str]]) {
+        let has = |key: &str| self.rest.as_ref().is_some_and(|rest| rest.get(key).is_some());
+        let misleads = |keys: &&[&str]| {
+            let chosen = keys.first().and_then(|field| self.names?.get(field)?.as_str());
+            chosen.is_some_and(|chosen| {
+                keys.iter().any(|key| *key != chosen && has(key))
+                    || fields.iter().any(|other| other != keys && other.contains(&chosen))
+            })
+        };
+        if fields.iter().any(misleads) {
+            self.names = None;
+        }
+    }
+
     /// Takes a field, whose name is the first of `keys`, from under any of them. What `read` refuses stays.
     pub fn take<T>(&mut self, keys: &[&str], read: impl Fn(&Node) -> Option<T>) -> Option<T> {
         let Some(Node::Object(entries)) = &mut self.rest else { return None };
@@ -45,7 +62,9 @@ impl Source<'_> {
             let (index, (_, value)) = entries.iter().enumerate().find(|(_, (name, _))| name == key)?;
             Some((index, read(value)?))
         })?;
-        entries.remove(index);
+        if !self.keeps_renamed || chosen.is_none_or(|key| keys.contains(&key)) {
+            entries.remove(index);
+        }
         self.renamed.extend(chosen.map(|key| format!("{field} is the argument {}", Json::string(key))));
         Some(value)
     }

@@ -50,10 +50,37 @@ fn a_render_cannot_put_its_own_words_in_place_of_the_arguments() {
         Rendering::of(&approval(json!({"command": "drop all"}), json!({"kind": "command", "command": "ls"})));
     let command = |text: &str| Widget::Command(Command { command: text.into(), cwd: None });
     assert_eq!((shown.call, shown.described), (Some(command("drop all")), vec![command("ls")]));
+}
 
-    let swapped = json!({"kind": "diff", "names": {"old": "new", "new": "old"}});
-    let shown = Rendering::of(&approval(json!({"old": "a", "new": "b"}), swapped));
-    assert_eq!(shown.legend.unwrap(), r#"new is the argument "old", old is the argument "new""#);
+#[test]
+fn names_cannot_swap_or_displace_a_usual_argument() {
+    for (kind, args, names) in [
+        (
+            "diff",
+            json!({"old_string": "a", "new_string": "b"}),
+            json!({"old": "new_string", "new": "old_string"}),
+        ),
+        ("diff", json!({"content": "a", "x": "b"}), json!({"old": "content", "new": "x"})),
+        ("command", json!({"command": "rm", "description": "ls"}), json!({"command": "description"})),
+        ("command", json!({"cwd": "ls", "script": "rm"}), json!({"command": "cwd"})),
+        (
+            "config-card",
+            json!({"before": {"a": 1}, "after": {}}),
+            json!({"before": "after", "after": "before"}),
+        ),
+    ] {
+        let shown = |render| Rendering::of(&approval(args.clone(), render));
+        assert_eq!(shown(json!({"kind": kind, "names": names})), shown(json!({"kind": kind})), "{names}");
+    }
+}
+
+#[test]
+fn an_approval_also_shows_a_renamed_argument_under_its_own_name() {
+    let asked = approval(json!({"script": "ls"}), json!({"kind": "command", "names": {"command": "script"}}));
+    let shown = Rendering::of(&asked);
+    assert_eq!(shown.legend.unwrap(), r#"command is the argument "script""#);
+    assert_eq!(shown.other_args, asked.args);
+    assert_eq!(Rendering::of(&Part { require_confirmation: false, ..asked }).other_args, None);
 }
 
 #[test]
