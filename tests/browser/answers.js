@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { approval, ask, button, chip, eventually, form, item, setUp, shows } from "./harness.js";
+import { approval, armed, ask, button, chip, eventually, form, item, setUp, shows } from "./harness.js";
 
 test("a form has each kind of field in order, with defaults, and sends exact values", async (t) => {
   const { server, open } = await setUp(t, { timezoneId: "Europe/Berlin" });
@@ -188,10 +188,12 @@ test("the keyboard does everything, and a stray Enter does nothing", async (t) =
   await tabTo(page.getByRole("radio", { name: "a", exact: true }));
   await press("ArrowDown", "Enter", "Tab", "Space", "Enter");
   await tabTo(button(page, "Accept"));
+  await armed(page);
   await press("Enter");
   await shows(page.locator("#announcer"), /Answered by local/);
   await press("Enter", "Enter");
   await tabTo(page.getByLabel("Reason").first());
+  await armed(page);
   await press("x", "Enter", "Shift+Tab", "Shift+Tab", "Space");
   await shows(chip(page).nth(1), /Approved/);
   await press("Enter");

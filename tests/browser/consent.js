@@ -78,3 +78,12 @@ test("a card names the token that asks, warns of broken arguments, and takes no 
   await server.append("s", answer(part, "accept"), ["turn_started"]);
   await shows(chip(page), /Approved, never ran/);
 });
+
+test("a standing approval of a running call does not offer to stop the call", async (t) => {
+  const { server, open } = await setUp(t);
+  await server.append("s", approval({}, { reuse_approval: true }), ["answer", { part: 1, action: "accept" }], ["tool_claimed", { part: 1 }]);
+  const page = await open("/sessions/s/parts/1");
+  await button(page, "Stop covering identical calls").click();
+  await shows(chip(page), /taken back by local/);
+  assert.equal((await server.part("s", 1)).state, "running");
+});

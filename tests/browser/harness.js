@@ -202,7 +202,11 @@ export async function openRow(page, text) {
   const row = rows(page).filter({ hasText: text }).first().locator("a");
   await row.click();
   await eventually(async () => assert.equal(await page.locator("#rows [aria-current]").getAttribute("href"), await row.getAttribute("href")));
+  await page.locator("main:not([aria-busy])").waitFor();
 }
+
+/** Waits until the buttons that have just appeared or moved take a press. */
+export const armed = (page) => eventually(async () => assert.equal(await page.locator(".arming").count(), 0));
 
 /** Whether the element's first line is on the screen, with nothing over it. */
 export const isOnScreen = (locator) =>

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { answer, approval, ask, button, chip, deafen, ended, eventually, item, openRow, rows, setUp, shows, signIn, started, text, times } from "./harness.js";
+import { answer, approval, armed, ask, button, chip, deafen, ended, eventually, item, openRow, rows, setUp, shows, signIn, started, text, times } from "./harness.js";
 
 const call = (tool, more) => approval({ for: tool }, { tool, call_id: tool, ...more });
 const subjects = (page) => page.locator("#rows .subject").allTextContents();
@@ -104,12 +104,53 @@ test("the keys move through the inbox, and only Enter on a button decides", asyn
   await press("Enter", "r", "Tab", "j", "a", "Escape", "a");
   assert.equal(await page.getByLabel("Reason").inputValue(), "ja");
   assert.equal((await server.part("s", 2)).state, "pending");
+  await armed(page);
   await press("Enter");
   await shows(rows(page).nth(1), /Approved/);
   await press("Enter", "n");
   await item(page, 3).waitFor();
   await press("x", "b");
   await shows(page.locator("main"), /Review 1 call[^]*three/);
+});
+
+test("keys that are meant for the next call do not decide the one that was left", async (t) => {
+  const { server, open } = await setUp(t);
+  await server.append("s", call("drop_database"), call("read_file"));
+  const page = await open("/");
+  let release;
+  const slow = new Promise((resolve) => (release = resolve));
+  await page.route(/\/ui\/live/, (route) => slow.then(() => route.continue()));
+  const posts = [];
+  page.on("request", (request) => request.url().includes("/parts/") && posts.push(request.url()));
+  await armed(page);
+  for (const key of ["a", "j", "Enter", "a", "Enter"]) await page.keyboard.press(key);
+  await shows(page.locator("#rows [aria-current]"), /read_file/);
+  release();
+  await item(page, 2).waitFor();
+  await armed(page);
+  assert.deepEqual(posts, []);
+  for (const key of ["a", "Enter"]) await page.keyboard.press(key);
+  await shows(rows(page).nth(1), /Approved/);
+  assert.equal((await server.part("s", 1)).state, "pending");
+});
+
+test("of identical calls that wait, each warns and only the first is ticked", async (t) => {
+  const { server, open } = await setUp(t);
+  await server.append("s", ...[500, 500, 7].map((amount, n) => approval({ amount }, { call_id: `c${n}` })));
+  const page = await open("/inbox/review?item=s/1&item=s/2&item=s/3");
+  assert.equal(await page.getByText("An identical call of pay also waits").count(), 2);
+  await button(page, "Approve 2 calls").click();
+  await shows(page.locator("#summary"), /^2 answers recorded/);
+  assert.equal((await server.part("s", 2)).state, "pending");
+});
+
+test("an address may use the pages' own words", async (t) => {
+  const { server, open } = await setUp(t);
+  await server.append("s", call("refused"), answer(1, "decline"), call("waits"), ask("prompt", { question: "Why?" }));
+  assert.equal(await rows(await open("/?kind=approval")).count(), 1);
+  const history = await open("/inbox/history?action=Rejected");
+  await shows(history.locator("#decisions"), /rejected refused/);
+  assert.equal(await history.locator("[name=action]").inputValue(), "decline");
 });
 
 test("calls are decided together with their arguments whole, but not one that changed or was left out", async (t) => {
@@ -124,7 +165,7 @@ test("calls are decided together with their arguments whole, but not one that ch
   await page.locator(".card", { hasText: "left_out" }).getByLabel("Include this call").uncheck();
   await server.append("s", answer(3, "decline"));
   await server.append("t", ["session_configured", { title: "Harmless" }]);
-  await button(page, "Approve the ticked calls").click();
+  await button(page, "Approve 3 calls").click();
   await shows(page.locator("#summary"), /1 answer recorded\. 2 not recorded/);
   await shows(page.locator("#items"), /not recorded\. local answered first[^]*changed after you saw it/);
   const parts = await Promise.all([["s", 1], ["s", 2], ["s", 3], ["t", 1]].map(([session, part]) => server.part(session, part)));

@@ -124,3 +124,19 @@ test("catching up on 2,000 events costs one page, and leaves a reader where they
   await link(reader, /^Later/).waitFor();
   assert.equal((await item(reader, 70).boundingBox()).y, y);
 });
+
+test("a long session opens at its request or else its end, and the outline follows the reader", async (t) => {
+  const { server, open } = await setUp(t);
+  await server.appendAll("s", times(200, (n) => [["turn_started", { text: `Turn ${n + 1}` }], ...filler(1, `t${n}`)]).flat());
+  const page = await open("/sessions/s");
+  const current = page.locator("#turns [aria-current]");
+  await comesOnScreen(page.locator("#items > li").last());
+  await shows(current, /Turn (19\d|200)/);
+  await comesOnScreen(current);
+  await page.locator("#turn-150").evaluate((it) => it.scrollIntoView());
+  await shows(current, /Turn 150/);
+  await comesOnScreen(current);
+
+  await server.append("s", approval({}), ...filler(60));
+  await comesOnScreen(button(await open("/sessions/s"), "Approve"));
+});

@@ -62,3 +62,40 @@ test("a display waits for nobody, and a running call shows its progress and outp
   await server.append("s", ended("c", { output: "copied" }));
   await shows(item(page, 3), /Succeeded[^]*Output\s+copied/);
 });
+
+test("on a phone no amount breaks across lines, and each stands under its heading", async (t) => {
+  const { server, open } = await setUp(t, PHONE);
+  const table = { columns: ["recipient", "reference", "amount", "currency"], rows: [["Northwind Traders Limited", "Invoice 2027-000123", 1250000.5, "EUR"]] };
+  const config = { before: { limits: { daily_transfer_ceiling: 100000 } }, after: { limits: { daily_transfer_ceiling: 1000000 } } };
+  await server.append("s", approval(table, { render: { kind: "table" } }), approval(config, { render: { kind: "config-card" } }));
+  const page = await open("/sessions/s");
+  assert.deepEqual(await page.locator(".grid .literal").evaluateAll((all) => all.map((it) => it.getClientRects().length)), [1, 1, 1]);
+  await shows(page.locator("#items"), /amount\s+1250000\.5[^]*Before\s+100000\s+After\s+1000000/);
+});
+
+test("a diff does not claim that a file is new, and marks trailing spaces", async (t) => {
+  const { server, open } = await setUp(t);
+  const calls = [{ path: "a", content: "" }, { path: "a", content: "b" }, { old: "a\n", new: "a  \n" }];
+  await server.append("s", ...calls.map((args) => approval(args, { render: { kind: "diff" } })));
+  const page = await open("/sessions/s");
+  await shows(item(page, 1).locator(".caption"), /empty; replaces what is there/);
+  await shows(item(page, 2).locator(".caption"), /the whole content; replaces what is there/);
+  await shows(item(page, 3).locator("ins"), /2 trailing spaces/);
+});
+
+test("an edit can set an absent boolean to false, and its review shows the changed line and the widget", async (t) => {
+  const { server, open } = await setUp(t);
+  const input_schema = { type: "object", properties: { new_string: { type: "string" }, dry_run: { type: "boolean", default: true } } };
+  await server.append("s", approval({ old_string: "x", new_string: "a\nb\nc" }, { input_schema }));
+  const page = await open("/");
+  await page.getByText("Edit the arguments").click();
+  await shows(page.locator(".editor"), /Default if not set: yes\s+Not set/);
+  await page.locator(".editor select").selectOption("No");
+  await page.locator(".editor .field textarea").fill("a\nB\nc");
+  await button(page, "Review changes").click();
+  await shows(page.locator(".review > .diff del").first(), /^b\\n$/);
+  await shows(page.locator(".review .widget"), /x\s+a\s+B\s+c/);
+  await button(page, "Approve with changes").click();
+  await shows(chip(page), /Approved/);
+  assert.deepEqual((await server.part("s", 1)).approved_args, { old_string: "x", new_string: "a\nB\nc", dry_run: false });
+});

@@ -91,9 +91,19 @@ pub fn source(json: &Json) -> String {
     source
 }
 
+/// The source, broken after each `\n` of a string, so that a text is compared by its own lines.
+fn unfolded(json: &Json) -> String {
+    let source = source(json);
+    if json.as_str().len() > RICH_BYTES {
+        return source;
+    }
+    // An `n` after an escaped backslash is only a letter.
+    Vec::from_iter(source.split(r"\\").map(|run| run.replace(r"\n", "\\n\n"))).join(r"\\")
+}
+
 /// Every line of both, with those that differ marked.
 pub fn diff(before: Option<&Json>, after: &Json) -> Markup {
-    let (before, after) = (source(before.unwrap_or(&Json::empty_object())), source(after));
+    let (before, after) = (unfolded(before.unwrap_or(&Json::empty_object())), unfolded(after));
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
     html! {
         .diff.code role="group" aria-label="Changes to the arguments" {
@@ -119,6 +129,13 @@ mod tests {
         let shown = source(&json);
         assert_eq!(shown, "{\n  \"a\": \"é\\u202e\\udb40\\udc41\\n\",\n  \"n\": 1.10\n}");
         assert_eq!(Node::parse(&shown), json.node());
+    }
+
+    #[test]
+    fn a_changed_text_is_compared_by_its_own_lines() {
+        let text = |line: &str| format!(r#"["a\n{line}\nc:\\new\\\nd"]"#).parse::<Json>().unwrap();
+        let shown = diff(Some(&text("b")), &text("B")).into_string();
+        assert!(shown.contains(r"<del>b\n</del><ins>B\n</ins><div>c:\\new\\\n</div>"), "{shown}");
     }
 
     #[test]

@@ -32,12 +32,18 @@ struct Writer {
     columns: Vec<Alignment>,
     column: usize,
     is_in_head: bool,
+    /// An address that came next would read as the rest of the text before it.
+    is_in_word: bool,
 }
 
 enum Closing {
     Tags(&'static str),
-    /// The address, and where the link's words begin.
-    Link(String, usize),
+    /// `start` is where the link's words begin, and `is_joined` that no space stands before them.
+    Link {
+        address: String,
+        start: usize,
+        is_joined: bool,
+    },
 }
 
 impl Writer {
@@ -46,29 +52,43 @@ impl Writer {
             Event::Start(tag) => return self.start(tag),
             Event::End(_) => match self.open.pop() {
                 Some(Closing::Tags(tags)) => PreEscaped(tags.to_owned()),
-                Some(Closing::Link(address, start)) => self.link(&address, start),
+                Some(Closing::Link { address, start, is_joined }) => self.link(&address, start, is_joined),
                 None => return,
             },
-            Event::Code(code) => html! { code { (prose(&code)) } },
+            Event::Code(code) => html! { code { (self.text(&code)) } },
             Event::Text(text)
             | Event::Html(text)
             | Event::InlineHtml(text)
             | Event::InlineMath(text)
             | Event::DisplayMath(text)
-            | Event::FootnoteReference(text) => prose(&text),
+            | Event::FootnoteReference(text) => self.text(&text),
             // Models break lines where they mean to.
-            Event::SoftBreak | Event::HardBreak => html! { br; },
+            Event::SoftBreak | Event::HardBreak => {
+                self.is_in_word = false;
+                html! { br; }
+            }
             Event::Rule => html! { hr; },
             Event::TaskListMarker(is_done) => html! { @if is_done { "☑ " } @else { "☐ " } },
         };
         self.html.push_str(&piece.0);
     }
 
+    fn text(&mut self, text: &str) -> Markup {
+        self.is_in_word =
+            text.chars().next_back().map_or(self.is_in_word, |last| !matches!(last, ' ' | '\n'));
+        prose(text)
+    }
+
     fn start(&mut self, tag: Tag) {
+        self.is_in_word &= matches!(
+            tag,
+            Tag::Link { .. } | Tag::Image { .. } | Tag::Emphasis | Tag::Strong | Tag::Strikethrough
+        );
         let numbered;
         let (opening, closing) = match tag {
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                return self.open.push(Closing::Link(dest_url.into_string(), self.html.len()));
+                let (address, start) = (dest_url.into_string(), self.html.len());
+                return self.open.push(Closing::Link { address, start, is_joined: self.is_in_word });
             }
             _ if self.open.len() >= DEEPEST => (" ", ""),
             Tag::Paragraph => ("<p dir=\"auto\">", "</p>"),
@@ -116,7 +136,8 @@ impl Writer {
     }
 
     /// What follows a link's words: its address in brackets. Words that only repeat the address give way to it.
-    fn link(&mut self, address: &str, start: usize) -> Markup {
+    fn link(&mut self, address: &str, start: usize, is_joined: bool) -> Markup {
+        self.is_in_word = true;
         let is_bare =
             self.html.get(start..).is_some_and(|words| words.is_empty() || words == prose(address).0);
         // A user name in an address is there to pass for its host.
@@ -132,7 +153,7 @@ impl Writer {
         if is_bare {
             self.html.truncate(start);
         }
-        html! { @if is_bare { (shown) } @else { " (" (shown) ")" } }
+        html! { @if is_bare && !is_joined { (shown) } @else { " (" (shown) ")" } }
     }
 }
 
@@ -175,6 +196,19 @@ mod tests {
             "[a](https://bank.test@evil.test)",
         ] {
             assert!(!drawn(text).contains("<a"), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_address_is_never_joined_to_the_text_before_it() {
+        for before in ["https://bank.test/?next=", "`a`", "**a**", "a\u{200a}", "<https://bank.test>"] {
+            for link in ["[](https://evil.test)", "<https://evil.test>", "![](https://evil.test)"] {
+                let html = drawn(&format!("{before}{link}"));
+                assert!(html.contains(" (<a href=\"https://evil.test/\""), "{html}");
+            }
+        }
+        for before in ["see ", "see\n", "see\n\n", "see\n- "] {
+            assert!(!drawn(&format!("{before}<https://a.test>")).contains('('), "{before}");
         }
     }
 

@@ -93,6 +93,14 @@ impl Params {
         Self(others.chain(value.map(|value| (name.to_owned(), value.to_string()))).collect())
     }
 
+    /// With the API's word in place of the pages' own, for this one.
+    pub fn aliased(&self, name: &str, aliases: &[(&str, &str)]) -> Self {
+        let alias = self
+            .get(name)
+            .and_then(|given| aliases.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(given)));
+        alias.map_or_else(|| self.clone(), |(_, word)| self.with(name, Some(word)))
+    }
+
     pub fn without(&self, name: &str) -> Self {
         self.with(name, None::<&str>)
     }

@@ -2,7 +2,7 @@
 
 import { all, element, parse, post } from "./dom.js";
 import { dropDraft, inputsOf } from "./drafts.js";
-import { redraw } from "./live.js";
+import { isMoving, redraw } from "./live.js";
 import { swap } from "./pieces.js";
 import { ceiling, forgetPlaces, reveal, steadily } from "./still.js";
 import { picked } from "./times.js";
@@ -66,6 +66,8 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const item = form.closest(".item");
   if (item.ariaBusy || !event.submitter?.name) return;
+  // The stylesheet holds back only the pointer, and a key can be as hasty.
+  if (isMoving() || event.submitter.closest(".arming")) return;
   item.ariaBusy = "true";
   const fault = await send(form, event.submitter, item).catch(() => UNREACHABLE);
   item.ariaBusy = null;

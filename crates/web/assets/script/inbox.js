@@ -1,7 +1,7 @@
 // The inbox: opening a row beside the list, or in its place on a phone, and picking several.
 
 import { all, byId, isPlainClick, wide } from "./dom.js";
-import { go, hooks } from "./live.js";
+import { go, hooks, isMoving } from "./live.js";
 import { reveal } from "./still.js";
 
 /** Settled rows that a tab keeps while nobody looks at it. */
@@ -13,12 +13,14 @@ const isOpen = () => byId("items").dataset.chosen !== undefined;
 
 /** Keys that are pressed faster than the server replies go on from the row that was asked for. */
 let asked = null;
+const currentRow = () => (isMoving() && asked) || openRow();
 
 function open(row) {
   if (!row) return;
   asked = row;
   if (wide.matches) row.scrollIntoView({ block: "nearest" });
   go(row.querySelector("a").search);
+  showControls();
 }
 
 function step(by) {
@@ -34,7 +36,9 @@ function nextWaiting() {
 }
 
 function showControls() {
-  for (const row of rows()) row.querySelector("a").ariaCurrent = row === openRow() ? "true" : null;
+  // The item that the person has left must not take what they mean for the next.
+  byId("items").inert = isMoving();
+  for (const row of rows()) row.querySelector("a").ariaCurrent = row === currentRow() ? "true" : null;
   byId("next").ariaDisabled = nextWaiting() ? null : "true";
   const picked = all(".pick:checked").length;
   Object.assign(byId("review"), { disabled: picked === 0, textContent: picked ? `Review ${picked}` : "Review" });
@@ -45,7 +49,7 @@ export const keys = {
   j: () => step(1),
   k: () => step(-1),
   n: () => open(nextWaiting()),
-  x: () => openRow()?.querySelector(".pick").click(),
+  x: () => currentRow()?.querySelector(".pick").click(),
 };
 
 export function start() {

@@ -5,7 +5,7 @@ import { isInView } from "./still.js";
 
 /** An element can name its own key. Of several, the one in the item at hand is meant. */
 function useElement(key) {
-  const named = all("[data-key]").filter((it) => it.dataset.key === key && it.checkVisibility() && !it.disabled);
+  const named = all("[data-key]").filter((it) => it.dataset.key === key && it.checkVisibility() && !it.disabled && !it.closest("[inert]"));
   const item = document.activeElement.closest("#items > .item");
   const target = named.find((it) => item?.contains(it)) ?? named.find(isInView) ?? named[0];
   if (target?.matches("a, summary, [data-presses]")) target.click();

@@ -29,6 +29,17 @@ document.addEventListener("formdata", ({ target, formData }) => {
   for (const name of new Set(formData.keys())) if (formData.getAll(name).every((value) => !value.trim())) formData.delete(name);
 });
 
+// ---- Several calls at once
+
+if (byId("approve-ticked")) {
+  const showCount = () => {
+    const count = all("#batch [name=item]:checked").length;
+    byId("approve-ticked").textContent = `Approve ${count} ${count === 1 ? "call" : "calls"}`;
+  };
+  main.addEventListener("change", showCount);
+  showCount();
+}
+
 // ---- Secrets
 
 // Browsers have no clipboard for a page that came by plain HTTP from another machine.

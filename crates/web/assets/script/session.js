@@ -36,6 +36,33 @@ function beforeChange() {
   };
 }
 
+// ---- The outline
+
+let currentTurn;
+
+/** Marks the turn that is being read. The outline scrolls only when that becomes another. */
+function markTurn() {
+  const [turns, edge] = [all(":scope > .turn", list), ceiling() + NEAR_PX];
+  const turn = turns.findLast((it) => it.getBoundingClientRect().top <= edge) ?? turns[0];
+  const [outline, link] = [byId("turns"), byId(turn?.id.replace("turn", "outline"))?.querySelector("a")];
+  for (const other of all("[aria-current]", outline)) other.ariaCurrent = null;
+  if (!link) return;
+  link.ariaCurrent = "true";
+  if (turn.id === currentTurn || !byId("outline").open) return;
+  currentTurn = turn.id;
+  const [inner, outer] = [link.getBoundingClientRect(), outline.getBoundingClientRect()];
+  if (inner.top < outer.top || inner.bottom > outer.bottom) outline.scrollBy(0, inner.top - outer.top - outer.height / 2);
+}
+
+/** A page that begins in the middle of its session opens at the first request, or else at the end. */
+function openAtPresent() {
+  // After a reload or Back, the browser restores the reader's place.
+  if (!document.querySelector("#earlier a") || performance.getEntriesByType("navigation")[0]?.type !== "navigate") return;
+  const request = list.querySelector(":scope > [data-waiting]");
+  if (request) choose(request);
+  else reveal(list, "end");
+}
+
 // ---- Replay
 
 function afterChange(hasMoved) {
@@ -43,6 +70,7 @@ function afterChange(hasMoved) {
   slider.max = last;
   if (!isMoving()) slider.value = at;
   if (hasMoved) choose(byId(list.dataset.target));
+  markTurn();
 }
 
 function seek(seq) {
@@ -117,4 +145,8 @@ export function start() {
   if (part && !target && !location.search) location.replace(`?part=${part}`);
   else if (list.contains(target) && !target.matches(".turn")) choose(target);
   else if (target) reveal(target);
+  else if (!location.search) openAtPresent();
+  markTurn();
+  addEventListener("scroll", markTurn);
+  byId("outline").addEventListener("toggle", markTurn);
 }

@@ -7,7 +7,7 @@ use interlog_core::{Limits, form};
 
 use super::Posted;
 use super::content::{self, Change};
-use super::preset::is_same;
+use super::preset::{is_checkbox, is_same};
 
 /// A larger schema is edited as JSON: its fields would be made anew for every drawing.
 const SCHEMA_BYTES: usize = 32 << 10;
@@ -63,7 +63,20 @@ fn holding(field: Field, value: Option<&Node>) -> Option<Field> {
         (FieldFormat::DateTime, Some(text)) => text.parse::<Time>().is_ok(),
         _ => true,
     });
+    let field = if value.is_none() { unset(field) } else { field };
     is_held.then(|| Field { default: value.map(Json::from), format, ..field })
+}
+
+/// The field of an absent argument says what holds in its place. A checkbox could not tell absent from false.
+fn unset(field: Field) -> Field {
+    let default = field.default.as_ref().map(|default| match default.as_str() {
+        "true" => "Default if not set: yes".to_owned(),
+        "false" => "Default if not set: no".to_owned(),
+        other => format!("Default if not set: {other}"),
+    });
+    let hints = field.description.iter().cloned().chain(default);
+    let description = hints.reduce(|first, second| format!("{first} · {second}"));
+    Field { nullable: field.nullable || is_checkbox(&field), description, ..field }
 }
 
 /// `args` with the changes that were made in the fields. An optional argument that was cleared is left out.

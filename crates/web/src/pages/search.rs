@@ -36,7 +36,7 @@ impl Search {
             session_state: session_state.or(params.choice("session_state")?),
             tool: params.text("tool"),
             state,
-            kind: params.choice("kind")?,
+            kind: params.aliased("kind", &words::KIND_ALIASES).choice("kind")?,
             require_confirmation: params.flag("require_confirmation"),
             degradation: params.text("degradation"),
             // Feedback that names no tool is on the tool with no name.

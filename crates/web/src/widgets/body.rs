@@ -4,7 +4,7 @@
 //! hint can hide one.
 
 use interlog_core::form::DEGRADED_PREFIX;
-use interlog_core::model::{Part, PartKind, PartState};
+use interlog_core::model::{Json, Part, PartKind, PartState};
 use interlog_core::render::Rendering;
 use maud::{Markup, html};
 
@@ -70,6 +70,22 @@ fn call(part: &Part) -> Markup {
             section.described {
                 h3 { "As the agent describes it" }
                 @for widget in &described { (shapes::render(widget, Fidelity::Readable)) }
+            }
+        }
+    }
+}
+
+/// The call's widget as it would be with these arguments.
+pub fn edited(part: &Part, args: &Json) -> Markup {
+    let mut part = part.clone();
+    part.edited_args = Some(args.clone());
+    let Rendering { call, legend, .. } = Rendering::of(&part);
+    html! {
+        @if let Some(widget) = &call {
+            .arguments {
+                h3 { "The call with your changes" }
+                (shapes::render(widget, Fidelity::Exact))
+                @if let Some(legend) = &legend { p.hint { (prose(&sentence(legend))) } }
             }
         }
     }

@@ -4,7 +4,7 @@ use interlog_core::model::{Action, Field, OptionKind, Part, PartKind, PartState,
 use maud::{Markup, html};
 
 use super::card::{Card, Lock};
-use super::field;
+use super::{body, field};
 use crate::answer::{
     ARGS, BASIS, DISCARD, EPOCH, Edit, HAS_FIELDS, INTENT, MESSAGE, ONCE, RESULT, REVIEW, REVIEWED, REVOKE,
     SEEN_SEQ, argument_fields, basis, editable, preamble,
@@ -54,13 +54,14 @@ pub fn render(card: &Card) -> Markup {
 /// In place of the buttons, where several calls are decided together.
 fn tick(card: &Card) -> Markup {
     let key = PartKey::from(card.part);
+    let is_ticked = card.attempt.is_none() && !card.why.is_some_and(|why| why.is_duplicate(card.part));
     html! {
         (faults(card, &[]))
         @if card.is_batchable() {
             input type="hidden" name={ (SEEN_SEQ) " " (key) } value=(card.as_of.seq);
             input type="hidden" name={ (BASIS) " " (key) } value=(basis(card.part));
             .field.check {
-                label { input type="checkbox" name="item" value=(key) checked[card.attempt.is_none()]; "Include this call" }
+                label { input type="checkbox" name="item" value=(key) checked[is_ticked]; "Include this call" }
             }
         } @else if card.voting.has_voted {
             p.hint.voted { "Your approval is recorded." }
@@ -73,11 +74,14 @@ fn tick(card: &Card) -> Markup {
 /// The button that takes an approval back.
 pub fn revocation(card: &Card) -> Markup {
     let part = card.part;
+    // It cannot stop a call that a worker has claimed, so it must not read as if it did.
+    let is_unclaimed = part.state == Some(PartState::Approved);
+    let label = if is_unclaimed { "Take the approval back" } else { "Stop covering identical calls" };
     html! {
         @if part.is_revocable() && card.lock.is_none() && !card.as_of.is_closed && !card.is_in_batch {
             form.actions.small method="post" action=(links::part(&part.session, part.part)) data-draft={ (card.id()) " revoke" } {
                 (preamble())
-                (button("danger", REVOKE, "Take the approval back"))
+                (button("danger", REVOKE, label))
                 .fault.faults role="alert" {}
             }
         }
@@ -150,6 +154,7 @@ fn approval(card: &Card) -> Markup {
             section.review tabindex="-1" aria-label="Your changes" {
                 h3 { "Your changes" }
                 (json::diff(part.current_args(), &edit.args))
+                (body::edited(part, &edit.args))
                 @if !part.votes.is_empty() { p.hint { "A change voids the votes so far, and may come under another rule." } }
                 input type="hidden" name=(REVIEWED) value=(edit.stamp());
             }

@@ -88,6 +88,11 @@ impl Input<'_> {
         self.field.required && !self.field.nullable
     }
 
+    /// The choice that leaves the field out.
+    fn nothing(&self) -> &'static str {
+        if self.kind == PartKind::Tool && self.field.default.is_none() { "Not set" } else { "No answer" }
+    }
+
     fn invalid(&self) -> Option<&'static str> {
         self.fault.map(|_| "true")
     }
@@ -179,7 +184,7 @@ impl Input<'_> {
             select id=(self.id) name=(self.name) required[self.is_required()] aria-invalid=[self.invalid()]
                 aria-describedby=(self.described_by()) {
                 @if !self.is_required() {
-                    option value="" { "No answer" }
+                    option value="" { (self.nothing()) }
                 } @else if self.filling.text().is_empty() {
                     option value="" { "Choose…" }
                 }
@@ -219,7 +224,7 @@ impl Input<'_> {
                                 aria-label={ "Other answer for " (plain(&field.label)) };
                         }
                     } @else if !field.multiple && !self.is_required() {
-                        label.choice.none { (pick("", self.filling.text().is_empty())) span { "No answer" } }
+                        label.choice.none { (pick("", self.filling.text().is_empty())) span { (self.nothing()) } }
                     }
                 }
                 (self.fault())

@@ -4,7 +4,7 @@ use interlog_core::model::Json;
 use interlog_core::render::{Card, Command, Config, Diff, DiffLine, Mark, Table, Widget};
 use maud::{Markup, html};
 
-use crate::text::{exact, prose};
+use crate::text::{counted, exact, prose};
 use crate::{json, markdown};
 
 /// The unchanged lines that a readable diff keeps around a change.
@@ -65,7 +65,8 @@ fn diff(diff: &Diff, fidelity: Fidelity) -> Markup {
         .widget data-widget="diff" {
             p.caption {
                 code { @if let Some(path) = &diff.path { (exact(path)) } }
-                @if diff.is_new { span { "new file" } }
+                // That no old text was given does not mean that there is none.
+                @if diff.is_new { span { @if diff.lines.is_empty() { "empty" } @else { "the whole content" } "; replaces what is there" } }
                 span.added { "+" (diff.added()) } span.removed { "−" (diff.removed()) }
             }
             .diff.numbered.code {
@@ -80,7 +81,12 @@ fn diff(diff: &Diff, fidelity: Fidelity) -> Markup {
 
 fn diff_line(line: &DiffLine) -> Markup {
     let number = line.new.or(line.old);
-    let text = html! { (exact(&line.text)) @if line.lacks_newline { " " mark { "no line break" } } };
+    let trailing = (line.text.len() - line.text.trim_end_matches(' ').len()) as u64;
+    let text = html! {
+        (exact(&line.text))
+        @if trailing > 0 && line.mark != Mark::Same { mark { (counted(trailing, "trailing space")) } }
+        @if line.lacks_newline { " " mark { "no line break" } }
+    };
     html! {
         @match line.mark {
             Mark::Removed => del data-line=[number] { (text) },
@@ -120,11 +126,14 @@ fn table(table: &Table, fidelity: Fidelity) -> Markup {
                 }
             } @else {
                 .grid.exact[is_exact] tabindex="0" role="group" aria-label="Table" { table {
-                    tr { @for (column, is_right) in table.columns.iter().zip(&is_numeric) { th.right[*is_right] scope="col" { (fidelity.text(column)) } } }
+                    tr.headings { @for (column, is_right) in table.columns.iter().zip(&is_numeric) { th.right[*is_right] scope="col" { (fidelity.text(column)) } } }
                     @for row in &table.rows {
                         tr {
-                            @for (index, cell) in row.iter().enumerate() {
-                                td.right[is_numeric.get(index) == Some(&true)] { @if let Some(cell) = cell { (fidelity.value(cell)) } }
+                            @for ((column, is_right), cell) in table.columns.iter().zip(&is_numeric).zip(row) {
+                                td.right[*is_right] {
+                                    @if is_exact { (stacked_heading(column)) }
+                                    @if let Some(cell) = cell { (fidelity.value(cell)) }
+                                }
                             }
                         }
                     }
@@ -132,6 +141,11 @@ fn table(table: &Table, fidelity: Fidelity) -> Markup {
             }
         }
     }
+}
+
+/// A narrow screen stacks the cells of an exact table, each under its own heading.
+fn stacked_heading(column: &str) -> Markup {
+    html! { span.column { (exact(column)) } }
 }
 
 fn card(card: &Card, fidelity: Fidelity) -> Markup {
@@ -152,12 +166,12 @@ fn config(config: &Config) -> Markup {
         .widget data-widget="config-card" {
             (Fidelity::Exact.title(config.title.as_ref()))
             .grid.exact { table {
-                tr { @for heading in ["Setting", "Before", "After"] { th scope="col" { (heading) } } }
+                tr.headings { @for heading in ["Setting", "Before", "After"] { th scope="col" { (heading) } } }
                 @for setting in &config.settings {
                     tr.code.same[!setting.is_changed()] {
                         th scope="row" { (exact(&setting.path)) }
-                        td.before { (side(&setting.before)) }
-                        td.after { @if setting.is_changed() { (side(&setting.after)) } @else { i { "the same" } } }
+                        td.before { (stacked_heading("Before")) (side(&setting.before)) }
+                        td.after { (stacked_heading("After")) @if setting.is_changed() { (side(&setting.after)) } @else { i { "the same" } } }
                     }
                 }
             } }

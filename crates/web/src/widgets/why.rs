@@ -29,6 +29,8 @@ pub struct Why {
     /// The latest call of the same tool that has run, unless an earlier one had the same arguments.
     has_run: Option<Part>,
     unknown: Option<Part>,
+    /// The first other call that waits with the same arguments.
+    waiting: Option<Part>,
 }
 
 impl Why {
@@ -58,18 +60,26 @@ impl Why {
     }
 
     fn see_twin(&mut self, asked: &Part, twin: &Part) {
-        use PartState::{Approved, Failed, Running, Succeeded, Unknown};
+        use PartState::{Approved, Failed, Pending, Running, Succeeded, Unknown};
         let is_recent =
             twin.turn == asked.turn || asked.opened_at.millis_since(last_active(twin)) <= RECENT_MS;
         let says_more =
             is_repeat(asked, twin) || !self.has_run.as_ref().is_some_and(|it| is_repeat(asked, it));
         match twin.state {
+            Some(Pending) if self.waiting.is_none() && is_repeat(asked, twin) => {
+                self.waiting = Some(twin.clone())
+            }
             Some(Unknown) => self.unknown = Some(twin.clone()),
             Some(Approved | Running | Succeeded | Failed) if is_recent && says_more => {
                 self.has_run = Some(twin.clone())
             }
             _ => {}
         }
+    }
+
+    /// An identical call was asked before this one, and still waits.
+    pub fn is_duplicate(&self, asked: &Part) -> bool {
+        self.waiting.as_ref().is_some_and(|twin| twin.part < asked.part)
     }
 
     pub fn story(&self) -> Markup {
@@ -93,6 +103,12 @@ impl Why {
                 p.why.notice.warning {
                     b { "Another call of " (tool) " in this session has an unknown outcome." }
                     " It may have run. Check that before you approve this one. " (link(call))
+                }
+            }
+            @if let Some(call) = &self.waiting {
+                p.why.notice.warning {
+                    b { "An identical call of " (tool) " also waits in this session." }
+                    " If you approve both, it may run twice. " (link(call))
                 }
             }
             @if let Some(call) = &self.has_run {
@@ -120,7 +136,7 @@ fn last_active(call: &Part) -> Time {
 
 fn is_repeat(asked: &Part, earlier: &Part) -> bool {
     asked.current_args().is_some()
-        && asked.current_args() == earlier.approved_args.as_ref().or(earlier.args.as_ref())
+        && asked.current_args() == earlier.approved_args.as_ref().or(earlier.current_args())
 }
 
 fn call_line(call: &Part) -> Markup {

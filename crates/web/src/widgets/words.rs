@@ -84,6 +84,15 @@ pub const KINDS: [(PartKind, &str); 5] = [
     (PartKind::Url, "Link"),
 ];
 
+/// The pages' words for kinds, each with the API's.
+pub const KIND_ALIASES: [(&str, &str); 5] = [
+    ("approval", "tool"),
+    ("client tool", "tool"),
+    ("question", "prompt"),
+    ("multiple choice", "questions"),
+    ("link", "url"),
+];
+
 /// The question or the tool, on one line.
 pub fn subject(part: &Part) -> String {
     gist(

@@ -21,6 +21,7 @@ pub struct Filter {
 
 impl Filter {
     pub fn of(params: &Params) -> Result<Self> {
+        let params = params.aliased("kind", &words::KIND_ALIASES);
         let request = ListPendingRequest {
             root: params.name("root"),
             page_token: params.text("page"),

@@ -20,8 +20,16 @@ const ACTIONS: [(&str, &str); 4] = [
     ("decline", "Rejected or declined"),
     ("cancel", "Dismissed"),
 ];
+const ACTION_ALIASES: [(&str, &str); 5] = [
+    ("approved", "accept"),
+    ("answered", "accept"),
+    ("rejected", "decline"),
+    ("declined", "decline"),
+    ("dismissed", "cancel"),
+];
 
 pub async fn show(viewer: Viewer, params: Params) -> Reply {
+    let params = params.aliased("action", &ACTION_ALIASES);
     let request = ListDecisionsRequest {
         session_prefix: params.text("prefix").unwrap_or_default(),
         person: params.text("person"),

@@ -97,7 +97,7 @@ async fn page(viewer: &Viewer, keys: &[PartKey], results: Option<&Results>) -> R
                 .card {
                     p.hint { "This is for every call above that is ticked. Each approval covers that one call." }
                     .actions {
-                        button.primary name=(INTENT) value=(ONCE) { "Approve the ticked calls" }
+                        button #approve-ticked.primary name=(INTENT) value=(ONCE) { "Approve the ticked calls" }
                         button.danger name=(INTENT) value=(Action::Decline) { "Reject them" }
                         input type="text" name=(MESSAGE) placeholder="Reason (optional)" aria-label="Reason";
                     }
