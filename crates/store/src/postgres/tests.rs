@@ -60,7 +60,7 @@ async fn stores_that_start_together_migrate_once_and_refuse_a_newer_schema() {
     database.0.sql("SELECT pg_reload_conf()").unwrap();
     let stores = join_all((0..6).map(|_| database.open())).await;
     assert!(stores.iter().all(|store| store.identity() == stores[0].identity()));
-    assert_eq!(database.0.sql("SELECT version FROM interlog.migrations").unwrap(), "1\n2");
+    assert_eq!(database.0.sql("SELECT version FROM interlog.migrations").unwrap(), "1\n2\n3");
 
     database.0.sql("INSERT INTO interlog.migrations VALUES (99)").unwrap();
     let refusal = database.connect(Options::default()).await.unwrap_err().to_string();

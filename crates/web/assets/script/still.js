@@ -143,7 +143,10 @@ export function forgetPlaces() {
   restingY = scrollY;
 }
 
-addEventListener("scroll", () => Math.abs(scrollY - restingY) > SCROLL_PX && forgetPlaces());
+/** The event comes only with the next frame, and a press may come before that. */
+const noteScroll = () => Math.abs(scrollY - restingY) > SCROLL_PX && forgetPlaces();
+
+addEventListener("scroll", noteScroll);
 addEventListener("resize", () => document.activeElement.matches("input, textarea") && forgetPlaces());
 
 function onClick(event) {
@@ -156,6 +159,7 @@ function onClick(event) {
   }
   const button = event.detail > 0 && byId("items")?.contains(target) && target.closest("button[name]");
   if (!button) return;
+  noteScroll();
   const wasAnother = ({ box, meaning }) => meaning !== meaningOf(button) && x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
   if (![...places.values()].some(wasAnother)) return;
   event.preventDefault();
