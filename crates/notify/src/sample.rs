@@ -27,7 +27,7 @@ pub struct Sample {
 /// Also says whether the ledger would let this notifier run. The samples go out either way, and nothing is stored.
 pub async fn send_samples(config: &Config, ledger: Arc<dyn Ledger>, site: &str) -> (Result<()>, Vec<Sample>) {
     let context = &config.context(ledger, site);
-    let known = async { check_caller(config, &*context.ledger).await.and(Ok(())) }.await;
+    let known = check_caller(config, &*context.ledger).await.map(drop);
     let of_ledger = if known.is_ok() { context.directory().await.ok() } else { None };
     let directory = &of_ledger.unwrap_or_else(|| context.directory_of_file().into());
     let samples = config.channels.iter().map(async |channel| Sample {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::TryStreamExt;
 use interlog_core::form::clipped;
 use interlog_core::model::json::Node;
 use interlog_core::model::{
-    Data, Error, GetSessionRequest, Json, Part, PartState, ReadEventsRequest, Reason, Result,
-    SessionConfigured, Text, TextMap, ToolEnded, ToolStarted, TurnEnded, TurnStarted,
+    Data, Error, GetSessionRequest, Json, Part, PartState, Reason, Result, SessionConfigured, Text, TextMap,
+    ToolEnded, ToolStarted, TurnEnded, TurnStarted,
 };
 use interlog_core::oversight::UNAPPROVED;
 use serde_json::Value;
@@ -95,29 +96,22 @@ impl Hook<'_> {
         Ok(calls.pop().filter(|_| calls.is_empty()))
     }
 
-    async fn running_since(&self, mut after_seq: u64) -> Result<Vec<Running>> {
+    async fn running_since(&self, after_seq: u64) -> Result<Vec<Running>> {
         let (tool, mut calls) = (self.input.tool()?, BTreeMap::new());
-        loop {
-            let request =
-                ReadEventsRequest { session: self.session.clone(), after_seq, ..Default::default() };
-            let page = self.api.read_events(request).await?;
-            after_seq = page.events.last().map_or(page.last_seq, |event| event.seq);
-            for event in page.events {
-                let (Some(part), Some(state)) = (event.part, event.state) else { continue };
-                match (event.data, calls.get_mut(&part)) {
-                    (Data::ToolStarted(call), _) if call.tool == tool => {
-                        calls.insert(part, (state, Running { part, call_id: call.call_id, args: call.args }));
-                    }
-                    (Data::ToolClaimed(claim), Some((was, call))) => (*was, call.args) = (state, claim.args),
-                    (_, Some((was, _))) => *was = state,
-                    (_, None) => {}
+        let mut events = self.api.events(&self.session, after_seq);
+        while let Some(event) = events.try_next().await? {
+            let (Some(part), Some(state)) = (event.part, event.state) else { continue };
+            match (event.data, calls.get_mut(&part)) {
+                (Data::ToolStarted(call), _) if call.tool == tool => {
+                    calls.insert(part, (state, Running { part, call_id: call.call_id, args: call.args }));
                 }
-            }
-            if after_seq >= page.last_seq {
-                let running = calls.into_values().filter(|(state, _)| *state == PartState::Running);
-                return Ok(running.map(|(_, call)| call).collect());
+                (Data::ToolClaimed(claim), Some((was, call))) => (*was, call.args) = (state, claim.args),
+                (_, Some((was, _))) => *was = state,
+                (_, None) => {}
             }
         }
+        let running = calls.into_values().filter(|(state, _)| *state == PartState::Running);
+        Ok(running.map(|(_, call)| call).collect())
     }
 
     async fn end(&self, moment: Moment) -> Result<()> {
