@@ -1,4 +1,4 @@
-//! Measures the real `interlog` binary. Run it with `cargo xtask bench`; `docs/performance.md` has the method.
+//! Measures the real `interlog` binary. Run it with `cargo xtask bench`; `docs/reference/performance.md` has the method.
 
 mod cache;
 mod conflict;

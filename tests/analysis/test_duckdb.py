@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-DOCS = (Path(__file__).parents[2] / "docs/analysis.md").read_text()
+DOCS = (Path(__file__).parents[2] / "docs/guides/analysis.md").read_text()
 FINISHED = "FILTER (state IN ('succeeded', 'failed', 'skipped'))"
 RAN = "FILTER (state IN ('succeeded', 'failed'))"
 WAITS = """quantile_disc(wait_ms, 0.5) FILTER (answer IS NOT NULL) AS wait_p50_ms,

@@ -3,7 +3,7 @@
 //! [`Client`] has one method for each call of the API. It retries what is safe to retry, and its streams resume by
 //! themselves. It takes and returns [`types`], which never change; [`Api`] does the same with [`model`], which has
 //! every field. [`Turn`] builds on them to make asking a person and running a tool safe to replay after a crash.
-//! `docs/rust.md` is the manual.
+//! `docs/guides/rust.md` is the manual.
 
 pub mod api;
 mod builder;

@@ -2,7 +2,7 @@
 //!
 //! An [`Engine`] runs the rules of `interlog-core` over a store. Each method takes the
 //! [`Principal`](interlog_core::Principal) and checks it, so no transport has a rule of its own. A [`Ledger`] is an engine
-//! behind the types of the first release. `docs/architecture.md` names the invariants.
+//! behind the types of the first release. `docs/contributing/architecture.md` names the invariants.
 
 pub mod access;
 mod background;

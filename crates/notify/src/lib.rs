@@ -3,7 +3,7 @@
 //! A notifier is a client of the public API. Each channel has a *reader*, which turns the feed into letters in an
 //! outbox, and a *courier*, which delivers them. The *keeper* holds the lease, and stores each outbox in the ledger
 //! together with its place in the feed. So a crash can repeat a letter, but never lose one. The *desk* turns clicks
-//! into answers. `docs/notices.md` is the manual.
+//! into answers. `docs/guides/notices.md` is the manual.
 
 mod audience;
 mod card;

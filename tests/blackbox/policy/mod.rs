@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 /// The example in the manual, which is thus known to work.
 pub fn example() -> &'static str {
-    include_str!("../../../docs/policy.md").split("```").nth(1).unwrap().trim_start_matches("toml\n")
+    include_str!("../../../docs/guides/policy.md").split("```").nth(1).unwrap().trim_start_matches("toml\n")
 }
 
 pub fn refund(amount: u64) -> Value {

@@ -1,4 +1,4 @@
-//! The procedures of `docs/postgres.md`.
+//! The procedures of `docs/operations/postgres.md`.
 
 use interlog_cluster::Cluster;
 use interlog_tests::{Server, fails, interlog, succeeds};

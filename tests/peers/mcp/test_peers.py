@@ -145,7 +145,7 @@ async def test_server_everythings_form_is_answered_through_the_ledger(session):
 
 
 async def test_the_setup_in_the_manual_fits_into_one_host(session):
-    manual = (HERE.parents[2] / "docs/mcp.md").read_text()
+    manual = (HERE.parents[2] / "docs/guides/mcp.md").read_text()
     entries = json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])["mcpServers"]
     async with ClientSessionGroup() as group:
         for entry in entries.values():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import call, end, until
 
-PAGE = Path(__file__).parents[3] / "docs/telemetry.md"
+PAGE = Path(__file__).parents[3] / "docs/guides/telemetry.md"
 
 
 def test_an_exporter_of_ones_own_resumes_from_its_checkpoint(ledger):

@@ -111,7 +111,7 @@ def test_the_snippet_in_the_manual_is_the_example():
     def code(text):
         return [line.split("#")[0].rstrip() for line in text.splitlines() if "turn" in line.split("#")[0]]
 
-    for page in (SDK / "README.md", SDK / "../../docs/python.md"):
+    for page in (SDK / "README.md", SDK / "../../docs/guides/python.md"):
         snippet = page.read_text().split("```python")[1].split("```")[0]
         assert code(snippet) == code((SDK / "examples/refund.py").read_text())[1:]
 

@@ -1,7 +1,7 @@
 //! The hooks of coding agents: one process for each event, which records it and, before a call, gives a verdict.
 //!
 //! These agents run a call when its hook fails. So before a call every fault must end in [`Verdict::Deny`], and the
-//! caller must see to that for the faults that it meets itself. `docs/hooks.md` is the manual.
+//! caller must see to that for the faults that it meets itself. `docs/guides/hooks.md` is the manual.
 
 mod agent;
 mod gate;

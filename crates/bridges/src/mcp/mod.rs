@@ -1,7 +1,7 @@
 //! The Model Context Protocol: a server that asks a person, or a proxy in front of any server.
 //!
 //! `wire` reads and writes messages without altering them, on stdio or over `http`. Each request that the bridge
-//! concerns itself with becomes a `job`, which `bridge` runs against the `ledger`. `docs/mcp.md` is the manual.
+//! concerns itself with becomes a `job`, which `bridge` runs against the `ledger`. `docs/guides/mcp.md` is the manual.
 
 mod bridge;
 mod host;

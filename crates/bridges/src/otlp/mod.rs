@@ -1,7 +1,7 @@
 //! Sends the ledger's feed to an OpenTelemetry collector as traces, at least once.
 //!
 //! `assembler` folds the feed into spans, `collector` delivers them, and `exporter` moves the checkpoints
-//! in between. `docs/telemetry.md` states what is promised.
+//! in between. `docs/guides/telemetry.md` states what is promised.
 
 mod assembler;
 mod attributes;

@@ -1,5 +1,5 @@
 //! Notices, and the channels by which they go out.
-#![expect(missing_docs, reason = "each field is documented once, in notices.proto or docs/notices.md")]
+#![expect(missing_docs, reason = "each field is documented once, in notices.proto or docs/guides/notices.md")]
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;

@@ -1,4 +1,4 @@
-//! The operator's rules: which calls may run, which need approval, and whose. `docs/policy.md` describes the file.
+//! The operator's rules: which calls may run, which need approval, and whose. `docs/guides/policy.md` describes the file.
 //!
 //! A policy only says what a call needs. The `approval` module sees to it that the call gets that.
 

@@ -1,6 +1,6 @@
 //! The embedded store: a checksummed log in a folder, and an index that can always be rebuilt from it.
 //!
-//! `docs/storage.md` gives the format, and the reasons for it.
+//! `docs/reference/storage.md` gives the format, and the reasons for it.
 
 pub mod audit;
 mod backup;

@@ -1,6 +1,6 @@
 //! The PostgreSQL store, which any number of servers can share.
 //!
-//! `docs/postgres.md` gives the schema, and the reasons for it.
+//! `docs/operations/postgres.md` gives the schema, and the reasons for it.
 
 mod access;
 mod address;

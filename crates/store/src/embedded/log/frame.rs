@@ -1,4 +1,4 @@
-//! The bytes of a segment: a header, then frames. `docs/storage.md` describes each byte.
+//! The bytes of a segment: a header, then frames. `docs/reference/storage.md` describes each byte.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,4 @@
-//! Format 1, spelled out byte by byte as `docs/storage.md` has it. This test must never change.
+//! Format 1, spelled out byte by byte as `docs/reference/storage.md` has it. This test must never change.
 
 use super::*;
 use crate::contract::sample::{erase, event};
