@@ -114,6 +114,12 @@ fn every_stored_field_belongs_to_a_format_and_a_schema() {
         "Person.subject",
         "Ruling.person",
         "ToolStarted.audience",
+        "ToolEnded.usage",
+        "ToolEnded.UsageEntry.key",
+        "ToolEnded.UsageEntry.value",
+        "TurnEnded.usage",
+        "TurnEnded.UsageEntry.key",
+        "TurnEnded.UsageEntry.value",
     ];
     assert_eq!(
         added,

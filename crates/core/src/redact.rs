@@ -21,7 +21,7 @@ macro_rules! keep {
 pub(crate) use keep;
 
 impl Event {
-    /// The event with only ids, names, kinds, attributes, states, actors, timings and meta events, and
+    /// The event with only ids, names, kinds, attributes, states, actors, timings, usage and meta events, and
     /// the start of a tool's error.
     #[must_use]
     pub fn without_values(self) -> Self {
@@ -47,7 +47,7 @@ fn without_values(data: Data) -> Data {
             keep!(change: parent headless capture mode tool_modes meta_tools requester, on SessionConfigured::default()).into()
         }
         Data::TurnStarted(turn) => keep!(turn: supersede attributes keep_approved, on TurnStarted::default()).into(),
-        Data::TurnEnded(_) => TurnEnded::default().into(),
+        Data::TurnEnded(end) => keep!(end: usage, on TurnEnded::default()).into(),
         Data::Text(text) => keep!(text: message_id channel agent, on Text::default()).into(),
         Data::RenderHint(hint) => keep!(hint: call_id part, on RenderHint::new(kind_only(hint.render))).into(),
         Data::ToolStarted(call) => {
@@ -62,7 +62,7 @@ fn without_values(data: Data) -> Data {
         Data::ToolClaimed(claim) => keep!(claim: call_id part worker, on ToolClaimed::default()).into(),
         Data::ToolProgress(report) => keep!(report: call_id part done total worker, on ToolProgress::default()).into(),
         Data::ToolEnded(end) => keys_only(
-            keep!(end: call_id part ok skipped cancelled error duration_ms worker result_lost, on ToolEnded::default())
+            keep!(end: call_id part ok skipped cancelled error duration_ms worker result_lost usage, on ToolEnded::default())
                 .into(),
         ),
         Data::Elicitation(question) => {

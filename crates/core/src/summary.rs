@@ -133,6 +133,7 @@ impl Summary {
             created_at: self.created_at,
             updated_at: self.updated_at,
             imported: None,
+            hit: None,
             _non_exhaustive: (),
         }
     }

@@ -10,11 +10,11 @@ use interlog_core::analysis::{DecisionSearch, PendingSearch};
 use interlog_core::model::{
     AppendRequest, AppendResponse, AuditAction, CheckFormRequest, CheckFormResponse, Erasure, Event,
     GetPolicyRequest, GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse,
-    ListDecisionsRequest, ListDecisionsResponse, ListPendingRequest, ListPendingResponse,
-    ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest,
-    LookupResponse, Part, Person, PolicyVersion, PutPolicyRequest, ReadEventsRequest, ReadEventsResponse,
-    Result, TailFrame, TailRequest, Tool, TryPolicyRequest, TryPolicyResponse, View, WaitPartRequest,
-    WatchFrame, WatchRequest,
+    ListDecisionsRequest, ListDecisionsResponse, ListPartsRequest, ListPartsResponse, ListPendingRequest,
+    ListPendingResponse, ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest,
+    ListSessionsResponse, LookupRequest, LookupResponse, Part, Person, PolicyVersion, PutPolicyRequest,
+    ReadEventsRequest, ReadEventsResponse, Result, TailFrame, TailRequest, Tool, TryPolicyRequest,
+    TryPolicyResponse, View, WaitPartRequest, WatchFrame, WatchRequest,
 };
 use interlog_core::policy::Policy;
 use interlog_core::{Limits, Permission, Principal, form};
@@ -357,6 +357,17 @@ impl Engine {
         let search = DecisionSearch::of(&request, caller, policy)?;
         let request = ListDecisionsRequest { session_prefix, ..request };
         self.0.decisions.list(request, search, self.sight(caller).as_ref()).await
+    }
+
+    /// The calls and questions that a search finds, newest first.
+    pub async fn list_parts(
+        &self,
+        caller: &Principal,
+        request: ListPartsRequest,
+    ) -> Result<ListPartsResponse> {
+        caller.may(Permission::Read)?;
+        caller.narrow(&request.session_prefix)?;
+        Err(stopping())
     }
 
     /// Sessions, by name or newest first: all of them, or those that a search finds.

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use interlog_core::model::{Amount, AuditAction, Error, EventType, Json, Reason, Role, Time, TokenState};
+use interlog_core::model::{
+    Amount, AuditAction, Error, EventType, HitPlace, Json, Quantity, Reason, Role, Time, TokenState,
+};
 use prost_types::Timestamp;
 
 /// A core type that travels as the protobuf type `P`.
@@ -108,6 +110,16 @@ impl Convert<String> for Json {
     }
 }
 
+impl Convert<String> for Quantity {
+    fn into_proto(self) -> String {
+        self.to_string()
+    }
+
+    fn from_proto(text: String) -> Result<Self, Malformed> {
+        text.parse::<Self>().map_err(|fault| Malformed::new(fault.to_string()))
+    }
+}
+
 impl Convert<String> for EventType {
     fn into_proto(self) -> String {
         self.as_str().to_owned()
@@ -133,7 +145,7 @@ macro_rules! open_names {
     )+};
 }
 
-open_names!(AuditAction, Role, TokenState);
+open_names!(AuditAction, HitPlace, Role, TokenState);
 
 impl Convert<Timestamp> for Time {
     fn into_proto(self) -> Timestamp {

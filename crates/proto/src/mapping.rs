@@ -57,7 +57,7 @@ messages! {
     SessionConfigured { title parent labels headless capture mode tool_modes meta_tools requester .. }
     Settings { title parent labels headless capture(Capture::KeysOnly) mode tool_modes meta_tools requester .. }
     TurnStarted { text supersede attributes keep_approved .. }
-    TurnEnded { reason .. }
+    TurnEnded { reason usage .. }
     Text { message_id delta channel agent low_surrogate high_surrogate .. }
     RenderHint { call_id part render .. }
     ToolStarted {
@@ -67,7 +67,7 @@ messages! {
     PermissionOption { id name kind }
     ToolClaimed { call_id part args worker .. }
     ToolProgress { call_id part message done total output worker .. }
-    ToolEnded { call_id part ok skipped cancelled output error duration_ms worker result_lost .. }
+    ToolEnded { call_id part ok skipped cancelled output error duration_ms worker result_lost usage .. }
     Elicitation { call_id kind payload tool agent expires_in_ms occurrence attributes key audience .. }
     Answer { part action content option message once seen_seq on_behalf_of .. }
     ApprovalRevoked { part .. }
@@ -85,7 +85,7 @@ messages! {
         reused_from claimed_at worker message context url fields warnings expires_at
         output error guidance settled_by settled_at reason wait_ms ended_at duration_ms
         key effect_key outcome reuse_approval standing revoked_by revoked_at as_asked as_answered restored_at
-        policy votes edited_args edited_by audience(None) settled_via imported progress ..
+        policy votes edited_args edited_by audience(None) settled_via imported progress usage ..
     }
     CallProgress { message done total output updated_at .. }
     ProgressDelta { part progress .. }
@@ -93,11 +93,12 @@ messages! {
     Vote { actor time message via groups guest .. }
     Imported { by at .. }
     Presentation { render title labels .. }
-    Turn { turn text started_at ended_at end_reason render_map .. }
+    Turn { turn text started_at ended_at end_reason render_map usage .. }
     View { session last_seq turn awaiting_human resume_due closed settings parts turns meta_events next_page_token imported .. }
     Change { part delta turns settings awaiting_human resume_due imported progress .. }
     TextDelta { part text }
-    SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at imported .. }
+    SessionInfo { session title parent labels last_seq turn waiting closed created_at updated_at imported hit .. }
+    Hit { place turn part seq time before text after .. }
     Error { reason message part fields event .. }
 
     AppendResponse { results last_seq policy_version .. }
@@ -120,8 +121,12 @@ messages! {
     ListDecisionsResponse { decisions next_page_token damaged_sessions .. }
     ListSessionsRequest {
         session_prefix order limit page_token labels session_state tool state kind require_confirmation
-        degradation feedback_on requested_tool since until search parent root ..
+        degradation feedback_on requested_tool since until search parent root text ..
     }
+    ListPartsRequest {
+        session_prefix tool state kind actor agent decided_by action rule labels since until limit page_token ..
+    }
+    ListPartsResponse { parts next_page_token damaged_sessions .. }
     ListSessionsResponse { sessions next_page_token damaged_sessions .. }
     Tool { name description input_schema }
     CheckFormResponse { form error }
@@ -131,10 +136,15 @@ messages! {
     GetStatsRequest { session_prefix since until labels step_ms .. }
     GetStatsResponse {
         sessions calls tools questions approvals approvals_by_tool degradations feedback missing_tools truncated
-        damaged_sessions rules trend ..
+        damaged_sessions rules trend people agents labels days usage usage_by_tool ..
     }
-    TrendPoint { start calls failed questions asked approved declined wait_p50_ms .. }
-    RuleStats { rule calls allowed asked denied errors breaches approved declined waiting votes votes_needed .. }
+    TrendPoint { start calls failed questions asked approved declined wait_p50_ms usage .. }
+    PersonStats { person decisions accepted declined cancelled edited wait_p50_ms wait_p95_ms .. }
+    GroupStats { name calls failed questions asked approved declined wait_p50_ms usage .. }
+    ToolUsage { tool usage .. }
+    RuleStats {
+        rule calls allowed asked denied errors breaches approved declined waiting votes votes_needed wait_p50_ms usage ..
+    }
     ToolStats { tool calls succeeded failed skipped failure_rate skip_rate duration_p50_ms duration_p95_ms }
     QuestionStats { kind(PartKind::Form) asked answered outcomes wait_p50_ms wait_p95_ms }
     StateCount { state(PartState::Unknown) count }

@@ -39,6 +39,7 @@ const API: &[(&str, &str, &str, &str)] = &[
     ("POST /v1/sessions/{session}/guests", r#"{"person": "p"}"#, "CreateGuest", "delegate scoped admin"),
     ("GET /v1/pending", "", "ListPending", VISITORS),
     ("GET /v1/decisions", "", "ListDecisions", READERS),
+    ("GET /v1/parts", "", "ListParts", READERS),
     ("GET /v1/stats", "", "GetStats", READERS),
     ("GET /v1/tail", "", "Tail", MEMBERS),
     ("GET /v1/tail", "?include_values=true", "", READERS),

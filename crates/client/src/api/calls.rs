@@ -4,10 +4,11 @@ use futures_util::stream;
 use interlog_core::model::{
     AppendRequest, AppendResponse, AppendResult, CheckFormRequest, CheckFormResponse, Data, Error, Event,
     GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListDecisionsRequest,
-    ListDecisionsResponse, ListPendingRequest, ListPendingResponse, ListPoliciesRequest,
-    ListPoliciesResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, NewEvent,
-    Part, PartState, PolicyVersion, PutPolicyRequest, ReadEventsRequest, ReadEventsResponse, Reason, Result,
-    Tool, ToolClaimed, ToolEnded, TryPolicyRequest, TryPolicyResponse, View, WaitPartRequest,
+    ListDecisionsResponse, ListPartsRequest, ListPartsResponse, ListPendingRequest, ListPendingResponse,
+    ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest,
+    LookupResponse, NewEvent, Part, PartState, PolicyVersion, PutPolicyRequest, ReadEventsRequest,
+    ReadEventsResponse, Reason, Result, Tool, ToolClaimed, ToolEnded, TryPolicyRequest, TryPolicyResponse,
+    View, WaitPartRequest,
 };
 use interlog_proto::{Convert, v1};
 use prost::Message;
@@ -178,6 +179,12 @@ impl Api {
     pub async fn list_decisions(&self, request: ListDecisionsRequest) -> Result<ListDecisionsResponse> {
         let request: v1::ListDecisionsRequest = request.into_proto();
         read(call!(self.ledger.list_decisions(request))?)
+    }
+
+    /// One page of calls and questions across sessions. [`Api::parts`] goes through them all.
+    pub async fn list_parts(&self, request: ListPartsRequest) -> Result<ListPartsResponse> {
+        let request: v1::ListPartsRequest = request.into_proto();
+        read(call!(self.ledger.list_parts(request))?)
     }
 
     /// One page of sessions. [`Api::sessions`] goes through them all.

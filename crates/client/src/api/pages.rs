@@ -2,8 +2,8 @@
 
 use async_stream::try_stream;
 use interlog_core::model::{
-    Decision, Error, Event, GetSessionRequest, ListDecisionsRequest, ListPendingRequest, ListSessionsRequest,
-    Part, ReadEventsRequest, Result, SessionInfo, View,
+    Decision, Error, Event, GetSessionRequest, ListDecisionsRequest, ListPartsRequest, ListPendingRequest,
+    ListSessionsRequest, Part, ReadEventsRequest, Result, SessionInfo, View,
 };
 
 use super::{Api, Frames};
@@ -66,6 +66,17 @@ impl Api {
                     .list_decisions(request)
                     .await
                     .map(|it| (it.decisions, it.next_page_token, it.damaged_sessions))
+            }
+        })
+    }
+
+    /// Every call or question that the request finds, newest first. Its `limit` and damage are as for [`Api::pending`].
+    pub fn parts(&self, request: ListPartsRequest) -> Frames<Part> {
+        let client = self.clone();
+        every_item(request.page_token.clone(), move |page_token| {
+            let (client, request) = (client.clone(), ListPartsRequest { page_token, ..request.clone() });
+            async move {
+                client.list_parts(request).await.map(|it| (it.parts, it.next_page_token, it.damaged_sessions))
             }
         })
     }

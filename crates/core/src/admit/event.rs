@@ -6,8 +6,8 @@ use crate::digest::ArgsPrint;
 use crate::limits::{within, within_depth};
 use crate::model::json::{Flaw, Node};
 use crate::model::{
-    Data, Elicitation, ElicitationKind, Error, Json, KEY_ATTRIBUTE, PartState, Reason, Result,
-    SessionConfigured, TextMap, ToolProgress, ToolStarted,
+    Data, Elicitation, ElicitationKind, Error, Json, KEY_ATTRIBUTE, PartState, Quantity, Reason, Result,
+    SessionConfigured, TextMap, ToolProgress, ToolStarted, Usage,
 };
 use crate::tools::{ASK_USER_QUESTION, META_TOOLS, REQUEST_INPUT};
 use crate::{Limits, access};
@@ -15,13 +15,15 @@ use crate::{Limits, access};
 const META_NAME_CHARS: usize = 64;
 const META_TEXT_CHARS: usize = 500;
 const META_EXAMPLE_CHARS: usize = 200;
+const USAGE_NAMES: usize = 32;
 
 /// Returns the print of the arguments, the content or the render, if it had to parse any.
 pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsPrint>> {
     let checked = match data {
         Data::SessionConfigured(change) => check_settings(change, limits),
         Data::TurnStarted(turn) => check_keys("attributes", &turn.attributes, limits),
-        Data::TurnEnded(_) | Data::SessionClosed(_) | Data::ApprovalRevoked(_) => Ok(()),
+        Data::TurnEnded(end) => check_usage(&end.usage, limits),
+        Data::SessionClosed(_) | Data::ApprovalRevoked(_) => Ok(()),
         Data::Text(text) => {
             check_id("message_id", &text.message_id, limits)?;
             text.check_halves()?;
@@ -42,6 +44,7 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
         Data::ToolEnded(end) => {
             check_reference(&end.call_id, end.part, limits)?;
             check_length("worker", &end.worker, limits)?;
+            check_usage(&end.usage, limits)?;
             if end.result_lost && (!end.ok || end.skipped || end.cancelled || end.output.is_some()) {
                 return Err(invalid("result_lost", "is only for a success that has no output"));
             }
@@ -78,6 +81,15 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
         }
     };
     checked.map(|()| None)
+}
+
+fn check_usage(usage: &Usage, limits: &Limits) -> Result<()> {
+    within("usage", usage.len(), USAGE_NAMES, "names")?;
+    usage.iter().try_for_each(|(name, quantity)| {
+        check_name("usage", name, limits)?;
+        let too_large = || invalid("usage", format!("has {name:?} past the limit of {}", Quantity::MOST));
+        (*quantity <= Quantity::MOST).then_some(()).ok_or_else(too_large)
+    })
 }
 
 fn check_settings(change: &SessionConfigured, limits: &Limits) -> Result<()> {

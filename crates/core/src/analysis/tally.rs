@@ -140,8 +140,7 @@ impl Tally {
                 }),
             trend: self.trend.map(Trend::finish).unwrap_or_default(),
             truncated: ranking.truncated,
-            damaged_sessions: Vec::new(),
-            _non_exhaustive: (),
+            ..GetStatsResponse::default()
         }
     }
 

@@ -181,6 +181,24 @@ requests! {
         pub search: Option<String>,
         pub parent: Option<String>,
         pub root: Option<String>,
+        pub text: Option<String>,
+    }
+
+    pub struct ListPartsRequest {
+        pub session_prefix: String,
+        pub tool: Option<String>,
+        pub state: Option<PartState>,
+        pub kind: Option<PartKind>,
+        pub actor: Option<String>,
+        pub agent: Option<String>,
+        pub decided_by: Option<String>,
+        pub action: Option<Action>,
+        pub rule: Option<String>,
+        pub labels: Vec<String>,
+        pub since: Option<Time>,
+        pub until: Option<Time>,
+        pub limit: Option<u32>,
+        pub page_token: Option<String>,
     }
 
     pub struct GetStatsRequest {
@@ -244,6 +262,13 @@ replies! {
 
     pub struct ListDecisionsResponse {
         pub decisions: Vec<Decision>,
+        pub next_page_token: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub damaged_sessions: Vec<String>,
+    }
+
+    pub struct ListPartsResponse {
+        pub parts: Vec<Part>,
         pub next_page_token: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub damaged_sessions: Vec<String>,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::growing::growing;
-use super::{Amount, ElicitationKind, Json, PartState, json};
+use super::{Amount, ElicitationKind, Json, PartState, Usage, json};
 use crate::named::named_enum;
 
 /// Names with text values: labels and attributes.
@@ -186,6 +186,8 @@ strict! {
     #[derive(Default)]
     pub struct TurnEnded {
         pub reason: Option<String>,
+        #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Usage::is_empty")]
+        pub usage: Usage,
     }
 
     #[derive(Default)]
@@ -271,6 +273,8 @@ strict! {
         pub worker: Option<String>,
         #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Not::not")]
         pub result_lost: bool,
+        #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Usage::is_empty")]
+        pub usage: Usage,
     }
 
     #[derive(Default)]

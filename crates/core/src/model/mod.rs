@@ -24,6 +24,7 @@ mod progress;
 mod state;
 mod stats;
 mod surrogates;
+mod usage;
 mod view;
 
 pub use access::*;
@@ -40,8 +41,10 @@ pub use policy::*;
 pub use progress::{Amount, CallProgress, ProgressDelta};
 pub use state::{Outcome, PartKind, PartState};
 pub use stats::*;
+pub use usage::{BadQuantity, Quantity, Usage};
 pub use view::{
-    Change, Decision, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View, Vote,
+    Change, Decision, Hit, HitPlace, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update,
+    View, Vote,
 };
 
 pub use crate::time::Time;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::growing::growing;
-use super::{PartKind, PartState, Time};
+use super::{PartKind, PartState, Time, Usage};
 
 macro_rules! figures {
     ($($item:item)+) => {$(
@@ -34,6 +34,52 @@ growing! {
         pub rules: Vec<RuleStats>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub trend: Vec<TrendPoint>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub people: Vec<PersonStats>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub agents: Vec<GroupStats>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub labels: Vec<GroupStats>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub days: Vec<GroupStats>,
+        #[serde(default, skip_serializing_if = "Usage::is_empty")]
+        pub usage: Usage,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub usage_by_tool: Vec<ToolUsage>,
+    }
+
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct PersonStats {
+        pub person: String,
+        pub decisions: u64,
+        pub accepted: u64,
+        pub declined: u64,
+        pub cancelled: u64,
+        pub edited: u64,
+        pub wait_p50_ms: Option<u64>,
+        pub wait_p95_ms: Option<u64>,
+    }
+
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct GroupStats {
+        pub name: String,
+        pub calls: u64,
+        pub failed: u64,
+        pub questions: u64,
+        pub asked: u64,
+        pub approved: u64,
+        pub declined: u64,
+        pub wait_p50_ms: Option<u64>,
+        #[serde(default, skip_serializing_if = "Usage::is_empty")]
+        pub usage: Usage,
+    }
+
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+    pub struct ToolUsage {
+        pub tool: String,
+        pub usage: Usage,
     }
 
     #[skip_serializing_none]
@@ -47,8 +93,11 @@ growing! {
         pub approved: u64,
         pub declined: u64,
         pub wait_p50_ms: Option<u64>,
+        #[serde(default, skip_serializing_if = "Usage::is_empty")]
+        pub usage: Usage,
     }
 
+    #[skip_serializing_none]
     #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
     pub struct RuleStats {
         pub rule: String,
@@ -63,6 +112,9 @@ growing! {
         pub waiting: u64,
         pub votes: u64,
         pub votes_needed: u64,
+        pub wait_p50_ms: Option<u64>,
+        #[serde(default, skip_serializing_if = "Usage::is_empty")]
+        pub usage: Usage,
     }
 }
 

@@ -10,8 +10,23 @@ use serde_with::skip_serializing_none;
 use super::growing::growing;
 use super::{
     Action, Audience, CallProgress, Channel, Data, Event, Field, Guidance, Json, Judgement, Outcome,
-    PartKind, PartState, PermissionOption, ProgressDelta, Settings, TextMap, Time, Voter,
+    PartKind, PartState, PermissionOption, ProgressDelta, Settings, TextMap, Time, Usage, Voter,
 };
+use crate::named::named_enum;
+
+named_enum! {
+    /// What a found text is part of.
+    HitPlace {
+        Prompt = "prompt",
+        Message = "message",
+        Arguments = "arguments",
+        Result = "result",
+        Question = "question",
+        Answer = "answer",
+        Feedback = "feedback",
+        ..
+    }
+}
 
 growing! {
     /// One text, tool call or question.
@@ -99,6 +114,8 @@ growing! {
         pub imported: Option<Imported>,
 
         pub progress: Option<Box<CallProgress>>,
+        #[serde(default, skip_serializing_if = "Usage::is_empty")]
+        pub usage: Usage,
     }
 
     /// One answer of a person's.
@@ -158,6 +175,8 @@ growing! {
         pub ended_at: Option<Time>,
         pub end_reason: Option<String>,
         pub render_map: BTreeMap<String, Json>,
+        #[serde(default, skip_serializing_if = "Usage::is_empty")]
+        pub usage: Usage,
     }
 
     /// A session as of one event, or one page of that.
@@ -215,6 +234,21 @@ growing! {
         pub created_at: Time,
         pub updated_at: Time,
         pub imported: Option<Imported>,
+        pub hit: Option<Hit>,
+    }
+
+    /// Where a session has the text that was searched for.
+    #[skip_serializing_none]
+    #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+    pub struct Hit {
+        pub place: HitPlace,
+        pub turn: u64,
+        pub part: Option<u64>,
+        pub seq: u64,
+        pub time: Time,
+        pub before: String,
+        pub text: String,
+        pub after: String,
     }
 }
 
@@ -312,5 +346,12 @@ impl View {
             }
             None => self.turns.insert(index, turn),
         }
+    }
+}
+
+/// What stands for a place of a later release.
+impl Default for HitPlace {
+    fn default() -> Self {
+        Self::Unrecognized
     }
 }

@@ -242,6 +242,7 @@ fn ended(part: &mut Part, event: &Event, end: &ToolEnded) {
     part.values_dropped |= ruling.values_dropped;
     part.policy.iter_mut().for_each(|rule| rule.breach &= !end.skipped);
     part.ended_at = Some(event.time);
+    part.usage.clone_from(&end.usage);
     part.duration_ms = end.duration_ms.or(ruling.duration_ms);
 }
 

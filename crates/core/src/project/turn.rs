@@ -77,6 +77,9 @@ impl TurnPlan {
             {
                 turn.end_reason.clone_from(reason);
             }
+            if let Data::TurnEnded(ended) = &end.data {
+                turn.usage.clone_from(&ended.usage);
+            }
         }
         for &(render, call) in &self.renders {
             let call_id = match &events.get(call)?.data {

@@ -177,6 +177,11 @@ impl LedgerService for Grpc {
         reply(auth.engine.list_decisions(&auth.caller, request).await, Convert::into_proto)
     }
 
+    async fn list_parts(&self, request: Request<v1::ListPartsRequest>) -> Reply<v1::ListPartsResponse> {
+        let (auth, request) = read(request)?;
+        reply(auth.engine.list_parts(&auth.caller, request).await, Convert::into_proto)
+    }
+
     async fn list_sessions(
         &self,
         request: Request<v1::ListSessionsRequest>,

@@ -15,8 +15,8 @@ use interlog_core::Limits;
 use interlog_core::model::read_object;
 use interlog_core::model::{
     AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, ListDecisionsRequest,
-    ListPendingRequest, ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool,
-    WaitPartRequest,
+    ListPartsRequest, ListPendingRequest, ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest,
+    Reason, Tool, WaitPartRequest,
 };
 use interlog_engine::Engine;
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,7 @@ fn table() -> Vec<(&'static str, MethodRouter)> {
         ("/v1/sessions/{session}/watch", get(streams::watch)),
         ("/v1/pending", get(list_pending)),
         ("/v1/decisions", get(list_decisions)),
+        ("/v1/parts", get(list_parts)),
         ("/v1/stats", get(get_stats)),
         ("/v1/tail", get(streams::tail)),
         ("/v1/checkpoints/{name}", put(commit_checkpoint).delete(delete_checkpoint)),
@@ -162,6 +163,10 @@ async fn list_pending(auth: Authenticated, Search(query): Search<ListPendingRequ
 
 async fn list_decisions(auth: Authenticated, Search(query): Search<ListDecisionsRequest>) -> Reply {
     reply(auth.engine.list_decisions(&auth.caller, query).await)
+}
+
+async fn list_parts(auth: Authenticated, Search(query): Search<ListPartsRequest>) -> Reply {
+    reply(auth.engine.list_parts(&auth.caller, query).await)
 }
 
 async fn get_stats(auth: Authenticated, Search(query): Search<GetStatsRequest>) -> Reply {

@@ -62,6 +62,19 @@ impl Number {
         digits.checked_mul(scale * i128::from(self.sign()))
     }
 
+    /// Its whole part, and its fraction in units of the last place, if it is not negative and each has no more
+    /// digits than that.
+    pub(crate) fn to_fixed(&self, places: u32) -> Option<(u128, u128)> {
+        let (mut whole, mut fraction) = (0, 0);
+        for (digit, power) in self.digits.iter().rev().zip(self.power..) {
+            let (sum, power) =
+                if power < 0 { (&mut fraction, power + i128::from(places)) } else { (&mut whole, power) };
+            let power = u32::try_from(power).ok().filter(|&power| power < places)?;
+            *sum += u128::from(digit - b'0') * 10_u128.pow(power);
+        }
+        (!self.negative).then_some((whole, fraction))
+    }
+
     /// Whether [`Self::is_multiple_of`] can divide by it: it is positive and has at most 19 digits that count.
     pub(crate) fn is_step(&self) -> bool {
         !self.negative && matches!(self.digits.len(), 1..=19)
