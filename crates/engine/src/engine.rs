@@ -28,10 +28,11 @@ use crate::channels::Channels;
 use crate::clock::now;
 use crate::config::Config;
 use crate::errors::{OrError, not_found, stopping, takes_no_writes};
+use crate::extracts::Extracts;
 use crate::metrics::{Levels, Metrics};
 use crate::policies::Policies;
 use crate::quotas::{Share, TokenLimits};
-use crate::read::{self, Decisions, Feed, Lists, Pending, Scans, Views, Visit, Watches, WireFrame};
+use crate::read::{self, Decisions, Feed, Lists, PartList, Pending, Scans, Views, Visit, Watches, WireFrame};
 use crate::sessions::{Sessions, Sight};
 use crate::streams::{FrameStream, Streams};
 use crate::write::{self, Writer};
@@ -52,6 +53,7 @@ pub(crate) struct Parts {
     lists: Lists,
     pending: Pending,
     decisions: Decisions,
+    parts: PartList,
     scans: Arc<Scans>,
     watches: Watches,
     feed: Feed,
@@ -65,11 +67,18 @@ impl Engine {
         let sessions = Arc::new(Sessions::new(store.clone(), config.cache_bytes, metrics.clone()));
         let policies = Policies::new(store.clone());
         let writer = Arc::new(Writer::new(sessions.clone(), policies.clone(), metrics.clone(), &config));
-        let scans = Arc::new(Scans::new(sessions.clone(), limits.clone(), streams.draining.clone()));
+        let extracts = Arc::new(Extracts::new(sessions.clone(), streams.draining.clone()));
+        let scans = Arc::new(Scans::new(
+            sessions.clone(),
+            extracts.clone(),
+            limits.clone(),
+            streams.draining.clone(),
+        ));
         Self(Arc::new(Parts {
             background: Background::start(
                 writer.clone(),
                 policies.clone(),
+                extracts,
                 config.retain,
                 streams.draining.clone(),
             )
@@ -78,6 +87,7 @@ impl Engine {
             lists: Lists { sessions: sessions.clone(), scans: scans.clone(), limits: limits.clone() },
             pending: Pending::new(sessions.clone(), limits.clone()),
             decisions: Decisions { sessions: sessions.clone(), limits: limits.clone() },
+            parts: PartList { sessions: sessions.clone(), scans: scans.clone(), limits: limits.clone() },
             watches: Watches {
                 sessions: sessions.clone(),
                 streams: streams.clone(),
@@ -366,8 +376,12 @@ impl Engine {
         request: ListPartsRequest,
     ) -> Result<ListPartsResponse> {
         caller.may(Permission::Read)?;
-        caller.narrow(&request.session_prefix)?;
-        Err(stopping())
+        let session_prefix = caller.narrow(&request.session_prefix)?;
+        let policy = self.policy_if(request.decided_by.is_some()).await?;
+        self.0
+            .parts
+            .list(ListPartsRequest { session_prefix, ..request }, policy, self.sight(caller).as_ref())
+            .await
     }
 
     /// Sessions, by name or newest first: all of them, or those that a search finds.

@@ -11,6 +11,7 @@ mod clock;
 mod config;
 mod engine;
 mod errors;
+mod extracts;
 mod metrics;
 mod policies;
 mod quotas;

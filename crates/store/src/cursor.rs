@@ -28,6 +28,11 @@ impl Position {
         Self(vec![0; self.0.len()])
     }
 
+    /// Whether it is as far as another in every partition.
+    pub fn has_reached(&self, other: &Self) -> bool {
+        other.entries_since(self) == 0
+    }
+
     /// How many entries lie between an earlier position and this one.
     pub fn entries_since(&self, earlier: &Self) -> u64 {
         self.0.iter().zip(&earlier.0).map(|(now, then)| now.saturating_sub(*then)).sum()

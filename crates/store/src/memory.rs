@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
 use interlog_core::access::TokenRecord;
+use interlog_core::analysis::Extract;
 use interlog_core::leases::{ChannelChange, Channels};
 use interlog_core::model::{self, AuditRecord, Event, PolicyVersion, SessionOrder, Time};
 use parking_lot::Mutex;
@@ -69,6 +70,7 @@ struct Data {
     sessions: BTreeMap<String, Option<(Summary, Vec<usize>)>>,
     checkpoints: BTreeMap<String, Position>,
     channels: Channels,
+    extracts: Vec<(Span, Arc<Extract>)>,
     tokens: Vec<TokenRecord>,
     audit: Vec<AuditRecord>,
     notes: Notes,
@@ -108,6 +110,10 @@ impl Memory {
 }
 
 impl Data {
+    fn is_erased(&self, session: &str) -> bool {
+        matches!(self.sessions.get(session), Some(None))
+    }
+
     fn presence(&self, session: &str) -> Presence {
         match self.sessions.get(session) {
             None => Presence::Absent,
@@ -423,6 +429,36 @@ impl Access for Memory {
 }
 
 #[async_trait]
+impl Extracts for Memory {
+    async fn catalog(&self) -> StoreResult<Catalog> {
+        let data = self.data.borrow();
+        let held = data.extracts.iter().flat_map(|(_, extract)| &extract.sessions);
+        let erased = held.filter(|session| data.is_erased(session)).cloned().collect();
+        Ok(Catalog { spans: data.extracts.iter().map(|(span, _)| span.clone()).collect(), erased })
+    }
+
+    async fn extract(&self, span: &Span, half: Half) -> StoreResult<Option<Vec<u8>>> {
+        let data = self.data.borrow();
+        Ok(data
+            .extracts
+            .iter()
+            .find(|(known, _)| known == span)
+            .map(|(_, extract)| half.of(extract).to_vec()))
+    }
+
+    async fn keep_extract(&self, span: &Span, extract: Arc<Extract>) -> StoreResult<bool> {
+        let mut fits = false;
+        self.data.send_modify(|data| {
+            data.extracts.retain(|(known, _)| known != span);
+            fits = data.extracts.iter().all(|(known, _)| known.from != span.from)
+                && !extract.sessions.iter().any(|session| data.is_erased(session));
+            data.extracts.extend(fits.then(|| (span.clone(), extract)));
+        });
+        Ok(fits)
+    }
+}
+
+#[async_trait]
 impl Operations for Memory {
     async fn checkpoints(&self) -> StoreResult<Vec<(String, Position)>> {
         Ok(self.ask(|data| data.checkpoints.clone().into_iter().collect()).await)
@@ -455,8 +491,12 @@ impl Operations for Memory {
         Ok(())
     }
 
-    /// It has no file to hold a value.
     async fn purge(&self) -> StoreResult<()> {
+        let Catalog { erased, .. } = self.catalog().await?;
+        self.data.send_if_modified(|data| {
+            data.extracts.retain(|(_, extract)| !extract.sessions.iter().any(|it| erased.contains(it)));
+            false
+        });
         Ok(())
     }
 

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Degradation;
 use crate::model::{Action, Data, Error, Event, Json, Part, PartState, Rating, Reason, Result, Time};
 use crate::project;
@@ -28,6 +30,11 @@ impl Period {
             )),
             _ => Ok(Self { since, until }),
         }
+    }
+
+    /// Its first moment.
+    pub fn start(self) -> Time {
+        self.since.unwrap_or_default()
     }
 
     /// Whether the time is in it.
@@ -57,6 +64,22 @@ pub struct Row {
     pub edited_args: Option<Json>,
     /// Why it could not be shown.
     pub degradation: Option<Degradation>,
+    /// Every answer and vote, also those that an edit has made void.
+    pub responses: Vec<Response>,
+}
+
+/// One person's answer or vote.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Response<Name = String> {
+    /// Whose it is.
+    pub person: Name,
+    /// What they chose.
+    pub action: Action,
+    /// When.
+    #[serde(with = "crate::time::millis")]
+    pub time: Time,
+    /// They changed the arguments.
+    pub edited: bool,
 }
 
 /// Something that is counted.
@@ -70,6 +93,8 @@ pub enum Fact {
         tool: String,
         /// How it went.
         rating: Rating,
+        /// When it was given.
+        time: Time,
     },
     /// A request for a missing tool.
     Request {
@@ -117,7 +142,7 @@ impl Facts {
             Data::Feedback(feedback) => {
                 let named = feedback.tool.filter(|tool| !tool.is_empty());
                 let tool = named.or_else(|| self.tool_of(feedback.part?)).unwrap_or_default();
-                Some(Fact::Feedback { tool, rating: feedback.rating })
+                Some(Fact::Feedback { tool, rating: feedback.rating, time: event.time })
             }
             Data::ToolRequested(request) => {
                 Some(Fact::Request { time: event.time, name: request.name, description: request.description })
@@ -173,6 +198,7 @@ impl Facts {
             answer: None,
             edited_args: None,
             degradation: None,
+            responses: Vec::new(),
         })
     }
 
@@ -181,6 +207,8 @@ impl Facts {
         project::advance(&mut row.part, event);
         row.part.duration_ms = row.part.duration_ms.map(|millis| millis.min(LONGEST_MS));
         if let Data::Answer(answer) = &event.data {
+            let (person, edited) = (event.voter().name.to_owned(), event.ruling().edited);
+            row.responses.push(Response { person, action: answer.action, time: event.time, edited });
             // A vote that leaves the call waiting decides nothing.
             row.answer = Some(answer.action).filter(|_| !row.part.is_waiting());
             if event.ruling().edited {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::extracts::stats;
 use super::history::{PLANTED, play};
 use super::*;
-use crate::analysis::{Degradation, Fact, Facts, Period, Row, Tally};
+use crate::analysis::{Degradation, Fact, Facts, Period, Row};
 
 fn histories() -> impl Iterator<Item = World> {
     (0..60).map(|seed| play(seed, |_, _, _, _| {}))
@@ -20,12 +21,6 @@ fn rows(facts: Facts, log: &[Event]) -> Vec<Row> {
     let mut rows: Vec<_> = fold(facts, log).into_iter().filter_map(row).collect();
     rows.sort_by_key(|row| row.part.part);
     rows
-}
-
-fn stats(facts: Facts, log: &[Event], most_items: usize) -> GetStatsResponse {
-    let mut tally = Tally::default();
-    fold(facts, log).into_iter().for_each(|fact| tally.add(fact));
-    tally.finish(most_items)
 }
 
 fn import(log: &[Event], limits: &Limits) -> Result<Session> {
@@ -50,10 +45,27 @@ fn a_row_is_the_part_of_the_view() {
 
 #[test]
 fn leaving_values_out_changes_no_figure_and_leaves_none() {
+    let counted = |Row { part, answer, degradation, responses, .. }| {
+        let is_automatic = part.is_decided_by_policy();
+        let Part { state, wait_ms, duration_ms, edited, reused_from, usage, .. } = part;
+        (
+            state,
+            wait_ms,
+            duration_ms,
+            edited,
+            reused_from,
+            usage,
+            is_automatic,
+            answer,
+            degradation,
+            responses,
+        )
+    };
     for World { log, .. } in histories() {
-        let all = Period::default();
-        assert_eq!(stats(Facts::new(all), &log, 100), stats(Facts::with_values(all), &log, 100));
-        assert!(!format!("{:?}", rows(Facts::new(all), &log)).contains(PLANTED));
+        let [without, with] =
+            [Facts::new, Facts::with_values].map(|facts| rows(facts(Period::default()), &log));
+        assert!(!format!("{without:?}").contains(PLANTED));
+        assert!(without.into_iter().map(counted).eq(with.into_iter().map(counted)));
     }
 }
 
@@ -75,7 +87,7 @@ fn a_percentile_is_the_nearest_rank_and_a_long_list_is_cut() {
             world.ok(json!([{"tool_ended": {"part": part, "ok": true, "duration_ms": millis}}]));
         }
     }
-    let stats = stats(Facts::new(Period::default()), &world.log, 2);
+    let stats = stats(&world.log, 2);
     let listed = stats.tools.iter().map(|tool| (&*tool.tool, tool.duration_p50_ms, tool.duration_p95_ms));
     assert_eq!(listed.collect::<Vec<_>>(), [("more", Some(11), Some(20)), ("twenty", Some(10), Some(19))]);
     assert_eq!((stats.calls, stats.truncated), (42, true));

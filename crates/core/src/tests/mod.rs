@@ -6,6 +6,7 @@ mod batches;
 mod display;
 mod effort;
 mod endings;
+mod extracts;
 mod growth;
 mod history;
 mod policies;

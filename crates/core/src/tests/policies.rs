@@ -1,7 +1,6 @@
 //! Calls under a policy, from their opening to their claim.
 
 use super::*;
-use crate::analysis::{Facts, Period, Tally};
 
 const MINUTE_MS: u64 = 60_000;
 
@@ -127,10 +126,7 @@ fn the_first_rule_that_matches_decides_how_a_call_opens() {
         assert_eq!(world.part(part).policy, None);
     }
 
-    let (mut facts, mut tally) = (Facts::new(Period::default()), Tally::default());
-    world.log.iter().filter_map(|event| facts.absorb(event.clone())).for_each(|fact| tally.add(fact));
-    facts.finish().for_each(|fact| tally.add(fact));
-    let stats = tally.finish(10);
+    let stats = extracts::stats(&world.log, 10);
     assert_eq!((stats.approvals.asked, stats.approvals.approved, stats.approvals.declined), (1, 0, 0));
     let counts = |it: &RuleStats| (it.allowed, it.denied, it.errors, it.votes_needed);
     assert_eq!(Vec::from_iter(stats.rules.iter().map(counts)), [(2, 1, 1, 0), (0, 1, 0, 0), (0, 0, 0, 2)]);

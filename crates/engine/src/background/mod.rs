@@ -3,6 +3,7 @@
 mod clock_watch;
 mod deadlines;
 mod erasure;
+mod extracting;
 mod orphans;
 mod peers;
 mod revoked;
@@ -15,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::clock_watch::ClockWatch;
+use crate::extracts::Extracts;
 use crate::policies::Policies;
 use crate::write::Writer;
 
@@ -32,6 +34,7 @@ impl Background {
     pub async fn start(
         writer: Arc<Writer>,
         policies: Arc<Policies>,
+        extracts: Arc<Extracts>,
         retain: Option<Duration>,
         draining: CancellationToken,
     ) -> Self {
@@ -53,6 +56,7 @@ impl Background {
                 follow_policy(&policies),
                 erasure::retain(&writer, clock, retain),
                 erasure::purge(&writer),
+                extracting::run(writer.sessions(), &extracts),
                 writer.sessions().clone().keep_budget(),
             )
         }));

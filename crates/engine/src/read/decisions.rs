@@ -10,9 +10,8 @@ use interlog_core::model::{
 };
 use interlog_store::backend::{AnswerQuery, Answered, Presence};
 
-use super::imports;
 use super::pages::{Found, read_token, token};
-use super::scans::settings_of;
+use super::{imports, parts};
 use crate::errors::{OrError, erased};
 use crate::sessions::{Gathered, Sessions, Sight};
 
@@ -101,15 +100,10 @@ impl Decisions {
 
     /// With its size in a page.
     async fn decision(&self, answer: &Event, title: Option<String>) -> Result<Option<(Decision, usize)>> {
-        let (entry, part) =
-            (self.sessions.fresh_entry(&answer.session).await?, answer.part.unwrap_or_default());
-        let plan = entry.read_back(|session| {
-            let projection = session.knows_part(part).then(|| session.project_part(part))?;
-            Some(projection.map(|projection| (session.weight(projection.needs()), projection)))
-        });
-        let (bytes, projection) = plan.await??;
+        let (part, bytes) =
+            parts::read(&self.sessions, &answer.session, answer.part.unwrap_or_default()).await?;
         let bytes = bytes + title.as_ref().map_or(0, String::len);
-        Ok(Decision::of(answer, entry.build(projection).await?, title).map(|decision| (decision, bytes)))
+        Ok(Decision::of(answer, part, title).map(|decision| (decision, bytes)))
     }
 }
 
@@ -137,7 +131,7 @@ impl<'a> Reading<'a> {
             let Presence::Live(summary) = self.sessions.store().session(session).await.or_error()? else {
                 return Err(erased());
             };
-            self.settings.insert(session.clone(), settings_of(log, &summary).await?);
+            self.settings.insert(session.clone(), log.settings(&summary).await?);
         }
         let settings = self.settings.get(session).filter(|settings| self.search.has_labels(&settings.labels));
         Ok(settings.map(|settings| (answer, settings.title.clone())))

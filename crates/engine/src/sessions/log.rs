@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use interlog_core::model::{Error, Event, Reason, Result};
+use interlog_core::Summary;
+use interlog_core::model::{Error, Event, Reason, Result, Settings};
 use interlog_store::backend::{Backend, Budget};
 use interlog_store::{StoreError, StoreResult};
 use parking_lot::Mutex;
@@ -59,6 +60,13 @@ impl SessionLog {
             Some(event) => Ok(event.clone()),
             None => self.fetch(session, vec![seq]).await?.pop().ok_or_else(lost_events),
         }
+    }
+
+    /// As they were when the summary was made.
+    pub async fn settings(&self, summary: &Summary) -> Result<Settings> {
+        let Some(seq) = summary.settings_seq else { return Ok(Settings::default()) };
+        let configured = self.fetch(&summary.session, vec![seq]).await?.pop();
+        Ok(configured.and_then(|event| event.ruling?.settings).unwrap_or_default())
     }
 
     /// The sessions that are known to have lost events.

@@ -3,6 +3,7 @@
 //! These traits change with the engine. A store outside this crate implements [`Store`](crate::Store).
 
 mod access;
+mod extracts;
 mod read;
 mod write;
 
@@ -13,6 +14,7 @@ pub(crate) use access::import_in;
 pub use access::{Access, Imports, TokenEdit};
 use async_trait::async_trait;
 use bytes::Bytes;
+pub use extracts::{Catalog, Extracts, Half, Span};
 use interlog_core::Summary;
 use interlog_core::leases::ChannelChange;
 use interlog_core::model::{self, Event, HoldChannelsResponse, NoticeChannel, PolicyVersion, Time};
@@ -32,9 +34,9 @@ pub type ChannelsEdited = model::Result<HoldChannelsResponse>;
 const STEP: usize = 1_000;
 
 /// A whole store.
-pub trait Backend: Log + Queries + Operations + Policies + Access {}
+pub trait Backend: Log + Queries + Extracts + Operations + Policies + Access {}
 
-impl<T: Log + Queries + Operations + Policies + Access> Backend for T {}
+impl<T: Log + Queries + Extracts + Operations + Policies + Access> Backend for T {}
 
 /// A durable, ordered home for events: all that appends, sessions and the feed need.
 ///

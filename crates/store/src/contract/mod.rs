@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod channels;
+pub mod extracts;
 pub mod feed;
 pub mod lists;
 pub mod policies;
@@ -48,6 +49,7 @@ macro_rules! contract {
             lists::gathering_gives_whole_events_within_its_budget
             lists::each_session_has_its_earliest_deadline
             lists::an_erased_session_leaves_every_list
+            extracts::an_extract_is_kept_until_a_purge_reaches_its_session
             feed::the_feed_resumes_from_any_position
             feed::the_head_is_never_inside_a_commit
             feed::erasure_leaves_a_tombstone_and_moves_no_position

@@ -11,6 +11,7 @@ use super::channels::ChannelFile;
 use super::checkpoints::Checkpoints;
 use super::damage::KnownHoles;
 use super::disk::Lock;
+use super::extracts::ExtractFiles;
 use super::folder::Folder;
 use super::index::home::Home;
 use super::index::{Index, Record, Stored};
@@ -48,6 +49,7 @@ pub(super) struct BlockingStore {
     pub indexing: Mutex<()>,
     pub checkpoints: Mutex<Checkpoints>,
     pub channels: ChannelFile,
+    pub extracts: ExtractFiles,
     /// Let go last, after the index's table.
     pub lock: Mutex<Option<Lock>>,
 }

@@ -55,6 +55,8 @@ impl BlockingStore {
         if self.index.memory().doubtful_until.is_some() {
             segments.extend(self.holes.lock().keys().map(|(segment, _)| segment));
         }
+        self.check_running()?;
+        self.drop_extracts(&segments)?;
         let mut writer = self.writer.lock();
         self.check_running()?;
         if !self.data.has_room(0) {

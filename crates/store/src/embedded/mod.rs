@@ -10,6 +10,7 @@ mod checkpoints;
 mod damage;
 mod disk;
 mod erasure;
+mod extracts;
 mod folder;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
@@ -42,6 +43,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use interlog_core::Summary;
 use interlog_core::access::TokenRecord;
+use interlog_core::analysis::Extract;
 use interlog_core::leases::ChannelChange;
 use interlog_core::model::{self, AuditRecord, Event, PolicyVersion, Time};
 pub use restore::{losses_in, restore, restore_with_nothing_lost};
@@ -320,6 +322,24 @@ impl Queries for Embedded {
 
     async fn deadlines(&self, limit: usize) -> StoreResult<Vec<(Time, String)>> {
         Ok(self.store.index.memory().board.deadlines(limit))
+    }
+}
+
+#[async_trait]
+impl Extracts for Embedded {
+    async fn catalog(&self) -> StoreResult<Catalog> {
+        let erased = self.store.index.memory().remains.sessions.clone();
+        Ok(Catalog { erased, spans: self.store.extracts.spans() })
+    }
+
+    async fn extract(&self, span: &Span, half: Half) -> StoreResult<Option<Vec<u8>>> {
+        let span = span.clone();
+        self.reading(move |store| Ok(store.extract(&span, half))).await
+    }
+
+    async fn keep_extract(&self, span: &Span, extract: Arc<Extract>) -> StoreResult<bool> {
+        let span = span.clone();
+        self.maintaining(move |store| store.keep_extract(&span, &extract)).await
     }
 }
 

@@ -75,6 +75,7 @@ impl BlockingStore {
             None => create(&data, &options)?,
         };
         let store = Checked::new(data, options, survey, Home::trusted_mark)?.recover(lock)?;
+        store.open_extracts()?;
         match store.purge() {
             Err(error @ (StoreError::ScrubPending | StoreError::Damaged { .. })) => {
                 tracing::warn!(%error, "an erasure is not finished");
@@ -178,6 +179,7 @@ impl Checked {
             indexing: Mutex::default(),
             checkpoints: Mutex::new(checkpoints),
             channels: Default::default(),
+            extracts: Default::default(),
             lock: Mutex::new(Some(lock)),
         };
         tail.holes.iter().try_for_each(|hole| store.lost_in(hole).map(drop))?;

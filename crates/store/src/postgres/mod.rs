@@ -8,6 +8,7 @@ mod certificate;
 mod channels;
 mod commit;
 mod database;
+mod extracts;
 mod failure;
 mod feed;
 mod migrate;
@@ -29,7 +30,6 @@ use std::time::Duration;
 pub use address::Address;
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::TryFutureExt;
 use interlog_core::leases::ChannelChange;
 use interlog_core::model::{Event, NoticeChannel, Time};
 use tokio::sync::mpsc;
@@ -46,6 +46,9 @@ use crate::notes::{Notes, NotesEdit};
 
 /// The longest name of a session or a checkpoint. An index entry has room for two such, and little more.
 pub const NAME_BYTES: usize = 1_024;
+
+/// The advisory lock that lets one purge run at a time: "erasures" in ASCII.
+const PURGE_LOCK: &str = "x'6572617375726573'::bigint";
 
 /// How a server uses the database.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -213,20 +216,24 @@ impl Operations for Postgres {
     }
 
     async fn purge(&self) -> StoreResult<()> {
-        // The lock lets one run at a time: "erasures" in ASCII.
-        const PURGE: &str = "SELECT pg_advisory_xact_lock(x'6572617375726573'::bigint);
-            WITH purged AS (
+        const PURGE: &str = "WITH purged AS (
                 DELETE FROM interlog.remains WHERE session IN (SELECT session FROM interlog.remains LIMIT 64) RETURNING session
+            ), events AS (
+                DELETE FROM interlog.entries AS e USING purged WHERE e.session = purged.session AND seq > 0
+                RETURNING e.session, partition + 1 AS place, position
             )
-            DELETE FROM interlog.entries AS e USING purged WHERE e.session = purged.session AND seq > 0";
+            DELETE FROM interlog.extracts USING (SELECT place, min(position), max(position) FROM events GROUP BY session, place) AS e
+            WHERE after[place] < e.max AND e.min <= until[place]";
         while !self
             .database
             .query(Lane::Reading, "SELECT FROM interlog.remains LIMIT 1", &[])
             .await?
             .is_empty()
         {
-            let purged =
-                self.database.transaction(|it| Box::pin(it.batch_execute(PURGE).map_ok(StoreResult::Ok)));
+            let sql = format!("SELECT pg_advisory_xact_lock({PURGE_LOCK}); {PURGE}");
+            let purged = self
+                .database
+                .transaction(|it| Box::pin(async move { it.batch_execute(&sql).await.map(StoreResult::Ok) }));
             purged.await??;
         }
         Ok(())

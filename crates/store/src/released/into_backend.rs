@@ -176,6 +176,8 @@ impl Access for Foreign {
     }
 }
 
+impl Extracts for Foreign {}
+
 #[async_trait]
 impl Operations for Foreign {
     async fn notes(&self) -> StoreResult<Notes> {

@@ -11,6 +11,7 @@ use crate::embedded::table::Table;
 use crate::error::StoreResult;
 
 pub const DIR: &str = "index";
+pub const EXTRACTS: &str = "extracts";
 const NOTE: &str = "mark.json";
 const TABLE: &str = "sled";
 
@@ -48,7 +49,11 @@ impl Home {
 
     /// Whether a data folder has something by the index's name that is not an index.
     pub fn is_taken(data: &Folder) -> StoreResult<bool> {
-        Ok(data.child(DIR).list()?.iter().any(|name| name != TABLE && !name.starts_with(NOTE)))
+        Ok(data
+            .child(DIR)
+            .list()?
+            .iter()
+            .any(|name| name != TABLE && name != EXTRACTS && !name.starts_with(NOTE)))
     }
 
     pub fn table_path(&self) -> PathBuf {
@@ -87,6 +92,7 @@ impl Home {
     pub fn clear(&self) -> StoreResult<()> {
         self.distrust()?;
         self.folder.remove(TABLE)?;
+        self.folder.remove(EXTRACTS)?;
         self.folder.create()
     }
 

@@ -28,3 +28,14 @@ CREATE TABLE interlog.channels (
     body text NOT NULL,
     state text
 );
+
+-- What statistics and searches read, derived from stretches of the feed. Any row may be deleted: it is made again.
+CREATE TABLE interlog.extracts (
+    after bigint[] PRIMARY KEY,
+    until bigint[] NOT NULL,
+    latest bigint NOT NULL,
+    rows bytea NOT NULL,
+    text bytea NOT NULL
+);
+-- They come compressed.
+ALTER TABLE interlog.extracts ALTER rows SET STORAGE EXTERNAL, ALTER text SET STORAGE EXTERNAL;

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Row;
-use super::spread::Spread;
-use crate::model::{Action, Error, GetStatsRequest, PartKind, PartState, Reason, Result, Time, TrendPoint};
+use super::figures::{Group, Item};
+use crate::model::{Error, GetStatsRequest, GroupStats, Reason, Result, Time, TrendPoint};
 
 const MOST_STEPS: u64 = 1_000;
 
@@ -16,7 +15,7 @@ pub struct Trend {
     last: Time,
     step_ms: u64,
     /// By the number of the step.
-    points: BTreeMap<u64, (TrendPoint, Spread)>,
+    points: BTreeMap<u64, Group>,
 }
 
 impl Trend {
@@ -31,22 +30,8 @@ impl Trend {
         trend.check_size().map(|()| Some(trend))
     }
 
-    /// Returns how many entries its spreads have grown by.
-    pub(super) fn add(&mut self, Row { part, answer, .. }: &Row) -> usize {
-        let (point, waits) = self.points.entry(self.step_of(part.opened_at)).or_default();
-        if part.kind != PartKind::Tool {
-            point.questions += 1;
-            return 0;
-        }
-        point.calls += 1;
-        point.failed += u64::from(part.state == Some(PartState::Failed));
-        if !part.require_confirmation || part.is_decided_by_policy() {
-            return 0;
-        }
-        point.asked += 1;
-        point.approved += u64::from(*answer == Some(Action::Accept));
-        point.declined += u64::from(*answer == Some(Action::Decline));
-        waits.add(answer.and(part.wait_ms))
+    pub(super) fn add(&mut self, item: &Item) -> usize {
+        self.points.entry(self.step_of(item.time)).or_default().add(item)
     }
 
     pub(super) fn check_size(&self) -> Result<()> {
@@ -63,9 +48,22 @@ impl Trend {
     pub(super) fn finish(mut self) -> Vec<TrendPoint> {
         let steps = self.steps().into_iter().flat_map(|(first, last)| first..=last);
         let point = |step: u64| {
-            let (point, waits) = self.points.remove(&step).unwrap_or_default();
+            let GroupStats {
+                calls, failed, questions, asked, approved, declined, wait_p50_ms, usage, ..
+            } = self.points.remove(&step).unwrap_or_default().finish(String::new());
             let start = self.since.unwrap_or_default().plus_millis(step.saturating_mul(self.step_ms));
-            TrendPoint { start, wait_p50_ms: waits.percentile(50), ..point }
+            TrendPoint {
+                start,
+                calls,
+                failed,
+                questions,
+                asked,
+                approved,
+                declined,
+                wait_p50_ms,
+                usage,
+                _non_exhaustive: (),
+            }
         };
         steps.take(MOST_STEPS as usize).map(point).collect()
     }

@@ -1,0 +1,95 @@
+//! Reading the rows of extracts from the newest back, so that each part is met once, as it stands now.
+
+use std::collections::{BTreeSet, HashSet};
+
+use foldhash::HashMap;
+
+use super::extract::SessionRows;
+use super::{LabelFilter, Section};
+use crate::model::{Result, TextMap, Time};
+
+/// The sessions that a reader asks about and may see.
+#[derive(Debug, Clone, Default)]
+pub struct Scope {
+    /// Their names start with this.
+    pub prefix: String,
+    /// They are among these.
+    pub among: Option<HashSet<String>>,
+    /// They are not among these, which are erased but still in some extract.
+    pub erased: BTreeSet<String>,
+}
+
+impl Scope {
+    /// Whether this session is one of them.
+    pub fn has(&self, session: &str) -> bool {
+        session.starts_with(&self.prefix)
+            && self.among.as_ref().is_none_or(|among| among.contains(session))
+            && !self.erased.contains(session)
+    }
+}
+
+/// A question that rows answer.
+pub trait Analysis {
+    /// What it remembers of one session, whose rows may be in many extracts.
+    type Memo: Default + Send;
+
+    /// Nothing from before this time can change its answer any more.
+    fn horizon(&self) -> Time;
+
+    /// Takes some of a session's rows, and the labels that the session has now.
+    fn take(&mut self, rows: &SessionRows, labels: &TextMap, memo: &mut Self::Memo) -> Result<()>;
+}
+
+/// An analysis under way.
+pub struct Scan<A: Analysis> {
+    /// What it has found so far.
+    pub analysis: A,
+    labels: LabelFilter,
+    /// The sessions that have been met, and that began in an extract which is still to come.
+    open: HashMap<Box<str>, Met<A::Memo>>,
+}
+
+struct Met<Memo> {
+    /// `None` if they are not the ones asked for.
+    labels: Option<TextMap>,
+    /// The parts of which older rows are out of date.
+    restated: BTreeSet<u64>,
+    memo: Memo,
+}
+
+impl<A: Analysis> Scan<A> {
+    /// It passes over sessions that lack these labels.
+    pub fn new(analysis: A, labels: LabelFilter) -> Self {
+        Self { analysis, labels, open: HashMap::default() }
+    }
+
+    /// Reads the rows of the next older extract. One with no event since the horizon may be left out.
+    pub fn read(&mut self, section: &Section, scope: &Scope) -> Result<()> {
+        for mut rows in section.rows()?.into_iter().filter(|rows| scope.has(rows.name)) {
+            if let Some(met) = self.open.get_mut(rows.name) {
+                met.take(&mut rows, &mut self.analysis)?;
+            } else {
+                let labels = rows.labels.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+                let labels = Some(labels).filter(|labels| self.labels.passes(labels));
+                let mut met = Met { labels, restated: BTreeSet::new(), memo: A::Memo::default() };
+                met.take(&mut rows, &mut self.analysis)?;
+                self.open.insert(rows.name.into(), met);
+            }
+            if rows.first_seq == 1 {
+                self.open.remove(rows.name);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<Memo> Met<Memo> {
+    fn take(&mut self, rows: &mut SessionRows, analysis: &mut impl Analysis<Memo = Memo>) -> Result<()> {
+        let Some(labels) = &self.labels else { return Ok(()) };
+        rows.parts.retain(|row| match row.part < rows.first_seq {
+            true => self.restated.insert(row.part),
+            false => !self.restated.remove(&row.part),
+        });
+        analysis.take(rows, labels, &mut self.memo)
+    }
+}
