@@ -1,5 +1,6 @@
 //! Measures the real `interlog` binary. Run it with `cargo xtask bench`; `docs/reference/performance.md` has the method.
 
+mod analysis;
 mod cache;
 mod conflict;
 mod disk;
@@ -25,7 +26,7 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WORKLOADS: [&str; 24] = [
+const WORKLOADS: [&str; 26] = [
     "single",
     "concurrent",
     "batch",
@@ -50,6 +51,8 @@ const WORKLOADS: [&str; 24] = [
     "waiting",
     "fairness",
     "cache",
+    "analysis",
+    "analysis-20M",
 ];
 
 /// What `--quick` leaves out, unless it is named.
@@ -61,10 +64,13 @@ struct Args {
     /// The `interlog` to measure
     #[arg(long, value_name = "FILE")]
     binary: PathBuf,
+    /// An older `interlog`, for `analysis` to compare with
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     /// Where to make the data folders. Not /tmp, which is often in memory, where a sync costs nothing
     #[arg(long, value_name = "DIR", default_value = "/var/tmp")]
     scratch: PathBuf,
-    /// Only these workloads. The last seven are those of --scale
+    /// Only these workloads. The last nine are those of --scale
     #[arg(long, value_name = "WORKLOAD", value_delimiter = ',', value_parser = WORKLOADS)]
     only: Vec<String>,
     /// Leave Valkey and PostgreSQL out, as when profiling
@@ -73,7 +79,7 @@ struct Args {
     /// Three runs of 0.3 s, not five of 2 s, and seven workloads fewer
     #[arg(long)]
     quick: bool,
-    /// Measure large ledgers and busy servers instead. It takes ten minutes and 9 GB of disk
+    /// Measure large ledgers and busy servers instead. It takes twenty minutes and 12 GB of disk
     #[arg(long)]
     scale: bool,
     /// Print one JSON object a workload

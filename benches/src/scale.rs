@@ -9,7 +9,7 @@ use crate::report::Report;
 use crate::systems::{Interlog, System};
 use crate::throughput::{self, Load};
 use crate::work::{self, EVENTS_IN_A_TURN, SESSIONS};
-use crate::{Args, cache, fairness};
+use crate::{Args, analysis, cache, fairness};
 
 /// With this many in each active session, the ledger gains 2 million events.
 const TURNS: usize = 20;
@@ -40,6 +40,7 @@ pub async fn measure(args: &Args) -> Result<Report> {
     if args.wants("cache") {
         cache::measure(args, &mut report).await?;
     }
+    analysis::measure(args, &mut report).await?;
     Ok(report)
 }
 

@@ -15,6 +15,7 @@ mod connectors;
 mod containment;
 mod docker;
 mod export;
+mod extracts;
 mod growth;
 #[cfg(unix)]
 mod hook;

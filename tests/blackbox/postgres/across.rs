@@ -4,6 +4,7 @@ use interlog_tests::{Http, eventually};
 use serde_json::{Value, json};
 
 use super::{Fleet, question, text};
+use crate::extracts;
 
 fn reason(reply: (u16, Value)) -> Value {
     reply.1["error"]["reason"].clone()
@@ -174,4 +175,32 @@ fn key_order_big_numbers_and_nul_come_back_from_the_other_server() {
         let (_, reply) = fleet.b.http().text("GET", path, "");
         assert!(reply.contains(args) && reply.contains(r#""c\u0000""#), "{reply}");
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn servers_share_their_extracts_and_an_erasure_reaches_those() {
+    let fleet = Fleet::start();
+    let servers = [fleet.a.http(), fleet.b.http()];
+    let both_find = |names: &[&str]| {
+        std::thread::scope(|scope| {
+            servers.iter().for_each(|http| drop(scope.spawn(|| extracts::assert_finds(http, names))))
+        });
+    };
+    let a_row_holds = |text| {
+        let rows = fleet.database.sql("SELECT encode(text, 'hex') FROM interlog.extracts").unwrap();
+        let byte = |pair| u8::from_str_radix(str::from_utf8(pair).unwrap(), 16).unwrap();
+        rows.lines().any(|hex| extracts::holds(&Vec::from_iter(hex.as_bytes().chunks(2).map(byte)), text))
+    };
+    extracts::fill(&servers[0], &servers[1]);
+    both_find(&["ada", "bob", "cy"]);
+    assert!(a_row_holds("iban-bob"));
+
+    assert_eq!(servers[0].json("DELETE", "/v1/sessions/bob", "").0, 200);
+    assert!(!a_row_holds("iban-bob"));
+    both_find(&["ada", "cy"]);
+    assert!(a_row_holds("iban-ada") && !a_row_holds("iban-bob"));
+
+    fleet.database.sql("UPDATE interlog.extracts SET rows = '', text = text || 'x'").unwrap();
+    both_find(&["ada", "cy"]);
 }

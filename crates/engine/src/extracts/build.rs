@@ -111,7 +111,7 @@ impl Builder {
                 match outcome {
                     Err(error) if error.reason == Reason::SessionErased => continue,
                     Err(error) if error.reason == Reason::DataLoss => {
-                        drop(damaged.insert(draft.session().into()))
+                        damaged.extend([draft.session().into()])
                     }
                     outcome => outcome?,
                 }
