@@ -1,5 +1,5 @@
 //! Agents, people and workers race through two engines, while commits fail and callers leave. What they were told is
-//! then held against the log, and against the promises of `docs/operations/operations.md`.
+//! then held against the log, and against the promises of `docs/concepts/promises.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,6 +1,6 @@
 //! The PostgreSQL store, which any number of servers can share.
 //!
-//! `docs/operations/postgres.md` gives the schema, and the reasons for it.
+//! `docs/contributing/postgres-store.md` gives the schema, and the reasons for it.
 
 mod access;
 mod address;
