@@ -109,11 +109,12 @@ def test_the_first_example_asks_pays_and_replays(python, ledger):
 
 def test_the_snippet_in_the_manual_is_the_example():
     def code(text):
-        return [line.split("#")[0].rstrip() for line in text.splitlines() if "turn" in line.split("#")[0]]
+        lines = (line.split("#")[0].rstrip() for line in text.splitlines())
+        return [line for line in lines if "turn" in line.replace("return", "")]
 
     for page in (SDK / "README.md", SDK / "../../docs/guides/python.md"):
         snippet = page.read_text().split("```python")[1].split("```")[0]
-        assert code(snippet) == code((SDK / "examples/refund.py").read_text())[1:]
+        assert code(snippet) == code((SDK / "examples/refund.py").read_text())
 
 
 def test_the_langgraph_example_pauses_and_resumes(python, ledger):
