@@ -1,6 +1,7 @@
 //! `cargo xtask`: everything that is done to the workspace beside building it.
 
 mod bench;
+mod dist;
 mod generate;
 mod lints;
 mod package;
@@ -22,6 +23,8 @@ cargo xtask lint [LINT...]     run the linters and type checkers
 cargo xtask generate [WHAT...] write the SDKs' generated code again
 cargo xtask bench [--quick]    measure the dist binary beside Valkey and PostgreSQL; --help lists the other flags
 cargo xtask bench pages        measure the web pages in Chromium
+cargo xtask dist [KIND...]     build the binary, and package it in target/packages: as an archive, as wheels and for npm
+cargo xtask dist --binary PATH package one that is already built
 cargo xtask package            install the binary from git and from its packages, and run the demo with each";
 
 fn main() -> Result<()> {
@@ -33,6 +36,7 @@ fn main() -> Result<()> {
         "lint" => task::run_all(&workspace, lints::ALL, names),
         "generate" => task::run_all(&workspace, generate::ALL, names),
         "bench" => bench::run(&workspace, names),
+        "dist" => dist::run(&workspace, names),
         "package" => package::check(&workspace),
         _ => bail!("{USAGE}"),
     }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use xshell::cmd;
 
+use crate::dist;
 use crate::python;
 use crate::released;
 use crate::task::{NODE, PYTHON, Program, Task};
@@ -48,6 +49,7 @@ pub const ALL: &[Task] = &[
     Task { name: "typescript", needs: &[NODE, typescript::OPENSSL], run: typescript::test },
     Task { name: "typescript-installed", needs: &[NODE], run: typescript::test_installed },
     Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
+    Task { name: "packages", needs: &[PYTHON, NODE], run: packages },
     Task { name: "replay", needs: &[PYTHON, NODE], run: python::test_replay },
     Task { name: "released", needs: &[PYTHON, NODE, typescript::OPENSSL, POSTGRES], run: released::test },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
@@ -85,6 +87,13 @@ fn ignored(workspace: &Workspace, module: &str) -> Result<()> {
             "released_sdks",
         ])
         .run()?)
+}
+
+/// The archive, the wheels and the npm packages, installed outside the checkout with no Rust at hand.
+fn packages(workspace: &Workspace) -> Result<()> {
+    dist::all_under_test(workspace)?;
+    let bin = workspace.venv("packages", &["tests/packages/requirements.txt"])?;
+    Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/packages").run()?)
 }
 
 /// The MCP bridge between the official Python client and real servers.

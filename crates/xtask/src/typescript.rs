@@ -6,7 +6,7 @@ use xshell::cmd;
 use crate::task::Program;
 use crate::workspace::Workspace;
 
-const FOLDER: &str = "clients/typescript";
+pub const FOLDER: &str = "clients/typescript";
 
 pub const OPENSSL: Program =
     Program { probe: &["openssl", "version"], install: "sudo apt-get install openssl" };
