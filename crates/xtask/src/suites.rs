@@ -50,6 +50,7 @@ pub const ALL: &[Task] = &[
     Task { name: "typescript-installed", needs: &[NODE], run: typescript::test_installed },
     Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
     Task { name: "packages", needs: &[PYTHON, NODE], run: packages },
+    Task { name: "manual", needs: &[PYTHON], run: manual },
     Task { name: "replay", needs: &[PYTHON, NODE], run: python::test_replay },
     Task { name: "released", needs: &[PYTHON, NODE, typescript::OPENSSL, POSTGRES], run: released::test },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
@@ -94,6 +95,14 @@ fn packages(workspace: &Workspace) -> Result<()> {
     dist::all_under_test(workspace)?;
     let bin = workspace.venv("packages", &["tests/packages/requirements.txt"])?;
     Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/packages").run()?)
+}
+
+/// The README and the tutorial, typed into a shell with the wheels at hand, and every link in the docs.
+fn manual(workspace: &Workspace) -> Result<()> {
+    workspace.binary()?;
+    dist::wheels_under_test(workspace)?;
+    let bin = workspace.venv("manual", &["tests/manual/requirements.txt"])?;
+    Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/manual").run()?)
 }
 
 /// The MCP bridge between the official Python client and real servers.
