@@ -29,6 +29,7 @@ const FAKETIME: Program = Program {
     probe: &["sh", "-c", "ls /usr/lib/*/faketime/libfaketimeMT.so.1"],
     install: "sudo apt-get install libfaketime",
 };
+const CURL: Program = Program { probe: &["curl", "--version"], install: "sudo apt-get install curl" };
 
 pub const ALL: &[Task] = &[
     Task { name: "rust", needs: &[], run: rust },
@@ -50,7 +51,7 @@ pub const ALL: &[Task] = &[
     Task { name: "typescript-installed", needs: &[NODE], run: typescript::test_installed },
     Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
     Task { name: "packages", needs: &[PYTHON, NODE], run: packages },
-    Task { name: "manual", needs: &[PYTHON], run: manual },
+    Task { name: "manual", needs: &[PYTHON, CURL], run: manual },
     Task { name: "replay", needs: &[PYTHON, NODE], run: python::test_replay },
     Task { name: "released", needs: &[PYTHON, NODE, typescript::OPENSSL, POSTGRES], run: released::test },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
