@@ -17,6 +17,7 @@ import pytest
 from standardwebhooks import Webhook
 
 import interlog
+from interlog.testing import TemporaryLedger
 
 BINARY = os.environ["INTERLOG_BIN"]
 PATIENCE = 300
@@ -24,24 +25,12 @@ BIG = 9007199254740993
 HOOK_SECRET = "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
 
 
-class Server:
+class Server(TemporaryLedger):
     def __init__(self, data, *flags):
-        self.data, self.flags, self.url = data, flags, "http://127.0.0.1:0"
-
-    def token(self, name, role):
-        command = ["token", "create", "--data", self.data, "--name", name, "--role", role]
-        return subprocess.check_output([BINARY, *command], text=True).strip()
-
-    def start(self):
-        command = ["serve", "--data", self.data, "--listen", self.url.split("//")[1], "--log", "error"]
-        self.process = subprocess.Popen([BINARY, *command, *self.flags], stdout=subprocess.PIPE, text=True)
-        self.url = self.process.stdout.readline().split()[-1]
-        return self
+        super().__init__(*flags, data=data)
 
     def stop(self, gently=False):
-        self.process.terminate() if gently else self.process.kill()
-        self.process.wait()
-        self.process.stdout.close()
+        super().stop(gently)
 
     def cli(self, *args):
         subprocess.run([BINARY, *args], check=True, stdout=subprocess.DEVNULL)

@@ -107,7 +107,7 @@ test("a delegate answers for a person, and the part names both", async () => {
 
 test("an imported session says so wherever it is read", async (t) => {
   const source = await new Server().start();
-  t.after(() => source.remove());
+  t.after(() => source.close());
   const turn = await new Ledger({ server: source.url }).session("moved").turn("m");
   for (let n = 0; n < 9; n += 1) await turn.say(`text ${n}`);
   const file = join(source.data, "moved.jsonl");
@@ -139,7 +139,7 @@ test("a watched session gets the mark of an import that adds to it, and keeps it
   assert.equal((await views.next()).value.imported, undefined);
 
   const copy = await new Server().start();
-  t.after(() => copy.remove());
+  t.after(() => copy.close());
   const file = join(copy.data, "grown.jsonl");
   writeFileSync(file, server.cli("export", "--prefix", "grown", "--token", adminToken));
   copy.cli("import", file);

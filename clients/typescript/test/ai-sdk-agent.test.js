@@ -416,7 +416,7 @@ for (const [version, ai] of SDKS) {
 
   test(`v${version}: the policy decides, whatever confirm says`, async (t) => {
     const server = await new Server().start();
-    t.after(() => server.remove());
+    t.after(() => server.close());
     const own = new Ledger({ server: server.url });
     const rule = (then, index) =>
       `[[rule]]\nname = "${then}"\ntool = "refund"\nwhen = "args.amount == ${index}"\nthen = "${then}"\n`;

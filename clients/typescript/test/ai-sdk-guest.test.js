@@ -240,7 +240,7 @@ test("the refusals of the agent's token reach a guest as their reason alone", as
 
 test("a guard that cannot make a guest shows nothing and starts nothing", async (t) => {
   const unlocked = await new Server().start();
-  t.after(() => unlocked.remove());
+  t.after(() => unlocked.close());
   const open = new Ledger({ server: unlocked.url });
   for (const ledger of [agent, open]) {
     const shop = guarded(t, { ledger, guest: { delegate: ledger, person: () => "ada" } });

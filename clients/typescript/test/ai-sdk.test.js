@@ -296,7 +296,7 @@ test("requests that are not allowed or not understood change nothing", async () 
 test("with tokens, the responder answers and the agent cannot", async (t) => {
   const guarded = new Server();
   const tokens = [guarded.token("bot", "agent"), guarded.token("ada", "responder")];
-  t.after(() => guarded.remove());
+  t.after(() => guarded.close());
   const { url } = await guarded.start();
   const [agent, responder] = tokens.map((token) => new Ledger({ server: url, token }));
   const onMessage = (turn) => turn.run("pay", {}, () => 1, { confirm: true }).then(() => turn.end());

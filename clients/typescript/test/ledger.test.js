@@ -17,7 +17,7 @@ function node(script, env) {
 
 async function own(t, ...flags) {
   const started = new Server(...flags);
-  t.after(() => started.remove());
+  t.after(() => started.close());
   return started.start();
 }
 
@@ -193,7 +193,7 @@ test("lists go through every page", async () => {
 test("the token comes from the environment, is never printed, and has its role", async (t) => {
   const guarded = new Server();
   const [agent, person] = [guarded.token("bot", "agent"), guarded.token("ada", "responder")];
-  t.after(() => guarded.remove());
+  t.after(() => guarded.close());
   const { url } = await guarded.start();
   const as = (token) => new Ledger({ server: url, token }).session("s");
   const script = `await (await new Ledger().session("s").turn("m")).ask("Sure?", undefined, { wait: false });`;

@@ -15,7 +15,7 @@ server.flags.push("--public-url", address);
 await server.start();
 after(() => {
   proxy.stop();
-  return server.remove();
+  return server.close();
 });
 
 const PROGRAM = `

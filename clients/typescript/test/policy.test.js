@@ -158,7 +158,7 @@ test("the requester is set once, and may be the approver", async () => {
 
 test("versions are put, read and listed", async (t) => {
   const server = await new Server("--max-page-items", "3").start();
-  t.after(() => server.remove());
+  t.after(() => server.close());
   const ledger = new Ledger({ server: server.url });
   assert.deepEqual([(await ledger.policy()).version, await collect(ledger.policies())], [0, []]);
   const first = await ledger.putPolicy(POLICY, { expectedVersion: 0 });

@@ -26,7 +26,7 @@ async function ownLedger(t) {
   t.after(() => {
     ledger.close();
     proxy.stop();
-    return server.remove();
+    return server.close();
   });
   return { server, ledger, session: ledger.session("s") };
 }

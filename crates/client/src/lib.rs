@@ -11,6 +11,8 @@ mod connection;
 mod released;
 mod replay;
 mod retry;
+#[cfg(feature = "testing")]
+pub mod testing;
 pub mod webhook;
 
 pub use api::Api;

@@ -1,5 +1,6 @@
 //! The Rust client against the real server.
 
+mod fixture;
 mod relay;
 mod retries;
 mod turns;

@@ -32,7 +32,7 @@ const proxy = await new Proxy(server).start();
 after(() => {
   site.close();
   proxy.stop();
-  return server.remove();
+  return server.close();
 });
 
 async function newPage(t) {
@@ -105,7 +105,7 @@ test("the guest's example shows only what is theirs, under a path and across a c
   buildSync({ entryPoints: [join(folder, "site.ts")], format: "esm", outdir: folder });
   const shop = new Server();
   const front = await new Proxy(shop).start();
-  t.after(() => Promise.all([front.stop(), shop.remove()]));
+  t.after(() => Promise.all([front.stop(), shop.close()]));
   const tokens = shop.init();
   const address = `${front.url}/interlog/`;
   const env = { ...process.env, INTERLOG_SERVER: address, DELEGATE_TOKEN: shop.token("shop", "delegate") };

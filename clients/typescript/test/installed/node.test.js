@@ -63,7 +63,7 @@ test("the refund example pays once, though it is killed at each wait and then ru
 
 test("the chat server example serves a guest over HTTP, and leaves their refund to the staff", async (t) => {
   const shop = new Server();
-  t.after(() => shop.remove());
+  t.after(() => shop.close());
   const { agent, ana } = shop.init("--person", "ana");
   const variables = { INTERLOG_TOKEN: agent, DELEGATE_TOKEN: shop.token("shop", "delegate") };
   const { url } = await shop.start();

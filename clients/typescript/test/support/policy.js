@@ -44,7 +44,7 @@ export const [agent, admin, fay, finn, lee] = tokens.map(
   (token) => new Ledger({ server: server.url, token }),
 );
 beforeEach(() => admin.putPolicy(POLICY));
-after(() => server.remove());
+after(() => server.close());
 
 let sessions = 0;
 

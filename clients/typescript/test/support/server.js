@@ -1,13 +1,12 @@
 // A real `interlog serve` on a free port, and a proxy that breaks connections to it.
 
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { TemporaryLedger } from "interlog/testing";
 
 const binary = process.env.INTERLOG_BIN;
 if (!binary)
@@ -15,16 +14,9 @@ if (!binary)
 for (const name of Object.keys(process.env))
   if (name.startsWith("INTERLOG_")) Reflect.deleteProperty(process.env, name);
 
-export class Server {
-  data = mkdtempSync(join(tmpdir(), "interlog-"));
-
+export class Server extends TemporaryLedger {
   constructor(...flags) {
-    this.flags = flags;
-  }
-
-  token(name, role) {
-    const command = ["token", "create", "--data", this.data, "--name", name, "--role", role];
-    return execFileSync(binary, command, { encoding: "utf8", stdio: "pipe" }).trim();
+    super({ flags, binary });
   }
 
   /** The tokens that `interlog init` makes, by name. */
@@ -36,24 +28,14 @@ export class Server {
     );
   }
 
-  async start() {
-    const command = [
-      "serve",
-      "--data",
-      this.data,
-      "--listen",
-      "127.0.0.1:0",
-      "--log",
-      "error",
-      ...this.flags,
-    ];
-    this.process = spawn(binary, command, { stdio: ["ignore", "pipe", "inherit"] });
-    this.url = (await firstLine(this.process)).split(" ").at(-1);
-    return this;
+  /** On a new port, since another test may have taken the last. A `Proxy` keeps one address. */
+  start() {
+    this.url = "http://127.0.0.1:0";
+    return super.start();
   }
 
   stop(signal = "SIGKILL") {
-    return end(this.process, signal);
+    return super.stop(signal);
   }
 
   cli(...args) {
@@ -81,11 +63,6 @@ export class Server {
     this.data = `${damaged}.salvaged`;
     execFileSync(binary, ["salvage", "--data", damaged, "--into", this.data], { stdio: "pipe" });
     rmSync(damaged, { recursive: true });
-  }
-
-  async remove() {
-    await this.stop();
-    rmSync(this.data, { recursive: true, force: true });
   }
 }
 

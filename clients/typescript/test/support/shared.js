@@ -6,7 +6,7 @@ import { Proxy, Server } from "./server.js";
 
 export const server = await new Server("--max-page-items", "7", "--max-wait-ms", "2000").start();
 export const ledger = new Ledger({ server: server.url });
-after(() => server.remove());
+after(() => server.close());
 
 let sessions = 0;
 

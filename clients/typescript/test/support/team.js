@@ -40,7 +40,7 @@ approvers = ["SECRET-staff"]
 export const server = new Server("--max-page-items", "7");
 export const adminToken = server.token("root", "admin");
 await server.start();
-after(() => server.remove());
+after(() => server.close());
 
 export const as = (token, options) => new Ledger({ server: server.url, token, ...options });
 export const admin = as(adminToken);

@@ -23,7 +23,7 @@ export async function notifyingLedger(t) {
   });
   await once(receiver.listen(0, "127.0.0.1"), "listening");
   const server = new Server();
-  t.after(() => server.remove().then(() => receiver.close()));
+  t.after(() => server.close().then(() => receiver.close()));
   const file = `${server.data}.toml`;
   t.after(() => rmSync(file));
   writeFileSync(
