@@ -20,3 +20,9 @@ pub mod v1 {
 
 /// The encoded `FileDescriptorSet` of the package, with its comments.
 pub const DESCRIPTOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptor.bin"));
+
+/// The header in which the reply to a health check has the server's version.
+pub const VERSION_HEADER: &str = "interlog-version";
+
+/// The header in which the reply to a health check has the server's time, in RFC 3339.
+pub const TIME_HEADER: &str = "interlog-time";

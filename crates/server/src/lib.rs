@@ -5,6 +5,7 @@ mod credential;
 mod error;
 mod grpc;
 mod guard;
+mod health;
 mod http;
 mod intake;
 mod other;

@@ -5,12 +5,10 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{HeaderName, HeaderValue, Method, Uri, header};
-use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use interlog_engine::Engine;
-use interlog_proto::v1::ledger_service_server;
-use tonic_health::ServingStatus;
-use tonic_health::server::{HealthReporter, health_reporter};
+use tonic_health::server::health_reporter;
 use tonic_web::GrpcWebLayer;
 use tower::ServiceExt;
 use tower_http::cors::{AllowHeaders, CorsLayer};
@@ -19,9 +17,7 @@ use url::form_urlencoded;
 use crate::credential::authenticate;
 use crate::guard::{Guard, guard};
 use crate::intake::meter;
-use crate::{grpc, http};
-
-const HEALTH_POLL: Duration = Duration::from_secs(1);
+use crate::{grpc, health, http};
 
 /// Returns the router, and a task that keeps its gRPC health current.
 pub(crate) fn build(
@@ -30,22 +26,24 @@ pub(crate) fn build(
     origins: Vec<HeaderValue>,
     allows_proxy: bool,
 ) -> (Router, impl Future<Output = ()> + use<>) {
-    let (reporter, health) = health_reporter();
+    let (reporter, health_service) = health_reporter();
     // The token is checked before any of the body is read.
     let auth = from_fn_with_state(engine.clone(), authenticate);
     let grpc = grpc::routes().route_layer(from_fn(meter)).route_layer(auth.clone());
-    let grpc = grpc::add_service(grpc, health).route_layer(GrpcWebLayer::new());
+    let checks =
+        grpc::add_service(Router::new(), health_service).route_layer(map_response(health::introduce));
+    let grpc = grpc.merge(checks).route_layer(GrpcWebLayer::new());
     let mut router = http::routes()
         .layer(auth)
         .layer(from_fn_with_state(pages.clone(), lost))
-        .merge(http::health(engine))
+        .merge(http::public(engine))
         .merge(grpc)
         .merge(pages)
         .layer(from_fn_with_state(Guard::new(engine, &origins, allows_proxy), guard));
     if !origins.is_empty() {
         router = router.layer(cors(origins));
     }
-    (router, report_health(engine.clone(), reporter))
+    (router, health::report(engine.clone(), reporter))
 }
 
 /// A person who follows a slightly wrong link gets a page that says so. Programs keep their JSON.
@@ -101,21 +99,4 @@ pub(crate) fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
             ["grpc-status", "grpc-message", "grpc-status-details-bin"].map(HeaderName::from_static),
         )
         .max_age(Duration::from_secs(600))
-}
-
-async fn report_health(engine: Engine, reporter: HealthReporter) {
-    let mut reported = None;
-    loop {
-        let status = if engine.check_health().await.is_ok() {
-            ServingStatus::Serving
-        } else {
-            ServingStatus::NotServing
-        };
-        if reported.replace(status) != Some(status) {
-            for service in ["", ledger_service_server::SERVICE_NAME] {
-                reporter.set_service_status(service, status).await;
-            }
-        }
-        tokio::time::sleep(HEALTH_POLL).await;
-    }
 }

@@ -196,6 +196,23 @@ fn each_role_may_use_the_routes_of_its_rows(start: Start) {
     assert_eq!(status(&team.last().http(), "/healthz"), 200);
 }
 
+/// The test above holds the rows to the router. `tests/foreign/test_openapi.py` checks what the document says of each.
+#[test]
+fn the_openapi_document_has_the_routes_of_the_rows_and_needs_no_token() {
+    let document = Team::embedded(&[]).last().http().get("/v1/openapi.json");
+    let mut documented = BTreeSet::new();
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        for (method, operation) in methods.as_object().unwrap() {
+            let route = format!("{} {path}", method.to_uppercase());
+            let row = API.iter().find(|row| row.0 == route && !row.2.is_empty());
+            assert!(row.is_none_or(|row| operation["operationId"] == row.2), "{route} names another RPC");
+            documented.insert(route);
+        }
+    }
+    let rows = API.iter().map(|row| row.0).filter(|route| !route.is_empty());
+    assert_eq!(documented, rows.chain(["GET /healthz", "GET /v1/openapi.json"]).map(str::to_owned).collect());
+}
+
 fn each_role_may_append_the_events_of_its_rows(start: Start) {
     let team = start(&[]);
     let cast = cast(&team);

@@ -3,13 +3,16 @@
 mod access;
 mod extract;
 mod notices;
+mod openapi;
 mod policy;
+mod routes;
 mod streams;
 
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, Uri, header};
+use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, delete, get, post, put};
+use axum::routing::get;
 use axum::{Json, Router};
 use interlog_core::Limits;
 use interlog_core::model::read_object;
@@ -23,61 +26,35 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use self::extract::{Authenticated, JsonBody, Path, Query, Search};
+use crate::health::introduce;
 use crate::intake::{self, QUICK_BYTES};
 use crate::refusal::Refusal;
 
 type Reply = Result<Response, Refusal>;
 
-fn table() -> Vec<(&'static str, MethodRouter)> {
-    vec![
-        ("/v1/sessions", get(list_sessions)),
-        ("/v1/sessions/{session}", get(get_session).delete(erase_session)),
-        ("/v1/sessions/{session}/events", get(read_events).post(append)),
-        ("/v1/sessions/{session}/lookup", post(lookup)),
-        ("/v1/sessions/{session}/parts/{part}", get(wait_part)),
-        ("/v1/sessions/{session}/tools", get(list_tools)),
-        ("/v1/sessions/{session}/watch", get(streams::watch)),
-        ("/v1/pending", get(list_pending)),
-        ("/v1/decisions", get(list_decisions)),
-        ("/v1/stats", get(get_stats)),
-        ("/v1/tail", get(streams::tail)),
-        ("/v1/checkpoints/{name}", put(commit_checkpoint).delete(delete_checkpoint)),
-        ("/v1/forms/check", post(check_form)),
-        ("/v1/policy", get(policy::get).put(policy::put)),
-        ("/v1/policy/history", get(policy::history)),
-        ("/v1/policy/try", post(policy::trial)),
-        ("/v1/backup", get(streams::backup)),
-        ("/v1/me", get(access::get_caller)),
-        ("/v1/tokens", get(access::list_tokens).post(access::create_token)),
-        ("/v1/tokens/{name}", delete(access::revoke_token)),
-        ("/v1/tokens/{name}/rotate", post(access::rotate_token)),
-        ("/v1/sessions/{session}/guests", post(access::create_guest)),
-        ("/v1/audit", get(access::list_audit)),
-        ("/v1/channels", get(notices::list).post(notices::hold)),
-        ("/v1/channels/{name}", delete(notices::delete)),
-        ("/metrics", get(metrics)),
-    ]
-}
-
 /// The path of every HTTP route that takes a credential, for the test of who may use each.
 pub fn paths() -> Vec<&'static str> {
-    table().into_iter().map(|(path, _)| path).collect()
+    routes::table().into_iter().map(|route| route.path).chain([routes::METRICS]).collect()
 }
 
 pub(crate) fn routes() -> Router {
-    table()
+    routes::table()
         .into_iter()
-        .fold(Router::new(), |router, (path, methods)| router.route(path, methods))
+        .fold(Router::new(), |router, route| router.route(route.path, route.handler))
+        .route(routes::METRICS, get(metrics))
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)
 }
 
-/// The one route that needs no token.
-pub(crate) fn health(engine: &Engine) -> Router {
+/// The routes that need no token.
+pub(crate) fn public(engine: &Engine) -> Router {
     let check = |State(engine): State<Engine>| async move {
         engine.check_health().await.map(|()| "ok\n").map_err(Refusal::from)
     };
-    Router::new().route("/healthz", get(check)).with_state(engine.clone())
+    Router::new()
+        .route(routes::HEALTH, get(check).layer(map_response(introduce)))
+        .route(routes::OPENAPI, get(openapi::serve))
+        .with_state(engine.clone())
 }
 
 fn reply(outcome: interlog_core::model::Result<impl Serialize>) -> Reply {
