@@ -20,7 +20,7 @@ mod values;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::commands::{Command, hook};
 
@@ -31,6 +31,12 @@ use crate::commands::{Command, hook};
 struct Cli {
     #[command(subcommand)]
     command: Command,
+}
+
+/// Every command and flag, for the completions and the reference.
+#[doc(hidden)]
+pub fn command() -> clap::Command {
+    Cli::command()
 }
 
 /// Runs the command that the process's arguments name.
@@ -68,10 +74,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     #[test]
     fn the_flags_of_every_command_are_consistent() {
-        super::Cli::command().debug_assert();
+        super::command().debug_assert();
     }
 }

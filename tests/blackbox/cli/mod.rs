@@ -4,9 +4,12 @@ mod admin;
 mod answer;
 mod append;
 mod ask;
+mod completions;
 mod demo;
+pub mod doctor;
 pub mod job;
 mod read;
+mod reference;
 
 use serde_json::Value;
 

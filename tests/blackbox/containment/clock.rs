@@ -5,6 +5,7 @@ use std::fs;
 use interlog_tests::{Server, eventually, succeeds};
 
 use super::*;
+use crate::cli::doctor::{assert_finds, doctor};
 
 /// A stopped server whose wall clock is as far ahead as [`set_clock`] says.
 fn with_a_false_clock(flags: &[&str]) -> Server {
@@ -113,4 +114,14 @@ fn after_a_long_gap_retention_waits_for_the_operator() {
     assert!(server.log().contains("interlog confirm-clock"));
     succeeds(&mut server.command(&["confirm-clock"]));
     eventually("it is erased", || (http.json("GET", "/v1/sessions/s", "").0 == 410).then_some(()));
+}
+
+#[test]
+#[ignore = "needs libfaketime"]
+fn the_doctor_sees_a_false_clock() {
+    let mut server = with_a_false_clock(&[]);
+    let token = server.token("ada", "admin");
+    server.resume();
+    set_clock(&server, "+2h");
+    assert_finds(doctor(&server, &["--token", &token]), 3, &["clock warning", "ahead of"]);
 }

@@ -147,6 +147,10 @@ fn a_policy_holds_on_every_server_once_it_is_applied() {
         .unwrap();
     interlog_tests::eventually("it fails closed", || (b.text("GET", "/healthz", "").0 == 503).then_some(()));
     assert_eq!(outcome(&b, "s", json!([refund(1)])), "503 UNAVAILABLE");
+    interlog_tests::eventually("the doctor says so", || {
+        let (code, found) = crate::cli::doctor::doctor(&fleet.b, &["--retry-for", "0s"]);
+        (code == 1 && found.contains("takes no appends")).then_some(())
+    });
     a.text("PUT", "/v1/policy", "# none");
     assert_eq!(outcome(&b, "s", json!([refund(1)])), "running");
 }

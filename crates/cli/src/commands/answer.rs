@@ -14,10 +14,21 @@ use crate::values;
     clap::ArgGroup::new("decision").required(true).multiple(true)
         .args(["accept", "decline", "cancel", "set", "content", "option"])
 ))]
-#[command(after_help = "Examples:
-  interlog answer ticket-42 7 --accept --once
+#[command(
+    after_help = "`interlog show` lists the fields of a waiting part, and prints the number of events, which is the \
+seq for --seen-seq. --set gives each value its field's type: 007 stays a string in a text field, yes and no are booleans, \
+a choice goes by its value or its label, and an empty value clears an optional field. --set and --content imply \
+--accept, except on an approval. An option's kind decides between yes and no.
+
+Without --once an approval is standing, and the command says so; `interlog revoke` takes it back. If another answer came \
+first, the command prints the part as it stands, says who settled it, and exits with 1.
+
+Examples:
+  interlog answer ticket-42 7 --accept --once --seen-seq 7
+  interlog answer ticket-42 7 --accept --set amount=25
   interlog answer ticket-42 7 --decline --message 'Too much'
-  interlog answer ticket-42 9 --set amount=40 --set notify=yes")]
+  interlog answer ticket-42 9 --set notify=yes --set extras=beans --set extras=cups"
+)]
 pub struct Args {
     /// The session
     session: String,

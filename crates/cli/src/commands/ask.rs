@@ -19,7 +19,13 @@ use crate::output::{self, paint, part, safe_json, safe_lines, style};
 use crate::responder::warn;
 use crate::{flags, values};
 
-const EXIT_CODES: &str = "Exit codes:
+const AFTER_HELP: &str = "The link and any of the form's warnings go to stderr. The answer goes to stdout: the text or \
+the choice as it was given, `yes`, or a form's JSON.
+
+With --id, a rerun waits for the same question or gets its outcome, whatever that was; to ask afresh, use a new id. \
+Ctrl-C withdraws the question. So does SIGTERM, except with --id, so that a restarted job finds its question still open.
+
+Exit codes:
     0  answered, or confirmed         5  expired
     1  error                          6  withdrawn or superseded
     2  wrong usage                    7  the session is headless
@@ -28,11 +34,12 @@ const EXIT_CODES: &str = "Exit codes:
 
 Examples:
   interlog ask --confirm 'Deploy to production?' --expires-in 1h --id \"deploy-$SHA\" && ./deploy
-  region=$(interlog ask 'Which region?' --choice eu --choice us)";
+  region=$(interlog ask 'Which region?' --choice eu --choice us)
+  interlog ask 'Release details' --schema release.json | jq .version";
 const WITHDRAW_TIME: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
-#[command(after_help = EXIT_CODES)]
+#[command(after_help = AFTER_HELP)]
 pub struct Args {
     /// What to ask. With no flag to say otherwise, the answer is free text
     question: String,

@@ -15,6 +15,7 @@ use crate::interrupt::Interrupts;
 use crate::output::{self, count, safe};
 
 #[derive(clap::Args)]
+#[command(after_help = "The file is for `interlog restore`, and only its owner can read it.")]
 pub struct Args {
     /// Where to write the backup. It appears only once it is whole and on disk
     file: PathBuf,

@@ -11,7 +11,7 @@ use crate::output::{self, safe};
 pub struct Args {
     /// The session. Its name can never be used again
     session: String,
-    /// Do not ask first, even on a terminal
+    /// Do not ask first, as it otherwise does on a terminal
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]

@@ -19,7 +19,24 @@ use crate::terminal::{self, Outcome};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Arrows move, Space toggles, Enter advances, Shift-Tab goes back, Esc dismisses, Ctrl-C quits."
+    after_help = "It shows each waiting part in turn, and then waits for more. With no terminal it says so and exits.
+
+Keys:
+  Arrows            move; a single choice follows the cursor, and an option shows its preview
+  Space             toggles one of several choices
+  letters           type, also into the Other row; Ctrl-J starts a new line, Ctrl-U clears
+  Enter, Shift-Tab  go on, go back
+  Esc               dismisses the part; in an edit or a reason, goes back to the menu
+  Ctrl-C            quits, and leaves the part waiting
+
+Approvals, confirmations, links and client tools start with nothing selected, and keys typed before a part appears are \
+dropped, so a stray Enter agrees to nothing. The ledger checks each answer, and its objections show at their fields. If \
+someone else answers first, the form says who and moves on.
+
+An approval covers one call unless the form says otherwise. If the part has changed since it was printed, your approval \
+is not recorded, and the part is printed again with what changed. Under a policy the form shows the rule and the votes. \
+Once you have voted, or the ledger has said that the call is for others, the inbox moves on, and brings it back only \
+after an edit."
 )]
 pub struct Args {
     #[command(flatten)]

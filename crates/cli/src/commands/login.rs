@@ -115,7 +115,7 @@ async fn delivered(link: &str) -> anyhow::Result<String> {
     code.context("nobody signed in within ten minutes")
 }
 
-fn in_words(caller: &GetCallerResponse) -> String {
+pub(super) fn in_words(caller: &GetCallerResponse) -> String {
     let facts = [
         Some(format!("{} ({})", caller.actor, caller.role)),
         caller

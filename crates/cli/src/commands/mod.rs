@@ -7,10 +7,12 @@ mod ask;
 mod audit;
 mod backup;
 mod channels;
+mod completions;
 mod confirm_clock;
 mod connectors;
 mod decisions;
 mod demo;
+mod doctor;
 mod erase;
 mod export;
 mod guest;
@@ -127,8 +129,12 @@ pub enum Command {
     Audit(audit::Args),
     /// Exit with 0 if the ledger is ready
     Health(health::Args),
+    /// Check the server, the token, the clock and the notifiers, and name the cure for each fault
+    Doctor(doctor::Args),
     /// Remove a session for good
     Erase(erase::Args),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -175,7 +181,9 @@ impl Command {
             Self::Whoami(args) => login::who_am_i(args).await?,
             Self::Audit(args) => audit::run(args).await?,
             Self::Health(args) => health::run(args).await?,
+            Self::Doctor(args) => return doctor::run(args).await,
             Self::Erase(args) => erase::run(args).await?,
+            Self::Completions(args) => completions::run(&args, crate::command())?,
         }
         Ok(ExitCode::SUCCESS)
     }

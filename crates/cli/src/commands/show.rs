@@ -16,6 +16,10 @@ use crate::output::{self, Transcript, clip, count, paint, part, safe, style};
 const DEEPEST_INDENT: usize = 16;
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "It prints the session's turns and parts, the number of its events, and its subagents with what \
+waits in each. With --at or --json it lists no subagents."
+)]
 pub struct Args {
     /// The session
     session: String,

@@ -13,6 +13,10 @@ use crate::output::{self, paint, part, safe, safe_json, style};
 const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "It carries on across a restart of the server. It moves a checkpoint every second and on \
+leaving, and never past what it has printed, so after a crash some events may come twice."
+)]
 pub struct Args {
     /// Start at the `beginning` or `now`, unless a cursor or a committed checkpoint says where
     #[arg(long, value_name = "ORIGIN", default_value = "beginning")]

@@ -9,6 +9,10 @@ use crate::output::{self, Transcript, paint, safe, style};
 pub const RESTORED: &str = "The ledger was restored, and some of the above may be gone. Starting afresh.";
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "It prints what `interlog show` does, and then each event until the session closes. It carries \
+on across a restart of the server."
+)]
 pub struct Args {
     /// The session, which need not exist yet
     session: String,

@@ -11,8 +11,6 @@ use interlog_core::model::{
 };
 use interlog_proto::{Convert, v1};
 use prost::Message;
-use tonic_health::pb::HealthCheckRequest;
-use tonic_health::pb::health_check_response::ServingStatus;
 use uuid::Uuid;
 
 use super::Api;
@@ -232,16 +230,6 @@ impl Api {
         let messages = &import_messages(events);
         let send = || async move { self.0.admin().import(stream::iter(messages.clone())).await };
         read(Retry::writing(&self.0).call(send).await?)
-    }
-
-    /// Fails unless the ledger can take appends. Needs no token.
-    pub async fn check_health(&self) -> Result<()> {
-        match call!(self.health.check(HealthCheckRequest::default()))?.status() {
-            ServingStatus::Serving => Ok(()),
-            _ => {
-                Err(Error::new(Reason::Unavailable, "the ledger takes no appends; the server's log says why"))
-            }
-        }
     }
 
     /// Removes a whole session for good. Needs the admin role.

@@ -26,6 +26,13 @@ use crate::output::{self, paint, style};
 const BEAT: Duration = Duration::from_millis(30);
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "A support agent deals with a damaged order. Each time it waits, it prints a link and a ready \
+`interlog answer` line. Any answer or refusal will do. Then an operations agent mends a service, with a table, a diff, a \
+command that reports its progress and a change of settings. In the last scene a policy asks two people for one call, of \
+whom a script is the first, and denies another; a data folder that has a policy already skips it. Without --auto, the \
+server stays up at the end."
+)]
 pub struct Args {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1:7420", value_name = "ADDR")]
