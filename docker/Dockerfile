@@ -1,5 +1,5 @@
 # From the repository's root: docker build --file docker/Dockerfile --tag interlog .
-FROM rust:1.95-bookworm AS build
+FROM rust:1.95-trixie AS build
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
@@ -9,7 +9,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     && mkdir /out/data
 
 # glibc, CA certificates and a user that is not root; no shell.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /out/interlog /usr/local/bin/interlog
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532

@@ -19,6 +19,12 @@ fn the_image_is_not_root_and_builds_with_the_workspaces_rust() {
     assert!(DOCKERFILE.contains(&format!("FROM rust:{}-", env!("CARGO_PKG_RUST_VERSION"))));
 }
 
+/// A binary does not start on an older glibc than it was built with.
+#[test]
+fn it_runs_on_the_debian_that_it_is_built_on() {
+    assert!(DOCKERFILE.contains("-trixie AS build") && instruction("FROM").contains("-debian13:"));
+}
+
 #[test]
 fn its_command_reads_its_variables_and_will_not_start_open() {
     let folder = Server::stopped(&[]);

@@ -14,11 +14,18 @@ const COMPOSE: Program = Program {
     install: "conda install --channel conda-forge docker-compose",
 };
 
+const ACTIONLINT: Program =
+    Program { probe: &["actionlint", "-version"], install: "conda install --channel conda-forge actionlint" };
+const SYSTEMD: Program =
+    Program { probe: &["systemd-analyze", "--version"], install: "sudo apt-get install systemd" };
+
 pub const ALL: &[Task] = &[
     Task { name: "rustfmt", needs: &[], run: rustfmt },
     Task { name: "clippy", needs: &[], run: clippy },
     Task { name: "buf", needs: &[NODE], run: buf },
     Task { name: "compose", needs: &[COMPOSE], run: compose },
+    Task { name: "actionlint", needs: &[ACTIONLINT], run: actionlint },
+    Task { name: "systemd", needs: &[SYSTEMD], run: systemd },
     Task { name: "ruff", needs: &[PYTHON], run: python::ruff },
     Task { name: "mypy", needs: &[PYTHON], run: python::mypy },
     Task { name: "python-stubs", needs: &[PYTHON], run: python::check_generated },
@@ -58,4 +65,21 @@ fn compose(workspace: &Workspace) -> Result<()> {
             .run()?;
     }
     Ok(())
+}
+
+fn actionlint(workspace: &Workspace) -> Result<()> {
+    Ok(cmd!(workspace.sh, "actionlint .github/workflows/release.yml").run()?)
+}
+
+/// Needs no running systemd. It wants the unit's program to exist, so a copy names one that does.
+fn systemd(workspace: &Workspace) -> Result<()> {
+    let (sh, scratch) = (&workspace.sh, workspace.sh.create_temp_dir()?);
+    let unit = scratch.path().join("interlog.service");
+    sh.write_file(
+        &unit,
+        sh.read_file("packaging/interlog.service")?.replace("/usr/local/bin/interlog", "/bin/true"),
+    )?;
+    cmd!(sh, "systemd-analyze verify --recursive-errors=no {unit}").run()?;
+    // An exposure of at most 2 in 10.
+    Ok(cmd!(sh, "systemd-analyze security --offline=true --threshold=20 {unit}").ignore_stdout().run()?)
 }

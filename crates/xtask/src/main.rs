@@ -20,7 +20,7 @@ use crate::workspace::Workspace;
 const USAGE: &str = "\
 cargo xtask test [SUITE...]    run the tests: cargo's, then those that need PostgreSQL, Python, Node or a browser
 cargo xtask lint [LINT...]     run the linters and type checkers
-cargo xtask generate [WHAT...] write the SDKs' generated code again
+cargo xtask generate [WHAT...] write the SDKs' generated code and the command line's reference again
 cargo xtask bench [--quick]    measure the dist binary beside Valkey and PostgreSQL; --help lists the other flags
 cargo xtask bench pages        measure the web pages in Chromium
 cargo xtask dist [KIND...]     build the binary, and package it in target/packages: as an archive, as wheels and for npm

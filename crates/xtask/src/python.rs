@@ -61,6 +61,12 @@ pub fn test_grpcurl(workspace: &Workspace) -> Result<()> {
     pytest(workspace, oldest(workspace)?, &["tests/foreign/test_grpcurl.py"])
 }
 
+/// A third party's validator judges the document, and the document judges real requests and replies.
+pub fn test_openapi(workspace: &Workspace) -> Result<()> {
+    let bin = workspace.venv("openapi", &["tests/foreign/requirements.txt"])?;
+    pytest(workspace, bin, &["tests/foreign/test_openapi.py"])
+}
+
 pub fn test_otlp(workspace: &Workspace) -> Result<()> {
     let bin = workspace.venv("otlp", &["tests/peers/otlp/requirements.txt"])?;
     pytest(workspace, bin, &["tests/peers/otlp"])

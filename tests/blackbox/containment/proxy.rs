@@ -9,6 +9,7 @@ use interlog_cluster::free_port;
 use interlog_tests::{PATIENCE, Server, eventually, interlog};
 
 use super::*;
+use crate::access::team::Team;
 use crate::cli::job::{Guard, Job};
 
 /// One process with this in its `http` block, whose files are beside the server's.
@@ -29,15 +30,44 @@ fn nginx(server: &Server, port: u16, http: &str) -> Guard {
     nginx
 }
 
+/// Writes `cert.pem` and `key.pem` beside the server's files.
+fn certify(server: &Server) {
+    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    fs::write(server.path("cert.pem"), identity.cert.pem()).unwrap();
+    fs::write(server.path("key.pem"), identity.signing_key.serialize_pem()).unwrap();
+}
+
+#[test]
+#[ignore = "needs nginx and PostgreSQL"]
+fn the_proxy_of_the_compose_example_goes_on_with_either_server() {
+    let (mut team, [port, plain]) = (Team::on_postgres(&[]), [(); 2].map(|()| free_port().unwrap()));
+    certify(team.last());
+    let example = include_str!("../../../docker/nginx.compose.conf")
+        .replace("server a:7420", &format!("server {}", team.servers[0].address()))
+        .replace("server b:7420", &format!("server {}", team.servers[1].address()))
+        .replace("listen 443", &format!("listen 127.0.0.1:{plain}; listen 127.0.0.1:{port}"))
+        .replace("/run/secrets/", team.last().path("").to_str().unwrap());
+    let _nginx = nginx(team.last(), port, &example);
+    let mut doctor = team.command(&["doctor", "--server", &format!("https://localhost:{port}")]);
+    doctor.env("INTERLOG_CA_CERT", team.last().path("cert.pem"));
+    let http = Http::new(&format!("http://127.0.0.1:{plain}")).with_token(&team.root);
+    for away in 0..2 {
+        team.servers[away].kill();
+        interlog_tests::succeeds(&mut doctor);
+        // nginx takes the servers in turn, so one of these goes to the one that is away.
+        let seqs = [1, 2].map(|amount| http.append("s", json!([pay(amount)]))["last_seq"].clone());
+        assert_eq!(seqs, [2 * away + 1, 2 * away + 2]);
+        team.servers[away].resume();
+    }
+}
+
 #[test]
 #[ignore = "needs nginx"]
 fn clients_behind_the_example_live_through_a_restart_of_the_ledger() {
     let (mut server, port) =
         (Server::start_with(&["--public-url", "https://localhost/interlog"]), free_port().unwrap());
-    let (token, identity) =
-        (server.token("ada", "admin"), rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
-    fs::write(server.path("cert.pem"), identity.cert.pem()).unwrap();
-    fs::write(server.path("key.pem"), identity.signing_key.serialize_pem()).unwrap();
+    let token = server.token("ada", "admin");
+    certify(&server);
     let example = include_str!("../../../docker/nginx.conf")
         .replace("127.0.0.1:7420", server.address())
         .replace("listen 443", &format!("listen 127.0.0.1:{port}"))
