@@ -18,8 +18,8 @@ use interlog_core::Limits;
 use interlog_core::model::read_object;
 use interlog_core::model::{
     AppendRequest, CheckFormRequest, Error, GetSessionRequest, GetStatsRequest, ListDecisionsRequest,
-    ListPendingRequest, ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest, Reason, Tool,
-    WaitPartRequest,
+    ListPartsRequest, ListPendingRequest, ListSessionsRequest, LookupRequest, NewEvent, ReadEventsRequest,
+    Reason, Tool, WaitPartRequest,
 };
 use interlog_engine::Engine;
 use serde::{Deserialize, Serialize};
@@ -139,6 +139,10 @@ async fn list_pending(auth: Authenticated, Search(query): Search<ListPendingRequ
 
 async fn list_decisions(auth: Authenticated, Search(query): Search<ListDecisionsRequest>) -> Reply {
     reply(auth.engine.list_decisions(&auth.caller, query).await)
+}
+
+async fn list_parts(auth: Authenticated, Search(query): Search<ListPartsRequest>) -> Reply {
+    reply(auth.engine.list_parts(&auth.caller, query).await)
 }
 
 async fn get_stats(auth: Authenticated, Search(query): Search<GetStatsRequest>) -> Reply {

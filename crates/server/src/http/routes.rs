@@ -40,6 +40,7 @@ pub(super) fn table() -> Vec<Route> {
         get("/v1/sessions/{session}/watch", "Watch", streams::watch),
         get("/v1/pending", "ListPending", list_pending),
         get("/v1/decisions", "ListDecisions", list_decisions),
+        get("/v1/parts", "ListParts", list_parts),
         get("/v1/stats", "GetStats", get_stats),
         get("/v1/tail", "Tail", streams::tail),
         put("/v1/checkpoints/{name}", "CommitCheckpoint", commit_checkpoint),
