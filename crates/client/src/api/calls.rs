@@ -4,15 +4,14 @@ use futures_util::stream;
 use interlog_core::model::{
     AppendRequest, AppendResponse, AppendResult, CheckFormRequest, CheckFormResponse, Data, Error, Event,
     GetSessionRequest, GetStatsRequest, GetStatsResponse, ImportResponse, ListDecisionsRequest,
-    ListDecisionsResponse, ListPendingRequest, ListPendingResponse, ListPoliciesRequest,
-    ListPoliciesResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest, LookupResponse, NewEvent,
-    Part, PartState, PolicyVersion, PutPolicyRequest, ReadEventsRequest, ReadEventsResponse, Reason, Result,
-    Tool, ToolClaimed, ToolEnded, TryPolicyRequest, TryPolicyResponse, View, WaitPartRequest,
+    ListDecisionsResponse, ListPartsRequest, ListPartsResponse, ListPendingRequest, ListPendingResponse,
+    ListPoliciesRequest, ListPoliciesResponse, ListSessionsRequest, ListSessionsResponse, LookupRequest,
+    LookupResponse, NewEvent, Part, PartState, PolicyVersion, PutPolicyRequest, ReadEventsRequest,
+    ReadEventsResponse, Reason, Result, Tool, ToolClaimed, ToolEnded, TryPolicyRequest, TryPolicyResponse,
+    View, WaitPartRequest,
 };
 use interlog_proto::{Convert, v1};
 use prost::Message;
-use tonic_health::pb::HealthCheckRequest;
-use tonic_health::pb::health_check_response::ServingStatus;
 use uuid::Uuid;
 
 use super::Api;
@@ -180,6 +179,12 @@ impl Api {
         read(call!(self.ledger.list_decisions(request))?)
     }
 
+    /// One page of calls and questions across sessions. [`Api::parts`] goes through them all.
+    pub async fn list_parts(&self, request: ListPartsRequest) -> Result<ListPartsResponse> {
+        let request: v1::ListPartsRequest = request.into_proto();
+        read(call!(self.ledger.list_parts(request))?)
+    }
+
     /// One page of sessions. [`Api::sessions`] goes through them all.
     pub async fn list_sessions(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
         let request: v1::ListSessionsRequest = request.into_proto();
@@ -232,16 +237,6 @@ impl Api {
         let messages = &import_messages(events);
         let send = || async move { self.0.admin().import(stream::iter(messages.clone())).await };
         read(Retry::writing(&self.0).call(send).await?)
-    }
-
-    /// Fails unless the ledger can take appends. Needs no token.
-    pub async fn check_health(&self) -> Result<()> {
-        match call!(self.health.check(HealthCheckRequest::default()))?.status() {
-            ServingStatus::Serving => Ok(()),
-            _ => {
-                Err(Error::new(Reason::Unavailable, "the ledger takes no appends; the server's log says why"))
-            }
-        }
     }
 
     /// Removes a whole session for good. Needs the admin role.
