@@ -11,7 +11,8 @@ PAGE = Path(__file__).parents[3] / "docs/guides/telemetry.md"
 
 
 def test_an_exporter_of_ones_own_resumes_from_its_checkpoint(ledger):
-    (snippet,) = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
+    section = PAGE.read_text().split("## Write an exporter of your own")[1]
+    (snippet,) = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
     assert len(snippet.splitlines()) <= 20
     for tool in ("first", "second"):
         ledger.append("s", call(tool), end(ok=False, error=tool), call(), end())
