@@ -114,7 +114,7 @@ def expected(error):
     return set(re.findall(r"`(\w+)`", error["message"])) - {"zz"}
 
 
-def event(kind, **data):
+def event(kind, /, **data):
     return {"type": kind, "data": data}
 
 
