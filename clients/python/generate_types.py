@@ -43,6 +43,7 @@ KEYWORDS = {
     "ListSessionsRequest": ("SessionSearch", "limit page_token"),
     "ListPendingRequest": ("PendingSearch", "limit page_token"),
     "ListDecisionsRequest": ("DecisionSearch", "limit page_token"),
+    "ListPartsRequest": ("PartSearch", "limit page_token"),
 }
 
 # Every other field has a default, so that a new one breaks no call of a constructor.
@@ -65,6 +66,7 @@ REQUIRED = {
     "Form": "message",
     "GetStatsResponse": "approvals",
     "Guidance": "tool reason when",
+    "Hit": "time",
     "Imported": "at",
     "Part": "session part turn kind opened_at opened_by",
     "PartClosed": "part state",
@@ -231,12 +233,17 @@ class Module:
         if default := DEFAULTS.get(f"{message.name}.{field.name}"):
             return f"{annotation} = {default}"
         if field.label == Field.LABEL_REPEATED:
-            return f"{annotation} = dataclasses.field(default_factory={annotation[:4]})"
+            empty = "list" if annotation.startswith("list") else "dict"
+            return f"{annotation} = dataclasses.field(default_factory={empty})"
         if annotation in ZEROS and not field.HasField("oneof_index"):
             return f"{annotation} = {ZEROS[annotation]}"
         return "Json = None" if is_json else f"{annotation} | None = None"
 
     def annotation(self, message: DescriptorProto, field: Field, is_json: bool = False) -> str:
+        if field.name == "usage":  # The codec makes numbers of these texts.
+            is_sent = self.name == "events"
+            self.imports.add(f"from .._quantity import {'Usage' if is_sent else 'Quantity'}")
+            return "Usage" if is_sent else "dict[str, Quantity]"
         for entry in message.nested_type:
             if entry.options.map_entry and field.type_name.endswith(f".{entry.name}"):
                 return f"dict[{self.plain(entry.field[0])}, {self.plain(entry.field[1], is_json)}]"

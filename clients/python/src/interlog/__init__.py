@@ -10,6 +10,7 @@ from ._ledger import AsyncLedger
 from ._notices import Notice, NoticeData, NoticeType, read_notice
 from ._options import CallOptions, ClientToolOptions, RecordOptions, RunOptions
 from ._progress import Reporter, reporter
+from ._quantity import Quantity, Usage
 from ._questions import Reply
 from ._run import Pending
 from ._session import AsyncSession
@@ -38,6 +39,7 @@ from .errors import (
     StaleTurn,
     ToolFailed,
     Unavailable,
+    UsageWarning,
 )
 from .forms import Choice, Field
 from .policy import PolicyTrial, PolicyVersion
@@ -47,6 +49,7 @@ from .replies import (
     FeedItem,
     FormCheck,
     Lookup,
+    PartSearch,
     PendingSearch,
     SessionInfo,
     SessionSearch,
@@ -58,6 +61,7 @@ from .views import (
     CallProgress,
     Decision,
     Event,
+    Hit,
     Imported,
     Judgement,
     Outcome,
@@ -98,6 +102,7 @@ __all__ = [
     "Field",
     "FormCheck",
     "GuestToken",
+    "Hit",
     "Imported",
     "InterlogError",
     "InvalidNotice",
@@ -116,12 +121,14 @@ __all__ = [
     "Outcome",
     "OutcomeUnknown",
     "Part",
+    "PartSearch",
     "PartState",
     "Pending",
     "PendingSearch",
     "PolicyDenied",
     "PolicyTrial",
     "PolicyVersion",
+    "Quantity",
     "RecordOptions",
     "Reply",
     "Reporter",
@@ -141,6 +148,8 @@ __all__ = [
     "Turn",
     "Unavailable",
     "Update",
+    "Usage",
+    "UsageWarning",
     "View",
     "Vote",
     "access",

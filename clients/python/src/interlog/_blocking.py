@@ -77,6 +77,7 @@ class Turn:
         self._async = inner
         self.number = inner.number
         self.dropped = inner.dropped
+        self.add_usage = inner.add_usage
 
     run = _blocking(AsyncTurn.run)
     ask = _blocking(AsyncTurn.ask)
@@ -180,6 +181,7 @@ class Ledger(LedgerBase):
     pending = _blocking(AsyncLedger.pending)
     count_pending = _blocking(AsyncLedger.count_pending)
     decisions = _iterating(AsyncLedger.decisions)
+    parts = _iterating(AsyncLedger.parts)
     sessions = _iterating(AsyncLedger.sessions)
     stats = _blocking(AsyncLedger.stats)
     policy = _blocking(AsyncLedger.policy)

@@ -14,6 +14,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from ._generated import CLASSES, WRAPPERS
 from ._json import dumps, loads
+from ._quantity import read_quantity
 from ._surrogates import with_halves
 from .events import NewEvent, Text
 from .v1 import events_pb2
@@ -81,6 +82,8 @@ def _read(field: Any, value: Any, is_json: bool = False) -> Any:
         return _enum_name(field.enum_type, value) if field.enum_type else value
     if isinstance(value, Message):
         return _read_message(value)
+    if field.name == "usage":
+        return {name: read_quantity(value[name]) for name in sorted(value)}
     if isinstance(value, Mapping):
         return {key: _read(field, value[key], is_json) for key in sorted(value)}
     return [_read(field, item) for item in value]
@@ -130,6 +133,8 @@ def _write(field: Any, value: Any) -> Any:
         return numbers[value]
     if field.message_type is None:
         return value
+    if field.name == "usage":
+        return {name: str(amount) for name, amount in value.items()}
     if field.message_type.GetOptions().map_entry:
         entry = field.message_type.fields_by_name["value"]
         return {key: _write(entry, item) for key, item in value.items()}

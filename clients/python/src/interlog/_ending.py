@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ._connection import Connection
 from ._json import loads, well_formed
+from ._usage import Meter, with_usage
 from .errors import LedgerError, ResultNotRecorded
 from .events import ToolEnded
 from .views import Outcome, Part
@@ -16,7 +18,7 @@ _ERROR_CHARS = 10_000
 
 
 async def end_with_result(
-    connection: Connection, part: Part, result: object, write: Callable[[object], str]
+    connection: Connection, part: Part, result: object, write: Callable[[object], str], meter: Meter
 ) -> Part:
     """Records a success. One whose result cannot be kept is still a success, and says so."""
     try:
@@ -25,29 +27,35 @@ async def end_with_result(
         fault = _describe(error)
     else:
         try:
-            return await _end(connection, part, ToolEnded(ok=True, output=output), "succeeded", result)
+            return await _end(connection, part, ToolEnded(ok=True, output=output), meter, "succeeded", result)
         except ResultNotRecorded as error:
             cause = error.__cause__
             if not isinstance(cause, LedgerError) or cause.reason not in ("TOO_LARGE", "INVALID_EVENT"):
                 raise
             fault = cause.message[:_ERROR_CHARS]
     lost = ToolEnded(ok=True, result_lost=True, error=fault)
-    part = await _end(connection, part, lost, "result_lost", result)
+    part = await _end(connection, part, lost, meter, "result_lost", result)
     with suppress(LedgerError):  # Only for the ledger's wording of it, which is meant for a model.
         part = await connection.part(part.session, part.part)
     return part
 
 
-async def end_with_error(connection: Connection, part: Part, error: BaseException) -> Part:
+async def end_with_error(connection: Connection, part: Part, error: BaseException, meter: Meter) -> Part:
     """Records a failure."""
-    return await _end(connection, part, ToolEnded(ok=False, error=_describe(error)), "failed")
+    return await _end(connection, part, ToolEnded(ok=False, error=_describe(error)), meter, "failed")
 
 
 async def _end(
-    connection: Connection, part: Part, ended: ToolEnded, outcome: Outcome, result: object = None
+    connection: Connection,
+    part: Part,
+    ended: ToolEnded,
+    meter: Meter,
+    outcome: Outcome,
+    result: object = None,
 ) -> Part:
+    ended = replace(ended, part=part.part, worker=part.worker)
     try:
-        stored = await connection.record(part.session, replace(ended, part=part.part, worker=part.worker))
+        stored = await with_usage(ended, meter.sums(), partial(connection.record, part.session))
     except LedgerError as cause:
         raise ResultNotRecorded(part, result) from cause
     output = None if ended.output is None else loads(ended.output)

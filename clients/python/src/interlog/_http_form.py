@@ -53,6 +53,8 @@ def _field(field: Any, value: Json) -> Any:
         return enum_numbers(field.enum_type).get(value, _NEWER)
     if field.message_type is None:
         return value
+    if field.name == "usage":
+        return {name: str(amount) for name, amount in value.items()}
     if field.message_type.GetOptions().map_entry:
         return {key: _field(field.message_type.fields_by_name["value"], item) for key, item in value.items()}
     return _message(field.message_type, value)

@@ -16,12 +16,21 @@ from ._connection import Connection
 from ._damage import check_whole, warn_unless_whole
 from ._json import Json, dumps
 from ._options import check_options, millis
+from ._quantity import Usage
 from ._session import AsyncSession
 from ._transport import Transport
 from .events import Action, ToolEnded
 from .forms import QuestionKind
 from .policy import PolicyTrial, PolicyVersion
-from .replies import DecisionSearch, FeedItem, FormCheck, PendingSearch, SessionInfo, SessionSearch
+from .replies import (
+    DecisionSearch,
+    FeedItem,
+    FormCheck,
+    PartSearch,
+    PendingSearch,
+    SessionInfo,
+    SessionSearch,
+)
 from .stats import Stats
 from .v1 import ledger_pb2 as pb
 from .v1 import policy_pb2
@@ -102,28 +111,33 @@ class AsyncLedger(LedgerBase, AccessCalls):
     ) -> AsyncGenerator[Decision, None]:
         """The answers that meet all the conditions, newest first. Damage ends it as it does `sessions`."""
         request = build(pb.ListDecisionsRequest, limit=page_size, **_conditions(search, DecisionSearch))
-        damaged: set[str] = set()
-        async for page in _pages(self._connection, "ListDecisions", request):
-            damaged.update(page.damaged_sessions)
-            for decision in page.decisions:
-                yield decode(Decision, decision)
-        check_whole(damaged)
+        async for decision in _items(self._connection, "ListDecisions", request, "decisions"):
+            yield decode(Decision, decision)
+
+    async def parts(
+        self, *, page_size: int | None = None, **search: Unpack[PartSearch]
+    ) -> AsyncGenerator[Part, None]:
+        """The calls and questions that meet all the conditions, as they stand now, newest first.
+
+        Damage ends it as it does `sessions`.
+        """
+        request = build(pb.ListPartsRequest, limit=page_size, **_conditions(search, PartSearch))
+        async for part in _items(self._connection, "ListParts", request, "parts"):
+            yield decode(Part, part)
 
     async def sessions(
         self, *, page_size: int | None = None, prefix: str = "", **search: Unpack[SessionSearch]
     ) -> AsyncGenerator[SessionInfo, None]:
         """Every session that meets all the conditions, by name unless `order` says otherwise.
 
+        In a search for `text`, each has a `hit` that says where.
+
         If sessions are damaged, the others come, and then `DATA_LOSS` with their names as its `fields`.
         """
         conditions = _conditions(search, SessionSearch, prefix)
         request = build(pb.ListSessionsRequest, limit=page_size, **conditions)
-        damaged: set[str] = set()
-        async for page in _pages(self._connection, "ListSessions", request):
-            damaged.update(page.damaged_sessions)
-            for session in page.sessions:
-                yield decode(SessionInfo, session)
-        check_whole(damaged)
+        async for session in _items(self._connection, "ListSessions", request, "sessions"):
+            yield decode(SessionInfo, session)
 
     async def stats(
         self,
@@ -134,7 +148,7 @@ class AsyncLedger(LedgerBase, AccessCalls):
         labels: Sequence[str] = (),
         step: float | timedelta | None = None,
     ) -> Stats:
-        """Counts calls, questions, approvals, feedback and tool requests, from `since` and before `until`.
+        """Counts calls, questions, decisions, feedback and usage, from `since` and before `until`.
 
         `step`, in seconds or as a `timedelta`, asks for a `trend` with a point for each such stretch.
         """
@@ -224,13 +238,17 @@ class AsyncLedger(LedgerBase, AccessCalls):
             on_behalf_of=on_behalf_of,
         )
 
-    async def resolve(self, part: Part, output: Json = None, *, error: str | None = None) -> Part:
+    async def resolve(
+        self, part: Part, output: Json = None, *, error: str | None = None, usage: Usage | None = None
+    ) -> Part:
         """Records how a call that raised `OutcomeUnknown` really ended, for replays to find."""
         if part.state not in ("running", "unknown"):
             raise ValueError(f"part {part.part} is {part.state}, so its outcome is not unknown")
         ok = error is None
         result = dumps(output) if ok else output
-        ended = ToolEnded(part=part.part, ok=ok, output=result, error=error, worker=part.worker)
+        ended = ToolEnded(
+            part=part.part, ok=ok, output=result, error=error, worker=part.worker, usage=usage or {}
+        )
         await self._connection.record(part.session, ended)
         return await self._connection.part(part.session, part.part)
 
@@ -315,6 +333,15 @@ def _toml(text: object) -> str:
     if not isinstance(text, str):
         raise TypeError(f"a policy is the text of a TOML file, not {type(text).__name__}")
     return text
+
+
+async def _items(connection: Connection, method: str, request: Any, field: str) -> AsyncGenerator[Any, None]:
+    damaged: set[str] = set()
+    async for page in _pages(connection, method, request):
+        damaged.update(page.damaged_sessions)
+        for item in getattr(page, field):
+            yield item
+    check_whole(damaged)
 
 
 async def _pages(connection: Connection, method: str, request: Any) -> AsyncGenerator[Any, None]:

@@ -12,6 +12,8 @@ from dataclasses import replace
 
 from ._backend import BLOCKING, run_blocking
 from ._connection import Connection
+from ._quantity import Usage
+from ._usage import Meter
 from ._warn import warn
 from .errors import LedgerError
 from .events import ToolProgress
@@ -29,8 +31,9 @@ class Reporter:
     four times a second at most. If the ledger refuses one, there is a warning, and the rest are dropped.
     """
 
-    def __init__(self, call: tuple[Connection, Part] | None = None) -> None:
+    def __init__(self, call: tuple[Connection, Part] | None = None, meter: Meter | None = None) -> None:
         self._call = call
+        self._meter = meter or Meter()
         self._lock, self._over = threading.Lock(), threading.Event()
         self._status = ToolProgress()
         self._output: list[str] = []
@@ -58,6 +61,10 @@ class Reporter:
                 self._output.append(encoded[: self._room].decode(errors="ignore"))
                 self._room -= len(encoded)
                 self._send_soon()
+
+    def add_usage(self, usage: Usage) -> None:
+        """Adds to what the call has used up. The sums are recorded with its end, also if it fails."""
+        self._meter.add(usage)
 
     def _send_soon(self) -> None:
         self._has_news = True
@@ -100,7 +107,7 @@ _current: ContextVar[Reporter] = ContextVar("interlog.reporter")
 
 
 def reporter() -> Reporter:
-    """The reporter of the call whose function `run` or `recorded` is running here.
+    """The reporter of the call whose function `run`, `recorded` or an adapter is running here.
 
     Anywhere else it is one that does nothing, so a tool can be called on its own.
     """
@@ -108,9 +115,9 @@ def reporter() -> Reporter:
 
 
 @asynccontextmanager
-async def reporting(connection: Connection, part: Part) -> AsyncIterator[None]:
+async def reporting(connection: Connection, part: Part, meter: Meter) -> AsyncIterator[None]:
     """Around a call's function. It lets the last report go before the call's end, unless it is cancelled."""
-    own = Reporter((connection, part))
+    own = Reporter((connection, part), meter)
     token, is_cancelled = _current.set(own), False
     try:
         yield

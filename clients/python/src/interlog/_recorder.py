@@ -16,6 +16,7 @@ from ._json import JsonText, dumps
 from ._options import RecordOptions, check_options, event_fields
 from ._progress import reporting
 from ._replay import Replay
+from ._usage import Meter, with_usage
 from .errors import InterlogError
 from .events import ToolEnded, ToolStarted
 from .views import Part
@@ -34,13 +35,14 @@ def recorded(replay: Replay, function: F, tool: str | None, options: RecordOptio
         started = ToolStarted(tool=name, args=_named(function, args, kwargs), **event_fields(options))
         opened = await connection.record(replay.session, started, replay.turn)
         part = await connection.part(replay.session, opened.seq)
+        meter = Meter()
         try:
-            async with reporting(connection, part):
+            async with reporting(connection, part, meter):
                 result = await function(*args, **kwargs) if is_async else function(*args, **kwargs)
         except BaseException as error:
-            await _record_failure(connection, part, error)
+            await _record_failure(connection, part, error, meter)
             raise
-        await end_with_result(connection, part, result, _dumps_anything)
+        await end_with_result(connection, part, result, _dumps_anything, meter)
         return result
 
     def blocking_call(*args: Any, **kwargs: Any) -> Any:
@@ -49,13 +51,14 @@ def recorded(replay: Replay, function: F, tool: str | None, options: RecordOptio
     return cast(F, functools.wraps(function)(call if is_async else blocking_call))
 
 
-async def _record_failure(connection: Connection, part: Part, error: BaseException) -> None:
+async def _record_failure(connection: Connection, part: Part, error: BaseException, meter: Meter) -> None:
     with suppress(InterlogError):  # The tool's own exception matters more.
         if isinstance(error, Exception):
-            await end_with_error(connection, part, error)
+            await end_with_error(connection, part, error, meter)
         elif not isinstance(error, GeneratorExit):
             cancelled = ToolEnded(part=part.part, ok=False, cancelled=True)
-            await replace(connection, retry_for=0).record(part.session, cancelled)
+            record = functools.partial(replace(connection, retry_for=0).record, part.session)
+            await with_usage(cancelled, meter.sums(), record)
 
 
 def _named(function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> JsonText:

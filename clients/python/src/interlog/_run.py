@@ -19,6 +19,7 @@ from ._options import RunOptions, event_fields
 from ._progress import reporting
 from ._questions import json_schema
 from ._replay import Replay
+from ._usage import Meter
 from ._warn import warn
 from .errors import (
     ArgsDifferWarning,
@@ -143,12 +144,13 @@ async def _execute(
     connection: Connection, part: Part, function: Callable[..., Any], given: Mapping[str, Json]
 ) -> Json:
     # Cancellation and interrupts record nothing: nobody knows how far the function came.
+    meter = Meter()
     try:
-        async with reporting(connection, part):
+        async with reporting(connection, part, meter):
             result = await connection.backend.invoke(_bound(function, part, given))
     except Exception as error:
-        raise ToolFailed(await end_with_error(connection, part, error)) from error
-    part = await end_with_result(connection, part, result, dumps)
+        raise ToolFailed(await end_with_error(connection, part, error, meter)) from error
+    part = await end_with_result(connection, part, result, dumps, meter)
     if part.outcome != "succeeded":
         raise ResultNotRecorded(part, result)
     return part.output

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _questions, _run, _tools
@@ -12,11 +13,13 @@ from ._backend import BLOCKING
 from ._connection import random_id
 from ._json import Json, dumps, is_nothing
 from ._options import CallOptions, ClientToolOptions, RecordOptions, RunOptions, check_options, event_fields
+from ._quantity import Usage
 from ._questions import Reply, Schema, V, json_schema, question, reader
 from ._recorder import F, recorded
 from ._replay import Replay
 from ._session_base import AsyncSessionBase
 from ._text import AsyncTextStream
+from ._usage import Meter, total, with_usage
 from ._warn import warn, warn_of_dropped
 from .events import (
     Channel,
@@ -45,6 +48,7 @@ class AsyncTurn:
         self.dropped = list(dropped)
         """The calls that were approved and unclaimed when this turn started, and will never run."""
         self._replay = replay
+        self._meter = Meter()
 
     @property
     def number(self) -> int:
@@ -63,7 +67,7 @@ class AsyncTurn:
         Returns the recorded result, now and on a replay, or `Pending` under `wait=False`. A function
         with a parameter `idempotency_key` gets a key that names this call for good. The ledger's
         policy may hold, allow or deny the call, whatever `confirm` says. The function can report its
-        progress through `interlog.reporter()`.
+        progress and its usage through `interlog.reporter()`.
 
         Raises `Declined`, `NotRun`, `ToolFailed`, `OutcomeUnknown` or `ResultNotRecorded`.
         """
@@ -213,7 +217,15 @@ class AsyncTurn:
         """Appends any event unless the turn is over. Without an id, a replay appends it again."""
         return await self._replay.record(event)
 
-    async def end(self, reason: str | None = None) -> None:
-        """Ends the run, which withdraws whatever still waits. Safe to replay."""
-        if ended := await self._replay.record_once(TurnEnded(reason=reason), f"turn-ended:{self.number}"):
+    def add_usage(self, usage: Usage) -> None:
+        """Adds to the usage that `end` will record, such as the tokens of one request to a model."""
+        self._meter.add(usage)
+
+    async def end(self, reason: str | None = None, *, usage: Usage | None = None) -> None:
+        """Ends the run, which withdraws whatever still waits. Safe to replay: the first end stands.
+
+        `usage` is what the turn used up beside its calls, on top of what `add_usage` was given.
+        """
+        record = partial(self._replay.record_once, event_id=f"turn-ended:{self.number}")
+        if ended := await with_usage(TurnEnded(reason=reason), total(self._meter.sums(), usage), record):
             warn_of_dropped(self.session.name, ended.dropped)

@@ -165,6 +165,10 @@ class ArgsDifferWarning(UserWarning):
     """An `effect_key` found a call with other arguments, and that call stands."""
 
 
+class UsageWarning(UserWarning):
+    """Some usage is not recorded. The call or the turn has ended all the same."""
+
+
 class DroppedCallWarning(UserWarning):
     """A call was approved, but its turn ended before it ran."""
 

@@ -26,6 +26,7 @@ from langgraph.types import Command, interrupt
 from typing_extensions import NotRequired, Unpack
 
 from ._adapter import Adapter, AdapterOptions, Call, Place, Result, Run, Tool, ToolError
+from ._adapter.counts import Counts, counts
 from ._adapter.place import digest
 from ._adapter.run import enclosing_call
 from ._backend import ASYNCIO, BLOCKING, Backend, run_blocking
@@ -132,7 +133,8 @@ class InterlogMiddleware(AgentMiddleware[_State, Any, Any]):
         response = await handler(request.override(tools=tools))
         for message in response.result:
             if isinstance(message, AIMessage):
-                await run.responded(_texts(message), map(_call, message.tool_calls), message.name)
+                calls = map(_call, message.tool_calls)
+                await run.responded(_texts(message), calls, _usage(message), message.name)
         return ExtendedModelResponse(response, Command(update={"interlog": run.place}))
 
     async def _tool(
@@ -193,6 +195,17 @@ def _texts(message: AIMessage) -> Iterator[tuple[Channel, str]]:
     )
     yield "reasoning", "".join(thoughts)
     yield "text", str(message.text)
+
+
+def _usage(message: AIMessage) -> Counts:
+    return counts(
+        message,
+        input_tokens="usage_metadata.input_tokens",
+        output_tokens="usage_metadata.output_tokens",
+        cache_read_tokens="usage_metadata.input_token_details.cache_read",
+        cache_write_tokens="usage_metadata.input_token_details.cache_creation",
+        reasoning_tokens="usage_metadata.output_token_details.reasoning",
+    )
 
 
 def _marked(reply: _Reply) -> _Reply:

@@ -37,6 +37,7 @@ from pydantic_core import to_jsonable_python
 from typing_extensions import Unpack
 
 from ._adapter import Adapter, AdapterOptions, Call, Place, Result, Run, Tool
+from ._adapter.counts import Counts, counts
 from ._adapter.run import enclosing_call, was_asked_for
 from ._json import Json, dumps, is_nothing, loads
 from ._ledger import LedgerBase
@@ -110,7 +111,7 @@ class InterlogCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         run = self._current(ctx)
-        await run.responded(_texts(response), map(_call, response.tool_calls), _agent(ctx))
+        await run.responded(_texts(response), map(_call, response.tool_calls), _usage(response), _agent(ctx))
         if self._marked and self._marked.metadata:
             self._marked.metadata.pop(_MARK, None)  # Only the latest counts, and each has all before it.
         response.metadata = {**(response.metadata or {}), _MARK: run.place}
@@ -218,6 +219,18 @@ def _texts(response: ModelResponse) -> Iterator[tuple[Channel, str]]:
     for part in response.parts:
         if isinstance(part, TextPart | ThinkingPart):
             yield "text" if isinstance(part, TextPart) else "reasoning", part.content
+
+
+def _usage(response: ModelResponse) -> Counts:
+    return counts(
+        response.usage,
+        input_tokens="input_tokens",
+        output_tokens="output_tokens",
+        cache_read_tokens="cache_read_tokens",
+        cache_write_tokens="cache_write_tokens",
+        reasoning_tokens="output_reasoning_tokens",
+        cost_usd="cost",
+    )
 
 
 def _call(call: ToolCallPart) -> Call:

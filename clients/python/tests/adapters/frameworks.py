@@ -6,10 +6,12 @@ A script is a list of responses. A response is a list of texts and of `(tool, ar
 import asyncio
 import json
 import uuid
+from decimal import Decimal
 
 import agents
 import pydantic_ai
 from agents import testing
+from agents.usage import InputTokensDetails, OutputTokensDetails
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -25,6 +27,10 @@ from interlog.pydantic_ai import InterlogCapability
 agents.set_tracing_disabled(True)
 
 
+# What each response uses up.
+TOKENS = {"input_tokens": 100, "output_tokens": 20, "cache_read_tokens": 60, "reasoning_tokens": 5}
+
+
 def new_id():
     return f"call_{uuid.uuid4().hex}"
 
@@ -36,6 +42,8 @@ class Paused:
 
 class Framework:
     """`start` and `resume` return the agent's last words, or `Paused`."""
+
+    input_tokens = 100
 
     def __init__(self, ledger, session, script, tools, **options):
         self.ledger, self.session, self.script, self.tools = ledger, session, script, tools
@@ -71,7 +79,15 @@ class ScriptedChat(BaseChatModel):
             {"name": item[0], "args": item[1], "id": new_id()} for item in items if isinstance(item, tuple)
         ]
         text = "".join(item for item in items if isinstance(item, str))
-        return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=calls))])
+        message = AIMessage(text, tool_calls=calls)
+        message.usage_metadata = {
+            "input_tokens": self.owner.input_tokens,
+            "output_tokens": 20,
+            "total_tokens": 120,
+            "input_token_details": {"cache_read": 60},
+            "output_token_details": {"reasoning": 5},
+        }
+        return ChatResult(generations=[ChatGeneration(message=message)])
 
 
 class LangChain(Framework):
@@ -115,12 +131,21 @@ class OpenAI(Framework):
             step = len({item["id"].split("-")[0] for item in call.input if "id" in item})
             heard = [str(item["output"]) for item in call.input if item.get("type") == "function_call_output"]
             items, response = self.respond(step, heard, [tool.name for tool in call.tools]), new_id()
-            return [
+            output = [
                 testing.assistant_message(item, item_id=f"{response}-{n}")
                 if isinstance(item, str)
                 else testing.function_call(*item, call_id=new_id(), item_id=f"{response}-{n}")
                 for n, item in enumerate(items)
             ]
+            usage = agents.Usage(
+                input_tokens=self.input_tokens,
+                output_tokens=20,
+                input_tokens_details=InputTokensDetails.model_construct(
+                    cached_tokens=60, cache_write_tokens=0
+                ),
+                output_tokens_details=OutputTokensDetails(reasoning_tokens=5),
+            )
+            return testing.ModelStep(output, usage)
 
         return testing.ScriptedModel([testing.ModelStep(responder=respond)] * 20)
 
@@ -178,11 +203,19 @@ class Pydantic(Framework):
                     n: DeltaToolCall(part.tool_name, part.args_as_json_str(), tool_call_id=part.tool_call_id)
                 }
 
+    def response(self, *args):
+        usage = pydantic_ai.RequestUsage(
+            input_tokens=self.input_tokens,
+            output_tokens=20,
+            cache_read_tokens=60,
+            output_reasoning_tokens=5,
+            cost=Decimal("0.1"),
+        )
+        return pydantic.ModelResponse(self.parts(*args), usage=usage)
+
     def agent(self):
         return pydantic_ai.Agent(
-            FunctionModel(
-                lambda *args: pydantic.ModelResponse(self.parts(*args)), stream_function=self.stream
-            ),
+            FunctionModel(self.response, stream_function=self.stream),
             name="clerk",
             tools=self.tools,
             output_type=[str, pydantic_ai.DeferredToolRequests],

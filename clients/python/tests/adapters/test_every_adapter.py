@@ -1,6 +1,7 @@
 """What holds for each adapter, on the real framework."""
 
 import asyncio
+from decimal import Decimal
 
 import frameworks
 import pytest
@@ -78,6 +79,32 @@ def test_only_the_edit_runs_and_the_model_is_told(make, person, paid, wait):
     assert agent.heard == [
         f'A person changed the arguments of this call to: {{"amount":{BIG}}}\npaid {BIG} as 2'
     ]
+
+
+def spent(framework, responses):
+    cost = {"cost_usd": Decimal("0.1")} if framework is frameworks.Pydantic else {}
+    return {name: responses * amount for name, amount in (frameworks.TOKENS | cost).items()}
+
+
+@pytest.mark.parametrize("framework", [*frameworks.PLAIN, frameworks.OpenAIStreamed])
+def test_each_response_counts_once_across_a_pause_and_a_replay(make, framework, person, session, wait):
+    script = [("refund", {"amount": 1})], [QUESTION], ["Done."]
+    assert finish(make(*script, wait=wait), lambda: person.answer(content={"n": 7})) == "Done."
+    again = make(*script)
+    again.input_tokens = 999
+    assert again.start() == "Done."
+    assert [event.data.usage for event in session.events() if event.type == "turn_ended"] == [
+        spent(framework, 3)
+    ]
+
+
+def test_an_odd_count_does_not_fail_the_run(make, session):
+    agent = make(["Done."])
+    agent.input_tokens = -1
+    with pytest.warns(interlog.UsageWarning, match="input_tokens"):
+        assert agent.start() == "Done."
+    usage = session.view().turns[0].usage
+    assert ("input_tokens" in usage, usage["output_tokens"]) == (False, 20)
 
 
 def test_a_decline_reaches_the_model(make, person, paid, wait):
@@ -238,6 +265,18 @@ def test_an_agent_inside_a_tool_joins_the_turn(make, person, session, paid):
     assert (finish(outer, person.answer), outer.heard, paid) == ("Done.", ["Paid."], [40])
     view = session.view()
     assert (len(view.turns), [part.channel for part in view.parts]) == (1, [None, None, "reasoning", "text"])
+
+
+def test_an_agent_inside_a_tool_is_that_calls_usage(make, framework, session):
+    def delegate() -> str:
+        """Hands the work on."""
+        interlog.reporter().add_usage({"handovers": 1})
+        return make(["Paid."]).start("another", "Pay")
+
+    make([("delegate", {})], ["Done."], tools=[delegate]).start()
+    view = session.view()
+    assert view.turns[0].usage == spent(framework, 2)
+    assert view.parts[0].usage == spent(framework, 1) | {"handovers": 1}
 
 
 def test_the_policy_decides_whatever_confirm_says(make, own_server, name, paid, wait):

@@ -25,7 +25,12 @@ class Call:
     args: Json
 
 
-class Place(TypedDict):
+class _Spent(TypedDict, total=False):
+    usage: dict[str, str]
+    """What the model's responses have used up so far."""
+
+
+class Place(_Spent):
     """How far a run has come. It is plain JSON, so that a framework can save it."""
 
     turn: int

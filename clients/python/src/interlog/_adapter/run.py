@@ -6,17 +6,22 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Se
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from .. import _run
 from .._ending import end_with_error, end_with_result
 from .._json import Json, dumps
+from .._progress import reporter, reporting
+from .._quantity import Usage
 from .._run import Pending
 from .._turn import AsyncTurn
+from .._usage import Meter, total, with_usage
 from ..errors import LedgerError, OutcomeUnknown, ResultNotRecorded, idempotency_key, stored_args
 from ..events import Channel, ToolEnded
 from ..replies import AppendResult
 from ..views import Part
+from .counts import Counts
 from .place import Call, Place, after_response, digest, key_if_changed, key_of, name_of
 from .settings import AdapterOptions, call_options, effect_key, gate_options
 
@@ -108,7 +113,11 @@ class Run:
         self._stop: Exception | None = None
 
     async def responded(
-        self, texts: Iterable[tuple[Channel, str]], calls: Iterable[Call], agent: str | None = None
+        self,
+        texts: Iterable[tuple[Channel, str]],
+        calls: Iterable[Call],
+        usage: Counts,
+        agent: str | None = None,
     ) -> None:
         """Records a response of the model, and moves past it."""
         for channel, text in texts:
@@ -117,11 +126,17 @@ class Run:
             shown = "reasoning" if self._nested else channel
             async with self._turn.stream_text(id=name, channel=shown, agent=agent) as stream:
                 await stream.write(text)
-        self.skip(calls)
+        self.skip(calls, usage)
 
-    def skip(self, calls: Iterable[Call]) -> None:
+    def skip(self, calls: Iterable[Call], usage: Counts) -> None:
         """Moves past a response that is recorded already."""
+        # Frameworks have a zero for what the provider has not told them.
+        spent = {name: amount for name, amount in total(usage).items() if amount != "0"}
         self.place = after_response(self.place, calls)
+        if self._nested:
+            reporter().add_usage(spent)
+        elif spent:
+            self.place["usage"] = total(self.place.get("usage"), spent)
 
     async def dispatch(self, call: Call, agent: str | None = None, wait: bool = False) -> Json | Pending:
         """Carries out a call to a built-in tool."""
@@ -172,7 +187,7 @@ class Run:
         """Ends the turn, if it is this run's own."""
         self.check()
         if not self.place["scope"]:
-            await self._turn.end()
+            await self._turn.end(usage=self.place.get("usage"))
 
     @contextmanager
     def _noting_stops(self) -> Iterator[None]:
@@ -245,39 +260,40 @@ class Run:
             key += _AFTER_ASKING if _ASKED in why else _AFTER_PAUSE
 
     async def _execute(self, part: Part, tool: Tool) -> Any:
-        running = _RUNNING.set(part)
+        running, meter = _RUNNING.set(part), Meter()
         try:
-            value = await tool.invoke(stored_args(part))
+            async with reporting(self._connection, part, meter):
+                value = await tool.invoke(stored_args(part))
         except tool.asks:
-            await self._end_unrun(part, _ASKED)
+            await self._end_unrun(part, _ASKED, meter.sums())
             raise
         except tool.pauses:
-            await self._end_unrun(part, _PAUSED)
+            await self._end_unrun(part, _PAUSED, meter.sums())
             raise
         except _STOPS as error:
             # The tool has used the ledger itself, and may be half done.
             raise OutcomeUnknown(part) from error
         except Exception as error:
-            await end_with_error(self._connection, part, error)
+            await end_with_error(self._connection, part, error, meter)
             raise
         finally:
             _RUNNING.reset(running)
-        await self._record(part, tool, value)
+        await self._record(part, tool, value, meter)
         return value
 
-    async def _record(self, part: Part, tool: Tool, value: Any) -> None:
+    async def _record(self, part: Part, tool: Tool, value: Any, meter: Meter) -> None:
         try:
             output = tool.output(value)
         except ToolError as error:
-            await end_with_error(self._connection, part, error)
+            await end_with_error(self._connection, part, error, meter)
             return
         except Exception:
             output = value  # The call has succeeded all the same, and at worst its result is lost.
-        await end_with_result(self._connection, part, output, dumps)
+        await end_with_result(self._connection, part, output, dumps, meter)
 
-    async def _end_unrun(self, part: Part, why: str) -> None:
+    async def _end_unrun(self, part: Part, why: str, usage: Usage | None = None) -> None:
         ended = ToolEnded(part=part.part, worker=part.worker, ok=False, skipped=True, error=why)
-        await self._connection.record(part.session, ended)
+        await with_usage(ended, usage, partial(self._connection.record, part.session))
 
 
 def _identity(call: Call) -> tuple[str, str]:

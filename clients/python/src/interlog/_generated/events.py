@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 from typing import TypedDict
 from .._json import Json
+from .._quantity import Usage
 from .forms import Form
 from .forms import QuestionKind
 
@@ -334,6 +335,10 @@ class TurnEnded:
 
     reason: str | None = None
     """Why."""
+    usage: Usage = dataclasses.field(default_factory=dict)
+    """What the turn used up, beside what its calls report, such as `input_tokens` or `cost_usd`. It has up to
+    32 names. Each value is a decimal from 0 to 2^64 - 1 with up to 36 places, and is kept and summed
+    exactly."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -496,6 +501,8 @@ class ToolEnded:
     result_lost: bool = False
     """It succeeded, but its result cannot be recorded; `error` may say why. Needs `ok`, and excludes
     `output`."""
+    usage: Usage = dataclasses.field(default_factory=dict)
+    """What the call used up, written as in `TurnEnded`."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,7 @@ __all__ = [
     "FeedItem",
     "FormCheck",
     "Lookup",
+    "PartSearch",
     "PendingOrder",
     "PendingSearch",
     "SessionOrder",
@@ -238,6 +239,40 @@ class SessionSearch(TypedDict, total=False):
     """Is a subagent of this session."""
     root: str | None
     """Is this session, or a subagent of it at any depth."""
+    text: str | None
+    """Has this phrase, of up to 200 characters and in any letter case, in a message, in arguments, in a
+    result or in an answer."""
+
+
+class PartSearch(TypedDict, total=False):
+    """Which calls and questions to find. All conditions must hold."""
+
+    session_prefix: str | None
+    """Only sessions whose name starts with this."""
+    tool: str | None
+    """Is of this tool."""
+    state: PartState | None
+    """Is now in this state."""
+    kind: PartKind | None
+    """Is of this kind."""
+    actor: str | None
+    """Was opened by this actor."""
+    agent: str | None
+    """Says that it is from this agent or, if it names none, was opened by this actor."""
+    decided_by: str | None
+    """Has an answer or a vote of this person, through whichever token, and whatever has become of it
+    since."""
+    action: Action | None
+    """Has an answer or a vote with this action. With `decided_by`, it must be that person's."""
+    rule: str | None
+    """Is under this rule of the policy."""
+    labels: list[str] | None
+    """Is in a session with each of these labels: `NAME=VALUE`, `NAME: VALUE`, or `NAME` for any value."""
+    since: datetime | None
+    """Was opened at this time or later. With `decided_by` or `action`, it is the time of that answer that
+    counts."""
+    until: datetime | None
+    """The same, before this time."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

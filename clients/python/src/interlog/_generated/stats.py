@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from datetime import datetime
+from .._quantity import Quantity
 from .events import PartState
 from .views import PartKind
 
@@ -11,12 +12,15 @@ __all__ = [
     "ApprovalStats",
     "DegradationStats",
     "FeedbackStats",
+    "GroupStats",
     "MissingTool",
+    "PersonStats",
     "QuestionStats",
     "RuleStats",
     "StateCount",
     "Stats",
     "ToolStats",
+    "ToolUsage",
     "TrendPoint",
 ]
 
@@ -53,6 +57,18 @@ class Stats:
     trend: list[TrendPoint] = dataclasses.field(default_factory=list)
     """With `step_ms`: each step in order of time, from `since` or else the first with a part, up to `until`
     or now."""
+    people: list[PersonStats] = dataclasses.field(default_factory=list)
+    """Answers and votes by person."""
+    agents: list[GroupStats] = dataclasses.field(default_factory=list)
+    """By the `agent` that a part names, or else by the actor that opened it or ended the turn."""
+    labels: list[GroupStats] = dataclasses.field(default_factory=list)
+    """By each label that a session has now, named `NAME=VALUE`."""
+    days: list[GroupStats] = dataclasses.field(default_factory=list)
+    """By day in UTC, named as `2026-03-01`, in order of time. Days with nothing are left out."""
+    usage: dict[str, Quantity] = dataclasses.field(default_factory=dict)
+    """The exact sums of what calls and turns used up. A turn is in a range if it ended in it."""
+    usage_by_tool: list[ToolUsage] = dataclasses.field(default_factory=list)
+    """What the calls of each tool used up, for the tools that report it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -75,6 +91,8 @@ class TrendPoint:
     """Those that a person declined."""
     wait_p50_ms: int | None = None
     """The median time that a person took over those calls."""
+    usage: dict[str, Quantity] = dataclasses.field(default_factory=dict)
+    """What its calls, and the turns that ended in it, used up."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -105,6 +123,10 @@ class RuleStats:
     """The votes that stand on its calls."""
     votes_needed: int = 0
     """The votes that the waiting calls still need."""
+    wait_p50_ms: int | None = None
+    """The median time that people took over the asked."""
+    usage: dict[str, Quantity] = dataclasses.field(default_factory=dict)
+    """What its calls used up."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -224,3 +246,59 @@ class MissingTool:
     """In how many sessions."""
     description: str = ""
     """The description in the newest request."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PersonStats:
+    """What one person decided. Each answer counts, and so does each vote."""
+
+    person: str = ""
+    """Their name."""
+    decisions: int = 0
+    """Their answers and votes."""
+    accepted: int = 0
+    """Those that accepted."""
+    declined: int = 0
+    """Those that declined."""
+    cancelled: int = 0
+    """Those that dismissed."""
+    edited: int = 0
+    """Those that changed a call's arguments."""
+    wait_p50_ms: int | None = None
+    """The median time from a part's opening to their answer."""
+    wait_p95_ms: int | None = None
+    """The 95th percentile of the same."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class GroupStats:
+    """The calls, questions and turns of one agent, one label or one day."""
+
+    name: str = ""
+    """What they have in common."""
+    calls: int = 0
+    """Tool calls, in any state."""
+    failed: int = 0
+    """Those that failed."""
+    questions: int = 0
+    """Questions, in any state."""
+    asked: int = 0
+    """Calls that needed confirmation, as in `ApprovalStats`."""
+    approved: int = 0
+    """Those that a person approved."""
+    declined: int = 0
+    """Those that a person declined."""
+    wait_p50_ms: int | None = None
+    """The median time that a person took over those calls."""
+    usage: dict[str, Quantity] = dataclasses.field(default_factory=dict)
+    """What the calls and the turns used up."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ToolUsage:
+    """What the calls of one tool used up."""
+
+    tool: str = ""
+    """The tool's name."""
+    usage: dict[str, Quantity] = dataclasses.field(default_factory=dict)
+    """The exact sums."""

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 from .._json import Json
 from .._part import PartMethods
+from .._quantity import Quantity
 from .events import Action
 from .events import Audience
 from .events import Channel
@@ -22,6 +23,7 @@ __all__ = [
     "CallProgress",
     "Change",
     "Decision",
+    "Hit",
     "Imported",
     "Outcome",
     "Part",
@@ -200,6 +202,8 @@ class Part(PartMethods):
     the mark instead."""
     progress: CallProgress | None = None
     """What the call has reported while it ran. Once it has succeeded, its result takes the place of this."""
+    usage: dict[str, Quantity] = dataclasses.field(default_factory=dict)
+    """What the call used up, as its end reported."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -275,6 +279,8 @@ class TurnInfo:
     """The reason given for its end."""
     render_map: dict[str, Json] = dataclasses.field(default_factory=dict)
     """Call id to JSON: how to show each call."""
+    usage: dict[str, Quantity] = dataclasses.field(default_factory=dict)
+    """What the turn used up beside its calls, as its end reported."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -376,6 +382,8 @@ class SessionInfo:
     """The time of its last event."""
     imported: Imported | None = None
     """Present if an import stored any of the session's events."""
+    hit: Hit | None = None
+    """In a search for `text`: the first place that has it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -400,3 +408,26 @@ class Decision:
     """The session's title."""
     part: Part
     """What it answered, as that stands now."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Hit:
+    """Where a session has the text that was searched for."""
+
+    place: str = ""
+    """What it is part of: `prompt` (the text that started a turn), `message`, `arguments`, `result`,
+    `question`, `answer` or `feedback`. More may be added."""
+    turn: int = 0
+    """Its turn."""
+    part: int | None = None
+    """Its part, if it is in one."""
+    seq: int = 0
+    """The event that holds it or, in a text that came in pieces, an earlier piece of that text."""
+    time: datetime
+    """The time of that event."""
+    before: str = ""
+    """Up to 60 characters before it."""
+    text: str = ""
+    """The text as it stands there."""
+    after: str = ""
+    """Up to 60 characters after it."""

@@ -28,9 +28,11 @@ from agents import (
 from agents.result import RunResultBase
 from agents.sandbox import SandboxAgent
 from agents.tool import ProgrammaticToolCallingTool
+from agents.usage import deserialize_usage
 from agents.util._approvals import parse_function_tool_arguments
 
 from .._adapter import Adapter, Call, Run
+from .._adapter.counts import Counts, counts
 from .._adapter.settings import named_tools
 from ..events import Channel
 from ._tools import Tools, call_of
@@ -91,7 +93,9 @@ class Guard:
         state = await RunState.from_json(self.agent(agent), dict(saved), context_override=context)
         calls: list[Call] = []
         for response in saved["model_responses"]:
-            self.run.skip(calls := self._calls(response["output"]))
+            self.run.skip(
+                calls := self._calls(response["output"]), _usage(deserialize_usage(response["usage"]))
+            )
         waiting = {call.id for call, part in await self.run.parts_of(calls) if part.waiting}
         # A hosted tool's call is not among these: no ledger stands behind its approval.
         ready = {call.id for call in calls} - waiting
@@ -161,7 +165,7 @@ class Guard:
     ) -> None:
         await self.run.abandon()
         items = [item.model_dump() for item in response.output]
-        await self.run.responded(_texts(items), self._calls(items), agent.name)
+        await self.run.responded(_texts(items), self._calls(items), _usage(response.usage), agent.name)
         # For arguments that it cannot read, the SDK would pause without asking the ledger.
         for item in response.output:
             if item.type == "function_call" and parse_function_tool_arguments(item.arguments) is None:
@@ -178,6 +182,17 @@ class Guard:
 def _qualified_name(call: Mapping[str, Any]) -> str:
     namespace, name = call.get("namespace"), str(call["name"])
     return f"{namespace}.{name}" if namespace and namespace != name else name
+
+
+def _usage(usage: object) -> Counts:
+    return counts(
+        usage,
+        input_tokens="input_tokens",
+        output_tokens="output_tokens",
+        cache_read_tokens="input_tokens_details.cached_tokens",
+        cache_write_tokens="input_tokens_details.cache_write_tokens",
+        reasoning_tokens="output_tokens_details.reasoning_tokens",
+    )
 
 
 def _texts(items: Iterable[Mapping[str, Any]]) -> Iterator[tuple[Channel, str]]:

@@ -404,10 +404,19 @@ class TurnStarted(_message.Message):
     def __init__(self, text: _Optional[str] = ..., supersede: bool = ..., attributes: _Optional[_Mapping[str, str]] = ..., keep_approved: bool = ...) -> None: ...
 
 class TurnEnded(_message.Message):
-    __slots__ = ("reason",)
+    __slots__ = ("reason", "usage")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     REASON_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
     reason: str
-    def __init__(self, reason: _Optional[str] = ...) -> None: ...
+    usage: _containers.ScalarMap[str, str]
+    def __init__(self, reason: _Optional[str] = ..., usage: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Text(_message.Message):
     __slots__ = ("message_id", "delta", "channel", "agent", "low_surrogate", "high_surrogate")
@@ -527,7 +536,14 @@ class ToolProgress(_message.Message):
     def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., message: _Optional[str] = ..., done: _Optional[float] = ..., total: _Optional[float] = ..., output: _Optional[str] = ..., worker: _Optional[str] = ...) -> None: ...
 
 class ToolEnded(_message.Message):
-    __slots__ = ("call_id", "part", "ok", "skipped", "cancelled", "output", "error", "duration_ms", "worker", "result_lost")
+    __slots__ = ("call_id", "part", "ok", "skipped", "cancelled", "output", "error", "duration_ms", "worker", "result_lost", "usage")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     CALL_ID_FIELD_NUMBER: _ClassVar[int]
     PART_FIELD_NUMBER: _ClassVar[int]
     OK_FIELD_NUMBER: _ClassVar[int]
@@ -538,6 +554,7 @@ class ToolEnded(_message.Message):
     DURATION_MS_FIELD_NUMBER: _ClassVar[int]
     WORKER_FIELD_NUMBER: _ClassVar[int]
     RESULT_LOST_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
     call_id: str
     part: int
     ok: bool
@@ -548,7 +565,8 @@ class ToolEnded(_message.Message):
     duration_ms: int
     worker: str
     result_lost: bool
-    def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., ok: bool = ..., skipped: bool = ..., cancelled: bool = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., duration_ms: _Optional[int] = ..., worker: _Optional[str] = ..., result_lost: bool = ...) -> None: ...
+    usage: _containers.ScalarMap[str, str]
+    def __init__(self, call_id: _Optional[str] = ..., part: _Optional[int] = ..., ok: bool = ..., skipped: bool = ..., cancelled: bool = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., duration_ms: _Optional[int] = ..., worker: _Optional[str] = ..., result_lost: bool = ..., usage: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Elicitation(_message.Message):
     __slots__ = ("call_id", "kind", "payload", "tool", "agent", "expires_in_ms", "occurrence", "attributes", "key", "audience")

@@ -405,7 +405,7 @@ class ListDecisionsResponse(_message.Message):
     def __init__(self, decisions: _Optional[_Iterable[_Union[_views_pb2.Decision, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., damaged_sessions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListSessionsRequest(_message.Message):
-    __slots__ = ("session_prefix", "order", "limit", "page_token", "labels", "session_state", "tool", "state", "kind", "require_confirmation", "degradation", "feedback_on", "requested_tool", "since", "until", "search", "parent", "root")
+    __slots__ = ("session_prefix", "order", "limit", "page_token", "labels", "session_state", "tool", "state", "kind", "require_confirmation", "degradation", "feedback_on", "requested_tool", "since", "until", "search", "parent", "root", "text")
     SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
     ORDER_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -424,6 +424,7 @@ class ListSessionsRequest(_message.Message):
     SEARCH_FIELD_NUMBER: _ClassVar[int]
     PARENT_FIELD_NUMBER: _ClassVar[int]
     ROOT_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
     session_prefix: str
     order: SessionOrder
     limit: int
@@ -442,7 +443,50 @@ class ListSessionsRequest(_message.Message):
     search: str
     parent: str
     root: str
-    def __init__(self, session_prefix: _Optional[str] = ..., order: _Optional[_Union[SessionOrder, str]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., session_state: _Optional[_Union[SessionState, str]] = ..., tool: _Optional[str] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., kind: _Optional[_Union[_views_pb2.PartKind, str]] = ..., require_confirmation: bool = ..., degradation: _Optional[str] = ..., feedback_on: _Optional[str] = ..., requested_tool: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., search: _Optional[str] = ..., parent: _Optional[str] = ..., root: _Optional[str] = ...) -> None: ...
+    text: str
+    def __init__(self, session_prefix: _Optional[str] = ..., order: _Optional[_Union[SessionOrder, str]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., session_state: _Optional[_Union[SessionState, str]] = ..., tool: _Optional[str] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., kind: _Optional[_Union[_views_pb2.PartKind, str]] = ..., require_confirmation: bool = ..., degradation: _Optional[str] = ..., feedback_on: _Optional[str] = ..., requested_tool: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., search: _Optional[str] = ..., parent: _Optional[str] = ..., root: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+
+class ListPartsRequest(_message.Message):
+    __slots__ = ("session_prefix", "tool", "state", "kind", "actor", "agent", "decided_by", "action", "rule", "labels", "since", "until", "limit", "page_token")
+    SESSION_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    DECIDED_BY_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    session_prefix: str
+    tool: str
+    state: _events_pb2.PartState
+    kind: _views_pb2.PartKind
+    actor: str
+    agent: str
+    decided_by: str
+    action: _events_pb2.Action
+    rule: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    since: _timestamp_pb2.Timestamp
+    until: _timestamp_pb2.Timestamp
+    limit: int
+    page_token: str
+    def __init__(self, session_prefix: _Optional[str] = ..., tool: _Optional[str] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., kind: _Optional[_Union[_views_pb2.PartKind, str]] = ..., actor: _Optional[str] = ..., agent: _Optional[str] = ..., decided_by: _Optional[str] = ..., action: _Optional[_Union[_events_pb2.Action, str]] = ..., rule: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., limit: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListPartsResponse(_message.Message):
+    __slots__ = ("parts", "next_page_token", "damaged_sessions")
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    parts: _containers.RepeatedCompositeFieldContainer[_views_pb2.Part]
+    next_page_token: str
+    damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, parts: _Optional[_Iterable[_Union[_views_pb2.Part, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., damaged_sessions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListSessionsResponse(_message.Message):
     __slots__ = ("sessions", "next_page_token", "damaged_sessions")

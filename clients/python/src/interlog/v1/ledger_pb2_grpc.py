@@ -77,6 +77,11 @@ class LedgerServiceStub(object):
                 request_serializer=interlog_dot_v1_dot_ledger__pb2.ListDecisionsRequest.SerializeToString,
                 response_deserializer=interlog_dot_v1_dot_ledger__pb2.ListDecisionsResponse.FromString,
                 )
+        self.ListParts = channel.unary_unary(
+                '/interlog.v1.LedgerService/ListParts',
+                request_serializer=interlog_dot_v1_dot_ledger__pb2.ListPartsRequest.SerializeToString,
+                response_deserializer=interlog_dot_v1_dot_ledger__pb2.ListPartsResponse.FromString,
+                )
         self.ListSessions = channel.unary_unary(
                 '/interlog.v1.LedgerService/ListSessions',
                 request_serializer=interlog_dot_v1_dot_ledger__pb2.ListSessionsRequest.SerializeToString,
@@ -188,6 +193,13 @@ class LedgerServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListParts(self, request, context):
+        """Finds calls and questions across sessions, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListSessions(self, request, context):
         """Lists sessions, or searches them.
         """
@@ -278,6 +290,11 @@ def add_LedgerServiceServicer_to_server(servicer, server):
                     servicer.ListDecisions,
                     request_deserializer=interlog_dot_v1_dot_ledger__pb2.ListDecisionsRequest.FromString,
                     response_serializer=interlog_dot_v1_dot_ledger__pb2.ListDecisionsResponse.SerializeToString,
+            ),
+            'ListParts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListParts,
+                    request_deserializer=interlog_dot_v1_dot_ledger__pb2.ListPartsRequest.FromString,
+                    response_serializer=interlog_dot_v1_dot_ledger__pb2.ListPartsResponse.SerializeToString,
             ),
             'ListSessions': grpc.unary_unary_rpc_method_handler(
                     servicer.ListSessions,
@@ -512,6 +529,23 @@ class LedgerService(object):
         return grpc.experimental.unary_unary(request, target, '/interlog.v1.LedgerService/ListDecisions',
             interlog_dot_v1_dot_ledger__pb2.ListDecisionsRequest.SerializeToString,
             interlog_dot_v1_dot_ledger__pb2.ListDecisionsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListParts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/interlog.v1.LedgerService/ListParts',
+            interlog_dot_v1_dot_ledger__pb2.ListPartsRequest.SerializeToString,
+            interlog_dot_v1_dot_ledger__pb2.ListPartsResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

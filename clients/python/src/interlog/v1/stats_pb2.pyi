@@ -23,7 +23,14 @@ class GetStatsRequest(_message.Message):
     def __init__(self, session_prefix: _Optional[str] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., labels: _Optional[_Iterable[str]] = ..., step_ms: _Optional[int] = ...) -> None: ...
 
 class GetStatsResponse(_message.Message):
-    __slots__ = ("sessions", "calls", "tools", "questions", "approvals", "approvals_by_tool", "degradations", "feedback", "missing_tools", "truncated", "damaged_sessions", "rules", "trend")
+    __slots__ = ("sessions", "calls", "tools", "questions", "approvals", "approvals_by_tool", "degradations", "feedback", "missing_tools", "truncated", "damaged_sessions", "rules", "trend", "people", "agents", "labels", "days", "usage", "usage_by_tool")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     SESSIONS_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
@@ -37,6 +44,12 @@ class GetStatsResponse(_message.Message):
     DAMAGED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
     RULES_FIELD_NUMBER: _ClassVar[int]
     TREND_FIELD_NUMBER: _ClassVar[int]
+    PEOPLE_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    DAYS_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    USAGE_BY_TOOL_FIELD_NUMBER: _ClassVar[int]
     sessions: int
     calls: int
     tools: _containers.RepeatedCompositeFieldContainer[ToolStats]
@@ -50,10 +63,23 @@ class GetStatsResponse(_message.Message):
     damaged_sessions: _containers.RepeatedScalarFieldContainer[str]
     rules: _containers.RepeatedCompositeFieldContainer[RuleStats]
     trend: _containers.RepeatedCompositeFieldContainer[TrendPoint]
-    def __init__(self, sessions: _Optional[int] = ..., calls: _Optional[int] = ..., tools: _Optional[_Iterable[_Union[ToolStats, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[QuestionStats, _Mapping]]] = ..., approvals: _Optional[_Union[ApprovalStats, _Mapping]] = ..., approvals_by_tool: _Optional[_Iterable[_Union[ApprovalStats, _Mapping]]] = ..., degradations: _Optional[_Iterable[_Union[DegradationStats, _Mapping]]] = ..., feedback: _Optional[_Iterable[_Union[FeedbackStats, _Mapping]]] = ..., missing_tools: _Optional[_Iterable[_Union[MissingTool, _Mapping]]] = ..., truncated: bool = ..., damaged_sessions: _Optional[_Iterable[str]] = ..., rules: _Optional[_Iterable[_Union[RuleStats, _Mapping]]] = ..., trend: _Optional[_Iterable[_Union[TrendPoint, _Mapping]]] = ...) -> None: ...
+    people: _containers.RepeatedCompositeFieldContainer[PersonStats]
+    agents: _containers.RepeatedCompositeFieldContainer[GroupStats]
+    labels: _containers.RepeatedCompositeFieldContainer[GroupStats]
+    days: _containers.RepeatedCompositeFieldContainer[GroupStats]
+    usage: _containers.ScalarMap[str, str]
+    usage_by_tool: _containers.RepeatedCompositeFieldContainer[ToolUsage]
+    def __init__(self, sessions: _Optional[int] = ..., calls: _Optional[int] = ..., tools: _Optional[_Iterable[_Union[ToolStats, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[QuestionStats, _Mapping]]] = ..., approvals: _Optional[_Union[ApprovalStats, _Mapping]] = ..., approvals_by_tool: _Optional[_Iterable[_Union[ApprovalStats, _Mapping]]] = ..., degradations: _Optional[_Iterable[_Union[DegradationStats, _Mapping]]] = ..., feedback: _Optional[_Iterable[_Union[FeedbackStats, _Mapping]]] = ..., missing_tools: _Optional[_Iterable[_Union[MissingTool, _Mapping]]] = ..., truncated: bool = ..., damaged_sessions: _Optional[_Iterable[str]] = ..., rules: _Optional[_Iterable[_Union[RuleStats, _Mapping]]] = ..., trend: _Optional[_Iterable[_Union[TrendPoint, _Mapping]]] = ..., people: _Optional[_Iterable[_Union[PersonStats, _Mapping]]] = ..., agents: _Optional[_Iterable[_Union[GroupStats, _Mapping]]] = ..., labels: _Optional[_Iterable[_Union[GroupStats, _Mapping]]] = ..., days: _Optional[_Iterable[_Union[GroupStats, _Mapping]]] = ..., usage: _Optional[_Mapping[str, str]] = ..., usage_by_tool: _Optional[_Iterable[_Union[ToolUsage, _Mapping]]] = ...) -> None: ...
 
 class TrendPoint(_message.Message):
-    __slots__ = ("start", "calls", "failed", "questions", "asked", "approved", "declined", "wait_p50_ms")
+    __slots__ = ("start", "calls", "failed", "questions", "asked", "approved", "declined", "wait_p50_ms", "usage")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     START_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     FAILED_FIELD_NUMBER: _ClassVar[int]
@@ -62,6 +88,7 @@ class TrendPoint(_message.Message):
     APPROVED_FIELD_NUMBER: _ClassVar[int]
     DECLINED_FIELD_NUMBER: _ClassVar[int]
     WAIT_P50_MS_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
     start: _timestamp_pb2.Timestamp
     calls: int
     failed: int
@@ -70,10 +97,18 @@ class TrendPoint(_message.Message):
     approved: int
     declined: int
     wait_p50_ms: int
-    def __init__(self, start: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., calls: _Optional[int] = ..., failed: _Optional[int] = ..., questions: _Optional[int] = ..., asked: _Optional[int] = ..., approved: _Optional[int] = ..., declined: _Optional[int] = ..., wait_p50_ms: _Optional[int] = ...) -> None: ...
+    usage: _containers.ScalarMap[str, str]
+    def __init__(self, start: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., calls: _Optional[int] = ..., failed: _Optional[int] = ..., questions: _Optional[int] = ..., asked: _Optional[int] = ..., approved: _Optional[int] = ..., declined: _Optional[int] = ..., wait_p50_ms: _Optional[int] = ..., usage: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class RuleStats(_message.Message):
-    __slots__ = ("rule", "calls", "allowed", "asked", "denied", "errors", "breaches", "approved", "declined", "waiting", "votes", "votes_needed")
+    __slots__ = ("rule", "calls", "allowed", "asked", "denied", "errors", "breaches", "approved", "declined", "waiting", "votes", "votes_needed", "wait_p50_ms", "usage")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     RULE_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     ALLOWED_FIELD_NUMBER: _ClassVar[int]
@@ -86,6 +121,8 @@ class RuleStats(_message.Message):
     WAITING_FIELD_NUMBER: _ClassVar[int]
     VOTES_FIELD_NUMBER: _ClassVar[int]
     VOTES_NEEDED_FIELD_NUMBER: _ClassVar[int]
+    WAIT_P50_MS_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
     rule: str
     calls: int
     allowed: int
@@ -98,7 +135,9 @@ class RuleStats(_message.Message):
     waiting: int
     votes: int
     votes_needed: int
-    def __init__(self, rule: _Optional[str] = ..., calls: _Optional[int] = ..., allowed: _Optional[int] = ..., asked: _Optional[int] = ..., denied: _Optional[int] = ..., errors: _Optional[int] = ..., breaches: _Optional[int] = ..., approved: _Optional[int] = ..., declined: _Optional[int] = ..., waiting: _Optional[int] = ..., votes: _Optional[int] = ..., votes_needed: _Optional[int] = ...) -> None: ...
+    wait_p50_ms: int
+    usage: _containers.ScalarMap[str, str]
+    def __init__(self, rule: _Optional[str] = ..., calls: _Optional[int] = ..., allowed: _Optional[int] = ..., asked: _Optional[int] = ..., denied: _Optional[int] = ..., errors: _Optional[int] = ..., breaches: _Optional[int] = ..., approved: _Optional[int] = ..., declined: _Optional[int] = ..., waiting: _Optional[int] = ..., votes: _Optional[int] = ..., votes_needed: _Optional[int] = ..., wait_p50_ms: _Optional[int] = ..., usage: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class ToolStats(_message.Message):
     __slots__ = ("tool", "calls", "succeeded", "failed", "skipped", "failure_rate", "skip_rate", "duration_p50_ms", "duration_p95_ms")
@@ -203,3 +242,67 @@ class MissingTool(_message.Message):
     sessions: int
     description: str
     def __init__(self, name: _Optional[str] = ..., requests: _Optional[int] = ..., sessions: _Optional[int] = ..., description: _Optional[str] = ...) -> None: ...
+
+class PersonStats(_message.Message):
+    __slots__ = ("person", "decisions", "accepted", "declined", "cancelled", "edited", "wait_p50_ms", "wait_p95_ms")
+    PERSON_FIELD_NUMBER: _ClassVar[int]
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_FIELD_NUMBER: _ClassVar[int]
+    DECLINED_FIELD_NUMBER: _ClassVar[int]
+    CANCELLED_FIELD_NUMBER: _ClassVar[int]
+    EDITED_FIELD_NUMBER: _ClassVar[int]
+    WAIT_P50_MS_FIELD_NUMBER: _ClassVar[int]
+    WAIT_P95_MS_FIELD_NUMBER: _ClassVar[int]
+    person: str
+    decisions: int
+    accepted: int
+    declined: int
+    cancelled: int
+    edited: int
+    wait_p50_ms: int
+    wait_p95_ms: int
+    def __init__(self, person: _Optional[str] = ..., decisions: _Optional[int] = ..., accepted: _Optional[int] = ..., declined: _Optional[int] = ..., cancelled: _Optional[int] = ..., edited: _Optional[int] = ..., wait_p50_ms: _Optional[int] = ..., wait_p95_ms: _Optional[int] = ...) -> None: ...
+
+class GroupStats(_message.Message):
+    __slots__ = ("name", "calls", "failed", "questions", "asked", "approved", "declined", "wait_p50_ms", "usage")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
+    QUESTIONS_FIELD_NUMBER: _ClassVar[int]
+    ASKED_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_FIELD_NUMBER: _ClassVar[int]
+    DECLINED_FIELD_NUMBER: _ClassVar[int]
+    WAIT_P50_MS_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    calls: int
+    failed: int
+    questions: int
+    asked: int
+    approved: int
+    declined: int
+    wait_p50_ms: int
+    usage: _containers.ScalarMap[str, str]
+    def __init__(self, name: _Optional[str] = ..., calls: _Optional[int] = ..., failed: _Optional[int] = ..., questions: _Optional[int] = ..., asked: _Optional[int] = ..., approved: _Optional[int] = ..., declined: _Optional[int] = ..., wait_p50_ms: _Optional[int] = ..., usage: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class ToolUsage(_message.Message):
+    __slots__ = ("tool", "usage")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    tool: str
+    usage: _containers.ScalarMap[str, str]
+    def __init__(self, tool: _Optional[str] = ..., usage: _Optional[_Mapping[str, str]] = ...) -> None: ...

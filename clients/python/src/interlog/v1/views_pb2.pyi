@@ -44,8 +44,15 @@ PART_KIND_PROMPT: PartKind
 PART_KIND_URL: PartKind
 
 class Part(_message.Message):
-    __slots__ = ("session", "part", "turn", "kind", "state", "agent", "opened_at", "opened_by", "message_id", "channel", "text", "call_id", "tool", "args", "arg_keys", "via", "attributes", "render_kind", "render", "client", "values_dropped", "require_confirmation", "input_schema", "options", "option", "approved_args", "edited", "approved_by", "approved_at", "reused_from", "claimed_at", "worker", "message", "context", "url", "fields", "warnings", "expires_at", "output", "error", "guidance", "settled_by", "settled_at", "reason", "wait_ms", "ended_at", "duration_ms", "key", "effect_key", "outcome", "reuse_approval", "standing", "revoked_by", "revoked_at", "as_asked", "as_answered", "restored_at", "policy", "votes", "edited_args", "edited_by", "audience", "settled_via", "imported", "progress")
+    __slots__ = ("session", "part", "turn", "kind", "state", "agent", "opened_at", "opened_by", "message_id", "channel", "text", "call_id", "tool", "args", "arg_keys", "via", "attributes", "render_kind", "render", "client", "values_dropped", "require_confirmation", "input_schema", "options", "option", "approved_args", "edited", "approved_by", "approved_at", "reused_from", "claimed_at", "worker", "message", "context", "url", "fields", "warnings", "expires_at", "output", "error", "guidance", "settled_by", "settled_at", "reason", "wait_ms", "ended_at", "duration_ms", "key", "effect_key", "outcome", "reuse_approval", "standing", "revoked_by", "revoked_at", "as_asked", "as_answered", "restored_at", "policy", "votes", "edited_args", "edited_by", "audience", "settled_via", "imported", "progress", "usage")
     class AttributesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class UsageEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +124,7 @@ class Part(_message.Message):
     SETTLED_VIA_FIELD_NUMBER: _ClassVar[int]
     IMPORTED_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
     session: str
     part: int
     turn: int
@@ -182,7 +190,8 @@ class Part(_message.Message):
     settled_via: str
     imported: Imported
     progress: CallProgress
-    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., turn: _Optional[int] = ..., kind: _Optional[_Union[PartKind, str]] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., agent: _Optional[str] = ..., opened_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., opened_by: _Optional[str] = ..., message_id: _Optional[str] = ..., channel: _Optional[_Union[_events_pb2.Channel, str]] = ..., text: _Optional[str] = ..., call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render_kind: _Optional[str] = ..., render: _Optional[str] = ..., client: bool = ..., values_dropped: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[_events_pb2.PermissionOption, _Mapping]]] = ..., option: _Optional[str] = ..., approved_args: _Optional[str] = ..., edited: bool = ..., approved_by: _Optional[str] = ..., approved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., claimed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., worker: _Optional[str] = ..., message: _Optional[str] = ..., context: _Optional[str] = ..., url: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[_forms_pb2.Field, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., settled_by: _Optional[str] = ..., settled_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., wait_ms: _Optional[int] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., duration_ms: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reuse_approval: bool = ..., standing: bool = ..., revoked_by: _Optional[str] = ..., revoked_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., as_asked: _Optional[_Union[Presentation, _Mapping]] = ..., as_answered: _Optional[_Union[Presentation, _Mapping]] = ..., restored_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., policy: _Optional[_Union[_events_pb2.Judgement, _Mapping]] = ..., votes: _Optional[_Iterable[_Union[Vote, _Mapping]]] = ..., edited_args: _Optional[str] = ..., edited_by: _Optional[str] = ..., audience: _Optional[_Union[_events_pb2.Audience, str]] = ..., settled_via: _Optional[str] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ..., progress: _Optional[_Union[CallProgress, _Mapping]] = ...) -> None: ...
+    usage: _containers.ScalarMap[str, str]
+    def __init__(self, session: _Optional[str] = ..., part: _Optional[int] = ..., turn: _Optional[int] = ..., kind: _Optional[_Union[PartKind, str]] = ..., state: _Optional[_Union[_events_pb2.PartState, str]] = ..., agent: _Optional[str] = ..., opened_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., opened_by: _Optional[str] = ..., message_id: _Optional[str] = ..., channel: _Optional[_Union[_events_pb2.Channel, str]] = ..., text: _Optional[str] = ..., call_id: _Optional[str] = ..., tool: _Optional[str] = ..., args: _Optional[str] = ..., arg_keys: _Optional[_Iterable[str]] = ..., via: _Optional[str] = ..., attributes: _Optional[_Mapping[str, str]] = ..., render_kind: _Optional[str] = ..., render: _Optional[str] = ..., client: bool = ..., values_dropped: bool = ..., require_confirmation: bool = ..., input_schema: _Optional[str] = ..., options: _Optional[_Iterable[_Union[_events_pb2.PermissionOption, _Mapping]]] = ..., option: _Optional[str] = ..., approved_args: _Optional[str] = ..., edited: bool = ..., approved_by: _Optional[str] = ..., approved_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reused_from: _Optional[int] = ..., claimed_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., worker: _Optional[str] = ..., message: _Optional[str] = ..., context: _Optional[str] = ..., url: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[_forms_pb2.Field, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., output: _Optional[str] = ..., error: _Optional[str] = ..., guidance: _Optional[_Iterable[_Union[_events_pb2.Guidance, _Mapping]]] = ..., settled_by: _Optional[str] = ..., settled_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[str] = ..., wait_ms: _Optional[int] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., duration_ms: _Optional[int] = ..., key: _Optional[str] = ..., effect_key: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reuse_approval: bool = ..., standing: bool = ..., revoked_by: _Optional[str] = ..., revoked_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., as_asked: _Optional[_Union[Presentation, _Mapping]] = ..., as_answered: _Optional[_Union[Presentation, _Mapping]] = ..., restored_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., policy: _Optional[_Union[_events_pb2.Judgement, _Mapping]] = ..., votes: _Optional[_Iterable[_Union[Vote, _Mapping]]] = ..., edited_args: _Optional[str] = ..., edited_by: _Optional[str] = ..., audience: _Optional[_Union[_events_pb2.Audience, str]] = ..., settled_via: _Optional[str] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ..., progress: _Optional[_Union[CallProgress, _Mapping]] = ..., usage: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class CallProgress(_message.Message):
     __slots__ = ("message", "done", "total", "output", "updated_at")
@@ -240,8 +249,15 @@ class Presentation(_message.Message):
     def __init__(self, render: _Optional[str] = ..., title: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Turn(_message.Message):
-    __slots__ = ("turn", "text", "started_at", "ended_at", "end_reason", "render_map")
+    __slots__ = ("turn", "text", "started_at", "ended_at", "end_reason", "render_map", "usage")
     class RenderMapEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class UsageEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -254,13 +270,15 @@ class Turn(_message.Message):
     ENDED_AT_FIELD_NUMBER: _ClassVar[int]
     END_REASON_FIELD_NUMBER: _ClassVar[int]
     RENDER_MAP_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
     turn: int
     text: str
     started_at: _timestamp_pb2.Timestamp
     ended_at: _timestamp_pb2.Timestamp
     end_reason: str
     render_map: _containers.ScalarMap[str, str]
-    def __init__(self, turn: _Optional[int] = ..., text: _Optional[str] = ..., started_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_reason: _Optional[str] = ..., render_map: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    usage: _containers.ScalarMap[str, str]
+    def __init__(self, turn: _Optional[int] = ..., text: _Optional[str] = ..., started_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., end_reason: _Optional[str] = ..., render_map: _Optional[_Mapping[str, str]] = ..., usage: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class View(_message.Message):
     __slots__ = ("session", "last_seq", "turn", "awaiting_human", "resume_due", "closed", "settings", "parts", "turns", "meta_events", "next_page_token", "imported")
@@ -327,7 +345,7 @@ class TextDelta(_message.Message):
     def __init__(self, part: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
 
 class SessionInfo(_message.Message):
-    __slots__ = ("session", "title", "parent", "labels", "last_seq", "turn", "waiting", "closed", "created_at", "updated_at", "imported")
+    __slots__ = ("session", "title", "parent", "labels", "last_seq", "turn", "waiting", "closed", "created_at", "updated_at", "imported", "hit")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -346,6 +364,7 @@ class SessionInfo(_message.Message):
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
     IMPORTED_FIELD_NUMBER: _ClassVar[int]
+    HIT_FIELD_NUMBER: _ClassVar[int]
     session: str
     title: str
     parent: str
@@ -357,7 +376,8 @@ class SessionInfo(_message.Message):
     created_at: _timestamp_pb2.Timestamp
     updated_at: _timestamp_pb2.Timestamp
     imported: Imported
-    def __init__(self, session: _Optional[str] = ..., title: _Optional[str] = ..., parent: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., last_seq: _Optional[int] = ..., turn: _Optional[int] = ..., waiting: _Optional[int] = ..., closed: bool = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ...) -> None: ...
+    hit: Hit
+    def __init__(self, session: _Optional[str] = ..., title: _Optional[str] = ..., parent: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., last_seq: _Optional[int] = ..., turn: _Optional[int] = ..., waiting: _Optional[int] = ..., closed: bool = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., imported: _Optional[_Union[Imported, _Mapping]] = ..., hit: _Optional[_Union[Hit, _Mapping]] = ...) -> None: ...
 
 class Decision(_message.Message):
     __slots__ = ("seq", "time", "person", "via", "action", "message", "edited", "title", "part")
@@ -380,3 +400,23 @@ class Decision(_message.Message):
     title: str
     part: Part
     def __init__(self, seq: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., person: _Optional[str] = ..., via: _Optional[str] = ..., action: _Optional[_Union[_events_pb2.Action, str]] = ..., message: _Optional[str] = ..., edited: bool = ..., title: _Optional[str] = ..., part: _Optional[_Union[Part, _Mapping]] = ...) -> None: ...
+
+class Hit(_message.Message):
+    __slots__ = ("place", "turn", "part", "seq", "time", "before", "text", "after")
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    TURN_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    SEQ_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    place: str
+    turn: int
+    part: int
+    seq: int
+    time: _timestamp_pb2.Timestamp
+    before: str
+    text: str
+    after: str
+    def __init__(self, place: _Optional[str] = ..., turn: _Optional[int] = ..., part: _Optional[int] = ..., seq: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[str] = ..., text: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
