@@ -32,4 +32,5 @@ export type { Infer, Schema, StandardSchema } from "./schema.js";
 export type { Session, Turn } from "./session.js";
 export type { TextWriter } from "./text.js";
 export type { ToolFunction } from "./turn-actions.js";
+export type { Usage } from "./usage.js";
 export type { NoticeSecret, RawBody, RawHeaders } from "./webhook.js";

@@ -74,6 +74,12 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Decimal);
 }
 
+/** The text of a number in any of its forms, or of a string that is to hold one. */
+export function quantityText(value: unknown): string | undefined {
+  const isPlain = typeof value === "number" || typeof value === "bigint" || typeof value === "string";
+  return isPlain || value instanceof Decimal ? String(value) : undefined;
+}
+
 /** Whether these arguments are `{}`, or one of the other ways in which providers spell "none". */
 export function isNothing(args: unknown): boolean {
   if (typeof args === "string") return args.trim() === "";

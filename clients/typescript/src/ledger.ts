@@ -3,7 +3,7 @@ import { incomplete, invalid } from "./errors.js";
 import type { Answer, TailFrame } from "./events.js";
 import type { AppendResult, Form, Part, PendingQuery, QuestionKind, SessionInfo } from "./gen/types.js";
 import type { PolicyTrial, PolicyVersion, SessionQuery, Stats, StatsQuery } from "./gen/types.js";
-import type { Decision, DecisionQuery, TrialQuery, View } from "./gen/types.js";
+import type { Decision, DecisionQuery, PartQuery, ToolEnded, TrialQuery, View } from "./gen/types.js";
 import type { Abortable, LedgerOptions, ListOptions, TailOptions, WaitOptions } from "./options.js";
 import { Session } from "./session.js";
 import { warnOfGap } from "./warnings.js";
@@ -55,12 +55,13 @@ export class Ledger extends Access {
   /** Records what became of a call whose outcome was unknown, once you have found out. */
   async resolve(
     { session, part, worker }: Pick<Part, "session" | "part" | "worker">,
-    outcome: { output: unknown } | { error: string },
+    outcome: ({ output: unknown } | { error: string }) & Pick<ToolEnded, "usage">,
     options?: Abortable,
   ): Promise<void> {
     const end =
       "error" in outcome ? { ok: false, error: outcome.error } : { ok: true, output: outcome.output ?? null };
-    await this.session(session).record({ type: "tool_ended", data: { ...end, part, worker } }, options);
+    const data = { ...end, part, worker, usage: outcome.usage };
+    await this.session(session).record({ type: "tool_ended", data }, options);
   }
 
   /**
@@ -87,12 +88,20 @@ export class Ledger extends Access {
     return this.#list("listDecisions", "decisions", options);
   }
 
-  /** Every session that meets all the conditions, by name unless `order` says otherwise. Damage ends it as it does `pending`. */
+  /** The calls and questions that meet all the conditions, as they stand now, newest first. Damage ends it as it does `pending`. */
+  parts(options: ListOptions & PartQuery = {}): AsyncGenerator<Part> {
+    return this.#list("listParts", "parts", options);
+  }
+
+  /**
+   * Every session that meets all the conditions, by name unless `order` says otherwise. In a search for `text`,
+   * each has a `hit` that says where. Damage ends it as it does `pending`.
+   */
   sessions(options: ListOptions & SessionQuery = {}): AsyncGenerator<SessionInfo> {
     return this.#list("listSessions", "sessions", options);
   }
 
-  /** Counts calls, questions, approvals, degradations, feedback and tool requests over a range of time. */
+  /** Counts calls, questions, decisions, degradations, feedback, tool requests and usage over a range of time. */
   stats({ signal, ...query }: Abortable & StatsQuery = {}): Promise<Stats> {
     return this.#connection.call("getStats", query, signal);
   }
@@ -183,7 +192,7 @@ export class Ledger extends Access {
   }
 
   async *#list<Item>(
-    method: "listPending" | "listDecisions" | "listSessions",
+    method: "listPending" | "listDecisions" | "listParts" | "listSessions",
     key: "parts" | "decisions" | "sessions",
     { signal, pageSize: limit, ...filter }: ListOptions,
   ): AsyncGenerator<Item> {

@@ -5,6 +5,7 @@ import { parseJson, stringifyJson, type JsonValue } from "./json.js";
 import { checkOptions, RECORD_OPTIONS, type RecordOptions } from "./options.js";
 import type { Replay } from "./replay.js";
 import { endWithError, endWithResult } from "./tool-end.js";
+import { Meter } from "./usage.js";
 
 /** In JSON as `stringifyJson` writes it, only a half that is alone has a surrogate's escape. */
 const ESCAPE = /\\(?:(ud[89a-f]..)|.)/g;
@@ -25,10 +26,10 @@ export async function runRecorded<T>(
   try {
     result = await work();
   } catch (thrown) {
-    await endWithError(session, part, thrown);
+    await endWithError(session, part, thrown, new Meter());
     throw thrown;
   }
-  await endWithResult(session, part, result);
+  await endWithResult(session, part, result, new Meter());
   return result;
 }
 

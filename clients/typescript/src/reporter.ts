@@ -3,6 +3,7 @@
 import { hasReason } from "./errors.js";
 import type { Part, ToolProgress } from "./gen/types.js";
 import type { SessionLog } from "./session-log.js";
+import { Meter, type Usage } from "./usage.js";
 import { warnOfLostProgress } from "./warnings.js";
 import { sleep } from "./wire/retry.js";
 
@@ -15,6 +16,8 @@ const OUTPUT_BYTES = 1 << 20;
  * four times a second at most. If the ledger refuses one, there is a warning, and the rest are dropped.
  */
 export class Reporter {
+  /** @internal */
+  readonly meter = new Meter();
   readonly #session: SessionLog;
   readonly #call: Pick<Part, "part" | "worker">;
   readonly #over = new AbortController();
@@ -53,6 +56,11 @@ export class Reporter {
     this.#output += bytes.length <= this.#room ? text : cut();
     this.#room -= bytes.length;
     this.#sendSoon();
+  }
+
+  /** Adds to what the call has used up. The sums are recorded with its end, also if it fails. */
+  addUsage(usage: Usage): void {
+    this.meter.add(usage);
   }
 
   /** @internal Takes no more reports, and waits a while until the last is stored. */

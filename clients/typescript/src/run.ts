@@ -38,7 +38,7 @@ export interface Claim {
 
 /** A `Claim`, with a way to say how far the call is. */
 export interface RunningCall extends Claim {
-  /** Takes its progress and partial output. */
+  /** Takes its progress, its partial output and its usage. */
   progress: Reporter;
 }
 
@@ -156,10 +156,10 @@ async function perform(
     });
   } catch (cause) {
     await progress.finish();
-    throw new ToolFailed(await endWithError(session, part, cause), { cause });
+    throw new ToolFailed(await endWithError(session, part, cause, progress.meter), { cause });
   }
   await progress.finish();
-  return valueOf(await endWithResult(session, part, result), result);
+  return valueOf(await endWithResult(session, part, result, progress.meter), result);
 }
 
 /** A worker that is slow looks like one that died, so it gets some time to record its end. */

@@ -4,29 +4,35 @@ import { hasReason, messageOf, ResultNotRecorded } from "./errors.js";
 import type { Outcome, Part, ToolEnded } from "./gen/types.js";
 import { parseJson, stringifyJson, type JsonValue } from "./json.js";
 import type { SessionLog } from "./session-log.js";
+import { withUsage, type Meter } from "./usage.js";
 
 /** Far below the limit on an event, so that no error is too large to record. */
 const ERROR_CHARS = 10_000;
 
 /** Records a success. One whose result cannot be kept is still a success, or a model would try it again. */
-export async function endWithResult(session: SessionLog, part: Part, result: unknown): Promise<Part> {
+export async function endWithResult(
+  session: SessionLog,
+  part: Part,
+  result: unknown,
+  meter: Meter,
+): Promise<Part> {
   let fault: unknown;
   try {
     const output = parseJson(stringifyJson(result));
-    return await end(session, part, "succeeded", { ok: true, output }, result);
+    return await end(session, part, "succeeded", { ok: true, output }, meter, result);
   } catch (error) {
     fault = error instanceof ResultNotRecorded ? error.cause : error;
     if (fault !== error && !hasReason(fault, "TOO_LARGE", "INVALID_EVENT")) throw error;
   }
   const data = { ok: true, resultLost: true, error: errorText(fault) };
-  const ended = await end(session, part, "result_lost", data, result);
+  const ended = await end(session, part, "result_lost", data, meter, result);
   // The ledger words the part's error for a model, and its reply does not carry that.
   return session.part(part.part).catch(() => ended);
 }
 
 /** Records a failure. */
-export function endWithError(session: SessionLog, part: Part, thrown: unknown): Promise<Part> {
-  return end(session, part, "failed", { ok: false, error: errorText(thrown) });
+export function endWithError(session: SessionLog, part: Part, thrown: unknown, meter: Meter): Promise<Part> {
+  return end(session, part, "failed", { ok: false, error: errorText(thrown) }, meter);
 }
 
 /** The part as this end leaves it, without another read. */
@@ -35,11 +41,14 @@ async function end(
   part: Part,
   outcome: Outcome,
   ending: ToolEnded<JsonValue>,
+  meter: Meter,
   result?: unknown,
 ): Promise<Part> {
   try {
     const data = { ...ending, part: part.part, worker: part.worker };
-    const { state, guidance } = await session.record({ type: "tool_ended", data });
+    const { state, guidance } = await withUsage(meter, (usage) =>
+      session.record({ type: "tool_ended", data: { ...data, usage } }),
+    );
     return { ...part, state, outcome, guidance, output: ending.output, error: ending.error };
   } catch (cause) {
     throw new ResultNotRecorded({ ...part, outcome: undefined }, { result, cause });

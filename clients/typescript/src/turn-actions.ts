@@ -12,6 +12,7 @@ import { run, type Claim, type Progress, type RunningCall } from "./run.js";
 import { jsonSchemaOf, type Infer, type Schema } from "./schema.js";
 import type { SessionLog } from "./session-log.js";
 import { pieces, TextWriter } from "./text.js";
+import { Meter, withUsage, type Usage } from "./usage.js";
 import { warnOfDropped } from "./warnings.js";
 
 /** A tool's function. `run` hands it a `RunningCall`, so give that as `Call` if it reports progress. */
@@ -28,6 +29,7 @@ export class TurnActions {
   /** The calls that were approved and unclaimed when this turn started, and will never run. */
   readonly dropped: readonly number[];
   readonly #replay: Replay;
+  readonly #meter = new Meter();
 
   /** @internal */
   constructor(session: SessionLog, number: number, dropped: readonly number[] = []) {
@@ -218,10 +220,29 @@ export class TurnActions {
     return this.#replay.record(event, signal);
   }
 
-  /** Ends the run, which withdraws whatever still waits. Safe to replay; the first reason stands. */
-  async end({ signal, ...data }: Abortable & { reason?: string } = {}): Promise<void> {
+  /** Adds to the usage that `end` will record, such as the tokens of one request to a model. */
+  addUsage(usage: Usage): void {
+    this.#meter.add(usage);
+  }
+
+  /** The sums of what this object's `addUsage` was given. A run that pauses can save them, and add them as it resumes. */
+  get usage(): Record<string, string> {
+    return this.#meter.sums;
+  }
+
+  /**
+   * Ends the run, which withdraws whatever still waits. Safe to replay: the first end stands. `usage` is what the
+   * turn used up beside its calls, on top of what `addUsage` was given.
+   */
+  async end({
+    signal,
+    usage: more,
+    ...data
+  }: Abortable & { reason?: string; usage?: Usage } = {}): Promise<void> {
     const id = `turn-ended:${this.number}`;
-    const ended = await this.#replay.recordOnce({ id, type: "turn_ended", data }, signal);
+    const ended = await withUsage(new Meter().add(this.usage).add(more), (usage) =>
+      this.#replay.recordOnce({ id, type: "turn_ended", data: { ...data, usage } }, signal),
+    );
     warnOfDropped(this.session.name, ended?.dropped);
   }
 }

@@ -32,3 +32,8 @@ export function warnOfLostProgress(session: string, part: number, error: unknown
   const reason = error instanceof LedgerError ? `: ${error.reason}` : "";
   platform.warn("ProgressWarning", `the progress of part ${part} of ${session} is not recorded${reason}`);
 }
+
+/** A call or a turn has ended all the same. */
+export function warnOfLostUsage(fault: string): void {
+  platform.warn("UsageWarning", `some usage is not recorded: ${fault}`);
+}

@@ -8,7 +8,7 @@ import { z } from "zod";
 import { z as z3 } from "zod/v3";
 import { newChat, SDKS } from "./support/chat.js";
 import { partIn, respond, Server } from "./support/server.js";
-import { ledger, newSession, proxied } from "./support/shared.js";
+import { ledger, newSession, proxied, warningsNamed } from "./support/shared.js";
 
 globalThis.AI_SDK_LOG_WARNINGS = false;
 
@@ -17,7 +17,10 @@ const QUESTION = [
   "request_input",
   { message: "How much?", requestedSchema: { properties: { n: { type: "integer" } } } },
 ];
-const USAGE = { inputTokens: { total: 0 }, outputTokens: { total: 0 } };
+const USAGE = {
+  inputTokens: { total: 100, cacheRead: 60, cacheWrite: 0 },
+  outputTokens: { total: 20, reasoning: 5 },
+};
 
 const story = async (session) =>
   (await session.view()).parts.map(({ text, tool, state }) => text ?? `${tool} ${state}`);
@@ -28,6 +31,7 @@ class Agent {
   paid = [];
   heard = [];
   settings = {};
+  usage = USAGE;
   tools = {
     refund: {
       inputSchema: z.object({ amount: z.number() }),
@@ -61,7 +65,7 @@ class Agent {
           : item,
     );
     const unified = this.finishReason ?? (items.some(Array.isArray) ? "tool-calls" : "stop");
-    return { content, finishReason: { unified }, usage: USAGE, warnings: [] };
+    return { content, finishReason: { unified }, usage: this.usage, warnings: [] };
   }
 
   model = {
@@ -131,6 +135,26 @@ for (const [version, ai] of SDKS) {
       const newAgent = (...args) => new Agent(ai, streams, ...args);
       // For what does not depend on streaming. Each version and each function still gets it once.
       const testOnce = streams === (version === 7) ? test : () => undefined;
+
+      test("each response counts once, across a pause and a replay, and an odd count fails nothing", async (t) => {
+        const warnings = warningsNamed(t, "UsageWarning");
+        const agent = newAgent([[REFUND], ["Done."]], { wait: false, confirm: true });
+        agent.tools.refund.execute = (_, { progress }) => (progress.addUsage({ fee: "0.30" }), "paid");
+        const [first, second] = [await agent.session.turn("m1"), agent.session.replay(1)];
+        const saved = await agent.go(await agent.prepare(first));
+        await respond(agent.session);
+        second.addUsage(JSON.parse(JSON.stringify(first.usage)));
+        agent.usage = { ...USAGE, outputTokens: { total: NaN } };
+        assert.equal(
+          await agent.go(await agent.prepare(second, await resumeMessages(second, saved))),
+          "Done.",
+        );
+        assert.equal(warnings().length, 1);
+        assert.equal(await agent.start(), "Done.");
+        const { usage } = await ledger.stats({ sessionPrefix: agent.session.name });
+        const tokens = { input_tokens: 200, output_tokens: 20, cache_read_tokens: 120, reasoning_tokens: 5 };
+        assert.deepEqual(usage, { ...tokens, fee: 0.3 });
+      });
 
       for (const wait of [true, false]) {
         const how = wait ? "waiting" : "pausing";

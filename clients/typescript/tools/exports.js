@@ -11,7 +11,7 @@ export const REPLIES = [
 export const REQUESTS = [
   ...["GetSessionRequest", "GetStatsRequest", "ListPendingRequest", "ListSessionsRequest", "TailRequest"],
   ...["CreateGuestRequest", "CreateTokenRequest", "RevokeTokenRequest", "RotateTokenRequest"],
-  ...["ListDecisionsRequest", "TryPolicyRequest"],
+  ...["ListDecisionsRequest", "ListPartsRequest", "TryPolicyRequest"],
 ];
 
 /** Types that the package knows by another name. */
@@ -28,6 +28,7 @@ export const NAMES = {
   GetStatsRequest: "StatsQuery",
   GetStatsResponse: "Stats",
   ListDecisionsRequest: "DecisionQuery",
+  ListPartsRequest: "PartQuery",
   ListPendingRequest: "PendingQuery",
   ListSessionsRequest: "SessionQuery",
   LookupResponse: "Lookup",
@@ -53,7 +54,7 @@ export const REQUIRED = [
   ...["ApprovalRevoked.part", "Vote.time"],
   ...["AuditRecord.time", "CreateGuestResponse.expires_at", "CreateTokenResponse.info", "Imported.at"],
   ...["CallProgress.updated_at", "Decision.part", "Decision.time", "ProgressDelta.progress"],
-  ...["TokenInfo.created_at", "TrendPoint.start"],
+  ...["Hit.time", "TokenInfo.created_at", "TrendPoint.start"],
 ];
 
 /** JSON fields whose shape the ledger guarantees. */
@@ -104,13 +105,16 @@ export const LAST_ORIGINAL_FIELD = {
   Form: 5,
   GetCallerResponse: 8,
   GetStatsResponse: 10,
+  GroupStats: 9,
   Guidance: 3,
+  Hit: 8,
   Imported: 2,
   Judgement: 15,
   MissingTool: 4,
   Part: 47,
   PartClosed: 3,
   PermissionOption: 3,
+  PersonStats: 8,
   PolicyRule: 11,
   PolicyVersion: 8,
   ProgressDelta: 2,
@@ -130,6 +134,7 @@ export const LAST_ORIGINAL_FIELD = {
   ToolRequested: 3,
   ToolStarted: 15,
   ToolStats: 9,
+  ToolUsage: 2,
   TrendPoint: 8,
   TrialError: 2,
   TrialExample: 7,

@@ -90,6 +90,7 @@ class Declarations {
   #item(field, role) {
     const { message } = field;
     if (field.enum) return this.#enum(field.enum);
+    if (field.name === "usage") return role === "data" ? "Quantity | string" : "Quantity";
     if (isJson(field)) return role === "data" ? "Json" : (JSON_TYPES[pathOf(field)] ?? "JsonValue");
     if (message?.name === "Timestamp") return role === "request" ? "Time | Date" : "Time";
     if (message?.name === "Event") return "LedgerEvent";
@@ -116,10 +117,13 @@ function types(messages) {
   for (const name of REQUESTS) declarations.message(named(name), "request");
   declarations.eventData();
   return `${HEADER}
-import type { JsonObject, JsonValue } from "../json.js";
+import type { Decimal, JsonObject, JsonValue } from "../json.js";
 
 /** RFC 3339, in UTC, to the millisecond. */
 export type Time = string;
+
+/** An exact amount. It is a \`number\` wherever that prints as the very amount. */
+export type Quantity = number | bigint | Decimal;
 
 /** How to show a call. */
 export type Render = JsonObject & { kind: string };

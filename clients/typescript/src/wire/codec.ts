@@ -5,7 +5,7 @@ import type { DescEnum, DescField, DescMessage, MessageShape } from "@bufbuild/p
 import { timestampDate, timestampFromDate, TimestampSchema, type Timestamp } from "@bufbuild/protobuf/wkt";
 import { invalid, messageOf, type LedgerError } from "../errors.js";
 import { ENUM_NAMES, JSON_FIELDS } from "../gen/tables.js";
-import { isObject, parseJson, stringifyJson } from "../json.js";
+import { isObject, parseJson, quantityText, stringifyJson } from "../json.js";
 import { withHalves } from "./surrogates.js";
 
 type Members = Record<string, unknown>;
@@ -77,6 +77,11 @@ export function isJson(field: DescField): boolean {
   return JSON_FIELDS.has(`${field.parent.name}.${field.name}`);
 }
 
+/** Its values are exact numbers, which travel as text. */
+export function isUsage(field: DescField): boolean {
+  return field.name === "usage";
+}
+
 function decodeField(field: DescField, value: unknown): unknown {
   const one = (item: unknown): unknown => decodeOne(field, item);
   if (field.fieldKind === "list") return (value as unknown[]).map(one);
@@ -88,6 +93,7 @@ function decodeOne(field: DescField, value: unknown): unknown {
   if (field.message) return decode(field.message, value as MessageShape<DescMessage>);
   if (field.enum) return enumName(field.enum, value as number);
   if (typeof value === "bigint") return Number(value);
+  if (isUsage(field)) return parseJson(value as string);
   // The feed without values leaves a required JSON field empty.
   if (isJson(field)) return value === "" ? undefined : parseJson(value as string);
   return value;
@@ -109,6 +115,11 @@ function encodeOne(field: DescField, value: unknown, path: string): unknown {
   if (field.message) return encode(field.message, value, path);
   if (field.enum) return enumNumber(field.enum, value, path);
   if (isJson(field)) return jsonText(value, path);
+  if (isUsage(field)) {
+    const text = quantityText(value);
+    if (text === undefined) throw invalidField(path, "must be a number, or a string that holds one");
+    return text;
+  }
   if (field.scalar === ScalarType.STRING || field.scalar === ScalarType.BOOL) {
     const type = field.scalar === ScalarType.STRING ? "string" : "boolean";
     if (typeof value !== type) throw invalidField(path, `must be a ${type}`);

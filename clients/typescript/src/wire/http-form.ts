@@ -5,7 +5,7 @@ import type { DescField, DescMessage, MessageShape } from "@bufbuild/protobuf";
 import { TimestampSchema } from "@bufbuild/protobuf/wkt";
 import { ENUM_NAMES } from "../gen/tables.js";
 import { isObject, stringifyJson } from "../json.js";
-import { decode, isJson, isWrapper, timestamp } from "./codec.js";
+import { decode, isJson, isUsage, isWrapper, timestamp } from "./codec.js";
 
 /** No enum has this number, so it reads as a value from a newer ledger does. */
 const NEWER = -1;
@@ -35,7 +35,7 @@ function fieldOf(field: DescField, value: unknown): unknown {
 
 function itemOf(field: DescField, value: unknown): unknown {
   if (field.message) return messageOf(field.message, value);
-  if (isJson(field)) return stringifyJson(value);
+  if (isJson(field) || isUsage(field)) return stringifyJson(value);
   if (!field.enum) return field.scalar === ScalarType.DOUBLE ? Number(value) : value;
   const names = Object.entries(ENUM_NAMES[field.enum.name] ?? {});
   return Number(names.find(([, name]) => name === value)?.[0] ?? NEWER);

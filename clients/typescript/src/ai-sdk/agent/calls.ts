@@ -13,7 +13,7 @@ import type { Part, ToolDefinition } from "../../gen/types.js";
 import { stringifyJson, type JsonValue } from "../../json.js";
 import { isWaiting } from "../../parts.js";
 import { snapshot, type OpenCall } from "../../replay.js";
-import { complete, newCall, type Claim, type Progress } from "../../run.js";
+import { complete, newCall, type Progress, type RunningCall } from "../../run.js";
 import type { Turn } from "../../session.js";
 import { identityOf, nameOf, resumedNumber, type CallKeys } from "./keys.js";
 import type { AdapterOptions } from "./options.js";
@@ -175,7 +175,7 @@ export class Calls {
     const given = snapshot(call.input ?? {}, "input");
     const options = { signal: call.context.abortSignal, graceMs: this.options.graceMs };
     return new Promise((resolve, reject) => {
-      const work = async (args: JsonValue, claim: Claim): Promise<unknown> => {
+      const work = async (args: JsonValue, claim: RunningCall): Promise<unknown> => {
         const value = await invoke(call, args, claim).catch((error: unknown) => {
           if (!isStop(error)) throw error;
           // The tool has used the ledger itself, and may be half done. So its end is never recorded.
@@ -218,11 +218,16 @@ function effectKeyOf(tool: string, key: unknown): string {
   throw new TypeError(`not run, since the effect key of ${tool} is empty or not a string`);
 }
 
-async function invoke({ name, tool, input, context }: Call, args: JsonValue, claim: Claim): Promise<unknown> {
+async function invoke(
+  { name, tool, input, context }: Call,
+  args: JsonValue,
+  claim: RunningCall,
+): Promise<unknown> {
   const approved = nameOf(name, args) === nameOf(name, input) ? input : await parseEdit(tool, args);
   const result = tool.execute?.(approved, {
     ...context,
     idempotencyKey: claim.idempotencyKey,
+    progress: claim.progress,
   } as CallContext);
   if (!(Symbol.asyncIterator in Object(result))) return result;
   let last: unknown;

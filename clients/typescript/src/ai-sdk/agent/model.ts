@@ -1,9 +1,10 @@
-// A model whose texts are recorded as they come, and so before the calls that follow them.
+// A model whose texts are recorded as they come, and so before the calls that follow them. Its usage goes to the turn.
 
 import type { Channel } from "../../gen/types.js";
 import type { Turn } from "../../session.js";
 import type { TextWriter } from "../../text.js";
-import type { SdkModel, StreamPart } from "./sdk.js";
+import type { Usage } from "../../usage.js";
+import type { SdkModel, SdkUsage, StreamPart } from "./sdk.js";
 
 /** `position` names this response within the turn, so that a replay repeats none of its texts. */
 export function recordingModel(model: SdkModel, turn: Turn, position: string): SdkModel {
@@ -15,6 +16,7 @@ export function recordingModel(model: SdkModel, turn: Turn, position: string): S
     supportedUrls,
     async doGenerate(options) {
       const result = await model.doGenerate(options);
+      turn.addUsage(usageOf(result.usage));
       const texts = new Texts(turn, position);
       for (const [index, { type, text = "" }] of result.content.entries()) {
         if (type === "text" || type === "reasoning") await texts.write(type, String(index), text);
@@ -31,6 +33,7 @@ export function recordingModel(model: SdkModel, turn: Turn, position: string): S
           if (type === "text-delta") await texts.write("text", id, delta);
           else if (type === "reasoning-delta") await texts.write("reasoning", id, delta);
           else await texts.flush();
+          if (type === "finish") turn.addUsage(usageOf(part.usage));
           controller.enqueue(part);
         },
         flush: () => texts.flush(),
@@ -38,6 +41,18 @@ export function recordingModel(model: SdkModel, turn: Turn, position: string): S
       return { ...result, stream: result.stream.pipeThrough(recording) };
     },
   };
+}
+
+/** Some providers have a zero for what they do not know. */
+function usageOf(usage?: SdkUsage | null): Usage {
+  const counts = {
+    input_tokens: usage?.inputTokens?.total,
+    output_tokens: usage?.outputTokens?.total,
+    cache_read_tokens: usage?.inputTokens?.cacheRead,
+    cache_write_tokens: usage?.inputTokens?.cacheWrite,
+    reasoning_tokens: usage?.outputTokens?.reasoning,
+  };
+  return Object.fromEntries(Object.entries(counts).filter(([, count]) => count !== 0));
 }
 
 /** The texts of one response. */

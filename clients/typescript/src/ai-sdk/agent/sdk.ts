@@ -40,10 +40,16 @@ export interface SdkTool {
   toModelOutput?: (result: { toolCallId: string; output: unknown }) => ModelOutput | PromiseLike<ModelOutput>;
 }
 
+export interface SdkUsage {
+  inputTokens?: { total?: number; cacheRead?: number; cacheWrite?: number };
+  outputTokens?: { total?: number; reasoning?: number };
+}
+
 export interface StreamPart {
   type: string;
   id?: string;
   delta?: string;
+  usage?: SdkUsage;
 }
 
 export interface SdkModel {
@@ -51,7 +57,7 @@ export interface SdkModel {
   provider: string;
   modelId: string;
   supportedUrls: unknown;
-  doGenerate(options: unknown): PromiseLike<{ content: SdkPart[] }>;
+  doGenerate(options: unknown): PromiseLike<{ content: SdkPart[]; usage?: SdkUsage }>;
   doStream(options: unknown): PromiseLike<{ stream: ReadableStream<StreamPart> }>;
 }
 

@@ -22,7 +22,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file interlog/v1/stats.proto.
  */
 export const file_interlog_v1_stats: GenFile = /*@__PURE__*/
-  fileDesc("ChdpbnRlcmxvZy92MS9zdGF0cy5wcm90bxILaW50ZXJsb2cudjEisQEKD0dldFN0YXRzUmVxdWVzdBIWCg5zZXNzaW9uX3ByZWZpeBgBIAEoCRIpCgVzaW5jZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBmxhYmVscxgEIAMoCRIUCgdzdGVwX21zGAUgASgESACIAQFCCgoIX3N0ZXBfbXMi/wMKEEdldFN0YXRzUmVzcG9uc2USEAoIc2Vzc2lvbnMYASABKAQSDQoFY2FsbHMYAiABKAQSJQoFdG9vbHMYAyADKAsyFi5pbnRlcmxvZy52MS5Ub29sU3RhdHMSLQoJcXVlc3Rpb25zGAQgAygLMhouaW50ZXJsb2cudjEuUXVlc3Rpb25TdGF0cxItCglhcHByb3ZhbHMYBSABKAsyGi5pbnRlcmxvZy52MS5BcHByb3ZhbFN0YXRzEjUKEWFwcHJvdmFsc19ieV90b29sGAYgAygLMhouaW50ZXJsb2cudjEuQXBwcm92YWxTdGF0cxIzCgxkZWdyYWRhdGlvbnMYByADKAsyHS5pbnRlcmxvZy52MS5EZWdyYWRhdGlvblN0YXRzEiwKCGZlZWRiYWNrGAggAygLMhouaW50ZXJsb2cudjEuRmVlZGJhY2tTdGF0cxIvCg1taXNzaW5nX3Rvb2xzGAkgAygLMhguaW50ZXJsb2cudjEuTWlzc2luZ1Rvb2wSEQoJdHJ1bmNhdGVkGAogASgIEhgKEGRhbWFnZWRfc2Vzc2lvbnMYCyADKAkSJQoFcnVsZXMYDCADKAsyFi5pbnRlcmxvZy52MS5SdWxlU3RhdHMSJgoFdHJlbmQYDSADKAsyFy5pbnRlcmxvZy52MS5UcmVuZFBvaW50IsYBCgpUcmVuZFBvaW50EikKBXN0YXJ0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVjYWxscxgCIAEoBBIOCgZmYWlsZWQYAyABKAQSEQoJcXVlc3Rpb25zGAQgASgEEg0KBWFza2VkGAUgASgEEhAKCGFwcHJvdmVkGAYgASgEEhAKCGRlY2xpbmVkGAcgASgEEhgKC3dhaXRfcDUwX21zGAggASgESACIAQFCDgoMX3dhaXRfcDUwX21zItQBCglSdWxlU3RhdHMSDAoEcnVsZRgBIAEoCRINCgVjYWxscxgCIAEoBBIPCgdhbGxvd2VkGAMgASgEEg0KBWFza2VkGAQgASgEEg4KBmRlbmllZBgFIAEoBBIOCgZlcnJvcnMYBiABKAQSEAoIYnJlYWNoZXMYByABKAQSEAoIYXBwcm92ZWQYCCABKAQSEAoIZGVjbGluZWQYCSABKAQSDwoHd2FpdGluZxgKIAEoBBINCgV2b3RlcxgLIAEoBBIUCgx2b3Rlc19uZWVkZWQYDCABKAQikgIKCVRvb2xTdGF0cxIMCgR0b29sGAEgASgJEg0KBWNhbGxzGAIgASgEEhEKCXN1Y2NlZWRlZBgDIAEoBBIOCgZmYWlsZWQYBCABKAQSDwoHc2tpcHBlZBgFIAEoBBIZCgxmYWlsdXJlX3JhdGUYBiABKAFIAIgBARIWCglza2lwX3JhdGUYByABKAFIAYgBARIcCg9kdXJhdGlvbl9wNTBfbXMYCCABKARIAogBARIcCg9kdXJhdGlvbl9wOTVfbXMYCSABKARIA4gBAUIPCg1fZmFpbHVyZV9yYXRlQgwKCl9za2lwX3JhdGVCEgoQX2R1cmF0aW9uX3A1MF9tc0ISChBfZHVyYXRpb25fcDk1X21zItQBCg1RdWVzdGlvblN0YXRzEiMKBGtpbmQYASABKA4yFS5pbnRlcmxvZy52MS5QYXJ0S2luZBINCgVhc2tlZBgCIAEoBBIQCghhbnN3ZXJlZBgDIAEoBBIpCghvdXRjb21lcxgEIAMoCzIXLmludGVybG9nLnYxLlN0YXRlQ291bnQSGAoLd2FpdF9wNTBfbXMYBSABKARIAIgBARIYCgt3YWl0X3A5NV9tcxgGIAEoBEgBiAEBQg4KDF93YWl0X3A1MF9tc0IOCgxfd2FpdF9wOTVfbXMiQgoKU3RhdGVDb3VudBIlCgVzdGF0ZRgBIAEoDjIWLmludGVybG9nLnYxLlBhcnRTdGF0ZRINCgVjb3VudBgCIAEoBCK5AgoNQXBwcm92YWxTdGF0cxIRCgR0b29sGAEgASgJSACIAQESDQoFYXNrZWQYAiABKAQSEAoIYXBwcm92ZWQYAyABKAQSDgoGZWRpdGVkGAQgASgEEhAKCGRlY2xpbmVkGAUgASgEEhEKCWNhbmNlbGxlZBgGIAEoBBIOCgZyZXVzZWQYByABKAQSGgoNYXBwcm92YWxfcmF0ZRgIIAEoAUgBiAEBEhYKCWVkaXRfcmF0ZRgJIAEoAUgCiAEBEhgKC3dhaXRfcDUwX21zGAogASgESAOIAQESGAoLd2FpdF9wOTVfbXMYCyABKARIBIgBAUIHCgVfdG9vbEIQCg5fYXBwcm92YWxfcmF0ZUIMCgpfZWRpdF9yYXRlQg4KDF93YWl0X3A1MF9tc0IOCgxfd2FpdF9wOTVfbXMiMQoQRGVncmFkYXRpb25TdGF0cxIOCgZyZWFzb24YASABKAkSDQoFY291bnQYAiABKAQiTQoNRmVlZGJhY2tTdGF0cxIMCgR0b29sGAEgASgJEg4KBndvcmtlZBgCIAEoBBIOCgZwYXJ0bHkYAyABKAQSDgoGZmFpbGVkGAQgASgEIlQKC01pc3NpbmdUb29sEgwKBG5hbWUYASABKAkSEAoIcmVxdWVzdHMYAiABKAQSEAoIc2Vzc2lvbnMYAyABKAQSEwoLZGVzY3JpcHRpb24YBCABKAliBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_views]);
+  fileDesc("ChdpbnRlcmxvZy92MS9zdGF0cy5wcm90bxILaW50ZXJsb2cudjEisQEKD0dldFN0YXRzUmVxdWVzdBIWCg5zZXNzaW9uX3ByZWZpeBgBIAEoCRIpCgVzaW5jZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBmxhYmVscxgEIAMoCRIUCgdzdGVwX21zGAUgASgESACIAQFCCgoIX3N0ZXBfbXMiuAYKEEdldFN0YXRzUmVzcG9uc2USEAoIc2Vzc2lvbnMYASABKAQSDQoFY2FsbHMYAiABKAQSJQoFdG9vbHMYAyADKAsyFi5pbnRlcmxvZy52MS5Ub29sU3RhdHMSLQoJcXVlc3Rpb25zGAQgAygLMhouaW50ZXJsb2cudjEuUXVlc3Rpb25TdGF0cxItCglhcHByb3ZhbHMYBSABKAsyGi5pbnRlcmxvZy52MS5BcHByb3ZhbFN0YXRzEjUKEWFwcHJvdmFsc19ieV90b29sGAYgAygLMhouaW50ZXJsb2cudjEuQXBwcm92YWxTdGF0cxIzCgxkZWdyYWRhdGlvbnMYByADKAsyHS5pbnRlcmxvZy52MS5EZWdyYWRhdGlvblN0YXRzEiwKCGZlZWRiYWNrGAggAygLMhouaW50ZXJsb2cudjEuRmVlZGJhY2tTdGF0cxIvCg1taXNzaW5nX3Rvb2xzGAkgAygLMhguaW50ZXJsb2cudjEuTWlzc2luZ1Rvb2wSEQoJdHJ1bmNhdGVkGAogASgIEhgKEGRhbWFnZWRfc2Vzc2lvbnMYCyADKAkSJQoFcnVsZXMYDCADKAsyFi5pbnRlcmxvZy52MS5SdWxlU3RhdHMSJgoFdHJlbmQYDSADKAsyFy5pbnRlcmxvZy52MS5UcmVuZFBvaW50EigKBnBlb3BsZRgOIAMoCzIYLmludGVybG9nLnYxLlBlcnNvblN0YXRzEicKBmFnZW50cxgPIAMoCzIXLmludGVybG9nLnYxLkdyb3VwU3RhdHMSJwoGbGFiZWxzGBAgAygLMhcuaW50ZXJsb2cudjEuR3JvdXBTdGF0cxIlCgRkYXlzGBEgAygLMhcuaW50ZXJsb2cudjEuR3JvdXBTdGF0cxI3CgV1c2FnZRgSIAMoCzIoLmludGVybG9nLnYxLkdldFN0YXRzUmVzcG9uc2UuVXNhZ2VFbnRyeRItCg11c2FnZV9ieV90b29sGBMgAygLMhYuaW50ZXJsb2cudjEuVG9vbFVzYWdlGiwKClVzYWdlRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKnAgoKVHJlbmRQb2ludBIpCgVzdGFydBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFY2FsbHMYAiABKAQSDgoGZmFpbGVkGAMgASgEEhEKCXF1ZXN0aW9ucxgEIAEoBBINCgVhc2tlZBgFIAEoBBIQCghhcHByb3ZlZBgGIAEoBBIQCghkZWNsaW5lZBgHIAEoBBIYCgt3YWl0X3A1MF9tcxgIIAEoBEgAiAEBEjEKBXVzYWdlGAkgAygLMiIuaW50ZXJsb2cudjEuVHJlbmRQb2ludC5Vc2FnZUVudHJ5GiwKClVzYWdlRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIOCgxfd2FpdF9wNTBfbXMi3gIKCVJ1bGVTdGF0cxIMCgRydWxlGAEgASgJEg0KBWNhbGxzGAIgASgEEg8KB2FsbG93ZWQYAyABKAQSDQoFYXNrZWQYBCABKAQSDgoGZGVuaWVkGAUgASgEEg4KBmVycm9ycxgGIAEoBBIQCghicmVhY2hlcxgHIAEoBBIQCghhcHByb3ZlZBgIIAEoBBIQCghkZWNsaW5lZBgJIAEoBBIPCgd3YWl0aW5nGAogASgEEg0KBXZvdGVzGAsgASgEEhQKDHZvdGVzX25lZWRlZBgMIAEoBBIYCgt3YWl0X3A1MF9tcxgNIAEoBEgAiAEBEjAKBXVzYWdlGA4gAygLMiEuaW50ZXJsb2cudjEuUnVsZVN0YXRzLlVzYWdlRW50cnkaLAoKVXNhZ2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQg4KDF93YWl0X3A1MF9tcyKSAgoJVG9vbFN0YXRzEgwKBHRvb2wYASABKAkSDQoFY2FsbHMYAiABKAQSEQoJc3VjY2VlZGVkGAMgASgEEg4KBmZhaWxlZBgEIAEoBBIPCgdza2lwcGVkGAUgASgEEhkKDGZhaWx1cmVfcmF0ZRgGIAEoAUgAiAEBEhYKCXNraXBfcmF0ZRgHIAEoAUgBiAEBEhwKD2R1cmF0aW9uX3A1MF9tcxgIIAEoBEgCiAEBEhwKD2R1cmF0aW9uX3A5NV9tcxgJIAEoBEgDiAEBQg8KDV9mYWlsdXJlX3JhdGVCDAoKX3NraXBfcmF0ZUISChBfZHVyYXRpb25fcDUwX21zQhIKEF9kdXJhdGlvbl9wOTVfbXMi1AEKDVF1ZXN0aW9uU3RhdHMSIwoEa2luZBgBIAEoDjIVLmludGVybG9nLnYxLlBhcnRLaW5kEg0KBWFza2VkGAIgASgEEhAKCGFuc3dlcmVkGAMgASgEEikKCG91dGNvbWVzGAQgAygLMhcuaW50ZXJsb2cudjEuU3RhdGVDb3VudBIYCgt3YWl0X3A1MF9tcxgFIAEoBEgAiAEBEhgKC3dhaXRfcDk1X21zGAYgASgESAGIAQFCDgoMX3dhaXRfcDUwX21zQg4KDF93YWl0X3A5NV9tcyJCCgpTdGF0ZUNvdW50EiUKBXN0YXRlGAEgASgOMhYuaW50ZXJsb2cudjEuUGFydFN0YXRlEg0KBWNvdW50GAIgASgEIrkCCg1BcHByb3ZhbFN0YXRzEhEKBHRvb2wYASABKAlIAIgBARINCgVhc2tlZBgCIAEoBBIQCghhcHByb3ZlZBgDIAEoBBIOCgZlZGl0ZWQYBCABKAQSEAoIZGVjbGluZWQYBSABKAQSEQoJY2FuY2VsbGVkGAYgASgEEg4KBnJldXNlZBgHIAEoBBIaCg1hcHByb3ZhbF9yYXRlGAggASgBSAGIAQESFgoJZWRpdF9yYXRlGAkgASgBSAKIAQESGAoLd2FpdF9wNTBfbXMYCiABKARIA4gBARIYCgt3YWl0X3A5NV9tcxgLIAEoBEgEiAEBQgcKBV90b29sQhAKDl9hcHByb3ZhbF9yYXRlQgwKCl9lZGl0X3JhdGVCDgoMX3dhaXRfcDUwX21zQg4KDF93YWl0X3A5NV9tcyIxChBEZWdyYWRhdGlvblN0YXRzEg4KBnJlYXNvbhgBIAEoCRINCgVjb3VudBgCIAEoBCJNCg1GZWVkYmFja1N0YXRzEgwKBHRvb2wYASABKAkSDgoGd29ya2VkGAIgASgEEg4KBnBhcnRseRgDIAEoBBIOCgZmYWlsZWQYBCABKAQiVAoLTWlzc2luZ1Rvb2wSDAoEbmFtZRgBIAEoCRIQCghyZXF1ZXN0cxgCIAEoBBIQCghzZXNzaW9ucxgDIAEoBBITCgtkZXNjcmlwdGlvbhgEIAEoCSLLAQoLUGVyc29uU3RhdHMSDgoGcGVyc29uGAEgASgJEhEKCWRlY2lzaW9ucxgCIAEoBBIQCghhY2NlcHRlZBgDIAEoBBIQCghkZWNsaW5lZBgEIAEoBBIRCgljYW5jZWxsZWQYBSABKAQSDgoGZWRpdGVkGAYgASgEEhgKC3dhaXRfcDUwX21zGAcgASgESACIAQESGAoLd2FpdF9wOTVfbXMYCCABKARIAYgBAUIOCgxfd2FpdF9wNTBfbXNCDgoMX3dhaXRfcDk1X21zIooCCgpHcm91cFN0YXRzEgwKBG5hbWUYASABKAkSDQoFY2FsbHMYAiABKAQSDgoGZmFpbGVkGAMgASgEEhEKCXF1ZXN0aW9ucxgEIAEoBBINCgVhc2tlZBgFIAEoBBIQCghhcHByb3ZlZBgGIAEoBBIQCghkZWNsaW5lZBgHIAEoBBIYCgt3YWl0X3A1MF9tcxgIIAEoBEgAiAEBEjEKBXVzYWdlGAkgAygLMiIuaW50ZXJsb2cudjEuR3JvdXBTdGF0cy5Vc2FnZUVudHJ5GiwKClVzYWdlRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIOCgxfd2FpdF9wNTBfbXMieQoJVG9vbFVzYWdlEgwKBHRvb2wYASABKAkSMAoFdXNhZ2UYAiADKAsyIS5pbnRlcmxvZy52MS5Ub29sVXNhZ2UuVXNhZ2VFbnRyeRosCgpVc2FnZUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFiBnByb3RvMw", [file_google_protobuf_timestamp, file_interlog_v1_events, file_interlog_v1_views]);
 
 /**
  * What to count.
@@ -170,6 +170,48 @@ export type GetStatsResponse = Message<"interlog.v1.GetStatsResponse"> & {
    * @generated from field: repeated interlog.v1.TrendPoint trend = 13;
    */
   trend: TrendPoint[];
+
+  /**
+   * Answers and votes by person.
+   *
+   * @generated from field: repeated interlog.v1.PersonStats people = 14;
+   */
+  people: PersonStats[];
+
+  /**
+   * By the `agent` that a part names, or else by the actor that opened it or ended the turn.
+   *
+   * @generated from field: repeated interlog.v1.GroupStats agents = 15;
+   */
+  agents: GroupStats[];
+
+  /**
+   * By each label that a session has now, named `NAME=VALUE`.
+   *
+   * @generated from field: repeated interlog.v1.GroupStats labels = 16;
+   */
+  labels: GroupStats[];
+
+  /**
+   * By day in UTC, named as `2026-03-01`, in order of time. Days with nothing are left out.
+   *
+   * @generated from field: repeated interlog.v1.GroupStats days = 17;
+   */
+  days: GroupStats[];
+
+  /**
+   * The exact sums of what calls and turns used up. A turn is in a range if it ended in it.
+   *
+   * @generated from field: map<string, string> usage = 18;
+   */
+  usage: { [key: string]: string };
+
+  /**
+   * What the calls of each tool used up, for the tools that report it.
+   *
+   * @generated from field: repeated interlog.v1.ToolUsage usage_by_tool = 19;
+   */
+  usageByTool: ToolUsage[];
 };
 
 /**
@@ -240,6 +282,13 @@ export type TrendPoint = Message<"interlog.v1.TrendPoint"> & {
    * @generated from field: optional uint64 wait_p50_ms = 8;
    */
   waitP50Ms?: bigint | undefined;
+
+  /**
+   * What its calls, and the turns that ended in it, used up.
+   *
+   * @generated from field: map<string, string> usage = 9;
+   */
+  usage: { [key: string]: string };
 };
 
 /**
@@ -338,6 +387,20 @@ export type RuleStats = Message<"interlog.v1.RuleStats"> & {
    * @generated from field: uint64 votes_needed = 12;
    */
   votesNeeded: bigint;
+
+  /**
+   * The median time that people took over the asked.
+   *
+   * @generated from field: optional uint64 wait_p50_ms = 13;
+   */
+  waitP50Ms?: bigint | undefined;
+
+  /**
+   * What its calls used up.
+   *
+   * @generated from field: map<string, string> usage = 14;
+   */
+  usage: { [key: string]: string };
 };
 
 /**
@@ -710,4 +773,179 @@ export type MissingTool = Message<"interlog.v1.MissingTool"> & {
  */
 export const MissingToolSchema: GenMessage<MissingTool> = /*@__PURE__*/
   messageDesc(file_interlog_v1_stats, 10);
+
+/**
+ * What one person decided. Each answer counts, and so does each vote.
+ *
+ * @generated from message interlog.v1.PersonStats
+ */
+export type PersonStats = Message<"interlog.v1.PersonStats"> & {
+  /**
+   * Their name.
+   *
+   * @generated from field: string person = 1;
+   */
+  person: string;
+
+  /**
+   * Their answers and votes.
+   *
+   * @generated from field: uint64 decisions = 2;
+   */
+  decisions: bigint;
+
+  /**
+   * Those that accepted.
+   *
+   * @generated from field: uint64 accepted = 3;
+   */
+  accepted: bigint;
+
+  /**
+   * Those that declined.
+   *
+   * @generated from field: uint64 declined = 4;
+   */
+  declined: bigint;
+
+  /**
+   * Those that dismissed.
+   *
+   * @generated from field: uint64 cancelled = 5;
+   */
+  cancelled: bigint;
+
+  /**
+   * Those that changed a call's arguments.
+   *
+   * @generated from field: uint64 edited = 6;
+   */
+  edited: bigint;
+
+  /**
+   * The median time from a part's opening to their answer.
+   *
+   * @generated from field: optional uint64 wait_p50_ms = 7;
+   */
+  waitP50Ms?: bigint | undefined;
+
+  /**
+   * The 95th percentile of the same.
+   *
+   * @generated from field: optional uint64 wait_p95_ms = 8;
+   */
+  waitP95Ms?: bigint | undefined;
+};
+
+/**
+ * Describes the message interlog.v1.PersonStats.
+ * Use `create(PersonStatsSchema)` to create a new message.
+ */
+export const PersonStatsSchema: GenMessage<PersonStats> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_stats, 11);
+
+/**
+ * The calls, questions and turns of one agent, one label or one day.
+ *
+ * @generated from message interlog.v1.GroupStats
+ */
+export type GroupStats = Message<"interlog.v1.GroupStats"> & {
+  /**
+   * What they have in common.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Tool calls, in any state.
+   *
+   * @generated from field: uint64 calls = 2;
+   */
+  calls: bigint;
+
+  /**
+   * Those that failed.
+   *
+   * @generated from field: uint64 failed = 3;
+   */
+  failed: bigint;
+
+  /**
+   * Questions, in any state.
+   *
+   * @generated from field: uint64 questions = 4;
+   */
+  questions: bigint;
+
+  /**
+   * Calls that needed confirmation, as in `ApprovalStats`.
+   *
+   * @generated from field: uint64 asked = 5;
+   */
+  asked: bigint;
+
+  /**
+   * Those that a person approved.
+   *
+   * @generated from field: uint64 approved = 6;
+   */
+  approved: bigint;
+
+  /**
+   * Those that a person declined.
+   *
+   * @generated from field: uint64 declined = 7;
+   */
+  declined: bigint;
+
+  /**
+   * The median time that a person took over those calls.
+   *
+   * @generated from field: optional uint64 wait_p50_ms = 8;
+   */
+  waitP50Ms?: bigint | undefined;
+
+  /**
+   * What the calls and the turns used up.
+   *
+   * @generated from field: map<string, string> usage = 9;
+   */
+  usage: { [key: string]: string };
+};
+
+/**
+ * Describes the message interlog.v1.GroupStats.
+ * Use `create(GroupStatsSchema)` to create a new message.
+ */
+export const GroupStatsSchema: GenMessage<GroupStats> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_stats, 12);
+
+/**
+ * What the calls of one tool used up.
+ *
+ * @generated from message interlog.v1.ToolUsage
+ */
+export type ToolUsage = Message<"interlog.v1.ToolUsage"> & {
+  /**
+   * The tool's name.
+   *
+   * @generated from field: string tool = 1;
+   */
+  tool: string;
+
+  /**
+   * The exact sums.
+   *
+   * @generated from field: map<string, string> usage = 2;
+   */
+  usage: { [key: string]: string };
+};
+
+/**
+ * Describes the message interlog.v1.ToolUsage.
+ * Use `create(ToolUsageSchema)` to create a new message.
+ */
+export const ToolUsageSchema: GenMessage<ToolUsage> = /*@__PURE__*/
+  messageDesc(file_interlog_v1_stats, 13);
 
