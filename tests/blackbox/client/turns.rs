@@ -237,3 +237,28 @@ async fn a_turn_names_the_approval_that_it_drops_and_a_standing_one_can_be_taken
     assert!(matches!(reused.run(|args, claim| bank.pay(args, claim)).await, Err(RunError::Closed(_))));
     assert!(turn.start(reusing()).await.unwrap().part().is_waiting() && bank.paid().is_empty());
 }
+
+#[tokio::test]
+async fn usage_is_exact_counts_once_and_never_costs_an_end() {
+    let server = Server::start();
+    let client = server.client();
+    let fail = async |_: Value, claim: Claim| {
+        [0.1, 0.2, -1.0, f64::NAN].into_iter().for_each(|cost| claim.progress.add_usage("cost_usd", cost));
+        Err::<(), _>("no route")
+    };
+    let overdo = async |_: Value, claim: Claim| {
+        (0..33).for_each(|n| claim.progress.add_usage(format!("n{n}"), 1));
+        Ok::<_, String>(7)
+    };
+    for tokens in [9_007_199_254_740_993_u64, 5] {
+        let turn = pass(&client).await;
+        assert!(matches!(turn.run(refund(1), fail).await, Err(RunError::Failed(_))));
+        assert_eq!(turn.run(refund(2), overdo).await.unwrap(), 7);
+        turn.add_usage("input_tokens", tokens);
+        turn.end().await.unwrap();
+    }
+    let events = server.http().get("/v1/sessions/s/events");
+    let usages =
+        Vec::from_iter(events["events"].as_array().unwrap().iter().filter_map(|it| it["data"].get("usage")));
+    assert_eq!(json!(usages), json!([{"cost_usd": 0.3}, {"input_tokens": 9_007_199_254_740_993_u64}]));
+}

@@ -30,6 +30,35 @@ describe("recording", { concurrency: 4 }, () => {
     );
   });
 
+  test("a turn has its tokens, and what it added to the session's cost", async (t) => {
+    const world = await World.start(t);
+    const { agent, editor } = await world.proxy();
+    await Promise.all([editor.request("session/new", {}), agent.serve("session/new", { sessionId: "a" })]);
+    const turn = async (sessionId, costs, usage) => {
+      const reply = editor.request("session/prompt", { sessionId, prompt: [{ type: "text", text: "go" }] });
+      await agent.prompted();
+      for (const cost of costs) agent.update("usage_update", { used: 1, size: 9, cost }, sessionId);
+      agent.send({ id: agent.prompt.id, result: { stopReason: "end_turn", usage } });
+      await reply;
+    };
+    const usd = (amount) => ({ amount, currency: "USD" });
+    const tokens = { inputTokens: 40, outputTokens: 20, cachedReadTokens: 60 };
+    await turn("a", [usd(0.05), usd(0.1)], { ...tokens, totalTokens: 120 });
+    await turn("a", [usd(0.3), usd(-1), null], { ...tokens, inputTokens: 100, totalTokens: 120 });
+    await turn("a", [{ amount: 1, currency: "x".repeat(999) }], { inputTokens: "many" });
+    await turn("resumed", [usd(50), usd(50.5)], 7);
+    const same = { input_tokens: 100, output_tokens: 20, cache_read_tokens: 60 };
+    assert.deepEqual(
+      (await world.view()).turns.map((it) => [it.end_reason, it.usage]),
+      [
+        ["end_turn", { ...same, cost_usd: 0.1 }],
+        ["end_turn", { ...same, cost_usd: 0.2 }],
+        ["end_turn", undefined],
+      ],
+    );
+    assert.deepEqual((await world.view("s/resumed")).turns[0].usage, { cost_usd: 0.5 });
+  });
+
   const orders = {
     before(agent) {
       const reply = agent.permit(CALL);

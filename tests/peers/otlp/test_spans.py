@@ -26,6 +26,28 @@ def append_a_turn_with_values(ledger):
     )
 
 
+def test_usage_is_on_the_span_of_its_call_or_turn(ledger, receiver):
+    ledger.append(
+        "s",
+        event("turn_ended", usage={"output_tokens": 1}),
+        event("turn_started"),
+        call(),
+        end(usage={"cost_usd": "0.25"}),
+        event("turn_ended", usage={"input_tokens": 2**53 + 1, "cache_read_tokens": 7}),
+    )
+    ledger.export(receiver)
+    usages = [
+        (span.name, {key: value for key, value in attributes(span).items() if "usage" in key})
+        for span in receiver.spans
+    ]
+    assert [usage for _, usage in usages] == [
+        {"gen_ai.usage.output_tokens": 1},
+        {"interlog.usage.cost_usd": 0.25},
+        {"gen_ai.usage.input_tokens": 2**53 + 1, "gen_ai.usage.cache_read.input_tokens": 7},
+    ]
+    assert (usages[0][0], usages[2][0]) == ("turn_ended", "turn")
+
+
 def test_a_turn_is_a_trace_without_values(ledger, receiver):
     append_a_turn_with_values(ledger)
     ledger.export(receiver)

@@ -19,6 +19,7 @@ mod settings;
 mod thread;
 mod threads;
 mod update;
+mod usage;
 mod wire;
 
 use std::io;

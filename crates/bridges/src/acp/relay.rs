@@ -230,10 +230,14 @@ impl Relay {
             let thread = self.threads.at(thread)?;
             if thread.journal.turn == Some(turn) {
                 let failed = |error: &acp::Error| Some(format!("error: {}", error.message));
+                outcome.iter().for_each(|reply| thread.meter.add_tokens(reply));
                 thread.end_turn(outcome.as_ref().map_or_else(failed, stop_reason)).await?;
             }
         }
-        self.threads.note_conversation(outcome.as_ref().ok().and_then(session_of));
+        let session = outcome.as_ref().ok().and_then(session_of);
+        self.threads
+            .note_new(session.clone().filter(|_| matches!(self.sent.get(&id), Some(Sent::NewSession))));
+        self.threads.note_conversation(session);
         match (self.sent.remove(&id), outcome) {
             (Some(Sent::Initialize), Ok(reply)) => match settings::check_version(&reply) {
                 Ok(()) => {

@@ -43,6 +43,16 @@ impl Relay {
                 let index = self.thread_of(session).await?;
                 return self.threads.at(index)?.record_text(channel, chunk).await;
             }
+            Update::Cost(cost) => {
+                let is_new = session.as_deref().is_some_and(|id| self.threads.is_new(id));
+                // It opens no session of the ledger. A subagent's cost may be in its parent's too.
+                let is_conversation =
+                    session.as_deref().is_some_and(|id| self.threads.lineage(id).count() == 1);
+                if let Some(index) = self.threads.find(session.as_deref()).filter(|_| is_conversation) {
+                    self.threads.at(index)?.meter.add_cost(cost, is_new);
+                }
+                return Ok(());
+            }
             Update::Call(facts) => (facts, Mention::Announcement),
             Update::Progress(facts) => (facts, Mention::Progress),
         };

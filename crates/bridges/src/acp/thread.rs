@@ -13,6 +13,7 @@ use super::calls::{Call, Calls, Mention, Stage};
 use super::facts::Facts;
 use super::journal::Journal;
 use super::update::Chunk;
+use super::usage::Meter;
 use crate::connectors::Connector;
 use crate::lines;
 
@@ -24,6 +25,7 @@ const ARGS_OMITTED: &str = "interlog.args_omitted";
 pub(super) struct Thread {
     pub journal: Journal,
     pub calls: Calls,
+    pub meter: Meter,
     /// The name under which the agent speaks, and claims calls.
     pub agent: String,
     /// The open turn answers a prompt or is a subagent's work, and is not there only to hold a question.
@@ -43,8 +45,8 @@ impl Thread {
         let attributes = [("acp.connector", Some(name)), ("acp.model", model), ("acp.mode", mode)];
         let attributes =
             attributes.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
-        let (calls, title, message) = Default::default();
-        Self { journal, calls, agent, working: false, cancelled: false, attributes, title, message }
+        let (calls, meter, title, message) = Default::default();
+        Self { journal, calls, meter, agent, working: false, cancelled: false, attributes, title, message }
     }
 
     /// Opens a prompt's turn, and returns its number or the ledger's refusal. It supersedes whatever still
@@ -93,7 +95,12 @@ impl Thread {
     /// Ends the turn, and keeps the calls that may yet be asked about.
     pub async fn leave_turn(&mut self, reason: Option<String>) -> Result<()> {
         if self.journal.turn.is_some() {
-            self.journal.append(TurnEnded { reason, ..Default::default() }).await?;
+            let end = TurnEnded { reason, ..Default::default() };
+            let usage = std::mem::take(&mut self.meter.unrecorded);
+            // Usage that the ledger refuses must not leave the turn open.
+            if usage.is_empty() || self.journal.append(TurnEnded { usage, ..end.clone() }).await?.is_none() {
+                self.journal.append(end).await?;
+            }
         }
         (self.journal.turn, self.working, self.cancelled, self.message) = (None, false, false, None);
         Ok(())

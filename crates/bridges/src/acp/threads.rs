@@ -1,6 +1,6 @@
 //! Which session of the ledger each of the agent's sessions is written to, and whose subagent it is.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use interlog_core::Limits;
 use interlog_core::model::{Error, Reason, Result, SessionConfigured};
@@ -17,6 +17,8 @@ pub(super) struct Threads {
     /// The parent of each known session, or none for a conversation. It never changes, and is known before its
     /// child, so there is no circle.
     parents: HashMap<String, Option<String>>,
+    /// The conversations that began here, and were not loaded or resumed.
+    new: HashSet<String>,
     requester: Option<String>,
     pub require_policy: bool,
 }
@@ -34,6 +36,14 @@ impl Threads {
         if let Some(id) = id {
             self.parents.entry(id).or_default();
         }
+    }
+
+    pub fn note_new(&mut self, id: Option<String>) {
+        self.new.extend(id);
+    }
+
+    pub fn is_new(&self, id: &str) -> bool {
+        self.new.contains(id)
     }
 
     /// Returns whether the child is this parent's.

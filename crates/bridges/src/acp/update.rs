@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::content::{Block, Lossy};
 use super::facts::Facts;
+use super::usage::Cost;
 use super::wire::if_known;
 
 /// An update that the ledger has a place for.
@@ -16,6 +17,7 @@ pub(super) enum Update {
     /// A `tool_call_update`.
     Progress(Facts),
     Subagent(Subagent),
+    Cost(Cost),
 }
 
 impl Update {
@@ -29,6 +31,10 @@ impl Update {
         struct Tag {
             session_update: String,
         }
+        #[derive(Deserialize)]
+        struct Spending {
+            cost: Cost,
+        }
         let Params { update } = params.read()?;
         Ok(Some(match update.read::<Tag>()?.session_update.as_str() {
             "agent_message_chunk" => Self::Text(Channel::Text, update.read()?),
@@ -36,6 +42,7 @@ impl Update {
             "tool_call" => Self::Call(update.read()?),
             "tool_call_update" => Self::Progress(update.read()?),
             "subagent_update" => Self::Subagent(update.read()?),
+            "usage_update" => return Ok(update.read().ok().map(|Spending { cost }| Self::Cost(cost))),
             _ => return Ok(None),
         }))
     }

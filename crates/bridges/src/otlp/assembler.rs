@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use interlog_core::model::{Data, Event, PartState, TailFrame, TailItem, TextMap, Time};
+use interlog_core::model::{Data, Event, PartState, TailFrame, TailItem, TextMap, Time, Usage};
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1::Span;
 use prost::Message;
@@ -191,9 +191,13 @@ impl Assembler {
     }
 
     fn end_turn(&mut self, turn: &Key, event: &Event) {
+        let usage = if let Data::TurnEnded(end) = &event.data { &end.usage } else { &Usage::new() };
         if let Some(Open { mut span, .. }) = self.remove(turn) {
             span.attributes.text("interlog.turn.end", event.data.event_type().as_str());
+            spans::describe_usage(&mut span.attributes, usage);
             self.ready.push(span);
+        } else if !usage.is_empty() {
+            self.ready.push(spans::late_usage(event, usage, self.under_turn(event)));
         }
     }
 

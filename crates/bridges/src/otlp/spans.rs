@@ -1,7 +1,7 @@
 //! What each event puts on a span. Values appear only if the feed carries them.
 
 use interlog_core::LEDGER_ACTOR;
-use interlog_core::model::{Data, Event, Json, PartState, Rating, TextMap, Time};
+use interlog_core::model::{Data, Event, Json, PartState, Rating, TextMap, Time, Usage};
 use interlog_core::oversight::{LATE_INPUT, PERMISSION_POLICY, UNAPPROVED};
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1::span::{self, SpanKind};
@@ -15,6 +15,14 @@ use super::policy;
 pub(super) const SESSION: &str = "gen_ai.conversation.id";
 const ARGUMENTS: &str = "gen_ai.tool.call.arguments";
 const TOOL: &str = "gen_ai.tool.name";
+/// The names of usage that OpenTelemetry's conventions have an attribute for.
+const TOKENS: [(&str, &str); 5] = [
+    ("input_tokens", "gen_ai.usage.input_tokens"),
+    ("output_tokens", "gen_ai.usage.output_tokens"),
+    ("cache_read_tokens", "gen_ai.usage.cache_read.input_tokens"),
+    ("cache_write_tokens", "gen_ai.usage.cache_creation.input_tokens"),
+    ("reasoning_tokens", "gen_ai.usage.reasoning.output_tokens"),
+];
 const RUNTIME_ATTRIBUTES: usize = 64;
 const TRACESTATE_BYTES: usize = 512;
 const SAMPLED: u32 = 1;
@@ -152,6 +160,7 @@ fn describe_step(span: &mut Span, event: &Event) {
         Data::ToolEnded(end) => {
             (output, error) = (end.output.as_ref().or(output), end.error.as_deref().or(error));
             attributes.number("interlog.duration_ms", end.duration_ms.or(ruling.duration_ms));
+            describe_usage(attributes, &end.usage);
         }
         Data::SessionConfigured(_)
         | Data::TurnStarted(_)
@@ -175,6 +184,25 @@ fn describe_step(span: &mut Span, event: &Event) {
         span.status =
             Some(Status { code: StatusCode::Error.into(), message: cut(error.unwrap_or_default()) });
     }
+}
+
+/// OTLP has no decimals, so an amount that is no 64-bit integer becomes the nearest double.
+pub(super) fn describe_usage(attributes: &mut impl Attributes, usage: &Usage) {
+    for (name, amount) in usage {
+        let amount = amount.to_string();
+        let value = amount.parse().map(Value::IntValue).or_else(|_| amount.parse().map(Value::DoubleValue));
+        match TOKENS.iter().find(|(known, _)| known == name) {
+            Some((_, key)) => attributes.set(key, value.ok()),
+            None => attributes.set(&format!("interlog.usage.{name}"), value.ok()),
+        };
+    }
+}
+
+/// The end of a turn whose own span is not in hand.
+pub(super) fn late_usage(event: &Event, usage: &Usage, place: Place) -> Span {
+    let mut span = instant(event, ids::event(event), place, &TextMap::new());
+    describe_usage(&mut span.attributes, usage);
+    span
 }
 
 /// Feedback, or a request for a tool. The span that it is about has mostly been sent, so it has its own.

@@ -1,5 +1,6 @@
 //! The addresses of a ledger's pages.
 
+use interlog_core::model::Hit;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -22,6 +23,12 @@ impl Links {
     /// The page of a session.
     pub fn session(&self, session: &str) -> String {
         format!("{}/sessions/{}", self.0, utf8_percent_encode(session, RESERVED))
+    }
+
+    /// The page of a session, at the place where a search found its text.
+    pub fn hit(&self, session: &str, hit: &Hit) -> String {
+        let (name, number) = hit.anchor();
+        format!("{}?{name}={number}&mark={}", self.session(session), utf8_percent_encode(&hit.text, RESERVED))
     }
 
     /// The page on which a person answers a part.

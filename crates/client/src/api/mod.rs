@@ -5,6 +5,7 @@ mod appender;
 mod calls;
 mod channels;
 mod links;
+mod meter;
 mod pages;
 mod reporter;
 mod streams;
@@ -16,8 +17,9 @@ use std::sync::Arc;
 pub use appender::{Ack, Appender};
 pub(crate) use calls::only_result;
 use futures_util::Stream;
-use interlog_core::model::Result;
+use interlog_core::model::{Hit, Result};
 pub use links::Links;
+pub(crate) use meter::{Meter, with_usage};
 pub use reporter::Reporter;
 pub use streams::LiveView;
 
@@ -44,6 +46,11 @@ impl Api {
     /// The page of a session.
     pub fn session_link(&self, session: &str) -> String {
         Links::new(self.server()).session(session)
+    }
+
+    /// The page of a session, at the place where a search found its text.
+    pub fn hit_link(&self, session: &str, hit: &Hit) -> String {
+        Links::new(self.server()).hit(session, hit)
     }
 
     /// The page on which a person answers a part.

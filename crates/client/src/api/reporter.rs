@@ -1,16 +1,17 @@
 //! Telling the ledger how far a running call is, without slowing or failing the call.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
 use interlog_core::Limits;
-use interlog_core::model::{Amount, Reason, ToolProgress};
+use interlog_core::model::{Amount, Reason, ToolProgress, Usage};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::Api;
+use super::{Api, Meter};
 
 /// What is reported within this time after an event goes into the next one.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -29,6 +30,7 @@ struct Shared {
     session: String,
     runtime: Handle,
     state: Mutex<State>,
+    meter: Meter,
     /// True once nothing more is to be reported. The task that sends holds the only receiver.
     is_over: watch::Sender<bool>,
 }
@@ -51,6 +53,7 @@ impl Api {
             session: session.to_owned(),
             runtime: Handle::current(),
             state: Mutex::new(State { next, ..State::default() }),
+            meter: Meter::default(),
             is_over: watch::Sender::new(false),
         }))
     }
@@ -78,6 +81,17 @@ impl Reporter {
                 state.next.output.get_or_insert_default().push_str(fitting);
             });
         }
+    }
+
+    /// Adds to what the call has used up. `amount` is a number of any type, and counts as the decimal that it
+    /// prints as. [`Turn::run`](crate::Turn::run) records the sums with the call's end, also if it fails.
+    pub fn add_usage(&self, name: impl Into<String>, amount: impl Display) {
+        self.0.meter.add(name.into(), amount);
+    }
+
+    /// The sums of what [`Reporter::add_usage`] was given.
+    pub fn usage(&self) -> Usage {
+        self.0.meter.sums()
     }
 
     /// Takes no more reports, and waits up to ten seconds until the last is stored. Call it before ending the call.

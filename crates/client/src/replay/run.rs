@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use interlog_core::model::{self, Audience, Json, Outcome, PartState, Reason, ToolEnded, ToolStarted};
+use interlog_core::model::{self, Audience, Json, Outcome, PartState, Reason, ToolEnded, ToolStarted, Usage};
 use interlog_core::tools::DISPLAY;
 use interlog_core::{Error, LEDGER_ACTOR, NewEvent, Part, Result};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::counter::Loan;
 use super::turn::{Opened, Turn, misfit, whole_millis};
-use crate::api::Reporter;
+use crate::api::{Reporter, with_usage};
 
 const GRACE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(200);
@@ -155,7 +155,7 @@ pub struct Claim {
     pub idempotency_key: String,
     /// The call's part.
     pub part: u64,
-    /// Takes its progress and partial output.
+    /// Takes its progress, its partial output and its usage.
     pub progress: Reporter,
 }
 
@@ -255,7 +255,7 @@ impl OpenCall {
                 Err(error) => Err(format!("not run, since the arguments do not fit the tool: {error}")),
             };
             progress.finish().await;
-            self.end(worker, result.map(|value| Json::of(&value))).await?
+            self.end(worker, progress.usage(), result.map(|value| Json::of(&value))).await?
         } else {
             self.ended_elsewhere(part).await?
         };
@@ -284,10 +284,16 @@ impl OpenCall {
     async fn end(
         &self,
         worker: Option<String>,
+        usage: Usage,
         result: Result<serde_json::Result<Json>, String>,
     ) -> Result<model::Part, RunError> {
-        let end =
-            ToolEnded { part: Some(self.part.part), ok: result.is_ok(), worker, ..ToolEnded::default() };
+        let end = ToolEnded {
+            part: Some(self.part.part),
+            ok: result.is_ok(),
+            worker,
+            usage,
+            ..ToolEnded::default()
+        };
         let fault = match result {
             Err(error) => {
                 let error = Some(error.chars().take(ERROR_CHARS).collect());
@@ -310,14 +316,18 @@ impl OpenCall {
 
     /// It is not fenced by the turn, since a late end still settles the part.
     async fn record_end(&self, end: ToolEnded) -> Result<model::Part, RunError> {
-        let (session, end) =
-            (&self.turn.session, model::NewEvent::with_id(format!("end:{}", Uuid::new_v4()), end));
+        let (session, id) = (&self.turn.session, format!("end:{}", Uuid::new_v4()));
+        let event = |usage| model::NewEvent::with_id(id.clone(), ToolEnded { usage, ..end.clone() });
         let recorded = async {
-            session.api.append_event(&session.name, end.clone()).await?;
+            with_usage(end.usage.clone(), |usage| session.api.append_event(&session.name, event(usage)))
+                .await?;
             session.part(self.part.part).await
         };
         let recorded = recorded.await;
-        recorded.map_err(|cause| RunError::Unrecorded { end: Box::new(end.into()), cause: cause.into() })
+        recorded.map_err(|cause| RunError::Unrecorded {
+            end: Box::new(event(Usage::new()).into()),
+            cause: cause.into(),
+        })
     }
 }
 

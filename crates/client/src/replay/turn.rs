@@ -1,5 +1,6 @@
 //! A turn that a restarted program enters again.
 
+use std::fmt::Display;
 use std::hash::Hash;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use interlog_core::model::{self, Part, Reason};
 use interlog_core::{AppendResult, Data, Error, Result, TurnStarted};
 
 use super::counter::{Counter, Occurrence};
-use crate::api::{Api, only_result};
+use crate::api::{Api, Meter, only_result, with_usage};
 use crate::released::Client;
 
 /// One session of a ledger.
@@ -25,6 +26,7 @@ pub struct Turn {
     number: u64,
     dropped: Vec<u64>,
     pub(super) counter: Counter,
+    meter: Meter,
 }
 
 /// A call or question that the ledger has opened or found.
@@ -91,6 +93,7 @@ impl Session {
             number: started.turn,
             dropped: started.dropped,
             counter: Counter::default(),
+            meter: Meter::default(),
         })
     }
 
@@ -142,10 +145,18 @@ impl Turn {
         only_result(self.session.api.append(model::AppendRequest { turn: Some(self.number), ..batch }).await?)
     }
 
-    /// Ends the run, which withdraws whatever still waits. Safe to replay; the first reason stands.
+    /// Adds to the usage that [`Turn::end`] will record, such as the tokens of one request to a model. `amount` is
+    /// a number of any type, and counts as the decimal that it prints as.
+    pub fn add_usage(&self, name: impl Into<String>, amount: impl Display) {
+        self.meter.add(name.into(), amount);
+    }
+
+    /// Ends the run, which withdraws whatever still waits. Safe to replay: the first end stands, with its usage.
     pub async fn end(&self) -> Result<()> {
         let id = format!("turn-ended:{}", self.number);
-        let ended = self.append_once(id, model::TurnEnded::default().into()).await?;
+        let end =
+            |usage| self.append_once(id.clone(), model::TurnEnded { usage, ..Default::default() }.into());
+        let ended = with_usage(self.meter.sums(), end).await?;
         ended.iter().for_each(|ended| self.session.warn_of_dropped(ended));
         Ok(())
     }
@@ -155,10 +166,10 @@ impl Turn {
         &self,
         id: String,
         data: model::Data,
-    ) -> Result<Option<model::AppendResult>> {
+    ) -> model::Result<Option<model::AppendResult>> {
         match self.append(model::NewEvent::with_id(id, data)).await {
             Err(error) if error.reason == Reason::IdConflict => Ok(None),
-            appended => Ok(Some(appended?)),
+            appended => appended.map(Some),
         }
     }
 

@@ -15,6 +15,7 @@ mod error;
 mod event;
 mod form;
 mod growing;
+mod hit;
 pub mod json;
 mod judgement;
 mod notices;

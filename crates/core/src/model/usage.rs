@@ -35,6 +35,13 @@ pub struct BadQuantity;
 impl Quantity {
     /// The most that one event may report, so that no sum overflows.
     pub(crate) const MOST: Self = Self { whole: u64::MAX as u128, fraction: 0 };
+
+    /// How much more it is than the other, unless it is less.
+    pub fn checked_sub(self, other: Self) -> Option<Self> {
+        let borrow = u128::from(self.fraction < other.fraction);
+        let whole = self.whole.checked_sub(other.whole)?.checked_sub(borrow)?;
+        Some(Self { whole, fraction: self.fraction + borrow * ONE - other.fraction })
+    }
 }
 
 impl From<u64> for Quantity {
@@ -105,6 +112,16 @@ mod tests {
             "9007199254740993.00000012300000000000001"
         );
         assert_eq!(sum(&["0", "-0.0"]), "0");
+    }
+
+    #[test]
+    fn differences_are_exact() {
+        let less =
+            |one: &str, other: &str| one.parse::<Quantity>().unwrap().checked_sub(other.parse().unwrap());
+        assert_eq!(
+            [less("1.1", "0.3"), less("2", "2"), less("0.1", "0.3")],
+            ["0.8", "0", "-"].map(|it| it.parse().ok())
+        );
     }
 
     #[test]
