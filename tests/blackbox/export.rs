@@ -208,3 +208,19 @@ fn a_parent_that_is_no_name_refuses_its_session_and_no_other() {
     assert!(said.contains("parent"), "{said}");
     assert_eq!(copy.http().get("/v1/sessions")["sessions"][0]["session"], "other");
 }
+
+#[test]
+fn a_message_is_whole_however_far_apart_its_deltas_and_counts_when_it_began() {
+    let server = Server::start_with(&["--max-page-items", "2"]);
+    let other = |id: &str| json!({"type": "text", "data": {"message_id": id, "delta": id}});
+    server.http().append("s", json!([other("before")]));
+    let since = pause();
+    server.http().append("s", json!([text("=SUM"), other("a"), other("b"), other("c")]));
+    let until = pause();
+    server.http().append("s", json!([other("after"), other("before"), text("(A1)")]));
+    let table = export(&server, &["--format", "csv", "--messages", "--since", &since, "--until", &until]);
+    let texts =
+        Vec::from_iter(table.lines().skip(1).map(|row| row.split_once(",assistant,text,").unwrap().1));
+    assert_eq!(texts, ["'=SUM(A1)", "a", "b", "c"]);
+    assert_eq!(export(&server, &["--format", "csv"]).lines().count(), 1);
+}

@@ -2,10 +2,8 @@
 
 use std::io::{self, Write};
 
-use interlog_core::analysis::Row;
-
-use super::TableWriter;
 use super::columns::{COLUMNS, Column};
+use super::table::{Record, TableWriter};
 use crate::output::safe;
 
 /// What starts a formula in some spreadsheet, and the apostrophe, so that taking one off always gives the text back.
@@ -25,7 +23,7 @@ impl<W: Write> Writer<W> {
 }
 
 impl<W: Write> TableWriter for Writer<W> {
-    fn row(&mut self, row: &Row) -> anyhow::Result<()> {
+    fn row(&mut self, row: &Record) -> anyhow::Result<()> {
         let is_terminal = self.is_terminal;
         let cell = |&(_, column): &(&str, Column)| match column {
             Column::Text(get) => get(row).map(|text| as_text(if is_terminal { safe(&text) } else { text })),

@@ -5,6 +5,7 @@ mod csv;
 mod destination;
 mod events;
 mod parquet;
+mod table;
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -13,12 +14,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt};
 use interlog_client::Api;
-use interlog_core::analysis::{Fact, Facts, Period, Row};
+use interlog_core::PageRequest;
+use interlog_core::analysis::Period;
 use interlog_core::model::{
-    Error, Event, Imported, ListSessionsRequest, ReadEventsRequest, Reason, Result, SessionInfo,
+    Error, Event, GetSessionRequest, ListSessionsRequest, Part, PartKind, ReadEventsRequest, Reason, Result,
+    SessionInfo,
 };
 
 use self::destination::Destination;
+use self::table::Table;
 use crate::connection::Connection;
 use crate::damage::past_damage;
 use crate::flags::Scope;
@@ -31,7 +35,8 @@ const READ_AHEAD: usize = 4;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   interlog export --out events.jsonl.gz
-  interlog export --since 7d --out parts.parquet")]
+  interlog export --since 7d --out parts.parquet
+  interlog export --messages --turns --out everything.csv")]
 pub struct Args {
     /// What to write [default: as the file's name says, or else jsonl]
     #[arg(long, value_enum)]
@@ -41,7 +46,13 @@ pub struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     scope: Scope,
-    /// Leave out arguments, outputs, texts and answers. Such a file cannot be imported
+    /// In a table, add a row for each message of a user or an agent, with its role and its whole text
+    #[arg(long)]
+    messages: bool,
+    /// In a table, add a row for each turn that ended in the range, with its duration and its usage
+    #[arg(long)]
+    turns: bool,
+    /// Leave out arguments, outputs, texts, labels and answers. Such a file cannot be imported
     #[arg(long)]
     keys_only: bool,
     /// With --out, print the file's name and what it holds as JSON
@@ -61,26 +72,38 @@ enum Format {
     Csv,
 }
 
+/// What goes into the file.
+#[derive(Clone, Copy)]
+struct Contents {
+    period: Period,
+    keys_only: bool,
+    messages: bool,
+    turns: bool,
+}
+
 /// A file being written.
 trait Sink {
     /// The next events will be those of this session.
     fn begin_session(&mut self, session: &SessionInfo);
     /// Takes the next event of the session at hand.
     fn event(&mut self, event: Event) -> anyhow::Result<()>;
+    /// After the session's events: the numbers of the first and the last text part that it wants whole.
+    fn wanted_messages(&self) -> Option<(u64, u64)> {
+        None
+    }
+    /// Takes one of those.
+    fn message(&mut self, _: Part) -> anyhow::Result<()> {
+        Ok(())
+    }
     /// The next event will be another session's.
     fn end_session(&mut self) -> anyhow::Result<()>;
     /// Returns how many events or rows it has written.
     fn finish(self: Box<Self>) -> anyhow::Result<u64>;
 }
 
-/// A format for rows.
-trait TableWriter {
-    fn row(&mut self, row: &Row) -> anyhow::Result<()>;
-    fn finish(self) -> anyhow::Result<()>;
-}
-
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (client, period) = (args.connection.client()?, args.scope.period()?);
+    let contents = Contents { period, keys_only: args.keys_only, messages: args.messages, turns: args.turns };
     let file = args.out.as_deref().filter(|file| *file != Path::new("-"));
     let format = args.format.unwrap_or_else(|| Format::named_by(file));
     ensure!(file.is_some() || !args.json || format == Format::Jsonl, "--json needs --out for a table");
@@ -89,7 +112,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     ensure!(!(is_terminal && format == Format::Parquet), "Parquet is not text; name a file with --out");
     let mut damaged = BTreeSet::new();
     let export = async {
-        let mut sink = format.sink(destination.writer(), period, args.keys_only, is_terminal)?;
+        let mut sink = format.sink(destination.writer(), contents, is_terminal)?;
         copy(&client, &args.scope, &mut *sink, !is_terminal, &mut damaged).await?;
         sink.finish()
     };
@@ -122,16 +145,16 @@ impl Format {
     fn sink<'a>(
         self,
         out: &'a mut (dyn Write + Send),
-        period: Period,
-        keys_only: bool,
+        contents: Contents,
         is_terminal: bool,
     ) -> anyhow::Result<Box<dyn Sink + 'a>> {
+        let Contents { period, keys_only, .. } = contents;
         Ok(match self {
             Self::Jsonl => {
                 Box::new(events::Lines { out, period, keys_only, is_terminal, imported: None, written: 0 })
             }
-            Self::Csv => Table::boxed(csv::Writer::new(out, is_terminal)?, period, keys_only),
-            Self::Parquet => Table::boxed(parquet::Writer::new(out)?, period, keys_only),
+            Self::Csv => Table::boxed(csv::Writer::new(out, is_terminal)?, contents),
+            Self::Parquet => Table::boxed(parquet::Writer::new(out)?, contents),
         })
     }
 }
@@ -174,7 +197,7 @@ async fn copy(
                     let mark =
                         last.map(|(seq, turn, time)| Event::lost(&session.session, seq + 1, turn, time));
                     mark.into_iter().try_for_each(|mark| sink.event(mark))?;
-                    damaged.insert(session.session);
+                    damaged.insert(session.session.clone());
                     break;
                 }
                 (events, _) => events?,
@@ -183,6 +206,9 @@ async fn copy(
             bar.inc(events.len() as u64);
             events.into_iter().try_for_each(|event| sink.event(event))?;
             (last, next) = (Some((seq, turn, time)), page(client, &session, seq).await);
+        }
+        if !damaged.contains(&session.session) {
+            copy_messages(client, &session.session, session.last_seq, sink).await?;
         }
         sink.end_session()?;
     }
@@ -205,44 +231,18 @@ async fn page(client: &Api, session: &SessionInfo, after_seq: u64) -> Result<Vec
         .collect())
 }
 
-/// Folds events into the rows that statistics count.
-struct Table<W> {
-    writer: W,
-    blank: Facts,
-    facts: Facts,
-    imported: Option<Imported>,
-    written: u64,
-}
-
-impl<W: TableWriter> Table<W> {
-    fn boxed(writer: W, period: Period, keys_only: bool) -> Box<Self> {
-        let blank = if keys_only { Facts::new(period) } else { Facts::with_values(period) };
-        Box::new(Self { writer, facts: blank.clone(), blank, imported: None, written: 0 })
+/// Any message of a turn may yet grow, so joining deltas here could hold a whole session. The view has them joined.
+async fn copy_messages(client: &Api, session: &str, at_seq: u64, sink: &mut dyn Sink) -> anyhow::Result<()> {
+    let Some((first, last)) = sink.wanted_messages() else { return Ok(()) };
+    let mut page_token = Some(PageRequest::token(at_seq, first - 1));
+    while page_token.is_some() {
+        let request = GetSessionRequest { session: session.into(), page_token, ..Default::default() };
+        let view = client.get_session(request).await;
+        let view = view.with_context(|| format!("cannot read the messages of {session:?}; export again"))?;
+        page_token = view.next_page_token.filter(|_| view.parts.last().is_none_or(|part| part.part < last));
+        let mut messages =
+            view.parts.into_iter().filter(|part| part.kind == PartKind::Text && part.part <= last);
+        messages.try_for_each(|message| sink.message(message))?;
     }
-
-    fn write(&mut self, fact: Fact) -> anyhow::Result<()> {
-        let Fact::Part(mut row) = fact else { return Ok(()) };
-        row.part.imported.clone_from(&self.imported);
-        self.written += 1;
-        self.writer.row(&row)
-    }
-}
-
-impl<W: TableWriter> Sink for Table<W> {
-    fn begin_session(&mut self, session: &SessionInfo) {
-        self.imported.clone_from(&session.imported);
-    }
-
-    fn event(&mut self, event: Event) -> anyhow::Result<()> {
-        self.facts.absorb(event).map_or(Ok(()), |fact| self.write(fact))
-    }
-
-    fn end_session(&mut self) -> anyhow::Result<()> {
-        std::mem::replace(&mut self.facts, self.blank.clone()).finish().try_for_each(|fact| self.write(fact))
-    }
-
-    fn finish(self: Box<Self>) -> anyhow::Result<u64> {
-        self.writer.finish()?;
-        Ok(self.written)
-    }
+    Ok(())
 }

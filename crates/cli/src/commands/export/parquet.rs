@@ -4,15 +4,14 @@ use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::Context;
-use interlog_core::analysis::Row;
 use parquet::basic::Compression;
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, Int64Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::parser::parse_message_type;
 
-use super::TableWriter;
 use super::columns::{COLUMNS, Column};
+use super::table::{Record, TableWriter};
 
 const GROUP_BYTES: usize = 32 << 20;
 
@@ -63,7 +62,7 @@ impl<W: Write + Send> Writer<W> {
 }
 
 impl<W: Write + Send> TableWriter for Writer<W> {
-    fn row(&mut self, row: &Row) -> anyhow::Result<()> {
+    fn row(&mut self, row: &Record) -> anyhow::Result<()> {
         for (chunk, &(_, column)) in self.chunks.iter_mut().zip(COLUMNS) {
             self.bytes += chunk.push(column, row);
         }
@@ -81,7 +80,7 @@ impl<W: Write + Send> TableWriter for Writer<W> {
 
 impl Chunk {
     /// Returns roughly the bytes that the value takes.
-    fn push(&mut self, column: Column, row: &Row) -> usize {
+    fn push(&mut self, column: Column, row: &Record) -> usize {
         let mut bytes = size_of::<i64>();
         let mut number = |number: u64| self.numbers.push(number.try_into().unwrap_or(i64::MAX));
         let pushed = match column {
