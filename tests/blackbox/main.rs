@@ -15,6 +15,7 @@ mod connectors;
 mod containment;
 mod docker;
 mod export;
+mod finding;
 mod growth;
 #[cfg(unix)]
 mod hook;

@@ -218,7 +218,7 @@ fn every_row_of_the_page_leads_to_its_sessions() {
         ["a-1", "a-2", "b-1"].into_iter().filter(is_listed).collect::<Vec<_>>().join(" ")
     };
     let tools = ["a-1", "a-1", "a-2", "b-1", "b-1"];
-    let others = ["a-2", "b-1", "b-1", "b-1", "b-1", "b-1", "b-1", "a-1", "a-1 b-1"];
+    let others = ["a-2", "b-1", "b-1", "b-1", "b-1", "b-1", "b-1", "a-1", "a-1 b-1", "a-1", "a-1", "a-2"];
     assert_eq!(queries.map(behind).collect::<Vec<_>>(), [&tools[..], &others].concat());
     assert_eq!(behind("prefix=&labels=team&tool=&state=open"), "a-2");
 }

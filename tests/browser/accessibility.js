@@ -13,7 +13,7 @@ const EVENTS = [
   text("Hm.", { channel: "reasoning" }),
   text("# Plan\n\n- [x] `look`\n\n| a |\n|---|\n| <https://example.com> |", { agent: "scout" }),
   started("a", { tool: "pay" }),
-  ended("a", { ok: false, error: "No" }),
+  ended("a", { ok: false, error: "No", usage: { cost_usd: "0.30000000000000004", input_tokens: 12000 } }),
   approval({ amount: 1 }, { expires_in_ms: 3_600_000, input_schema: { properties: { amount: { type: "number" } } } }),
   approval({ file_path: "a", old_string: "x\ny\n", new_string: "x\nz\n" }),
   approval({ before: { a: 1, b: 1 }, after: { a: 2, b: 1 } }, { render: { kind: "config-card" } }),
@@ -26,7 +26,7 @@ const EVENTS = [
   ["tool_progress", { call_id: "b", done: 1, total: 2, output: "half" }],
 ];
 const INBOX = ["/", "/?open=s/7", "/inbox/review?item=s/7&item=s/8", "/inbox/history"];
-const PATHS = [...INBOX, "/sessions", "/sessions/s", "/sessions/s?view=timeline&at=12", "/stats", "/policy", "/tokens", "/audit"];
+const PATHS = [...INBOX, "/sessions", "/sessions?search=r", "/parts", "/sessions/s", "/sessions/s?view=timeline&at=12", "/stats", "/policy", "/tokens", "/audit"];
 
 for (const [name, options] of [["a light desktop", {}], ["a dark phone", { ...PHONE, colorScheme: "dark" }]]) {
   test(`axe finds no serious fault on ${name}`, async (t) => {

@@ -49,10 +49,10 @@ test("every link and form stays under the path", async (t) => {
   await company.server.append("other", text("Hello."));
   const page = await company.visit("root", "");
   const paths = await crawl(page, proxy.url);
-  for (const path of ["/stats", "/policy?version=1", "/tokens", "/audit", "/sessions/refunds%2F1/parts/1"]) assert.ok(paths.includes(path), `${path} in ${paths}`);
+  for (const path of ["/parts", "/stats", "/policy?version=1", "/tokens", "/audit", "/sessions/refunds%2F1/parts/1"]) assert.ok(paths.includes(path), `${path} in ${paths}`);
 
   await page.goto(`${proxy.url}/sessions`);
-  await page.getByLabel("Search names").fill("refunds/");
+  await page.getByLabel("Search text").fill("refunds/");
   await button(page, "Search").click();
   await page.waitForURL(/search=/);
   await shows(page.locator(".sessions li"), /refunds\/1/);

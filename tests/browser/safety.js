@@ -58,7 +58,7 @@ test("markup in every text field is text, live and after a reload, and fits a ph
   await pages[1].reload();
   assert.deepEqual(await inspect(pages[1]), []);
   const name = encodeURIComponent(session);
-  const more = ["/inbox/history", "/stats", `/sessions/${name}?view=timeline`, `/?open=${name}/12`, `/inbox/review?item=${name}/12`, `/?search=${name}&tool=${name}`];
+  const more = ["/inbox/history", "/stats", "/parts", "/sessions?search=%3C", `/parts?tool=${name}&decided_by=${name}`, `/sessions/${name}?view=timeline`, `/?open=${name}/12`, `/inbox/review?item=${name}/12`, `/?search=${name}&tool=${name}`];
   for (const path of [...more, "/", "/sessions", `/sessions?prefix=${encodeURIComponent(session)}`, `/sessions/${encodeURIComponent(`${session}!`)}`]) {
     await pages[0].goto(path);
     await inspect(pages[0]);

@@ -1,9 +1,9 @@
-// Finding sessions, statistics, and links that are slightly wrong.
+// Finding sessions, text and parts, statistics, and links that are slightly wrong.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { answer, approval, button, setUp, shows, signIn, text } from "./harness.js";
+import { PHONE, answer, approval, button, ended, eventually, fitsWidth, setUp, shows, signIn, started, text, times } from "./harness.js";
 
 async function filled(t) {
   const context = await setUp(t);
@@ -31,6 +31,74 @@ test("search takes what the pages print, in the pages' words, over a range of ti
   await page.goto("/sessions?since=soon");
   await shows(page.locator("#problem"), /since=soon/);
   assert.equal(await page.getByLabel("Since").inputValue(), "soon");
+});
+
+/** The first highlighted text that is on the screen, with nothing over it. */
+const highlighted = (page) =>
+  page.evaluate(() => {
+    const isSeen = (range) => {
+      const { left, top, height } = range.getClientRects()[0] ?? {};
+      return height > 0 && document.elementFromPoint(left + 1, top + height / 2)?.contains(range.startContainer);
+    };
+    return [...(CSS.highlights.get("hit") ?? [])].find(isSeen)?.toString();
+  });
+
+for (const [name, options] of [["a desktop", {}], ["a phone", PHONE]]) {
+  test(`a hit leads to its very words, deep in a long session, on ${name}`, async (t) => {
+    const { server, open } = await setUp(t, options);
+    const calls = times(300, (n) => [started(`c${n}`), ended(`c${n}`)]).flat();
+    const lines = "a line\n\n".repeat(200);
+    await server.appendAll("long", [
+      ...calls,
+      ["turn_started", { text: `${lines}Where is my Parcel?` }],
+      text(`${lines}It is Order 88`),
+      text(`213.\n\n${lines}`),
+      started("deep"),
+      ended("deep", { output: { log: `${lines}Invoice 7` } }),
+      ["feedback", { rating: "failed", part: 1, note: "Too Slow" }],
+      ...calls,
+    ]);
+    await server.append("slow", text("Hello"));
+    const page = await open("/");
+    const places = { Parcel: /user's message/, "Order 88213": /agent's message/, "Invoice 7": /result/, Slow: /feedback/ };
+    for (const [phrase, place] of Object.entries(places)) {
+      await page.goto("/sessions");
+      await page.getByRole("searchbox").fill(phrase.toLowerCase());
+      await button(page, "Search").click();
+      await shows(page.locator(".excerpt"), place);
+      assert.equal(await page.locator(".sessions li").count(), phrase === "Slow" ? 2 : 1);
+      assert.deepEqual([await page.locator("mark.hit").innerText(), await fitsWidth(page)], [phrase, true]);
+      await page.locator("mark.hit").click();
+      await eventually(async () => assert.equal(await highlighted(page), phrase));
+    }
+  });
+}
+
+test("the parts page finds what a person approved, a page at a time, and the statistics lead there", async (t) => {
+  const { server, open } = await filled(t);
+  await server.append("other", ["tool_claimed", { part: 2 }], ended("c", { usage: { cost_usd: 1234.5 } }));
+  await server.append("busy", ...times(60, (n) => started(`c${n}`, { agent: "scout" })));
+  const page = await open("/");
+  const found = page.locator("#parts > li");
+  await page.getByRole("link", { name: "Parts" }).click();
+  await page.getByRole("link", { name: "Older" }).click();
+  await eventually(async () => assert.equal(await found.count(), 12));
+  await page.getByLabel("Decided by").fill("local");
+  await page.getByLabel("Decision").selectOption("accept");
+  await page.waitForURL(/action=accept/);
+  await shows(found, /pay[^]*Succeeded[^]*approved by local[^]*1,234\.5 cost_usd/);
+  await found.click();
+  await shows(page.locator(".chosen"), /1,234\.5 cost_usd/);
+
+  const rows = [["By person", "local", 2], ["By person", "1 rejection", 1], ["By agent", "local", 2], ["By day", /^\d{4}-/, 50], ["Usage", "pay", 2]];
+  for (const [table, name, count] of rows) {
+    await page.goto("/stats");
+    await page.getByRole("group", { name: table }).getByRole("link", { name }).first().click();
+    await eventually(async () => assert.equal(await found.count(), count, table));
+  }
+  await page.goto("/stats");
+  await page.getByRole("group", { name: "By label" }).getByRole("link", { name: "team=red" }).click();
+  await shows(page.locator(".sessions strong"), /^Broken tank$/);
 });
 
 test("statistics take a label, say what their rates are of, and lead to the rejections", async (t) => {

@@ -20,10 +20,11 @@ pub struct Section {
 
 pub const INBOX: Section = Section { name: "Inbox", path: "/" };
 pub const SESSIONS: Section = Section { name: "Sessions", path: "/sessions" };
+pub const PARTS: Section = Section { name: "Parts", path: "/parts" };
 pub const STATISTICS: Section = Section { name: "Stats", path: "/stats" };
 pub const POLICY: Section = Section { name: "Policy", path: "/policy" };
 pub const ADMIN: Section = Section { name: "Admin", path: "/tokens" };
-const NAVIGATION: &[Section] = &[INBOX, SESSIONS, STATISTICS, POLICY, ADMIN];
+const NAVIGATION: &[Section] = &[INBOX, SESSIONS, PARTS, STATISTICS, POLICY, ADMIN];
 
 impl Section {
     fn is_for(self, viewer: &Principal) -> bool {

@@ -36,7 +36,8 @@ use interlog_engine::{Engine, Ledger};
 pub use site::Site;
 
 use crate::pages::{
-    audit, command_line, inbox, lost, part, policy, provider, session, sessions, sign_in, stats, tokens,
+    audit, command_line, inbox, lost, part, parts, policy, provider, session, sessions, sign_in, stats,
+    tokens,
 };
 
 /// A form holds one event, indented and percent-encoded.
@@ -72,6 +73,7 @@ fn table() -> Vec<(&'static str, MethodRouter<Engine>)> {
         ("/sessions", get(sessions::show)),
         ("/sessions/{session}", get(session::show).post(session::give_feedback)),
         ("/sessions/{session}/parts/{part}", get(part::show).post(part::answer)),
+        ("/parts", get(parts::show)),
         ("/stats", get(stats::show)),
         ("/policy", get(policy::show)),
         ("/tokens", get(tokens::show).post(tokens::change)),

@@ -1,5 +1,6 @@
 //! The addresses of pages.
 
+use interlog_core::model::Hit;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::site::Site;
@@ -26,6 +27,12 @@ pub fn part(name: &str, part: u64) -> String {
 /// A part among its neighbours.
 pub fn in_session(name: &str, part: u64) -> String {
     format!("{}?part={part}", session(name))
+}
+
+/// The place where a search found its text, with that marked.
+pub fn hit(name: &str, hit: &Hit) -> String {
+    let (parameter, number) = hit.anchor();
+    format!("{}?{parameter}={number}&mark={}", session(name), encode(&hit.text))
 }
 
 /// The inbox of one session and its subagents.

@@ -93,6 +93,11 @@ impl Params {
         Self(others.chain(value.map(|value| (name.to_owned(), value.to_string()))).collect())
     }
 
+    /// With one more value of this name.
+    pub fn and(&self, name: &str, value: &str) -> Self {
+        Self(self.0.iter().cloned().chain([(name.to_owned(), value.to_owned())]).collect())
+    }
+
     /// With the API's word in place of the pages' own, for this one.
     pub fn aliased(&self, name: &str, aliases: &[(&str, &str)]) -> Self {
         let alias = self

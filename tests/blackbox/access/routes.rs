@@ -67,6 +67,7 @@ const API: &[(&str, &str, &str, &str)] = &[
 const PAGES: &[(&str, &str, &str)] = &[
     ("GET /", "", READERS),
     ("GET /inbox/history", "", READERS),
+    ("GET /parts", "", READERS),
     ("GET /inbox/review", "?item=s/2", READERS),
     ("POST /inbox/review", "intent=decline", ANSWERERS),
     ("GET /ui/lost", "", PUBLIC),

@@ -23,6 +23,7 @@ mod login;
 mod mcp;
 mod notify;
 mod otlp;
+mod parts;
 mod pending;
 mod policy;
 #[cfg(unix)]
@@ -61,8 +62,10 @@ pub enum Command {
     Watch(watch::Args),
     /// Follow the events of all sessions
     Tail(tail::Args),
-    /// List sessions, or search them
+    /// List sessions, or search them by name, by what they hold or by their text
     Sessions(sessions::Args),
+    /// Find calls and questions across sessions, newest first
+    Parts(parts::Args),
     /// List what waits for a person
     Pending(pending::Args),
     /// List what people have decided, newest first
@@ -95,9 +98,9 @@ pub enum Command {
     Channels(channels::Args),
     /// Send turns, calls and questions to an OpenTelemetry collector
     Otlp(otlp::Args),
-    /// Count calls, questions, approvals and feedback over a range of time
+    /// Count calls, questions, decisions, feedback and usage over a range of time
     Stats(stats::Args),
-    /// Write events as JSON Lines, or a table of calls and questions as Parquet or CSV
+    /// Write events as JSON Lines, or a table of calls, questions and messages as Parquet or CSV
     Export(export::Args),
     /// Load exported events with their seqs, times and actors
     Import(import::Args),
@@ -143,6 +146,7 @@ impl Command {
             Self::Watch(args) => watch::run(args).await?,
             Self::Tail(args) => tail::run(args).await?,
             Self::Sessions(args) => sessions::run(args).await?,
+            Self::Parts(args) => parts::run(args).await?,
             Self::Pending(args) => pending::run(args).await?,
             Self::Decisions(args) => decisions::run(args).await?,
             Self::Ask(args) => return ask::run(args).await,

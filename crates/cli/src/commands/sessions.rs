@@ -2,22 +2,30 @@
 
 use anstyle::Style;
 use futures_util::{StreamExt, TryStreamExt};
+use interlog_client::Api;
 use interlog_core::model::{
-    ListSessionsRequest, PartKind, PartState, SessionInfo, SessionOrder, SessionState,
+    Hit, ListSessionsRequest, PartKind, PartState, SessionInfo, SessionOrder, SessionState,
 };
 
 use crate::connection::Connection;
 use crate::damage::past_damage;
-use crate::flags::Scope;
-use crate::output::{self, Cell, Table, style};
+use crate::flags::{self, Scope};
+use crate::output::{self, Cell, Table, paint, safe, style};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  interlog sessions --text 'order 88213'
+  interlog sessions --tool refund --state failed --since 7d")]
 pub struct Args {
     #[command(flatten)]
     scope: Scope,
     /// Only sessions with all these words in their name, title or labels
     #[arg(long, value_name = "WORDS")]
     search: Option<String>,
+    /// Only sessions with this phrase, in any letter case, in a message, arguments, a result or an answer. Shows
+    /// the first place in each, with its link
+    #[arg(long, value_name = "PHRASE")]
+    text: Option<String>,
     /// Only the subagents of this session
     #[arg(long, value_name = "SESSION")]
     parent: Option<String>,
@@ -79,6 +87,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         until: args.scope.until,
         order: Some(args.order),
         search: args.search,
+        text: args.text,
         parent: args.parent,
         root: args.root,
         labels: args.labels,
@@ -90,19 +99,24 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         degradation: args.degradation,
         feedback_on: args.feedback_on,
         requested_tool: args.requested_tool,
+        limit: flags::page_size(args.limit).filter(|limit| *limit > 0),
         ..Default::default()
     };
-    let mut sessions = args.connection.client()?.sessions(request).take(args.limit.unwrap_or(usize::MAX));
+    let client = args.connection.client()?;
+    let mut sessions = client.sessions(request).take(args.limit.unwrap_or(usize::MAX));
     let mut table = Table::new(["SESSION", "STATE", "TURNS", "EVENTS", "UPDATED", "TITLE"]);
-    let mut damage = None;
+    let (mut damage, mut has_hits) = (None, false);
     while let Some(session) = past_damage(sessions.try_next().await, &mut damage)? {
         if args.json {
             output::json(&session)?;
+        } else if let Some(hit) = &session.hit {
+            let gap = if std::mem::replace(&mut has_hits, true) { "\n" } else { "" };
+            output::line(format_args!("{gap}{}", found(&session, hit, &client)))?;
         } else {
             table.row(row(&session));
         }
     }
-    if !args.json {
+    if !args.json && !has_hits {
         table.print_or("No sessions.")?;
     }
     damage.map_or(Ok(()), |error| Err(error.into()))
@@ -115,6 +129,24 @@ pub fn standing(session: &SessionInfo) -> (String, Style) {
         0 => ("open".into(), Style::new()),
         waiting => (format!("{waiting} waiting"), style::WAITING),
     }
+}
+
+/// A session, the place in it with the text, and the link to that.
+fn found(session: &SessionInfo, hit: &Hit, client: &Api) -> String {
+    let facts = [
+        session.title.as_deref().map(|title| output::clip(title, 60)),
+        session.imported.as_ref().map(|import| format!("imported by {}", safe(&import.by))),
+        Some(format!("in {}", hit.place.in_words())),
+        Some(format!("turn {}", hit.turn)).filter(|_| hit.turn > 0),
+        hit.part.map(|part| format!("part {part}")),
+        Some(output::ago(hit.time)),
+    ];
+    let facts = paint(style::DIM, Vec::from_iter(facts.into_iter().flatten()).join(" · "));
+    let [before, text, after] =
+        [&hit.before, &hit.text, &hit.after].map(|piece| safe(&piece.replace(['\r', '\n', '\t'], " ")));
+    let (name, text) = (paint(style::NAME, safe(&session.session)), paint(style::WAITING.bold(), text));
+    let link = paint(style::ACCENT, client.hit_link(&session.session, hit));
+    format!("{name}  {facts}\n  {}{text}{}\n  {link}", before.trim_start(), after.trim_end())
 }
 
 fn row(session: &SessionInfo) -> [Cell; 6] {

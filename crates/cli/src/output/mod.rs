@@ -19,9 +19,9 @@ pub use escape::{clip, safe, safe_json, safe_lines, shell_word};
 use interlog_core::model::Imported;
 pub use progress::progress;
 use serde::Serialize;
-pub use table::{Cell, Table};
+pub use table::{Cell, Table, aligned};
 pub use transcript::Transcript;
-pub use units::{ago, count, millis, now, until};
+pub use units::{ago, count, millis, now, until, used};
 
 /// The palette.
 pub mod style {

@@ -5,7 +5,7 @@ use interlog_core::model::{Channel, Field, Json, Part, PartKind, PartState, Text
 use interlog_core::render::{Rendering, Widget};
 
 use super::widget::{self, Extent};
-use super::{clip, millis, paint, safe, safe_json, safe_lines, style, until};
+use super::{clip, millis, paint, safe, safe_json, safe_lines, style, until, used};
 
 /// The width of the margin that holds a part's number. What agents write never starts in it.
 pub const MARGIN: &str = "       ";
@@ -146,10 +146,11 @@ fn asker(part: &Part) -> Option<String> {
     asks.then(|| format!("asked by {}{claim}", part.opened_by))
 }
 
-fn details(part: &Part) -> Vec<String> {
+/// Who decided it, as plain words that are not yet safe to print.
+pub fn decider(part: &Part) -> Option<String> {
     let verb = if part.edited { "edited and approved" } else { "approved" };
     let approvers = Some(part.approvers().join(" and ")).filter(|names| !names.is_empty());
-    let decider = match (&approvers, &part.settled_by, part.state) {
+    match (&approvers, &part.settled_by, part.state) {
         _ if part.is_decided_by_policy() => Some("decided by the policy".to_owned()),
         (Some(person), _, Some(PartState::Approved)) if !part.edited => Some(format!("by {person}")),
         (Some(person), ..) => Some(format!("{verb} by {person}")),
@@ -157,11 +158,14 @@ fn details(part: &Part) -> Vec<String> {
             Some(format!("by {person}"))
         }
         _ => None,
-    };
+    }
+}
+
+fn details(part: &Part) -> Vec<String> {
     let deadline =
         part.expires_at.filter(|&time| part.state.is_some_and(PartState::is_held) && time > super::now());
     [
-        decider,
+        decider(part),
         part.settled_via.as_ref().map(|token| format!("through {token}")),
         part.imported.as_ref().map(ToString::to_string),
         part.oversight_note().map(str::to_owned),
@@ -171,6 +175,7 @@ fn details(part: &Part) -> Vec<String> {
         part.reused_from.map(|earlier| format!("reused from part {earlier}")),
         part.wait_ms.filter(|&wait| wait > 0).map(|wait| format!("waited {}", millis(wait))),
         part.duration_ms.map(|duration| format!("ran {}", millis(duration))),
+        used(&part.usage),
         deadline.map(|time| format!("expires {}", until(time))),
         asker(part),
     ]

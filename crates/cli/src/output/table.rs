@@ -73,7 +73,7 @@ impl<const N: usize> Table<N> {
 }
 
 /// A line for each row. All have the same number of cells.
-pub(super) fn aligned(rows: &[impl AsRef<[Cell]>]) -> Vec<String> {
+pub fn aligned(rows: &[impl AsRef<[Cell]>]) -> Vec<String> {
     let mut columns = vec![(0, false); rows.first().map_or(0, |row| row.as_ref().len())];
     for row in rows {
         for ((width, right), cell) in columns.iter_mut().zip(row.as_ref()) {

@@ -8,7 +8,7 @@ use interlog_core::model::{
 
 use super::part::{self, indented};
 use super::widget::{self, QUOTE};
-use super::{count, line, paint, print, safe, safe_lines, style};
+use super::{count, line, paint, print, safe, safe_lines, style, used};
 
 /// A call whose message stays the same has its amounts printed this often at most.
 const STATUS_EVERY_MS: u64 = 1_000;
@@ -134,7 +134,9 @@ fn title(view: &View) -> String {
 fn turn_heading(turn: &Turn) -> String {
     let heading = paint(style::NAME, format!("Turn {:<2}", turn.turn));
     let gap = if turn.turn < 10 { "" } else { " " };
-    format!("\n{heading}{gap}{}", indented(&safe_lines(turn.text.as_deref().unwrap_or_default())))
+    let usage = used(&turn.usage).map(|used| paint(style::DIM, safe(&used)));
+    let lines = Vec::from_iter(turn.text.as_deref().map(safe_lines).into_iter().chain(usage));
+    format!("\n{heading}{gap}{}", indented(&lines.join("\n")))
 }
 
 /// An event that is no part.
@@ -147,7 +149,10 @@ fn remark(event: &Event) -> Option<String> {
         Data::ToolRequested(wish) => {
             with_reason(format!("tool requested, {}", wish.name), Some(&wish.description))
         }
-        Data::TurnEnded(ended) => with_reason("turn ended".into(), ended.reason.as_ref()),
+        Data::TurnEnded(ended) => {
+            let usage = used(&ended.usage).map(|used| format!(" · {used}")).unwrap_or_default();
+            with_reason("turn ended".into(), ended.reason.as_ref()) + &usage
+        }
         Data::SessionClosed(closed) => with_reason("session closed".into(), closed.reason.as_ref()),
         Data::SessionConfigured(settings) => {
             with_reason("session configured".into(), settings.title.as_ref())

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use interlog_core::model::Time;
+use interlog_core::model::{Time, Usage};
 
 /// This machine's time.
 pub fn now() -> Time {
@@ -33,6 +33,12 @@ pub fn until(time: Time) -> String {
 /// A number with its noun, such as `1 event` or `2 events`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Such as `used 0.02 cost_usd, 1200 input_tokens`, unless there is none. The names are not yet safe to print.
+pub fn used(usage: &Usage) -> Option<String> {
+    let amounts = Vec::from_iter(usage.iter().map(|(name, amount)| format!("{amount} {name}")));
+    (!amounts.is_empty()).then(|| format!("used {}", amounts.join(", ")))
 }
 
 fn roughly(millis: u64) -> String {

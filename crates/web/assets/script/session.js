@@ -7,6 +7,7 @@ import { ceiling, isInView, reveal } from "./still.js";
 const PLAY_STEP_MS = 350;
 /** The end of the list counts as in view if it is no further below than this. */
 const NEAR_PX = 48;
+const MOST_MARKS = 100;
 
 const slider = byId("at");
 const list = byId("items");
@@ -19,6 +20,36 @@ function choose(item) {
   const isTall = item.offsetHeight > innerHeight - ceiling();
   // The event of a text is its latest words.
   reveal(item, !isTall ? "center" : "past" in list.dataset && item.querySelector("[data-text]") ? "end" : "start");
+}
+
+/** Marks the text that a search has found in an item, and brings that very place into view. */
+function markHit(item) {
+  const phrase = new URLSearchParams(location.search).get("mark")?.trim();
+  if (!phrase || !item) return;
+  const [walker, nodes] = [document.createTreeWalker(item, NodeFilter.SHOW_TEXT), []];
+  let text = "";
+  while (walker.nextNode()) {
+    nodes.push({ node: walker.currentNode, start: text.length });
+    text += walker.currentNode.data;
+  }
+  const place = (offset, holder = offset) => {
+    const { node, start } = nodes.findLast((it) => it.start <= holder);
+    return [node, offset - start];
+  };
+  const ranges = [];
+  for (let at = text.indexOf(phrase); at >= 0 && ranges.length < MOST_MARKS; at = text.indexOf(phrase, at + phrase.length)) {
+    const range = new Range();
+    range.setStart(...place(at));
+    range.setEnd(...place(at + phrase.length, at + phrase.length - 1));
+    ranges.push(range);
+  }
+  if (ranges.length === 0) return;
+  CSS.highlights?.set("hit", new globalThis.Highlight(...ranges));
+  // A chip's summary has only the start of a value, and may cut it off.
+  const first = ranges.find((it) => !it.startContainer.parentElement.closest("summary")) ?? ranges[0];
+  for (let fold = first.startContainer.parentElement; fold !== item; fold = fold.parentElement) if (fold.matches("details")) fold.open = true;
+  const { top, bottom } = first.getBoundingClientRect();
+  if (top < ceiling() || bottom > innerHeight) scrollBy(0, top - (ceiling() + innerHeight) / 2);
 }
 
 // ---- Following
@@ -76,7 +107,7 @@ function afterChange(hasMoved) {
 function seek(seq) {
   slider.value = seq;
   const query = new URLSearchParams(location.search);
-  for (const name of ["at", "part", "turn", "from", "before"]) query.delete(name);
+  for (const name of ["at", "part", "turn", "from", "before", "mark"]) query.delete(name);
   if (slider.value !== slider.max) query.set("at", slider.value);
   return go(query.size ? `?${query}` : "", { replace: true });
 }
@@ -146,6 +177,7 @@ export function start() {
   else if (list.contains(target) && !target.matches(".turn")) choose(target);
   else if (target) reveal(target);
   else if (!location.search) openAtPresent();
+  markHit(target);
   markTurn();
   addEventListener("scroll", markTurn);
   byId("outline").addEventListener("toggle", markTurn);

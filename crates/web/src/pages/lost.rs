@@ -30,6 +30,7 @@ fn meant(path: &str) -> Option<String> {
         ("" | "inbox" | "pending" | "index.html", []) => Some(links::to("/")),
         ("inbox", ["history"]) | ("history", []) => Some(links::to("/inbox/history")),
         ("session" | "sessions", []) => Some(links::to("/sessions")),
+        ("parts" | "calls", []) => Some(links::to("/parts")),
         ("stats" | "statistics", []) => Some(links::to("/stats")),
         (page @ ("policy" | "tokens" | "audit" | "sign-in"), []) => Some(links::to(&format!("/{page}"))),
         ("session" | "sessions", [session @ .., "part" | "parts", part]) => {

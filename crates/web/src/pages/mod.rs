@@ -5,6 +5,7 @@ pub mod command_line;
 pub mod inbox;
 pub mod lost;
 pub mod part;
+pub mod parts;
 pub mod policy;
 pub mod provider;
 mod search;

@@ -1,19 +1,34 @@
 //! The search above the list of sessions: its address, its form, and what it asks of the ledger.
 
-use interlog_core::model::{ListSessionsRequest, PartState, Result, SessionState};
+use axum::http::StatusCode;
+use interlog_core::model::{ListSessionsRequest, PartState, Reason, Result, SessionState};
 use maud::{Markup, html};
 
 use crate::links;
 use crate::params::Params;
-use crate::text::exact;
+use crate::text::{exact, prose, sentence};
 use crate::widgets::{form, words};
 
 /// The parameters with a control in the form's fold.
-const FOLDED: [&str; 6] = ["prefix", "labels", "tool", "parent", "since", "until"];
+const FOLDED: [&str; 7] = ["text", "prefix", "labels", "tool", "parent", "since", "until"];
 
 /// Those that only a link sets, such as one from the statistics.
 const LINKED: [&str; 6] =
     ["root", "kind", "require_confirmation", "degradation", "feedback_on", "requested_tool"];
+
+/// The longest text that the ledger searches for.
+const PHRASE_CHARS: usize = 200;
+
+/// The results, or what is wrong with the search. Its form stays, so that the person can mend what they typed.
+pub fn or_problem(results: Result<Markup>) -> Result<(StatusCode, Markup)> {
+    match results {
+        Err(error) if error.reason == Reason::InvalidRequest => Ok((
+            StatusCode::BAD_REQUEST,
+            html! { p #problem.notice.warning role="alert" { (prose(&sentence(&error.message))) } },
+        )),
+        results => Ok((StatusCode::OK, results?)),
+    }
+}
 
 /// The parameters are those of the API, but for `prefix` and `page`; `state` may be a session's.
 pub struct Search(pub Params);
@@ -30,6 +45,7 @@ impl Search {
             session_prefix: params.text("prefix").unwrap_or_default(),
             page_token: params.text("page"),
             search: params.text("search"),
+            text: params.text("text"),
             labels: params.list("labels"),
             parent: params.name("parent"),
             root: params.name("root"),
@@ -46,6 +62,15 @@ impl Search {
             until: params.time("until")?,
             ..Default::default()
         })
+    }
+
+    /// The box also finds text. That is a search of its own, which the first page shows below the other.
+    pub fn for_text(&self) -> Option<Self> {
+        let phrase = self
+            .0
+            .get("search")
+            .filter(|it| !self.0.has_any(&["text", "page"]) && it.chars().count() <= PHRASE_CHARS)?;
+        Some(Self(self.0.without("search").with("text", Some(phrase))))
     }
 
     fn session_state(&self) -> Option<SessionState> {
@@ -74,7 +99,7 @@ impl Search {
         ];
         html! {
             form.filters role="search" action=(links::to("/sessions")) {
-                (form::search(params, "search", "Search names, titles and labels"))
+                (form::search(params, "search", "Search text, names, titles and labels"))
                 select name="state" aria-label="State" {
                     option value="" { "Any state" }
                     optgroup label="The session is" {
@@ -89,6 +114,7 @@ impl Search {
                 details.more open[params.has_any(&FOLDED)] {
                     summary { "Filters" }
                     .fields {
+                        (form::text(params, "text", "Has the text", "order 88213"))
                         (form::text(params, "prefix", "Name starts with", ""))
                         (form::text(params, "labels", "Label", "team: red"))
                         (form::text(params, "tool", "Tool", "refund"))

@@ -7,7 +7,7 @@ use interlog_core::model::{Field, Json, Part, PartKind, PartState};
 use maud::{Markup, html};
 
 use super::card::Card;
-use super::{body, controls, time, words};
+use super::{body, controls, time, usage, words};
 use crate::answer::is_same;
 use crate::links;
 use crate::text::{exact, gist, prose};
@@ -44,6 +44,7 @@ pub fn render(card: &Card) -> Markup {
                     @if let Some(via) = &part.via { span { "via " (exact(via)) } }
                     @if let Some(worker) = &part.worker { span { "run by " (exact(worker)) } }
                     @if let Some(wait) = part.wait_ms { span { "waited " (time::duration(wait)) } }
+                    (usage(&part.usage))
                     @if let Some(earlier) = part.reused_from {
                         span { a href=(links::part(&part.session, earlier)) { "the approval that was reused" } }
                     }
@@ -52,6 +53,17 @@ pub fn render(card: &Card) -> Markup {
                 }
             }
         }
+    }
+}
+
+/// What came of it and who decided, as facts for a list.
+pub fn standing(part: &Part) -> Markup {
+    let (word, tone) = words::outcome(part);
+    let voters = Vec::from_iter(part.standing_votes().filter(|_| part.approved_by.is_none()));
+    html! {
+        span { b class={ "outcome " (tone) } { (word) } (how(part)) }
+        @if part.approved_by.is_some() && part.state != Some(PartState::Approved) { span { "approved" (approver(part)) } }
+        @for vote in voters { span { "a vote from " (exact(&vote.actor)) } }
     }
 }
 

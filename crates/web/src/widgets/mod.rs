@@ -12,10 +12,13 @@ mod item;
 mod secret;
 mod shapes;
 pub mod time;
+mod usage;
 mod why;
 pub mod words;
 
 pub use card::{Card, damage_notice, gone, import_notice, part_id, session_state};
+pub use chip::standing;
 pub use help::help;
 pub use secret::secret;
+pub use usage::{amount, usage};
 pub use why::Why;

@@ -93,6 +93,23 @@ pub const KIND_ALIASES: [(&str, &str); 5] = [
     ("link", "url"),
 ];
 
+/// What a person can decide, for a filter.
+pub const ACTIONS: [(&str, &str); 4] = [
+    ("", "Any decision"),
+    ("accept", "Approved or answered"),
+    ("decline", "Rejected or declined"),
+    ("cancel", "Dismissed"),
+];
+
+/// The pages' words for those, each with the API's.
+pub const ACTION_ALIASES: [(&str, &str); 5] = [
+    ("approved", "accept"),
+    ("answered", "accept"),
+    ("rejected", "decline"),
+    ("declined", "decline"),
+    ("dismissed", "cancel"),
+];
+
 /// The question or the tool, on one line.
 pub fn subject(part: &Part) -> String {
     gist(

@@ -14,22 +14,9 @@ use crate::widgets::{damage_notice, form, time, words};
 
 const PAGE: usize = 50;
 const FOLDED: [&str; 6] = ["person", "tool", "labels", "prefix", "since", "until"];
-const ACTIONS: [(&str, &str); 4] = [
-    ("", "Any decision"),
-    ("accept", "Approved or answered"),
-    ("decline", "Rejected or declined"),
-    ("cancel", "Dismissed"),
-];
-const ACTION_ALIASES: [(&str, &str); 5] = [
-    ("approved", "accept"),
-    ("answered", "accept"),
-    ("rejected", "decline"),
-    ("declined", "decline"),
-    ("dismissed", "cancel"),
-];
 
 pub async fn show(viewer: Viewer, params: Params) -> Reply {
-    let params = params.aliased("action", &ACTION_ALIASES);
+    let params = params.aliased("action", &words::ACTION_ALIASES);
     let request = ListDecisionsRequest {
         session_prefix: params.text("prefix").unwrap_or_default(),
         person: params.text("person"),
@@ -48,7 +35,7 @@ pub async fn show(viewer: Viewer, params: Params) -> Reply {
     let content = html! {
         .heading { h1 { "History" } (tabs(true)) }
         form.filters role="search" action=(here) {
-            (form::select("action", "Decision", params.get("action"), ACTIONS))
+            (form::select("action", "Decision", params.get("action"), words::ACTIONS))
             (form::checkbox(&params, "mine", "Only mine"))
             details.more open[params.has_any(&FOLDED)] {
                 summary { "Filters" }

@@ -10,7 +10,7 @@ use crate::piece::Sieve;
 use crate::reading::{Entry, What};
 use crate::text::{counted, exact, prose};
 use crate::viewer::Viewer;
-use crate::widgets::{Card, part_id, time};
+use crate::widgets::{Card, part_id, time, usage};
 
 pub fn id(session: &str, entry: &Entry) -> String {
     match entry.what {
@@ -99,6 +99,7 @@ fn turn(turn: &Turn, is_continued: bool) -> Markup {
                     @if let Some(end) = turn.ended_at { span { "took " (time::duration(end.millis_since(start))) } }
                 }
                 @if let Some(reason) = &turn.end_reason { span { "ended: " bdi { (prose(reason)) } } }
+                (usage(&turn.usage))
             }
             @if let Some(text) = &turn.text { p.request.prose dir="auto" { (prose(text)) } }
         }

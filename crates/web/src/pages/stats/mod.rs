@@ -1,5 +1,6 @@
-//! Statistics. Each row leads to the sessions behind it.
+//! Statistics. Each row leads to the sessions or the parts behind it.
 
+mod groups;
 mod trends;
 
 use interlog_core::analysis::Degradation;
@@ -81,37 +82,22 @@ pub async fn show(viewer: Viewer, params: Params) -> Reply {
             }
         }
         (damage_notice(&stats.damaged_sessions))
-        @if stats.sessions == 0 {
+        @if stats.sessions == 0 && stats.usage.is_empty() {
             .empty {
                 h2 { "Nothing to count in this range" }
                 p { "Calls, questions and feedback show up here as agents record them." }
             }
         } @else {
             (scope.totals(&stats)) (trends::render(&stats.trend, step))
-            (scope.calls(&stats)) (rules(&stats)) (scope.people(&stats)) (scope.remarks(&stats))
+            (scope.calls(&stats)) (scope.rules(&stats)) (scope.asking(&stats)) (scope.remarks(&stats))
+            (groups::render(&scope, &stats, &params))
             @if stats.truncated { p.notice { "Only the largest rows are listed. An export has them all." } }
         }
     };
     Ok(Page::new("Statistics").within(STATISTICS, &viewer.caller).render(content))
 }
 
-fn rules(stats: &GetStatsResponse) -> Markup {
-    let lines = stats.rules.iter().map(|rule| Line {
-        name: exact(&rule.rule),
-        link: links::to("/policy"),
-        slices: vec![
-            Slice::new("allowed", rule.allowed, Tone::Good),
-            Slice::new("asked", rule.asked, Tone::Accent),
-            Slice::new("denied", rule.denied, Tone::Bad),
-        ],
-        figures: [rule.calls, rule.votes, rule.votes_needed, rule.errors, rule.breaches]
-            .map(|count| count.to_string()),
-        remark: None,
-    });
-    table("Policy", "Rule", ["Calls", "Votes", "Still needed", "Errors", "Breaches"], lines)
-}
-
-/// One row of a table: a name that leads to its sessions, a bar, and figures.
+/// One row of a table: a name that leads to what it counts, a bar, and figures.
 struct Line<const N: usize> {
     name: Markup,
     link: String,
@@ -169,7 +155,27 @@ impl Scope {
         noted(table("Tools", "Tool", headings, stats.tools.iter().map(|tool| self.tool(tool))), note)
     }
 
-    fn people(&self, stats: &GetStatsResponse) -> Markup {
+    fn rules(&self, stats: &GetStatsResponse) -> Markup {
+        let lines = stats.rules.iter().map(|rule| {
+            let [calls, votes, needed, errors, breaches] =
+                [rule.calls, rule.votes, rule.votes_needed, rule.errors, rule.breaches]
+                    .map(|count| count.to_string());
+            Line {
+                name: exact(&rule.rule),
+                link: self.parts("rule", &rule.rule),
+                slices: vec![
+                    Slice::new("allowed", rule.allowed, Tone::Good),
+                    Slice::new("asked", rule.asked, Tone::Accent),
+                    Slice::new("denied", rule.denied, Tone::Bad),
+                ],
+                figures: [calls, votes, needed, errors, breaches, span(rule.wait_p50_ms)],
+                remark: None,
+            }
+        });
+        table("Policy", "Rule", ["Calls", "Votes", "Still needed", "Errors", "Breaches", "Wait p50"], lines)
+    }
+
+    fn asking(&self, stats: &GetStatsResponse) -> Markup {
         let degradations = stats.degradations.iter().map(|kind| Line {
             name: html! { (kind.reason.parse().map_or(kind.reason.as_str(), |fault| Degradation::meaning(fault))) },
             link: self.link(&[("degradation", &kind.reason)]),
@@ -297,6 +303,11 @@ impl Scope {
             figures: [worked, partly, failed].map(|count| count.to_string()),
             remark: None,
         }
+    }
+
+    /// The parts that meet this condition within the page's scope.
+    fn parts(&self, name: &str, value: &str) -> String {
+        self.0.with(name, Some(value)).on(&links::to("/parts"))
     }
 
     /// The sessions that meet these conditions within the page's scope.

@@ -1,5 +1,7 @@
 //! `interlog stats`
 
+mod groups;
+
 use std::time::Duration;
 
 use interlog_core::analysis::Degradation;
@@ -19,6 +21,9 @@ pub struct Args {
     /// Add a trend, with a row for each stretch of this length, such as 1h or 1d
     #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
     step: Option<Duration>,
+    /// List every person, agent, label, day and name of usage, and not only the largest or latest
+    #[arg(long)]
+    all: bool,
     /// Print the figures as one JSON object
     #[arg(long)]
     json: bool,
@@ -32,12 +37,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let request =
         GetStatsRequest { session_prefix: prefix, since, until, labels, step_ms, ..Default::default() };
     let stats = args.connection.client()?.get_stats(request).await?;
-    if args.json { output::json(&stats) } else { print(&stats) }?;
+    if args.json { output::json(&stats) } else { print(&stats, args.all) }?;
     Ok(Error::unless_whole(stats.damaged_sessions)?)
 }
 
-fn print(stats: &GetStatsResponse) -> anyhow::Result<()> {
-    if stats.sessions == 0 {
+fn print(stats: &GetStatsResponse, all: bool) -> anyhow::Result<()> {
+    if stats.sessions == 0 && stats.usage.is_empty() {
         return output::line("No calls, questions or feedback to count.");
     }
     let asked = stats.questions.iter().map(|kind| kind.asked).sum();
@@ -45,8 +50,9 @@ fn print(stats: &GetStatsResponse) -> anyhow::Result<()> {
     output::line(format_args!("{calls} and {questions} in {}.", count(stats.sessions, "session")))?;
     print_calls(stats)?;
     print_rules(stats)?;
-    print_people(stats)?;
+    print_asking(stats)?;
     print_remarks(stats)?;
+    groups::print(stats, all)?;
     print_trend(stats)?;
     if stats.truncated {
         output::note(
@@ -73,6 +79,7 @@ fn print_calls(stats: &GetStatsResponse) -> anyhow::Result<()> {
 fn print_rules(stats: &GetStatsResponse) -> anyhow::Result<()> {
     let headings = [
         "RULE", "ALLOWED", "DENIED", "ERRORS", "BREACHES", "ASKED", "APPROVED", "WAITING", "VOTES", "NEEDED",
+        "WAIT P50",
     ];
     section("Policy", headings, &stats.rules, |it| {
         let figures = [
@@ -86,12 +93,14 @@ fn print_rules(stats: &GetStatsResponse) -> anyhow::Result<()> {
             it.votes,
             it.votes_needed,
         ];
-        let mut cells = std::iter::once(Cell::new(&it.rule)).chain(figures.map(Cell::number));
+        let mut cells = std::iter::once(Cell::new(&it.rule))
+            .chain(figures.map(Cell::number))
+            .chain([millis(it.wait_p50_ms)]);
         std::array::from_fn(|_| cells.next().unwrap_or_else(|| Cell::new("")))
     })
 }
 
-fn print_people(stats: &GetStatsResponse) -> anyhow::Result<()> {
+fn print_asking(stats: &GetStatsResponse) -> anyhow::Result<()> {
     let total = Some(&stats.approvals).filter(|_| stats.approvals_by_tool.len() > 1);
     let approvals: Vec<_> = stats.approvals_by_tool.iter().chain(total).collect();
     let headings = ["TOOL", "ASKED", "APPROVED", "EDITED", "REUSED", "WAIT P50", "WAIT P95"];
