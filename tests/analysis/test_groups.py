@@ -27,6 +27,7 @@ name = "free"
 tool = "search"
 then = "allow"
 """
+SCOPES = [[], ["--since", "2024-02-28T03:30:00Z", "--until", "2024-02-29T01:00:00Z"]]
 TEXTS = ["=1+1", 'a,"b"\n日本', "plain"]
 WAIT = "quantile_disc(wait_ms, 0.5) FILTER (require_confirmation AND answer IS NOT NULL) AS wait_p50_ms"
 GROUP = f"""count(*) FILTER (kind = 'tool') AS calls,
@@ -63,13 +64,14 @@ def usage(rng):
 def play_call(bot, people, session, rng):
     tool, agent = rng.choice(["search", "pay", "deploy"]), rng.choice([None, "clerk", "scout"])
     opened = bot.append(session, "tool_started", call_id="c", tool=tool, agent=agent, obey_policy=True)
-    part, state = opened["part"], opened["state"]
+    part, state, edit = opened["part"], opened["state"], None
     for person in rng.sample(people, rng.choice([1, 2, 2, 2])):
         if state == "pending":
             action = rng.choice(["accept"] * 4 + ["decline", "cancel"])
-            state = person.append(session, "answer", part=part, action=action)["state"]
+            edit = {"n": 1} if tool == "pay" and action == "accept" and rng.random() < 0.5 else None
+            state = person.append(session, "answer", part=part, action=action, content=edit)["state"]
     if state == "approved":
-        state = bot.append(session, "tool_claimed", part=part)["state"]
+        state = bot.append(session, "tool_claimed", part=part, args=edit)["state"]
     if state == "running":
         bot.append(session, "tool_ended", part=part, ok=rng.random() < 0.7, usage=usage(rng))
 
@@ -142,9 +144,7 @@ def sums(database, where="true", *parameters):
 
 
 @pytest.mark.parametrize("name", ["parts.parquet", "parts.csv"])
-@pytest.mark.parametrize(
-    "scope", [[], ["--since", "2024-02-28T03:30:00Z", "--until", "2024-02-29T01:00:00Z"]]
-)
+@pytest.mark.parametrize("scope", SCOPES)
 def test_the_table_gives_each_group_and_its_usage(team, name, scope):
     database, stats = exported(team, name, "--turns", *scope), statistics(team, *scope)
     for title, (field, key, figures) in LISTS.items():
@@ -164,23 +164,19 @@ def test_the_table_gives_each_group_and_its_usage(team, name, scope):
     assert len(stats["usage"]) == 2
 
 
-def test_the_events_give_each_persons_answers_and_votes(team):
-    team.run("export", "--out", "all.jsonl")
-    people = duckdb.sql(f"""
-        WITH events AS (FROM read_json('{team.folder / "all.jsonl"}', columns = {{
-                session: text, seq: bigint, part: bigint, time: timestamp,
-                actor: text, type: text, data: json}})),
-            answers AS (SELECT it.actor, it.data ->> 'action' AS action,
-                    epoch_ms(it.time - opening.time) AS wait
-                FROM events AS it JOIN events AS opening
-                    ON (it.session, it.part) = (opening.session, opening.seq)
-                WHERE it.type = 'answer')
-        SELECT actor, count(*) AS decisions, count(*) FILTER (action = 'accept') AS accepted,
+@pytest.mark.parametrize("scope", SCOPES)
+def test_the_table_gives_each_persons_answers_and_votes(team, scope):
+    people = exported(team, "parts.parquet", "--keys-only", *scope).sql("""
+        WITH answers AS (SELECT unnest(
+            decisions::JSON::STRUCT(person TEXT, action TEXT, edited BOOL, wait_ms BIGINT)[],
+            recursive := true) FROM parts)
+        SELECT person, count(*) AS decisions, count(*) FILTER (action = 'accept') AS accepted,
             count(*) FILTER (action = 'decline') AS declined,
             count(*) FILTER (action = 'cancel') AS cancelled,
-            0 AS edited, quantile_disc(wait, 0.5) AS wait_p50_ms, quantile_disc(wait, 0.95) AS wait_p95_ms
-        FROM answers GROUP BY actor""")
-    assert {row.pop("person"): row for row in statistics(team)["people"]} == by_name(people)
+            count(*) FILTER (edited) AS edited,
+            quantile_disc(wait_ms, 0.5) AS wait_p50_ms, quantile_disc(wait_ms, 0.95) AS wait_p95_ms
+        FROM answers GROUP BY person""")
+    assert {row.pop("person"): row for row in statistics(team, *scope)["people"]} == by_name(people)
     assert len(by_name(people)) == 3
 
 

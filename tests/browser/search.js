@@ -53,7 +53,7 @@ for (const [name, options] of [["a desktop", {}], ["a phone", PHONE]]) {
       ["turn_started", { text: `${lines}Where is my Parcel?` }],
       text(`${lines}It is Order 88`),
       text(`213.\n\n${lines}`),
-      started("deep"),
+      started("deep", { args: { note: lines, ticket: 4711 } }),
       ended("deep", { output: { log: `${lines}Invoice 7` } }),
       ["feedback", { rating: "failed", part: 1, note: "Too Slow" }],
       ...calls,
@@ -71,6 +71,9 @@ for (const [name, options] of [["a desktop", {}], ["a phone", PHONE]]) {
       await page.locator("mark.hit").click();
       await eventually(async () => assert.equal(await highlighted(page), phrase));
     }
+    await page.goto("/sessions?text=ticket+4711");
+    await page.locator("mark.hit").click();
+    await eventually(async () => assert.match(await highlighted(page), /^ticket\W*4711$/));
   });
 }
 

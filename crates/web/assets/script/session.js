@@ -22,6 +22,13 @@ function choose(item) {
   reveal(item, !isTall ? "center" : "past" in list.dataset && item.querySelector("[data-text]") ? "end" : "start");
 }
 
+/** Markdown and a call's widget may put other marks between the words, or none. */
+function occurrences(phrase, text) {
+  const exact = [...text.matchAll(new RegExp(phrase.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "g"))];
+  const words = phrase.match(/[\p{L}\p{N}]+/gu);
+  return words?.length > 1 && exact.length === 0 ? [...text.matchAll(new RegExp(words.join("[^\\p{L}\\p{N}]{0,16}"), "gu"))] : exact;
+}
+
 /** Marks the text that a search has found in an item, and brings that very place into view. */
 function markHit(item) {
   const phrase = new URLSearchParams(location.search).get("mark")?.trim();
@@ -36,13 +43,12 @@ function markHit(item) {
     const { node, start } = nodes.findLast((it) => it.start <= holder);
     return [node, offset - start];
   };
-  const ranges = [];
-  for (let at = text.indexOf(phrase); at >= 0 && ranges.length < MOST_MARKS; at = text.indexOf(phrase, at + phrase.length)) {
+  const ranges = occurrences(phrase, text).slice(0, MOST_MARKS).map(({ index, 0: { length } }) => {
     const range = new Range();
-    range.setStart(...place(at));
-    range.setEnd(...place(at + phrase.length, at + phrase.length - 1));
-    ranges.push(range);
-  }
+    range.setStart(...place(index));
+    range.setEnd(...place(index + length, index + length - 1));
+    return range;
+  });
   if (ranges.length === 0) return;
   CSS.highlights?.set("hit", new globalThis.Highlight(...ranges));
   // A chip's summary has only the start of a value, and may cut it off.

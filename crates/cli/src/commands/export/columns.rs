@@ -53,22 +53,28 @@ pub const COLUMNS: &[(&str, Column)] = &[
     ("policy_rule", Column::Text(|it| Some(it.row.part.policy.as_ref()?.rule.clone()))),
     ("policy_outcome", Column::Text(|it| Some(it.row.part.policy.as_ref()?.outcome.to_string()))),
     ("policy_breach", Column::Flag(|it| it.row.part.policy.as_ref().is_some_and(|rule| rule.breach))),
-    ("approvers", Column::Text(|it| names(&it.row.part.policy.as_ref()?.approvers))),
+    ("approvers", Column::Text(|it| list(&it.row.part.policy.as_ref()?.approvers))),
     ("approvals", Column::Number(|it| Some(it.row.part.policy.as_ref()?.approvals))),
-    (
-        "votes",
-        Column::Text(|it| names(&Vec::from_iter(it.row.part.standing_votes().map(|vote| &vote.actor)))),
-    ),
+    ("votes", Column::Text(|it| list(&Vec::from_iter(it.row.part.standing_votes().map(|vote| &vote.actor))))),
     ("votes_needed", Column::Number(|it| it.row.part.policy.as_ref().map(|_| it.row.part.votes_needed()))),
     ("settled_via", Column::Text(|it| it.row.part.settled_via.clone())),
     ("imported_by", Column::Text(|it| Some(it.row.part.imported.as_ref()?.by.clone()))),
     ("imported_at", Column::Time(|it| Some(it.row.part.imported.as_ref()?.at))),
+    ("decisions", Column::Text(decisions)),
     ("labels", Column::Text(|it| text(&it.labels))),
     ("usage", Column::Text(usage)),
     ("role", Column::Text(|it| text(&role(it)))),
     ("channel", Column::Text(|it| text(&it.row.part.channel))),
     ("text", Column::Text(|it| it.row.part.text.clone())),
 ];
+
+fn decisions(Record { row, .. }: &Record) -> Option<String> {
+    let decisions = row.responses.iter().map(|it| {
+        let wait_ms = it.time.millis_since(row.part.opened_at);
+        serde_json::json!({"person": it.person, "action": it.action, "edited": it.edited, "wait_ms": wait_ms})
+    });
+    list(&Vec::from_iter(decisions))
+}
 
 /// Each amount is a string, since readers of JSON, DuckDB among them, take a number with a point for a float.
 fn usage(record: &Record) -> Option<String> {
@@ -90,6 +96,6 @@ fn text(value: &Option<impl ToString>) -> Option<String> {
 }
 
 /// As a JSON list, unless there are none.
-fn names(names: &[impl serde::Serialize]) -> Option<String> {
-    text(&Json::of(names).ok().filter(|_| !names.is_empty()))
+fn list(items: &[impl serde::Serialize]) -> Option<String> {
+    text(&Json::of(items).ok().filter(|_| !items.is_empty()))
 }

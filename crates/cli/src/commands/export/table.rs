@@ -154,5 +154,5 @@ fn at(event: &Event) -> Part {
 }
 
 const fn plain(part: Part) -> Row {
-    Row { part, answer: None, edited_args: None, degradation: None }
+    Row { part, answer: None, edited_args: None, degradation: None, responses: Vec::new() }
 }
