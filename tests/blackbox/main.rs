@@ -16,6 +16,7 @@ mod containment;
 mod docker;
 mod export;
 mod extracts;
+mod finding;
 mod growth;
 #[cfg(unix)]
 mod hook;

@@ -6,6 +6,7 @@ mod calls;
 mod channels;
 mod health;
 mod links;
+mod meter;
 mod pages;
 mod reporter;
 mod streams;
@@ -18,8 +19,9 @@ pub use appender::{Ack, Appender};
 pub(crate) use calls::only_result;
 use futures_util::Stream;
 pub use health::Health;
-use interlog_core::model::Result;
+use interlog_core::model::{Hit, Result};
 pub use links::Links;
+pub(crate) use meter::{Meter, with_usage};
 pub use reporter::Reporter;
 pub use streams::LiveView;
 
@@ -46,6 +48,11 @@ impl Api {
     /// The page of a session.
     pub fn session_link(&self, session: &str) -> String {
         Links::new(self.server()).session(session)
+    }
+
+    /// The page of a session, at the place where a search found its text.
+    pub fn hit_link(&self, session: &str, hit: &Hit) -> String {
+        Links::new(self.server()).hit(session, hit)
     }
 
     /// The page on which a person answers a part.
