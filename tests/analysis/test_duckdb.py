@@ -10,7 +10,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
-DOCS = (Path(__file__).parents[2] / "docs/guides/analysis.md").read_text()
+MANUAL = Path(__file__).parents[2] / "docs"
+DOCS = (MANUAL / "guides/export.md").read_text()
 FINISHED = "FILTER (state IN ('succeeded', 'failed', 'skipped'))"
 RAN = "FILTER (state IN ('succeeded', 'failed'))"
 WAITS = """quantile_disc(wait_ms, 0.5) FILTER (answer IS NOT NULL) AS wait_p50_ms,
@@ -90,7 +91,7 @@ def test_a_range_means_the_same_to_stats_export_and_sql(ledger):
 def test_an_empty_table_has_the_documented_columns_and_types(ledger):
     database = exported(ledger, "none.parquet", "--prefix", "nobody")
     types = {name: kind for name, kind, *_ in database.sql("DESCRIBE parts").fetchall()}
-    section = DOCS.split("### Columns")[1].split("###")[0]
+    section = (MANUAL / "reference/analysis.md").read_text().split("## Columns")[1]
     first_cells = "".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
     assert list(types) == re.findall(r"`(\w+)`", first_cells)
     wanted = ["VARCHAR", "BIGINT", "TIMESTAMP WITH TIME ZONE", "BOOLEAN"]
