@@ -97,6 +97,8 @@ impl Lists {
                 Some(hits.0.into_iter().filter(has_rows).map(|(name, hit)| (name, Some(hit))).collect());
             unread.extend(damaged);
         }
+        // What is left of a damaged session may show a state that it has moved on from.
+        candidates.iter_mut().for_each(|all| all.retain(|session, _| !unread.contains(session)));
         Ok((candidates, unread))
     }
 
