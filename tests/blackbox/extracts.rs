@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use futures_util::{StreamExt, stream};
 use interlog_core::analysis::{Phrase, Scope, Section};
 use interlog_tests::{Http, Server, eventually, files};
 use serde_json::{Value, json};
@@ -116,7 +117,7 @@ fn extracts_are_made_before_anyone_asks() {
     let server = Server::start();
     let deltas = vec![event("text", json!({"message_id": "m", "delta": "-"})); 500];
     (0..34).for_each(|session| drop(server.http().append(&session.to_string(), json!(deltas))));
-    eventually("an extract", || std::fs::read_dir(server.data().join("index/extracts")).ok()?.next());
+    eventually("an extract", || std::fs::read_dir(server.data().join("index/extracts")).ok()?.next()?.ok());
 }
 
 #[test]
@@ -140,5 +141,27 @@ fn a_confined_token_finds_only_its_own_text_and_parts() {
             assert_eq!(Vec::from_iter(found.iter().map(|it| &it["session"])), [session]);
         }
         assert_eq!(http.get("/v1/stats")["agents"].as_array().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_word_that_is_in_more_sessions_than_hits_are_kept_for_has_a_hit_in_each() {
+    let server = Server::start();
+    let said = |session: u32| {
+        let data = json!({"message_id": "m", "delta": format!("common {session}")});
+        interlog_tests::batch(&format!("{session:05}"), json!([event("text", data)]))
+    };
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let client = server.client();
+        let appends = stream::iter(0..20_100).map(|session| client.append(said(session))).buffered(200);
+        appends.for_each(async |reply| drop(reply.unwrap())).await;
+    });
+    for order in ["name", "newest"] {
+        let page = server.http().get(&format!("/v1/sessions?text=common&order={order}&limit=1000"));
+        let sessions = page["sessions"].as_array().unwrap();
+        let is_its_own = |it: &Value| {
+            it["hit"]["after"] == format!(" {}", it["session"].as_str().unwrap().parse::<u32>().unwrap())
+        };
+        assert!(sessions.len() == 1_000 && sessions.iter().all(is_its_own));
     }
 }

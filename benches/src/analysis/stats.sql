@@ -1,4 +1,4 @@
--- What `/v1/stats` counts, but for labels, which an export does not have.
+-- What `/v1/stats` counts, but for labels and usage: those are JSON in an export, which would slow DuckDB down.
 CREATE VIEW parts AS FROM 'parts.parquet';
 CREATE MACRO ran(state) AS state IN ('succeeded', 'failed');
 SELECT count(DISTINCT session) FROM parts;

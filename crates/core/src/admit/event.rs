@@ -86,7 +86,8 @@ pub(crate) fn normalise(data: &mut Data, limits: &Limits) -> Result<Option<ArgsP
 fn check_usage(usage: &Usage, limits: &Limits) -> Result<()> {
     within("usage", usage.len(), USAGE_NAMES, "names")?;
     usage.iter().try_for_each(|(name, quantity)| {
-        check_name("usage", name, limits)?;
+        within("usage", name.len(), limits.name_bytes, "bytes in a name")?;
+        (!name.is_empty()).then_some(()).ok_or_else(|| invalid("usage", "has an empty name"))?;
         let too_large = || invalid("usage", format!("has {name:?} past the limit of {}", Quantity::MOST));
         (*quantity <= Quantity::MOST).then_some(()).ok_or_else(too_large)
     })

@@ -101,7 +101,7 @@ impl Analysis for PartSearch {
         self.last().map(|last| last.0).unwrap_or_default().max(self.period.start())
     }
 
-    fn take(&mut self, rows: &SessionRows, _: &TextMap, (): &mut ()) -> Result<()> {
+    fn take(&mut self, rows: &mut SessionRows, _: &TextMap, (): &mut ()) -> Result<()> {
         for row in &rows.parts {
             let against = |(time, part, session): &PartPlace| {
                 (row.opened_at, row.part, rows.name).cmp(&(*time, *part, session))

@@ -19,6 +19,9 @@ const SPACE: &str = r":?\s{1,8}";
 /// Characters on either side of a hit.
 const CONTEXT_CHARS: usize = 60;
 
+/// A hit takes some hundred bytes, and a common word is in every session.
+const MOST_HITS: usize = 20_000;
+
 /// Words that follow each other, in any letter case.
 #[derive(Debug, Clone)]
 pub struct Phrase {
@@ -26,9 +29,9 @@ pub struct Phrase {
     period: Period,
 }
 
-/// The first hit in each session.
+/// The sessions that have a phrase, each with its first hit as far as there is room for those.
 #[derive(Debug, Default)]
-pub struct Hits(pub HashMap<String, Hit>);
+pub struct Hits(pub HashMap<String, Option<Box<Hit>>>);
 
 impl Phrase {
     /// `None` for a blank text. A passage is in the period if it began in it.
@@ -51,9 +54,9 @@ impl Phrase {
         for passages in texts.passages()?.chunk_by(|one, next| one.0 == next.0) {
             let mut wanted =
                 passages.iter().filter(|(name, it, _)| self.period.holds(it.time) && scope.has(name));
-            hits.0.extend(
-                wanted.find_map(|&(name, it, text)| self.hit(it, text).map(|hit| (name.to_owned(), hit))),
-            );
+            hits.0.extend(wanted.find_map(|&(name, it, text)| {
+                self.hit(it, text).map(|hit| (name.to_owned(), Some(hit.into())))
+            }));
         }
         Ok(hits)
     }
@@ -73,10 +76,17 @@ impl Hits {
     /// Takes in the hits of an extract that is older than all so far.
     pub fn add_older(&mut self, older: Self) {
         for (session, hit) in older.0 {
+            let has_room = self.0.len() < MOST_HITS;
             match self.0.entry(session) {
+                Entry::Vacant(entry) => drop(entry.insert(hit.filter(|_| has_room))),
                 // A message may begin early, and come to have the phrase late.
-                Entry::Occupied(known) if known.get().seq < hit.seq => {}
-                entry => drop(entry.insert_entry(hit)),
+                Entry::Occupied(mut known) => {
+                    if let Some((known, older)) =
+                        known.get_mut().as_mut().zip(hit).filter(|(it, older)| older.seq <= it.seq)
+                    {
+                        *known = older;
+                    }
+                }
             }
         }
     }

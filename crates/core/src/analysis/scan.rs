@@ -20,6 +20,11 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// Just these.
+    pub fn of(sessions: impl Iterator<Item = String>) -> Self {
+        Self { among: Some(sessions.collect()), ..Self::default() }
+    }
+
     /// Whether this session is one of them.
     pub fn has(&self, session: &str) -> bool {
         session.starts_with(&self.prefix)
@@ -37,7 +42,7 @@ pub trait Analysis {
     fn horizon(&self) -> Time;
 
     /// Takes some of a session's rows, and the labels that the session has now.
-    fn take(&mut self, rows: &SessionRows, labels: &TextMap, memo: &mut Self::Memo) -> Result<()>;
+    fn take(&mut self, rows: &mut SessionRows, labels: &TextMap, memo: &mut Self::Memo) -> Result<()>;
 }
 
 /// An analysis under way.

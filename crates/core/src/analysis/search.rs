@@ -120,7 +120,7 @@ impl Analysis for Wanted {
         self.period.start()
     }
 
-    fn take(&mut self, rows: &SessionRows, _: &TextMap, seen: &mut Seen) -> Result<()> {
+    fn take(&mut self, rows: &mut SessionRows, _: &TextMap, seen: &mut Seen) -> Result<()> {
         if self.is_met_by(seen) {
             return Ok(());
         }

@@ -17,7 +17,10 @@ fn extracts(feed: &[Event], size: usize) -> Vec<Extract> {
         let mut draft = Draft::new(events);
         let session = draft.session().to_owned();
         let all = Vec::from_iter(feed.iter().filter(|event| event.session == session));
-        draft.needs().into_iter().flatten().for_each(|seq| draft.recall(all[seq as usize - 1]));
+        while let Some(seqs) = draft.needs() {
+            seqs.clone().for_each(|seq| draft.recall(all[seq as usize - 1]));
+            draft.pass(seqs);
+        }
         let earlier = all[..*draft.seqs().start() as usize - 1].iter().rev();
         let settings = earlier.filter_map(|event| event.ruling().settings.clone()).next();
         draft.labels().get_or_insert(settings.unwrap_or_default().labels);
@@ -63,7 +66,7 @@ fn hits(text: &str, extracts: &[Extract]) -> BTreeMap<String, Hit> {
     for extract in extracts {
         hits.add_older(phrase.find(&Section::unpack(&extract.text).unwrap(), &Scope::default()).unwrap());
     }
-    hits.0.into_iter().collect()
+    hits.0.into_iter().map(|(session, hit)| (session, *hit.unwrap())).collect()
 }
 
 /// Three random sessions, and a feed in which they take turns at random.
@@ -232,6 +235,56 @@ fn text_is_found_in_any_letter_case_across_deltas_and_behind_escapes() {
     }
     assert_eq!(Phrase::new(Some(&"é".repeat(201)), Period::default()).unwrap_err().reason, Reason::TooLarge);
     assert!(Phrase::new(Some(&"k ".repeat(100)), Period::default()).unwrap().is_some());
+}
+
+#[test]
+fn json_in_a_string_is_searched_as_json() {
+    let mut world = World::new();
+    let part = world.open(json!({"tool_started": {"call_id": "c", "tool": "lookup"}}));
+    let text = r#"{"order": 88213, "city": "Z\u00fcrich"}"#;
+    world.ok(json!([{"tool_ended": {"part": part, "ok": true, "output": {"content": [{"text": text}]}}}]));
+    assert_eq!(hits("order 88213", &extracts(&world.log, 1))["s"].after, ", city: Zürich");
+}
+
+#[test]
+fn a_call_that_streams_on_needs_only_its_opening_and_its_last_lines() {
+    let mut world = World::new();
+    let part = world.open(json!({"tool_started": {"call_id": "c", "tool": "build"}}));
+    for line in 0..1_000 {
+        world.ok(
+            json!([{"tool_progress": {"part": part, "output": format!("compiling unit number {line}\n")}}]),
+        );
+    }
+    let mut draft = Draft::new(world.log[1_000..].to_vec());
+    for seqs in [745..=1_000, 1..=1] {
+        assert_eq!(draft.needs(), Some(seqs.clone()));
+        seqs.clone().for_each(|seq| draft.recall(&world.log[seq as usize - 1]));
+        draft.pass(seqs);
+    }
+    assert_eq!(draft.needs(), None);
+    let found = &hits("998 compiling unit number 999", &extracts(&world.log, 1_000))["s"];
+    assert_eq!((found.place, found.seq), (HitPlace::Result, part));
+
+    world.ok(
+        json!([{"tool_ended": {"part": part, "ok": true}}, {"feedback": {"rating": "worked", "part": part}}]),
+    );
+    let stats = analyse(Tally::default(), &[], &extracts(&world.log, 334)).finish(10);
+    assert_eq!((stats.calls, stats.tools[0].succeeded, &*stats.feedback[0].tool), (1, 1, "build"));
+}
+
+#[test]
+fn names_of_usage_past_a_hundred_are_left_out_and_the_others_stay_exact() {
+    let mut world = World::new();
+    for turn in 0..150 {
+        world.ok(
+            json!([{"turn_started": {}}, {"turn_ended": {"usage": {"cost": 1, format!("id-{turn}"): 1}}}]),
+        );
+    }
+    let stats = stats(&world.log, 1_000);
+    assert_eq!(
+        (stats.usage.len(), stats.usage["cost"], stats.truncated, stats.sessions),
+        (100, 150.into(), true, 1)
+    );
 }
 
 #[test]

@@ -126,15 +126,18 @@ impl Builder {
         let session = draft.session().to_owned();
         let recall = async {
             self.label(&session, &mut draft).await?;
-            let Some((mut seq, last)) = draft.needs().map(|seqs| seqs.into_inner()) else { return Ok(()) };
-            while let Some(event) = gathered.get(&session, seq) {
-                draft.recall(event);
-                seq += 1;
-            }
-            while seq <= last {
-                let events = self.sessions.log().read(&session, seq..=last, LOAD_STEP).await?;
-                seq = events.last().ok_or_else(lost_events)?.seq + 1;
-                events.iter().for_each(|event| draft.recall(event));
+            while let Some(seqs) = draft.needs() {
+                let (mut seq, last) = seqs.clone().into_inner();
+                while let Some(event) = gathered.get(&session, seq).filter(|_| seq <= last) {
+                    draft.recall(event);
+                    seq += 1;
+                }
+                while seq <= last {
+                    let events = self.sessions.log().read(&session, seq..=last, LOAD_STEP).await?;
+                    seq = events.last().ok_or_else(lost_events)?.seq + 1;
+                    events.iter().for_each(|event| draft.recall(event));
+                }
+                draft.pass(seqs);
             }
             Ok(())
         };

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use interlog_core::analysis::Search;
+use interlog_core::analysis::{Scope, Search};
 use interlog_core::model::{
     Hit, ListSessionsRequest, ListSessionsResponse, Result, SessionInfo, SessionOrder,
 };
@@ -24,7 +24,7 @@ const SEARCH_EFFORT: usize = 100_000;
 const FEW_SESSIONS: usize = 256;
 
 /// The sessions that have the rows and the text that a search asks for, each with its hit.
-type Candidates = HashMap<String, Option<Hit>>;
+type Candidates = HashMap<String, Option<Box<Hit>>>;
 
 pub(crate) struct Lists {
     pub sessions: Arc<Sessions>,
@@ -59,7 +59,10 @@ impl Lists {
             None => self.scans.summaries(query, sight).boxed(),
         };
         let Found { mut items, mut damaged, next } = match search {
-            Some(search) => self.search(&search, candidates, summaries, limit).await?,
+            Some(search) => {
+                let mut page = self.search(&search, candidates, summaries, limit).await?;
+                self.add_hits(&search, &mut page.items).await.map(|()| page)?
+            }
             None => {
                 let place = |row: &Summary| ((row.created_at, 0, row.session.clone()), row.session.clone());
                 let (rows, log) = (summaries.take(limit + 1).try_collect().await?, self.sessions.log());
@@ -83,18 +86,18 @@ impl Lists {
     ) -> Result<(Option<Candidates>, BTreeSet<String>)> {
         let (mut candidates, mut unread) = (None::<Candidates>, BTreeSet::new());
         if let Some(wanted) = search.wanted.clone() {
-            let (wanted, damaged) =
-                self.scans.analyse(wanted, (prefix.into(), search.labels().clone()), sight).await?;
+            let scope = self.scans.scope(prefix.into(), sight).await?;
+            let (wanted, damaged) = self.scans.analyse(wanted, search.labels().clone(), scope).await?;
             (candidates, unread) =
-                (Some(wanted.found.into_iter().map(|session| (session, None)).collect()), damaged);
+                (Some(wanted.found.into_iter().map(|name| (name, None)).collect()), damaged);
         }
         if let Some(phrase) = search.phrase.clone() {
-            let (hits, damaged) =
-                self.scans.find(phrase, (prefix.into(), search.period().start()), sight).await?;
-            let has_rows =
-                |(session, _): &(String, Hit)| candidates.as_ref().is_none_or(|it| it.contains_key(session));
-            candidates =
-                Some(hits.0.into_iter().filter(has_rows).map(|(name, hit)| (name, Some(hit))).collect());
+            let scope = match candidates {
+                Some(found) => Scope::of(found.into_keys()),
+                None => self.scans.scope(prefix.into(), sight).await?,
+            };
+            let (hits, damaged) = self.scans.find(phrase, search.period().start(), scope).await?;
+            candidates = Some(hits.0);
             unread.extend(damaged);
         }
         // What is left of a damaged session may show a state that it has moved on from.
@@ -124,7 +127,7 @@ impl Lists {
                     {
                         return Ok(page);
                     }
-                    page.items.push(SessionInfo { hit, ..info });
+                    page.items.push(SessionInfo { hit: hit.map(|hit| *hit), ..info });
                 }
                 effort += 1;
             }
@@ -134,6 +137,18 @@ impl Lists {
             }
         }
         Ok(Found { next: None, ..page })
+    }
+
+    /// Searches again for the hits of a page that the first search had no room for.
+    async fn add_hits(&self, search: &Search, page: &mut [SessionInfo]) -> Result<()> {
+        let lacking = Vec::from_iter(page.iter_mut().filter(|info| info.hit.is_none()));
+        let Some(phrase) = search.phrase.clone().filter(|_| !lacking.is_empty()) else { return Ok(()) };
+        let scope = Scope::of(lacking.iter().map(|info| info.session.clone()));
+        let (mut hits, _) = self.scans.find(phrase, search.period().start(), scope).await?;
+        lacking
+            .into_iter()
+            .for_each(|info| info.hit = hits.0.remove(&info.session).flatten().map(|hit| *hit));
+        Ok(())
     }
 
     /// If the request names a parent or a root, or there are few candidates: those of these sessions that the query

@@ -28,10 +28,8 @@ impl PartList {
         let (limit, after) =
             (self.limits.page_size(request.limit)?, read_token(request.page_token.as_deref())?);
         let search = PartSearch::of(&request, policy, after, limit + 1)?;
-        let (search, unread) = self
-            .scans
-            .analyse(search, (request.session_prefix, LabelFilter::new(&request.labels)), sight)
-            .await?;
+        let scope = self.scans.scope(request.session_prefix, sight).await?;
+        let (search, unread) = self.scans.analyse(search, LabelFilter::new(&request.labels), scope).await?;
         let place = |place: &PartPlace| (place.clone(), place.2.clone());
         let item = async |(_, part, session): PartPlace| read(&self.sessions, &session, part).await.map(Some);
         let Found { mut items, damaged, next } =

@@ -62,21 +62,21 @@ impl Scans {
 
     pub async fn stats(&self, request: GetStatsRequest, sight: Option<&Sight>) -> Result<GetStatsResponse> {
         let tally = Tally::new(Period::new(request.since, request.until)?, Trend::of(&request, now())?);
-        let (tally, damaged) =
-            self.analyse(tally, (request.session_prefix, LabelFilter::new(&request.labels)), sight).await?;
+        let scope = self.scope(request.session_prefix, sight).await?;
+        let (tally, damaged) = self.analyse(tally, LabelFilter::new(&request.labels), scope).await?;
         let (most_items, damaged_sessions) = (self.limits.page_items, self.sessions.log().to_report(damaged));
         off_thread(move || GetStatsResponse { damaged_sessions, ..tally.finish(most_items) }).await
     }
 
-    /// Gives an analysis the rows of the sessions with this prefix and these labels.
+    /// Gives an analysis the rows of those sessions in a scope that have these labels.
     pub(super) async fn analyse<A: Analysis + Send + 'static>(
         &self,
         analysis: A,
-        (prefix, labels): (String, LabelFilter),
-        sight: Option<&Sight>,
+        labels: LabelFilter,
+        scope: Scope,
     ) -> Result<(A, Damaged)> {
         let _room = self.room.acquire().await.map_err(|_| stopping())?;
-        let (plan, scope) = self.plan(prefix, sight).await?;
+        let (plan, scope) = self.plan(scope).await?;
         let mut sections = pin!(self.extracts.read(plan, (Half::Rows, analysis.horizon()), Ok));
         let (mut scan, mut unread) = (Scan::new(analysis, labels), Damaged::new());
         while let Some(Read { outcome: section, damaged, latest_left }) = sections.try_next().await? {
@@ -90,15 +90,10 @@ impl Scans {
         Ok((scan.analysis, within(unread, &scope)))
     }
 
-    /// Looks for a phrase in what the sessions with this prefix have said since some time.
-    pub(super) async fn find(
-        &self,
-        phrase: Phrase,
-        (prefix, since): (String, Time),
-        sight: Option<&Sight>,
-    ) -> Result<(Hits, Damaged)> {
+    /// Looks for a phrase in what some sessions have said since some time.
+    pub(super) async fn find(&self, phrase: Phrase, since: Time, scope: Scope) -> Result<(Hits, Damaged)> {
         let _room = self.room.acquire().await.map_err(|_| stopping())?;
-        let (plan, scope) = self.plan(prefix, sight).await?;
+        let (plan, scope) = self.plan(scope).await?;
         let shared = (Arc::new(phrase), scope.clone());
         let find = move |section| shared.0.find(&section, &shared.1);
         let mut found = pin!(self.extracts.read(plan, (Half::Text, since), find));
@@ -110,14 +105,22 @@ impl Scans {
         Ok((hits, within(unread, &scope)))
     }
 
-    async fn plan(&self, prefix: String, sight: Option<&Sight>) -> Result<(Plan, Arc<Scope>)> {
-        let (mut plan, mut among) = (self.extracts.plan().await?, None);
-        if sight.is_some() {
-            let query = SessionQuery { prefix: prefix.clone(), ..SessionQuery::default() };
-            among = Some(self.summaries(query, sight).map_ok(|summary| summary.session).try_collect().await?);
-        }
+    /// The sessions with this prefix that a reader sees.
+    pub(super) async fn scope(&self, prefix: String, sight: Option<&Sight>) -> Result<Scope> {
+        let query = SessionQuery { prefix: prefix.clone(), ..SessionQuery::default() };
+        let among = match sight {
+            Some(_) => {
+                Some(self.summaries(query, sight).map_ok(|summary| summary.session).try_collect().await?)
+            }
+            None => None,
+        };
+        Ok(Scope { prefix, among, ..Scope::default() })
+    }
+
+    async fn plan(&self, scope: Scope) -> Result<(Plan, Arc<Scope>)> {
+        let mut plan = self.extracts.plan().await?;
         let erased = std::mem::take(&mut plan.erased);
-        Ok((plan, Arc::new(Scope { prefix, among, erased })))
+        Ok((plan, Arc::new(Scope { erased, ..scope })))
     }
 
     pub async fn try_policy(&self, request: TryPolicyRequest) -> Result<TryPolicyResponse> {

@@ -1,8 +1,8 @@
 //! One session's share of an extract, while it is made.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use super::past::Past;
 use super::text::{Transcript, Writer};
 use crate::analysis::{Fact, Facts, Period};
 use crate::model::{Data, Event, TextMap, Time, Usage};
@@ -12,10 +12,7 @@ use crate::model::{Data, Event, TextMap, Time, Usage};
 #[derive(Debug)]
 pub struct Draft {
     events: Vec<Event>,
-    /// The parts that were opened before the stretch, and go on in it.
-    earlier: BTreeSet<u64>,
-    facts: Facts,
-    transcript: Transcript,
+    past: Past,
     labels: Option<TextMap>,
 }
 
@@ -34,16 +31,9 @@ impl Draft {
     /// The events are those of one session, in order.
     pub fn new(events: Vec<Event>) -> Self {
         let first_seq = events.first().map_or(1, |first| first.seq);
-        let earlier = events.iter().filter_map(builds_on).filter(|&part| part < first_seq).collect();
         let settings = events.iter().rev().find_map(|event| event.ruling().settings.as_ref());
         let labels = settings.map(|it| it.labels.clone()).or((first_seq == 1).then(TextMap::new));
-        Self {
-            events,
-            earlier,
-            facts: Facts::new(Period::default()),
-            transcript: Transcript::default(),
-            labels,
-        }
+        Self { past: Past::of(&events), events, labels }
     }
 
     /// The session's name.
@@ -57,17 +47,19 @@ impl Draft {
         seq(self.events.first())..=seq(self.events.last())
     }
 
-    /// The earlier events to [recall](Draft::recall), if there are any.
+    /// The next earlier events to [recall](Draft::recall), until it needs no more.
     pub fn needs(&self) -> Option<RangeInclusive<u64>> {
-        Some(*self.earlier.first()?..=self.seqs().start() - 1)
+        self.past.needs()
     }
 
-    /// Takes the next of the events that it needs.
+    /// Takes one of the events that it needs.
     pub fn recall(&mut self, event: &Event) {
-        if event.part.is_some_and(|part| self.earlier.contains(&part)) {
-            self.transcript.recall(event);
-            self.facts.absorb(event.clone());
-        }
+        self.past.recall(event);
+    }
+
+    /// It has been given all these events, which it needed.
+    pub fn pass(&mut self, seqs: RangeInclusive<u64>) {
+        self.past.pass(seqs);
     }
 
     /// The session's labels at the end of the stretch or later. `None` until it is told, unless its events say.
@@ -75,31 +67,36 @@ impl Draft {
         &mut self.labels
     }
 
-    pub(super) fn finish(mut self, texts: &mut Writer) -> Finished {
+    pub(super) fn finish(self, texts: &mut Writer) -> Finished {
         let (name, first_seq) = (self.session().to_owned(), *self.seqs().start());
         let latest = self.events.iter().map(|event| event.time).max().unwrap_or_default();
+        let (mut fold, mut transcript) = (Facts::new(Period::default()), Transcript::default());
+        let mut unmoved = Vec::new();
+        for (part, earlier) in self.past.parts {
+            let (seam, Some(opening)) = (earlier.seam(), earlier.opening) else { continue };
+            seam.into_iter().for_each(|seam| transcript.resume(&opening, seam));
+            unmoved.extend(earlier.moves.is_none().then_some(part));
+            for event in
+                [opening].into_iter().chain(earlier.moves.into_iter().flat_map(|it| it.into_values()))
+            {
+                fold.absorb(event);
+            }
+        }
         let (mut facts, mut turns) = (Vec::new(), Vec::new());
         for event in self.events {
-            self.transcript.add(&event);
+            transcript.add(&event);
             match event.data {
                 Data::TurnEnded(end) if !end.usage.is_empty() => {
                     turns.push((event.time, event.actor, end.usage))
                 }
-                _ => facts.extend(self.facts.absorb(event)),
+                _ => facts.extend(fold.absorb(event)),
             }
         }
-        facts.extend(self.facts.finish());
-        texts.add(&name, self.transcript);
+        // Of those only the opening was recalled, and their rows in earlier extracts stand.
+        let is_unmoved =
+            |fact: &Fact| matches!(fact, Fact::Part(row) if unmoved.binary_search(&row.part.part).is_ok());
+        facts.extend(fold.finish().filter(|fact| !is_unmoved(fact)));
+        texts.add(&name, transcript);
         Finished { name, first_seq, latest, labels: self.labels.unwrap_or_default(), facts, turns }
-    }
-}
-
-/// The part whose earlier events are needed to tell what this one adds.
-fn builds_on(event: &Event) -> Option<u64> {
-    match &event.data {
-        Data::Text(_) => event.part,
-        Data::ToolProgress(report) => report.output.as_ref().and(event.part),
-        Data::Feedback(feedback) => feedback.part,
-        _ => event.state.and(event.part),
     }
 }

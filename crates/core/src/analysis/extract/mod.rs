@@ -4,6 +4,7 @@
 //! full, so whoever reads extracts from the newest back takes the first row that they meet of each part.
 
 mod draft;
+mod past;
 mod rows;
 mod text;
 

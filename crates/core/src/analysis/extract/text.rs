@@ -10,7 +10,10 @@ use crate::model::{Data, Event, HitPlace, Json, Result, Time};
 use crate::time::millis;
 
 /// A text that goes on from an earlier stretch repeats this much of it, which is more than any phrase can span.
-const SEAM_BYTES: usize = 4_096;
+pub(super) const SEAM_BYTES: usize = 4_096;
+
+/// Tools often put JSON in a string, as MCP results do. This many such layers are read as JSON.
+const JSON_LAYERS: u8 = 2;
 
 /// Ends each passage. It is not UTF-8, so no phrase reaches across.
 const END: u8 = 0xFF;
@@ -21,46 +24,39 @@ pub struct Passage {
     pub place: HitPlace,
     pub turn: u64,
     pub part: Option<u64>,
-    /// Of its first piece.
+    /// For a text that comes in pieces, this and the time are those of its part's opening.
     pub seq: u64,
     #[serde(with = "millis")]
     pub time: Time,
 }
 
-/// One session's texts, by the seq at which each begins.
+/// One session's texts, in order.
 #[derive(Debug, Default)]
-pub(super) struct Transcript {
-    texts: BTreeMap<u64, (Passage, String)>,
-    /// The seq at which each part's running text begins.
-    running: BTreeMap<u64, u64>,
-}
+pub(super) struct Transcript(BTreeMap<(u64, HitPlace), (Passage, String)>);
 
 impl Transcript {
-    /// Keeps the end of a text that may go on.
-    pub fn recall(&mut self, event: &Event) {
-        if let Some(text) = self.join(event)
-            && text.len() > 2 * SEAM_BYTES
-        {
-            text.drain(..text.floor_char_boundary(text.len() - SEAM_BYTES));
-        }
+    /// Goes on with the message that this event opened, or with its call's output, from the end of the text so far.
+    pub fn resume(&mut self, opening: &Event, seam: String) {
+        let place = piece_of(opening).map_or(HitPlace::Result, |(place, _)| place);
+        self.0.insert((opening.seq, place), (Passage::of(opening, place), seam));
     }
 
     pub fn add(&mut self, event: &Event) {
         let (place, value, words) = match &event.data {
-            Data::Text(_) | Data::ToolProgress(_) => return drop(self.join(event)),
-            Data::TurnStarted(turn) => (HitPlace::Prompt, &None, &turn.text),
-            Data::ToolStarted(call) => (HitPlace::Arguments, &call.args, &None),
-            Data::ToolEnded(end) => (HitPlace::Result, &end.output, &end.error),
-            Data::Elicitation(question) => (HitPlace::Question, &question.payload, &None),
-            Data::Answer(answer) => (HitPlace::Answer, &answer.content, &answer.message),
-            Data::Feedback(feedback) => (HitPlace::Feedback, &None, &feedback.note),
+            Data::Text(_) | Data::ToolProgress(_) => return self.join(event),
+            Data::TurnStarted(turn) => (HitPlace::Prompt, &None, turn.text.as_ref()),
+            Data::ToolStarted(call) => (HitPlace::Arguments, &call.args, None),
+            Data::ToolEnded(end) => (HitPlace::Result, &end.output, end.error.as_ref()),
+            Data::Elicitation(question) => (HitPlace::Question, &question.payload, None),
+            Data::Answer(answer) => (HitPlace::Answer, &answer.content, answer.message.as_ref()),
+            Data::Feedback(feedback) => (HitPlace::Feedback, &None, feedback.note.as_ref()),
+            Data::ToolRequested(request) => (HitPlace::Feedback, &None, Some(&request.description)),
             // A claim repeats the arguments, and the rest say nothing of the work.
             Data::SessionConfigured(_)
             | Data::TurnEnded(_)
             | Data::RenderHint(_)
             | Data::ToolClaimed(_)
             | Data::PartClosed(_)
-            | Data::ToolRequested(_)
             | Data::SessionClosed(_)
             | Data::ApprovalRevoked(_)
             | Data::Unrecognized(_) => return,
@@ -69,20 +65,23 @@ impl Transcript {
         if let Some(words) = words {
             text.extend([if text.is_empty() { "" } else { ", " }, words]);
         }
-        self.texts.insert(event.seq, (Passage::of(event, place), text));
+        self.0.insert((event.seq, place), (Passage::of(event, place), text));
     }
 
-    /// Adds a piece of a message, or of a call's output so far, to the pieces before it.
-    fn join(&mut self, event: &Event) -> Option<&mut String> {
-        let (place, piece) = match &event.data {
-            Data::Text(text) => (HitPlace::Message, &text.delta),
-            Data::ToolProgress(report) => (HitPlace::Result, report.output.as_ref()?),
-            _ => return None,
-        };
-        let seq = *self.running.entry(event.part?).or_insert(event.seq);
-        let (_, text) = self.texts.entry(seq).or_insert_with(|| (Passage::of(event, place), String::new()));
-        text.push_str(piece);
-        Some(text)
+    fn join(&mut self, event: &Event) {
+        let Some((part, (place, piece))) = event.part.zip(piece_of(event)) else { return };
+        let call = self.0.get(&(part, HitPlace::Arguments)).map(|&(call, _)| Passage { place, ..call });
+        let passage = call.unwrap_or(Passage::of(event, place));
+        self.0.entry((part, place)).or_insert((passage, String::new())).1.push_str(piece);
+    }
+}
+
+/// What the event adds to a message, or to a call's output so far.
+pub(super) fn piece_of(event: &Event) -> Option<(HitPlace, &str)> {
+    match &event.data {
+        Data::Text(text) => Some((HitPlace::Message, &text.delta)),
+        Data::ToolProgress(report) => Some((HitPlace::Result, report.output.as_ref()?)),
+        _ => None,
     }
 }
 
@@ -94,16 +93,19 @@ impl Passage {
 
 /// A value as one would say it, such as `order: 88213, city: Zürich`: with no quotes, brackets or escapes.
 fn in_words(value: &Json) -> String {
-    fn write(node: &Node, text: &mut String) {
+    fn write(node: &Node, text: &mut String, layers: u8) {
+        if let Some(inner) = (layers > 0).then(|| node.decoded()).flatten() {
+            return write(&inner, text, layers - 1);
+        }
         let comma = |index| if index == 0 { "" } else { ", " };
         match node {
             Node::Object(entries) => entries.iter().enumerate().for_each(|(index, (key, value))| {
                 text.extend([comma(index), key, ": "]);
-                write(value, text);
+                write(value, text, layers);
             }),
             Node::Array(items) => items.iter().enumerate().for_each(|(index, item)| {
                 text.push_str(comma(index));
-                write(item, text);
+                write(item, text, layers);
             }),
             Node::String(scalar) | Node::Number(scalar) => text.push_str(scalar),
             Node::Bool(_) | Node::Null => text.push_str(&node.to_string()),
@@ -111,7 +113,7 @@ fn in_words(value: &Json) -> String {
     }
     let Ok(node) = value.node() else { return value.to_string() };
     let mut text = String::with_capacity(value.as_str().len());
-    write(node.decoded().as_ref().unwrap_or(&node), &mut text);
+    write(&node, &mut text, JSON_LAYERS);
     text
 }
 
@@ -127,7 +129,7 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn add(&mut self, session: &str, transcript: Transcript) {
-        for (passage, text) in transcript.texts.into_values().filter(|(_, text)| !text.is_empty()) {
+        for (passage, text) in transcript.0.into_values().filter(|(_, text)| !text.is_empty()) {
             self.entries.push((self.sessions.len(), self.bytes.len(), passage));
             self.bytes.extend(text.as_bytes());
             self.bytes.push(END);

@@ -14,7 +14,7 @@ use crate::model::{
 };
 
 /// What a new name in a sum takes, counted in entries of a spread.
-const NAME_ENTRIES: usize = 8;
+const NAME_ENTRIES: isize = 8;
 
 /// Parts by state, and the time that they took.
 #[derive(Debug, Default)]
@@ -37,7 +37,7 @@ pub(super) struct Decider(PersonStats, Spread);
 pub(super) struct Group(GroupStats, Spread);
 
 impl Outcomes {
-    pub fn add(&mut self, state: PartState, millis: Option<u64>) -> usize {
+    pub fn add(&mut self, state: PartState, millis: Option<u64>) -> isize {
         *self.states.entry(state).or_default() += 1;
         self.times.add(millis)
     }
@@ -81,7 +81,7 @@ impl Outcomes {
 }
 
 impl Approvals {
-    pub fn add(&mut self, row: &PartRow) -> usize {
+    pub fn add(&mut self, row: &PartRow) -> isize {
         let Self(counts, waits) = self;
         counts.asked += 1;
         counts.edited += u64::from(row.edited);
@@ -103,7 +103,7 @@ impl Approvals {
 }
 
 impl Judged {
-    pub fn add(&mut self, rule: &RuleRow, row: &PartRow) -> usize {
+    pub fn add(&mut self, rule: &RuleRow, row: &PartRow) -> isize {
         let Self(counts, waits) = self;
         counts.calls += 1;
         *match rule.outcome {
@@ -130,7 +130,7 @@ impl Judged {
 }
 
 impl Decider {
-    pub fn add(&mut self, response: &Response<&str>, opened_at: Time) -> usize {
+    pub fn add(&mut self, response: &Response<&str>, opened_at: Time) -> isize {
         let Self(counts, waits) = self;
         counts.decisions += 1;
         counts.edited += u64::from(response.edited);
@@ -158,7 +158,7 @@ pub(super) struct Item<'a> {
 }
 
 impl Group {
-    pub fn add(&mut self, item: &Item) -> usize {
+    pub fn add(&mut self, item: &Item) -> isize {
         let Self(counts, waits) = self;
         let grown = sum(&mut counts.usage, item.usage);
         let Some(row) = item.part else { return grown };
@@ -179,7 +179,7 @@ impl Group {
     }
 }
 
-pub(super) fn sum(sums: &mut Usage, more: &[(&str, Quantity)]) -> usize {
+pub(super) fn sum(sums: &mut Usage, more: &[(&str, Quantity)]) -> isize {
     let before = sums.len();
     for &(name, quantity) in more {
         match sums.get_mut(name) {
@@ -187,7 +187,7 @@ pub(super) fn sum(sums: &mut Usage, more: &[(&str, Quantity)]) -> usize {
             None => drop(sums.insert(name.to_owned(), quantity)),
         }
     }
-    (sums.len() - before) * NAME_ENTRIES
+    (sums.len() - before).cast_signed() * NAME_ENTRIES
 }
 
 fn rate(some: u64, all: u64) -> Option<f64> {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 const MOST_VALUES: usize = 10_000;
 
 /// What a group takes, counted in entries of a spread.
-const GROUP_ENTRIES: usize = 8;
+const GROUP_ENTRIES: isize = 8;
 
 /// Figures by name. A known name is found without being copied.
 #[derive(Debug, Default)]
@@ -30,20 +30,22 @@ impl<T: Default> Named<T> {
 pub(super) struct Breakdown<T> {
     pub named: Named<T>,
     pub is_given_up: bool,
+    entries: isize,
 }
 
 impl<T: Default> Breakdown<T> {
-    /// Returns how many entries it has grown by, as `update` must.
-    pub fn update(&mut self, name: &str, update: impl FnOnce(&mut T) -> usize) -> usize {
+    /// Returns how many entries it has grown or shrunk by, as `update` must.
+    pub fn update(&mut self, name: &str, update: impl FnOnce(&mut T) -> isize) -> isize {
         if self.is_given_up {
             return 0;
         }
-        let before = self.named.0.len();
-        let grown = self.named.update(name, update) + (self.named.0.len() - before) * GROUP_ENTRIES;
+        let (names, entries) = (self.named.0.len(), self.entries);
+        self.entries +=
+            self.named.update(name, update) + isize::from(self.named.0.len() > names) * GROUP_ENTRIES;
         if self.named.0.len() > MOST_VALUES {
-            *self = Self { named: Named::default(), is_given_up: true };
+            *self = Self { named: Named::default(), is_given_up: true, entries: 0 };
         }
-        grown
+        self.entries - entries
     }
 }
 

@@ -13,14 +13,17 @@ pub use self::trend::Trend;
 use super::extract::{Note, NoteKind, PartRow, SessionRows};
 use super::{Analysis, Degradation, Period};
 use crate::model::{
-    DegradationStats, Error, FeedbackStats, GetStatsResponse, GroupStats, MissingTool, PartKind, Rating,
-    Reason, Result, TextMap, Time, ToolUsage, Usage,
+    DegradationStats, Error, FeedbackStats, GetStatsResponse, GroupStats, MissingTool, PartKind, Quantity,
+    Rating, Reason, Result, TextMap, Time, ToolUsage, Usage,
 };
 
 const MOST_BYTES: usize = 128 << 20;
 /// Roughly what a name and a distinct duration take.
 const GROUP_BYTES: usize = 1_024;
 const ENTRY_BYTES: usize = 32;
+
+/// More than this come of an id that has crept into a name.
+const MOST_USAGE_NAMES: usize = 100;
 
 const DAY_MS: u64 = 86_400_000;
 
@@ -42,10 +45,11 @@ pub struct Tally {
     labels: Breakdown<Breakdown<Group>>,
     days: BTreeMap<u64, Group>,
     usage: Usage,
+    lacks_usage: bool,
     usage_by_tool: Named<Usage>,
     trend: Option<Trend>,
     /// In all spreads and sums.
-    entries: usize,
+    entries: isize,
 }
 
 /// What one session has been counted for.
@@ -70,15 +74,22 @@ impl Analysis for Tally {
         self.period.start()
     }
 
-    fn take(&mut self, rows: &SessionRows, labels: &TextMap, counted: &mut Counted) -> Result<()> {
-        let (period, mut items, mut counts) = (self.period, Vec::with_capacity(rows.parts.len()), false);
-        for row in rows.parts.iter().filter(|row| period.holds(row.opened_at)) {
+    fn take(&mut self, rows: &mut SessionRows, labels: &TextMap, counted: &mut Counted) -> Result<()> {
+        let period = self.period;
+        rows.parts.retain(|row| period.holds(row.opened_at));
+        rows.notes.retain(|note| period.holds(note.time));
+        if rows.parts.is_empty() && rows.notes.is_empty() {
+            return Ok(());
+        }
+        self.sessions += u64::from(!std::mem::replace(&mut counted.itself, true));
+        self.leave_out_usage(rows);
+        let mut items = Vec::with_capacity(rows.parts.len());
+        for row in &rows.parts {
             self.add_part(row);
             items.push(Item { time: row.opened_at, agent: row.agent(), part: Some(row), usage: &row.usage });
-            counts = true;
         }
         // The newest first, as extracts come.
-        for Note { time, kind } in rows.notes.iter().rev().filter(|note| period.holds(note.time)) {
+        for Note { time, kind } in rows.notes.iter().rev() {
             match kind {
                 NoteKind::Feedback { tool, rating } => self.add_feedback(tool, *rating),
                 NoteKind::Request { name, description } => self.requests.update(name, |requests| {
@@ -87,12 +98,9 @@ impl Analysis for Tally {
                 }),
                 NoteKind::TurnUsage { actor, usage } => {
                     items.push(Item { time: *time, agent: actor, part: None, usage });
-                    continue;
                 }
             }
-            counts = true;
         }
-        self.sessions += u64::from(counts && !std::mem::replace(&mut counted.itself, true));
         items.iter().for_each(|item| self.add_to_groups(item));
         if !items.is_empty() {
             labels.iter().for_each(|(name, value)| self.add_to_label(name, value, &items));
@@ -109,7 +117,8 @@ impl Tally {
 
     /// The figures, with at most so many items in each list.
     pub fn finish(self, most_items: usize) -> GetStatsResponse {
-        let truncated = self.people.is_given_up
+        let truncated = self.lacks_usage
+            || self.people.is_given_up
             || self.agents.is_given_up
             || self.labels.is_given_up
             || self.labels.named.0.values().any(|values| values.is_given_up);
@@ -153,6 +162,24 @@ impl Tally {
             truncated: ranking.truncated,
             damaged_sessions: Vec::new(),
             _non_exhaustive: (),
+        }
+    }
+
+    /// A name is counted from the first time that it is met, or never, so that each sum is exact.
+    fn leave_out_usage(&mut self, rows: &mut SessionRows) {
+        let of_turns = rows.notes.iter_mut().filter_map(|note| match &mut note.kind {
+            NoteKind::TurnUsage { usage, .. } => Some(usage),
+            NoteKind::Feedback { .. } | NoteKind::Request { .. } => None,
+        });
+        for usage in rows.parts.iter_mut().map(|row| &mut row.usage).chain(of_turns) {
+            usage.retain(|&(name, _)| {
+                if self.usage.len() < MOST_USAGE_NAMES && !self.usage.contains_key(name) {
+                    self.usage.insert(name.to_owned(), Quantity::default());
+                }
+                let is_counted = self.usage.contains_key(name);
+                self.lacks_usage |= !is_counted;
+                is_counted
+            });
         }
     }
 
@@ -207,10 +234,10 @@ impl Tally {
             + self.feedback.0.len()
             + self.requests.0.len()
             + self.rules.0.len();
-        if names * GROUP_BYTES + self.entries * ENTRY_BYTES <= MOST_BYTES {
+        if names * GROUP_BYTES + self.entries.unsigned_abs() * ENTRY_BYTES <= MOST_BYTES {
             return Ok(());
         }
-        let message = "there are too many distinct tools and durations to count at once; \
+        let message = "there are too many distinct names and durations to count at once; \
                        give a shorter range or a session prefix, or query an export";
         Err(Error::new(Reason::TooLarge, message))
     }

@@ -8,11 +8,11 @@ pub(super) struct Spread(HashMap<u64, u64>);
 
 impl Spread {
     /// Returns how many entries it has grown by.
-    pub fn add(&mut self, millis: Option<u64>) -> usize {
+    pub fn add(&mut self, millis: Option<u64>) -> isize {
         let Some(millis) = millis else { return 0 };
         let count = self.0.entry(millis).or_default();
         *count += 1;
-        usize::from(*count == 1)
+        isize::from(*count == 1)
     }
 
     /// The median and the 95th percentile by nearest rank, which is SQL's `percentile_disc`.

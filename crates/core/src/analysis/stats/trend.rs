@@ -30,7 +30,7 @@ impl Trend {
         trend.check_size().map(|()| Some(trend))
     }
 
-    pub(super) fn add(&mut self, item: &Item) -> usize {
+    pub(super) fn add(&mut self, item: &Item) -> isize {
         self.points.entry(self.step_of(item.time)).or_default().add(item)
     }
 
