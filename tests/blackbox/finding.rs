@@ -50,6 +50,12 @@ fn a_hit_shows_its_place_and_leads_there() {
     let path = "/sessions/t%2F1?part=2&mark=Order%2088213";
     assert_eq!(link, format!("  {}{path}", server.url()));
     assert!(printed(&server, &["sessions", "--text", "PARCEL"]).ends_with("?turn=1&mark=parcel\n"));
+    let long = format!("{0} needle {0}", "x".repeat(70));
+    server.http().append("long", json!([event("turn_started", json!({"text": long}))]));
+    assert!(
+        printed(&server, &["sessions", "--text", "needle"])
+            .contains(&format!("\n  …{0} needle {0}…\n", "x".repeat(59)))
+    );
     assert_eq!(printed(&server, &["sessions", "--text", "order 88214"]), "No sessions.\n");
     assert!(fails(&mut server.command(&["sessions", "--text", &"x".repeat(201)])).contains("200"));
 

@@ -116,7 +116,15 @@ test("the masthead keeps every link in reach beside a long address", async (t) =
     });
     assert.deepEqual([width, covered, await fitsWidth(page)], [width, [], true]);
   }
-  assert.equal(await page.getByRole("navigation", { name: "Main" }).getByRole("link").count(), 5);
+  assert.equal(await page.getByRole("navigation", { name: "Main" }).getByRole("link").count(), 6);
+});
+
+test("the masthead fits any width with nobody signed in", async (t) => {
+  const page = await (await setUp(t)).open("/parts");
+  for (const width of [320, 360, 545, 740]) {
+    await page.setViewportSize({ width, height: 740 });
+    assert.ok(await fitsWidth(page), String(width));
+  }
 });
 
 test("an imported session says so wherever it is shown, and no other does", async (t) => {

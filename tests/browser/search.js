@@ -93,7 +93,7 @@ test("the parts page finds what a person approved, a page at a time, and the sta
   await found.click();
   await shows(page.locator(".chosen"), /1,234\.5 cost_usd/);
 
-  const rows = [["By person", "local", 2], ["By person", "1 rejection", 1], ["By agent", "local", 2], ["By day", /^\d{4}-/, 50], ["Usage", "pay", 2]];
+  const rows = [["By person", "local", 2], ["By person", "1 declined", 1], ["By agent", "local", 2], ["By day", /^\d{4}-/, 50], ["Usage", "pay", 2]];
   for (const [table, name, count] of rows) {
     await page.goto("/stats");
     await page.getByRole("group", { name: table }).getByRole("link", { name }).first().click();
@@ -109,7 +109,7 @@ test("statistics take a label, say what their rates are of, and lead to the reje
   await shows(page.locator(".totals"), /50\.0%\s+1 of 2 decisions/);
   assert.equal(await page.getByRole("img", { name: "Approvals asked" }).locator("rect").count(), 2);
   await page.getByText("Filters").click();
-  await page.getByLabel("Label").fill("team: red");
+  await page.getByLabel("Label", { exact: true }).fill("team: red");
   await button(page, "Filter").click();
   await shows(page.locator(".totals"), /0 of 1 decision/);
   await page.getByRole("link", { name: "Day", exact: true }).click();

@@ -142,11 +142,12 @@ fn found(session: &SessionInfo, hit: &Hit, client: &Api) -> String {
         Some(output::ago(hit.time)),
     ];
     let facts = paint(style::DIM, Vec::from_iter(facts.into_iter().flatten()).join(" · "));
+    let (before, after) = hit.context();
     let [before, text, after] =
-        [&hit.before, &hit.text, &hit.after].map(|piece| safe(&piece.replace(['\r', '\n', '\t'], " ")));
+        [&before, &hit.text, &after].map(|piece| safe(&piece.replace(['\r', '\n', '\t'], " ")));
     let (name, text) = (paint(style::NAME, safe(&session.session)), paint(style::WAITING.bold(), text));
     let link = paint(style::ACCENT, client.hit_link(&session.session, hit));
-    format!("{name}  {facts}\n  {}{text}{}\n  {link}", before.trim_start(), after.trim_end())
+    format!("{name}  {facts}\n  {before}{text}{after}\n  {link}")
 }
 
 fn row(session: &SessionInfo) -> [Cell; 6] {

@@ -16,9 +16,6 @@ const MOST_CHARS: usize = 200;
 /// What a space stands for. It takes a colon along, so that `order 88213` finds an argument by that name.
 const SPACE: &str = r":?\s{1,8}";
 
-/// Characters on either side of a hit.
-const CONTEXT_CHARS: usize = 60;
-
 /// Words that follow each other, in any letter case.
 #[derive(Debug, Clone)]
 pub struct Phrase {
@@ -62,9 +59,9 @@ impl Phrase {
         let found = self.pattern.find(text)?;
         let (before, rest) = str::from_utf8(text).ok()?.split_at_checked(found.start())?;
         let (text, after) = rest.split_at_checked(found.len())?;
-        let start = before.char_indices().nth_back(CONTEXT_CHARS - 1).map_or(0, |(start, _)| start);
+        let start = before.char_indices().nth_back(Hit::CONTEXT_CHARS - 1).map_or(0, |(start, _)| start);
         let (before, after) =
-            (before.split_at(start).1.to_owned(), after.chars().take(CONTEXT_CHARS).collect());
+            (before.split_at(start).1.to_owned(), after.chars().take(Hit::CONTEXT_CHARS).collect());
         Some(Hit { place, turn, part, seq, time, before, text: text.to_owned(), after, _non_exhaustive: () })
     }
 }

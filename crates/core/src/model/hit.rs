@@ -19,6 +19,18 @@ impl HitPlace {
 }
 
 impl Hit {
+    /// The most characters on either side of its text.
+    pub(crate) const CONTEXT_CHARS: usize = 60;
+
+    /// What stands before its text and after it, with an ellipsis where more may have been cut off.
+    pub fn context(&self) -> (String, String) {
+        let more = |side: &str| if side.chars().count() < Self::CONTEXT_CHARS { "" } else { "…" };
+        (
+            [more(&self.before), self.before.trim_start()].concat(),
+            [self.after.trim_end(), more(&self.after)].concat(),
+        )
+    }
+
     /// The parameter with which its session's page opens at it.
     pub fn anchor(&self) -> (&'static str, u64) {
         match (self.place, self.part) {

@@ -111,7 +111,8 @@ fn row(part: &Part) -> Markup {
                 span.facts {
                     (standing(part))
                     span { "in " (exact(&part.session)) }
-                    span { "from " (exact(part.agent.as_ref().unwrap_or(&part.opened_by))) }
+                    span { "from " (exact(&part.opened_by)) }
+                    @if let Some(agent) = &part.agent { span { "says it is " (exact(agent)) } }
                     @if let Some(policy) = &part.policy { span { "rule " (exact(&policy.rule)) } }
                     (usage(&part.usage))
                     @if let Some(import) = &part.imported { span { b { "imported by " (exact(&import.by)) } } }

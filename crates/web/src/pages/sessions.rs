@@ -119,10 +119,11 @@ fn row(depth: usize, info: &SessionInfo) -> Markup {
 }
 
 fn excerpt(hit: &Hit) -> Markup {
+    let (before, after) = hit.context();
     html! {
         span.excerpt {
             span.hint { "In " (hit.place.in_words()) @if hit.turn > 0 { ", turn " (hit.turn) } }
-            bdi { (prose(&hit.before)) mark.hit { (prose(&hit.text)) } (prose(&hit.after)) }
+            bdi { (prose(&before)) mark.hit { (prose(&hit.text)) } (prose(&after)) }
         }
     }
 }

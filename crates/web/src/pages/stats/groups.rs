@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::{Line, Scope, span, table};
 use crate::links;
 use crate::params::Params;
-use crate::text::{counted, exact};
+use crate::text::{exact, grouped};
 use crate::widgets::amount;
 use crate::widgets::chart::{Slice, Tone};
 
@@ -93,9 +93,9 @@ fn day(Scope(scope): &Scope, name: &str) -> String {
 fn person(scope: &Scope, it: &PersonStats) -> Line<4> {
     let theirs = Scope(scope.0.with("decided_by", Some(&it.person)));
     let actions = [
-        ("accept", it.accepted, "accept"),
-        ("decline", it.declined, "rejection"),
-        ("cancel", it.cancelled, "dismissal"),
+        ("accept", it.accepted, "accepted"),
+        ("decline", it.declined, "declined"),
+        ("cancel", it.cancelled, "dismissed"),
     ];
     Line {
         name: exact(&it.person),
@@ -112,8 +112,8 @@ fn person(scope: &Scope, it: &PersonStats) -> Line<4> {
             span(it.wait_p95_ms),
         ],
         remark: Some(html! {
-            @for (action, count, noun) in actions {
-                @if count > 0 { a href=(theirs.parts("action", action)) { (counted(count, noun)) } " " }
+            @for (action, count, word) in actions {
+                @if count > 0 { a href=(theirs.parts("action", action)) { (grouped(count)) " " (word) } " " }
             }
         }),
     }
