@@ -15,6 +15,7 @@ mod connectors;
 mod containment;
 mod docker;
 mod export;
+mod extracts;
 mod finding;
 mod growth;
 #[cfg(unix)]
