@@ -52,7 +52,7 @@ test("usage that the ledger refuses costs no result and no end", async (t) => {
   assert.equal(await turn.run("count", {}, (_, { progress }) => (progress.addUsage(usage), "done")), "done");
   await turn.end({ usage });
   const { parts, turns } = await session.view();
-  assert.deepEqual([parts[0].usage, "endedAt" in turns[0], warnings().length], [{}, true, 2]);
+  assert.deepEqual([parts[0].usage, "endedAt" in turns[0], warnings().length], [undefined, true, 2]);
 });
 
 test("parts, text and people are found", async () => {

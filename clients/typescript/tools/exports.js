@@ -105,7 +105,7 @@ export const LAST_ORIGINAL_FIELD = {
   Form: 5,
   GetCallerResponse: 8,
   GetStatsResponse: 10,
-  GroupStats: 9,
+  GroupStats: 8,
   Guidance: 3,
   Hit: 8,
   Imported: 2,

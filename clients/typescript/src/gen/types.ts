@@ -591,7 +591,7 @@ export type GroupStats = {
   /** The median time that a person took over those calls. */
   waitP50Ms?: number;
   /** What the calls and the turns used up. */
-  usage: Record<string, Quantity>;
+  usage?: Record<string, Quantity>;
 };
 
 /** What the calls of one tool used up. */

@@ -23,7 +23,9 @@ export function decode<Desc extends DescMessage>(desc: Desc, message: MessageSha
   for (const member of desc.members) {
     const value = members[member.localName];
     if (member.kind === "field") {
-      if (value !== undefined) plain[member.localName] = decodeField(member, value);
+      // An event with no usage reads as it did before there was any.
+      const isAbsent = value === undefined || (isUsage(member) && Object.keys(value as Members).length === 0);
+      if (!isAbsent) plain[member.localName] = decodeField(member, value);
       continue;
     }
     const chosen = value as { case?: string; value?: unknown };
