@@ -16,9 +16,6 @@ const MOST_CHARS: usize = 200;
 /// What a space stands for. It takes a colon along, so that `order 88213` finds an argument by that name.
 const SPACE: &str = r":?\s{1,8}";
 
-/// Characters on either side of a hit.
-const CONTEXT_CHARS: usize = 60;
-
 /// A hit takes some hundred bytes, and a common word is in every session.
 const MOST_HITS: usize = 20_000;
 
@@ -65,9 +62,9 @@ impl Phrase {
         let found = self.pattern.find(text)?;
         let (before, rest) = str::from_utf8(text).ok()?.split_at_checked(found.start())?;
         let (text, after) = rest.split_at_checked(found.len())?;
-        let start = before.char_indices().nth_back(CONTEXT_CHARS - 1).map_or(0, |(start, _)| start);
+        let start = before.char_indices().nth_back(Hit::CONTEXT_CHARS - 1).map_or(0, |(start, _)| start);
         let (before, after) =
-            (before.split_at(start).1.to_owned(), after.chars().take(CONTEXT_CHARS).collect());
+            (before.split_at(start).1.to_owned(), after.chars().take(Hit::CONTEXT_CHARS).collect());
         Some(Hit { place, turn, part, seq, time, before, text: text.to_owned(), after, _non_exhaustive: () })
     }
 }
