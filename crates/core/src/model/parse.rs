@@ -177,7 +177,7 @@ pub fn read_object<'a, T: Deserialize<'a>>(text: &'a str, reason: Reason) -> Res
         let named = fault.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`'));
         match (path, named) {
             (None, Some(field)) => Error::field(reason, field, "is required"),
-            (Some(path), _) if fault.contains("surrogate") || fault.contains("end of hex escape") => {
+            (Some(path), _) if fault.ends_with("hex escape") => {
                 Error::field(reason, &path, Flaw::HalfSurrogate.to_string())
             }
             (Some(path), _) if plain.is_data() => Error::field(reason, &path, fault),
