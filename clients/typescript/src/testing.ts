@@ -16,6 +16,8 @@ export interface TemporaryLedgerOptions {
   flags?: string[];
   /** Defaults to `INTERLOG_BIN`, or else the binary of `interlog-cli`, or else the `interlog` on the `PATH`. */
   binary?: string;
+  /** A data folder to use in place of a new one. It is kept. */
+  data?: string;
 }
 
 /** An `interlog serve` on a free loopback port, with a data folder of its own. */
@@ -23,18 +25,21 @@ export class TemporaryLedger {
   /** Where it listens, once it has started. */
   url = "http://127.0.0.1:0";
   /** Its data folder. */
-  data = mkdtempSync(join(tmpdir(), "interlog-"));
+  data: string;
   /** The flags of its next start. */
   flags: string[];
   /** The server of its latest start. */
   process?: ChildProcess;
   readonly #binary: string;
+  readonly #ownsData: boolean;
   readonly #clients: Ledger[] = [];
 
   /** One that has yet to start. */
-  constructor({ flags = [], binary = findBinary() }: TemporaryLedgerOptions = {}) {
+  constructor({ flags = [], binary = findBinary(), data }: TemporaryLedgerOptions = {}) {
     this.flags = flags;
+    this.data = data ?? mkdtempSync(join(tmpdir(), "interlog-"));
     this.#binary = binary;
+    this.#ownsData = data === undefined;
   }
 
   /** A new one that listens. */
@@ -77,7 +82,7 @@ export class TemporaryLedger {
   async close(): Promise<void> {
     for (const client of this.#clients) client.close();
     await this.stop();
-    rmSync(this.data, { recursive: true, force: true });
+    if (this.#ownsData) rmSync(this.data, { recursive: true, force: true });
   }
 
   /** A client of the running ledger, with no token unless you give one. */

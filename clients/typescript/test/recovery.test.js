@@ -34,8 +34,8 @@ async function ownLedger(t) {
 /** Writes another history out of the proxy's sight, so that no reader is back before it is there. */
 async function restoreAnd(server, write) {
   await server.restore();
-  const aside = await Object.create(server).start(); // The same folder, with a process and a port of its own.
-  await write(new Ledger({ server: aside.url }).session("s")).finally(() => aside.stop());
+  const aside = await server.aside();
+  await write(aside.client().session("s")).finally(() => aside.close());
   await server.start();
 }
 

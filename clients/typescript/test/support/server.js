@@ -38,6 +38,11 @@ export class Server extends TemporaryLedger {
     return super.stop(signal);
   }
 
+  /** Starts another on the same folder, with a process and a port of its own. */
+  aside() {
+    return TemporaryLedger.start({ flags: this.flags, binary, data: this.data });
+  }
+
   cli(...args) {
     return execFileSync(binary, [...args, "--server", this.url], { encoding: "utf8", stdio: "pipe" });
   }
