@@ -44,7 +44,9 @@ def closed(schema):
         envelope, cases = schema["allOf"]
         envelope = {**envelope, "properties": {**envelope["properties"], "type": {}, "data": {}}}
         return {"allOf": [closed(envelope), cases]}
-    rest = {"additionalProperties": False} if schema.get("type") == "object" and "properties" in schema else {}
+    rest = (
+        {"additionalProperties": False} if schema.get("type") == "object" and "properties" in schema else {}
+    )
     return {**rest, **{key: closed(value) for key, value in schema.items()}}
 
 
@@ -136,7 +138,9 @@ def test_the_validator_accepts_it_and_would_refuse_a_wrong_one(api):
 
 def test_it_leads_to_its_server_under_any_path(api):
     [server] = api.document["servers"]
-    assert urljoin("https://example.com/ledger/v1/openapi.json", server["url"]) == "https://example.com/ledger/"
+    assert (
+        urljoin("https://example.com/ledger/v1/openapi.json", server["url"]) == "https://example.com/ledger/"
+    )
 
 
 def test_every_operation_and_field_is_described(api):
@@ -162,7 +166,9 @@ def test_each_body_has_exactly_the_fields_that_the_server_takes(api):
 
 
 def test_each_type_of_event_has_exactly_the_fields_that_the_server_takes_and_needs(api):
-    examples = {it["json"]["type"]: it["json"] for it in WIRE if it["name"] == f"new {it['json'].get('type')}"}
+    examples = {
+        it["json"]["type"]: it["json"] for it in WIRE if it["name"] == f"new {it['json'].get('type')}"
+    }
     cases = {it["properties"]["type"]["const"]: it for it in api.schemas["NewEvent"]["allOf"][1]["oneOf"]}
     assert cases.keys() == examples.keys()
 
@@ -209,7 +215,9 @@ def test_the_real_reply_of_every_operation_fits(api):
         event("tool_requested", name="ship", description="Ships"),
     )
     assert len(api("ListPending", labels=["team=billing"], order="deadline")["parts"]) == 2
-    assert append(event("answer", part=6, action="accept", content={"count": 9}), status=422)["error"]["fields"]
+    assert append(event("answer", part=6, action="accept", content={"count": 9}), status=422)["error"][
+        "fields"
+    ]
     append(event("answer", part=5, action="accept"))
     append(event("answer", part=6, action="accept", content={"count": 2}))
     assert append(event("answer", part=6, action="decline"), status=409)["error"]["part"]
@@ -225,7 +233,9 @@ def test_the_real_reply_of_every_operation_fits(api):
     assert api("ListParts", tool="pay")["parts"]
     assert api("ListDecisions", mine=True)["decisions"]
     stats = api("GetStats", since="2h", step_ms=3_600_000)
-    assert all(stats[key] for key in ("tools", "rules", "trend", "people", "agents", "usage", "usage_by_tool"))
+    assert all(
+        stats[key] for key in ("tools", "rules", "trend", "people", "agents", "usage", "usage_by_tool")
+    )
     assert api("CheckForm", {"payload": form})["form"] and api("CheckForm", {"payload": 1})["error"]
     assert api("TryPolicy", {"text": POLICY})["calls"]
     assert api("GetPolicy")["rules"] and api("ListPolicies")["versions"]

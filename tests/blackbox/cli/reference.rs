@@ -16,7 +16,7 @@ This page lists every command and option of `interlog`, as `interlog COMMAND --h
 ";
 
 /// An option that this many commands have, word for word, is described once.
-const SHARED_BY: usize = 4;
+const SHARED_BY: usize = 5;
 
 /// A command that takes options, with its name as it is typed.
 struct Entry {
@@ -30,6 +30,7 @@ struct Row {
     heading: Option<String>,
     flag: String,
     text: String,
+    variable: Option<String>,
 }
 
 #[test]
@@ -51,8 +52,7 @@ fn page() -> String {
     let (connection, others): (Vec<_>, Vec<_>) = shared.iter().cloned().partition(Row::is_of_connection);
 
     let mut blocks = vec![HEAD.trim_end().to_owned(), index(&entries)];
-    blocks
-        .extend(["## Connection options".into(), "Each command that talks to a server takes these.".into()]);
+    blocks.extend(["## Connection options".into(), "A command that talks to a server takes these.".into()]);
     blocks.push(table(&connection));
     blocks
         .extend(["## Shared options".into(), "These mean the same in each command that names them.".into()]);
@@ -95,7 +95,8 @@ impl Entry {
         let usage =
             self.command.clone().render_usage().to_string().replace("Usage: ", "").replace(" [OPTIONS]", "");
         let about = format!("{}.", prose(&self.command.get_about().unwrap().to_string()));
-        let (common, own): (Vec<_>, Vec<_>) = self.rows().into_iter().partition(|row| shared.contains(row));
+        let (common, mut own): (Vec<_>, Vec<_>) =
+            self.rows().into_iter().partition(|row| shared.contains(row));
         let twin = earlier.iter().find(|other| own.len() > 1 && other.rows() == self.rows());
         let mut blocks = vec![format!("## {}", self.name)];
         let opening = |more: String| wrapped(&format!("`{usage}`: {about}{more}"));
@@ -103,7 +104,13 @@ impl Entry {
             blocks
                 .push(opening(format!(" It takes the options of [`{name}`](#{}).", name.replace(' ', "-"))));
         } else {
-            blocks.push(opening(mention(&common, shared)));
+            let mut more = mention(&common, shared);
+            if own.len() > 1 && own.iter().all(Row::has_the_usual_variable) {
+                let (flag, variable) = (&own[0].flag, own[0].variable.as_ref().unwrap());
+                more += &format!(" Each option is also a variable, as {flag} is `{variable}`.");
+                own.iter_mut().for_each(|row| row.variable = None);
+            }
+            blocks.push(opening(more));
             for rows in own.chunk_by(|one, next| one.group() == next.group()) {
                 blocks.extend(rows[0].group().map(|heading| format!("**{}**", prose(heading))));
                 blocks.push(table(rows));
@@ -149,8 +156,18 @@ impl Row {
             None if default.is_empty() => {}
             None => text += &format!(" Default: {}.", prose(default.trim_end_matches(']'))),
         }
-        text.extend(arg.get_env().map(|name| format!(" Variable: `{}`.", name.display())));
-        Self { heading: arg.get_help_heading().map(str::to_owned), flag: format!("`{}`", flag.trim()), text }
+        let variable = arg.get_env().map(|name| name.display().to_string());
+        Self {
+            heading: arg.get_help_heading().map(str::to_owned),
+            flag: format!("`{}`", flag.trim()),
+            text,
+            variable,
+        }
+    }
+
+    fn has_the_usual_variable(&self) -> bool {
+        let name = self.flag.trim_matches(['`', '-']).split(' ').next().unwrap();
+        self.variable == Some(format!("INTERLOG_{}", name.replace('-', "_").to_uppercase()))
     }
 
     fn is_of_connection(&self) -> bool {
@@ -163,8 +180,10 @@ impl Row {
 }
 
 fn table(rows: &[Row]) -> String {
-    let line =
-        |row: &Row| format!("\n| {} | {} |", row.flag.replace('|', "\\|"), row.text.replace('|', "\\|"));
+    let line = |row: &Row| {
+        let variable = row.variable.as_ref().map(|name| format!(" Variable: `{name}`.")).unwrap_or_default();
+        format!("\n| {} | {}{variable} |", row.flag.replace('|', "\\|"), row.text.replace('|', "\\|"))
+    };
     format!("| option | meaning |\n|---|---|{}", String::from_iter(rows.iter().map(line)))
 }
 
@@ -182,7 +201,7 @@ fn paragraph(text: &str) -> Vec<String> {
 fn prose(text: &str) -> String {
     let word = |word: &str| {
         let bare = word.trim_end_matches([',', '.', ';', ':']);
-        let is_code = bare.starts_with("--") || bare.contains("://") || bare.contains(['*', '<', '{']);
+        let is_code = bare.starts_with("--") || bare.contains("://") || bare.contains(['*', '<', '{', '_']);
         if is_code { format!("`{bare}`{}", &word[bare.len()..]) } else { word.to_owned() }
     };
     let piece = |(index, piece): (usize, &str)| match index % 2 {

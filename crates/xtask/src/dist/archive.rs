@@ -20,6 +20,8 @@ pub(super) fn build(job: &Job) -> Result<()> {
         sh.write_file(folder.join("completions").join(file), script + "\n")?;
     }
     // Otherwise root would unpack the binary as a file of whoever has the builder's id.
-    let owner = ["--owner=0", "--group=0", "--numeric-owner"];
-    Ok(cmd!(sh, "tar {owner...} -czf {out}/{name}.tar.gz -C {scratch} {name}").run()?)
+    let owner = if job.platform.os == "darwin" { ["--uid=0", "--gid=0"] } else { ["--owner=0", "--group=0"] };
+    let tar = cmd!(sh, "tar {owner...} --numeric-owner -czf {out}/{name}.tar.gz -C {scratch} {name}");
+    // Or macOS adds a file of attributes for each.
+    Ok(tar.env("COPYFILE_DISABLE", "1").run()?)
 }

@@ -16,7 +16,6 @@ pub(super) fn build(job: &Job) -> Result<()> {
         let _in_project = sh.push_dir(project);
         cmd!(sh, "{bin}/hatchling build --target wheel --directory {out}")
             .envs([("WHEEL_VERSION", VERSION), ("WHEEL_PLATFORM", &platform)])
-            .ignore_stdout()
             .run()?;
     }
     Ok(())

@@ -65,21 +65,21 @@ async fn identify(connection: &Connection) -> anyhow::Result<(Api, GetCallerResp
 }
 
 fn unreachable(url: &str, error: &Error) -> Finding {
-    let cure = match error.reason {
-        _ if error.message.contains("certificate") => {
-            "Use a name that is in the server's certificate, and give its authority in INTERLOG_CA_CERT."
-        }
-        Reason::Unavailable => {
-            "Start it with `interlog serve`, or set INTERLOG_SERVER to its address. A proxy must pass gRPC on."
-        }
-        Reason::PermissionDenied => "If the ledger is open, run `interlog init` on its machine.",
+    match (error.reason, error.message.rsplit_once(". ")) {
+        // The client ends such a message with the cure.
+        (Reason::Unavailable, Some((fault, cure))) => Finding::failed("server", fault, format!("{cure}.")),
+        (Reason::PermissionDenied, _) => Finding::failed(
+            "server",
+            &error.message,
+            "If the ledger is open, run `interlog init` on its machine.",
+        ),
         // At a ledger's own address, the health check needs no credential.
         _ => {
-            let cure = "Set INTERLOG_SERVER to the ledger's address, with the path of its --public-url.";
-            return Finding::failed("server", format!("what answers at {url} is no ledger: {error}"), cure);
+            let cure = "Set INTERLOG_SERVER to the ledger's address, with the path of its --public-url. \
+                        A proxy must pass gRPC on.";
+            Finding::failed("server", format!("what answers at {url} is no ledger: {error}"), cure)
         }
-    };
-    Finding::failed("server", &error.message, cure)
+    }
 }
 
 fn server(url: &str, is_ready: bool) -> Finding {
@@ -117,7 +117,11 @@ fn access(is_open: bool) -> Finding {
         return Finding::ok("access", "the ledger asks for a credential");
     }
     let message = "the ledger is open to every program on its machine, so an agent can approve its own calls";
-    Finding::warning("access", message, "Stop the server, run `interlog init`, and start it again.")
+    Finding::warning(
+        "access",
+        message,
+        "Stop the server, run `interlog init` on its data, and start it again.",
+    )
 }
 
 fn token(caller: &GetCallerResponse, role: Option<Role>, is_token: bool, now: Time) -> Finding {
