@@ -37,6 +37,12 @@ impl Office {
             Self::Database(store) => return Ok(store.edit_tokens(edit).await?.map(drop)?),
         };
         let is_new = !folder.exists();
+        if is_new && matches!(edit.0, TokenChange::Rotate(..) | TokenChange::Revoke(_)) {
+            anyhow::bail!(
+                "there is no data folder {}; name one with --data, or a ledger with --server",
+                folder.display()
+            );
+        }
         tokens::edit(folder, edit)??;
         if is_new {
             let folder = output::safe(&folder.to_string_lossy());

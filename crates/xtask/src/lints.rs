@@ -77,7 +77,7 @@ fn systemd(workspace: &Workspace) -> Result<()> {
     let unit = scratch.path().join("interlog.service");
     sh.write_file(
         &unit,
-        sh.read_file("packaging/interlog.service")?.replace("/usr/local/bin/interlog", "/bin/true"),
+        sh.read_file("docker/interlog.service")?.replace("/usr/local/bin/interlog", "/bin/true"),
     )?;
     cmd!(sh, "systemd-analyze verify --recursive-errors=no {unit}").run()?;
     // An exposure of at most 2 in 10.

@@ -14,7 +14,7 @@ const COMPLETIONS: [(&str, &str); 3] =
 pub(super) fn build(job: &Job) -> Result<()> {
     let (sh, binary, out, scratch) = (&job.workspace.sh, &job.binary, job.out, job.scratch.path());
     let name = format!("interlog-{VERSION}-{}", job.platform.name());
-    let folder = job.stage(&name, &[binary, Path::new("packaging/interlog.service")])?;
+    let folder = job.stage(&name, &[binary, Path::new("docker/interlog.service")])?;
     for (shell, file) in COMPLETIONS {
         let script = cmd!(sh, "{binary} completions {shell}").read()?;
         sh.write_file(folder.join("completions").join(file), script + "\n")?;

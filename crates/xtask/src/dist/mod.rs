@@ -112,7 +112,7 @@ impl Job<'_> {
     fn stage(&self, name: &str, files: &[&Path]) -> Result<PathBuf> {
         let sh = &self.workspace.sh;
         let folder = sh.create_dir(self.scratch.path().join(name))?;
-        cmd!(sh, "cp -R LICENSE packaging/README.md {files...} {folder}").quiet().run()?;
+        cmd!(sh, "cp -R LICENSE clients/binary/README.md {files...} {folder}").quiet().run()?;
         Ok(folder)
     }
 }

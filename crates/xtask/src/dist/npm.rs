@@ -14,7 +14,7 @@ pub(super) fn build(job: &Job) -> Result<()> {
     let (sh, out) = (&job.workspace.sh, job.out);
     let native = job.stage("npm-native", &[&job.binary])?;
     sh.write_file(native.join("package.json"), format!("{:#}\n", native_manifest(job.platform)))?;
-    let launcher = job.stage("npm-launcher", &[Path::new("packaging/npm/interlog.cjs")])?;
+    let launcher = job.stage("npm-launcher", &[Path::new("clients/binary/npm/interlog.cjs")])?;
     sh.write_file(launcher.join("package.json"), format!("{:#}\n", launcher_manifest()))?;
     typescript::build(job.workspace)?;
     let sdk = job.workspace.root.join(typescript::FOLDER);

@@ -9,8 +9,8 @@ use super::{Job, VERSION};
 
 pub(super) fn build(job: &Job) -> Result<()> {
     let (sh, out) = (&job.workspace.sh, job.out);
-    let bin = job.workspace.venv("packaging", &["packaging/requirements.txt"])?;
-    let cli = job.stage("wheel", &[&job.binary, Path::new("packaging/wheel/.")])?;
+    let bin = job.workspace.venv("packaging", &["clients/binary/requirements.txt"])?;
+    let cli = job.stage("wheel", &[&job.binary, Path::new("clients/binary/wheel/.")])?;
     let platform = job.platform.wheel_tag(sh, &job.binary)?;
     for project in [&cli, Path::new("clients/python")] {
         let _in_project = sh.push_dir(project);
