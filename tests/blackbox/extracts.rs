@@ -153,7 +153,7 @@ fn a_word_that_is_in_more_sessions_than_hits_are_kept_for_has_a_hit_in_each() {
     };
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let client = server.client();
-        let appends = stream::iter(0..20_100).map(|session| client.append(said(session))).buffered(200);
+        let appends = stream::iter(0..5_500).map(|session| client.append(said(session))).buffered(200);
         appends.for_each(async |reply| drop(reply.unwrap())).await;
     });
     for order in ["name", "newest"] {

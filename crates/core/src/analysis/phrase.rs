@@ -17,7 +17,7 @@ const MOST_CHARS: usize = 200;
 const SPACE: &str = r":?\s{1,8}";
 
 /// A hit takes some hundred bytes, and a common word is in every session.
-const MOST_HITS: usize = 20_000;
+const MOST_HITS: usize = 5_000;
 
 /// Words that follow each other, in any letter case.
 #[derive(Debug, Clone)]
