@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from ._backend import BLOCKING, run_blocking
 from ._ledger import AsyncLedger, LedgerBase
 from ._options import RecordOptions
+from ._quantity import Usage
 from ._recorder import F
 from ._session import AsyncSession
 from ._text import AsyncTextStream
@@ -77,7 +78,6 @@ class Turn:
         self._async = inner
         self.number = inner.number
         self.dropped = inner.dropped
-        self.add_usage = inner.add_usage
 
     run = _blocking(AsyncTurn.run)
     ask = _blocking(AsyncTurn.ask)
@@ -95,6 +95,10 @@ class Turn:
     request_tool = _blocking(AsyncTurn.request_tool)
     record = _blocking(AsyncTurn.record)
     end = _blocking(AsyncTurn.end)
+
+    def add_usage(self, usage: Usage) -> None:
+        """Adds to the usage that `end` will record, such as the tokens of one request to a model."""
+        self._async.add_usage(usage)
 
     def recorded(self, function: F, tool: str | None = None, **options: Unpack[RecordOptions]) -> F:
         """Wraps a tool, sync or async, to record each start and end. A replay runs it again.
