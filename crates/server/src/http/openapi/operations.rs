@@ -16,7 +16,7 @@ pub(super) fn of(route: &Route, rpc: &MethodDescriptor, schemas: &mut Schemas) -
     let mut parameters = Vec::from_iter(in_path.iter().map(|field| parameter(field, "path", schemas)));
     let mut operation = json!({
         "operationId": rpc.name(),
-        "tags": [tag(&rpc.parent_service())],
+        "tags": [tag(rpc.parent_service())],
         "description": comments::at(&rpc.parent_file(), rpc.path()),
     });
     if matches!(route.method, "post" | "put") {

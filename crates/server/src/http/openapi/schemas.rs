@@ -92,7 +92,7 @@ impl Schemas {
         let new_event = event.parent_pool().get_message_by_name("interlog.v1.NewEvent");
         let types = Vec::from_iter(new_event.iter().flat_map(|it| it.fields()).filter(is_a_case));
         let envelope = event.fields().filter(|field| types.iter().all(|it| it.name() != field.name()));
-        let cases = Vec::from_iter(types.iter().map(|case| {
+        let mut cases = Vec::from_iter(types.iter().map(|case| {
             let needs_data =
                 case.kind().as_message().is_some_and(|data| data.fields().any(|it| is_required(&it)));
             let required =
@@ -105,6 +105,7 @@ impl Schemas {
                 "required": required,
             })
         }));
+        cases.extend((event.name() == "Event").then(hidden_event));
         json!({"allOf": [self.object(envelope), {"oneOf": cases}]})
     }
 
@@ -128,6 +129,17 @@ impl Schemas {
         });
         reference(names.name())
     }
+}
+
+/// No proto has this type, since it is never sent or stored.
+fn hidden_event() -> Value {
+    json!({
+        "title": "Event.hidden",
+        "description": "Stands in for an event that a guest may not see.",
+        "type": "object",
+        "properties": {"type": {"type": "string", "const": "hidden"}, "data": {"type": "object"}},
+        "required": ["type", "data"],
+    })
 }
 
 /// A plain string, number or enum is always there. A flag, a list, a map or a message may be left out.
