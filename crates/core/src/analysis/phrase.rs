@@ -16,8 +16,8 @@ const MOST_CHARS: usize = 200;
 /// What a space stands for. It takes a colon along, so that `order 88213` finds an argument by that name.
 const SPACE: &str = r":?\s{1,8}";
 
-/// Characters on either side of a hit.
-const CONTEXT_CHARS: usize = 60;
+/// A hit takes some hundred bytes, and a common word is in every session.
+const MOST_HITS: usize = 20_000;
 
 /// Words that follow each other, in any letter case.
 #[derive(Debug, Clone)]
@@ -26,9 +26,9 @@ pub struct Phrase {
     period: Period,
 }
 
-/// The first hit in each session.
+/// The sessions that have a phrase, each with its first hit as far as there is room for those.
 #[derive(Debug, Default)]
-pub struct Hits(pub HashMap<String, Hit>);
+pub struct Hits(pub HashMap<String, Option<Box<Hit>>>);
 
 impl Phrase {
     /// `None` for a blank text. A passage is in the period if it began in it.
@@ -51,9 +51,9 @@ impl Phrase {
         for passages in texts.passages()?.chunk_by(|one, next| one.0 == next.0) {
             let mut wanted =
                 passages.iter().filter(|(name, it, _)| self.period.holds(it.time) && scope.has(name));
-            hits.0.extend(
-                wanted.find_map(|&(name, it, text)| self.hit(it, text).map(|hit| (name.to_owned(), hit))),
-            );
+            hits.0.extend(wanted.find_map(|&(name, it, text)| {
+                self.hit(it, text).map(|hit| (name.to_owned(), Some(hit.into())))
+            }));
         }
         Ok(hits)
     }
@@ -62,9 +62,9 @@ impl Phrase {
         let found = self.pattern.find(text)?;
         let (before, rest) = str::from_utf8(text).ok()?.split_at_checked(found.start())?;
         let (text, after) = rest.split_at_checked(found.len())?;
-        let start = before.char_indices().nth_back(CONTEXT_CHARS - 1).map_or(0, |(start, _)| start);
+        let start = before.char_indices().nth_back(Hit::CONTEXT_CHARS - 1).map_or(0, |(start, _)| start);
         let (before, after) =
-            (before.split_at(start).1.to_owned(), after.chars().take(CONTEXT_CHARS).collect());
+            (before.split_at(start).1.to_owned(), after.chars().take(Hit::CONTEXT_CHARS).collect());
         Some(Hit { place, turn, part, seq, time, before, text: text.to_owned(), after, _non_exhaustive: () })
     }
 }
@@ -73,10 +73,17 @@ impl Hits {
     /// Takes in the hits of an extract that is older than all so far.
     pub fn add_older(&mut self, older: Self) {
         for (session, hit) in older.0 {
+            let has_room = self.0.len() < MOST_HITS;
             match self.0.entry(session) {
+                Entry::Vacant(entry) => drop(entry.insert(hit.filter(|_| has_room))),
                 // A message may begin early, and come to have the phrase late.
-                Entry::Occupied(known) if known.get().seq < hit.seq => {}
-                entry => drop(entry.insert_entry(hit)),
+                Entry::Occupied(mut known) => {
+                    if let Some((known, older)) =
+                        known.get_mut().as_mut().zip(hit).filter(|(it, older)| older.seq <= it.seq)
+                    {
+                        *known = older;
+                    }
+                }
             }
         }
     }
