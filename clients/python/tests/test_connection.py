@@ -18,14 +18,23 @@ from interlog.events import Text
 
 @pytest.mark.parametrize("confirm", [True, False])
 def test_losing_every_first_reply_changes_nothing(session, person, bank, monkeypatch, confirm):
-    submit = Pipeline.submit
+    submit, send, sent = Pipeline.submit, Connection._try, set()
 
     def lose_reply(self, batch):
         lost = Future()
+        sent.add(batch.SerializeToString())
         submit(self, batch).add_done_callback(lambda _: lost.set_exception(EOFError()))
         return lost
 
+    async def lose_unary_reply(self, method, request, *args, **kwargs):
+        reply = await send(self, method, request, *args, **kwargs)
+        if method == "Append" and request.SerializeToString() not in sent:
+            sent.add(request.SerializeToString())
+            raise Unavailable("OUTCOME_UNKNOWN", "the reply was lost")
+        return reply
+
     monkeypatch.setattr(Pipeline, "submit", lose_reply)
+    monkeypatch.setattr(Connection, "_try", lose_unary_reply)
     answered = person.will() if confirm else lambda: None
     turn = session.turn("m1")
     assert turn.run("pay", {}, bank.pay, confirm=confirm) == {"receipt": 1}
@@ -166,10 +175,10 @@ def test_the_blocking_api_works_inside_an_event_loop_as_in_a_notebook(server, na
 def test_an_idle_client_leaves_no_thread_and_works_again(server, name, monkeypatch):
     monkeypatch.setattr("interlog._pipeline._IDLE_SECONDS", 0.05)
     before = set(threading.enumerate())
-    session = Ledger(server.url).session(name)
-    session.turn("m1")
+    session = AsyncLedger(server.url).session(name)
+    asyncio.run(session.turn("m1"))
     until(lambda: set(threading.enumerate()) <= before)
-    assert session.turn("m2").number == 2
+    assert asyncio.run(session.turn("m2")).number == 2
 
 
 @pytest.mark.parametrize("name", ["Ledger", "Session", "Turn", "TextStream"])

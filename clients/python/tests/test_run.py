@@ -271,3 +271,13 @@ def test_a_server_that_never_says_may_run_runs_nothing(refund, session, person, 
     with pytest.raises(LedgerError, match="Upgrade the server"):
         refund(confirm=confirm)
     assert (session.part(2).state, bank.calls) == ("skipped", [])
+
+
+def test_a_call_that_may_run_at_once_is_read_back_only_if_it_fails(refund, session, bank, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.delattr(Connection, "part")
+        assert refund(confirm=False) == {"receipt": 1}
+    assert bank.calls == [ARGS]
+    with pytest.raises(ToolFailed) as raised:
+        refund(lambda: 1 / 0, {}, confirm=False)
+    assert raised.value.part == session.part(raised.value.part.part)

@@ -3,7 +3,7 @@
 import { randomId } from "./ids.js";
 import { parseJson, stringifyJson, type JsonValue } from "./json.js";
 import { checkOptions, RECORD_OPTIONS, type RecordOptions } from "./options.js";
-import type { Replay } from "./replay.js";
+import { openedPart, type Replay } from "./replay.js";
 import { endWithError, endWithResult } from "./tool-end.js";
 
 /** In JSON as `stringifyJson` writes it, only a half that is alone has a surrogate's escape. */
@@ -20,7 +20,8 @@ export async function runRecorded<T>(
   const { session } = replay;
   const { signal, callId = randomId(), ...about } = checkOptions(options, RECORD_OPTIONS);
   const data = { ...about, callId, tool, args: jsonIfAny(args) };
-  const part = await session.part((await replay.record({ type: "tool_started", data }, signal)).seq);
+  const call = { type: "tool_started", data } as const;
+  const part = await openedPart(session, call, await replay.record(call, signal));
   let result: Awaited<T>;
   try {
     result = await work();

@@ -88,7 +88,7 @@ export class Replay {
       throw invalid("INVALID_REQUEST", "key", "excludes `occurrence`");
     }
     const withPart = async (result: AppendResult, part?: Part): Promise<T> =>
-      use({ part: part ?? (await this.session.part(result.seq, { signal })), result });
+      use({ part: part ?? (await openedPart(this.session, call, result, signal)), result });
     if (key !== undefined || occurrence !== undefined)
       return withPart(await this.#append(call, occurrence, signal));
 
@@ -184,6 +184,27 @@ class Place {
     this.#isTaken = false;
     this.occurrences.delete(this.occurrence);
     this.parts.delete(this.part);
+  };
+}
+
+/**
+ * The part that a call opened or found. One that may run at once is as it was sent, and is not read back. It then
+ * has this machine's time, and lacks what only the ledger knows, such as the actor.
+ */
+export async function openedPart(
+  session: SessionLog,
+  call: NewCall,
+  { seq, turn, state, mayRun }: AppendResult,
+  signal?: AbortSignal,
+): Promise<Part> {
+  if (!mayRun || call.type !== "tool_started") return session.part(seq, { signal });
+  const { callId, tool, args, agent, via, attributes = {}, key, effectKey } = call.data;
+  return {
+    ...{ session: session.name, part: seq, turn, kind: "tool", state },
+    ...{ callId, tool, args: args as JsonValue, agent, via, attributes, key, effectKey },
+    ...{ openedAt: new Date().toISOString(), openedBy: "" },
+    ...{ argKeys: [], options: [], fields: [], warnings: [], guidance: [] },
+    ...{ client: false, valuesDropped: false, requireConfirmation: false, edited: false },
   };
 }
 

@@ -19,7 +19,7 @@ import { snapshot, type NewCall, type OpenCall, type Replay } from "./replay.js"
 import { Reporter } from "./reporter.js";
 import { jsonSchemaOf, validate } from "./schema.js";
 import type { SessionLog } from "./session-log.js";
-import { endWithError, endWithResult } from "./tool-end.js";
+import { asStored, endWithError, endWithResult } from "./tool-end.js";
 import { warnOfOtherArgs } from "./warnings.js";
 import { sleep } from "./wire/retry.js";
 
@@ -156,7 +156,7 @@ async function perform(
     });
   } catch (cause) {
     await progress.finish();
-    throw new ToolFailed(await endWithError(session, part, cause), { cause });
+    throw new ToolFailed(await asStored(session, await endWithError(session, part, cause)), { cause });
   }
   await progress.finish();
   return valueOf(await endWithResult(session, part, result), result);

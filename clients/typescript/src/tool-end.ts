@@ -19,9 +19,12 @@ export async function endWithResult(session: SessionLog, part: Part, result: unk
     if (fault !== error && !hasReason(fault, "TOO_LARGE", "INVALID_EVENT")) throw error;
   }
   const data = { ok: true, resultLost: true, error: errorText(fault) };
-  const ended = await end(session, part, "result_lost", data, result);
-  // The ledger words the part's error for a model, and its reply does not carry that.
-  return session.part(part.part).catch(() => ended);
+  return asStored(session, await end(session, part, "result_lost", data, result));
+}
+
+/** A part to throw with, in the ledger's wording for a model. If it cannot be read, as it is known. */
+export function asStored(session: SessionLog, ended: Part): Promise<Part> {
+  return session.part(ended.part).catch(() => ended);
 }
 
 /** Records a failure. */

@@ -348,3 +348,16 @@ test("a misspelt or mistyped gate is refused, not ignored", async () => {
   await assert.rejects(turn.record(misspelt), { fields: { require_confirmation: "is not a known field" } });
   assert.deepEqual(await states(turn.session), []);
 });
+
+test("a call that may run at once is read back only if it fails", async (t) => {
+  const session = newSession();
+  const turn = await session.turn("m1");
+  let owner = session;
+  while (!Object.hasOwn(owner, "part")) owner = Object.getPrototypeOf(owner);
+  const reads = t.mock.method(owner, "part");
+  assert.equal(await turn.run("double", { amount: 2 }, ({ amount }) => 2 * amount), 4);
+  assert.equal(reads.mock.callCount(), 0);
+  const failure = await turn.run("pay", {}, () => Promise.reject(new Error("no"))).catch((error) => error);
+  assert.equal(reads.mock.callCount(), 1);
+  assert.deepEqual(failure.part, await session.part(failure.part.part));
+});

@@ -113,13 +113,25 @@ def _enum_name(enum: EnumDescriptor, number: int) -> str:
 
 def build(cls: type[M], **values: object) -> M:
     """A message from plain values. `None` leaves a field out."""
-    fields: Any = cls.DESCRIPTOR.fields_by_name
-    written = {name: _write(fields[name], value) for name, value in values.items() if value is not None}
+    return _message(cls, {name: value for name, value in values.items() if value is not None})
+
+
+def _message(cls: type[M], values: dict[str, Any]) -> M:
+    composite = _composite_fields(cls)  # type: ignore[arg-type]
+    written = values | {
+        name: _write(composite[name], values[name]) for name in composite.keys() & values.keys()
+    }
     try:
         return cls(**written)
     except TypeError as error:
         given = ", ".join(f"{name}: {type(value).__name__}" for name, value in written.items())
         raise TypeError(f"a field of {cls.__name__}({given}) has the wrong type") from error
+
+
+@cache
+def _composite_fields(cls: Any) -> dict[str, Any]:
+    """Those that protobuf does not take as plain values."""
+    return {field.name: field for field in cls.DESCRIPTOR.fields if field.enum_type or field.message_type}
 
 
 def _write(field: Any, value: Any) -> Any:
@@ -160,4 +172,4 @@ def _encode(cls: type[M], value: Any) -> M:
         value = with_halves(value)
     json = _shape(value.__class__).json
     given = {name: item for name, item in vars(value).items() if item is not None}
-    return build(cls, **given | {name: dumps(given[name]) for name in json & given.keys()})
+    return _message(cls, given | {name: dumps(given[name]) for name in json & given.keys()})

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 import grpc
 
-from ._backend import Backend
+from ._backend import BLOCKING, Backend
 from ._codec import build, decode
 from ._status import error_from_message, error_from_status
 from ._transport import Transport
@@ -140,7 +140,9 @@ class Connection:
         named = [_named(event) for event in events]
         batch = build(pb.AppendRequest, session=session, events=named, turn=turn, expected_seq=expected_seq)
         retry = Retry(self)
-        reply = await self._pipelined(batch, retry) if batch.ByteSize() < _STREAMED_BYTES else None
+        # A blocking call stays on its thread, where the stream would pass the batch through three others.
+        is_streamed = self.backend is not BLOCKING and batch.ByteSize() < _STREAMED_BYTES
+        reply = await self._pipelined(batch, retry) if is_streamed else None
         if reply is None:
             reply = await self._call("Append", batch, 0, retry)
         return [decode(AppendResult, result) for result in reply.results]

@@ -32,10 +32,14 @@ async def end_with_result(
                 raise
             fault = cause.message[:_ERROR_CHARS]
     lost = ToolEnded(ok=True, result_lost=True, error=fault)
-    part = await _end(connection, part, lost, "result_lost", result)
-    with suppress(LedgerError):  # Only for the ledger's wording of it, which is meant for a model.
-        part = await connection.part(part.session, part.part)
-    return part
+    return await as_stored(connection, await _end(connection, part, lost, "result_lost", result))
+
+
+async def as_stored(connection: Connection, ended: Part) -> Part:
+    """A part to raise with, in the ledger's wording for a model. If it cannot be read, as it is known."""
+    with suppress(LedgerError):
+        return await connection.part(ended.session, ended.part)
+    return ended
 
 
 async def end_with_error(connection: Connection, part: Part, error: BaseException) -> Part:

@@ -17,6 +17,7 @@ Json: TypeAlias = Any
 """A JSON value. A number that no `int` or `float` holds exactly is a `Decimal`."""
 
 _TRAILING_COMMA = re.compile(r",[ \t\n\r]*[}\]]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 class JsonText(str):
@@ -53,7 +54,7 @@ def _write(value: object, other: Callable[[object], Json] | None) -> str:
             case JsonText():
                 return value
             case None | str() | int() | float():
-                return json.dumps(value, ensure_ascii=False, allow_nan=False)
+                return _ENCODER.encode(value)
             case Decimal() if value.is_finite():
                 return str(value)
             case Mapping():
@@ -72,7 +73,7 @@ def _write(value: object, other: Callable[[object], Json] | None) -> str:
 def _key(key: object) -> str:
     if not isinstance(key, str):
         raise TypeError(f"a key in JSON must be a str, not {type(key).__name__}")
-    return json.dumps(key, ensure_ascii=False)
+    return _ENCODER.encode(key)
 
 
 def _plain(value: object) -> Json:
@@ -93,7 +94,7 @@ def _plain(value: object) -> Json:
 def loads(text: str) -> Json:
     """Reads JSON without rounding any number."""
     try:
-        return json.loads(text, parse_int=_integer, parse_float=_fraction)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         # Before 3.13, Python says only that it expected a name or a value.
         comma = error.doc.rfind(",", 0, error.pos + 1)
@@ -117,6 +118,9 @@ def _fraction(text: str) -> float | Decimal:
     except ArithmeticError:  # An exponent of 19 digits must not make a session unreadable.
         return nearest
     return nearest if Decimal(repr(nearest)) == exact else exact
+
+
+_DECODER = json.JSONDecoder(parse_int=_integer, parse_float=_fraction)
 
 
 def with_decimals(value: Json, model: object) -> Json:

@@ -1,4 +1,4 @@
-"""One `AppendStream` for the batches of every thread and task."""
+"""One `AppendStream` for the batches of every task, on any event loop."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from ._ending import end_with_error, end_with_result
 from ._json import JsonText, dumps
 from ._options import RecordOptions, check_options, event_fields
 from ._progress import reporting
-from ._replay import Replay
+from ._replay import Replay, opened_part
 from .errors import InterlogError
 from .events import ToolEnded, ToolStarted
 from .views import Part
@@ -33,7 +33,7 @@ def recorded(replay: Replay, function: F, tool: str | None, options: RecordOptio
     async def call(*args: Any, **kwargs: Any) -> Any:
         started = ToolStarted(tool=name, args=_named(function, args, kwargs), **event_fields(options))
         opened = await connection.record(replay.session, started, replay.turn)
-        part = await connection.part(replay.session, opened.seq)
+        part = await opened_part(connection, replay.session, started, opened)
         try:
             async with reporting(connection, part):
                 result = await function(*args, **kwargs) if is_async else function(*args, **kwargs)

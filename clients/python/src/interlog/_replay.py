@@ -8,9 +8,10 @@ from collections.abc import AsyncIterator, Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timezone
 
 from ._connection import Connection
-from ._json import dumps
+from ._json import dumps, loads
 from .errors import CallError, LedgerError
 from .events import Elicitation, EventData, NewEvent, ToolStarted
 from .replies import AppendResult
@@ -21,6 +22,7 @@ _ID_FIELDS = (
     "message_id", "delta", "channel", "agent", "call_id", "part", "render",
     "rating", "tool", "note", "name", "description", "example_call",
 )  # fmt: skip
+_PART_FIELDS = ("call_id", "tool", "agent", "via", "attributes", "key", "effect_key", "audience")
 
 
 @dataclass
@@ -73,7 +75,7 @@ class Replay:
         else:
             place, result, part = None, await self.record(call), None
         try:
-            yield part or await self.part(result), result
+            yield part or await opened_part(self.connection, self.session, call, result), result
         except BaseException as error:
             if not isinstance(error, CallError) or error.part.outcome in (None, "unknown"):
                 self._taken.pop(place, None)
@@ -125,3 +127,25 @@ class Replay:
         finally:
             self._opening.discard(done)
             done.set_result(None)
+
+
+async def opened_part(
+    connection: Connection, session: str, call: ToolStarted | Elicitation, result: AppendResult
+) -> Part:
+    """The part that a call opened or found. One that may run at once is as it was sent, and is not read back.
+
+    It then has this machine's time, and lacks what only the ledger knows, such as the actor.
+    """
+    if not (result.may_run and isinstance(call, ToolStarted)):
+        return await connection.part(session, result.part or result.seq)
+    return Part(
+        session=session,
+        part=result.seq,
+        turn=result.turn,
+        kind="tool",
+        state=result.state,
+        opened_at=datetime.now(timezone.utc),
+        opened_by="",
+        args=loads(dumps(call.args)),
+        **{name: getattr(call, name) for name in _PART_FIELDS},
+    )

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from ._connection import Connection, random_id
-from ._ending import end_with_error, end_with_result
+from ._ending import as_stored, end_with_error, end_with_result
 from ._json import Json, dumps, with_decimals
 from ._options import RunOptions, event_fields
 from ._progress import reporting
@@ -147,7 +147,9 @@ async def _execute(
         async with reporting(connection, part):
             result = await connection.backend.invoke(_bound(function, part, given))
     except Exception as error:
-        raise ToolFailed(await end_with_error(connection, part, error)) from error
+        raise ToolFailed(
+            await as_stored(connection, await end_with_error(connection, part, error))
+        ) from error
     part = await end_with_result(connection, part, result, dumps)
     if part.outcome != "succeeded":
         raise ResultNotRecorded(part, result)
