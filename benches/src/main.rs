@@ -1,5 +1,6 @@
 //! Measures the real `interlog` binary. Run it with `cargo xtask bench`; `docs/reference/performance.md` has the method.
 
+mod aims;
 mod cache;
 mod conflict;
 mod disk;
@@ -8,6 +9,7 @@ mod hook;
 mod latency;
 mod peers;
 mod policy;
+mod python;
 mod report;
 mod scale;
 mod search;
@@ -21,11 +23,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Parser;
 
+use crate::systems::Ceiling;
+
 /// The generator shares the cores with the server, so it should take as little of them as it can.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WORKLOADS: [&str; 24] = [
+const WORKLOADS: [&str; 25] = [
     "single",
     "concurrent",
     "batch",
@@ -42,6 +46,7 @@ const WORKLOADS: [&str; 24] = [
     "conflict",
     "policy",
     "hook",
+    "python",
     "search",
     "2M",
     "20M",
@@ -53,7 +58,8 @@ const WORKLOADS: [&str; 24] = [
 ];
 
 /// What `--quick` leaves out, unless it is named.
-const EXTRAS: [&str; 7] = ["pipelined-singly", "batch-unary", "ack", "conflict", "policy", "hook", "search"];
+const EXTRAS: [&str; 8] =
+    ["pipelined-singly", "batch-unary", "ack", "conflict", "policy", "hook", "python", "search"];
 
 /// Measures Interlog, with every rule on, beside Valkey and PostgreSQL at the same durability.
 #[derive(Parser)]
@@ -67,10 +73,10 @@ struct Args {
     /// Only these workloads. The last seven are those of --scale
     #[arg(long, value_name = "WORKLOAD", value_delimiter = ',', value_parser = WORKLOADS)]
     only: Vec<String>,
-    /// Leave Valkey and PostgreSQL out, as when profiling
+    /// Leave the other systems out, as when profiling
     #[arg(long)]
     alone: bool,
-    /// Three runs of 0.3 s, not five of 2 s, and seven workloads fewer
+    /// Three runs of 0.3 s, not five of 2 s, and eight workloads fewer
     #[arg(long)]
     quick: bool,
     /// Measure large ledgers and busy servers instead. It takes ten minutes and 9 GB of disk
@@ -101,6 +107,9 @@ impl Args {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == Ceiling::ARGUMENT) {
+        return Ceiling::serve().await;
+    }
     let args = Args::parse();
     ensure!(args.scratch.is_dir(), "{} is not a folder; name one with --scratch", args.scratch.display());
     // Each watcher has a connection.

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use crate::latency::{self, Latencies};
 use crate::report::Report;
-use crate::systems::{Interlog, Postgres, Readable, System, Unary, Valkey};
+use crate::systems::{Ceiling, Interlog, Postgres, Readable, System, Unary, Valkey};
 use crate::throughput::{self, Load};
 use crate::work::{self, EVENTS_IN_A_TURN, SESSIONS, Script};
-use crate::{Args, conflict, disk, hook, policy, search};
+use crate::{Args, conflict, disk, hook, policy, python, search};
 
 pub const SUBJECTS: [&str; 3] = ["interlog", "valkey", "postgres"];
 
@@ -50,6 +50,7 @@ pub async fn compare(args: &Args) -> Result<Report> {
     };
     let postgres = installed(args, "PostgreSQL", interlog_cluster::programs(), interlog_cluster::INSTALL);
     let postgres = postgres.map(|_| Postgres::start(&args.scratch)).transpose()?;
+    let ceiling = (!args.alone).then(Ceiling::start).transpose()?;
 
     let mut readables: Vec<(_, &dyn Readable)> = vec![("interlog", &interlog)];
     readables.extend(valkey.iter().map(|valkey| ("valkey", valkey as &dyn Readable)));
@@ -59,6 +60,9 @@ pub async fn compare(args: &Args) -> Result<Report> {
             fill_feed(system).await?;
         }
         subjects.push(Subject::new(name, system).await?);
+    }
+    if let Some(ceiling) = &ceiling {
+        subjects.push(Subject::new("tonic", ceiling).await?);
     }
     if let Some(postgres) = &postgres {
         subjects.push(Subject::new("postgres", postgres).await?);
@@ -97,6 +101,9 @@ pub async fn compare(args: &Args) -> Result<Report> {
     }
     if args.wants("hook") {
         hook::measure(args, &mut report)?;
+    }
+    if args.wants("python") {
+        python::measure(args, &interlog, &mut report)?;
     }
     Ok(report)
 }

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::aims::AIMS;
+
 #[derive(Default)]
 pub struct Report(Vec<Row>);
 
@@ -10,6 +12,25 @@ struct Row {
     unit: &'static str,
     /// By subject, in the order of their first samples.
     samples: Vec<(&'static str, Vec<f64>)>,
+}
+
+impl Row {
+    fn median(&self, subject: &str) -> Option<f64> {
+        let [_, median, _] = spread(&self.samples.iter().find(|(known, _)| *known == subject)?.1);
+        Some(median)
+    }
+
+    /// For each aim that was measured: the system that counts, Interlog's ratio to it, and the aim.
+    fn ratios(&self) -> impl Iterator<Item = (&'static str, f64, f64)> {
+        let merit = |median: f64| if self.unit == "ms" { -median } else { median };
+        AIMS.into_iter().filter(|(workload, ..)| *workload == self.workload).filter_map(
+            move |(_, others, aim)| {
+                let measured = others.iter().filter_map(|&other| Some((other, self.median(other)?)));
+                let (best, theirs) = measured.max_by(|a, b| merit(a.1).total_cmp(&merit(b.1)))?;
+                Some((best, (100.0 * self.median("interlog")? / theirs).round() / 100.0, aim))
+            },
+        )
+    }
 }
 
 impl Report {
@@ -40,6 +61,10 @@ impl Report {
                 ranges.insert((*subject).to_owned(), json!([lowest, highest]));
             }
             line.extend([("unit".to_owned(), json!(row.unit)), ("range".to_owned(), ranges.into())]);
+            let aims = row.ratios().map(|(of, ratio, aim)| json!({"of": of, "ratio": ratio, "aim": aim}));
+            line.extend(
+                Some(Vec::from_iter(aims)).filter(|it| !it.is_empty()).map(|it| ("aims".into(), it.into())),
+            );
             println!("{}", Value::Object(line));
         }
     }
@@ -52,6 +77,9 @@ impl Report {
                 format!("{:<36}", format!("{subject} {median} {range}"))
             });
             println!("{:<30}{:<10}{}", row.workload, row.unit, cells.collect::<String>().trim_end());
+            for (other, ratio, aim) in row.ratios() {
+                println!("{:<40}{ratio:.2} of {other}; the aim is {aim}", "");
+            }
         }
     }
 }

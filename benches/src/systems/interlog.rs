@@ -59,7 +59,7 @@ impl Interlog {
     }
 
     pub async fn connect(&self) -> Result<Grpc> {
-        Ok(Grpc::new(Endpoint::from_shared(self.url.clone())?.connect().await?))
+        connect(&self.url).await
     }
 
     pub fn address(&self) -> &str {
@@ -118,11 +118,21 @@ impl Interlog {
     }
 }
 
-fn launch(serve: &mut Command) -> Result<(Process, String)> {
+pub(super) fn launch(serve: &mut Command) -> Result<(Process, String)> {
     let mut process = Process(serve.spawn()?);
     let first_line = process.0.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()?.ok());
-    let url = first_line.as_deref().and_then(|line| line.strip_prefix("interlog listening on "));
+    let url = first_line.as_deref().and_then(|line| Some(line.split_once(" listening on ")?.1));
     Ok((process, url.context("the server did not start")?.to_owned()))
+}
+
+async fn connect(url: &str) -> Result<Grpc> {
+    Ok(Grpc::new(Endpoint::from_shared(url.to_owned())?.connect().await?))
+}
+
+pub(super) async fn append_stream(url: &str) -> Result<Box<dyn Writer>> {
+    let (requests, queued) = mpsc::unbounded_channel();
+    let replies = connect(url).await?.append_stream(UnboundedReceiverStream::new(queued)).await?;
+    Ok(Box::new(AppendStream { requests, replies: replies.into_inner() }))
 }
 
 fn request(Batch { session, events, .. }: Batch) -> v1::AppendRequest {
@@ -132,9 +142,7 @@ fn request(Batch { session, events, .. }: Batch) -> v1::AppendRequest {
 #[async_trait(?Send)]
 impl System for Interlog {
     async fn writer(&self) -> Result<Box<dyn Writer>> {
-        let (requests, queued) = mpsc::unbounded_channel();
-        let replies = self.connect().await?.append_stream(UnboundedReceiverStream::new(queued)).await?;
-        Ok(Box::new(AppendStream { requests, replies: replies.into_inner() }))
+        append_stream(&self.url).await
     }
 }
 

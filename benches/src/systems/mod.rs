@@ -1,5 +1,6 @@
 //! The systems that are measured, each a real server on loopback behind the same small interface.
 
+mod ceiling;
 mod interlog;
 mod postgres;
 mod valkey;
@@ -8,6 +9,7 @@ use std::process::Child;
 
 use anyhow::Result;
 use async_trait::async_trait;
+pub use ceiling::Ceiling;
 pub use interlog::{Grpc, Interlog, Unary};
 pub use postgres::Postgres;
 pub use valkey::Valkey;
