@@ -8,6 +8,7 @@ mod compact;
 mod node;
 pub(crate) mod number;
 mod scan;
+mod size;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -19,6 +20,7 @@ use serde_json::value::RawValue;
 
 pub(crate) use canonical::{Strings, hash_node};
 pub use node::{Flaw, Node};
+pub(crate) use size::json_bytes;
 
 /// No tree is deeper than this, whatever the settings, so recursion over one is safe.
 pub const MAX_DEPTH: usize = 128;
@@ -186,22 +188,6 @@ pub(crate) fn with_cause(error: serde_json::Error, text: &str) -> serde_json::Er
     let place = |error: &serde_json::Error| (error.line(), error.column());
     let built = error.is_syntax().then(|| serde_json::from_str::<serde_json::Value>(text).err()).flatten();
     built.filter(|built| place(built) == place(&error)).unwrap_or(error)
-}
-
-/// The length of a value as compact JSON, which limits and budgets go by.
-pub(crate) fn json_bytes(value: &impl Serialize) -> usize {
-    struct Counter(usize);
-    impl std::io::Write for Counter {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0 += bytes.len();
-            Ok(bytes.len())
-        }
-        fn flush(&mut self) -> std::io::Result<()> {
-            Ok(())
-        }
-    }
-    let mut counter = Counter(0);
-    serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
 }
 
 /// For a field in which null differs from absence.
