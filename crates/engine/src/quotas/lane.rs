@@ -69,9 +69,9 @@ pub(crate) struct Slot {
 }
 
 impl Quotas {
-    pub async fn slot(&self, account: &Account, request: &AppendRequest) -> Result<Slot> {
-        let bytes = request.bulk();
-        let weight = bytes + request.events.len() * EVENT_BYTES;
+    pub async fn slot(&self, account: &Account, requests: &[AppendRequest]) -> Result<Slot> {
+        let bytes: usize = requests.iter().map(AppendRequest::bulk).sum();
+        let weight = bytes + requests.iter().map(|request| request.events.len() * EVENT_BYTES).sum::<usize>();
         let is_large = weight > SMALL_BYTES;
         let lane = if is_large { &account.lanes.large } else { &account.lanes.small };
         let permits =

@@ -150,15 +150,19 @@ impl World {
         Some(())
     }
 
-    /// Pipelines batches into two sessions, and after a failure sends the unacknowledged ones again.
-    async fn stream(&self, name: &str) {
+    /// Pipelines batches into two sessions, and after a failure sends the unacknowledged ones again. Batches of one
+    /// event come in bursts, and so form runs.
+    async fn stream(&self, name: &str, events: usize, burst: usize) {
         let delta = |nth| json!({"type": "text", "data": {"message_id": name, "delta": format!("{nth} ")}});
-        let request =
-            |nth: usize| self.request(SESSIONS[nth % 2], json!([delta(2 * nth), delta(2 * nth + 1)]));
+        let request = |nth: usize| {
+            self.request(SESSIONS[nth / burst % 2], (events * nth..events * (nth + 1)).map(delta).collect())
+        };
         let mut unacknowledged: Vec<_> = (0..16).map(request).collect();
         while !unacknowledged.is_empty() {
-            let requests = stream::iter(unacknowledged.clone()).then(async |(nth, request)| {
-                sleep(Duration::from_millis(nth as u64 % 3)).await;
+            let requests = stream::iter(unacknowledged.clone()).then(move |(nth, request)| async move {
+                if nth % (2 * burst - 1) == 0 {
+                    sleep(Duration::from_millis(nth as u64 % 3)).await;
+                }
                 Ok(request)
             });
             let mut replies = self.engine().append_stream(Principal::local(), requests).unwrap();
@@ -198,7 +202,7 @@ impl World {
             SESSIONS.into_iter().flat_map(|session| (0..3 * ORDERS).map(move |nth| (session, nth % ORDERS)));
         let work = async {
             let refunds = join_all(refunds.map(|(session, order)| self.refund(session, order)));
-            tokio::join!(refunds, self.stream("x"), self.stream("y"));
+            tokio::join!(refunds, self.stream("x", 2, 1), self.stream("y", 1, 4));
             for session in SESSIONS {
                 while self.send(Role::Agent, session, json!([{"type": "session_closed"}])).await.is_none() {}
             }

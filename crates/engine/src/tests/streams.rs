@@ -1,5 +1,7 @@
 //! Pipelined appends.
 
+use interlog_store::backend::Budget;
+
 use super::*;
 
 #[tokio::test]
@@ -48,4 +50,44 @@ async fn no_batch_of_a_stream_overtakes_one_whose_commit_failed() {
     let reasons: Vec<_> = outcomes.unwrap().map(|outcome| outcome.unwrap_err().reason).collect().await;
     assert_eq!(reasons, [Reason::OutcomeUnknown, Reason::Unavailable]);
     assert_eq!(append(&engine, "s", json!([question()])).await.unwrap().last_seq, 1);
+}
+
+#[tokio::test]
+async fn each_batch_of_a_run_is_decided_as_if_it_had_come_alone() {
+    let call = json!({"id": "start", "type": "tool_started", "data": {"call_id": "c", "tool": "pay"}});
+    let end = json!({"type": "tool_ended", "data": {"call_id": "c", "ok": true}});
+    let malformed = json!({"type": "text", "data": {"message_id": "", "delta": "."}});
+    let close = json!({"type": "session_closed"});
+    let events = [
+        [question(), call.clone(), malformed, end.clone(), call, end],
+        [answer("accept"), answer("decline"), answer("cancel"), text(), close, text()],
+    ];
+    let requests: Vec<_> = events.as_flattened().iter().map(|event| batch("s", &json!([event]))).collect();
+    let told = |reply: Result<AppendResponse>| reply.map_err(|error| (error.reason, error.message));
+    let stored = async |store: &Memory| {
+        let log = store.read("s", 1..=u64::MAX, Budget { items: 99, bytes: usize::MAX }).await.unwrap();
+        Vec::from_iter(log.into_iter().map(|event| (event.data, event.part, event.state, event.continues)))
+    };
+
+    let ((engine, alone), mut expected) = (start(Config::DEFAULT).await, Vec::new());
+    for request in requests.clone() {
+        expected.push(told(engine.append(&Principal::local(), request).await));
+    }
+    assert_eq!(expected.iter().filter(|reply| reply.is_ok()).count(), 7);
+
+    let (engine, together) = start(Config::DEFAULT).await;
+    let replies = engine.append_stream(Principal::local(), stream::iter(requests).map(Ok)).unwrap();
+    assert_eq!(replies.map(told).collect::<Vec<_>>().await, expected);
+    assert_eq!(stored(&together).await, stored(&alone).await);
+    assert_eq!(queued_bytes(&engine), 0);
+}
+
+#[tokio::test]
+async fn each_batch_of_a_run_hears_that_its_commit_failed() {
+    let (engine, store) = start(Config::DEFAULT).await;
+    store.failures.lock().push_back(Failure::Partly(0));
+    let requests = stream::repeat(Ok(batch("s", &json!([text()])))).take(3);
+    let outcomes = engine.append_stream(Principal::local(), requests).unwrap();
+    let reasons: Vec<_> = outcomes.map(|outcome| outcome.unwrap_err().reason).collect().await;
+    assert_eq!(reasons, [Reason::OutcomeUnknown; 3]);
 }

@@ -102,8 +102,8 @@ impl Committer {
         bytes.min(self.capacity).try_into().unwrap_or(u32::MAX)
     }
 
-    fn reservation(&self, _room: tokio::sync::OwnedSemaphorePermit) -> Result<Reservation> {
-        let reservation = Reservation { _room, _open: self.reservations.token(), _slot: None };
+    fn reservation(&self, bytes: tokio::sync::OwnedSemaphorePermit) -> Result<Reservation> {
+        let reservation = Reservation { bytes, _open: self.reservations.token(), _slot: None };
         if self.reservations.is_closed() { Err(stopping()) } else { Ok(reservation) }
     }
 

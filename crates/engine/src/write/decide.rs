@@ -1,7 +1,8 @@
-//! Deciding a batch on its session's state, and first fetching all that the decision needs.
+//! Deciding batches on their session's state, and first fetching all that a decision needs.
 //!
 //! What is rarely awaited is boxed: a future is as large as its largest branch, and is copied for every batch.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -25,29 +26,29 @@ use crate::sessions::{Loaded, SessionEntry, Sessions, family};
 /// How long a batch may go on losing to another server before its sender is told to try again.
 const CONFLICT_PATIENCE: Duration = Duration::from_secs(10);
 
-/// A batch that is yet to be decided, and what has been found out for it.
+/// Batches of one session that are yet to be decided, and what has been found out for them.
 pub(super) struct Append {
     entry: Arc<SessionEntry>,
     work: Work,
-    /// Only for its first try.
-    slot: Option<Slot>,
+    /// Only for the first try.
+    slot: Option<Arc<Slot>>,
     /// The parent for which `orphaned` was found out.
     parent: Option<String>,
     orphaned: bool,
-    /// Of the state that those findings, and the batch's reviews, rest on.
+    /// Of the state that those findings, and the batches' reviews, rest on.
     epoch: u64,
     first_conflict: Option<Instant>,
 }
 
 /// What there is to do once the session's overdue parts are closed.
-#[derive(Clone)]
 enum Work {
-    Batch(Batch, Arc<Account>),
+    /// Each is decided on its own, in this order. Those that are ready together share one write.
+    Batches(VecDeque<Batch>, Arc<Account>),
     /// Withdraws these parts of a revoked token, which may be none.
     Sweep(Vec<u64>),
 }
 
-/// A batch that is decided and queued.
+/// Batches that are decided, and queued as one write.
 pub(super) struct PendingAppend {
     decision: Decision,
     /// To decide again after a conflict. A server that has its store to itself loses no race, and keeps none.
@@ -57,16 +58,19 @@ pub(super) struct PendingAppend {
 
 pub(super) struct Decision {
     pub entry: Arc<SessionEntry>,
-    pub outcome: Result<AppendResponse, Refusal>,
+    /// One for each batch.
+    pub outcomes: Vec<Result<AppendResponse, Refusal>>,
     pub closes_session: bool,
 }
 
-/// How far a batch has come.
+/// How far batches have come.
 pub(super) enum Stage {
     Undecided(Append),
     Pending(PendingAppend),
     /// The decision holds, since all that it rests on is stored.
-    Done(Result<Decision>),
+    Done(Decision),
+    /// The one answer to this many batches.
+    Failed(Error, usize),
 }
 
 /// What must be fetched before a batch can be decided.
@@ -92,8 +96,13 @@ pub(super) struct Decider {
 }
 
 impl Append {
-    pub fn new(entry: Arc<SessionEntry>, batch: Batch, account: Arc<Account>, slot: Slot) -> Self {
-        let (work, slot) = (Work::Batch(batch, account), Some(slot));
+    pub fn new(
+        entry: Arc<SessionEntry>,
+        batches: Vec<Batch>,
+        account: Arc<Account>,
+        slot: Arc<Slot>,
+    ) -> Self {
+        let (work, slot) = (Work::Batches(batches.into(), account), Some(slot));
         Self { entry, work, slot, parent: None, orphaned: false, epoch: 0, first_conflict: None }
     }
 
@@ -109,73 +118,86 @@ impl Append {
         }
     }
 
-    fn copy(&self) -> Self {
-        Self {
-            entry: self.entry.clone(),
-            work: self.work.clone(),
-            slot: None,
-            parent: self.parent.clone(),
-            ..*self
-        }
+    /// How many are left to decide.
+    pub fn batches(&self) -> usize {
+        if let Work::Batches(batches, _) = &self.work { batches.len() } else { 0 }
+    }
+
+    /// The same findings, for other work.
+    fn with(&self, work: Work) -> Self {
+        Self { entry: self.entry.clone(), work, slot: None, parent: self.parent.clone(), ..*self }
     }
 
     fn bytes(&self) -> usize {
-        if let Work::Batch(batch, _) = &self.work { batch.bytes() } else { 0 }
+        if let Work::Batches(batches, _) = &self.work { batches.iter().map(Batch::bytes).sum() } else { 0 }
     }
 
-    fn prerequisite(&mut self, Loaded { session, questions }: &Loaded, epoch: u64) -> Option<Prerequisite> {
-        let Work::Batch(batch, _) = &mut self.work else { return None };
-        if std::mem::replace(&mut self.epoch, epoch) != epoch {
-            // The questions that it answers may have been taken back.
-            batch.forget_reviews();
+    /// Takes back what was found out on a state of another epoch, whose questions may be gone.
+    fn rest_on(&mut self, epoch: u64) {
+        if let Work::Batches(batches, _) = &mut self.work
+            && std::mem::replace(&mut self.epoch, epoch) != epoch
+        {
+            batches.iter_mut().for_each(Batch::forget_reviews);
             (self.parent, self.orphaned) = (None, false);
         }
-        if !session.can_decide(batch) {
-            return Some(Prerequisite::EarlierTurns);
+    }
+}
+
+impl Stage {
+    pub fn batches(&self) -> usize {
+        match self {
+            Self::Undecided(append) => append.batches(),
+            Self::Pending(PendingAppend { decision, .. }) | Self::Done(decision) => decision.outcomes.len(),
+            Self::Failed(_, batches) => *batches,
         }
-        let unreviewed = session.unreviewed_parts(batch);
-        if !unreviewed.is_empty() {
-            let with_question = |part| (part, questions.get(part));
-            return Some(Prerequisite::Reviews(unreviewed.into_iter().map(with_question).collect()));
-        }
-        if let Some(need) = session.prepare(batch) {
-            return Some(Prerequisite::Judgement(need));
-        }
-        Some(parent_for(session, batch)).filter(|parent| *parent != self.parent).map(Prerequisite::Ancestry)
     }
 }
 
 impl Decider {
-    /// Decides the batch, and again after each conflict.
-    pub async fn decide(&self, append: Append) -> Result<Decision> {
-        let mut stage = Stage::Undecided(append);
+    /// Decides one batch or a sweep, and again after each conflict.
+    pub async fn decide(&self, mut stage: Stage) -> Result<Decision> {
         loop {
             stage = match stage {
-                Stage::Undecided(append) => self.submit(append, u64::MAX).await,
+                Stage::Undecided(mut append) => {
+                    self.submit(&mut append, u64::MAX).await.unwrap_or(Stage::Undecided(append))
+                }
                 Stage::Pending(pending) => pending.resolve().await,
-                Stage::Done(decision) => return decision,
+                Stage::Done(decision) => return Ok(decision),
+                Stage::Failed(error, _) => return Err(error),
             };
         }
     }
 
-    /// Decides the batch and queues its write, unless its session has begun an epoch after `latest_epoch`.
-    pub async fn submit(&self, append: Append, latest_epoch: u64) -> Stage {
-        self.try_submit(append, latest_epoch).await.unwrap_or_else(|error| Stage::Done(Err(error)))
+    /// Takes the first batch, and those after it that need nothing fetched, decides them and queues their write.
+    /// It takes none if the session has begun an epoch after `latest_epoch`.
+    pub async fn submit(&self, append: &mut Append, latest_epoch: u64) -> Option<Stage> {
+        let later = append.batches().saturating_sub(1);
+        match self.try_submit(append, latest_epoch).await {
+            Ok(pending) => pending.map(Stage::Pending),
+            Err(error) => {
+                // The failure is the first batch's, which a fetch may have taken already.
+                if let Work::Batches(batches, _) = &mut append.work {
+                    batches.drain(..batches.len() - later);
+                }
+                Some(Stage::Failed(error, 1))
+            }
+        }
     }
 
-    async fn try_submit(&self, mut append: Append, latest_epoch: u64) -> Result<Stage> {
-        let (entry, _slot, mut reserved) = (append.entry.clone(), append.slot.take(), None);
+    async fn try_submit(&self, append: &mut Append, latest_epoch: u64) -> Result<Option<PendingAppend>> {
+        let (entry, mut reserved) = (append.entry.clone(), None);
         loop {
             let prerequisite = {
                 let mut state = entry.lock().await?;
                 let epoch = entry.progress().epoch;
                 if epoch > latest_epoch {
-                    return Ok(Stage::Undecided(append));
+                    append.slot = None;
+                    return Ok(None);
                 }
-                if let Work::Batch(batch, _) = &mut append.work {
-                    self.policies.with(|policy| batch.set_policy(policy))?;
-                }
-                match append.prerequisite(&state, epoch) {
+                append.rest_on(epoch);
+                let first =
+                    if let Work::Batches(batches, _) = &mut append.work { batches.front_mut() } else { None };
+                match first.map_or(Ok(None), |batch| self.prerequisite(batch, &state, &append.parent))? {
                     Some(prerequisite) => prerequisite,
                     None => {
                         let room = reserved.take().map_or_else(
@@ -183,52 +205,104 @@ impl Decider {
                             |room| Ok(Some(room)),
                         );
                         if let Some(room) = room? {
-                            let copy = self.sessions.store().is_shared().then(|| Box::new(append.copy()));
-                            let (decision, queued) =
-                                self.apply(append, &mut state, Reservation { _slot, ..room });
+                            let (decision, copy, queued) = self.apply(append, &mut state, room);
                             drop(state);
-                            let written = maybe_done(queued.start());
-                            return Ok(Stage::Pending(PendingAppend { decision, copy, written }));
+                            return Ok(Some(PendingAppend {
+                                decision,
+                                copy,
+                                written: maybe_done(queued.start()),
+                            }));
                         }
                         Prerequisite::Room
                     }
                 }
             };
             drop(reserved);
-            reserved = Box::pin(self.fetch(&mut append, prerequisite)).await?;
+            reserved = Box::pin(self.fetch(append, prerequisite)).await?;
         }
     }
 
+    /// `parent` is the one for which it is known whether the session is an orphan.
+    fn prerequisite(
+        &self,
+        batch: &mut Batch,
+        Loaded { session, questions }: &Loaded,
+        parent: &Option<String>,
+    ) -> Result<Option<Prerequisite>> {
+        self.policies.with(|policy| batch.set_policy(policy))?;
+        if !session.can_decide(batch) {
+            return Ok(Some(Prerequisite::EarlierTurns));
+        }
+        let unreviewed = session.unreviewed_parts(batch);
+        if !unreviewed.is_empty() {
+            let with_question = |part| (part, questions.get(part));
+            return Ok(Some(Prerequisite::Reviews(unreviewed.into_iter().map(with_question).collect())));
+        }
+        if let Some(need) = session.prepare(batch) {
+            return Ok(Some(Prerequisite::Judgement(need)));
+        }
+        Ok(Some(parent_for(session, batch)).filter(|needed| needed != parent).map(Prerequisite::Ancestry))
+    }
+
     /// The step that the lock is for. It does no I/O.
-    fn apply(&self, append: Append, state: &mut Loaded, room: Reservation) -> (Decision, Queued) {
-        let (Append { entry, work, orphaned, .. }, session) = (append, &mut state.session);
-        let context = Context { now: now(), limits: &self.limits, orphaned, new_id };
-        let (after_seq, closes_session) =
-            (session.last_seq(), matches!(&work, Work::Batch(batch, _) if batch.closes_session()));
-        session.set_savepoint();
-        let mut events = session.sweep(&context);
-        let outcome = match work {
-            Work::Batch(batch, account) => {
-                events.extend(session.withdraw_disallowed(&batch, &context));
-                self.consume(session, batch, &account, &context).map(|mut accepted| {
-                    // Events are large, so they are taken over rather than copied.
-                    accepted.events.splice(..0, std::mem::take(&mut events));
-                    events = accepted.events;
-                    accepted.response
-                })
+    fn apply(
+        &self,
+        append: &mut Append,
+        state: &mut Loaded,
+        mut room: Reservation,
+    ) -> (Decision, Option<Box<Append>>, Queued) {
+        let context = Context { now: now(), limits: &self.limits, orphaned: append.orphaned, new_id };
+        let (after_seq, keeps_copy) = (state.session.last_seq(), self.sessions.store().is_shared());
+        let outcomes = Vec::with_capacity(append.batches());
+        let mut decision = Decision { entry: append.entry.clone(), outcomes, closes_session: false };
+        state.session.set_savepoint();
+        let mut events = Vec::new();
+        let copy = match &mut append.work {
+            Work::Batches(batches, account) => {
+                let mut copies = VecDeque::new();
+                while let Some(batch) = batches.pop_front() {
+                    copies.extend(keeps_copy.then(|| batch.clone()));
+                    let (session, closes_session) = (&mut state.session, batch.closes_session());
+                    events.extend(session.sweep(&context));
+                    events.extend(session.withdraw_disallowed(&batch, &context));
+                    let outcome = self.consume(session, batch, account, &context).map(|mut accepted| {
+                        // Events are large, so they are taken over rather than copied.
+                        if events.is_empty() {
+                            std::mem::swap(&mut events, &mut accepted.events);
+                        }
+                        events.reserve(accepted.events.len() + batches.len());
+                        events.append(&mut accepted.events);
+                        accepted.response
+                    });
+                    decision.closes_session |= closes_session && outcome.is_ok();
+                    decision.outcomes.push(outcome);
+                    let next = batches.front_mut().map(|next| self.prerequisite(next, state, &append.parent));
+                    if !matches!(next, Some(Ok(None))) {
+                        break;
+                    }
+                }
+                keeps_copy.then(|| Work::Batches(copies, account.clone()))
             }
             Work::Sweep(revoked) => {
-                events.extend(session.withdraw_revoked(&revoked, &context));
-                session.check_recognized().map(|()| AppendResponse::default()).map_err(Refusal::from)
+                let session = &mut state.session;
+                events = session.sweep(&context);
+                events.extend(session.withdraw_revoked(revoked, &context));
+                let outcome = session.check_recognized().map(|()| AppendResponse::default());
+                decision.outcomes.push(outcome.map_err(Refusal::from));
+                keeps_copy.then(|| Work::Sweep(revoked.clone()))
             }
         };
-        state.questions.note(session, &events);
-        let follow_up = FollowUp::of(session, &events);
+        state.questions.note(&state.session, &events);
+        let follow_up = FollowUp::of(&state.session, &events);
         // A refusal or a duplicate is queued too, with no events: it must not get out before what it rests on.
-        let write =
-            self.sessions.store().prepare(Write::Events { session: entry.name.clone(), after_seq, events });
-        let queued = self.committer.enqueue(room, write, Effect::Appends(entry.decided(state)), follow_up);
-        (Decision { entry, outcome, closes_session }, queued)
+        let write = Write::Events { session: append.entry.name.clone(), after_seq, events };
+        let (write, effect) =
+            (self.sessions.store().prepare(write), Effect::Appends(append.entry.decided(state)));
+        // The batches that are left will ask for their own room.
+        drop(room.bytes.split(append.bytes()));
+        room._slot.clone_from(&append.slot);
+        let queued = self.committer.enqueue(room, write, effect, follow_up);
+        (decision, copy.map(|work| Box::new(append.with(work))), queued)
     }
 
     fn consume(
@@ -265,26 +339,26 @@ impl Decider {
         match prerequisite {
             Prerequisite::EarlierTurns => append.entry.untrim().await?,
             Prerequisite::Reviews(parts) => {
-                for (part, question) in parts {
-                    let Work::Batch(batch, account) =
-                        std::mem::replace(&mut append.work, Work::Sweep(Vec::new()))
-                    else {
-                        break;
-                    };
-                    let question = match question {
-                        Some(question) => question,
-                        None => self.stored_question(&append.entry.name, part).await?,
-                    };
-                    append.work = Work::Batch(self.review(batch, question, &account).await?, account);
+                if let Work::Batches(batches, account) = &mut append.work
+                    && let Some(mut batch) = batches.pop_front()
+                {
+                    for (part, question) in parts {
+                        let question = match question {
+                            Some(question) => question,
+                            None => self.stored_question(&append.entry.name, part).await?,
+                        };
+                        batch = self.review(batch, question, account).await?;
+                    }
+                    batches.push_front(batch);
                 }
             }
             Prerequisite::Judgement(need) => {
-                if let Work::Batch(batch, account) =
-                    std::mem::replace(&mut append.work, Work::Sweep(Vec::new()))
+                if let Work::Batches(batches, account) = &mut append.work
+                    && let Some(batch) = batches.pop_front()
                 {
                     let batch =
-                        judging::meet(need, batch, &append.entry, &self.sessions, (&self.quotas, &account));
-                    append.work = Work::Batch(batch.await?, account);
+                        judging::meet(need, batch, &append.entry, &self.sessions, (&self.quotas, account));
+                    batches.push_front(batch.await?);
                 }
             }
             Prerequisite::Ancestry(parent) => {
@@ -313,9 +387,10 @@ impl PendingAppend {
     pub async fn resolve(mut self) -> Stage {
         (&mut self.written).await;
         let written = std::pin::Pin::new(&mut self.written).take_output().and_then(Result::ok);
+        let batches = self.decision.outcomes.len();
         match (written.unwrap_or_else(|| Err(outcome_unknown())), self.copy) {
-            (Ok(Written::Stored), _) => Stage::Done(Ok(self.decision)),
-            (Err(error), _) => Stage::Done(Err(error)),
+            (Ok(Written::Stored), _) => Stage::Done(self.decision),
+            (Err(error), _) => Stage::Failed(error, batches),
             (Ok(Written::Conflict), Some(mut copy))
                 if copy.first_conflict.is_none_or(|first| first.elapsed() < CONFLICT_PATIENCE) =>
             {
@@ -326,7 +401,7 @@ impl PendingAppend {
                 // Catching up tells whether it was erased.
                 let cause = Box::pin(self.decision.entry.lock()).await.err();
                 let message = "the session changed before the batch was stored; send it again";
-                Stage::Done(Err(cause.unwrap_or_else(|| Error::new(Reason::Unavailable, message))))
+                Stage::Failed(cause.unwrap_or_else(|| Error::new(Reason::Unavailable, message)), batches)
             }
         }
     }

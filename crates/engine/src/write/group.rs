@@ -38,10 +38,10 @@ pub(super) struct Waiter {
 
 /// Room in the queue, which also keeps the ledger from closing.
 pub(super) struct Reservation {
-    pub _room: OwnedSemaphorePermit,
+    pub bytes: OwnedSemaphorePermit,
     pub _open: TaskTrackerToken,
     /// Here, so that the commit frees it whether or not its caller is polled.
-    pub _slot: Option<Slot>,
+    pub _slot: Option<Arc<Slot>>,
 }
 
 impl Effect {

@@ -1,4 +1,4 @@
-//! Appending one batch, closing what is overdue, and erasing.
+//! Admitting batches and replying to them, closing what is overdue, and erasing.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +8,7 @@ use interlog_core::{Batch, Limits, Principal, Refusal};
 use interlog_store::backend::{Erase, Write, Written};
 
 use super::committer::Committer;
-use super::decide::{Append, Decider, Decision};
+use super::decide::{Append, Decider, Decision, Stage};
 use super::follow_ups::{FollowUp, OrphanCheck};
 use super::group::Effect;
 use crate::access::Audit;
@@ -17,8 +17,8 @@ use crate::config::Config;
 use crate::errors::{OrError, outcome_unknown};
 use crate::metrics::Metrics;
 use crate::policies::Policies;
-use crate::quotas::{Census, Quotas};
-use crate::sessions::{Sessions, family};
+use crate::quotas::{Account, Census, Quotas, Slot};
+use crate::sessions::{SessionEntry, Sessions, family};
 
 /// Tombstones in one commit, which other writes share.
 const ERASURES_AT_A_TIME: usize = 256;
@@ -66,8 +66,8 @@ impl Writer {
     }
 
     pub async fn append(&self, caller: &Principal, request: AppendRequest) -> Result<AppendResponse> {
-        let decision = async { self.decider.decide(self.admit(caller, request).await?).await };
-        self.reply(decision.await).await
+        let admitted = self.admit(caller, vec![request]).await.pop().ok_or_else(outcome_unknown)?;
+        self.replies(self.decider.decide(admitted).await, 1).await.pop().ok_or_else(outcome_unknown)?
     }
 
     /// Closes a session's overdue parts, or with `orphaned` all that it holds.
@@ -85,8 +85,14 @@ impl Writer {
         if entry.read(|session| session.held_parts()).await? == 0 {
             return Ok(());
         }
-        match self.decider.decide(Append::sweep(entry, orphaned, revoked)).await?.outcome {
-            Err(Refusal::Rule { error, .. }) => Err(*error),
+        match self
+            .decider
+            .decide(Stage::Undecided(Append::sweep(entry, orphaned, revoked)))
+            .await?
+            .outcomes
+            .pop()
+        {
+            Some(Err(Refusal::Rule { error, .. })) => Err(*error),
             _ => Ok(()),
         }
     }
@@ -128,16 +134,48 @@ impl Writer {
         Ok(erased)
     }
 
-    /// The checks that need no session. Costly ones hold up nobody else.
-    pub(super) async fn admit(&self, caller: &Principal, request: AppendRequest) -> Result<Append> {
-        let (quotas, events) = (self.quotas(), request.events.len());
-        let (account, limits) = (quotas.account_of(caller), *quotas.limits.read());
-        self.limits().check_batch_length(events)?;
-        account.charge(events, limits.events_per_second)?;
-        let slot = quotas.slot(&account, &request).await?;
+    /// The checks that need no session, on batches for the same one. Each is refused on its own, but they count
+    /// against their token's limits as one.
+    pub(super) async fn admit(&self, caller: &Principal, requests: Vec<AppendRequest>) -> Vec<Stage> {
+        let account = self.quotas().account_of(caller);
+        let slot = match self.slot(&account, &requests).await {
+            Ok(slot) => Arc::new(slot),
+            Err(error) => return vec![Stage::Failed(error, requests.len())],
+        };
+        let (mut stages, mut batches) = (Vec::with_capacity(1), Vec::with_capacity(requests.len()));
+        for request in requests {
+            match self.check(caller, &account, request).await {
+                Ok(batch) => batches.push(batch),
+                Err(error) => {
+                    stages.extend(
+                        Box::pin(self.undecided(std::mem::take(&mut batches), &account, &slot)).await,
+                    );
+                    stages.push(Stage::Failed(error, 1));
+                }
+            }
+        }
+        stages.extend(self.undecided(batches, &account, &slot).await);
+        stages
+    }
+
+    async fn slot(&self, account: &Account, requests: &[AppendRequest]) -> Result<Slot> {
+        let lengths = || requests.iter().map(|request| request.events.len());
+        lengths().try_for_each(|events| self.limits().check_batch_length(events))?;
+        let events_per_second = self.quotas().limits.read().events_per_second;
+        account.charge(lengths().sum(), events_per_second)?;
+        self.quotas().slot(account, requests).await
+    }
+
+    /// Costly checks hold up nobody else.
+    async fn check(
+        &self,
+        caller: &Principal,
+        account: &Arc<Account>,
+        request: AppendRequest,
+    ) -> Result<Batch> {
         let mut batch = if request.is_costly() {
             let (caller, limits) = (caller.clone(), self.decider.limits.clone());
-            Box::pin(quotas.in_turn(&account, move || Batch::admit(request, &caller, &limits, new_id)))
+            Box::pin(self.quotas().in_turn(account, move || Batch::admit(request, &caller, &limits, new_id)))
                 .await??
         } else {
             Batch::admit(request, caller, self.limits(), new_id)?
@@ -145,44 +183,81 @@ impl Writer {
         if caller.role == Role::Agent {
             batch.fence(caller, self.sessions().owners().await?);
         }
+        Ok(batch)
+    }
+
+    async fn undecided(
+        &self,
+        batches: Vec<Batch>,
+        account: &Arc<Account>,
+        slot: &Arc<Slot>,
+    ) -> Option<Stage> {
+        let session = batches.first()?.session();
+        Some(match self.refresh_for(&batches, account).await {
+            Ok(()) => {
+                let entry = self.sessions().entry(session);
+                Stage::Undecided(Append::new(entry, batches, account.clone(), slot.clone()))
+            }
+            Err(error) => Stage::Failed(error, batches.len()),
+        })
+    }
+
+    /// Brings the policy up to date, and the token's count of waiting parts if these batches may pass its limit.
+    async fn refresh_for(&self, batches: &[Batch], account: &Account) -> Result<()> {
         let policies = &self.decider.policies;
         if policies.may_be_stale() {
             Box::pin(policies.refresh()).await?;
         }
-        let questions =
-            if policies.with(|policy| policy.is_some())? { batch.new_calls() } else { batch.questions() };
+        let may_wait =
+            if policies.with(|policy| policy.is_some())? { Batch::new_calls } else { Batch::questions };
+        let questions: usize = batches.iter().map(may_wait).sum();
         if account.is_limited()
             && questions > 0
-            && account.waiting_parts.load(Relaxed) + questions > limits.waiting_parts
+            && account.waiting_parts.load(Relaxed) + questions > self.quotas().limits.read().waiting_parts
         {
             Box::pin(self.take_census()).await?;
         }
-        Ok(Append::new(self.sessions().entry(batch.session()), batch, account, slot))
+        Ok(())
     }
 
     pub(super) fn limits(&self) -> &Limits {
         &self.decider.limits
     }
 
-    /// What the caller is told.
-    pub(super) async fn reply(&self, decision: Result<Decision>) -> Result<AppendResponse> {
-        let reply = match decision {
-            Err(error) => Err(error),
-            Ok(Decision { outcome: Ok(response), entry, closes_session }) => {
+    /// What the caller is told of each of this many batches.
+    pub(super) async fn replies(
+        &self,
+        decision: Result<Decision>,
+        batches: usize,
+    ) -> Vec<Result<AppendResponse>> {
+        let mut replies = Vec::with_capacity(batches);
+        match decision {
+            Err(error) => replies.resize(batches, Err(error)),
+            Ok(Decision { entry, outcomes, closes_session }) => {
                 if closes_session {
                     // The background does it too, in case this caller leaves. Here, the reply comes after it.
                     Box::pin(self.withdraw_below(&entry.name)).await.ok();
                 }
-                Ok(response)
+                for outcome in outcomes {
+                    replies.push(match outcome {
+                        Ok(response) => Ok(response),
+                        Err(refusal) => Err(Box::pin(explain(refusal, &entry)).await),
+                    });
+                }
             }
-            Ok(Decision { outcome: Err(Refusal::Rule { error, part: None }), .. }) => Err(*error),
-            Ok(Decision { outcome: Err(Refusal::Rule { error, part: Some(part) }), entry, .. }) => {
-                // The part may have been the refused batch's own, and gone with it.
-                Err(Error { part: Box::pin(entry.part(part)).await.ok().map(Box::new), ..*error })
-            }
-            Ok(Decision { outcome: Err(Refusal::Unreviewed(_)), .. }) => Err(outcome_unknown()),
-        };
-        self.metrics.appended(&reply);
-        reply
+        }
+        replies.iter().for_each(|reply| self.metrics.appended(reply));
+        replies
+    }
+}
+
+async fn explain(refusal: Refusal, entry: &Arc<SessionEntry>) -> Error {
+    match refusal {
+        Refusal::Rule { error, part: None } => *error,
+        // The part may have been the refused batch's own, and gone with it.
+        Refusal::Rule { error, part: Some(part) } => {
+            Error { part: entry.part(part).await.ok().map(Box::new), ..*error }
+        }
+        Refusal::Unreviewed(_) => outcome_unknown(),
     }
 }
