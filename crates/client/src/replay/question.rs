@@ -119,7 +119,7 @@ impl Turn {
         }
         let identity = (asked.tool.as_deref().unwrap_or(asked.kind.as_str()), &asked.payload);
         let nth = |occurrence| Elicitation { occurrence, ..asked.clone() }.into();
-        self.open(asked.key.is_none().then_some(identity), nth).await
+        self.open(asked.key.is_none().then_some(identity), None, nth).await
     }
 }
 

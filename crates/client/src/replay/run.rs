@@ -183,7 +183,11 @@ impl Turn {
         E: Display,
         F: Future<Output = Result<T, E>>,
     {
-        let call = self.start(call).await?;
+        let call: Call = call.into();
+        // All that running a call needs of its part. No error shows it.
+        let args = call.started.args.clone().filter(|args| !args.is_null());
+        let sent = model::Part { session: self.session.name.clone(), args, ..Default::default() };
+        let call = self.open_call(call, Some(&sent)).await?;
         if call.args_differ() {
             let part = call.part.part;
             tracing::warn!(part, "the effect key found a call with other arguments, and those stand");
@@ -201,11 +205,16 @@ impl Turn {
 
     /// The first half of [`Turn::run`], for code that hands out a link or cannot wait.
     pub async fn start(&self, call: impl Into<Call>) -> Result<OpenCall> {
-        let Call { started, grace } = call.into();
+        self.open_call(call.into(), None).await
+    }
+
+    async fn open_call(&self, call: Call, if_begun: Option<&model::Part>) -> Result<OpenCall> {
+        let Call { started, grace } = call;
         let started = ToolStarted { call_id: Uuid::new_v4().to_string(), obey_policy: true, ..started };
         let identity = started.key.is_none().then_some((&started.tool, &started.args, &started.effect_key));
-        let opened =
-            self.open(identity, |occurrence| ToolStarted { occurrence, ..started.clone() }.into()).await?;
+        let opened = self
+            .open(identity, if_begun, |occurrence| ToolStarted { occurrence, ..started.clone() }.into())
+            .await?;
         Ok(OpenCall { turn: self.clone(), part: opened.part.clone().into(), opened, grace })
     }
 }

@@ -163,20 +163,21 @@ impl Turn {
     }
 
     /// Opens the call that `nth` makes of an occurrence, or finds it. Calls are counted by `identity`, unless they
-    /// have a key.
+    /// have a key. `if_begun` stands in for the part of a call that may run at once, which is then not read back.
     pub(super) async fn open(
         &self,
         identity: Option<impl Hash>,
+        if_begun: Option<&Part>,
         nth: impl Fn(Option<u64>) -> model::Data,
     ) -> model::Result<Opened> {
         let Some(call) = identity.map(|identity| self.counter.name(identity)) else {
-            return self.open_as(nth(None)).await;
+            return self.open_as(nth(None), if_begun).await;
         };
         let has_effect_key = matches!(nth(None), model::Data::ToolStarted(call) if call.effect_key.is_some());
         let _alone = self.counter.one_at_a_time().await;
         let mut occurrence = self.counter.free(call, 0);
         loop {
-            let opened = self.open_as(nth(Some(occurrence))).await?;
+            let opened = self.open_as(nth(Some(occurrence)), if_begun).await?;
             // The occurrence may be that of a call with a key, or of one that this turn has made in another
             // spelling: only the ledger knows which spellings of the arguments are one call.
             let model::Part { part, key, effect_key, .. } = &opened.part;
@@ -188,9 +189,13 @@ impl Turn {
         }
     }
 
-    async fn open_as(&self, data: model::Data) -> model::Result<Opened> {
+    async fn open_as(&self, data: model::Data, if_begun: Option<&Part>) -> model::Result<Opened> {
         let result = self.append(model::NewEvent::new(data)).await?;
-        Ok(Opened { part: self.session.part(result.seq).await?, result, occurrence: None })
+        let part = match if_begun.filter(|_| result.may_run) {
+            Some(sent) => Part { part: result.seq, state: result.state, ..sent.clone() },
+            None => self.session.part(result.seq).await?,
+        };
+        Ok(Opened { part, result, occurrence: None })
     }
 }
 
