@@ -1,6 +1,7 @@
 //! Measures the real `interlog` binary. Run it with `cargo xtask bench`; `docs/reference/performance.md` has the method.
 
 mod aims;
+mod analysis;
 mod cache;
 mod conflict;
 mod disk;
@@ -29,7 +30,7 @@ use crate::systems::Ceiling;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WORKLOADS: [&str; 25] = [
+const WORKLOADS: [&str; 27] = [
     "single",
     "concurrent",
     "batch",
@@ -55,6 +56,8 @@ const WORKLOADS: [&str; 25] = [
     "waiting",
     "fairness",
     "cache",
+    "analysis",
+    "analysis-20M",
 ];
 
 /// What `--quick` leaves out, unless it is named.
@@ -67,10 +70,13 @@ struct Args {
     /// The `interlog` to measure
     #[arg(long, value_name = "FILE")]
     binary: PathBuf,
+    /// An older `interlog`, for `analysis` to compare with
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     /// Where to make the data folders. Not /tmp, which is often in memory, where a sync costs nothing
     #[arg(long, value_name = "DIR", default_value = "/var/tmp")]
     scratch: PathBuf,
-    /// Only these workloads. The last seven are those of --scale
+    /// Only these workloads. The last nine are those of --scale
     #[arg(long, value_name = "WORKLOAD", value_delimiter = ',', value_parser = WORKLOADS)]
     only: Vec<String>,
     /// Leave the other systems out, as when profiling
@@ -79,7 +85,7 @@ struct Args {
     /// Three runs of 0.3 s, not five of 2 s, and eight workloads fewer
     #[arg(long)]
     quick: bool,
-    /// Measure large ledgers and busy servers instead. It takes ten minutes and 9 GB of disk
+    /// Measure large ledgers and busy servers instead. It takes twenty minutes and 12 GB of disk
     #[arg(long)]
     scale: bool,
     /// Print one JSON object a workload

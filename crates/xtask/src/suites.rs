@@ -3,6 +3,7 @@
 use anyhow::Result;
 use xshell::cmd;
 
+use crate::dist;
 use crate::python;
 use crate::released;
 use crate::task::{NODE, PYTHON, Program, Task};
@@ -28,6 +29,7 @@ const FAKETIME: Program = Program {
     probe: &["sh", "-c", "ls /usr/lib/*/faketime/libfaketimeMT.so.1"],
     install: "sudo apt-get install libfaketime",
 };
+const CURL: Program = Program { probe: &["curl", "--version"], install: "sudo apt-get install curl" };
 
 pub const ALL: &[Task] = &[
     Task { name: "rust", needs: &[], run: rust },
@@ -37,17 +39,20 @@ pub const ALL: &[Task] = &[
         needs: &[POSTGRES, PGBOUNCER, typescript::OPENSSL],
         run: |workspace| ignored(workspace, "::libpq::"),
     },
-    Task { name: "nginx", needs: &[NGINX], run: |workspace| ignored(workspace, "::proxy::") },
+    Task { name: "nginx", needs: &[NGINX, POSTGRES], run: |workspace| ignored(workspace, "::proxy::") },
     Task { name: "clock", needs: &[FAKETIME], run: |workspace| ignored(workspace, "::clock::") },
     Task { name: "python", needs: &[PYTHON], run: python::test },
     Task { name: "python-oldest", needs: &[PYTHON], run: python::test_oldest },
     Task { name: "python-installed", needs: &[PYTHON], run: python::test_installed },
     Task { name: "analysis", needs: &[PYTHON], run: python::test_analysis },
+    Task { name: "openapi", needs: &[PYTHON], run: python::test_openapi },
     Task { name: "grpcio", needs: &[PYTHON], run: python::test_grpcio },
     Task { name: "grpcurl", needs: &[PYTHON, python::GRPCURL], run: python::test_grpcurl },
     Task { name: "typescript", needs: &[NODE, typescript::OPENSSL], run: typescript::test },
     Task { name: "typescript-installed", needs: &[NODE], run: typescript::test_installed },
     Task { name: "typescript-browser", needs: &[NODE, typescript::CHROMIUM], run: typescript::test_browser },
+    Task { name: "packages", needs: &[PYTHON, NODE], run: packages },
+    Task { name: "manual", needs: &[PYTHON, CURL], run: manual },
     Task { name: "replay", needs: &[PYTHON, NODE], run: python::test_replay },
     Task { name: "released", needs: &[PYTHON, NODE, typescript::OPENSSL, POSTGRES], run: released::test },
     Task { name: "mcp", needs: &[PYTHON, NODE], run: mcp },
@@ -85,6 +90,21 @@ fn ignored(workspace: &Workspace, module: &str) -> Result<()> {
             "released_sdks",
         ])
         .run()?)
+}
+
+/// The archive, the wheels and the npm packages, installed outside the checkout with no Rust at hand.
+fn packages(workspace: &Workspace) -> Result<()> {
+    dist::all_under_test(workspace)?;
+    let bin = workspace.venv("packages", &["tests/packages/requirements.txt"])?;
+    Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/packages").run()?)
+}
+
+/// The README and the tutorial, typed into a shell with the wheels at hand, and every link in the docs.
+fn manual(workspace: &Workspace) -> Result<()> {
+    workspace.binary()?;
+    dist::wheels_under_test(workspace)?;
+    let bin = workspace.venv("manual", &["tests/manual/requirements.txt"])?;
+    Ok(cmd!(workspace.sh, "{bin}/pytest --quiet -p no:cacheprovider tests/manual").run()?)
 }
 
 /// The MCP bridge between the official Python client and real servers.

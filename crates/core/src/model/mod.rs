@@ -15,6 +15,7 @@ mod error;
 mod event;
 mod form;
 mod growing;
+mod hit;
 pub mod json;
 mod judgement;
 mod notices;
@@ -24,6 +25,7 @@ mod progress;
 mod state;
 mod stats;
 mod surrogates;
+mod usage;
 mod view;
 
 pub use access::*;
@@ -40,8 +42,10 @@ pub use policy::*;
 pub use progress::{Amount, CallProgress, ProgressDelta};
 pub use state::{Outcome, PartKind, PartState};
 pub use stats::*;
+pub use usage::{BadQuantity, Quantity, Usage};
 pub use view::{
-    Change, Decision, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update, View, Vote,
+    Change, Decision, Hit, HitPlace, Imported, Part, Presentation, SessionInfo, TextDelta, Turn, Update,
+    View, Vote,
 };
 
 pub use crate::time::Time;
