@@ -252,5 +252,6 @@ fn what_is_measured_is_as_long_as_its_json() {
     check(&(0..=0x2FF).filter_map(char::from_u32).collect::<String>());
     check(&vec![0, 9, 10, 999, 1_000, u64::MAX]);
     check(&vec![-0.25, 1e300]);
+    check(&"0.25".parse::<crate::model::Quantity>().unwrap());
     check(&serde_json::value::to_raw_value(&["a"]).unwrap());
 }

@@ -259,35 +259,23 @@ impl Decider {
         let mut events = Vec::new();
         let copy = match &mut append.work {
             Work::Batches(batches, account) => {
-                let mut copies = VecDeque::new();
-                while let Some(batch) = batches.pop_front() {
+                let (mut copies, mut next) = (VecDeque::new(), batches.pop_front());
+                while let Some(batch) = next {
                     copies.extend(keeps_copy.then(|| batch.clone()));
-                    let (session, closes_session) = (&mut state.session, batch.closes_session());
-                    events.extend(session.sweep(&context));
-                    events.extend(session.withdraw_disallowed(&batch, &context));
-                    let outcome = self.consume(session, batch, account, &context).map(|mut accepted| {
-                        // Events are large, so they are taken over rather than copied.
-                        if events.is_empty() {
-                            std::mem::swap(&mut events, &mut accepted.events);
-                        }
-                        events.reserve(accepted.events.len() + batches.len());
-                        events.append(&mut accepted.events);
-                        accepted.response
-                    });
+                    let closes_session = batch.closes_session();
+                    let outcome =
+                        self.decide_batch(&mut state.session, batch, account, &context, &mut events);
                     decision.closes_session |= closes_session && outcome.is_ok();
                     decision.outcomes.push(outcome);
-                    let next = batches.front_mut().map(|next| self.prerequisite(next, state, &append.parent));
-                    if !matches!(next, Some(Ok(None))) {
-                        break;
-                    }
+                    next = batches
+                        .pop_front_if(|it| matches!(self.prerequisite(it, state, &append.parent), Ok(None)));
                 }
                 keeps_copy.then(|| Work::Batches(copies, account.clone()))
             }
             Work::Sweep(revoked) => {
-                let session = &mut state.session;
-                events = session.sweep(&context);
-                events.extend(session.withdraw_revoked(revoked, &context));
-                let outcome = session.check_recognized().map(|()| AppendResponse::default());
+                events.extend(state.session.sweep(&context));
+                events.extend(state.session.withdraw_revoked(revoked, &context));
+                let outcome = state.session.check_recognized().map(|()| AppendResponse::default());
                 decision.outcomes.push(outcome.map_err(Refusal::from));
                 keeps_copy.then(|| Work::Sweep(revoked.clone()))
             }
@@ -303,6 +291,27 @@ impl Decider {
         room._slot.clone_from(&append.slot);
         let queued = self.committer.enqueue(room, write, effect, follow_up);
         (decision, copy.map(|work| Box::new(append.with(work))), queued)
+    }
+
+    /// Adds to `events` what is to be stored, which may be something even after a refusal.
+    fn decide_batch(
+        &self,
+        session: &mut Session,
+        batch: Batch,
+        account: &Account,
+        context: &Context,
+        events: &mut Vec<Event>,
+    ) -> Result<AppendResponse, Refusal> {
+        events.extend(session.sweep(context));
+        events.extend(session.withdraw_disallowed(&batch, context));
+        let mut accepted = self.consume(session, batch, account, context)?;
+        // Events are large, so they are taken over rather than copied.
+        if events.is_empty() {
+            *events = accepted.events;
+        } else {
+            events.append(&mut accepted.events);
+        }
+        Ok(accepted.response)
     }
 
     fn consume(
