@@ -1,12 +1,13 @@
 """A ledger that is served under a path."""
 
+import asyncio
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from support import Person, Server, refused
 
-from interlog import Ledger
+from interlog import AsyncLedger, Ledger
 from interlog._connection import Connection
 
 PATH = "/tools/interlog"
@@ -36,9 +37,9 @@ def test_every_kind_of_call_works_under_a_path(ledger, address, name, turn, bank
     assert (ledger.server, ledger.policy().version, ledger.whoami().actor) == (address, 0, "local")
 
 
-def test_appends_are_streamed_under_a_path(session, monkeypatch):
+def test_appends_are_streamed_under_a_path(address, name, monkeypatch):
     monkeypatch.delattr(Connection, "_call")  # No unary call can be made.
-    assert session.turn("m1").number == 1
+    assert asyncio.run(AsyncLedger(address).session(name).turn("m1")).number == 1
 
 
 def test_links_lead_to_pages_under_the_path(ledger, address, name, session, turn):
