@@ -118,6 +118,8 @@ impl<'a> Retry<'a> {
         let (server, cause) = (&self.connection.server, error.message.trim_end_matches('.'));
         let cure = match stage {
             Stage::Unsent if cause.contains("certificate") => "Name its CA's certificate in INTERLOG_CA_CERT",
+            // This is how TLS reads an answer in plain HTTP.
+            Stage::Unsent if cause.contains("InvalidContentType") => "It does not speak TLS, so use http://",
             Stage::Unsent => "Start it with `interlog serve`, or name another in INTERLOG_SERVER",
             Stage::Unanswered => "Check that it is running there, and whether it speaks http or https",
             Stage::Answered => "Try again later, or see the server's log",

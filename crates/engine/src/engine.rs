@@ -21,6 +21,7 @@ use interlog_core::{Limits, Permission, Principal, form};
 use interlog_store::StoreError;
 use interlog_store::backend::{Backend, Erase, Presence};
 use tokio::runtime::Handle;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::access::Access;
 use crate::background::Background;
@@ -145,8 +146,10 @@ impl Engine {
         caller: &Principal,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        let quotas = self.0.writer.quotas();
-        quotas.in_turn(&quotas.account_of(caller), work).await
+        let (writer, account) = (self.0.writer.clone(), self.0.writer.quotas().account_of(caller));
+        // A stream's next request may be left half read, and must not keep a turn that its earlier ones need.
+        let waiting = tokio::spawn(async move { writer.quotas().in_turn(&account, work).await });
+        AbortOnDropHandle::new(waiting).await.map_err(|_| stopping())?
     }
 
     /// Lets commits run on these runtimes too, beside their own callers. They must run until the ledger is closed.

@@ -51,6 +51,10 @@ fn a_sound_setup_passes_every_check() {
 fn an_open_ledger_is_a_warning_whose_cure_works() {
     let mut server = Server::start();
     assert_finds(doctor(&server, &[]), 3, &["access warning", "approve its own calls", "interlog init"]);
+    assert_has(
+        &doctor(&server, &["--token", "of-another-ledger"]).1,
+        "token warning: this ledger has no tokens",
+    );
     server.kill();
     let tokens = json_lines(&interlog_tests::succeeds(&mut server.command(&["init", "--json"])));
     server.resume();
@@ -63,6 +67,11 @@ fn a_server_that_cannot_be_reached_is_the_only_finding() {
     let elsewhere = format!("{}/elsewhere", server.url());
     assert_finds(doctor(elsewhere.as_str(), &[]), 1, &["server failed", "is no ledger", "--public-url"]);
     assert_finds(doctor("ftp://localhost", &[]), 1, &["server failed", "Correct --server"]);
+    let with_tls = server.url().replace("http:", "https:");
+    assert_finds(doctor(with_tls.as_str(), &["--retry-for", "0s"]), 1, &["server failed", "use http://"]);
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", silent.local_addr().unwrap());
+    assert_finds(doctor(url.as_str(), &[]), 1, &["server failed", "does not answer"]);
     server.kill();
     assert_finds(doctor(&server, &["--retry-for", "0s"]), 1, &["server failed", "interlog serve"]);
 }

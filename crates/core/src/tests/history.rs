@@ -44,7 +44,7 @@ fn random_event(rng: &mut Rng, world: &World) -> Value {
         0..=1 => {
             json!({"turn_started": {"text": PLANTED, "supersede": rng.bool(), "keep_approved": rng.u8(..4) == 0}})
         }
-        2 if rng.bool() => json!({"turn_ended": {"reason": PLANTED}}),
+        2 if rng.bool() => json!({"turn_ended": {"reason": PLANTED, "usage": {"cost": 0.25}}}),
         2..=4 => json!({"text": {"message_id": call_id, "delta": PLANTED}}),
         5..=7 => with(json!({"render_hint": {"render": render}}), target),
         8..=9 => {

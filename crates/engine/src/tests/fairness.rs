@@ -35,6 +35,30 @@ async fn costly_work_takes_turns_and_is_not_begun_for_a_caller_that_has_gone() {
 }
 
 #[tokio::test]
+async fn costly_work_whose_caller_is_not_polled_keeps_no_turn() {
+    let ((engine, _store), caller) = (start(Config::DEFAULT).await, agent("busy"));
+    let turns = std::thread::available_parallelism().unwrap().get();
+    let mut parked = Vec::from_iter((0..2 * turns).map(|_| Box::pin(engine.in_turn(&caller, || ()))));
+    for job in &mut parked {
+        poll_immediate(job).await;
+    }
+    assert_eq!(tokio::time::timeout(Duration::from_secs(60), engine.in_turn(&caller, || 7)).await, Ok(Ok(7)));
+}
+
+#[tokio::test]
+async fn each_batch_of_a_run_counts_against_the_rate() {
+    let (engine, _store) = start(Config::DEFAULT).await;
+    engine.limit_tokens(crate::TokenLimits { events_per_second: 1, ..Default::default() });
+    let requests = stream::repeat(Ok(batch("s", &json!([text()])))).take(64);
+    let replies: Vec<_> = engine.append_stream(agent("eager"), requests).unwrap().collect().await;
+    let stored = replies.iter().take_while(|reply| reply.is_ok()).count();
+    assert!(
+        (1..32).contains(&stored) && replies[stored..].iter().all(Result::is_err),
+        "{stored} were stored"
+    );
+}
+
+#[tokio::test]
 async fn one_token_queues_one_large_batch_at_a_time_and_others_pass_it() {
     let (engine, store) = start(Config::DEFAULT).await;
     let send = |name: &str, session: String, bytes: usize| {

@@ -10,14 +10,14 @@ use futures_util::stream::Peekable;
 use futures_util::{Stream, StreamExt, stream};
 use interlog_core::Principal;
 use interlog_core::model::{AppendRequest, AppendResponse, Error, Reason, Result};
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 
 use super::decide::Stage;
 use super::writer::Writer;
 use crate::quotas::Share;
 use crate::streams::{FrameStream, Streams};
 
-/// Batches that may be unacknowledged. Past it the stream is not read, which slows its sender.
+/// Batches that may be unacknowledged, and replies that may be unread. Past either the stream is not read, which slows its sender.
 const WINDOW: usize = 1_024;
 
 /// These bound a run, which holds its session's lock, and keep it in its token's lane for small batches.
@@ -33,7 +33,7 @@ pub(crate) fn append_stream(
     requests: impl Stream<Item = Result<AppendRequest>> + Send + 'static,
 ) -> FrameStream<AppendResponse> {
     let draining = streams.draining.child_token();
-    let (replies, mut unread) = mpsc::channel(WINDOW);
+    let ((replies, mut unread), room) = (mpsc::unbounded_channel(), Arc::new(Semaphore::new(WINDOW)));
     tokio::spawn(async move {
         let (_permit, mut requests) = (permit, pin!(requests.peekable()));
         let mut end = pin!(draining.run_until_cancelled(replies.closed()));
@@ -50,9 +50,9 @@ pub(crate) fn append_stream(
             tokio::select! {
                 biased;
                 () = std::future::poll_fn(|context| window.poll_oldest(context)) => {
-                    if let Some(ready) = window.advance_oldest().await
-                        && replies.send(ready).await.is_err()
-                    {
+                    let Some(ready) = window.advance_oldest().await else { continue };
+                    let taken = room.clone().acquire_many_owned(ready.len() as u32).await;
+                    if replies.send((ready, taken)).is_err() {
                         return;
                     }
                 }
@@ -66,7 +66,9 @@ pub(crate) fn append_stream(
             }
         }
     });
-    Box::pin(stream::poll_fn(move |context| unread.poll_recv(context)).flat_map(stream::iter))
+    Box::pin(
+        stream::poll_fn(move |context| unread.poll_recv(context)).flat_map(|(ready, _)| stream::iter(ready)),
+    )
 }
 
 /// A *run*: small batches of one event for one session, which have arrived together. They are admitted, queued and

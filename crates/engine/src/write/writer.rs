@@ -134,13 +134,21 @@ impl Writer {
         Ok(erased)
     }
 
-    /// The checks that need no session, on batches for the same one. Each is refused on its own, but they count
-    /// against their token's limits as one.
-    pub(super) async fn admit(&self, caller: &Principal, requests: Vec<AppendRequest>) -> Vec<Stage> {
+    /// The checks that need no session, on batches for the same one. Each is refused on its own, but for those that
+    /// follow one which is past its token's limits.
+    pub(super) async fn admit(&self, caller: &Principal, mut requests: Vec<AppendRequest>) -> Vec<Stage> {
         let account = self.quotas().account_of(caller);
-        let slot = match self.slot(&account, &requests).await {
+        let refusal = requests
+            .iter()
+            .enumerate()
+            .find_map(|(index, it)| Some((index, self.charge(&account, it).err()?)));
+        let refused = refusal.map(|(index, error)| Stage::Failed(error, requests.drain(index..).count()));
+        if requests.is_empty() {
+            return Vec::from_iter(refused);
+        }
+        let slot = match self.quotas().slot(&account, &requests).await {
             Ok(slot) => Arc::new(slot),
-            Err(error) => return vec![Stage::Failed(error, requests.len())],
+            Err(error) => return [Stage::Failed(error, requests.len())].into_iter().chain(refused).collect(),
         };
         let (mut stages, mut batches) = (Vec::with_capacity(1), Vec::with_capacity(requests.len()));
         for request in requests {
@@ -154,16 +162,13 @@ impl Writer {
                 }
             }
         }
-        stages.extend(self.undecided(batches, &account, &slot).await);
+        stages.extend(self.undecided(batches, &account, &slot).await.into_iter().chain(refused));
         stages
     }
 
-    async fn slot(&self, account: &Account, requests: &[AppendRequest]) -> Result<Slot> {
-        let lengths = || requests.iter().map(|request| request.events.len());
-        lengths().try_for_each(|events| self.limits().check_batch_length(events))?;
-        let events_per_second = self.quotas().limits.read().events_per_second;
-        account.charge(lengths().sum(), events_per_second)?;
-        self.quotas().slot(account, requests).await
+    fn charge(&self, account: &Account, request: &AppendRequest) -> Result<()> {
+        self.limits().check_batch_length(request.events.len())?;
+        account.charge(request.events.len(), self.quotas().limits.read().events_per_second)
     }
 
     /// Costly checks hold up nobody else.

@@ -1,5 +1,7 @@
 //! What `interlog doctor` looks at, and the cure for each fault.
 
+use std::time::Duration;
+
 use interlog_client::Api;
 use interlog_core::model::{Error, GetCallerResponse, NoticeChannel, Reason, Role, Time};
 
@@ -14,6 +16,9 @@ const MOST_SKEW_MS: u64 = 5_000;
 const MOST_LAG_MS: u64 = 60_000;
 const EXPIRY_NOTICE_MS: u64 = 7 * 24 * 3_600_000;
 
+/// How long a server may take to answer, beyond the time that is given to reach it.
+const PATIENCE: Duration = Duration::from_secs(8);
+
 const READ_THE_LOG: &str = "The server's log says why.";
 
 /// It stops at a fault that would only repeat itself in the later checks.
@@ -25,10 +30,19 @@ pub(super) async fn all(connection: &Connection, role: Option<Role>) -> Vec<Find
             return vec![Finding::failed("server", format!("{error:#}"), cure)];
         }
     };
-    let (asked, health, answered) = (output::now(), stranger.health().await, output::now());
+    let health = tokio::time::timeout(
+        connection.retry_for.unwrap_or_default().saturating_add(PATIENCE),
+        stranger.health(),
+    );
+    let (asked, health, answered) = (output::now(), health.await, output::now());
     let health = match health {
-        Ok(health) => health,
-        Err(error) => return vec![unreachable(stranger.server(), &error)],
+        Ok(Ok(health)) => health,
+        Ok(Err(error)) => return vec![unreachable(stranger.server(), &error)],
+        Err(_) => {
+            let cure =
+                "See whether its process is stopped or overloaded, and whether a firewall drops its traffic.";
+            return vec![Finding::failed("server", format!("{} does not answer", stranger.server()), cure)];
+        }
     };
     let mut findings = vec![server(stranger.server(), health.is_ready), version(health.version.as_deref())];
     findings.extend(health.time.map(|time| clock(time, asked, answered)));
@@ -45,7 +59,13 @@ pub(super) async fn all(connection: &Connection, role: Option<Role>) -> Vec<Find
     match identify(connection).await {
         Ok((client, caller)) => {
             let is_token = connection.token.as_ref().is_some_and(|token| !token.trim().is_empty());
-            findings.push(token(&caller, role, is_token, now));
+            findings.push(match is_open && is_token && role.is_none() {
+                true => {
+                    let cure = "See that INTERLOG_SERVER names the ledger that the token is for.";
+                    Finding::warning("token", "this ledger has no tokens, so it did not check yours", cure)
+                }
+                false => token(&caller, role, is_token, now),
+            });
             if caller.role != Role::Guest {
                 findings.extend(notices(&client, now).await);
             }

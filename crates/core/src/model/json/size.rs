@@ -50,7 +50,8 @@ impl Serializer for Measure {
     type SerializeTupleVariant = Self::SerializeTuple;
     type SerializeStructVariant = Self::SerializeTuple;
 
-    /// So that a [`Json`](super::Json) hands over its text as bytes.
+    /// So that a [`Json`](super::Json) hands over its text as bytes. A `Quantity` then comes as a tuple that is not its
+    /// JSON, so tuples must stay unmeasured.
     fn is_human_readable(&self) -> bool {
         false
     }
