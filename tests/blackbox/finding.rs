@@ -7,6 +7,9 @@ use crate::stats::{HOSTILE, fill};
 
 const ESCAPE: &str = "\u{1b}[2J";
 
+/// Parameters of a search, each with its value.
+type Conditions = &'static [(&'static str, &'static str)];
+
 fn event(kind: &str, data: Value) -> Value {
     json!({"type": kind, "data": data})
 }
@@ -74,7 +77,7 @@ fn the_command_and_the_page_find_the_same_parts() {
     let server = Server::start();
     fill(&server);
     fill_with_usage(&server);
-    let searches: [(&[(&str, &str)], &[&str]); 9] = [
+    let searches: [(Conditions, &[&str]); 9] = [
         (&[("decided_by", "local"), ("action", "accept"), ("since", "7d")], &["t/1 4", "a-2 1"]),
         (&[("action", "decline")], &["a-2 4"]),
         (&[("tool", HOSTILE)], &["b-1 1"]),
