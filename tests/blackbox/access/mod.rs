@@ -68,6 +68,9 @@ async fn a_revoked_token_stops_at_once_also_on_its_streams() {
     appender.send(batch("s", json!([pay()]))).await.await.unwrap();
     let watch = http.stream("/v1/sessions/s/watch");
 
+    let elsewhere =
+        interlog_tests::fails(server.command(&["token", "revoke", "bot", "--data"]).arg(server.path("typo")));
+    assert!(elsewhere.contains("no data folder") && !server.path("typo").exists(), "{elsewhere}");
     succeeds(&mut server.command(&["token", "revoke", "bot"]));
     assert_eq!(watch.last().unwrap().1["error"]["reason"], "UNAUTHENTICATED");
     assert_eq!(
