@@ -33,7 +33,7 @@ impl PartList {
         let place = |place: &PartPlace| (place.clone(), place.2.clone());
         let item = async |(_, part, session): PartPlace| read(&self.sessions, &session, part).await.map(Some);
         let Found { mut items, damaged, next } =
-            pages::fill(search.finish(), (limit, &self.limits), place, |place| item(place)).await?;
+            pages::fill(search.finish(), (limit, &self.limits), place, item).await?;
         imports::mark(self.sessions.store(), &mut items, |part| (&part.session, &mut part.imported)).await?;
         let (next_page_token, damaged_sessions) =
             (next.map(token), self.sessions.log().to_report(&damaged | &unread));
