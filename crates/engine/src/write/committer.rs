@@ -3,6 +3,8 @@
 //! It never loads a session, evaluates a rule or waits for one session. A conflict goes back to its caller.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use interlog_core::model::{Error, Reason, Result};
@@ -21,6 +23,9 @@ use crate::sessions::Sessions;
 /// How long a batch waits for room in a full queue before it is refused.
 const QUEUE_PATIENCE: Duration = Duration::from_secs(1);
 
+/// A lone client sends its next batch within about this long, and waking a thread for it costs a tenth of its time.
+const LINGER: Duration = Duration::from_micros(200);
+
 pub(crate) struct Committer {
     sessions: Arc<Sessions>,
     metrics: Arc<Metrics>,
@@ -32,6 +37,8 @@ pub(crate) struct Committer {
     reservations: TaskTracker,
     /// Held for a commit, so that there is one at a time.
     committing: tokio::sync::Mutex<()>,
+    /// How often the queue has been taken.
+    rounds: AtomicU64,
     home: Handle,
     /// The other runtimes that are known to run for as long as the ledger does.
     runtimes: RwLock<Vec<Handle>>,
@@ -56,6 +63,7 @@ impl Committer {
             metrics,
             follow_ups: FollowUps::default(),
             queue: Mutex::default(),
+            rounds: AtomicU64::default(),
             room: Arc::new(Semaphore::new(capacity)),
             capacity,
             reservations: TaskTracker::new(),
@@ -170,6 +178,16 @@ impl Committer {
             waiter.reply.send(outcome(index)).ok();
         }
     }
+
+    /// Keeps this runtime awake for a moment, or until the next round. That is worth it only on a server with
+    /// several cores, and beside a sync on the same machine.
+    async fn linger(&self, round: u64) {
+        let (started, pays) =
+            (Instant::now(), !self.runtimes.read().is_empty() && !self.sessions.store().is_shared());
+        while pays && started.elapsed() < LINGER && self.rounds.load(Relaxed) == round {
+            tokio::task::yield_now().await;
+        }
+    }
 }
 
 impl Queued {
@@ -180,10 +198,15 @@ impl Queued {
             && let Some(committer) = next.0.clone()
         {
             committer.nearest_runtime().spawn(async move {
-                let _committing = committer.committing.lock().await;
-                let mut writes = next.take_writes();
+                let committing = committer.committing.lock().await;
+                let (mut writes, round) = (next.take_writes(), committer.rounds.fetch_add(1, Relaxed) + 1);
+                let is_lone = writes.len() == 1;
                 while !writes.is_empty() {
                     Box::pin(committer.commit(CommitGroup::take_from(&mut writes))).await;
+                }
+                drop(committing);
+                if is_lone {
+                    committer.linger(round).await;
                 }
             });
         }
