@@ -6,9 +6,9 @@ use std::sync::Arc;
 use url::Url;
 
 /// With one of these first in it, a path could not be told from a route.
-const TAKEN: [&str; 12] = [
-    "v1", "ui", "inbox", "sessions", "stats", "policy", "tokens", "audit", "sign-in", "sign-out", "metrics",
-    "healthz",
+const TAKEN: [&str; 13] = [
+    "v1", "ui", "inbox", "sessions", "parts", "stats", "policy", "tokens", "audit", "sign-in", "sign-out",
+    "metrics", "healthz",
 ];
 
 tokio::task_local! {

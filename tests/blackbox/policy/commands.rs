@@ -103,7 +103,7 @@ fn the_rule_the_votes_and_who_is_needed_are_shown_counted_exported_and_imported(
     let stats = sh(&first, &["stats"]).ok();
     assert_eq!(
         stats.lines().find(|line| line.starts_with("large")).unwrap().replace(' ', ""),
-        "largerefunds000010111"
+        "largerefunds000010111-"
     );
     let table = sh(&first, &["export", "--format", "csv"]).ok();
     assert!(
