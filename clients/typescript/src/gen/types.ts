@@ -345,7 +345,7 @@ export type Person = {
 
 /** The figures. Each list has its largest count first, and equal counts by name. */
 export type Stats = {
-  /** Sessions with a call, a question, feedback or a tool request in the range. */
+  /** Sessions with a call, a question, feedback, a tool request or the usage of a turn in the range. */
   sessions: number;
   /** Tool calls in the range. */
   calls: number;
@@ -882,7 +882,7 @@ export type Hit = {
   turn: number;
   /** Its part, if it is in one. */
   part?: number;
-  /** The event that holds it or, in a text that came in pieces, an earlier piece of that text. */
+  /** The event that holds it or, in a text that came in pieces, the event that opened its part. */
   seq: number;
   /** The time of that event. */
   time: Time;

@@ -30,7 +30,7 @@ class Stats:
     """The figures. Each list has its largest count first, and equal counts by name."""
 
     sessions: int = 0
-    """Sessions with a call, a question, feedback or a tool request in the range."""
+    """Sessions with a call, a question, feedback, a tool request or the usage of a turn in the range."""
     calls: int = 0
     """Tool calls in the range."""
     tools: list[ToolStats] = dataclasses.field(default_factory=list)

@@ -422,7 +422,7 @@ class Hit:
     part: int | None = None
     """Its part, if it is in one."""
     seq: int = 0
-    """The event that holds it or, in a text that came in pieces, an earlier piece of that text."""
+    """The event that holds it or, in a text that came in pieces, the event that opened its part."""
     time: datetime
     """The time of that event."""
     before: str = ""

@@ -80,7 +80,7 @@ export const GetStatsRequestSchema: GenMessage<GetStatsRequest> = /*@__PURE__*/
  */
 export type GetStatsResponse = Message<"interlog.v1.GetStatsResponse"> & {
   /**
-   * Sessions with a call, a question, feedback or a tool request in the range.
+   * Sessions with a call, a question, feedback, a tool request or the usage of a turn in the range.
    *
    * @generated from field: uint64 sessions = 1;
    */

@@ -1158,7 +1158,7 @@ export type Hit = Message<"interlog.v1.Hit"> & {
   part?: bigint | undefined;
 
   /**
-   * The event that holds it or, in a text that came in pieces, an earlier piece of that text.
+   * The event that holds it or, in a text that came in pieces, the event that opened its part.
    *
    * @generated from field: uint64 seq = 4;
    */
