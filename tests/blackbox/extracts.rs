@@ -28,7 +28,7 @@ pub fn fill(one: &Http, other: &Http) {
     for round in 0..40 {
         let call = event("tool_started", json!({"call_id": "c", "tool": "read"}));
         let end =
-            json!({"call_id": "c", "ok": true, "output": "-".repeat(600_000), "usage": {"cost_usd": 0.1}});
+            json!({"call_id": "c", "ok": true, "output": "-".repeat(300_000), "usage": {"cost_usd": 0.1}});
         one.append(&format!("bulk-{}", round % 4), json!([call, event("tool_ended", end)]));
     }
     for name in SESSIONS {
@@ -116,7 +116,7 @@ fn extracts_outlast_a_crash_are_made_again_if_harmed_and_lose_an_erased_session(
 fn extracts_are_made_before_anyone_asks() {
     let server = Server::start();
     let deltas = vec![event("text", json!({"message_id": "m", "delta": "-"})); 500];
-    (0..34).for_each(|session| drop(server.http().append(&session.to_string(), json!(deltas))));
+    (0..9).for_each(|session| drop(server.http().append(&session.to_string(), json!(deltas))));
     eventually("an extract", || std::fs::read_dir(server.data().join("index/extracts")).ok()?.next()?.ok());
 }
 

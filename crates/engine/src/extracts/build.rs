@@ -13,7 +13,7 @@ use crate::errors::{OrError, erased, lost_events};
 use crate::sessions::{Gathered, LOAD_STEP, Sessions};
 use crate::tasks::off_thread;
 
-const PAGE: Budget = Budget { items: 2_048, bytes: 1 << 20 };
+const PAGE: Budget = Budget { items: 1_024, bytes: 512 << 10 };
 
 /// Sessions whose earlier events are gathered in one call, and how many of those are then read at a time.
 const GATHERED_SESSIONS: usize = 256;
@@ -31,7 +31,7 @@ pub(super) struct Size {
 
 impl Size {
     /// Its events are all in memory while it is made, and an erasure has it made again.
-    pub const FULL: Self = Self { entries: 16_384, pages: 16 };
+    pub const FULL: Self = Self { entries: 4_096, pages: 8 };
     pub const ANY: Self = Self { entries: u64::MAX, pages: u64::MAX };
 
     pub const fn fills(self, most: Self) -> bool {

@@ -23,7 +23,7 @@ use crate::sessions::Sessions;
 use crate::tasks::off_thread;
 
 /// Extracts that one reader unpacks at a time.
-const AHEAD: usize = 2;
+const AHEAD: usize = 3;
 
 pub(crate) struct Extracts {
     sessions: Arc<Sessions>,

@@ -79,10 +79,14 @@ impl Scans {
         let (plan, scope) = self.plan(scope).await?;
         let mut sections = pin!(self.extracts.read(plan, (Half::Rows, analysis.horizon()), Ok));
         let (mut scan, mut unread) = (Scan::new(analysis, labels), Damaged::new());
-        while let Some(Read { outcome: section, damaged, latest_left }) = sections.try_next().await? {
+        let mut next = sections.try_next().await;
+        while let Some(Read { outcome: section, damaged, latest_left }) = next? {
             unread.extend(damaged);
             let scope = scope.clone();
-            scan = off_thread(move || scan.read(&section, &scope).map(|()| scan)).await??;
+            let reading = off_thread(move || scan.read(&section, &scope).map(|()| scan));
+            // The next one is unpacked meanwhile.
+            let (read, unpacked) = tokio::join!(reading, sections.try_next());
+            (scan, next) = (read??, unpacked);
             if latest_left < scan.analysis.horizon() {
                 break;
             }
