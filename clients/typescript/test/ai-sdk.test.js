@@ -106,7 +106,8 @@ for (const [version, ai] of SDKS) {
           .waiting
       )
         return;
-      await turn.streamText(["Pa", "id."]);
+      // With an id, since the replay after the first answer may still be running at the second.
+      await turn.streamText(["Pa", "id."], { id: "paid" });
       await turn.end();
     };
 
