@@ -56,7 +56,12 @@ async fn side_by_side(args: &Args, report: &mut Report) -> Result<()> {
     let Some((_, ours)) = servers.first() else { return Ok(()) };
     for file in ["parts.parquet", "events.jsonl"] {
         let url = format!("http://{}", ours.address());
-        run(exports.path(), Command::new(&args.binary).args(["export", "--server", &url, "--out", file]), 0)?;
+        run(
+            exports.path(),
+            Command::new(std::path::absolute(&args.binary)?)
+                .args(["export", "--server", &url, "--out", file]),
+            0,
+        )?;
     }
     let [duckdb, rg] = [("duckdb", "duckdb-cli"), ("rg", "ripgrep")].map(|(program, package)| {
         let hint = |_: &_| eprintln!("{program} is left out: micromamba install -c conda-forge {package}");
