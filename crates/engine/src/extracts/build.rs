@@ -10,7 +10,7 @@ use interlog_store::backend::{Budget, Entry, FeedEntry, FeedPage, Position, Pres
 use parking_lot::Mutex;
 
 use crate::errors::{OrError, erased, lost_events};
-use crate::sessions::{Gathered, LOAD_STEP, Sessions};
+use crate::sessions::{Gathered, Sessions};
 use crate::tasks::off_thread;
 
 const PAGE: Budget = Budget { items: 1_024, bytes: 512 << 10 };
@@ -127,16 +127,10 @@ impl Builder {
         let recall = async {
             self.label(&session, &mut draft).await?;
             while let Some(seqs) = draft.needs() {
-                let (mut seq, last) = seqs.clone().into_inner();
-                while let Some(event) = gathered.get(&session, seq).filter(|_| seq <= last) {
-                    draft.recall(event);
-                    seq += 1;
-                }
-                while seq <= last {
-                    let events = self.sessions.log().read(&session, seq..=last, LOAD_STEP).await?;
-                    seq = events.last().ok_or_else(lost_events)?.seq + 1;
-                    events.iter().for_each(|event| draft.recall(event));
-                }
+                self.sessions
+                    .log()
+                    .each(gathered, &session, seqs.clone(), |event| draft.recall(event))
+                    .await?;
                 draft.pass(seqs);
             }
             Ok(())

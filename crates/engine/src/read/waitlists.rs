@@ -11,8 +11,7 @@ use interlog_core::analysis::Waitlist;
 use interlog_core::model::Result;
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::errors::lost_events;
-use crate::sessions::{Gathered, LOAD_STEP, Sessions};
+use crate::sessions::{Gathered, Sessions};
 
 /// What does not fit is read again for each search.
 const MOST_BYTES: usize = 128 << 20;
@@ -74,16 +73,8 @@ impl Waitlists {
         gathered: &Gathered,
     ) -> Result<Arc<Waitlist>> {
         let (mut list, session) = (known.clone(), &summary.session);
-        for (mut seq, last) in known.needs(summary).into_iter().map(|seqs| seqs.into_inner()) {
-            while let Some(event) = gathered.get(session, seq).filter(|_| seq <= last) {
-                list.absorb(event);
-                seq += 1;
-            }
-            while seq <= last {
-                let events = self.sessions.log().read(session, seq..=last, LOAD_STEP).await?;
-                seq = events.last().ok_or_else(lost_events)?.seq + 1;
-                events.iter().for_each(|event| list.absorb(event));
-            }
+        for seqs in known.needs(summary) {
+            self.sessions.log().each(gathered, session, seqs, |event| list.absorb(event)).await?;
         }
         list.finish(summary);
         Ok(Arc::new(list))

@@ -10,6 +10,7 @@ use interlog_store::backend::{Backend, Budget};
 use interlog_store::{StoreError, StoreResult};
 use parking_lot::Mutex;
 
+use super::LOAD_STEP;
 use crate::errors::{OrError, lost_events};
 
 const GATHERED: Budget = Budget { items: 4_096, bytes: 8 << 20 };
@@ -60,6 +61,27 @@ impl SessionLog {
             Some(event) => Ok(event.clone()),
             None => self.fetch(session, vec![seq]).await?.pop().ok_or_else(lost_events),
         }
+    }
+
+    /// Hands each of these events to `take`, in order. It reads those that were not gathered, some at a time.
+    pub async fn each(
+        &self,
+        gathered: &Gathered,
+        session: &str,
+        seqs: RangeInclusive<u64>,
+        mut take: impl FnMut(&Event),
+    ) -> Result<()> {
+        let (mut seq, last) = seqs.into_inner();
+        while let Some(event) = gathered.get(session, seq).filter(|_| seq <= last) {
+            take(event);
+            seq += 1;
+        }
+        while seq <= last {
+            let events = self.read(session, seq..=last, LOAD_STEP).await?;
+            seq = events.last().ok_or_else(lost_events)?.seq + 1;
+            events.iter().for_each(&mut take);
+        }
+        Ok(())
     }
 
     /// As they were when the summary was made.
