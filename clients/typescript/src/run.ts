@@ -62,7 +62,8 @@ export async function run(
   work: Work,
   options: RunOptions,
 ): Promise<Progress<JsonValue>> {
-  const { onArgsDiffer = warnOfOtherArgs } = checkOptions(options, RUN_OPTIONS);
+  checkOptions(options, RUN_OPTIONS);
+  const onArgsDiffer: RunOptions["onArgsDiffer"] = options.onArgsDiffer ?? warnOfOtherArgs;
   if (typeof onArgsDiffer !== "function") throw new TypeError("onArgsDiffer must be a function");
   const given = snapshot(args ?? {}, "args");
   return replay.open(newCall(tool, given, options), async (open) => {
