@@ -1,5 +1,4 @@
-# Two servers on one PostgreSQL, behind nginx at https://localhost:7443. Put a certificate for that name beside this
-# file as cert.pem and key.pem, choose a password, make the first token, then start:
+# Two servers on one PostgreSQL. Choose a password, make the first token, then start:
 #   export COMPOSE_FILE=compose.postgres.yaml POSTGRES_PASSWORD=...
 #   docker compose run --rm a token create --name ops --role admin
 #   docker compose up --detach
@@ -11,7 +10,6 @@ x-server: &server
     dockerfile: docker/Dockerfile
   environment:
     INTERLOG_STORE: postgres://interlog@postgres/interlog
-    INTERLOG_PUBLIC_URL: https://localhost:7443
     # Apart from the URL, where it would have to be escaped.
     PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
   depends_on:
@@ -26,27 +24,15 @@ x-server: &server
   stop_grace_period: 30s
 
 services:
-  # Either answers any request.
-  a: *server
-  b: *server
-
-  proxy:
-    image: nginx:stable-trixie
+  # Either answers any request. compose.proxy.yaml puts TLS in front, which they need before you publish them.
+  a:
+    <<: *server
     ports:
-      # Change INTERLOG_PUBLIC_URL too when you publish this beyond the host.
-      - 127.0.0.1:7443:443
-    volumes:
-      - ./nginx.compose.conf:/etc/nginx/conf.d/default.conf:ro
-    secrets:
-      - cert.pem
-      - key.pem
-    # nginx looks the servers' addresses up when it starts.
-    depends_on:
-      a: &healthy
-        condition: service_healthy
-        restart: true
-      b: *healthy
-    restart: unless-stopped
+      - 127.0.0.1:7420:7420
+  b:
+    <<: *server
+    ports:
+      - 127.0.0.1:7421:7420
 
   postgres:
     image: postgres:15-trixie
@@ -65,9 +51,3 @@ services:
 
 volumes:
   database:
-
-secrets:
-  cert.pem:
-    file: cert.pem
-  key.pem:
-    file: key.pem

@@ -59,9 +59,10 @@ fn acp(workspace: &Workspace) -> Result<()> {
 
 /// Needs no Docker engine.
 fn compose(workspace: &Workspace) -> Result<()> {
-    for file in ["docker/compose.yaml", "docker/compose.postgres.yaml"] {
-        cmd!(workspace.sh, "docker-compose --file {file} config --quiet")
-            .env("POSTGRES_PASSWORD", "any")
+    let _in_folder = workspace.sh.push_dir("docker");
+    for files in ["compose.yaml", "compose.postgres.yaml", "compose.postgres.yaml:compose.proxy.yaml"] {
+        cmd!(workspace.sh, "docker-compose config --quiet")
+            .envs([("COMPOSE_FILE", files), ("POSTGRES_PASSWORD", "any")])
             .run()?;
     }
     Ok(())
