@@ -16,12 +16,11 @@ const MOST_SKEW_MS: u64 = 5_000;
 const MOST_LAG_MS: u64 = 60_000;
 const EXPIRY_NOTICE_MS: u64 = 7 * 24 * 3_600_000;
 
-/// How long a server may take to answer, beyond the time that is given to reach it.
+/// How long a server may take over all its answers, beyond the time that is given to reach it.
 const PATIENCE: Duration = Duration::from_secs(8);
 
 const READ_THE_LOG: &str = "The server's log says why.";
 
-/// It stops at a fault that would only repeat itself in the later checks.
 pub(super) async fn all(connection: &Connection, role: Option<Role>) -> Vec<Finding> {
     let stranger = match connection.client_with("") {
         Ok(stranger) => stranger,
@@ -30,26 +29,28 @@ pub(super) async fn all(connection: &Connection, role: Option<Role>) -> Vec<Find
             return vec![Finding::failed("server", format!("{error:#}"), cure)];
         }
     };
-    let health = tokio::time::timeout(
-        connection.retry_for.unwrap_or_default().saturating_add(PATIENCE),
-        stranger.health(),
-    );
-    let (asked, health, answered) = (output::now(), health.await, output::now());
+    let (mut findings, patience) =
+        (Vec::new(), connection.retry_for.unwrap_or_default().saturating_add(PATIENCE));
+    if tokio::time::timeout(patience, examine(connection, &stranger, role, &mut findings)).await.is_err() {
+        let cure =
+            "See whether its process is stopped or overloaded, and whether a firewall drops its traffic.";
+        findings.push(Finding::failed("server", format!("{} does not answer", stranger.server()), cure));
+    }
+    findings
+}
+
+/// It stops at a fault that would only repeat itself in the later checks.
+async fn examine(connection: &Connection, stranger: &Api, role: Option<Role>, findings: &mut Vec<Finding>) {
+    let (asked, health, answered) = (output::now(), stranger.health().await, output::now());
     let health = match health {
-        Ok(Ok(health)) => health,
-        Ok(Err(error)) => return vec![unreachable(stranger.server(), &error)],
-        Err(_) => {
-            let cure =
-                "See whether its process is stopped or overloaded, and whether a firewall drops its traffic.";
-            return vec![Finding::failed("server", format!("{} does not answer", stranger.server()), cure)];
-        }
+        Ok(health) => health,
+        Err(error) => return findings.push(unreachable(stranger.server(), &error)),
     };
-    let mut findings = vec![server(stranger.server(), health.is_ready), version(health.version.as_deref())];
+    findings.extend([server(stranger.server(), health.is_ready), version(health.version.as_deref())]);
     findings.extend(health.time.map(|time| clock(time, asked, answered)));
     let is_open = match stranger.get_caller().await {
         Err(error) if error.reason != Reason::Unauthenticated => {
-            findings.push(Finding::failed("access", error, READ_THE_LOG));
-            return findings;
+            return findings.push(Finding::failed("access", error, READ_THE_LOG));
         }
         outcome => outcome.is_ok(),
     };
@@ -75,7 +76,6 @@ pub(super) async fn all(connection: &Connection, role: Option<Role>) -> Vec<Find
             findings.push(Finding::failed("token", format!("{error:#}"), cure));
         }
     }
-    findings
 }
 
 async fn identify(connection: &Connection) -> anyhow::Result<(Api, GetCallerResponse)> {
