@@ -1,5 +1,7 @@
 """The throwaway ledger. `tests/packages` runs it from the wheels, with its pytest fixture."""
 
+import signal
+
 import pytest
 from support import refused
 
@@ -40,3 +42,19 @@ def test_each_failure_says_why(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FileNotFoundError, match="interlog-cli"):
         TemporaryLedger()
+
+
+def test_a_server_that_hangs_is_killed(monkeypatch, tmp_path):
+    server = TemporaryLedger().start()
+    process, server.timeout = server.process, 0.1
+    process.send_signal(signal.SIGSTOP)
+    with pytest.raises(TimeoutError, match="did not stop"):
+        server.close()
+    assert (process.returncode, server.data.exists()) == (-signal.SIGKILL, False)
+
+    mute = tmp_path / "mute"
+    mute.write_text("#!/bin/sh\nexec sleep 600\n")
+    mute.chmod(0o700)
+    monkeypatch.setenv("INTERLOG_BIN", str(mute))
+    with pytest.raises(TimeoutError, match="did not start"):
+        TemporaryLedger(data=tmp_path, timeout=0.1).start()

@@ -7,6 +7,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Part } from "./gen/types.js";
 import { Ledger } from "./ledger.js";
@@ -18,6 +19,8 @@ export interface TemporaryLedgerOptions {
   binary?: string;
   /** A data folder to use in place of a new one. It is kept. */
   data?: string;
+  /** A server that takes longer to start or to stop is killed. Defaults to a minute. */
+  timeoutMs?: number;
 }
 
 /** An `interlog serve` on a free loopback port, with a data folder of its own. */
@@ -28,6 +31,8 @@ export class TemporaryLedger {
   data: string;
   /** The flags of its next start. */
   flags: string[];
+  /** How long it may take to start or to stop. */
+  timeoutMs: number;
   /** The server of its latest start. */
   process?: ChildProcess;
   readonly #binary: string;
@@ -35,8 +40,9 @@ export class TemporaryLedger {
   readonly #clients: Ledger[] = [];
 
   /** One that has yet to start. */
-  constructor({ flags = [], binary = findBinary(), data }: TemporaryLedgerOptions = {}) {
+  constructor({ flags = [], binary = findBinary(), data, timeoutMs = 60_000 }: TemporaryLedgerOptions = {}) {
     this.flags = flags;
+    this.timeoutMs = timeoutMs;
     this.data = data ?? mkdtempSync(join(tmpdir(), "interlog-"));
     this.#binary = binary;
     this.#ownsData = data === undefined;
@@ -63,26 +69,28 @@ export class TemporaryLedger {
       throw this.#cannotRun(cause);
     });
     this.process = server;
-    for await (const line of createInterface(server.stdout)) {
-      this.url = line.slice(line.lastIndexOf(" ") + 1);
-      return this;
+    const line = await this.#inTime(server, "start", firstLine(server.stdout));
+    if (line === undefined) {
+      await this.stop();
+      throw new Error("the ledger did not start; its reason is on stderr");
     }
-    await this.stop();
-    throw new Error("the ledger did not start; its reason is on stderr");
+    this.url = line.slice(line.lastIndexOf(" ") + 1);
+    return this;
   }
 
   /** Ends the server and keeps its data. With `SIGKILL` it is a crash. */
   async stop(signal: "SIGTERM" | "SIGKILL" = "SIGTERM"): Promise<void> {
     if (!this.process || !isRunning(this.process)) return;
     this.process.kill(signal);
-    await once(this.process, "exit");
+    await this.#inTime(this.process, "stop", once(this.process, "exit"));
   }
 
   /** Closes its clients, ends the server and removes its data. */
   async close(): Promise<void> {
     for (const client of this.#clients) client.close();
-    await this.stop();
-    if (this.#ownsData) rmSync(this.data, { recursive: true, force: true });
+    await this.stop().finally(() => {
+      if (this.#ownsData) rmSync(this.data, { recursive: true, force: true });
+    });
   }
 
   /** A client of the running ledger, with no token unless you give one. */
@@ -99,6 +107,16 @@ export class TemporaryLedger {
     if (made.error) throw this.#cannotRun(made.error);
     if (made.status !== 0) throw new Error(made.stderr.trim());
     return made.stdout.trim();
+  }
+
+  /** The work must end when the server does. */
+  async #inTime<T>(server: ChildProcess, action: string, work: Promise<T>): Promise<T> {
+    const late = AbortSignal.timeout(this.timeoutMs);
+    const kill = (): boolean => server.kill("SIGKILL");
+    late.addEventListener("abort", kill);
+    const outcome = await work.finally(() => late.removeEventListener("abort", kill));
+    if (late.aborted) throw new Error(`the ledger did not ${action} within ${this.timeoutMs} ms`);
+    return outcome;
   }
 
   /** It has none of the developer's settings: `INTERLOG_STORE` would aim it at a real ledger. */
@@ -119,6 +137,11 @@ export async function nextWaiting(ledger: Ledger, { timeoutMs = 30_000 } = {}): 
     for await (const part of ledger.pending()) return part;
     if (Date.now() >= deadline) throw new Error(`nothing came to wait for a person within ${timeoutMs} ms`);
   }
+}
+
+async function firstLine(output: Readable): Promise<string | undefined> {
+  for await (const line of createInterface(output)) return line;
+  return undefined;
 }
 
 function isRunning(server?: ChildProcess): boolean {

@@ -1,7 +1,8 @@
 // The throwaway ledger. `tests/packages` runs it from the npm packages.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { nextWaiting, TemporaryLedger } from "interlog/testing";
 
@@ -35,4 +36,16 @@ test("each failure says why", async (t) => {
   t.after(() => server.close());
   await assert.rejects(nextWaiting(server.client(), { timeoutMs: 0 }), /nothing came/);
   assert.throws(() => server.token("x", "king"), /not one of/);
+});
+
+test("a server that hangs is killed", async () => {
+  const server = await TemporaryLedger.start();
+  const binary = join(server.data, "mute");
+  writeFileSync(binary, "#!/bin/sh\nexec sleep 600\n", { mode: 0o700 });
+  await assert.rejects(TemporaryLedger.start({ binary, timeoutMs: 100 }), /did not start within/);
+
+  server.timeoutMs = 100;
+  server.process.kill("SIGSTOP");
+  await assert.rejects(server.close(), /did not stop within/);
+  assert.deepEqual([server.process.signalCode, existsSync(server.data)], ["SIGKILL", false]);
 });

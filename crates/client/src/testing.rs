@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
 use interlog_core::model::{Error, ListPendingRequest, Part, Reason, Result};
@@ -12,6 +14,7 @@ use tempfile::TempDir;
 use crate::Client;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
 
 /// A real `interlog serve` on a free loopback port. Dropping it ends the server and removes its data.
@@ -48,9 +51,7 @@ impl TemporaryLedger {
                 io::Error::new(error.kind(), format!("cannot run {}: {error}; {cure}", binary.display()))
             })?;
         let mut ledger = Self { binary, server, url: String::new(), data };
-        let line = ledger.server.stdout.as_mut().and_then(|stdout| BufReader::new(stdout).lines().next());
-        let line =
-            line.ok_or_else(|| io::Error::other("the ledger did not start; its reason is on stderr"))??;
+        let line = first_line(&mut ledger.server, START_TIMEOUT)?;
         ledger.url = line.split(' ').next_back().unwrap_or_default().to_owned();
         Ok(ledger)
     }
@@ -110,6 +111,22 @@ pub async fn next_waiting(client: &Client) -> Result<Part> {
     tokio::time::timeout(PATIENCE, poll).await.map_err(gave_up)?
 }
 
+/// The reading thread ends when the server does.
+fn first_line(server: &mut Child, timeout: Duration) -> io::Result<String> {
+    let (stdout, (sender, receiver)) = (server.stdout.take(), mpsc::channel());
+    let read = move || {
+        let mut lines = stdout.into_iter().flat_map(|stdout| BufReader::new(stdout).lines());
+        sender.send(lines.next()).ok();
+        // The server must not write to a closed pipe.
+        lines.map_while(io::Result::ok).for_each(drop);
+    };
+    thread::Builder::new().spawn(read)?;
+    let late =
+        |_| io::Error::new(io::ErrorKind::TimedOut, format!("the ledger did not start within {timeout:?}"));
+    let line = receiver.recv_timeout(timeout).map_err(late)?;
+    line.ok_or_else(|| io::Error::other("the ledger did not start; its reason is on stderr"))?
+}
+
 /// It has none of the developer's settings: `INTERLOG_STORE` would aim it at a real ledger.
 fn command(binary: &OsStr, data: &Path) -> Command {
     let inherited =
@@ -118,4 +135,17 @@ fn command(binary: &OsStr, data: &Path) -> Command {
     command.env_clear().envs(inherited).env("INTERLOG_DATA", data).env("INTERLOG_LOG", "error");
     command.stdin(Stdio::null());
     command
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_that_says_nothing_is_given_up() {
+        let mut mute = Command::new("sleep").arg("600").stdout(Stdio::piped()).spawn().unwrap();
+        let outcome = first_line(&mut mute, POLL);
+        mute.kill().and_then(|()| mute.wait()).unwrap();
+        assert_eq!(outcome.unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
 }

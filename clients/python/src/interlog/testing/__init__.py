@@ -6,7 +6,10 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,12 +27,18 @@ __all__ = ["TemporaryLedger", "next_waiting"]
 class TemporaryLedger:
     """An `interlog serve` on a free loopback port. A `with` block starts it, and leaves nothing behind."""
 
-    def __init__(self, *flags: str | os.PathLike[str], data: str | os.PathLike[str] | None = None) -> None:
-        """`flags` go to `serve`. A `data` folder that you name is used in place of a new one, and kept."""
+    def __init__(
+        self, *flags: str | os.PathLike[str], data: str | os.PathLike[str] | None = None, timeout: float = 60
+    ) -> None:
+        """`flags` go to `serve`. A `data` folder that you name is used in place of a new one, and kept.
+
+        A server that takes more than `timeout` seconds to start or to stop is killed.
+        """
         self._binary = _find_binary()
         self._owns_data = data is None
         self._clients: list[Ledger] = []
         self.flags = flags
+        self.timeout = timeout
         self.data = Path(tempfile.mkdtemp(prefix="interlog-") if data is None else data)
         self.url = "http://127.0.0.1:0"
         self.process: subprocess.Popen[str] | None = None
@@ -42,7 +51,8 @@ class TemporaryLedger:
         self.process = subprocess.Popen(
             command, env=self._environment(), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
         )
-        words = self.process.stdout.readline().split() if self.process.stdout else []
+        with self._in_time(self.process, "start"):
+            words = self.process.stdout.readline().split() if self.process.stdout else []
         if not words:
             self.stop()
             raise RuntimeError("the ledger did not start; its reason is on stderr")
@@ -53,16 +63,19 @@ class TemporaryLedger:
         """Ends the server and keeps its data. Unless it does so gently, it is a crash."""
         if self.process:
             self.process.terminate() if gently else self.process.kill()
-            self.process.communicate()
+            with self._in_time(self.process, "stop"):
+                self.process.communicate()
             self.process = None
 
     def close(self) -> None:
         """Closes its clients, ends the server and removes its data."""
         for client in self._clients:
             client.close()
-        self.stop()
-        if self._owns_data:
-            shutil.rmtree(self.data, ignore_errors=True)
+        try:
+            self.stop()
+        finally:
+            if self._owns_data:
+                shutil.rmtree(self.data, ignore_errors=True)
 
     def client(self, token: str = "") -> Ledger:
         """A client of the running ledger, with no token unless you give one."""
@@ -86,6 +99,25 @@ class TemporaryLedger:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    @contextmanager
+    def _in_time(self, process: subprocess.Popen[str], action: str) -> Iterator[None]:
+        is_late = threading.Event()
+
+        def give_up() -> None:
+            is_late.set()
+            process.kill()
+
+        watchdog = threading.Timer(self.timeout, give_up)
+        watchdog.start()
+        try:
+            yield
+        finally:
+            watchdog.cancel()
+        if is_late.is_set():
+            self.process = None
+            with process:
+                raise TimeoutError(f"the ledger did not {action} within {self.timeout} seconds")
 
     def _environment(self) -> dict[str, str]:
         """It has none of the developer's settings: `INTERLOG_STORE` would aim it at a real ledger."""
