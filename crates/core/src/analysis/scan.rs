@@ -1,12 +1,16 @@
 //! Reading the rows of extracts from the newest back, so that each part is met once, as it stands now.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::extract::SessionRows;
 use super::{LabelFilter, Section};
 use crate::model::{Result, TextMap, Time};
+
+/// More sets of labels than this have an id in them, and are not worth sharing.
+const SHARED_LABELS: usize = 1_024;
 
 /// The sessions that a reader asks about and may see.
 #[derive(Debug, Clone, Default)]
@@ -50,13 +54,15 @@ pub struct Scan<A: Analysis> {
     /// What it has found so far.
     pub analysis: A,
     labels: LabelFilter,
+    /// Most sessions have the same labels as many others. One copy of those stays in the processor's cache.
+    shared: BTreeSet<Arc<TextMap>>,
     /// The sessions that have been met, and that began in an extract which is still to come.
     open: HashMap<Box<str>, Met<A::Memo>>,
 }
 
 struct Met<Memo> {
     /// `None` if they are not the ones asked for.
-    labels: Option<TextMap>,
+    labels: Option<Arc<TextMap>>,
     /// The parts of which older rows are out of date.
     restated: BTreeSet<u64>,
     memo: Memo,
@@ -65,7 +71,7 @@ struct Met<Memo> {
 impl<A: Analysis> Scan<A> {
     /// It passes over sessions that lack these labels.
     pub fn new(analysis: A, labels: LabelFilter) -> Self {
-        Self { analysis, labels, open: HashMap::default() }
+        Self { analysis, labels, shared: BTreeSet::new(), open: HashMap::default() }
     }
 
     /// Reads the rows of the next older extract. One with no event since the horizon may be left out.
@@ -75,7 +81,8 @@ impl<A: Analysis> Scan<A> {
                 met.take(&mut rows, &mut self.analysis)?;
             } else {
                 let labels = rows.labels.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-                let labels = Some(labels).filter(|labels| self.labels.passes(labels));
+                let labels =
+                    Some(labels).filter(|labels| self.labels.passes(labels)).map(|labels| self.share(labels));
                 let mut met = Met { labels, restated: BTreeSet::new(), memo: A::Memo::default() };
                 met.take(&mut rows, &mut self.analysis)?;
                 self.open.insert(rows.name.into(), met);
@@ -85,6 +92,14 @@ impl<A: Analysis> Scan<A> {
             }
         }
         Ok(())
+    }
+
+    fn share(&mut self, labels: TextMap) -> Arc<TextMap> {
+        let labels = self.shared.get(&labels).cloned().unwrap_or_else(|| Arc::new(labels));
+        if self.shared.len() < SHARED_LABELS {
+            self.shared.insert(labels.clone());
+        }
+        labels
     }
 }
 
