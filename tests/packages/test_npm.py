@@ -78,12 +78,16 @@ def test_the_launcher_passes_signals_on(ask, sent, code, state):
     assert (asking.returncode, part()["state"]) == (code, state)
 
 
-def test_ctrl_c_in_a_terminal_withdraws_the_question(ask):
+@pytest.mark.parametrize("is_typed", [True, False])
+def test_an_interrupt_in_a_terminal_withdraws_the_question(ask, is_typed):
     keyboard, terminal = pty.openpty()
     asking, part = ask(
         stdin=terminal, start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     )
-    os.write(keyboard, b"\x03")
+    if is_typed:
+        os.write(keyboard, b"\x03")
+    else:
+        asking.send_signal(signal.SIGINT)
     assert (asking.wait(PATIENCE), part()["state"]) == (130, "withdrawn")
 
 

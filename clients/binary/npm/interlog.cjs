@@ -3,7 +3,6 @@
 
 const { spawn } = require("node:child_process");
 const { constants } = require("node:os");
-const { isatty } = require("node:tty");
 
 const name = `interlog-cli-${process.platform}-${process.arch}`;
 
@@ -26,10 +25,8 @@ function binary() {
 const child = spawn(binary(), process.argv.slice(2), { stdio: "inherit" });
 child.on("error", (error) => fail(`cannot run the binary of ${name}: ${error.message}`));
 
-// A terminal sends Ctrl-C to the child too, and a second one would cut its tidying short.
-const hasTerminal = [0, 1, 2].some(isatty);
-process.on("SIGINT", () => hasTerminal || child.kill("SIGINT"));
-for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
+// A terminal sends Ctrl-C to the binary too, which takes the two for one.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
 
 child.on("exit", (code, signal) => {
   if (signal) process.removeAllListeners(signal).kill(process.pid, signal);

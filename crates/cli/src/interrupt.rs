@@ -1,10 +1,16 @@
 //! Ctrl-C and SIGTERM, for commands that have something to tidy before they go.
 
+use std::future::ready;
 use std::io;
+use std::time::Duration;
 
 use anyhow::bail;
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream::{self, BoxStream, Stream, StreamExt};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+
+/// A terminal signals this process and its launcher, which passes the signal on. So soon, it is the same request.
+const ECHO: Duration = Duration::from_millis(500);
 
 /// Why the process is asked to stop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,14 +44,31 @@ impl Interrupts {
             io::Result::Ok(stream::poll_fn(move |context| signal.poll_recv(context)).map(move |()| interrupt))
         };
         let ctrl_c = listen(SignalKind::interrupt(), Interrupt::CtrlC)?;
-        Ok(Self(stream::select(ctrl_c, listen(SignalKind::terminate(), Interrupt::Terminate)?).boxed()))
+        Ok(Self::without_echoes(stream::select(
+            ctrl_c,
+            listen(SignalKind::terminate(), Interrupt::Terminate)?,
+        )))
     }
 
     /// Starts catching.
     #[cfg(windows)]
     pub fn catch() -> io::Result<Self> {
         let mut signal = tokio::signal::windows::ctrl_c()?;
-        Ok(Self(stream::poll_fn(move |context| signal.poll_recv(context)).map(|()| Interrupt::CtrlC).boxed()))
+        Ok(Self::without_echoes(
+            stream::poll_fn(move |context| signal.poll_recv(context)).map(|()| Interrupt::CtrlC),
+        ))
+    }
+
+    fn without_echoes(signals: impl Stream<Item = Interrupt> + Send + 'static) -> Self {
+        let mut last = None::<Instant>;
+        let is_new = move |_: &Interrupt| {
+            let is_new = last.is_none_or(|last| last.elapsed() > ECHO);
+            if is_new {
+                last = Some(Instant::now());
+            }
+            ready(is_new)
+        };
+        Self(signals.filter(is_new).boxed())
     }
 
     /// Starts catching, or else leaves signals as they are and never reports one.
@@ -75,5 +98,21 @@ impl Interrupts {
             outcome = work => outcome,
             _ = self.next() => bail!("interrupted"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_echo_is_no_second_request_and_a_later_signal_is() {
+        let signal = async |(pause, interrupt)| {
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+            interrupt
+        };
+        let sent = [(0, Interrupt::CtrlC), (300, Interrupt::CtrlC), (300, Interrupt::Terminate)];
+        let heard: Vec<_> = Interrupts::without_echoes(stream::iter(sent).then(signal)).0.collect().await;
+        assert_eq!(heard, [Interrupt::CtrlC, Interrupt::Terminate]);
     }
 }
