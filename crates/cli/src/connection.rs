@@ -7,7 +7,7 @@ use interlog_client::{Api, Builder, Client, DEFAULT_SERVER};
 use crate::logins;
 
 /// A wrong address shows quickly, and a restart in the middle of a command does no harm.
-const FIRST_RETRY_TIME: Duration = Duration::from_secs(2);
+pub(crate) const FIRST_RETRY_TIME: Duration = Duration::from_secs(2);
 const RETRY_TIME: Duration = Duration::from_secs(60);
 
 /// Add to a command's arguments with `#[command(flatten)]`.

@@ -31,6 +31,9 @@ fn calls_are_unavailable_while_the_database_is_away_and_work_again_by_themselves
     eventually("gRPC health fails", || {
         (!fleet.a.command(&["health"]).output().unwrap().status.success()).then_some(())
     });
+    let (code, found) = crate::cli::doctor::doctor(&fleet.a, &[]);
+    assert!(code == 1 && found.contains("its database is up") && found.contains("(UNAVAILABLE)"), "{found}");
+    assert!(!found.contains("firewall"), "{found}");
 
     fleet.database.resume().unwrap();
     until_health_is(200, &fleet.a);

@@ -7,7 +7,7 @@ use interlog_core::model::{Error, GetCallerResponse, NoticeChannel, Reason, Role
 
 use super::Finding;
 use crate::commands::login;
-use crate::connection::Connection;
+use crate::connection::{Connection, FIRST_RETRY_TIME};
 use crate::output::{self, count, millis, shell_word};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -22,6 +22,9 @@ const PATIENCE: Duration = Duration::from_secs(8);
 const READ_THE_LOG: &str = "The server's log says why.";
 
 pub(super) async fn all(connection: &Connection, role: Option<Role>) -> Vec<Finding> {
+    // It reports an outage, and does not wait for its end.
+    let retry_for = connection.retry_for.unwrap_or(FIRST_RETRY_TIME);
+    let connection = &Connection { retry_for: Some(retry_for), ..connection.clone() };
     let stranger = match connection.client_with("") {
         Ok(stranger) => stranger,
         Err(error) => {
@@ -29,12 +32,12 @@ pub(super) async fn all(connection: &Connection, role: Option<Role>) -> Vec<Find
             return vec![Finding::failed("server", format!("{error:#}"), cure)];
         }
     };
-    let (mut findings, patience) =
-        (Vec::new(), connection.retry_for.unwrap_or_default().saturating_add(PATIENCE));
+    let (mut findings, patience) = (Vec::new(), retry_for.saturating_add(PATIENCE));
     if tokio::time::timeout(patience, examine(connection, &stranger, role, &mut findings)).await.is_err() {
         let cure =
             "See whether its process is stopped or overloaded, and whether a firewall drops its traffic.";
-        findings.push(Finding::failed("server", format!("{} does not answer", stranger.server()), cure));
+        let fault = if findings.is_empty() { "does not answer" } else { "has stopped answering" };
+        findings.push(Finding::failed("server", format!("{} {fault}", stranger.server()), cure));
     }
     findings
 }
