@@ -60,11 +60,11 @@ impl Interrupts {
     }
 
     fn without_echoes(signals: impl Stream<Item = Interrupt> + Send + 'static) -> Self {
-        let mut last = None::<Instant>;
-        let is_new = move |_: &Interrupt| {
-            let is_new = last.is_none_or(|last| last.elapsed() > ECHO);
+        let mut last = None::<(Interrupt, Instant)>;
+        let is_new = move |&interrupt: &Interrupt| {
+            let is_new = last.is_none_or(|(kind, time)| kind != interrupt || time.elapsed() > ECHO);
             if is_new {
-                last = Some(Instant::now());
+                last = Some((interrupt, Instant::now()));
             }
             ready(is_new)
         };
@@ -106,13 +106,18 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn an_echo_is_no_second_request_and_a_later_signal_is() {
+    async fn an_echo_is_no_second_request_and_a_later_or_other_signal_is() {
         let signal = async |(pause, interrupt)| {
             tokio::time::sleep(Duration::from_millis(pause)).await;
             interrupt
         };
-        let sent = [(0, Interrupt::CtrlC), (300, Interrupt::CtrlC), (300, Interrupt::Terminate)];
+        let sent = [
+            (0, Interrupt::CtrlC),
+            (300, Interrupt::CtrlC),
+            (300, Interrupt::CtrlC),
+            (0, Interrupt::Terminate),
+        ];
         let heard: Vec<_> = Interrupts::without_echoes(stream::iter(sent).then(signal)).0.collect().await;
-        assert_eq!(heard, [Interrupt::CtrlC, Interrupt::Terminate]);
+        assert_eq!(heard, [Interrupt::CtrlC, Interrupt::CtrlC, Interrupt::Terminate]);
     }
 }
