@@ -35,7 +35,7 @@ services:
       - 127.0.0.1:7421:7420
 
   postgres:
-    image: postgres:15-trixie
+    image: postgres:15-bookworm
     environment:
       POSTGRES_USER: interlog
       POSTGRES_DB: interlog
