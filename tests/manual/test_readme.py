@@ -53,7 +53,6 @@ def test_the_first_two_commands_are_the_demo_and_these_tests(terminal):
 
 def test_each_use_does_what_it_says(terminal):
     *install, serve = commands(INSTALL)
-    terminal.type("python3 -m venv .venv && . .venv/bin/activate")
     assert terminal.type(" && ".join(install) + "; echo $?")[-1] == "0"
     terminal.follow(f"$ {serve} 2> serve.log &\ninterlog listening on http://127.0.0.1:7420")
     ask, inbox, show, mcp, hook = commands(NO_CODE)
