@@ -19,7 +19,7 @@ mod trial;
 
 pub use decisions::DecisionSearch;
 pub use degradation::Degradation;
-pub use extract::{Draft, Extract, Section};
+pub use extract::{Draft, Extract, Rows, Section};
 pub use facts::{Fact, Facts, Period, Response, Row};
 pub use family::family_tree;
 pub use parts::{PartPlace, PartSearch};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::extract::SessionRows;
-use super::{LabelFilter, Section};
+use super::{LabelFilter, Rows};
 use crate::model::{Result, TextMap, Time};
 
 /// More sets of labels than this have an id in them, and are not worth sharing.
@@ -31,7 +31,8 @@ impl Scope {
 
     /// Whether this session is one of them.
     pub fn has(&self, session: &str) -> bool {
-        session.starts_with(&self.prefix)
+        // Comparing with an empty string is slow on processors with masked loads, since its address is unmapped.
+        (self.prefix.is_empty() || session.starts_with(&self.prefix))
             && self.among.as_ref().is_none_or(|among| among.contains(session))
             && !self.erased.contains(session)
     }
@@ -75,21 +76,23 @@ impl<A: Analysis> Scan<A> {
     }
 
     /// Reads the rows of the next older extract. One with no event since the horizon may be left out.
-    pub fn read(&mut self, section: &Section, scope: &Scope) -> Result<()> {
-        for mut rows in section.rows()?.into_iter().filter(|rows| scope.has(rows.name)) {
-            if let Some(met) = self.open.get_mut(rows.name) {
-                met.take(&mut rows, &mut self.analysis)?;
-            } else {
-                let labels = rows.labels.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-                let labels =
-                    Some(labels).filter(|labels| self.labels.passes(labels)).map(|labels| self.share(labels));
-                let mut met = Met { labels, restated: BTreeSet::new(), memo: A::Memo::default() };
-                met.take(&mut rows, &mut self.analysis)?;
-                self.open.insert(rows.name.into(), met);
-            }
-            if rows.first_seq == 1 {
-                self.open.remove(rows.name);
-            }
+    pub fn read(&mut self, rows: Rows, scope: &Scope) -> Result<()> {
+        rows.try_for_each(|rows| if scope.has(rows.name) { self.take(rows) } else { Ok(()) })
+    }
+
+    fn take(&mut self, mut rows: SessionRows) -> Result<()> {
+        if let Some(met) = self.open.get_mut(rows.name) {
+            met.take(&mut rows, &mut self.analysis)?;
+        } else {
+            let labels = rows.labels.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+            let labels =
+                Some(labels).filter(|labels| self.labels.passes(labels)).map(|labels| self.share(labels));
+            let mut met = Met { labels, restated: BTreeSet::new(), memo: A::Memo::default() };
+            met.take(&mut rows, &mut self.analysis)?;
+            self.open.insert(rows.name.into(), met);
+        }
+        if rows.first_seq == 1 {
+            self.open.remove(rows.name);
         }
         Ok(())
     }

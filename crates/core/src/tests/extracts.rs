@@ -38,7 +38,8 @@ fn analyse<A: Analysis>(analysis: A, labels: &[String], extracts: &[Extract]) ->
     let mut scan = Scan::new(analysis, LabelFilter::new(labels));
     for extract in extracts {
         if extract.latest >= scan.analysis.horizon() {
-            scan.read(&Section::unpack(&extract.rows).unwrap(), &Scope::default()).unwrap();
+            scan.read(Section::unpack(&extract.rows).unwrap().into_rows().unwrap(), &Scope::default())
+                .unwrap();
         }
     }
     scan.analysis

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use interlog_core::analysis::{
-    Analysis, Hits, LabelFilter, Period, Phrase, Scan, Scope, Tally, Trend, Trial,
+    Analysis, Hits, LabelFilter, Period, Phrase, Rows, Scan, Scope, Section, Tally, Trend, Trial,
 };
 use interlog_core::model::{
     Event, GetStatsRequest, GetStatsResponse, Reason, Result, Time, TryPolicyRequest, TryPolicyResponse,
@@ -27,6 +27,9 @@ use crate::tasks::off_thread;
 /// Further requests wait their turn.
 const SCANS_AT_A_TIME: usize = 2;
 
+/// Extracts that are scanned in one go. Handing a scan to a thread takes a good part of the time that one takes.
+const EXTRACTS_AT_A_TIME: usize = 4;
+
 const SESSIONS_AT_A_TIME: usize = 1_000;
 
 /// Sessions that a scan could not read in full.
@@ -41,6 +44,15 @@ pub(crate) struct Scans {
     /// A trial replays the log, and must not keep the quick scans waiting.
     trials: Semaphore,
     draining: CancellationToken,
+}
+
+/// A scan on its way back through the extracts.
+struct Pass<A: Analysis> {
+    scan: Scan<A>,
+    scope: Arc<Scope>,
+    unread: Damaged,
+    /// No older extract can change the answer.
+    is_done: bool,
 }
 
 impl Scans {
@@ -77,21 +89,17 @@ impl Scans {
     ) -> Result<(A, Damaged)> {
         let _room = self.room.acquire().await.map_err(|_| stopping())?;
         let (plan, scope) = self.plan(scope).await?;
-        let mut sections = pin!(self.extracts.read(plan, (Half::Rows, analysis.horizon()), Ok));
-        let (mut scan, mut unread) = (Scan::new(analysis, labels), Damaged::new());
-        let mut next = sections.try_next().await;
-        while let Some(Read { outcome: section, damaged, latest_left }) = next? {
-            unread.extend(damaged);
-            let scope = scope.clone();
-            let reading = off_thread(move || scan.read(&section, &scope).map(|()| scan));
-            // The next one is unpacked meanwhile.
-            let (read, unpacked) = tokio::join!(reading, sections.try_next());
-            (scan, next) = (read??, unpacked);
-            if latest_left < scan.analysis.horizon() {
-                break;
-            }
+        let rows = self.extracts.read(plan, (Half::Rows, analysis.horizon()), Section::into_rows);
+        let mut batches = pin!(rows.chunks(EXTRACTS_AT_A_TIME));
+        let mut pass =
+            Pass { scan: Scan::new(analysis, labels), scope, unread: Damaged::new(), is_done: false };
+        let mut next = batches.next().await;
+        while let Some(batch) = next.filter(|_| !pass.is_done) {
+            // The next ones are decoded meanwhile.
+            let (read, decoded) = tokio::join!(off_thread(move || pass.read(batch)), batches.next());
+            (pass, next) = (read??, decoded);
         }
-        Ok((scan.analysis, within(unread, &scope)))
+        Ok((pass.scan.analysis, within(pass.unread, &pass.scope)))
     }
 
     /// Looks for a phrase in what some sessions have said since some time.
@@ -183,6 +191,20 @@ impl Scans {
                 yield events;
             }
         }
+    }
+}
+
+impl<A: Analysis> Pass<A> {
+    fn read(mut self, extracts: Vec<Result<Read<Rows>>>) -> Result<Self> {
+        for extract in extracts {
+            let Read { outcome: rows, damaged, latest_left } = extract?;
+            self.unread.extend(damaged);
+            self.scan.read(rows, &self.scope)?;
+            if latest_left < self.scan.analysis.horizon() {
+                return Ok(Self { is_done: true, ..self });
+            }
+        }
+        Ok(self)
     }
 }
 

@@ -35,6 +35,19 @@ pub struct Extract {
 #[derive(Debug)]
 pub struct Section(Vec<u8>);
 
+type AllRows<'a> = Vec<SessionRows<'a>>;
+
+self_cell::self_cell!(
+    struct Decoded {
+        owner: Section,
+        #[covariant]
+        dependent: AllRows,
+    }
+);
+
+/// The rows of an extract, with the bytes that they borrow from. So one thread can decode them while another scans.
+pub struct Rows(Decoded);
+
 impl Extract {
     /// From a draft for each session that has events in the stretch.
     pub fn of(drafts: Vec<Draft>) -> Result<Self> {
@@ -57,12 +70,19 @@ impl Section {
         snap::raw::Decoder::new().decompress_vec(body).ok().map(Self)
     }
 
-    pub(super) fn rows(&self) -> Result<Vec<SessionRows<'_>>> {
-        postcard::from_bytes(&self.0).map_err(unsound)
+    /// For a section of [rows](Extract::rows).
+    pub fn into_rows(self) -> Result<Rows> {
+        Decoded::try_new(self, |section| postcard::from_bytes(&section.0)).map(Rows).map_err(unsound)
     }
 
     pub(super) fn texts(&self) -> Result<Texts<'_>> {
         Texts::read(&self.0)
+    }
+}
+
+impl Rows {
+    pub(super) fn try_for_each(mut self, take: impl FnMut(SessionRows) -> Result<()>) -> Result<()> {
+        self.0.with_dependent_mut(|_, sessions| sessions.drain(..).try_for_each(take))
     }
 }
 
