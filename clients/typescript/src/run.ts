@@ -62,8 +62,7 @@ export async function run(
   work: Work,
   options: RunOptions,
 ): Promise<Progress<JsonValue>> {
-  checkOptions(options, RUN_OPTIONS);
-  const onArgsDiffer: RunOptions["onArgsDiffer"] = options.onArgsDiffer ?? warnOfOtherArgs;
+  const { onArgsDiffer = warnOfOtherArgs }: RunOptions = checkOptions(options, RUN_OPTIONS);
   if (typeof onArgsDiffer !== "function") throw new TypeError("onArgsDiffer must be a function");
   const given = snapshot(args ?? {}, "args");
   return replay.open(newCall(tool, given, options), async (open) => {

@@ -32,6 +32,7 @@ test("onArgsDiffer stops the call by throwing", async () => {
   const onArgsDiffer = () => Promise.reject(new RangeError("not what I meant"));
   await assert.rejects(turn.run("refund", { amount: 6 }, never, { ...REFUND, onArgsDiffer }), RangeError);
   await assert.rejects(turn.run("refund", {}, never, { ...REFUND, onArgsDiffer: "throw" }), TypeError);
+  await assert.rejects(turn.run("refund", {}, never, { ...REFUND, onArgsDiffer: null }), TypeError);
   assert.deepEqual(
     (await session.view()).parts.map(({ state }) => state),
     ["approved"],
